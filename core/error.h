@@ -1,0 +1,23 @@
+/* Failures: each records its message for kern_last_error(). */
+#pragma once
+
+#include <kern/kern.h>
+
+__attribute__((cold, format(printf, 1, 2))) void set_error(const char *format, ...);
+
+#define FAIL(status, ...) (set_error(__VA_ARGS__), (status))
+#define REFUSE(...) FAIL(KERN_ERROR_ARGUMENT, __VA_ARGS__)
+
+#define TRY(call)                                                                                            \
+  do {                                                                                                       \
+    const kern_status tried = (call);                                                                        \
+    if (tried != KERN_OK) return tried;                                                                      \
+  } while (0)
+
+#define REQUIRE_POINTER(pointer)                                                                             \
+  do {                                                                                                       \
+    if ((pointer) == NULL) return REFUSE(#pointer " is NULL; it must point to memory");                      \
+  } while (0)
+
+/* Zeroed, aligned to a cache line, released with free(). On failure: NULL, with the error set. */
+void *allocate(size_t count, size_t size, const char *purpose);

@@ -1,0 +1,32 @@
+/* Splits large work over a pool, and keeps small work on the caller's thread. */
+#pragma once
+
+#include <kern/kern.h>
+#include <stdatomic.h>
+
+typedef struct {
+  size_t count;
+  uint64_t min_task_work; /* less than this does not repay starting a task; huge with one thread */
+  bool spin;
+  kern_parallel_for callback;
+  void *pool;               /* the callback's, or a pthreadpool */
+  unsigned fork_generation; /* in which the pthreadpool was made */
+  atomic_bool busy;
+} threads;
+
+/* Work is counted in bytes streamed from a near cache, at some 64 a nanosecond on a fast core. */
+static inline bool threads_worthwhile(const threads *t, uint64_t work) {
+  return work / 2 >= t->min_task_work;
+}
+/* Of multiply-adds, which such a core does at about the same rate. */
+static inline uint64_t work_of(uint64_t outputs, uint64_t each) {
+  uint64_t work = 0;
+  return __builtin_mul_overflow(outputs, each, &work) ? UINT64_MAX : work;
+}
+
+/* Does the items from `begin` up to `end`, of which there is at least one. */
+typedef void (*range_task)(void *job, size_t begin, size_t end);
+
+kern_status threads_start(threads *t, const kern_context_options *options);
+void threads_stop(threads *t);
+void threads_split(threads *t, uint64_t work, size_t items, range_task task, void *job);

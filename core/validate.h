@@ -1,0 +1,31 @@
+/* Argument checks that several operators share. */
+#pragma once
+
+#include "error.h"
+
+#include <kern/plugin.h>
+
+static inline size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
+static inline size_t divide_up(size_t a, size_t b) { return a / b + (a % b != 0); }
+static inline size_t type_size(kern_type type) { return type == KERN_TYPE_F32 ? sizeof(float) : 1; }
+
+/* The bytes from the first to the last element of `count` runs of `length` that start `stride` apart.
+ * False if no buffer can be that large. */
+static inline bool span_bytes(size_t count, size_t stride, size_t length, size_t element, size_t *bytes) {
+  return !__builtin_mul_overflow(count - 1, stride, bytes) &&
+         !__builtin_add_overflow(*bytes, length, bytes) && !__builtin_mul_overflow(*bytes, element, bytes) &&
+         *bytes <= PTRDIFF_MAX;
+}
+
+static inline bool overlaps(const void *a, size_t a_bytes, const void *b, size_t b_bytes) {
+  return (uintptr_t)a - (uintptr_t)b < b_bytes || (uintptr_t)b - (uintptr_t)a < a_bytes;
+}
+
+/* Copies a caller's struct of any release into `known`, this release's. */
+kern_status read_struct(const char *name, const void *given, void *known, size_t known_size);
+kern_status check_range(const char *field, uint64_t value, uint64_t low, uint64_t high);
+kern_status check_in_type(const char *prefix, const char *field, int32_t value, kern_type type);
+kern_status check_weight_count(uint64_t per_channel, uint64_t channels);
+/* Turns a stride of 0 into `channels`. */
+kern_status resolve_pixel_stride(const char *field, size_t *stride, size_t channels);
+kern_status resolve_clamp(bool clamp, float min, float max, kern_shape *shape);

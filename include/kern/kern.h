@@ -1,0 +1,273 @@
+/* kern: CPU kernels for on-device vision and audio. Valid as C99 and C++11.
+ *
+ * Descriptors: a zeroed field means the default, and `struct_size` is `sizeof` as the caller compiled it. A
+ * shorter struct gets defaults for the rest; a longer one is accepted if its unknown tail is zero.
+ *
+ * Every operator:
+ *  - touches only the bytes it was given, and needs no alignment beyond the element's;
+ *  - leaves its outputs untouched when it fails, and explains why in kern_last_error();
+ *  - is immutable, holds no image size, keeps its context alive, and may run on many threads at once;
+ *  - runs without the heap, in at most KERN_MAX_STACK_BYTES of stack;
+ *  - succeeds on empty work (rmax excepted), and refuses an output that overlaps an input;
+ *  - computes in the caller's floating-point mode on every thread, and assumes rounding to nearest.
+ */
+#ifndef KERN_KERN_H
+#define KERN_KERN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define KERN_API __attribute__((visibility("default")))
+
+/* Limits. Past them a call is refused at once. A tensor may span up to PTRDIFF_MAX bytes. */
+#define KERN_MAX_CHANNELS (1 << 24)    /* input or output */
+#define KERN_MAX_KERNEL_SIDE (1 << 16) /* taps */
+#define KERN_MAX_STEP (1 << 16)        /* stride or dilation */
+#define KERN_MAX_PADDING (1 << 28)     /* pixels on one side; also the reach of a dilated kernel */
+#define KERN_MAX_IMAGE_SIDE (1 << 30)  /* pixels */
+#define KERN_MAX_WEIGHTS (1 << 30)     /* elements in one operator */
+#define KERN_MAX_THREADS 1024
+#define KERN_MAX_TUNING_BYTES (1 << 20)
+#define KERN_MAX_STACK_BYTES (1 << 16)
+
+typedef enum {
+  KERN_OK = 0,
+  KERN_ERROR_ARGUMENT,    /* a value is invalid, or names something that does not exist */
+  KERN_ERROR_UNSUPPORTED, /* the named ISA or kernel exists, but not for this CPU or shape */
+  KERN_ERROR_MEMORY,
+  KERN_ERROR_PLUGIN /* the named plugin is damaged or cannot be loaded */
+} kern_status;
+
+typedef enum { KERN_TYPE_F32 = 0, KERN_TYPE_S8, KERN_TYPE_U8 } kern_type;
+
+KERN_API const char *kern_version(void);
+/* This thread's latest failure: the field, its value and what is allowed. Empty if there was none. */
+KERN_API const char *kern_last_error(void);
+
+/* ---- Contexts. Every `ctx` may be NULL: a default context, made once, on the caller's thread. ---- */
+
+#define KERN_THREADS_AUTO SIZE_MAX /* the cores this process may use: its affinity and cgroup quota */
+
+/* Must call task(argument, i) once for each i below `count`, on any threads, and return when all are done.
+ * It is called from every thread that runs an operator. */
+typedef void (*kern_parallel_for)(void *pool, size_t count, void (*task)(void *argument, size_t index),
+                                  void *argument);
+
+typedef enum {
+  /* Workers spin for 20-30 ms after a call instead of sleeping: for back-to-back layers. With
+   * `parallel_for`, it says that the pool starts a task within microseconds, so smaller work is split. */
+  KERN_CONTEXT_SPIN = 1
+} kern_context_flag;
+
+typedef struct kern_context kern_context;
+typedef struct {
+  size_t struct_size;
+  size_t threads;                 /* 0 or 1: the caller's thread; or KERN_THREADS_AUTO */
+  const char *isa;                /* use this plugin and those below it; NULL: $KERN_ISA, else the best */
+  const char *plugin_path;        /* colon-separated folders or .so files, searched first; NULL:
+                                     $KERN_PLUGIN_PATH */
+  const char *tuning_file;        /* written by `kern tune`; NULL: $KERN_TUNING; "": none */
+  const char *preferred_kernel;   /* takes every shape that it accepts, ahead of priorities and tuning */
+  kern_parallel_for parallel_for; /* your own pool: kern starts no thread. `threads` is its size (0: auto) */
+  void *parallel_for_pool;
+  size_t flags; /* of kern_context_flag */
+} kern_context_options;
+
+KERN_API kern_status kern_context_create(const kern_context_options *options /* or NULL */,
+                                         kern_context **ctx);
+KERN_API void kern_context_destroy(kern_context *ctx);
+
+/* ---- Maximum. NaN if any element is NaN. `n` is at least 1. ---- */
+
+KERN_API kern_status kern_rmax_f32(kern_context *ctx, size_t n, const float *x, float *max);
+
+/* ---- Window: saturate((input * window) >> shift), with a shift of 0..31. ----
+ * Row r reads input + r * hop (0: length). Output rows are dense. In place if hop == length. */
+
+KERN_API kern_status kern_window_s16(kern_context *ctx, size_t rows, size_t length, const int16_t *input,
+                                     size_t hop, const int16_t *window, uint32_t shift, int16_t *output);
+
+/* ---- Requantization: clamp(round(input * scale) + zero_point), with 0 <= scale < 65536. ---- */
+
+typedef enum {
+  KERN_REQUANTIZE_FP32 = 0, /* XNNPACK on x86 */
+  KERN_REQUANTIZE_PRECISE,  /* rounded once, ties away from zero */
+  KERN_REQUANTIZE_Q31,      /* QNNPACK */
+  KERN_REQUANTIZE_GEMMLOWP,
+  KERN_REQUANTIZE_TFLITE /* TensorFlow Lite's reference kernels */
+} kern_requantize_scheme;
+
+typedef struct {
+  size_t struct_size;
+  kern_requantize_scheme scheme;
+  kern_type type;       /* of the output: S8 or U8 */
+  double scale;         /* for the whole tensor, unless... */
+  const double *scales; /* ...one per channel, copied at creation: element i has channel i % channels */
+  size_t channels;
+  int32_t zero_point;
+  bool clamp; /* false: the type's whole range */
+  int32_t min, max;
+} kern_requantize_desc;
+
+typedef struct kern_requantizer kern_requantizer;
+KERN_API kern_status kern_requantizer_create(kern_context *ctx, const kern_requantize_desc *desc,
+                                             kern_requantizer **op);
+KERN_API kern_status kern_requantize(const kern_requantizer *op, size_t n, const int32_t *input,
+                                     void *output);
+KERN_API void kern_requantizer_destroy(kern_requantizer *op);
+
+/* ---- Depthwise convolution, NHWC. ---- */
+
+/* SAME: the odd pixel goes to the bottom or right. */
+typedef enum { KERN_PADDING_EXPLICIT = 0, KERN_PADDING_SAME } kern_padding;
+/* HWC is TFLite's layout; CHW is ONNX's and PyTorch's. */
+typedef enum { KERN_WEIGHTS_HWC = 0, KERN_WEIGHTS_CHW } kern_weight_layout;
+
+typedef struct {
+  size_t struct_size;
+  kern_type type;      /* of input, weights and output */
+  size_t channels;     /* of the input */
+  uint32_t multiplier; /* 0: 1. Output channel c * multiplier + m reads input channel c */
+  uint32_t kernel_height, kernel_width;
+  uint32_t stride_height, stride_width, dilation_height, dilation_width; /* 0: 1 */
+  kern_padding padding;
+  uint32_t pad_top, pad_left, pad_bottom, pad_right; /* EXPLICIT only */
+  kern_weight_layout weight_layout;
+  const void *weights, *bias; /* copied at creation. Bias: float or int32_t per output channel, or NULL */
+  size_t input_pixel_stride, output_pixel_stride; /* in elements; 0: dense */
+  bool clamp;                                     /* F32 only. ReLU6: clamp, 0, 6 */
+  float min, max;
+  int32_t input_zero_point, weight_zero_point; /* S8 and U8 only, as is: */
+  const kern_requantize_desc *requantize;
+  const char *kernel; /* force a kernel by the name `kern info` lists; NULL: the best */
+} kern_dwconv_desc;
+
+typedef struct kern_dwconv kern_dwconv;
+KERN_API kern_status kern_dwconv_create(kern_context *ctx, const kern_dwconv_desc *desc, kern_dwconv **op);
+KERN_API kern_status kern_dwconv_output_size(const kern_dwconv *op, size_t height, size_t width,
+                                             size_t *output_height, size_t *output_width);
+KERN_API kern_status kern_dwconv_run(const kern_dwconv *op, size_t batch, size_t height, size_t width,
+                                     const void *input, void *output);
+KERN_API void kern_dwconv_destroy(kern_dwconv *op);
+
+/* ---- Pointwise (1x1) convolution in f32: clamp(bias + residual + input * weights). ---- */
+
+typedef struct {
+  size_t struct_size;
+  size_t input_channels, output_channels;
+  const float *weights; /* [output_channels][input_channels], as TFLite, ONNX and PyTorch store them */
+  const float *bias;    /* or NULL. Both are copied at creation */
+  size_t input_pixel_stride, output_pixel_stride, residual_pixel_stride; /* in elements; 0: dense */
+  bool clamp;
+  float min, max;
+  const char *kernel; /* force a kernel by name; NULL: the best */
+} kern_pointwise_desc;
+
+typedef struct kern_pointwise kern_pointwise;
+KERN_API kern_status kern_pointwise_create(kern_context *ctx, const kern_pointwise_desc *desc,
+                                           kern_pointwise **op);
+/* `pixels` is batch * height * width. `residual` may be NULL, or `output` itself with the same stride. */
+KERN_API kern_status kern_pointwise_run(const kern_pointwise *op, size_t pixels, const float *input,
+                                        const float *residual, float *output);
+KERN_API void kern_pointwise_destroy(kern_pointwise *op);
+
+/* ---- Inspection. Results belong to the library, and live as long as the context or operator asked.
+ * Their structs may grow at the end. NULL or 0 is also the answer if the default context cannot be made. */
+
+#define KERN_FEATURE_SSE2 (UINT64_C(1) << 0)
+#define KERN_FEATURE_SSSE3 (UINT64_C(1) << 1)
+#define KERN_FEATURE_SSE41 (UINT64_C(1) << 2)
+#define KERN_FEATURE_AVX (UINT64_C(1) << 3)
+#define KERN_FEATURE_F16C (UINT64_C(1) << 4)
+#define KERN_FEATURE_XOP (UINT64_C(1) << 5)
+#define KERN_FEATURE_FMA3 (UINT64_C(1) << 6)
+#define KERN_FEATURE_AVX2 (UINT64_C(1) << 7)
+#define KERN_FEATURE_AVXVNNI (UINT64_C(1) << 8)
+#define KERN_FEATURE_AVX512F (UINT64_C(1) << 9)
+#define KERN_FEATURE_AVX512BW (UINT64_C(1) << 10)
+#define KERN_FEATURE_AVX512DQ (UINT64_C(1) << 11)
+#define KERN_FEATURE_AVX512VL (UINT64_C(1) << 12)
+#define KERN_FEATURE_AVX512VNNI (UINT64_C(1) << 13)
+#define KERN_FEATURE_VFP (UINT64_C(1) << 32)
+#define KERN_FEATURE_NEON (UINT64_C(1) << 33)
+#define KERN_FEATURE_NEON_FP16 (UINT64_C(1) << 34)
+#define KERN_FEATURE_NEON_FMA (UINT64_C(1) << 35)
+#define KERN_FEATURE_NEON_V8 (UINT64_C(1) << 36)
+#define KERN_FEATURE_FP16_ARITH (UINT64_C(1) << 37)
+#define KERN_FEATURE_NEON_DOT (UINT64_C(1) << 38)
+#define KERN_FEATURE_I8MM (UINT64_C(1) << 39)
+#define KERN_FEATURE_SVE (UINT64_C(1) << 40)
+
+/* The name of one KERN_FEATURE_ bit, or NULL. */
+KERN_API const char *kern_feature_name(uint64_t feature);
+
+typedef struct {
+  const char *name;
+  const char *id; /* one word that tells CPU models apart, as tuning files record it */
+  uint64_t features;
+  uint64_t frequency_hz;                /* 0: unknown */
+  size_t l1d_bytes, l2_bytes, l3_bytes; /* 0: absent or unknown */
+  size_t usable_cores;                  /* what KERN_THREADS_AUTO meant when the CPU was first inspected */
+  bool in_order;                        /* a Cortex-A53 or A55 */
+} kern_cpu_info;
+KERN_API const kern_cpu_info *kern_cpu(void);
+
+typedef struct {
+  const char *name;
+  const char *path;    /* NULL for `scalar`, which is part of the core */
+  const char *skipped; /* why it is not in use; NULL if it is */
+  uint64_t features;   /* those it needs */
+  uint32_t level;      /* its place among ISAs */
+} kern_plugin_info;
+/* The plugins in the order found; NULL past the last. */
+KERN_API const kern_plugin_info *kern_plugin_at(kern_context *ctx, size_t index);
+
+typedef enum {
+  KERN_OPERATOR_RMAX = 1,
+  KERN_OPERATOR_WINDOW,
+  KERN_OPERATOR_REQUANTIZE,
+  KERN_OPERATOR_DWCONV,
+  KERN_OPERATOR_POINTWISE
+} kern_operator;
+
+#define KERN_TYPE_BIT(type) (1u << (type))
+
+typedef enum {
+  /* Convolution kernels that agree on these two give equal results. */
+  KERN_KERNEL_FUSED = 1,             /* multiply and add round once */
+  KERN_KERNEL_FLUSHES_DENORMALS = 2, /* whatever the floating-point mode */
+  KERN_KERNEL_IN_ORDER = 4           /* a default only where kern_cpu()->in_order */
+} kern_kernel_flag;
+#define KERN_KERNEL_ARITHMETIC (KERN_KERNEL_FUSED | KERN_KERNEL_FLUSHES_DENORMALS)
+
+typedef struct {
+  const char *name; /* "<plugin>.<kernel>" */
+  const char *plugin;
+  kern_operator op;
+  uint32_t types; /* of KERN_TYPE_BIT, for dwconv and requantize */
+  int32_t priority;
+  uint32_t flags; /* of kern_kernel_flag */
+} kern_kernel_info;
+/* The usable kernels, highest priority first; NULL past the last. */
+KERN_API const kern_kernel_info *kern_kernel_at(kern_context *ctx, size_t index);
+
+/* The kernel that a call uses. */
+KERN_API const kern_kernel_info *kern_rmax_kernel(kern_context *ctx);
+KERN_API const kern_kernel_info *kern_window_kernel(kern_context *ctx, uint32_t shift);
+KERN_API const kern_kernel_info *kern_requantizer_kernel(const kern_requantizer *op);
+KERN_API const kern_kernel_info *kern_dwconv_kernel(const kern_dwconv *op);
+KERN_API const kern_kernel_info *kern_pointwise_kernel(const kern_pointwise *op);
+
+KERN_API const char *kern_context_isa(kern_context *ctx); /* the highest plugin in use */
+KERN_API size_t kern_context_threads(kern_context *ctx);
+KERN_API const char *kern_context_tuning(kern_context *ctx); /* what became of the tuning file, in words */
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,217 @@
+/* The plugin ABI of kern.
+ *
+ * A plugin is one file, libkern_<name>.so, that links to nothing of kern:
+ *
+ *     cc -O2 -shared -fPIC mine.c -o libkern_mine.so
+ *
+ * It defines kernels and names them in one KERN_DECLARE_PLUGIN. The host checks every argument, owns all
+ * memory and splits work over threads. A kernel allocates nothing, keeps no state, touches only the bytes
+ * that its arguments describe (aligned to their element, no more) and uses at most 56 KiB of stack. Any
+ * function here may be called from any thread, and from many at once.
+ *
+ * Structs grow at the end only, and each growth raises the minor version.
+ */
+#ifndef KERN_PLUGIN_H
+#define KERN_PLUGIN_H
+
+#include "kern.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define KERN_PLUGIN_ABI_MAJOR 1
+#define KERN_PLUGIN_ABI_MINOR 1 /* 1.0 has no pointwise */
+
+/* Levels order plugins: asking for an ISA by name leaves out the others of its level and above. Built-in
+ * kernels have priorities from their plugin's level to 99 above it. */
+#define KERN_LEVEL_SCALAR 0
+#define KERN_LEVEL_VECTOR 100
+#define KERN_LEVEL_SSE2 200
+#define KERN_LEVEL_SSSE3 300
+#define KERN_LEVEL_SSE41 400
+#define KERN_LEVEL_AVX 500
+#define KERN_LEVEL_FMA3 600
+#define KERN_LEVEL_AVX2 700
+#define KERN_LEVEL_AVX512 800
+#define KERN_LEVEL_AVX512VNNI 900
+#define KERN_LEVEL_NEON 200
+#define KERN_LEVEL_NEONFMA 300
+#define KERN_LEVEL_NEONDOT 400
+#define KERN_LEVEL_CUSTOM 10000 /* above all that kern ships */
+
+/* How an int32_t x becomes y, before the zero point and the clamp. With t = x * multiplier, in 64 bits: */
+typedef enum {
+  KERN_ROUNDING_FLOAT = 0, /* (float)x * scale, to nearest, ties to even */
+  KERN_ROUNDING_ONCE,      /* t / 2^shift, ties away from zero */
+  KERN_ROUNDING_TWICE      /* t / 2^min(shift, 31), ties up; then / 2^max(shift - 31, 0), ties away */
+} kern_rounding;
+
+/* What is fixed when a kernel is chosen. Fields of other operators are zero; defaults are filled in. */
+typedef struct {
+  kern_operator op;
+  kern_type type;
+  size_t input_channels;  /* dwconv, pointwise */
+  size_t output_channels; /* the same; for requantize, the number of scales */
+  uint32_t shift;         /* window */
+
+  /* dwconv */
+  uint32_t multiplier;
+  uint32_t kernel_height, kernel_width;
+  uint32_t stride_height, stride_width, dilation_height, dilation_width;
+  uint32_t max_pad_height, max_pad_width; /* no call reaches further past an edge of its input */
+  int32_t input_zero_point, weight_zero_point;
+  bool finite_weights; /* if so, leaving out a tap on the padding equals multiplying by zero */
+
+  /* F32 dwconv and pointwise: the clamp, which a NaN passes through. Infinite if there is none. */
+  float min, max;
+
+  /* requantize and quantized dwconv */
+  kern_rounding rounding;
+  bool large_scales; /* some scale is 0.5 or more: its shift is below 32, and y may exceed 32 bits */
+  int32_t output_zero_point, output_min, output_max;
+} kern_shape;
+
+/* One channel's scale, in the forms that the roundings use. */
+typedef struct {
+  float scale;
+  int32_t multiplier; /* 0, or 2^30 and up */
+  uint32_t shift;     /* 14..62 */
+} kern_scale;
+
+/* An operator's constants. Arrays that the operator has are never NULL. */
+typedef struct {
+  /* dwconv: [kernel_height][kernel_width][output_channels]. pointwise: [output_channels][input_channels]. */
+  const void *weights;
+  const void *bias;         /* float or int32_t per output channel */
+  const kern_scale *scales; /* per output channel */
+} kern_constants;
+
+/* In all arguments: counts are at least 1, strides are in elements, and nothing overlaps the output unless
+ * stated. `constants` is what the kernel's `pack` wrote, or a kern_constants if it has no `pack`. */
+
+typedef struct {
+  size_t rows, length, hop;
+  const int16_t *input; /* may equal `output`, if hop == length or rows == 1 */
+  const int16_t *window;
+  int16_t *output;
+  uint32_t shift;
+} kern_window_args;
+
+typedef struct {
+  const kern_shape *shape;
+  const void *constants;
+  size_t n; /* a multiple of shape->output_channels */
+  const int32_t *input;
+  void *output;
+} kern_requantize_args;
+
+/* A rectangle of one image. Output (y, x) reads input (y * stride + ky * dilation - pad_top, and likewise in
+ * x). Whatever falls outside the input reads as zero, or as the input zero point. */
+typedef struct {
+  const kern_shape *shape;
+  const void *constants;
+  const void *input;
+  size_t input_height, input_width; /* either is 0 if the rectangle lies wholly in the padding */
+  size_t input_row_stride, input_pixel_stride;
+  size_t pad_top, pad_left;
+  void *output;
+  size_t output_height, output_width;
+  size_t output_row_stride, output_pixel_stride;
+} kern_dwconv_args;
+
+#define KERN_POINTWISE_CHANNEL_STEP 64
+
+typedef struct {
+  const kern_shape *shape;
+  const void *constants;
+  size_t pixels;
+  /* The output channels to compute: from a multiple of KERN_POINTWISE_CHANNEL_STEP, to another or to the
+   * last channel. The pointers below are to channel 0. */
+  size_t channel_begin, channel_end;
+  const float *input;
+  const float *residual; /* NULL, or added to the bias before any product. May equal `output` */
+  float *output;
+  size_t input_pixel_stride, residual_pixel_stride, output_pixel_stride;
+} kern_pointwise_args;
+
+typedef struct {
+  size_t struct_size;
+  const char *name; /* 1..63 of a-z, A-Z, 0-9, '_' and '-', unique in the plugin */
+  kern_operator op; /* a host leaves out the kernels of operators that it does not know */
+  uint32_t types;   /* dwconv and requantize: the KERN_TYPE_BITs it takes */
+  int32_t priority; /* the highest that accepts a shape wins; among equals, the first found */
+  uint32_t flags;   /* of kern_kernel_flag */
+
+  /* NULL: every shape of its operator and types. */
+  bool (*accepts)(const kern_shape *shape);
+
+  /* Both or neither. Called once, when an operator is made, for a shape that was accepted. `packed` is
+   * zeroed and aligned to 64 bytes; `constants` is gone after the call. */
+  size_t (*packed_size)(const kern_shape *shape);
+  void (*pack)(const kern_shape *shape, const kern_constants *constants, void *packed);
+
+  /* Set the one that `op` names. */
+  float (*rmax)(size_t n, const float *x);
+  void (*window)(const kern_window_args *args);
+  void (*requantize)(const kern_requantize_args *args);
+  void (*dwconv)(const kern_dwconv_args *args);
+  void (*pointwise)(const kern_pointwise_args *args); /* since 1.1 */
+} kern_kernel;
+
+/* Exported as `kern_plugin_entry`. */
+typedef struct {
+  size_t struct_size;
+  /* NULL, or says whether this CPU can run the plugin: for an ISA that has no KERN_FEATURE_ bit. It runs
+   * after the library's constructors, so it and they must be built for the architecture's baseline. */
+  bool (*probe)(void);
+  size_t kernel_count; /* 1..1024 */
+  const kern_kernel *const *kernels;
+} kern_plugin;
+
+#define KERN_NOTE_OWNER "kern"
+#define KERN_NOTE_TYPE 1
+
+/* The payload of the ELF note that the host reads before it runs any of the plugin's code. */
+typedef struct {
+  uint32_t abi_major, abi_minor;
+  uint32_t level;
+  uint32_t features_low, features_high; /* the KERN_FEATURE_ bits needed */
+  uint32_t has_probe;                   /* then the probe answers for bits that the host does not know */
+  char name[32];                        /* characters as in a kernel's name */
+} kern_plugin_note;
+
+typedef struct {
+  uint32_t owner_size, payload_size, type;
+  char owner[8];
+  kern_plugin_note payload;
+} kern_plugin_elf_note;
+
+#ifdef __cplusplus
+#  define KERN_PLUGIN_LINKAGE extern "C"
+#else
+#  define KERN_PLUGIN_LINKAGE
+#endif
+
+#define KERN_DECLARE_PLUGIN_PARTS(name, level, features, has_probe, probe, ...)                              \
+  __attribute__((used, section(".note.kern"), aligned(4))) static const kern_plugin_elf_note kern_note = {   \
+      sizeof KERN_NOTE_OWNER,                                                                                \
+      sizeof(kern_plugin_note),                                                                              \
+      KERN_NOTE_TYPE,                                                                                        \
+      KERN_NOTE_OWNER,                                                                                       \
+      {KERN_PLUGIN_ABI_MAJOR, KERN_PLUGIN_ABI_MINOR, (level), (uint32_t)((uint64_t)(features)&UINT32_MAX),   \
+       (uint32_t)((uint64_t)(features) >> 32), (has_probe), name}};                                          \
+  static const kern_kernel *const kern_kernel_list[] = {__VA_ARGS__};                                        \
+  KERN_PLUGIN_LINKAGE KERN_API const kern_plugin kern_plugin_entry = {                                       \
+      sizeof(kern_plugin), (probe), sizeof kern_kernel_list / sizeof(const kern_kernel *), kern_kernel_list}
+
+/* KERN_DECLARE_PLUGIN("mine", KERN_LEVEL_CUSTOM, KERN_FEATURE_AVX2 | KERN_FEATURE_FMA3, &one, &another); */
+#define KERN_DECLARE_PLUGIN(name, level, features, ...)                                                      \
+  KERN_DECLARE_PLUGIN_PARTS(name, level, features, 0, NULL, __VA_ARGS__)
+#define KERN_DECLARE_PLUGIN_WITH_PROBE(name, level, features, probe, ...)                                    \
+  KERN_DECLARE_PLUGIN_PARTS(name, level, features, 1, probe, __VA_ARGS__)
+
+#ifdef __cplusplus
+}
+#endif
+#endif
