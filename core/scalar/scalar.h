@@ -4,7 +4,7 @@
 #include <kern/plugin.h>
 
 #define UNROLLED(i, count)                                                                                   \
-  _Pragma("GCC unroll 16") for (size_t i = 0; i < (count); i++) // NOLINT(bugprone-macro-parentheses)
+  _Pragma("GCC unroll 4") for (size_t i = 0; i < (count); i++) // NOLINT(bugprone-macro-parentheses)
 #define INLINE static inline __attribute__((always_inline))
 
 extern const kern_plugin scalar_plugin;

@@ -1,0 +1,58 @@
+# Builds <name>/plugin.c and the listed bodies from kernels/ into <folder>/libkern_<name>.so.
+function(kern_compile_plugin target name folder)
+  cmake_parse_arguments(PARSE_ARGV 3 plugin "" "" "FLAGS;KERNELS")
+  set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
+  string(TOUPPER ${name} level)
+  list(TRANSFORM plugin_KERNELS REPLACE "(.+)" "${here}/kernels/\\1.c")
+  add_library(${target} MODULE ${here}/${name}/plugin.c ${plugin_KERNELS})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_compile_definitions(${target} PRIVATE
+    PLUGIN_LEVEL=KERN_LEVEL_${level} $<$<OR:$<BOOL:${KERN_SANITIZE}>,$<CONFIG:Debug>>:SIMD_COMPACT>)
+  target_compile_options(${target} PRIVATE ${plugin_FLAGS} -ffunction-sections -fdata-sections
+    -fno-strict-aliasing # kernels view the same memory as several vector types
+    $<$<C_COMPILER_ID:GNU>:-fno-tree-slsr> # it would undo the indexed addressing of the tiles
+    $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
+  target_link_options(${target} PRIVATE LINKER:--gc-sections)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME kern_${name} LIBRARY_OUTPUT_DIRECTORY ${folder})
+endfunction()
+
+function(kern_add_plugin name)
+  kern_compile_plugin(kern_${name} ${name} ${PROJECT_BINARY_DIR}/lib/kern ${ARGN})
+  add_dependencies(kern kern_${name})
+  install(TARGETS kern_${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/kern)
+endfunction()
+
+set(f32 dwconv_view dwconv_f32 dwconv_f32_3x3 dwconv_f32_row pointwise)
+set(q8 dwconv_view dwconv_q8 dwconv_q8_3x3)
+set(dot dwconv_view dwconv_q8_dot dwconv_q8_dot_3x3)
+set(everything rmax window requantize ${f32} ${q8})
+
+if(KERN_CPU_FAMILY STREQUAL "i386")
+  set(sse -msse2 -mfpmath=sse) # x87 has no vectors, and would round differently
+endif()
+kern_add_plugin(vector FLAGS ${sse} -Wno-psabi KERNELS ${everything})
+
+if(KERN_ARCH MATCHES "x86_64|i386")
+  kern_add_plugin(sse2 FLAGS ${sse} KERNELS ${everything})
+  kern_add_plugin(ssse3 FLAGS ${sse} -mssse3 KERNELS window requantize)
+  kern_add_plugin(sse41 FLAGS ${sse} -msse4.1 KERNELS requantize ${q8})
+  kern_add_plugin(avx FLAGS ${sse} -mavx KERNELS rmax ${f32})
+  kern_add_plugin(fma3 FLAGS ${sse} -mavx -mfma -mtune=haswell KERNELS ${f32})
+  kern_add_plugin(avx2 FLAGS ${sse} -mavx2 -mfma -mtune=haswell KERNELS window requantize ${q8})
+endif()
+
+if(KERN_ARCH STREQUAL "x86_64")
+  set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mtune=haswell)
+  kern_add_plugin(avx512 FLAGS ${avx512} KERNELS ${everything})
+  kern_add_plugin(avx512vnni FLAGS ${avx512} -mavx512vnni KERNELS ${q8} ${dot})
+  set(KERN_avx512_KERNELS ${everything} PARENT_SCOPE) # the tests build these again, emulated
+  set(KERN_avx512vnni_KERNELS ${q8} ${dot} PARENT_SCOPE)
+elseif(KERN_ARCH STREQUAL "aarch64")
+  kern_add_plugin(neon FLAGS -flax-vector-conversions KERNELS ${everything} dwconv_f32_3x3_in_order)
+  kern_add_plugin(neondot FLAGS -flax-vector-conversions -march=armv8.2-a+dotprod KERNELS ${dot})
+elseif(KERN_ARCH STREQUAL "arm")
+  set(neon -flax-vector-conversions -marm)
+  kern_add_plugin(neon FLAGS ${neon} -march=armv7-a -mfpu=neon KERNELS ${everything})
+  kern_add_plugin(neonfma FLAGS ${neon} -march=armv7-a -mfpu=neon-vfpv4 KERNELS ${f32} dwconv_f32_3x3_in_order)
+  kern_add_plugin(neondot FLAGS ${neon} -march=armv8.2-a+dotprod -mfpu=neon-fp-armv8 KERNELS ${dot})
+endif()

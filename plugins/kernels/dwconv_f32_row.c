@@ -1,0 +1,140 @@
+/* f32 kernels that are 2, 3, 4, 5 or 7 taps wide and of any height, a strip of one output row at a time. A
+ * row of weights stays in registers, and each input is loaded once for it. */
+#include "dwconv_f32_direct.h"
+#include "kernels.h"
+
+#define STRIP ((size_t)(SIMD_REGISTERS > 8 ? 7 : 4))
+#define MIDDLING ((size_t)(SIMD_REGISTERS > 8 ? 5 : 3))
+#define NARROW ((size_t)(SIMD_REGISTERS > 8 ? 4 : 2))
+enum { MAX_TAPS = 7 };
+
+/* How far a kernel may reach into the padding: short ones may be causal. */
+INLINE size_t most_padding(size_t taps) { return taps <= 4 ? taps - 1 : taps / 2; }
+
+typedef struct {
+  uintptr_t input, output; /* the first pixel of the first row that is inside the image */
+  size_t rows, first_row;
+  uint32_t padded; /* a bit for each input column that is not */
+} strip;
+
+INLINE void convolve_strip(const view *v, const strip *s, size_t width, size_t taps, size_t stride,
+                           uint32_t padded) {
+  const size_t last = (v->shape->output_channels - LANES) * sizeof(float), rows = s->rows;
+  const size_t input_row = v->y.input_step, input_pixel = v->x.input_step, output_pixel = v->x.output_step;
+  const size_t block = v->y.taps * taps + 1, skipped = 1 + s->first_row * taps,
+               columns = (width - 1) * stride + taps;
+  const vf32 *packed = v->packed;
+  for (size_t at = 0;; at = min_size(at + sizeof(vf32), last), packed += block) {
+    vf32 sums[STRIP], w[MAX_TAPS];
+    UNROLLED (j, width) sums[j] = packed[0];
+    const vf32 *weights = packed + skipped;
+    uintptr_t row = s->input + at;
+    for (size_t left = rows; left > 0; left--, row += input_row, weights += taps) {
+      UNROLLED (kx, taps) {
+        w[kx] = weights[kx];
+        if (SIMD_REGISTERS > 8) IN_REGISTER(w[kx]);
+      }
+      walk pixels = {row, input_pixel};
+      UNROLLED (q, columns) {
+        const float *pixel = pixel_at(&pixels, q);
+        if ((q < most_padding(taps) || q + most_padding(taps) >= columns) && (padded >> q & 1)) continue;
+        vf32 x = f_load(pixel);
+        IN_REGISTER(x);
+        UNROLLED (j, width)
+          if (q - j * stride < taps) sums[j] = f_madd(sums[j], x, w[q - j * stride]);
+      }
+    }
+    const vf32 min = f_splat(v->shape->min), max = f_splat(v->shape->max);
+    walk pixels = {s->output + at, output_pixel};
+    UNROLLED (j, width) f_store(pixel_at(&pixels, j), f_clamp(sums[j], min, max));
+    if (at == last) return;
+  }
+}
+
+/* Of `count` positions from `start` on a padded axis, the first that is inside and the end of those. */
+INLINE void clip(const axis *a, size_t start, size_t count, size_t *first, size_t *end) {
+  *first = min_size(count, a->pad - min_size(start, a->pad));
+  *end = max_size(*first, min_size(count, a->pad + a->inputs - min_size(start, a->pad + a->inputs)));
+}
+
+/* Of the widths that are compiled. A strip that is wider than what is left moves back over its neighbour. */
+INLINE size_t strip_width(size_t left, size_t total) {
+  const size_t wanted = next_size(left, STRIP);
+  if (total < NARROW) return 1;
+  return wanted <= NARROW ? NARROW : wanted > MIDDLING && total >= STRIP ? STRIP : MIDDLING;
+}
+
+INLINE void convolve_image(const view *v, size_t taps, size_t stride) {
+  for (size_t y = 0; y < v->y.outputs; y++) {
+    strip s;
+    size_t first = 0, end = 0;
+    clip(&v->y, y * v->y.stride, v->y.taps, &s.first_row, &end);
+    s.rows = end - s.first_row;
+    const uintptr_t row = (uintptr_t)v->input + (y * v->y.stride + s.first_row - v->y.pad) * v->y.input_step;
+    for (size_t done = 0; done < v->x.outputs;) {
+      const size_t width = strip_width(v->x.outputs - done, v->x.outputs),
+                   x = min_size(done, v->x.outputs - width);
+      const size_t columns = (width - 1) * stride + taps;
+      clip(&v->x, x * stride, columns, &first, &end);
+      s.padded = ~((UINT32_C(1) << end) - (UINT32_C(1) << first)) & ((UINT32_C(1) << columns) - 1);
+      s.input = row + (x * stride - v->x.pad) * v->x.input_step;
+      s.output = (uintptr_t)v->output + y * v->y.output_step + x * v->x.output_step;
+      if (width == STRIP && s.padded == 0)
+        convolve_strip(v, &s, STRIP, taps, stride, 0);
+      else if (width == STRIP)
+        convolve_strip(v, &s, STRIP, taps, stride, s.padded);
+      else if (width == MIDDLING)
+        convolve_strip(v, &s, MIDDLING, taps, stride, s.padded);
+      else if (width == NARROW)
+        convolve_strip(v, &s, NARROW, taps, stride, s.padded);
+      else
+        convolve_strip(v, &s, 1, taps, stride, s.padded);
+      done = x + width;
+    }
+  }
+}
+
+/* A function for each, so that each has the registers to itself. */
+#define IMAGE_FUNCTION(taps, stride)                                                                         \
+  NOINLINE void width##taps##_stride##stride(const view *v) { convolve_image(v, taps, stride); }
+IMAGE_FUNCTION(2, 1)
+IMAGE_FUNCTION(3, 1)
+IMAGE_FUNCTION(4, 1)
+IMAGE_FUNCTION(5, 1)
+IMAGE_FUNCTION(7, 1)
+IMAGE_FUNCTION(3, 2)
+IMAGE_FUNCTION(5, 2)
+IMAGE_FUNCTION(7, 2)
+
+static void (*const by_taps_and_stride[MAX_TAPS + 1][2])(const view *v) = {
+    [2] = {width2_stride1},
+    [3] = {width3_stride1, width3_stride2},
+    [4] = {width4_stride1},
+    [5] = {width5_stride1, width5_stride2},
+    [7] = {width7_stride1, width7_stride2}};
+
+static void convolve_view(const view *v) { by_taps_and_stride[v->x.taps][v->x.stride - 1](v); }
+
+static bool accepts(const kern_shape *s) {
+  if (s->kernel_width > MAX_TAPS || s->stride_width > 2 || s->multiplier > 1 || !s->finite_weights ||
+      s->output_channels < LANES)
+    return false;
+  /* Where the rows of a strip would evict each other from L1, staging them is faster. */
+  const bool crowded = s->kernel_height > 3 && pixels_in_cache(s->input_channels * sizeof(float)) <= 32;
+  return by_taps_and_stride[s->kernel_width][s->stride_width - 1] &&
+         s->max_pad_width <= most_padding(s->kernel_width) * s->dilation_width && !crowded;
+}
+
+static size_t packed_size(const kern_shape *shape) { return f32_packed_size(shape, LANES); }
+static void pack(const kern_shape *shape, const kern_constants *constants, void *packed) {
+  f32_pack(shape, constants, LANES, packed);
+}
+static void run(const kern_dwconv_args *args) { for_each_view(args, convolve_view); }
+
+const kern_kernel dwconv_f32_row = {KERNEL("dwconv_f32_row", DWCONV, RANK_ALTERNATIVE),
+                                    .types = KERN_TYPE_BIT(KERN_TYPE_F32),
+                                    .flags = SIMD_ARITHMETIC,
+                                    .accepts = accepts,
+                                    .packed_size = packed_size,
+                                    .pack = pack,
+                                    .dwconv = run};

@@ -1,0 +1,107 @@
+/* The frame of the f32 3x3 kernels at strides 1 and 2: it covers the image with tiles of rows x columns x
+ * vectors of channels. The including file defines accumulate(). */
+#pragma once
+
+#include "dwconv_f32_direct.h"
+#include "kernels.h"
+
+typedef struct {
+  size_t rows, columns, vectors;
+} tile;
+
+enum { MAX_ROWS = 3, MAX_COLUMNS = 4, MAX_VECTORS = 2 };
+
+typedef struct {
+  bool top, bottom, left, right; /* whether that edge of the tile's input is padding */
+} edges;
+
+typedef vf32 tile_sums[MAX_ROWS][MAX_COLUMNS][MAX_VECTORS];
+
+/* The input of a tile, for one block of channels. */
+typedef struct {
+  uintptr_t origin;
+  size_t row_step, pixel_step;
+} patch;
+
+INLINE size_t patch_side(size_t outputs, size_t stride) { return (outputs - 1) * stride + 3; }
+
+/* Adds all taps to sums that hold the bias. `weights` is the packed block. */
+INLINE void accumulate(tile_sums sums, patch input, const vf32 *weights, tile t, size_t stride, edges e);
+
+INLINE void convolve_tile(const view *v, size_t y, size_t x, tile t, size_t stride, edges e) {
+  const size_t block = t.vectors * sizeof(vf32);
+  const size_t last = v->shape->output_channels * sizeof(float) - block;
+  const size_t input_row = v->y.input_step, input_pixel = v->x.input_step, output_row = v->y.output_step,
+               output_pixel = v->x.output_step;
+  const uintptr_t input =
+      (uintptr_t)v->input + (y * stride - v->y.pad) * input_row + (x * stride - v->x.pad) * input_pixel;
+  const uintptr_t output = (uintptr_t)v->output + y * output_row + x * output_pixel;
+  const kern_shape *shape = v->shape;
+  const vf32 *weights = v->packed;
+  for (size_t at = 0;; at = min_size(at + block, last), weights += 10 * t.vectors) {
+    tile_sums sums;
+    UNROLLED (i, t.rows)
+      UNROLLED (j, t.columns)
+        UNROLLED (k, t.vectors) sums[i][j][k] = weights[k];
+    accumulate(sums, (patch){input + at, input_row, input_pixel}, weights, t, stride, e);
+    OPAQUE(shape);
+    const vf32 min = f_splat(shape->min), max = f_splat(shape->max);
+    uintptr_t row = output + at;
+    UNROLLED (i, t.rows) {
+      walk pixels = {row, output_pixel};
+      UNROLLED (j, t.columns) {
+        float *pixel = pixel_at(&pixels, j);
+        UNROLLED (k, t.vectors) f_store(pixel + k * LANES, f_clamp(sums[i][j][k], min, max));
+      }
+      row += output_row;
+    }
+    if (at == last) return;
+  }
+}
+
+INLINE void convolve_band(const view *v, size_t y, tile t, size_t stride, bool is_common) {
+  edges e = {.top = starts_on_padding(&v->y, y), .bottom = ends_on_padding(&v->y, y + t.rows - 1)};
+  for (size_t x = 0; x < v->x.outputs;) {
+    const size_t columns = next_size(v->x.outputs - x, t.columns);
+    e.left = starts_on_padding(&v->x, x);
+    e.right = ends_on_padding(&v->x, x + columns - 1);
+    if (is_common && columns == t.columns && !(e.top || e.bottom || e.left || e.right))
+      convolve_tile(v, y, x, t, stride, (edges){0});
+    else
+      WITH_CONSTANT(width, columns, min_size(MAX_COLUMNS, t.columns),
+                    convolve_tile(v, y, x, (tile){t.rows, width, t.vectors}, stride, e));
+    x += columns;
+  }
+}
+
+INLINE void convolve_image(const view *v, tile t, size_t stride) {
+  for (size_t y = 0; y < v->y.outputs;) {
+    const size_t rows = next_size(v->y.outputs - y, t.rows);
+    WITH_CONSTANT(height, rows, min_size(MAX_ROWS, t.rows),
+                  convolve_band(v, y, (tile){height, t.columns, t.vectors}, stride, height == t.rows));
+    y += rows;
+  }
+}
+
+INLINE bool fits_tiles(const kern_shape *shape, size_t vectors) {
+  return is_direct_3x3(shape) && shape->finite_weights && shape->output_channels >= vectors * LANES;
+}
+
+/* Defines name_accepts, name_size, name_pack and name_run, for a tile at each stride. */
+#define TILED_FUNCTIONS(name, vectors, rows1, columns1, rows2, columns2)                                     \
+  NOINLINE void name##_stride1(const view *v) { convolve_image(v, (tile){rows1, columns1, vectors}, 1); }    \
+  NOINLINE void name##_stride2(const view *v) { convolve_image(v, (tile){rows2, columns2, vectors}, 2); }    \
+  static void name##_view(const view *v) { (v->x.stride == 1 ? name##_stride1 : name##_stride2)(v); }        \
+  static void name##_run(const kern_dwconv_args *args) { for_each_view(args, name##_view); }                 \
+  static bool name##_accepts(const kern_shape *shape) { return fits_tiles(shape, vectors); }                 \
+  static size_t name##_size(const kern_shape *shape) { return f32_packed_size(shape, (vectors)*LANES); }     \
+  static void name##_pack(const kern_shape *shape, const kern_constants *constants, void *packed) {          \
+    f32_pack(shape, constants, (vectors)*LANES, packed);                                                     \
+  }
+
+#define TILED_KERNEL(label, rank, extra_flags, name)                                                         \
+  {                                                                                                          \
+    KERNEL(label, DWCONV, rank), .types = KERN_TYPE_BIT(KERN_TYPE_F32),                                      \
+                                 .flags = SIMD_ARITHMETIC | (extra_flags), .accepts = name##_accepts,        \
+                                 .packed_size = name##_size, .pack = name##_pack, .dwconv = name##_run       \
+  }

@@ -1,0 +1,370 @@
+/* Depthwise convolution of any shape, for any arithmetic.
+ *
+ * One block of channels at a time, input rows are copied into a ring on the stack: padded, aligned, widened
+ * and dense, so the multiply loop has no edges and no cache conflicts. An entry of the ring holds GROUP
+ * neighbouring taps of the block, in two vectors.
+ *
+ * The including file defines:
+ *   element, lanes           the tensor's element, and a vector of sums
+ *   GROUP, pixel, decoder    taps per multiply; a block as loaded; the constants for loading it
+ *   decoder_of(shape), load_pixel(decoder, from), padding_pixel(decoder), make_entry(pixels, entry)
+ *   multiply_add(sum, w, x)
+ *   padding_adds_nothing(shape)
+ *   header_size(shape)       of a packed block: two vectors of bias come first, and the weights after it
+ *   STORES_DIRECTLY, final_sum(sum, shape), write_outputs(view, block, sums, count, output)
+ *                            whether final_sum alone makes an output, and what does otherwise */
+#pragma once
+
+#include "dwconv_view.h"
+
+#define BLOCK (2 * LANES)
+#define MAX_STRIP ((size_t)(SIMD_REGISTERS > 8 ? 7 : 3))
+
+typedef struct {
+  lanes plane[2];
+} entry;
+
+enum {
+  RING_ENTRIES = (40 << 10) / sizeof(entry),
+  NEAR_ENTRIES =
+      (SIMD_BYTES == 64 ? 28 << 10 : 18 << 10) / sizeof(entry), /* leaves room in L1 for the rest */
+  MAX_RING_ROWS = 64,
+  MAX_TILE = 56,         /* outputs of a row */
+  BAND_BYTES = 256 << 10 /* of input and output that all blocks visit before moving on, so that L2 holds it */
+};
+
+/* Taps run along x in groups, so a kernel of one column is turned on its side. */
+INLINE bool is_turned(const kern_shape *shape) {
+  return shape->kernel_width == 1 && shape->kernel_height > 1;
+}
+INLINE size_t kernel_rows(const kern_shape *shape) { return is_turned(shape) ? 1 : shape->kernel_height; }
+INLINE size_t kernel_columns(const kern_shape *shape) {
+  return is_turned(shape) ? shape->kernel_height : shape->kernel_width;
+}
+
+INLINE size_t block_size(const kern_shape *shape) {
+  return header_size(shape) + kernel_rows(shape) * divide_up(kernel_columns(shape), GROUP) * sizeof(entry);
+}
+
+static size_t staged_size(const kern_shape *shape) {
+  return divide_up(shape->output_channels, BLOCK) * block_size(shape);
+}
+
+typedef struct {
+  view v;
+  decoder decode;
+  size_t spacing;                 /* pixels from one entry to the next */
+  size_t output_step, group_step; /* entries from one output to the next, and from one group of taps */
+  size_t groups;
+  size_t ahead, pixels_per_block;
+  bool gathers;
+  /* Of the block in hand: */
+  const char *block;
+  size_t channel, first_source;
+  uint8_t source[BLOCK]; /* when it gathers, each lane's input channel after the first */
+} plan;
+
+/* ---- Filling the ring ---- */
+
+/* A row of blocks: column c, if it is below `width`, is at `origin + c * step`. Columns left of the image
+ * have wrapped around to huge values, so addresses are integers. */
+typedef struct {
+  uintptr_t origin;
+  size_t step, width;
+  size_t ahead; /* bytes to the line that is worth prefetching */
+} line;
+
+INLINE pixel take_pixel(const decoder *decode, const line *from, size_t *column, uintptr_t *address) {
+  const uint8_t *at = (const uint8_t *)*address; // NOLINT(performance-no-int-to-ptr)
+  *address += from->step;
+  if (__builtin_expect((*column)++ >= from->width, 0)) return padding_pixel(decode);
+  prefetch(at, from->ahead);
+  return load_pixel(decode, at);
+}
+
+INLINE void fill_spaced(const plan *p, line from, size_t column, size_t count, entry *to, size_t spacing) {
+  const decoder decode = p->decode;
+  uintptr_t address = from.origin + column * from.step;
+  pixel taps[GROUP];
+  UNROLLED (i, GROUP - spacing) taps[i + spacing] = take_pixel(&decode, &from, &column, &address);
+  for (const entry *end = to + count; to != end; to++) {
+    UNROLLED (i, GROUP)
+      taps[i] = i + spacing < GROUP ? taps[i + spacing] : take_pixel(&decode, &from, &column, &address);
+    make_entry(taps, to->plane);
+  }
+}
+
+INLINE void fill(const plan *p, line from, size_t column, size_t count, entry *to) {
+  WITH_CONSTANT(spacing, p->spacing, GROUP,
+                if (GROUP % spacing == 0) fill_spaced(p, from, column, count, to, spacing));
+}
+
+INLINE void broadcast_element(element *block, element value) {
+  for (size_t i = 0; i < BLOCK; i++) block[i] = value;
+}
+
+INLINE void double_elements(element *restrict block, const element *restrict input) {
+  for (size_t i = 0; i < BLOCK / 2; i++) block[2 * i] = block[2 * i + 1] = input[i];
+}
+
+/* For a multiplier, or fewer channels than a block: whole blocks are put together first. */
+NOINLINE void fill_gathered(const plan *p, line from, size_t column, size_t count, entry *to) {
+  enum { PART = 16 };
+  _Alignas(CACHE_LINE) element blocks[PART * GROUP][BLOCK];
+  if (STORES_DIRECTLY && p->v.shape->output_channels < BLOCK)
+    memset(blocks, 0, sizeof blocks); /* stray floats could be slow */
+  const size_t multiplier = p->v.shape->multiplier, channels = p->v.shape->output_channels;
+  /* Before this column, a whole block read from a pixel stays inside the row. */
+  const bool dense = multiplier == 1 && from.step == channels * sizeof(element);
+  const size_t overlong = dense ? from.width - min_size(from.width, p->pixels_per_block) : 0;
+  for (size_t done = 0; done < count; done += PART, column += PART * p->spacing) {
+    const size_t part = min_size(PART, count - done), pixels = (part - 1) * p->spacing + GROUP;
+    for (size_t x = 0; x < pixels; x++) {
+      if (column + x >= from.width) continue;
+      const element *input =
+          (const element *)(from.origin + (column + x) * from.step); // NOLINT(performance-no-int-to-ptr)
+      element *restrict block = blocks[x];
+      if (column + x < overlong)
+        memcpy(block, input, sizeof blocks[0]);
+      else if (p->source[BLOCK - 1] == 0)
+        broadcast_element(block, input[0]);
+      else if (multiplier == 2 && channels >= BLOCK)
+        double_elements(block, input);
+      else if (multiplier == 1)
+        copy_short(block, input, channels % BLOCK * sizeof(element));
+      else
+        UNROLLED (i, BLOCK) block[i] = input[p->source[i]];
+    }
+    const line gathered = {(uintptr_t)blocks - column * sizeof blocks[0], sizeof blocks[0], from.width, 0};
+    fill(p, gathered, column, part, to + done);
+  }
+}
+
+/* `count` entries of padded row `y`, from padded column `x`. */
+INLINE void stage_row(const plan *p, size_t y, size_t x, size_t count, entry *to) {
+  const view *v = &p->v;
+  const size_t row = y - v->y.pad;
+  const line from = {(uintptr_t)v->input + row * v->y.input_step + p->first_source * sizeof(element),
+                     v->x.input_step, row < v->y.inputs ? v->x.inputs : 0, p->ahead};
+  if (p->gathers)
+    fill_gathered(p, from, x - v->x.pad, count, to);
+  else
+    fill(p, from, x - v->x.pad, count, to);
+}
+
+/* ---- Multiplying ---- */
+
+typedef struct {
+  entry *const *rows;
+  size_t row_count, groups;
+  const entry *weights;
+  const entry *partial; /* the sums so far; NULL: the bias */
+  uint8_t *to;
+  size_t to_step;
+  const kern_shape *final; /* NULL while more taps are to come */
+} pass;
+
+INLINE void strip(const plan *p, const pass *s, size_t x, size_t width, size_t output_step) {
+  lanes sums[MAX_STRIP][2];
+  if (__builtin_expect(s->partial != NULL, 0))
+    UNROLLED (i, width)
+      UNROLLED (plane, 2) sums[i][plane] = s->partial[x + i].plane[plane];
+  else
+    UNROLLED (i, width)
+      UNROLLED (plane, 2) sums[i][plane] = ((const entry *)p->block)->plane[plane];
+  const entry *weights = s->weights;
+  const size_t group_step = p->group_step, groups = s->groups;
+  for (entry *const *row = s->rows, *const *end = row + s->row_count; row != end; row++) {
+    const entry *inputs = *row + x * output_step, *row_end = weights + groups;
+    do {
+      UNROLLED (plane, 2) {
+        lanes w = weights->plane[plane];
+        IN_REGISTER(w);
+        UNROLLED (i, width) {
+          sums[i][plane] = multiply_add(sums[i][plane], w, inputs[i * output_step].plane[plane]);
+          IN_REGISTER(sums[i][plane]);
+        }
+      }
+      inputs += group_step;
+      OPAQUE(inputs);
+    } while (++weights != row_end);
+  }
+  const size_t to_step = STORES_DIRECTLY ? s->to_step : sizeof(entry);
+  uint8_t *to = s->to + x * to_step;
+  const kern_shape *final = s->final;
+  if (STORES_DIRECTLY && final)
+    UNROLLED (i, width)
+      UNROLLED (plane, 2) sums[i][plane] = final_sum(sums[i][plane], final);
+  UNROLLED (i, width)
+    UNROLLED (plane, 2) memcpy(to + i * to_step + plane * sizeof(lanes), &sums[i][plane], sizeof(lanes));
+}
+
+/* A function for each width keeps each one's set-up short. */
+#define STRIP_FUNCTION(name, width)                                                                          \
+  NOINLINE void name(const plan *p, const pass *s, size_t x) {                                               \
+    if (p->output_step == 1)                                                                                 \
+      strip(p, s, x, width, 1);                                                                              \
+    else if (GROUP == 1 && p->output_step == 2)                                                              \
+      strip(p, s, x, width, 2);                                                                              \
+    else                                                                                                     \
+      strip(p, s, x, width, p->output_step);                                                                 \
+  }
+
+STRIP_FUNCTION(strip1, 1)
+STRIP_FUNCTION(strip2, 2)
+STRIP_FUNCTION(strip3, 3)
+#if SIMD_REGISTERS > 8
+STRIP_FUNCTION(strip4, 4)
+STRIP_FUNCTION(strip5, 5)
+STRIP_FUNCTION(strip6, 6)
+STRIP_FUNCTION(strip7, 7)
+static void (*const strips[])(const plan *, const pass *, size_t) = {strip1, strip2, strip3, strip4,
+                                                                     strip5, strip6, strip7};
+#else
+static void (*const strips[])(const plan *, const pass *, size_t) = {strip1, strip2, strip3};
+#endif
+
+INLINE void multiply(const plan *p, const pass *s, size_t count) {
+  for (size_t x = 0; x < count;) {
+    const size_t width = next_size(count - x, MAX_STRIP);
+    strips[width - 1](p, s, x);
+    x += width;
+  }
+}
+
+/* ---- Walking the image ---- */
+
+INLINE size_t entries_for(const plan *p, size_t outputs, size_t groups) {
+  return (outputs - 1) * p->output_step + (groups - 1) * p->group_step + 1;
+}
+
+INLINE const entry *weights_of(const plan *p, size_t row) {
+  return (const entry *)(p->block + header_size(p->v.shape)) + row * p->groups;
+}
+
+/* The last pass over a row of a tile. */
+INLINE void finish_row(const plan *p, pass *s, size_t y, size_t x, size_t count, entry *sums) {
+  const view *v = &p->v;
+  uint8_t *output = v->output + y * v->y.output_step + x * v->x.output_step + p->channel * sizeof(element);
+  const bool direct = STORES_DIRECTLY && v->shape->output_channels >= BLOCK;
+  s->final = v->shape;
+  s->to = direct ? output : (uint8_t *)sums;
+  s->to_step = direct ? v->x.output_step : sizeof *sums;
+  multiply(p, s, count);
+  if (!direct) write_outputs(v, p->block, sums->plane, count, output);
+}
+
+typedef struct {
+  size_t y, x, height, width;
+} rectangle;
+
+static void through_ring(const plan *p, const rectangle *tile, entry *ring, entry *sums) {
+  const axis *down = &p->v.y;
+  const size_t length = entries_for(p, tile->width, p->groups), taps = down->taps;
+  const bool skip_padding = padding_adds_nothing(p->v.shape);
+  const size_t top = skip_padding ? down->pad : 0,
+               bottom = skip_padding ? down->pad + down->inputs : SIZE_MAX;
+  entry *rows[2 * MAX_RING_ROWS]; /* twice round, so that any window of it is contiguous */
+  for (size_t i = 0; i < taps; i++) rows[i] = rows[taps + i] = ring + i * length;
+  size_t next_row = 0, next_slot = 0;
+  for (size_t y = tile->y; y < tile->y + tile->height; y++) {
+    const size_t origin = y * down->stride, first = max_size(origin, top),
+                 end = min_size(origin + taps, bottom);
+    for (next_row = max_size(next_row, first); next_row < end; next_row++) {
+      stage_row(p, next_row, tile->x * p->v.x.stride, length, rows[next_slot]);
+      next_slot = next_slot + 1 == taps ? 0 : next_slot + 1;
+    }
+    const size_t count = end > first ? end - first : 0;
+    pass s = {.rows = rows + next_slot + taps - count,
+              .row_count = count,
+              .groups = p->groups,
+              .weights = weights_of(p, count ? first - origin : 0)};
+    finish_row(p, &s, y, tile->x, tile->width, sums);
+  }
+}
+
+/* For kernels too large for the ring: a part of one kernel row at a time. */
+static void piecewise(const plan *p, const rectangle *tile, entry *ring, entry *sums) {
+  const size_t most = (RING_ENTRIES - entries_for(p, tile->width, 1)) / p->group_step + 1;
+  for (size_t y = tile->y; y < tile->y + tile->height; y++) {
+    pass s = {.rows = &ring, .row_count = 1, .to = (uint8_t *)sums, .to_step = sizeof *sums};
+    for (size_t row = 0; row < p->v.y.taps; row++)
+      for (size_t group = 0; group < p->groups; group += most) {
+        s.groups = min_size(most, p->groups - group);
+        s.weights = weights_of(p, row) + group;
+        stage_row(p, y * p->v.y.stride + row, tile->x * p->v.x.stride + group * GROUP,
+                  entries_for(p, tile->width, s.groups), ring);
+        multiply(p, &s, tile->width);
+        s.partial = sums;
+      }
+    s.row_count = 0;
+    finish_row(p, &s, y, tile->x, tile->width, sums);
+  }
+}
+
+/* How many outputs fit a row of `capacity` entries. */
+INLINE size_t outputs_within(const plan *p, size_t capacity, size_t groups) {
+  const size_t one = entries_for(p, 1, groups);
+  return capacity < one ? 0 : min_size(MAX_TILE, (capacity - one) / p->output_step + 1);
+}
+
+/* The size of equal parts of `total`: at most `most`, and a multiple of `unit` if that fits. */
+INLINE size_t even_part(size_t total, size_t most, size_t unit) {
+  if (total <= most) return total;
+  if (most < unit) return most;
+  return divide_up(divide_up(total, divide_up(total, most / unit * unit)), unit) * unit;
+}
+
+static void select_block(plan *p, size_t index) {
+  const kern_shape *shape = p->v.shape;
+  p->block = (const char *)p->v.packed + index * block_size(shape);
+  p->channel = p->first_source = block_start(index, BLOCK, shape->output_channels);
+  if (!p->gathers) return;
+  const uint32_t first = (uint32_t)p->channel, last = (uint32_t)shape->output_channels - 1;
+  p->first_source = first / shape->multiplier;
+  for (uint32_t i = 0; i < BLOCK; i++)
+    p->source[i] = (uint8_t)((uint32_t)min_size(first + i, last) / shape->multiplier - p->first_source);
+}
+
+static void convolve_view(const view *given) {
+  plan p = {.v = *given, .decode = decoder_of(given->shape), .spacing = GROUP};
+  if (is_turned(given->shape)) {
+    p.v.x = given->y;
+    p.v.y = given->x;
+  }
+  const view *v = &p.v;
+  while (v->x.stride % p.spacing) p.spacing /= 2;
+  p.output_step = v->x.stride / p.spacing;
+  p.group_step = GROUP / p.spacing;
+  p.groups = divide_up(v->x.taps, GROUP);
+  p.gathers = v->shape->multiplier > 1 || v->shape->output_channels < BLOCK;
+  p.pixels_per_block = divide_up(BLOCK, v->shape->output_channels);
+  p.ahead = (v->y.taps > 1 ? v->y.stride * v->y.input_step : CACHE_LINE) + BLOCK * sizeof(element) - 1;
+
+  const size_t possible =
+      v->y.taps <= MAX_RING_ROWS ? outputs_within(&p, RING_ENTRIES / v->y.taps, p.groups) : 0;
+  const bool fits = possible >= min_size((MAX_STRIP + 1) / 2, v->x.outputs);
+  size_t comfortable = outputs_within(&p, NEAR_ENTRIES / v->y.taps, p.groups);
+  /* With few taps there is little work to hide a miss, so the next block must find these lines in L1. */
+  if (v->y.taps == 1 && v->x.taps <= 8)
+    comfortable = min_size(comfortable, pixels_in_cache(v->x.input_step) / 4);
+  comfortable = max_size(comfortable, min_size(possible, MAX_STRIP));
+  const size_t width =
+      even_part(v->x.outputs, fits ? comfortable : outputs_within(&p, RING_ENTRIES / 2, 1), MAX_STRIP);
+  const size_t channels = v->shape->output_channels;
+  /* Each band stages its top rows again, so it must be tall beside the kernel. */
+  const size_t band_pixels = BAND_BYTES / sizeof(element) / channels / (v->x.stride + 1) / v->y.stride;
+  const size_t height = even_part(v->y.outputs, max_size(band_pixels / width, 4 * v->y.taps - 3), 1);
+
+  entry ring[RING_ENTRIES], sums[MAX_TILE];
+  for (size_t y = 0; y < v->y.outputs; y += height)
+    for (size_t x = 0; x < v->x.outputs; x += width) {
+      const rectangle tile = {y, x, min_size(height, v->y.outputs - y), min_size(width, v->x.outputs - x)};
+      for (size_t block = 0; block * BLOCK < channels; block++) {
+        select_block(&p, block);
+        (fits ? through_ring : piecewise)(&p, &tile, ring, sums);
+      }
+    }
+}
+
+static void run_staged(const kern_dwconv_args *args) { for_each_view(args, convolve_view); }

@@ -1,0 +1,54 @@
+/* Depthwise kernels see undilated images: a dilated convolution is several plain ones on interleaved grids.
+ */
+#pragma once
+
+#include "../simd/simd.h"
+
+typedef struct {
+  size_t inputs, outputs;
+  size_t input_step, output_step; /* in bytes */
+  size_t pad;                     /* before the first input */
+  size_t taps, stride;
+} axis;
+
+typedef struct {
+  const kern_shape *shape;
+  const void *packed;
+  const uint8_t *input;
+  uint8_t *output;
+  axis y, x;
+} view;
+
+void for_each_view(const kern_dwconv_args *args, void (*convolve)(const view *v));
+
+/* Whether only the first and the last tap of an axis can ever fall on padding. */
+INLINE bool is_direct_3x3(const kern_shape *s) {
+  return s->kernel_height == 3 && s->kernel_width == 3 && s->multiplier == 1 &&
+         s->stride_height == s->stride_width && s->dilation_height == s->dilation_width &&
+         s->stride_height <= 2 && s->max_pad_height <= s->dilation_height &&
+         s->max_pad_width <= s->dilation_width;
+}
+
+INLINE bool starts_on_padding(const axis *a, size_t output) { return output == 0 && a->pad != 0; }
+INLINE bool ends_on_padding(const axis *a, size_t output) {
+  return output * a->stride + a->taps - a->pad > a->inputs;
+}
+
+/* How many pixels this many bytes apart L1 can hold one line of. It has some eight ways of 4 KiB, so a step
+ * with a large power of two in it reaches few of its sets. */
+INLINE size_t pixels_in_cache(size_t step) {
+  return (size_t)8 * 4096 / min_size(max_size(step & -step, CACHE_LINE), 4096);
+}
+
+/* Whether the level below, with vectors half as wide, wastes fewer lanes on so few channels. */
+INLINE bool suits_narrower_level(const kern_shape *shape, size_t block) {
+#ifdef SIMD_X86
+  /* Below FMA3, floats would round differently. */
+  const bool has_narrower = SIMD_BYTES > (shape->type == KERN_TYPE_F32 ? 32 : 16);
+  return has_narrower && shape->output_channels < block;
+#else
+  (void)shape;
+  (void)block;
+  return false;
+#endif
+}

@@ -1,0 +1,57 @@
+#include "../simd/simd.h"
+#include "kernels.h"
+
+#include <math.h>
+
+#define CHAINS ((size_t)(SIMD_REGISTERS > 8 ? 4 : 2))
+
+/* Where max drops NaN, a running sum notices it, on other execution units. */
+typedef struct {
+  vf32 max, sum;
+} chain;
+
+INLINE void absorb(chain *c, vf32 a, vf32 b) {
+  IN_REGISTER(a);
+  IN_REGISTER(b);
+  c->max = f_max(c->max, f_max(a, b));
+  if (!SIMD_MAX_KEEPS_NAN) c->sum = f_add(c->sum, f_add(a, b));
+}
+
+INLINE void merge(chain *c, const chain *other) {
+  c->max = f_max(c->max, other->max);
+  c->sum = f_add(c->sum, other->sum);
+}
+
+NOINLINE float one_by_one(size_t n, const float *x) {
+  float max = x[0];
+  for (size_t i = 1; i < n; i++) max = x[i] > max || isnan(x[i]) ? x[i] : max;
+  return max;
+}
+
+/* Infinities of both signs also sum to NaN. */
+NOINLINE bool holds_nan(size_t n, const float *x) {
+  for (size_t block = 0; block * LANES < n; block++)
+    if (f_any_nan(f_load(x + block_start(block, LANES, n)))) return true;
+  return false;
+}
+
+static float run(size_t n, const float *x) {
+  if (n < LANES) return one_by_one(n, x);
+  /* Elements may be seen twice, so the two ends cover what the aligned middle leaves out. */
+  const float *end = x + n, *p = x + (LANES - (uintptr_t)x / sizeof *x % LANES);
+  chain chains[CHAINS];
+  UNROLLED (i, CHAINS) chains[i] = (chain){f_load(x), f_splat(0)};
+  absorb(&chains[0], f_load(x), f_load(end - LANES));
+  for (size_t steps = (size_t)(end - p) / (2 * CHAINS * LANES); steps > 0; steps--, p += 2 * CHAINS * LANES)
+    UNROLLED (i, CHAINS) absorb(&chains[i], f_load(p + 2 * i * LANES), f_load(p + (2 * i + 1) * LANES));
+  for (; (size_t)(end - p) > LANES; p += LANES) absorb(&chains[1], f_load(p), f_load(p));
+
+  if (CHAINS == 4)
+    UNROLLED (i, 2) merge(&chains[i], &chains[CHAINS - 1 - i]);
+  merge(&chains[0], &chains[1]);
+  const float max = f_reduce_max(chains[0].max);
+  return !SIMD_MAX_KEEPS_NAN && f_any_nan(chains[0].sum) && holds_nan(n, x) ? NAN : max;
+}
+
+const kern_kernel rmax = {KERNEL("rmax", RMAX, RANK_GENERAL),
+                          .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS, .rmax = run};

@@ -1,0 +1,83 @@
+/* The integer half of the vector layer. Each ISA's header defines:
+ *
+ *   window_product(x, w, shift, is_constant)
+ *                                     saturate((x * w) >> shift); a constant shift may have a shorter form
+ *
+ *   q_widen(bytes, is_signed)         a block of Q_BLOCK channels, to 16 bits
+ *   q_pair(a, b, plane)               half the channels of two blocks, as q_madd_pair takes them
+ *   q_madd_pair(sum, x, w)            adds both products of each channel, wrapping
+ *   q_quads(a, b, c, d, planes), q_madd_quad(sum, x, w), Q_QUAD_INPUT_SIGNED
+ *                                     the same for four taps of 8 bits, where the ISA has a dot product
+ *
+ *   q_scale, q_scale_size(shape)      a vector of scales, of which only so many bytes are in use
+ *   q_scale_set(s, lane, scale, shape)
+ *   q_rescale(x, s, rounding, large)  y, exact wherever it can affect the clamped result
+ *   q_narrow(a, b, c, d, bounds)      four vectors of y to output bytes, in the ISA's own order...
+ *   q_in_order(bytes)                 ...which this undoes for four consecutive vectors,
+ *   q_store_blocks(p, q, bytes)       and this for the two planes of two blocks */
+#pragma once
+
+#include "simd.h"
+
+/* A block's 32-bit sums fill two vectors, its planes. */
+#define Q_BLOCK (2 * LANES)
+#define Q_TYPES (KERN_TYPE_BIT(KERN_TYPE_S8) | KERN_TYPE_BIT(KERN_TYPE_U8))
+
+typedef int32_t vi32 __attribute__((vector_size(SIMD_BYTES)));
+typedef uint32_t vu32 __attribute__((vector_size(SIMD_BYTES)));
+typedef int16_t vi16 __attribute__((vector_size(SIMD_BYTES)));
+typedef uint8_t vu8 __attribute__((vector_size(SIMD_BYTES)));
+typedef uint8_t q_block __attribute__((vector_size(SIMD_BYTES / 2)));
+
+/* Planes take four channels in turn, as in-lane unpacking leaves them; packing puts them back. */
+INLINE size_t q_plane_channel(size_t plane, size_t lane) { return lane / 4 * 8 + plane * 4 + lane % 4; }
+
+#define SIMD_LOAD(type, from)                                                                                \
+  __extension__({                                                                                            \
+    type loaded;                                                                                             \
+    memcpy(&loaded, (from), sizeof loaded);                                                                  \
+    loaded;                                                                                                  \
+  })
+
+/* Outputs are counted up from `min`, so one unsigned form serves both types and saturation is the lower
+ * clamp. */
+typedef struct {
+  vi16 offset;
+  vu8 range, min;
+} q_bounds;
+
+INLINE q_bounds q_bounds_of(const kern_shape *shape) {
+  return (q_bounds){(vi16){0} + (int16_t)(shape->output_zero_point - shape->output_min),
+                    (vu8){0} + (uint8_t)(shape->output_max - shape->output_min),
+                    (vu8){0} + (uint8_t)shape->output_min};
+}
+
+/* Both roundings of KERN_ROUNDING_TWICE fold into one: y = (x * multiplier + this) >> shift. */
+INLINE int64_t q_rounding_offset(uint32_t shift, kern_rounding rounding, bool negative) {
+  const int64_t half = INT64_C(1) << (shift - 1);
+  if (rounding == KERN_ROUNDING_ONCE) return half - negative;
+  return shift <= 31 ? half : negative ? half - (1 << 30) : half + (1 << 30);
+}
+
+#if defined(SIMD_X86)
+#  include "x86_integer.h"
+#elif defined(SIMD_NEON)
+#  include "neon_integer.h"
+#else
+#  include "portable_integer.h"
+#endif
+
+INLINE const q_scale *q_scale_at(const void *first, size_t index, size_t size) {
+  return (const q_scale *)((const char *)first + index * size);
+}
+
+/* Calls an inline function with (rounding, large) added, as constants in the common cases. */
+#define WITH_ROUNDING(shape, function, ...)                                                                  \
+  do {                                                                                                       \
+    if (!(shape)->large_scales && (shape)->rounding == KERN_ROUNDING_FLOAT)                                  \
+      function(__VA_ARGS__, KERN_ROUNDING_FLOAT, false);                                                     \
+    else if (!(shape)->large_scales && (shape)->rounding == KERN_ROUNDING_TWICE)                             \
+      function(__VA_ARGS__, KERN_ROUNDING_TWICE, false);                                                     \
+    else                                                                                                     \
+      function(__VA_ARGS__, (shape)->rounding, (shape)->large_scales);                                       \
+  } while (0)

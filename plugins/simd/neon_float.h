@@ -1,0 +1,33 @@
+/* Floats on NEON. Intrinsics throughout: on 32-bit Arm, C's operators would compile to scalar VFP. */
+#pragma once
+
+#include <arm_neon.h>
+
+#define SIMD_REGISTER_CLASS "+w"
+#define SIMD_MAX_KEEPS_NAN 1
+
+INLINE vf32 f_splat(float value) { return vdupq_n_f32(value); }
+INLINE vf32 f_add(vf32 a, vf32 b) { return vaddq_f32(a, b); }
+INLINE vf32 f_max(vf32 a, vf32 b) { return vmaxq_f32(a, b); }
+INLINE vf32 f_clamp(vf32 value, vf32 min, vf32 max) { return vminq_f32(vmaxq_f32(value, min), max); }
+
+#ifdef __aarch64__
+#  define SIMD_ARITHMETIC KERN_KERNEL_FUSED
+#elif PLUGIN_LEVEL >= KERN_LEVEL_NEONFMA
+#  define SIMD_ARITHMETIC (KERN_KERNEL_FUSED | KERN_KERNEL_FLUSHES_DENORMALS)
+#else
+#  define SIMD_ARITHMETIC KERN_KERNEL_FLUSHES_DENORMALS
+#endif
+
+#if defined(__aarch64__) || PLUGIN_LEVEL >= KERN_LEVEL_NEONFMA
+INLINE vf32 f_madd(vf32 sum, vf32 a, vf32 b) { return vfmaq_f32(sum, a, b); }
+#else
+INLINE vf32 f_madd(vf32 sum, vf32 a, vf32 b) { return vmlaq_f32(sum, a, b); }
+#endif
+
+INLINE float f_reduce_max(vf32 value) {
+  const float32x2_t half = vmax_f32(vget_low_f32(value), vget_high_f32(value));
+  return vget_lane_f32(vpmax_f32(half, half), 0);
+}
+
+INLINE bool f_any_nan(vf32 value) { return __builtin_isnan(f_reduce_max(value)); }

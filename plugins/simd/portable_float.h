@@ -1,0 +1,30 @@
+/* Floats on the compiler's vector extensions alone. */
+#pragma once
+
+#define SIMD_ARITHMETIC 0
+#define SIMD_MAX_KEEPS_NAN 0
+
+typedef int32_t lane_mask __attribute__((vector_size(SIMD_BYTES)));
+
+INLINE vf32 f_select(lane_mask mask, vf32 yes, vf32 no) {
+  return (vf32)(((lane_mask)yes & mask) | ((lane_mask)no & ~mask));
+}
+
+INLINE vf32 f_splat(float value) { return (vf32){value, value, value, value}; }
+INLINE vf32 f_add(vf32 a, vf32 b) { return a + b; }
+INLINE vf32 f_max(vf32 a, vf32 b) { return f_select(a > b, a, b); }
+INLINE vf32 f_madd(vf32 sum, vf32 a, vf32 b) { return sum + a * b; }
+
+INLINE vf32 f_clamp(vf32 value, vf32 min, vf32 max) {
+  value = f_select(value < min, min, value);
+  return f_select(value > max, max, value);
+}
+
+INLINE float f_reduce_max(vf32 value) {
+  value = f_max(value, (vf32){value[2], value[3], value[0], value[1]});
+  return value[0] > value[1] ? value[0] : value[1];
+}
+
+INLINE bool f_any_nan(vf32 value) {
+  return __builtin_isunordered(value[0], value[1]) || __builtin_isunordered(value[2], value[3]);
+}

@@ -1,0 +1,139 @@
+/* The thin vector layer over which kernel bodies stand once. PLUGIN_LEVEL, set by the build, picks the ISA.
+ *
+ * Each ISA's float header defines:
+ *   SIMD_ARITHMETIC        the kern_kernel_flags of its multiply-add
+ *   SIMD_MAX_KEEPS_NAN     whether f_max returns NaN for a NaN on either side
+ *   f_splat, f_add, f_max, f_madd(sum, a, b), and f_clamp, which a NaN passes through
+ *   f_reduce_max, f_any_nan
+ * integer.h lists the integer operations. */
+#pragma once
+
+#include <kern/plugin.h>
+#include <string.h>
+
+/* Builds for sanitizers and emulation set SIMD_COMPACT: the same code, but quick to compile. */
+#ifdef SIMD_COMPACT
+#  define INLINE static inline
+#else
+#  define INLINE static inline __attribute__((always_inline))
+#endif
+#define NOINLINE static __attribute__((noinline))
+
+/* For a count that is constant once inlined. Given a number, clang would unroll by it before inlining. */
+#if defined(SIMD_COMPACT)
+#  define FULLY_UNROLLED
+#elif defined(__clang__)
+#  define FULLY_UNROLLED _Pragma("clang loop unroll(full)")
+#else
+#  define FULLY_UNROLLED _Pragma("GCC unroll 64")
+#endif
+#define UNROLLED(i, count)                                                                                   \
+  FULLY_UNROLLED for (size_t i = 0; i < (count); i++) // NOLINT(bugprone-macro-parentheses)
+
+/* Runs the statement with `size` a constant equal to `value`, which is 1..most, and `most` at most 6. An
+ * unrolled loop would not do: clang would learn the constant too late to keep arrays in registers. */
+#define WITH_CONSTANT(size, value, most, ...)                                                                \
+  do {                                                                                                       \
+    CONSTANT_CASE(6, size, value, most, __VA_ARGS__)                                                         \
+    CONSTANT_CASE(5, size, value, most, __VA_ARGS__)                                                         \
+    CONSTANT_CASE(4, size, value, most, __VA_ARGS__)                                                         \
+    CONSTANT_CASE(3, size, value, most, __VA_ARGS__)                                                         \
+    CONSTANT_CASE(2, size, value, most, __VA_ARGS__)                                                         \
+    CONSTANT_CASE(1, size, value, most, __VA_ARGS__)                                                         \
+  } while (0)
+#define CONSTANT_CASE(n, size, value, most, ...)                                                             \
+  if ((n) <= (most) && (value) == (n)) {                                                                     \
+    const size_t size = (n);                                                                                 \
+    __VA_ARGS__;                                                                                             \
+    break;                                                                                                   \
+  }
+
+#if PLUGIN_LEVEL == KERN_LEVEL_VECTOR
+#  define SIMD_PORTABLE
+#elif defined(__aarch64__) || defined(__arm__)
+#  define SIMD_NEON
+#else
+#  define SIMD_X86
+#endif
+
+#if defined(SIMD_X86) && PLUGIN_LEVEL >= KERN_LEVEL_AVX512
+#  define SIMD_BYTES 64
+#elif defined(SIMD_X86) && PLUGIN_LEVEL >= KERN_LEVEL_AVX
+#  define SIMD_BYTES 32
+#else
+#  define SIMD_BYTES 16
+#endif
+
+#if SIMD_BYTES == 64 || defined(__aarch64__)
+#  define SIMD_REGISTERS 32
+#elif defined(__i386__)
+#  define SIMD_REGISTERS 8
+#else
+#  define SIMD_REGISTERS 16
+#endif
+
+#define LANES ((size_t)SIMD_BYTES / 4)
+#define CACHE_LINE ((size_t)64)
+
+typedef float vf32 __attribute__((vector_size(SIMD_BYTES)));
+
+INLINE vf32 f_load(const float *from) {
+  typedef vf32 unaligned __attribute__((aligned(4)));
+  return *(const unaligned *)from;
+}
+
+INLINE void f_store(float *to, vf32 value) {
+  typedef vf32 unaligned __attribute__((aligned(4)));
+  *(unaligned *)to = value;
+}
+
+INLINE size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
+INLINE size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
+INLINE size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
+
+/* Channels are done in whole blocks: the last one moves back to overlap its neighbour, and needs no mask. */
+INLINE size_t block_start(size_t index, size_t block, size_t channels) {
+  return channels < block ? 0 : min_size(index * block, channels - block);
+}
+
+/* The next of the parts, of at most `most`, that make up `left`. Two middling parts hide latency better than
+ * a full one and a sliver. */
+INLINE size_t next_size(size_t left, size_t most) {
+  return left <= most ? left : min_size(most, (left + 1) / 2);
+}
+
+/* Fewer bytes than two vectors, as moves of constant size. */
+INLINE void copy_short(void *to, const void *from, size_t bytes) {
+  size_t at = 0;
+  UNROLLED (i, 7)
+    if ((SIMD_BYTES >> i) & bytes) {
+      memcpy((char *)to + at, (const char *)from + at, SIMD_BYTES >> i);
+      at += SIMD_BYTES >> i;
+    }
+}
+
+/* Hides a pointer's origin, so that addresses made from it are not hoisted out of a loop and spilled. */
+#define OPAQUE(pointer) __asm__("" : "+r"(pointer))
+
+/* A prefetch never faults, so its address may lie outside the buffer; hence integer arithmetic. */
+INLINE void prefetch(const void *base, size_t bytes_ahead) {
+  __builtin_prefetch((const void *)((uintptr_t)base + bytes_ahead)); // NOLINT(performance-no-int-to-ptr)
+}
+
+#if defined(SIMD_X86)
+#  include "x86_float.h"
+#elif defined(SIMD_NEON)
+#  include "neon_float.h"
+#else
+#  include "portable_float.h"
+#endif
+
+/* IN_REGISTER keeps a loaded vector in a register, where the compiler would load it again for each use.
+ * IN_ORDER also pins the work that made it between its neighbours, where regrouping would cause spills. */
+#ifdef SIMD_REGISTER_CLASS
+#  define IN_REGISTER(vector) __asm__("" : SIMD_REGISTER_CLASS(vector))
+#  define IN_ORDER(vector) __asm__ volatile("" : SIMD_REGISTER_CLASS(vector))
+#else
+#  define IN_REGISTER(vector) ((void)0)
+#  define IN_ORDER(vector) ((void)0)
+#endif

@@ -1,0 +1,108 @@
+/* Integers on SSE2 to SSE4.1, AVX2 and AVX-512. */
+#pragma once
+
+typedef long long vi64 __attribute__((vector_size(SIMD_BYTES))); /* the intrinsics' own integer type */
+typedef unsigned long long vu64 __attribute__((vector_size(SIMD_BYTES)));
+typedef double vf64 __attribute__((vector_size(SIMD_BYTES)));
+
+INLINE vi16 window_product(vi16 x, vi16 w, uint32_t shift, bool is_constant) {
+  typedef uint16_t vu16 __attribute__((vector_size(SIMD_BYTES)));
+  const vi64 low = MM(mullo_epi16)((vi64)x, (vi64)w), high = MM(mulhi_epi16)((vi64)x, (vi64)w);
+  /* Doubling saturates only for -32768 squared, whose low half is zero. */
+  if (is_constant && shift == 15) return (vi16)MM(adds_epi16)(high, high) | (vi16)((vu16)low >> 15);
+#if PLUGIN_LEVEL >= KERN_LEVEL_SSSE3
+  if (is_constant && shift == 12) {
+    /* Multiplying even and odd samples apart trades two unpacks for one shuffle. */
+    const vi32 even = (vi32)MM(madd_epi16)((vi64)x, (vi64)((vu32)w & 0xFFFF));
+    const vi32 odd = (vi32)MM(madd_epi16)((vi64)x, (vi64)((vu32)w & 0xFFFF0000));
+    vi64 interleave;
+    UNROLLED (i, LANES / 2) interleave[i] = i % 2 ? 0x0F0E07060D0C0504 : 0x0B0A030209080100;
+    return (vi16)MM(shuffle_epi8)(MM(packs_epi32)((vi64)(even >> 12), (vi64)(odd >> 12)), interleave);
+  }
+#endif
+  const vi32 first = (vi32)MM(unpacklo_epi16)(low, high), second = (vi32)MM(unpackhi_epi16)(low, high);
+  return (vi16)MM(packs_epi32)((vi64)(first >> (int32_t)shift), (vi64)(second >> (int32_t)shift));
+}
+
+INLINE vi16 q_widen(q_block bytes, bool is_signed) {
+#if SIMD_BYTES == 64
+  const __m256i narrow = (__m256i)bytes;
+#elif SIMD_BYTES == 32
+  const __m128i narrow = (__m128i)bytes;
+#else
+  const __m128i narrow = _mm_loadl_epi64((const __m128i *)&bytes);
+#endif
+#if PLUGIN_LEVEL >= KERN_LEVEL_SSE41
+  return (vi16)(is_signed ? MM(cvtepi8_epi16)(narrow) : MM(cvtepu8_epi16)(narrow));
+#else
+  return is_signed ? (vi16)_mm_unpacklo_epi8(narrow, narrow) >> 8
+                   : (vi16)_mm_unpacklo_epi8(narrow, (vi64){0});
+#endif
+}
+
+INLINE vi32 q_pair(vi16 a, vi16 b, size_t plane) {
+  return (vi32)(plane ? MM(unpackhi_epi16)((vi64)a, (vi64)b) : MM(unpacklo_epi16)((vi64)a, (vi64)b));
+}
+
+#if PLUGIN_LEVEL >= KERN_LEVEL_AVX512VNNI
+#  define Q_QUAD_INPUT_SIGNED false
+
+INLINE vi32 q_madd_pair(vi32 sum, vi32 x, vi32 w) {
+  return (vi32)_mm512_dpwssd_epi32((vi64)sum, (vi64)x, (vi64)w);
+}
+INLINE vi32 q_madd_quad(vi32 sum, vi32 x, vi32 w) {
+  return (vi32)_mm512_dpbusd_epi32((vi64)sum, (vi64)x, (vi64)w);
+}
+
+INLINE void q_quads(q_block a, q_block b, q_block c, q_block d, vi32 planes[2]) {
+  const vi64 ab = _mm512_inserti64x4(_mm512_castsi256_si512((__m256i)a), (__m256i)b, 1);
+  const vi64 cd = _mm512_inserti64x4(_mm512_castsi256_si512((__m256i)c), (__m256i)d, 1);
+  /* Each 128-bit lane gathers four channels of the four taps, and transposes those 4x4 bytes. */
+  const vi32 gather = {0, 8, 16, 24, 2, 10, 18, 26, 4, 12, 20, 28, 6, 14, 22, 30};
+  vi64 transpose;
+  UNROLLED (i, LANES / 2) transpose[i] = i % 2 ? 0x0F0B07030E0A0602 : 0x0D0905010C080400;
+  UNROLLED (plane, 2)
+    planes[plane] = (vi32)_mm512_shuffle_epi8(
+        _mm512_permutex2var_epi32(ab, (vi64)(gather + (int32_t)plane), cd), transpose);
+}
+#else
+INLINE vi32 q_madd_pair(vi32 sum, vi32 x, vi32 w) {
+  return (vi32)((vu32)sum + (vu32)MM(madd_epi16)((vi64)x, (vi64)w));
+}
+#endif
+
+#include "x86_rescale.h"
+
+INLINE vu8 q_narrow(vi32 a, vi32 b, vi32 c, vi32 d, const q_bounds *bounds) {
+  const vi64 ab = MM(adds_epi16)(MM(packs_epi32)((vi64)a, (vi64)b), (vi64)bounds->offset);
+  const vi64 cd = MM(adds_epi16)(MM(packs_epi32)((vi64)c, (vi64)d), (vi64)bounds->offset);
+  return (vu8)MM(min_epu8)(MM(packus_epi16)(ab, cd), (vi64)bounds->range) + bounds->min;
+}
+
+INLINE vu8 q_in_order(vu8 bytes) {
+#if SIMD_BYTES == 64
+  return (vu8)_mm512_permutexvar_epi32((vi64)(vi32){0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15},
+                                       (vi64)bytes);
+#elif SIMD_BYTES == 32
+  return (vu8)_mm256_permutevar8x32_epi32((vi64)bytes, (vi64)(vi32){0, 4, 1, 5, 2, 6, 3, 7});
+#else
+  return bytes;
+#endif
+}
+
+INLINE void q_store_blocks(uint8_t *first, uint8_t *second, vu8 bytes) {
+#if SIMD_BYTES == 64
+  const vi64 blocks = _mm512_permutexvar_epi64((vi64){0, 2, 4, 6, 1, 3, 5, 7}, (vi64)bytes);
+  _mm256_storeu_si256((void *)first, _mm512_castsi512_si256(blocks));
+  _mm256_storeu_si256((void *)second, _mm512_extracti64x4_epi64(blocks, 1));
+#elif SIMD_BYTES == 32
+  /* A permute across lanes would be one instruction, but slower on AMD. */
+  const __m128i low = _mm256_castsi256_si128((vi64)bytes), high = _mm256_extracti128_si256((vi64)bytes, 1);
+  _mm_storeu_si128((void *)first, _mm_unpacklo_epi64(low, high));
+  _mm_storeu_si128((void *)second, _mm_unpackhi_epi64(low, high));
+#else
+  const long long halves[2] = {((vi64)bytes)[0], ((vi64)bytes)[1]};
+  memcpy(first, &halves[0], Q_BLOCK);
+  memcpy(second, &halves[1], Q_BLOCK);
+#endif
+}
