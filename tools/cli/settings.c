@@ -1,0 +1,301 @@
+#include "settings.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static const char usage[] = "usage: kern info                 the CPU, the plugins and the kernels\n"
+                            "       kern bench WHAT           dwconv, pointwise, rmax, window, requantize, "
+                            "mobilenet, threads or startup\n"
+                            "       kern check [PLUGIN.so]    test kernels against the reference\n"
+                            "       kern tune --output FILE   find the fastest kernels for this CPU\n\n";
+
+typedef enum {
+  ISA,
+  PLUGIN_PATH,
+  TUNING,
+  JSON,
+  KERNEL,
+  THREADS,
+  SET,
+  TYPE,
+  SCHEME,
+  SHAPE,
+  TAPS,
+  STRIDE,
+  DILATION,
+  MULTIPLIER,
+  PADDING,
+  BATCH,
+  OUTPUTS,
+  SIZE,
+  SHIFT,
+  CHANNELS,
+  LAYERS,
+  CACHE,
+  ALIGN,
+  FLUSH,
+  NO_PEERS,
+  MIN_TIME,
+  SEED,
+  CASES,
+  OUTPUT,
+  HELP,
+  VERSION,
+  OPTION_COUNT
+} option_id;
+
+#define STREAMING "rmax window requantize"
+#define OPERATORS "dwconv pointwise " STREAMING
+
+static const struct {
+  const char *name, *value;
+  const char *scope; /* the commands and benchmarks that take it; NULL: all */
+  const char *help;
+} options[OPTION_COUNT] = {
+    [ISA] = {"isa", "NAME", NULL, "use this plugin and those below it"},
+    [PLUGIN_PATH] = {"plugin-path", "DIRS", NULL, "colon-separated folders to search first"},
+    [TUNING] = {"tuning", "FILE", "info bench", "load a tuning file"},
+    [JSON] = {"json", NULL, "info bench", "print JSON; a benchmark's is in Google Benchmark's schema"},
+    [KERNEL] = {"kernel", "GLOB", "check mobilenet " OPERATORS,
+                "only these kernels; also `all` or `default`"},
+    [THREADS] = {"threads", "N", "tune mobilenet threads " OPERATORS, "a count, or `auto`"},
+    [SET] = {"set", "NAME", "dwconv tune", "layers: mobilenet, large, other, sweep or scaling"},
+    [TYPE] = {"type", "TYPE", "dwconv requantize tune", "f32, s8 or u8"},
+    [SCHEME] = {"scheme", "NAME", "dwconv requantize tune", "fp32, precise, q31, gemmlowp or tflite"},
+    [SHAPE] = {"shape", "HxWxC", "dwconv pointwise tune", "your own layer's input, with:"},
+    [TAPS] = {"taps", "HxW", "dwconv tune", "  its kernel (3x3)"},
+    [STRIDE] = {"stride", "HxW", "dwconv tune", "  its stride (1)"},
+    [DILATION] = {"dilation", "HxW", "dwconv tune", "  its dilation (1)"},
+    [MULTIPLIER] = {"multiplier", "N", "dwconv tune", "  its channel multiplier (1)"},
+    [PADDING] = {"padding", "STYLE", "dwconv tune", "  half (the default), same, valid or causal"},
+    [BATCH] = {"batch", "N", "dwconv tune", "  its batch (1)"},
+    [OUTPUTS] = {"outputs", "N", "pointwise tune", "  its output channels, for pointwise"},
+    [SIZE] = {"size", "[ROWSx]N", STREAMING, "elements, for rmax, window and requantize"},
+    [SHIFT] = {"shift", "N", "window", "window's shift"},
+    [CHANNELS] = {"channels", "N", "requantize", "requantize with a scale for each of N channels"},
+    [LAYERS] = {"layers", NULL, "mobilenet", "break a network's time down by layer"},
+    [CACHE] = {"cache", "STATE", OPERATORS, "warm (the default) or cold"},
+    [ALIGN] = {"align", "HOW", "tune mobilenet " OPERATORS,
+               "buffers start at a cache `line` (the default), or as `malloc`'s do"},
+    [FLUSH] = {"flush-denormals", NULL, "bench", "time with denormals flushed to zero"},
+    [NO_PEERS] = {"no-peers", NULL, "bench", "leave out other libraries"},
+    [MIN_TIME] = {"min-time", "SECONDS", "bench tune", "time each contender for at least this long (0.1)"},
+    [SEED] = {"seed", "N", "check", "replay a check"},
+    [CASES] = {"cases", "N", "check", "random cases for each kernel (300)"},
+    [OUTPUT] = {"output", "FILE", "tune", "the tuning file to write"},
+    [HELP] = {"help", NULL, NULL, "show this"},
+    [VERSION] = {"version", NULL, NULL, "show the library's version"},
+};
+
+static _Noreturn void show_help(void) {
+  fputs(usage, stdout);
+  for (size_t i = 0; i < OPTION_COUNT; i++)
+    printf("  --%s %-*s %s\n", options[i].name, 20 - (int)strlen(options[i].name),
+           options[i].value ? options[i].value : "", options[i].help);
+  exit(EXIT_SUCCESS);
+}
+
+/* From `least` to `most` numbers joined by 'x'. Returns how many. */
+static size_t read_numbers(option_id id, size_t least, size_t most, uint64_t low, uint64_t high,
+                           uint64_t *values) {
+  size_t count = 0;
+  for (char *at = optarg; count < most && isdigit((unsigned char)*at); at++) {
+    errno = 0;
+    values[count] = strtoull(at, &at, 10);
+    if (errno || values[count] < low || values[count] > high) break;
+    if (++count >= least && *at == '\0') return count;
+    if (*at != 'x') break;
+  }
+  usage_error("--%s is \"%s\"; it must be %s, in whole numbers from %llu to %llu", options[id].name, optarg,
+              options[id].value, (unsigned long long)low, (unsigned long long)high);
+}
+
+static uint64_t read_number(option_id id, uint64_t low, uint64_t high) {
+  uint64_t value = 0;
+  read_numbers(id, 1, 1, low, high, &value);
+  return value;
+}
+
+static void read_pair(option_id id, uint32_t pair[2]) {
+  uint64_t values[2] = {0};
+  const size_t count = read_numbers(id, 1, 2, 1, KERN_MAX_STEP, values);
+  pair[0] = (uint32_t)values[0];
+  pair[1] = (uint32_t)values[count - 1];
+}
+
+/* The place of `word` among the space-separated `words`, or -1. */
+static int place_in(const char *words, const char *word) {
+  for (int place = 0; word && *words; place++) {
+    const size_t length = strcspn(words, " ");
+    if (length == strlen(word) && strncmp(words, word, length) == 0) return place;
+    words += length + (words[length] == ' ');
+  }
+  return -1;
+}
+
+static int read_choice(option_id id, const char *choices) {
+  const int place = place_in(choices, optarg);
+  if (place < 0) usage_error("--%s is \"%s\"; it must be one of: %s", options[id].name, optarg, choices);
+  return place;
+}
+
+static void apply(settings *s, option_id id) {
+  uint64_t values[3] = {0};
+  char *end = NULL;
+  switch (id) {
+  case ISA:
+    s->context.isa = optarg;
+    break;
+  case PLUGIN_PATH:
+    s->context.plugin_path = optarg;
+    break;
+  case TUNING:
+    s->context.tuning_file = optarg;
+    break;
+  case JSON:
+    s->json = true;
+    break;
+  case KERNEL:
+    s->kernel = optarg;
+    break;
+  case THREADS:
+    s->context.threads =
+        strcmp(optarg, "auto") ? (size_t)read_number(id, 1, KERN_MAX_THREADS) : kern_cpu()->usable_cores;
+    break;
+  case SET:
+    s->set = optarg;
+    break;
+  case TYPE:
+    s->type = (kern_type)read_choice(id, "f32 s8 u8");
+    break;
+  case SCHEME:
+    s->scheme = read_choice(id, "fp32 precise q31 gemmlowp tflite");
+    break;
+  case SHAPE:
+    read_numbers(id, 3, 3, 1, KERN_MAX_CHANNELS, values);
+    s->shape.height = (size_t)values[0];
+    s->shape.width = (size_t)values[1];
+    s->shape.channels = (size_t)values[2];
+    break;
+  case TAPS:
+    read_pair(id, s->shape.taps);
+    break;
+  case STRIDE:
+    read_pair(id, s->shape.stride);
+    break;
+  case DILATION:
+    read_pair(id, s->shape.dilation);
+    break;
+  case MULTIPLIER:
+    s->shape.multiplier = (uint32_t)read_number(id, 1, KERN_MAX_CHANNELS);
+    break;
+  case PADDING:
+    s->shape.padding = (padding_style)read_choice(id, "half same valid causal");
+    break;
+  case BATCH:
+    s->shape.batch = (size_t)read_number(id, 1, INT32_MAX);
+    break;
+  case OUTPUTS:
+    s->outputs = (size_t)read_number(id, 1, KERN_MAX_CHANNELS);
+    break;
+  case SIZE: {
+    const size_t count = read_numbers(id, 1, 2, 1, INT32_MAX, values);
+    s->size[0] = count == 2 ? (size_t)values[0] : 1;
+    s->size[1] = (size_t)values[count - 1];
+    break;
+  }
+  case SHIFT:
+    s->shift = (int)read_number(id, 0, 31);
+    break;
+  case CHANNELS:
+    s->channels = (size_t)read_number(id, 1, KERN_MAX_CHANNELS);
+    break;
+  case LAYERS:
+    s->per_layer = true;
+    break;
+  case CACHE:
+    s->cold = read_choice(id, "warm cold");
+    break;
+  case ALIGN:
+    s->malloc_alignment = read_choice(id, "line malloc");
+    break;
+  case FLUSH:
+    s->flush_denormals = true;
+    break;
+  case NO_PEERS:
+    s->no_peers = true;
+    break;
+  case MIN_TIME:
+    s->min_time = strtod(optarg, &end);
+    if (end == optarg || *end || !(s->min_time >= 0 && s->min_time <= 3600))
+      usage_error("--min-time is \"%s\"; it must be 0 to 3600 seconds", optarg);
+    break;
+  case SEED:
+    s->seed = read_number(id, 0, UINT64_MAX);
+    break;
+  case CASES:
+    s->cases = (size_t)read_number(id, 1, 1000000);
+    break;
+  case OUTPUT:
+    s->output = optarg;
+    break;
+  case VERSION:
+    printf("kern %s\n", kern_version());
+    exit(EXIT_SUCCESS);
+  case HELP:
+  case OPTION_COUNT:
+    show_help();
+  }
+}
+
+static void check_combination(const settings *s, const bool *given) {
+  static const char benchmarks[] = OPERATORS " mobilenet threads startup";
+  const bool bench = strcmp(s->command, "bench") == 0;
+  if (place_in("info bench check tune", s->command) < 0)
+    usage_error("there is no command \"%s\"", s->command);
+  if (bench && place_in(benchmarks, s->operand) < 0) usage_error("bench needs one of: %s", benchmarks);
+  if (s->operand && place_in("bench check", s->command) < 0)
+    usage_error("%s takes no \"%s\"", s->command, s->operand);
+  for (size_t i = 0; i < OPTION_COUNT; i++) {
+    const char *scope = options[i].scope;
+    if (given[i] && scope && place_in(scope, s->command) < 0 && !(bench && place_in(scope, s->operand) >= 0))
+      usage_error("--%s does not apply here; it is for: %s", options[i].name, scope);
+    if (given[i] && i >= TAPS && i <= OUTPUTS && !given[SHAPE])
+      usage_error("--%s needs --shape", options[i].name);
+  }
+  if (given[SET] && given[SHAPE]) usage_error("give --set or --shape, not both");
+}
+
+settings settings_parse(int argc, char **argv) {
+  settings s = {.context = {.struct_size = sizeof s.context},
+                .shape = {.taps = {3, 3}},
+                .scheme = -1,
+                .shift = -1,
+                .cases = 300,
+                .min_time = 0.1,
+                .seed = (uint64_t)time(NULL)};
+  enum { FIRST_ID = 256 };
+  struct option long_options[OPTION_COUNT + 1] = {{0}};
+  bool given[OPTION_COUNT] = {false};
+  for (int i = 0; i < OPTION_COUNT; i++)
+    long_options[i] = (struct option){options[i].name, options[i].value ? required_argument : no_argument,
+                                      NULL, FIRST_ID + i};
+  for (int found; (found = getopt_long(argc, argv, ":h", long_options, NULL)) != -1;) {
+    if (found == 'h') show_help();
+    if (found < FIRST_ID)
+      usage_error(found == ':' ? "%s needs a value" : "there is no option %s", argv[optind - 1]);
+    given[found - FIRST_ID] = true;
+    apply(&s, (option_id)(found - FIRST_ID));
+  }
+  if (optind == argc) usage_error("a command is needed: info, bench, check or tune");
+  if (argc - optind > 2) usage_error("\"%s\" is one argument too many", argv[optind + 2]);
+  s.command = argv[optind];
+  s.operand = argv[optind + 1];
+  check_combination(&s, given);
+  return s;
+}
