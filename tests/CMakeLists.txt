@@ -1,0 +1,82 @@
+kern_find(cmocka cmocka.h cmocka)
+if(NOT TARGET kern_dep_cmocka)
+  message(STATUS "cmocka is missing, so the tests are not built")
+  return()
+endif()
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set(fixtures ${CMAKE_CURRENT_BINARY_DIR}/fixtures)
+
+# Plugins for the loader and `kern check` to meet. Their flaws are for guard pages to catch, not sanitizers.
+function(kern_add_fixture name source)
+  add_library(fixture_${name} MODULE plugins/${source})
+  target_include_directories(fixture_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
+  target_compile_definitions(fixture_${name} PRIVATE NAME="${name}" IS_${name})
+  target_compile_options(fixture_${name} PRIVATE -fno-sanitize=all)
+  set_target_properties(fixture_${name} PROPERTIES
+    OUTPUT_NAME kern_${name} LIBRARY_OUTPUT_DIRECTORY ${fixtures} SKIP_BUILD_RPATH ON)
+endfunction()
+
+foreach(name IN ITEMS good same_name no_plugin missing_dependency newer_major newer_minor trapping unknown_feature
+                      probe_yes probe_no no_function null_kernel twin_kernels wrong)
+  kern_add_fixture(${name} fixture.c)
+endforeach()
+kern_add_fixture(abi_1_0 abi_1_0.c)
+add_library(kern_test_absent SHARED plugins/absent.c)
+set_target_properties(kern_test_absent PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/absent)
+target_link_libraries(fixture_missing_dependency PRIVATE kern_test_absent)
+
+add_library(test_support STATIC support.c)
+target_link_libraries(test_support PUBLIC kern_problem kern_dep_cmocka Threads::Threads)
+find_package(Threads REQUIRED)
+
+set(programs arguments cgroup data dispatch kernels loader network no_cpuinfo threads tuning)
+if(NOT KERN_SANITIZE) # sanitizers bring their own allocator, stack frames and address space
+  list(APPEND programs limits memory)
+endif()
+foreach(name IN LISTS programs)
+  add_executable(test_${name} test_${name}.c)
+  target_link_libraries(test_${name} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND test_${name})
+endforeach()
+target_sources(test_cgroup PRIVATE ${PROJECT_SOURCE_DIR}/core/cpu_cores.c)
+target_compile_definitions(test_loader PRIVATE FIXTURE_FOLDER="${fixtures}")
+target_compile_definitions(test_data PRIVATE DEFAULT_DATA_FOLDER="${PROJECT_SOURCE_DIR}/../shared/data" SKIP_STATUS=77)
+set_tests_properties(data PROPERTIES SKIP_RETURN_CODE 77)
+set_target_properties(test_no_cpuinfo PROPERTIES ENABLE_EXPORTS ON)
+
+add_executable(test_unload test_unload.c)
+target_include_directories(test_unload PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(test_unload PRIVATE LIBRARY_PATH="$<TARGET_FILE:kern>")
+target_link_libraries(test_unload PRIVATE kern_dep_cmocka ${CMAKE_DL_LIBS})
+add_test(NAME unload COMMAND test_unload)
+
+# The AVX-512 plugins once more, on SIMDe. Found first, they stand in for the real ones.
+find_path(KERN_SIMDE_INCLUDE simde/x86/avx512.h)
+if(KERN_ARCH STREQUAL "x86_64" AND KERN_SIMDE_INCLUDE AND NOT KERN_BUILD_FUZZERS AND NOT KERN_SANITIZE MATCHES thread)
+  set(emulated ${CMAKE_CURRENT_BINARY_DIR}/emulated)
+  foreach(name IN ITEMS avx512 avx512vnni)
+    kern_compile_plugin(emulated_${name} ${name} ${emulated} KERNELS ${KERN_${name}_KERNELS}
+      FLAGS -O1 -DSIMD_COMPACT -Wno-psabi -flax-vector-conversions "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/emulated/avx512.h")
+    target_link_libraries(emulated_${name} PRIVATE m)
+    set_target_properties(emulated_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  endforeach()
+  foreach(name IN ITEMS data dispatch kernels)
+    add_test(NAME emulated_avx512_${name} COMMAND test_${name})
+    set_tests_properties(emulated_avx512_${name} PROPERTIES SKIP_RETURN_CODE 77
+      ENVIRONMENT "KERN_PLUGIN_PATH=${emulated};KERN_TEST_ONLY=avx512")
+  endforeach()
+endif()
+
+if(KERN_ARCH STREQUAL "arm")
+  add_library(announce_dot MODULE emulated/announce_dot.c)
+endif()
+
+find_package(Python3 COMPONENTS Interpreter)
+if(TARGET kern_command AND Python3_FOUND AND NOT CMAKE_CROSSCOMPILING AND NOT KERN_SANITIZE)
+  add_test(NAME command COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_command.py)
+  set_tests_properties(command PROPERTIES ENVIRONMENT "KERN_BUILD=${PROJECT_BINARY_DIR}")
+endif()
+
+if(KERN_BUILD_FUZZERS)
+  add_subdirectory(fuzz)
+endif()

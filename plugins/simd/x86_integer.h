@@ -33,7 +33,7 @@ INLINE vi16 q_widen(q_block bytes, bool is_signed) {
   const __m128i narrow = _mm_loadl_epi64((const __m128i *)&bytes);
 #endif
 #if PLUGIN_LEVEL >= KERN_LEVEL_SSE41
-  return (vi16)(is_signed ? MM(cvtepi8_epi16)(narrow) : MM(cvtepu8_epi16)(narrow));
+  return is_signed ? (vi16)MM(cvtepi8_epi16)(narrow) : (vi16)MM(cvtepu8_epi16)(narrow);
 #else
   return is_signed ? (vi16)_mm_unpacklo_epi8(narrow, narrow) >> 8
                    : (vi16)_mm_unpacklo_epi8(narrow, (vi64){0});
@@ -81,7 +81,8 @@ INLINE vu8 q_narrow(vi32 a, vi32 b, vi32 c, vi32 d, const q_bounds *bounds) {
 
 INLINE vu8 q_in_order(vu8 bytes) {
 #if SIMD_BYTES == 64
-  return (vu8)_mm512_permutexvar_epi32((vi64)(vi32){0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15},
+  const vi32 order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+  return (vu8)_mm512_permutexvar_epi32((vi64)order,
                                        (vi64)bytes);
 #elif SIMD_BYTES == 32
   return (vu8)_mm256_permutevar8x32_epi32((vi64)bytes, (vi64)(vi32){0, 4, 1, 5, 2, 6, 3, 7});
@@ -92,7 +93,7 @@ INLINE vu8 q_in_order(vu8 bytes) {
 
 INLINE void q_store_blocks(uint8_t *first, uint8_t *second, vu8 bytes) {
 #if SIMD_BYTES == 64
-  const vi64 blocks = _mm512_permutexvar_epi64((vi64){0, 2, 4, 6, 1, 3, 5, 7}, (vi64)bytes);
+  const vi64 order = {0, 2, 4, 6, 1, 3, 5, 7}, blocks = _mm512_permutexvar_epi64(order, (vi64)bytes);
   _mm256_storeu_si256((void *)first, _mm512_castsi512_si256(blocks));
   _mm256_storeu_si256((void *)second, _mm512_extracti64x4_epi64(blocks, 1));
 #elif SIMD_BYTES == 32

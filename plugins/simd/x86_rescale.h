@@ -59,8 +59,8 @@ INLINE vi32 q_odd_lanes(vi64 pairs) { return (vi32)MM(shuffle_epi32)(pairs, 0xF5
 
 INLINE vi32 q_high_halves(vi64 even, vi64 odd) {
 #if PLUGIN_LEVEL >= KERN_LEVEL_AVX512
-  return (vi32)_mm512_permutex2var_epi32(
-      even, (vi64)(vi32){1, 17, 3, 19, 5, 21, 7, 23, 9, 25, 11, 27, 13, 29, 15, 31}, odd);
+  const vi32 order = {1, 17, 3, 19, 5, 21, 7, 23, 9, 25, 11, 27, 13, 29, 15, 31};
+  return (vi32)_mm512_permutex2var_epi32(even, (vi64)order, odd);
 #elif PLUGIN_LEVEL >= KERN_LEVEL_AVX2
   return (vi32)_mm256_blend_epi32((vi64)q_odd_lanes(even), odd, 0xAA);
 #else

@@ -117,11 +117,7 @@ static void report_layers(report *r, const own_entry *e, const char *label, size
   for (size_t i = 0; i < e->run.net->count; i++) {
     const layer *l = &e->run.net->layers[i];
     const double seconds = e->layer_seconds[i];
-    const size_t taps = l->kind == LAYER_STEM        ? 9 * l->inputs
-                        : l->kind == LAYER_POINTWISE ? l->inputs
-                        : l->kind == LAYER_POOL      ? l->side * l->side
-                                                     : 9;
-    workload w = {.multiply_adds = (double)(l->output_side * l->output_side * l->outputs * taps)};
+    workload w = {.multiply_adds = layer_multiply_adds(l)};
     snprintf(w.name, sizeof w.name, "%s/threads:%zu/layer:%zu", e->run.net->name, threads, i);
     report_record(
         r, &w, label,

@@ -16,6 +16,15 @@ static float *random_floats(size_t count, float bound, rng *r) {
   return values;
 }
 
+static size_t fan_in_of(const layer *l) {
+  return l->kind == LAYER_STEM        ? 9 * l->inputs
+                        : l->kind == LAYER_POINTWISE ? l->inputs
+                        : l->kind == LAYER_POOL      ? l->side * l->side
+                                                  : 9;
+}
+
+double layer_multiply_adds(const layer *l) { return (double)(l->output_side * l->output_side * l->outputs * fan_in_of(l)); }
+
 static void add_layer(builder *b, layer_kind kind, size_t outputs, size_t stride, bool relu6, bool residual) {
   layer *l = &b->net->layers[b->net->count++];
   *l = (layer){kind,  b->side,  b->side / stride, b->channels, outputs, stride,
@@ -23,10 +32,7 @@ static void add_layer(builder *b, layer_kind kind, size_t outputs, size_t stride
   while (l->to == b->current || l->to == b->held) l->to++;
   if (residual) l->to = b->held;
 
-  const size_t fan_in = kind == LAYER_STEM        ? 9 * l->inputs
-                        : kind == LAYER_POINTWISE ? l->inputs
-                        : kind == LAYER_POOL      ? l->side * l->side
-                                                  : 9;
+  const size_t fan_in = fan_in_of(l);
   /* He's scaling keeps the variance level: doubled before a ReLU, and damped on a residual branch. */
   const float gain = relu6 ? 2.0f : residual ? 0.25f : 1.0f;
   l->weights = random_floats(fan_in * outputs, sqrtf(3 * gain / (float)fan_in), &b->r);

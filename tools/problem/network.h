@@ -30,6 +30,8 @@ typedef struct {
 network *network_create(int version, size_t side, uint64_t seed);
 void network_destroy(network *net);
 
+double layer_multiply_adds(const layer *l);
+
 /* The operator that does a layer, without data. The stem is a pointwise over gathered patches, and pooling a
  * depthwise convolution. */
 problem layer_problem(const layer *l);

@@ -1,0 +1,15 @@
+# The parsers start from one sound input each.
+set(corpus ${CMAKE_CURRENT_BINARY_DIR}/corpus)
+file(MAKE_DIRECTORY ${corpus}/plugin_file ${corpus}/descriptors)
+file(WRITE ${corpus}/tuning/sound "kern-tuning 1\ncpu any # comment\r\ndwconv f32 8 8 3x3 1x1 1x1 a.b\npointwise 1 2 c.d\nend\n")
+
+foreach(name IN ITEMS plugin_file tuning descriptors)
+  add_executable(fuzz_${name} ${name}.c)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -runs=40000 -max_len=32768 ${corpus}/${name})
+endforeach()
+target_link_libraries(fuzz_plugin_file PRIVATE kern_core)
+target_link_libraries(fuzz_tuning PRIVATE kern_core)
+target_link_libraries(fuzz_descriptors PRIVATE kern_problem)
+add_custom_command(TARGET fuzz_plugin_file POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:fixture_good> ${corpus}/plugin_file/)

@@ -1,0 +1,141 @@
+"""The kern command, as a user runs it. $KERN_BUILD is the build folder."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+BUILD = Path(os.environ["KERN_BUILD"])
+FIXTURES = BUILD / "tests/fixtures"
+QUICK = ("--min-time", "0")
+
+
+def kern(*arguments, status=0, command=BUILD / "bin/kern", **environment):
+    result = subprocess.run(
+        [command, *arguments],
+        capture_output=True,
+        text=True,
+        errors="replace",
+        env=os.environ | environment,
+        check=False,
+    )
+    assert result.returncode == status, result
+    return result.stdout + result.stderr
+
+
+def benchmarks(*arguments):
+    return json.loads(kern("bench", *arguments, *QUICK, "--json"))["benchmarks"]
+
+
+class CommandTest(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(tempfile.mkdtemp())
+        self.addCleanup(shutil.rmtree, self.folder)
+
+    def test_help_and_version(self):
+        self.assertIn("kern bench WHAT", kern("--help"))
+        self.assertRegex(kern("--version"), r"^kern \d+\.\d+\.\d+\n$")
+
+    def test_the_manual_has_every_option(self):
+        manual = (Path(__file__).parent / "../tools/cli/kern.1").read_text().replace("\\-", "-")
+        options = [line.split()[0] for line in kern("--help").splitlines() if line.startswith("  --")]
+        self.assertGreater(len(options), 20)
+        self.assertEqual([option for option in options if option not in manual], [])
+
+    def test_mistakes_are_named(self):
+        for line, words in {
+            "": "a command is needed",
+            "fly": 'no command "fly"',
+            "info --colour": "no option --colour",
+            "info --isa": "--isa needs a value",
+            "bench": "bench needs one of",
+            "bench rmax --shift 3": "--shift does not apply",
+            "bench dwconv --shape 3x3": "--shape is",
+            "bench dwconv --shape 3x3x0": "--shape is",
+            "bench dwconv --taps 5": "--taps needs --shape",
+            "bench dwconv --set tiny": "--set is",
+            "bench dwconv --shape 2x2x8 --padding valid": "smaller than the kernel",
+            "bench dwconv --shape 9999999x9999999x9999999": "too large",
+            "bench window --min-time nan": "--min-time is",
+            "tune": "--output",
+        }.items():
+            self.assertIn(words, kern(*line.split(), status=2))
+        self.assertIn('isa is "mmx"', kern("info", "--isa", "mmx", status=1))
+        self.assertIn("$KERN_ISA", kern("info", status=1, KERN_ISA="mmx"))
+        self.assertIn("no usable kernel", kern("bench", "rmax", "--size", "9", "--kernel", "z*", status=1))
+
+    def test_info_gives_valid_json_whatever_the_file_names(self):
+        (self.folder / os.fsdecode(b'libkern_"a\n\xff.so')).write_text("junk")
+        raw = subprocess.check_output([BUILD / "bin/kern", "info", "--json", "--plugin-path", self.folder])
+        info = json.loads(raw.decode("utf-8"))
+        self.assertEqual([p["reason"] for p in info["plugins"] if p["name"] == '"a\n?'], ["not an ELF file"])
+        self.assertEqual(len(info["cpu"]["features"] + info["cpu"]["lacks"]), 23)
+        self.assertEqual(set(info["chosen"].values()), {k["name"] for k in info["kernels"] if k["chosen"]})
+
+    def test_an_empty_plugin_folder_still_gives_right_results(self):
+        shutil.copytree(BUILD / "bin", self.folder / "bin")
+        shutil.copytree(BUILD / "lib", self.folder / "lib", ignore=shutil.ignore_patterns("libkern_*"))
+        command = self.folder / "bin/kern"
+        self.assertEqual(json.loads(kern("info", "--json", command=command))["isa"], "scalar")
+        self.assertIn("8 of 8 kernels are right", kern("check", "--seed", "1", command=command))
+
+    def test_check_names_each_wrong_kernel_and_goes_on(self):
+        arguments = ("check", FIXTURES / "libkern_wrong.so", "--seed", "4")
+        text = kern(*arguments, status=1)
+        verdicts = {w[1]: w[0] for w in map(str.split, text.splitlines()) if w[1].startswith("wrong.")}
+        self.assertEqual(
+            verdicts,
+            {
+                "wrong.crashes": "CRASHED",
+                "wrong.off_by_one": "FAILED",
+                "wrong.reads_too_far": "CRASHED",
+                "wrong.reads_too_early": "CRASHED",
+                "wrong.writes_too_far": "CRASHED",
+                "wrong.rmax": "ok",
+            },
+        )
+        self.assertEqual(kern(*arguments, status=1), text)
+        self.assertIn("not a kern plugin", kern("check", FIXTURES / "libkern_no_plugin.so", status=1))
+
+    def test_bench_times_a_strangers_plugin_and_refuses_a_wrong_one(self):
+        rows = benchmarks("rmax", "--size", "100", "--plugin-path", FIXTURES / "libkern_good.so")
+        self.assertLessEqual({"good.rmax", "scalar.rmax"}, {row["label"] for row in rows})
+        wrong = ("--plugin-path", FIXTURES / "libkern_wrong.so", "--kernel", "wrong.off_by_one")
+        failures = [subprocess.run([BUILD / "bin/kern", "bench", "rmax", "--size", str(n), *QUICK, *wrong], capture_output=True, text=True, check=False).stderr for n in range(2, 9)]
+        self.assertIn("wrong.off_by_one is wrong", "".join(failures))
+
+    def test_bench_speaks_google_benchmarks_schema(self):
+        for line in (
+            "dwconv --shape 9x7x24 --taps 5x3 --stride 2 --padding same --cache cold --align malloc",
+            "dwconv --shape 9x7x24 --type s8 --scheme tflite --kernel all",
+            "dwconv --shape 1x40x8 --taps 1x4 --padding causal --type u8 --multiplier 2 --batch 2",
+            "pointwise --shape 3x3x8 --outputs 24",
+            "window --flush-denormals",
+            "requantize --size 96 --channels 3",
+            "mobilenet --kernel default --threads 1 --layers",
+            "startup",
+        ):
+            rows = benchmarks(*line.split())
+            self.assertEqual(len({row["name"] for row in rows}), len(rows))
+            for row in rows:
+                self.assertEqual((row["run_type"], row["time_unit"]), ("iteration", "ns"))
+                self.assertGreater(min(row["real_time"], row["cpu_time"], row["iterations"]), 0)
+
+    def test_tune_writes_a_file_that_loads(self):
+        path = self.folder / "tuning"
+        path.write_text("old")
+        kern("tune", "--output", path, "--shape", "8x8x32", "--stride", "2", *QUICK)
+        self.assertEqual(list(self.folder.iterdir()), [path])
+        entry = path.read_text().splitlines()[2].split()
+        self.assertEqual(entry[:-1], ["dwconv", "f32", "32", "32", "3x3", "2x2", "1x1"])
+        self.assertIn("1 entries in use", kern("info", KERN_TUNING=str(path)))
+        path.write_text(path.read_text().replace("cpu ", "cpu other"))
+        self.assertIn("another CPU", kern("info", "--tuning", path))
+        self.assertIn("cannot be written", kern("tune", "--output", self.folder / "no/file", status=1))
+
+
+if __name__ == "__main__":
+    unittest.main()

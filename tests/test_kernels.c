@@ -1,0 +1,179 @@
+/* Every kernel against the reference. */
+#include "support.h"
+
+#include "../tools/problem/cases.h"
+
+#include <math.h>
+
+TEST(every_kernel_matches_the_reference_on_random_cases) {
+  const char *given = getenv("KERN_TEST_SEED");
+  const unsigned long long seed = given ? strtoull(given, NULL, 10) : 1;
+  const kern_kernel_info *kernel = NULL;
+  size_t count = 0;
+  for (; (kernel = kern_kernel_at(NULL, count)) != NULL; count++) {
+    check_result result;
+    if (!is_under_test(kernel->plugin)) continue;
+    if (!check_kernel(*OPTIONS(), kernel, seed, test_cases(), &result))
+      FAIL_TEST("%s, with KERN_TEST_SEED=%llu, on %s: %s", kernel->name, seed, result.current, result.complaint);
+    assert_int_equal(result.cases, test_cases());
+  }
+  assert_true(count >= 8);
+}
+
+static void rmax_everywhere(kern_context *ctx, void *argument) {
+  (void)argument;
+  static const float planted[] = {NAN, INFINITY, 5};
+  float x[216], max = 0;
+  for (size_t n = 1; n <= 200; n += n < 20 ? 1 : is_quick_run() ? 45 : 3)
+    for (size_t at = 0; at < n; at++)
+      for (size_t k = 0; k < COUNT_OF(planted); k++) {
+        float *start = x + n % 16;
+        for (size_t i = 0; i < n; i++) start[i] = i % 3 ? -(float)i : -INFINITY;
+        start[at] = planted[k];
+        ASSERT_OK(kern_rmax_f32(ctx, n, start, &max));
+        if (!(isnan(planted[k]) ? isnan(max) : max == planted[k])) FAIL_TEST("%s: %g at %zu of %zu gave %g", kern_context_isa(ctx), planted[k], at, n, max);
+      }
+}
+
+TEST(rmax_finds_a_nan_or_the_maximum_at_every_position) { for_each_isa(rmax_everywhere, NULL); }
+
+static void window_everywhere(kern_context *ctx, void *argument) {
+  (void)argument;
+  for (size_t length = 1; length <= 170; length += is_quick_run() ? 29 : 1) {
+    problem p = {.op = KERN_OPERATOR_WINDOW, .batch = 2, .n = length, .in_place = length % 2};
+    prepare(&p);
+    ((int16_t *)p.input.data)[length / 2] = ((int16_t *)p.weights.data)[length / 2] = INT16_MIN;
+    for (p.shift = 0; p.shift < 32; p.shift++) assert_right(&p, ctx);
+    assert_int_equal(((int16_t *)p.output.data)[length / 2], 0); /* 2^30 >> 31 */
+    p.shift = 15;
+    assert_right(&p, ctx);
+    assert_int_equal(((int16_t *)p.output.data)[length / 2], INT16_MAX);
+    problem_destroy(&p);
+  }
+}
+
+TEST(window_is_exact_at_every_length_and_shift) { for_each_isa(window_everywhere, NULL); }
+
+static void requantize_edges(kern_context *ctx, void *argument) {
+  (void)argument;
+  static const double scales[] = {0, 1e-12, 0x1p-32, 0x1p-31, 0x1p-12, 0.25, 0.5, 1, 255.5, 65535.999};
+  static const int32_t inputs[] = {INT32_MIN, INT32_MIN + 1, INT32_MAX, 0, 1, -1, 2, -2, 3, -3, 6, -6, 2048, -2048, 6144, -6144, 1 << 30, -(1 << 30)};
+  for (kern_requantize_scheme scheme = KERN_REQUANTIZE_FP32; scheme <= KERN_REQUANTIZE_TFLITE; scheme++)
+    for (size_t s = 0; s < 2 * COUNT_OF(scales); s++) {
+      problem p = {.op = KERN_OPERATOR_REQUANTIZE, .n = 131,
+                   .requantize = {.scheme = scheme, .type = s % 2 ? KERN_TYPE_S8 : KERN_TYPE_U8, .scale = scales[s / 2], .zero_point = s % 2 ? -1 : 128}};
+      prepare(&p);
+      for (size_t i = 0; i < p.n; i++) ((int32_t *)p.input.data)[i] = inputs[i % COUNT_OF(inputs)];
+      assert_right(&p, ctx);
+      problem_destroy(&p);
+    }
+}
+
+TEST(requantize_is_exact_on_extreme_inputs_and_scales) { for_each_isa(requantize_edges, NULL); }
+
+static void extreme_products(kern_context *ctx, void *argument) {
+  (void)argument;
+  for (uint32_t taps = 3; taps <= 5; taps += 2)
+    for (int input = INT8_MIN; input <= INT8_MAX; input += UINT8_MAX) {
+      problem p = square_layer(KERN_TYPE_S8, 5, 64, taps, 1);
+      p.dwconv.input_zero_point = ~input; /* the other extreme */
+      p.requantize = (kern_requantize_desc){.type = KERN_TYPE_S8, .scale = 1};
+      prepare(&p);
+      memset(p.input.data, input, p.input.bytes);
+      memset(p.weights.data, INT8_MIN, p.weights.bytes);
+      for (size_t c = 0; c < 64; c++) ((int32_t *)p.bias.data)[c] = (int32_t)c + (input - ~input) * 128 * (int32_t)(taps * taps);
+      assert_right(&p, ctx);
+      const int8_t *centre = (const int8_t *)p.output.data + (size_t)12 * 64;
+      for (size_t c = 0; c < 64; c++) assert_int_equal(centre[c], c);
+      problem_destroy(&p);
+    }
+}
+
+TEST(weights_of_minus_128_give_the_exact_sum) { for_each_isa(extreme_products, NULL); }
+
+/* Reference results are slow, so each is made once for each arithmetic. */
+static void compare_with_first(kern_context *ctx, void *argument) {
+  static void *outputs[KERN_KERNEL_ARITHMETIC + 1];
+  const problem *p = argument;
+  instance i;
+  if (strcmp(kern_context_isa(ctx), "scalar") == 0)
+    for (size_t k = 0; k < COUNT_OF(outputs); k++) {
+      free(outputs[k]);
+      outputs[k] = NULL;
+    }
+  ASSERT_OK(instance_create(p, ctx, &i));
+  void **known = &outputs[i.kernel->flags & KERN_KERNEL_ARITHMETIC];
+  if (*known == NULL) {
+    assert_right(p, ctx);
+    *known = memcpy(checked_calloc(p->output.bytes, 1), p->output.data, p->output.bytes);
+  }
+  problem_reset_output(p);
+  ASSERT_OK(instance_run(&i));
+  if (memcmp(*known, p->output.data, p->output.bytes) != 0) FAIL_TEST("%s differs from its peers", i.kernel->name);
+  instance_destroy(&i);
+}
+
+static void right_on_every_isa(problem p) {
+  prepare(&p);
+  for_each_isa(compare_with_first, &p);
+  problem_destroy(&p);
+}
+
+TEST(shapes_that_outgrow_tiles_and_buffers_are_right) {
+  for (kern_type type = KERN_TYPE_F32; type <= KERN_TYPE_S8; type++) {
+    problem tall = square_layer(type, 3, 33, 3, 1), wide = tall, sparse = tall, column = tall;
+    tall.dwconv.kernel_height = 70; /* more rows than the ring */
+    tall.dwconv.pad_top = 68;
+    wide.dwconv.kernel_width = 1400; /* a row longer than the ring */
+    wide.dwconv.kernel_height = 1;
+    wide.dwconv.pad_top = wide.dwconv.pad_bottom = 0;
+    wide.height = 1;
+    wide.width = 1404;
+    sparse.dwconv.stride_width = 901;
+    sparse.dwconv.dilation_height = 50;
+    sparse.dwconv.pad_top = sparse.dwconv.pad_bottom = 50;
+    sparse.width = 2000;
+    column.dwconv.kernel_width = 1;
+    column.dwconv.kernel_height = 9;
+    column.height = 70;
+    right_on_every_isa(tall);
+    right_on_every_isa(wide);
+    right_on_every_isa(sparse);
+    right_on_every_isa(column);
+    right_on_every_isa(square_layer(type, 5, 512, 3, 2)); /* crowds L1 */
+    if (is_quick_run()) continue;
+    right_on_every_isa(square_layer(type, 70, 40, 9, 2));
+    right_on_every_isa(square_layer(type, 44, 256, 5, 1)); /* several bands */
+    right_on_every_isa(square_layer(type, 12, 32, 41, 1));
+  }
+  right_on_every_isa((problem){.op = KERN_OPERATOR_POINTWISE, .n = is_quick_run() ? 7 : 231, .has_residual = true, .pointwise = {.input_channels = 515, .output_channels = 141}});
+  right_on_every_isa((problem){.op = KERN_OPERATOR_POINTWISE, .n = 701, .pointwise = {.input_channels = 5, .output_channels = 27}});
+}
+
+TEST(every_f32_shape_gets_vector_code_of_one_arithmetic) {
+  rng r = {5};
+  for (size_t i = 0; i < test_cases() / 4; i++) {
+    problem p;
+    cases_draw(&p, KERN_OPERATOR_DWCONV, KERN_TYPE_BIT(KERN_TYPE_F32), i, &r);
+    if (!problem_allocate(&p, PLACE_LIKE_MALLOC)) continue;
+    instance chosen;
+    ASSERT_OK(instance_create(&p, NULL, &chosen));
+    /* One machine rounds every shape the same way, whichever kernel its rules choose. */
+    problem plain = square_layer(KERN_TYPE_F32, 4, 64, 9, 1);
+    assert_true(problem_allocate(&plain, PLACE_ALIGNED));
+    instance general;
+    ASSERT_OK(instance_create(&plain, NULL, &general));
+    assert_int_equal(chosen.kernel->flags & KERN_KERNEL_ARITHMETIC, general.kernel->flags & KERN_KERNEL_ARITHMETIC);
+    /* And no shape falls back to scalar code while a plugin is loaded. */
+    if (strcmp(kern_context_isa(NULL), "scalar") != 0) assert_string_not_equal(chosen.kernel->plugin, "scalar");
+    instance_destroy(&general);
+    instance_destroy(&chosen);
+    problem_destroy(&plain);
+    problem_destroy(&p);
+  }
+}
+
+RUN_TESTS(CASE(every_kernel_matches_the_reference_on_random_cases), CASE(rmax_finds_a_nan_or_the_maximum_at_every_position),
+          CASE(window_is_exact_at_every_length_and_shift), CASE(requantize_is_exact_on_extreme_inputs_and_scales),
+          CASE(weights_of_minus_128_give_the_exact_sum), CASE(shapes_that_outgrow_tiles_and_buffers_are_right),
+          CASE(every_f32_shape_gets_vector_code_of_one_arithmetic))
