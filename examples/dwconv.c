@@ -4,7 +4,14 @@
 
 int main(void) {
   const float weights[9] = {0, 0, 0, 0, 2, 1, 0, 0, 0}, image[4] = {1, 2, 3, 4};
-  const kern_dwconv_desc desc = {.struct_size = sizeof desc, .channels = 1, .kernel_height = 3, .kernel_width = 3, .padding = KERN_PADDING_SAME, .weights = weights, .clamp = true, .max = 6};
+  const kern_dwconv_desc desc = {.struct_size = sizeof desc,
+                                 .channels = 1,
+                                 .kernel_height = 3,
+                                 .kernel_width = 3,
+                                 .padding = KERN_PADDING_SAME,
+                                 .weights = weights,
+                                 .clamp = true,
+                                 .max = 6};
   float y[4];
   kern_dwconv *op = NULL;
   if (kern_dwconv_create(NULL, &desc, &op) || kern_dwconv_run(op, 1, 2, 2, image, y)) {

@@ -37,7 +37,8 @@ int main() try {
   check(kern_dwconv_output_size(op, side, side, &height, &width));
   std::vector<float> output(height * width * channels);
   check(kern_dwconv_run(op, 1, side, side, input.data(), output.data()));
-  std::cout << height << 'x' << width << ", centre " << output[(height / 2 * width + width / 2) * channels] << '\n';
+  std::cout << height << 'x' << width << ", centre " << output[(height / 2 * width + width / 2) * channels]
+            << '\n';
 } catch (const std::exception &error) {
   std::cerr << error.what() << '\n';
   return 1;

@@ -3,7 +3,11 @@
 #include <stdio.h>
 
 int main(void) {
-  const kern_requantize_desc desc = {.struct_size = sizeof desc, .scheme = KERN_REQUANTIZE_TFLITE, .type = KERN_TYPE_U8, .scale = 0.01, .zero_point = 128};
+  const kern_requantize_desc desc = {.struct_size = sizeof desc,
+                                     .scheme = KERN_REQUANTIZE_TFLITE,
+                                     .type = KERN_TYPE_U8,
+                                     .scale = 0.01,
+                                     .zero_point = 128};
   const int32_t sums[] = {-99999, -210, 0, 190, 99999};
   uint8_t y[5];
   kern_requantizer *op = NULL;

@@ -10,7 +10,8 @@ int main(void) {
     fprintf(stderr, "%s\n", kern_last_error());
     return 1;
   }
-  printf("%d %d %d %d / %d %d %d %d\n", f[0][0], f[0][1], f[0][2], f[0][3], f[1][0], f[1][1], f[1][2], f[1][3]);
+  printf("%d %d %d %d / %d %d %d %d\n", f[0][0], f[0][1], f[0][2], f[0][3], f[1][0], f[1][1], f[1][2],
+         f[1][3]);
   printf("by %s\n", kern_window_kernel(NULL, 15)->name);
   return 0;
 }

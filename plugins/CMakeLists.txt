@@ -6,8 +6,10 @@ function(kern_compile_plugin target name folder)
   list(TRANSFORM plugin_KERNELS REPLACE "(.+)" "${here}/kernels/\\1.c")
   add_library(${target} MODULE ${here}/${name}/plugin.c ${plugin_KERNELS})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include)
-  target_compile_definitions(${target} PRIVATE
-    PLUGIN_LEVEL=KERN_LEVEL_${level} $<$<OR:$<BOOL:${KERN_SANITIZE}>,$<CONFIG:Debug>>:SIMD_COMPACT>)
+  target_compile_definitions(${target} PRIVATE PLUGIN_LEVEL=KERN_LEVEL_${level} $<$<CONFIG:Debug>:SIMD_COMPACT>)
+  if(KERN_SANITIZE)
+    target_compile_definitions(${target} PRIVATE SIMD_COMPACT)
+  endif()
   target_compile_options(${target} PRIVATE ${plugin_FLAGS} -ffunction-sections -fdata-sections
     -fno-strict-aliasing # kernels view the same memory as several vector types
     $<$<C_COMPILER_ID:GNU>:-fno-tree-slsr> # it would undo the indexed addressing of the tiles
@@ -23,9 +25,13 @@ function(kern_add_plugin name)
 endfunction()
 
 set(f32 dwconv_view dwconv_f32 dwconv_f32_3x3 dwconv_f32_row pointwise)
-set(q8 dwconv_view dwconv_q8 dwconv_q8_3x3)
+set(q8 dwconv_view dwconv_q8 dwconv_q8_3x3 dwconv_q8_row)
 set(dot dwconv_view dwconv_q8_dot dwconv_q8_dot_3x3)
 set(everything rmax window requantize ${f32} ${q8})
+
+set_source_files_properties(kernels/dwconv_f32_3x3_in_order.c PROPERTIES COMPILE_OPTIONS -mtune=cortex-a55)
+# On Arm, GCC would hoist loads until the tile spills.
+set_source_files_properties(kernels/pointwise.c PROPERTIES COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
 
 if(KERN_CPU_FAMILY STREQUAL "i386")
   set(sse -msse2 -mfpmath=sse) # x87 has no vectors, and would round differently

@@ -44,13 +44,25 @@ bool is_quick_run(void) { return test_cases() < 100; }
 
 problem square_layer(kern_type type, size_t side, size_t channels, uint32_t taps, uint32_t stride) {
   const uint32_t pad = taps / 2;
-  problem p = {.op = KERN_OPERATOR_DWCONV, .batch = 1, .height = side, .width = side,
-               .dwconv = {.type = type, .channels = channels, .kernel_height = taps, .kernel_width = taps, .stride_height = stride, .stride_width = stride,
-                          .pad_top = pad, .pad_left = pad, .pad_bottom = pad, .pad_right = pad}};
+  problem p = {.op = KERN_OPERATOR_DWCONV,
+               .batch = 1,
+               .height = side,
+               .width = side,
+               .dwconv = {.type = type,
+                          .channels = channels,
+                          .kernel_height = taps,
+                          .kernel_width = taps,
+                          .stride_height = stride,
+                          .stride_width = stride,
+                          .pad_top = pad,
+                          .pad_left = pad,
+                          .pad_bottom = pad,
+                          .pad_right = pad}};
   if (type == KERN_TYPE_F32) return p;
   p.dwconv.input_zero_point = type == KERN_TYPE_U8 ? 125 : -3;
   p.dwconv.weight_zero_point = type == KERN_TYPE_U8 ? 128 : 0;
-  p.requantize = (kern_requantize_desc){.type = type, .scale = 0.005 / taps, .zero_point = type == KERN_TYPE_U8 ? 130 : 2};
+  p.requantize = (kern_requantize_desc){
+      .type = type, .scale = 0.005 / taps, .zero_point = type == KERN_TYPE_U8 ? 130 : 2};
   return p;
 }
 
@@ -65,7 +77,8 @@ const char *assert_right(const problem *p, kern_context *ctx) {
   ASSERT_OK(instance_create(p, ctx, &i));
   const char *name = i.kernel->name;
   problem_describe(p, description, sizeof description);
-  if (!check_instance(&i, complaint, sizeof complaint)) FAIL_TEST("%s on %s: %s", name, description, complaint);
+  if (!check_instance(&i, complaint, sizeof complaint))
+    FAIL_TEST("%s on %s: %s", name, description, complaint);
   instance_destroy(&i);
   return name;
 }
@@ -97,7 +110,8 @@ const char *scratch_path(const char *name) {
 
 void write_file(const char *path, const void *data, size_t bytes) {
   FILE *file = fopen(path, "wb");
-  if (file == NULL || fwrite(data, 1, bytes, file) != bytes || fclose(file) != 0) FAIL_TEST("%s cannot be written", path);
+  if (file == NULL || fwrite(data, 1, bytes, file) != bytes || fclose(file) != 0)
+    FAIL_TEST("%s cannot be written", path);
 }
 
 char *read_file(const char *path, size_t *bytes) {

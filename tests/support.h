@@ -13,31 +13,31 @@
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 #define CASE(name) cmocka_unit_test(name)
-#define RUN_TESTS(...) \
-  int main(void) { \
-    const struct CMUnitTest tests[] = {__VA_ARGS__}; \
-    return cmocka_run_group_tests(tests, NULL, NULL); \
+#define RUN_TESTS(...)                                                                                       \
+  int main(void) {                                                                                           \
+    const struct CMUnitTest tests[] = {__VA_ARGS__};                                                         \
+    return cmocka_run_group_tests(tests, NULL, NULL);                                                        \
   }
 
 /* cmocka's failures jump away, but are not declared so. */
-#define FAIL_TEST(...) \
-  do { \
-    fail_msg(__VA_ARGS__); \
-    abort(); \
+#define FAIL_TEST(...)                                                                                       \
+  do {                                                                                                       \
+    fail_msg(__VA_ARGS__);                                                                                   \
+    abort();                                                                                                 \
   } while (0)
 
-#define ASSERT_OK(call) \
-  do { \
-    if ((call) != KERN_OK) FAIL_TEST("%s: %s", #call, kern_last_error()); \
+#define ASSERT_OK(call)                                                                                      \
+  do {                                                                                                       \
+    if ((call) != KERN_OK) FAIL_TEST("%s: %s", #call, kern_last_error());                                    \
   } while (0)
 
 #define ASSERT_CONTAINS(text, part) assert_contains(text, part, __FILE__, __LINE__)
 void assert_contains(const char *text, const char *part, const char *file, int line);
 
-#define ASSERT_FAILS(call, status, words) \
-  do { \
-    assert_int_equal(call, status); \
-    ASSERT_CONTAINS(kern_last_error(), words); \
+#define ASSERT_FAILS(call, status, words)                                                                    \
+  do {                                                                                                       \
+    assert_int_equal(call, status);                                                                          \
+    ASSERT_CONTAINS(kern_last_error(), words);                                                               \
   } while (0)
 #define ASSERT_REFUSED(call, words) ASSERT_FAILS(call, KERN_ERROR_ARGUMENT, words)
 

@@ -8,24 +8,30 @@ static float floats[256];
 static const float zeros[256];
 
 static kern_dwconv_desc f32_desc(void) {
-  return (kern_dwconv_desc){.struct_size = sizeof(kern_dwconv_desc), .channels = 4, .kernel_height = 3, .kernel_width = 3, .weights = weights};
+  return (kern_dwconv_desc){.struct_size = sizeof(kern_dwconv_desc),
+                            .channels = 4,
+                            .kernel_height = 3,
+                            .kernel_width = 3,
+                            .weights = weights};
 }
 
 static kern_requantize_desc u8_desc(void) {
-  return (kern_requantize_desc){.struct_size = sizeof(kern_requantize_desc), .type = KERN_TYPE_U8, .scale = 0.5};
+  return (kern_requantize_desc){
+      .struct_size = sizeof(kern_requantize_desc), .type = KERN_TYPE_U8, .scale = 0.5};
 }
 
 /* Applies `change` to a good descriptor, `d`. */
-#define REFUSES(type, good, create, words, change) \
-  do { \
-    __typeof__(good) d = good; \
-    struct type *op = NULL; \
-    change; \
-    ASSERT_REFUSED(create(NULL, &d, &op), words); \
-    assert_null(op); \
+#define REFUSES(type, good, create, words, change)                                                           \
+  do {                                                                                                       \
+    __typeof__(good) d = good;                                                                               \
+    struct type *op = NULL;                                                                                  \
+    change;                                                                                                  \
+    ASSERT_REFUSED(create(NULL, &d, &op), words);                                                            \
+    assert_null(op);                                                                                         \
   } while (0)
 #define DWCONV_REFUSES(words, change) REFUSES(kern_dwconv, f32_desc(), kern_dwconv_create, words, change)
-#define REQUANTIZER_REFUSES(words, change) REFUSES(kern_requantizer, u8_desc(), kern_requantizer_create, words, change)
+#define REQUANTIZER_REFUSES(words, change)                                                                   \
+  REFUSES(kern_requantizer, u8_desc(), kern_requantizer_create, words, change)
 
 TEST(dwconv_descriptors_are_checked) {
   kern_dwconv *none = NULL;
@@ -61,8 +67,10 @@ TEST(quantized_dwconv_descriptors_are_checked) {
   DWCONV_REFUSES("requantize is set", d.requantize = &q);
   DWCONV_REFUSES("requantize is NULL", d.type = KERN_TYPE_U8);
   DWCONV_REFUSES("requantize.type", (d.type = KERN_TYPE_S8, d.requantize = &q));
-  DWCONV_REFUSES("input_zero_point is -1", (d.type = KERN_TYPE_U8, d.requantize = &q, d.input_zero_point = -1));
-  DWCONV_REFUSES("weight_zero_point is 256", (d.type = KERN_TYPE_U8, d.requantize = &q, d.weight_zero_point = 256));
+  DWCONV_REFUSES("input_zero_point is -1",
+                 (d.type = KERN_TYPE_U8, d.requantize = &q, d.input_zero_point = -1));
+  DWCONV_REFUSES("weight_zero_point is 256",
+                 (d.type = KERN_TYPE_U8, d.requantize = &q, d.weight_zero_point = 256));
   DWCONV_REFUSES("clamp is set", (d.type = KERN_TYPE_U8, d.requantize = &q, d.clamp = true));
   q.zero_point = 256;
   DWCONV_REFUSES("requantize.zero_point is 256", (d.type = KERN_TYPE_U8, d.requantize = &q));
@@ -95,7 +103,8 @@ TEST(dwconv_calls_are_checked) {
   ASSERT_REFUSED(kern_dwconv_run(op, 1, 4, 2, input, floats), "width is 2");
   ASSERT_REFUSED(kern_dwconv_run(op, 1, 4, SIZE_MAX, input, floats), "width is");
   ASSERT_REFUSED(kern_dwconv_run(op, SIZE_MAX / 2, 4, 4, input, floats), "batch is");
-  ASSERT_REFUSED(kern_dwconv_run(op, 1, KERN_MAX_IMAGE_SIDE, KERN_MAX_IMAGE_SIDE, input, floats), "overflows");
+  ASSERT_REFUSED(kern_dwconv_run(op, 1, KERN_MAX_IMAGE_SIDE, KERN_MAX_IMAGE_SIDE, input, floats),
+                 "overflows");
   ASSERT_REFUSED(kern_dwconv_run(op, 1, 4, 4, floats, floats + 63), "output overlaps input");
   ASSERT_REFUSED(kern_dwconv_run(op, 1, 4, 4, floats + 15, floats), "output overlaps input");
   ASSERT_REFUSED(kern_dwconv_output_size(op, 4, 2, &height, &width), "width is 2");
@@ -166,7 +175,8 @@ TEST(requantize_is_checked) {
 }
 
 TEST(pointwise_is_checked) {
-  kern_pointwise_desc good = {.struct_size = sizeof good, .input_channels = 4, .output_channels = 3, .weights = weights};
+  kern_pointwise_desc good = {
+      .struct_size = sizeof good, .input_channels = 4, .output_channels = 3, .weights = weights};
 #define POINTWISE_REFUSES(words, change) REFUSES(kern_pointwise, good, kern_pointwise_create, words, change)
   POINTWISE_REFUSES("input_channels is 0", d.input_channels = 0);
   POINTWISE_REFUSES("output_channels is 0", d.output_channels = 0);
@@ -188,7 +198,8 @@ TEST(pointwise_is_checked) {
 TEST(context_options_are_checked) {
   kern_context *ctx = NULL;
   ASSERT_REFUSED(kern_context_create(NULL, NULL), "ctx is NULL");
-  ASSERT_REFUSED(kern_context_create(OPTIONS(.isa = "mmx"), &ctx), "isa is \"mmx\"; it must be one of: scalar");
+  ASSERT_REFUSED(kern_context_create(OPTIONS(.isa = "mmx"), &ctx),
+                 "isa is \"mmx\"; it must be one of: scalar");
   ASSERT_REFUSED(kern_context_create(OPTIONS(.threads = KERN_MAX_THREADS + 1), &ctx), "threads is");
   ASSERT_REFUSED(kern_context_create(OPTIONS(.flags = 2), &ctx), "flags is 2");
   ASSERT_REFUSED(kern_context_create(OPTIONS(.preferred_kernel = "nothing"), &ctx), "preferred_kernel is");
@@ -216,10 +227,13 @@ TEST(shorter_structs_get_defaults) {
   d.clamp = true; /* cut off, so the output is not clamped to 0 */
   kern_requantize_desc q = u8_desc();
   q.zero_point = 100;
-  const kern_pointwise_desc p = {.input_channels = 4, .output_channels = 1, .weights = weights, .clamp = true};
-  buffer old[] = {resized(&d, sizeof d, offsetof(kern_dwconv_desc, bias)), resized(&q, sizeof q, offsetof(kern_requantize_desc, scales)),
+  const kern_pointwise_desc p = {
+      .input_channels = 4, .output_channels = 1, .weights = weights, .clamp = true};
+  buffer old[] = {resized(&d, sizeof d, offsetof(kern_dwconv_desc, bias)),
+                  resized(&q, sizeof q, offsetof(kern_requantize_desc, scales)),
                   resized(&p, sizeof p, offsetof(kern_pointwise_desc, bias)),
-                  resized(OPTIONS(.isa = "scalar", .tuning_file = "absent"), sizeof(kern_context_options), offsetof(kern_context_options, tuning_file))};
+                  resized(OPTIONS(.isa = "scalar", .tuning_file = "absent"), sizeof(kern_context_options),
+                          offsetof(kern_context_options, tuning_file))};
   kern_context *ctx = make_context(old[3].data);
   assert_string_equal(kern_context_isa(ctx), "scalar");
   kern_dwconv *dwconv = NULL;
@@ -244,15 +258,15 @@ TEST(shorter_structs_get_defaults) {
   for (size_t i = 0; i < COUNT_OF(old); i++) buffer_destroy(&old[i]);
 }
 
-#define CHECK_LONGER(type, good, create, destroy) \
-  do { \
-    buffer newer = resized(good, sizeof *(good), sizeof *(good) + 16); \
-    struct type *made = NULL; \
-    ASSERT_OK(create(newer.data, &made)); \
-    destroy(made); \
-    ((char *)newer.data)[newer.bytes - 1] = 1; \
-    ASSERT_FAILS(create(newer.data, &made), KERN_ERROR_UNSUPPORTED, "struct_size"); \
-    buffer_destroy(&newer); \
+#define CHECK_LONGER(type, good, create, destroy)                                                            \
+  do {                                                                                                       \
+    buffer newer = resized(good, sizeof *(good), sizeof *(good) + 16);                                       \
+    struct type *made = NULL;                                                                                \
+    ASSERT_OK(create(newer.data, &made));                                                                    \
+    destroy(made);                                                                                           \
+    ((char *)newer.data)[newer.bytes - 1] = 1;                                                               \
+    ASSERT_FAILS(create(newer.data, &made), KERN_ERROR_UNSUPPORTED, "struct_size");                          \
+    buffer_destroy(&newer);                                                                                  \
   } while (0)
 #define DWCONV_CREATE(desc, op) kern_dwconv_create(NULL, desc, op)
 #define REQUANTIZER_CREATE(desc, op) kern_requantizer_create(NULL, desc, op)
@@ -269,6 +283,8 @@ TEST(longer_structs_are_taken_only_with_a_zero_tail) {
   CHECK_LONGER(kern_context, &options, kern_context_create, kern_context_destroy);
 }
 
-RUN_TESTS(CASE(dwconv_descriptors_are_checked), CASE(quantized_dwconv_descriptors_are_checked), CASE(a_kernel_that_does_not_fit_is_an_error_not_a_fallback),
-          CASE(dwconv_calls_are_checked), CASE(rmax_and_window_calls_are_checked), CASE(requantize_is_checked), CASE(pointwise_is_checked),
-          CASE(context_options_are_checked), CASE(shorter_structs_get_defaults), CASE(longer_structs_are_taken_only_with_a_zero_tail))
+RUN_TESTS(CASE(dwconv_descriptors_are_checked), CASE(quantized_dwconv_descriptors_are_checked),
+          CASE(a_kernel_that_does_not_fit_is_an_error_not_a_fallback), CASE(dwconv_calls_are_checked),
+          CASE(rmax_and_window_calls_are_checked), CASE(requantize_is_checked), CASE(pointwise_is_checked),
+          CASE(context_options_are_checked), CASE(shorter_structs_get_defaults),
+          CASE(longer_structs_are_taken_only_with_a_zero_tail))

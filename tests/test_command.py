@@ -104,7 +104,15 @@ class CommandTest(unittest.TestCase):
         rows = benchmarks("rmax", "--size", "100", "--plugin-path", FIXTURES / "libkern_good.so")
         self.assertLessEqual({"good.rmax", "scalar.rmax"}, {row["label"] for row in rows})
         wrong = ("--plugin-path", FIXTURES / "libkern_wrong.so", "--kernel", "wrong.off_by_one")
-        failures = [subprocess.run([BUILD / "bin/kern", "bench", "rmax", "--size", str(n), *QUICK, *wrong], capture_output=True, text=True, check=False).stderr for n in range(2, 9)]
+        failures = [
+            subprocess.run(
+                [BUILD / "bin/kern", "bench", "rmax", "--size", str(n), *QUICK, *wrong],
+                capture_output=True,
+                text=True,
+                check=False,
+            ).stderr
+            for n in range(2, 9)
+        ]
         self.assertIn("wrong.off_by_one is wrong", "".join(failures))
 
     def test_bench_speaks_google_benchmarks_schema(self):

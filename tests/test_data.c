@@ -8,7 +8,8 @@ enum { MAX_CELLS = 32 };
 
 static char *data_file(const char *name, size_t *bytes) {
   char path[PATH_MAX];
-  snprintf(path, sizeof path, "%s/%s", getenv("KERN_TEST_DATA") ? getenv("KERN_TEST_DATA") : DEFAULT_DATA_FOLDER, name);
+  snprintf(path, sizeof path, "%s/%s",
+           getenv("KERN_TEST_DATA") ? getenv("KERN_TEST_DATA") : DEFAULT_DATA_FOLDER, name);
   return read_file(path, bytes);
 }
 
@@ -49,19 +50,40 @@ static double number(const table *t, const char *name) { return strtod(cell(t, n
 static uint32_t count(const table *t, const char *name) { return (uint32_t)number(t, name); }
 
 static problem dwconv_row(const table *t) {
-  const kern_type type = strcmp(cell(t, "type"), "f32") == 0 ? KERN_TYPE_F32 : strcmp(cell(t, "type"), "s8") == 0 ? KERN_TYPE_S8 : KERN_TYPE_U8;
-  problem p = {.op = KERN_OPERATOR_DWCONV, .batch = count(t, "batch"), .height = count(t, "height"), .width = count(t, "width"),
-      .dwconv = {.type = type, .channels = count(t, "channels"), .multiplier = count(t, "multiplier"),
-                 .kernel_height = count(t, "kernel_height"), .kernel_width = count(t, "kernel_width"),
-                 .stride_height = count(t, "stride_height"), .stride_width = count(t, "stride_width"),
-                 .dilation_height = count(t, "dilation_height"), .dilation_width = count(t, "dilation_width"),
-                 .pad_top = count(t, "pad_top"), .pad_left = count(t, "pad_left"), .pad_bottom = count(t, "pad_bottom"), .pad_right = count(t, "pad_right"),
-                 .clamp = type == KERN_TYPE_F32, .min = (float)number(t, "min"), .max = (float)number(t, "max"),
-                 .input_zero_point = (int32_t)number(t, "input_zero_point"), .weight_zero_point = (int32_t)number(t, "weight_zero_point")}};
+  const kern_type type = strcmp(cell(t, "type"), "f32") == 0  ? KERN_TYPE_F32
+                         : strcmp(cell(t, "type"), "s8") == 0 ? KERN_TYPE_S8
+                                                              : KERN_TYPE_U8;
+  problem p = {.op = KERN_OPERATOR_DWCONV,
+               .batch = count(t, "batch"),
+               .height = count(t, "height"),
+               .width = count(t, "width"),
+               .dwconv = {.type = type,
+                          .channels = count(t, "channels"),
+                          .multiplier = count(t, "multiplier"),
+                          .kernel_height = count(t, "kernel_height"),
+                          .kernel_width = count(t, "kernel_width"),
+                          .stride_height = count(t, "stride_height"),
+                          .stride_width = count(t, "stride_width"),
+                          .dilation_height = count(t, "dilation_height"),
+                          .dilation_width = count(t, "dilation_width"),
+                          .pad_top = count(t, "pad_top"),
+                          .pad_left = count(t, "pad_left"),
+                          .pad_bottom = count(t, "pad_bottom"),
+                          .pad_right = count(t, "pad_right"),
+                          .clamp = type == KERN_TYPE_F32,
+                          .min = (float)number(t, "min"),
+                          .max = (float)number(t, "max"),
+                          .input_zero_point = (int32_t)number(t, "input_zero_point"),
+                          .weight_zero_point = (int32_t)number(t, "weight_zero_point")}};
   if (type != KERN_TYPE_F32)
-    p.requantize = (kern_requantize_desc){.scheme = strcmp(cell(t, "scheme"), "tflite") == 0 ? KERN_REQUANTIZE_TFLITE : KERN_REQUANTIZE_FP32,
-        .type = type, .channels = p.dwconv.channels * p.dwconv.multiplier, .zero_point = (int32_t)number(t, "output_zero_point"),
-        .clamp = true, .min = (int32_t)number(t, "min"), .max = (int32_t)number(t, "max")};
+    p.requantize = (kern_requantize_desc){
+        .scheme = strcmp(cell(t, "scheme"), "tflite") == 0 ? KERN_REQUANTIZE_TFLITE : KERN_REQUANTIZE_FP32,
+        .type = type,
+        .channels = p.dwconv.channels * p.dwconv.multiplier,
+        .zero_point = (int32_t)number(t, "output_zero_point"),
+        .clamp = true,
+        .min = (int32_t)number(t, "min"),
+        .max = (int32_t)number(t, "max")};
   return p;
 }
 
@@ -109,11 +131,18 @@ static void dwconv_cases(kern_context *ctx, void *argument) {
   free(t.text);
 }
 
-static void requantize_cell(kern_context *ctx, const table *t, kern_requantize_scheme scheme, kern_type type) {
+static void requantize_cell(kern_context *ctx, const table *t, kern_requantize_scheme scheme,
+                            kern_type type) {
   enum { COPIES = 67 }; /* a whole step of the widest vectors, and a tail */
   const int32_t offset = type == KERN_TYPE_S8 ? 128 : 0;
-  const kern_requantize_desc desc = {.struct_size = sizeof desc, .scheme = scheme, .type = type, .scale = number(t, "scale"),
-      .zero_point = (int32_t)count(t, "zero_point") - offset, .clamp = true, .min = (int32_t)count(t, "min") - offset, .max = (int32_t)count(t, "max") - offset};
+  const kern_requantize_desc desc = {.struct_size = sizeof desc,
+                                     .scheme = scheme,
+                                     .type = type,
+                                     .scale = number(t, "scale"),
+                                     .zero_point = (int32_t)count(t, "zero_point") - offset,
+                                     .clamp = true,
+                                     .min = (int32_t)count(t, "min") - offset,
+                                     .max = (int32_t)count(t, "max") - offset};
   int32_t input[COPIES];
   uint8_t output[COPIES];
   const uint8_t expected = (uint8_t)((int32_t)count(t, scheme_name(scheme)) - offset);
@@ -124,7 +153,8 @@ static void requantize_cell(kern_context *ctx, const table *t, kern_requantize_s
   ASSERT_OK(kern_requantize(op, COPIES, input, output));
   for (size_t i = 0; i < COPIES; i++)
     if (output[i] != expected)
-      FAIL_TEST("%s, %s: %d at scale %s gave %d, not %d", kern_requantizer_kernel(op)->name, scheme_name(scheme), input[0], cell(t, "scale"), output[i], expected);
+      FAIL_TEST("%s, %s: %d at scale %s gave %d, not %d", kern_requantizer_kernel(op)->name,
+                scheme_name(scheme), input[0], cell(t, "scale"), output[i], expected);
   kern_requantizer_destroy(op);
 }
 
@@ -134,7 +164,8 @@ static void requantize_cases(kern_context *ctx, void *argument) {
   size_t checked = 0;
   while (next_row(&t, t.cells))
     for (kern_requantize_scheme scheme = KERN_REQUANTIZE_FP32; scheme <= KERN_REQUANTIZE_TFLITE; scheme++)
-      for (kern_type type = KERN_TYPE_S8; type <= KERN_TYPE_U8 && cell(&t, scheme_name(scheme))[0]; type++, checked++)
+      for (kern_type type = KERN_TYPE_S8; type <= KERN_TYPE_U8 && cell(&t, scheme_name(scheme))[0];
+           type++, checked++)
         requantize_cell(ctx, &t, scheme, type);
   assert_true(checked > 0);
   free(t.text);
@@ -145,9 +176,11 @@ static void window_cases(kern_context *ctx, void *argument) {
   enum { FRAMES = 49, LENGTH = 480, HOP = 320 };
   static int16_t output[FRAMES * LENGTH];
   size_t bytes = 0;
-  int16_t *speech = (int16_t *)required_file("window/speech.s16", &bytes), *hann = (int16_t *)required_file("window/hann.s16", &bytes);
+  int16_t *speech = (int16_t *)required_file("window/speech.s16", &bytes),
+          *hann = (int16_t *)required_file("window/hann.s16", &bytes);
   for (uint32_t shift = 8; shift <= 12; shift += 4) {
-    char *expected = required_file(shift == 8 ? "window/expected-shift8.s16" : "window/expected-shift12.s16", &bytes);
+    char *expected =
+        required_file(shift == 8 ? "window/expected-shift8.s16" : "window/expected-shift12.s16", &bytes);
     assert_int_equal(bytes, sizeof output);
     ASSERT_OK(kern_window_s16(ctx, FRAMES, LENGTH, speech, HOP, hann, shift, output));
     assert_memory_equal(output, expected, sizeof output);
@@ -169,7 +202,8 @@ int main(void) {
     return SKIP_STATUS;
   }
   free(index);
-  const struct CMUnitTest tests[] = {CASE(dwconv_matches_other_libraries_on_every_isa), CASE(requantize_matches_other_libraries_on_every_isa),
+  const struct CMUnitTest tests[] = {CASE(dwconv_matches_other_libraries_on_every_isa),
+                                     CASE(requantize_matches_other_libraries_on_every_isa),
                                      CASE(window_matches_other_libraries_on_every_isa)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,5 @@
-/* Which plugins load and which kernels run. Under an emulated CPU, $KERN_TEST_PLUGINS lists those expected. */
+/* Which plugins load and which kernels run. Under an emulated CPU, $KERN_TEST_PLUGINS lists those expected.
+ */
 #include "support.h"
 
 static bool listed(const char *list, const char *name) {
@@ -21,11 +22,15 @@ TEST(exactly_the_plugins_that_the_cpu_can_run_are_loaded) {
   size_t found = 0, loaded = 0;
   for (; (p = kern_plugin_at(NULL, found)) != NULL; found++) {
     const bool fits = expected ? listed(expected, p->name) : (p->features & ~kern_cpu()->features) == 0;
-    if (p->skipped && getenv("KERN_PLUGIN_PATH") && is_loaded(p->name)) continue; /* another stands in for it */
-    if (fits != !p->skipped) FAIL_TEST("%s: %s", p->name, p->skipped ? p->skipped : "loaded, but should not be");
+    if (p->skipped && getenv("KERN_PLUGIN_PATH") && is_loaded(p->name))
+      continue; /* another stands in for it */
+    if (fits != !p->skipped)
+      FAIL_TEST("%s: %s", p->name, p->skipped ? p->skipped : "loaded, but should not be");
     if (p->skipped) ASSERT_CONTAINS(p->skipped, "the CPU lacks");
     kern_context *ctx = NULL;
-    if (p->skipped) ASSERT_FAILS(kern_context_create(OPTIONS(.isa = p->name), &ctx), KERN_ERROR_UNSUPPORTED, "the CPU lacks");
+    if (p->skipped)
+      ASSERT_FAILS(kern_context_create(OPTIONS(.isa = p->name), &ctx), KERN_ERROR_UNSUPPORTED,
+                   "the CPU lacks");
     loaded += fits;
   }
   assert_true(found >= 2);
@@ -52,35 +57,54 @@ static void expect_kernel(problem p, const char *choices) {
   FAIL_TEST("none of %s is loaded", choices);
 }
 
-#define EVERY_FLOAT(kernel) "avx512." kernel " fma3." kernel " avx." kernel " sse2." kernel " neonfma." kernel " neon." kernel " vector." kernel
-#define EVERY_INTEGER(kernel) "avx512." kernel " avx2." kernel " sse41." kernel " sse2." kernel " neon." kernel " vector." kernel
+#define EVERY_FLOAT(kernel)                                                                                  \
+  "avx512." kernel " fma3." kernel " avx." kernel " sse2." kernel " neonfma." kernel " neon." kernel         \
+  " vector." kernel
+#define EVERY_INTEGER(kernel)                                                                                \
+  "avx512." kernel " avx2." kernel " sse41." kernel " sse2." kernel " neon." kernel " vector." kernel
 
 TEST(streaming_operators_run_on_the_best_kernel) {
-  expect_kernel((problem){.op = KERN_OPERATOR_RMAX, .n = 99}, "avx512.rmax avx.rmax sse2.rmax neon.rmax vector.rmax scalar.rmax");
+  expect_kernel((problem){.op = KERN_OPERATOR_RMAX, .n = 99},
+                "avx512.rmax avx.rmax sse2.rmax neon.rmax vector.rmax scalar.rmax");
   expect_kernel((problem){.op = KERN_OPERATOR_WINDOW, .batch = 1, .n = 99, .shift = 12},
-                "avx512.window_shift12 avx2.window_shift12 ssse3.window_shift12 sse2.window neon.window_shift12 vector.window scalar.window");
+                "avx512.window_shift12 avx2.window_shift12 ssse3.window_shift12 sse2.window "
+                "neon.window_shift12 vector.window scalar.window");
   expect_kernel((problem){.op = KERN_OPERATOR_WINDOW, .batch = 1, .n = 99, .shift = 15},
-                "avx512.window_shift15 avx2.window_shift15 sse2.window_shift15 neon.window_shift15 vector.window scalar.window");
-  problem p = {.op = KERN_OPERATOR_REQUANTIZE, .n = 99, .requantize = {.scheme = KERN_REQUANTIZE_TFLITE, .type = KERN_TYPE_U8, .scale = 1e-4}};
+                "avx512.window_shift15 avx2.window_shift15 sse2.window_shift15 neon.window_shift15 "
+                "vector.window scalar.window");
+  problem p = {.op = KERN_OPERATOR_REQUANTIZE,
+               .n = 99,
+               .requantize = {.scheme = KERN_REQUANTIZE_TFLITE, .type = KERN_TYPE_U8, .scale = 1e-4}};
   expect_kernel(p, EVERY_INTEGER("requantize") " scalar.requantize");
   p.requantize.scheme = KERN_REQUANTIZE_PRECISE;
-  expect_kernel(p, "avx512.requantize avx2.requantize ssse3.requantize sse2.requantize neon.requantize vector.requantize scalar.requantize");
+  expect_kernel(p, "avx512.requantize avx2.requantize ssse3.requantize sse2.requantize neon.requantize "
+                   "vector.requantize scalar.requantize");
 }
 
 TEST(convolutions_run_on_the_best_kernel) {
-  const bool in_order = getenv("KERN_TEST_IN_ORDER") ? strcmp(getenv("KERN_TEST_IN_ORDER"), "yes") == 0 : kern_cpu()->in_order;
+  const char *told = getenv("KERN_TEST_IN_ORDER");
+  const bool in_order = told ? strcmp(told, "yes") == 0 : kern_cpu()->in_order;
   assert_int_equal(kern_cpu()->in_order, in_order);
   expect_kernel(square_layer(KERN_TYPE_F32, 9, 48, 3, 1),
-                in_order ? "neonfma.dwconv_f32_3x3_in_order neon.dwconv_f32_3x3_in_order" : EVERY_FLOAT("dwconv_f32_3x3") " scalar.dwconv_f32_3x3_c4");
+                in_order ? "neonfma.dwconv_f32_3x3_in_order neon.dwconv_f32_3x3_in_order"
+                         : EVERY_FLOAT("dwconv_f32_3x3") " scalar.dwconv_f32_3x3_c4");
   expect_kernel(square_layer(KERN_TYPE_F32, 9, 48, 5, 2), EVERY_FLOAT("dwconv_f32_row") " scalar.dwconv_f32");
   expect_kernel(square_layer(KERN_TYPE_F32, 9, 48, 9, 1), EVERY_FLOAT("dwconv_f32") " scalar.dwconv_f32");
-  expect_kernel((problem){.op = KERN_OPERATOR_POINTWISE, .n = 9, .pointwise = {.input_channels = 9, .output_channels = 48}}, EVERY_FLOAT("pointwise") " scalar.pointwise");
-  expect_kernel(square_layer(KERN_TYPE_S8, 9, 48, 3, 1), "avx512vnni.dwconv_q8_dot_3x3 neondot.dwconv_q8_dot_3x3 " EVERY_INTEGER("dwconv_q8_3x3") " scalar.dwconv_q8");
-  expect_kernel(square_layer(KERN_TYPE_S8, 9, 48, 5, 1), "avx512vnni.dwconv_q8_dot neondot.dwconv_q8_dot " EVERY_INTEGER("dwconv_q8") " scalar.dwconv_q8");
+  expect_kernel((problem){.op = KERN_OPERATOR_POINTWISE,
+                          .n = 9,
+                          .pointwise = {.input_channels = 9, .output_channels = 48}},
+                EVERY_FLOAT("pointwise") " scalar.pointwise");
+  expect_kernel(square_layer(KERN_TYPE_S8, 9, 48, 3, 1),
+                "avx512vnni.dwconv_q8_dot_3x3 neondot.dwconv_q8_dot_3x3 " EVERY_INTEGER(
+                    "dwconv_q8_3x3") " scalar.dwconv_q8");
+  expect_kernel(
+      square_layer(KERN_TYPE_S8, 9, 48, 5, 1),
+      "avx512vnni.dwconv_q8_dot neondot.dwconv_q8_dot " EVERY_INTEGER("dwconv_q8") " scalar.dwconv_q8");
   problem tflite = square_layer(KERN_TYPE_U8, 9, 48, 3, 2);
   tflite.dwconv.weight_zero_point = 151;
   tflite.requantize.scheme = KERN_REQUANTIZE_TFLITE;
   expect_kernel(tflite, "avx512vnni.dwconv_q8_3x3 " EVERY_INTEGER("dwconv_q8_3x3") " scalar.dwconv_q8");
 }
 
-RUN_TESTS(CASE(exactly_the_plugins_that_the_cpu_can_run_are_loaded), CASE(streaming_operators_run_on_the_best_kernel), CASE(convolutions_run_on_the_best_kernel))
+RUN_TESTS(CASE(exactly_the_plugins_that_the_cpu_can_run_are_loaded),
+          CASE(streaming_operators_run_on_the_best_kernel), CASE(convolutions_run_on_the_best_kernel))

@@ -14,7 +14,8 @@ TEST(every_kernel_matches_the_reference_on_random_cases) {
     check_result result;
     if (!is_under_test(kernel->plugin)) continue;
     if (!check_kernel(*OPTIONS(), kernel, seed, test_cases(), &result))
-      FAIL_TEST("%s, with KERN_TEST_SEED=%llu, on %s: %s", kernel->name, seed, result.current, result.complaint);
+      FAIL_TEST("%s, with KERN_TEST_SEED=%llu, on %s: %s", kernel->name, seed, result.current,
+                result.complaint);
     assert_int_equal(result.cases, test_cases());
   }
   assert_true(count >= 8);
@@ -31,7 +32,8 @@ static void rmax_everywhere(kern_context *ctx, void *argument) {
         for (size_t i = 0; i < n; i++) start[i] = i % 3 ? -(float)i : -INFINITY;
         start[at] = planted[k];
         ASSERT_OK(kern_rmax_f32(ctx, n, start, &max));
-        if (!(isnan(planted[k]) ? isnan(max) : max == planted[k])) FAIL_TEST("%s: %g at %zu of %zu gave %g", kern_context_isa(ctx), planted[k], at, n, max);
+        if (!(isnan(planted[k]) ? isnan(max) : max == planted[k]))
+          FAIL_TEST("%s: %g at %zu of %zu gave %g", kern_context_isa(ctx), planted[k], at, n, max);
       }
 }
 
@@ -57,11 +59,17 @@ TEST(window_is_exact_at_every_length_and_shift) { for_each_isa(window_everywhere
 static void requantize_edges(kern_context *ctx, void *argument) {
   (void)argument;
   static const double scales[] = {0, 1e-12, 0x1p-32, 0x1p-31, 0x1p-12, 0.25, 0.5, 1, 255.5, 65535.999};
-  static const int32_t inputs[] = {INT32_MIN, INT32_MIN + 1, INT32_MAX, 0, 1, -1, 2, -2, 3, -3, 6, -6, 2048, -2048, 6144, -6144, 1 << 30, -(1 << 30)};
+  static const int32_t inputs[] = {
+      INT32_MIN, INT32_MIN + 1, INT32_MAX, 0,    1,     -1,      2,         -2, 3, -3, 6,
+      -6,        2048,          -2048,     6144, -6144, 1 << 30, -(1 << 30)};
   for (kern_requantize_scheme scheme = KERN_REQUANTIZE_FP32; scheme <= KERN_REQUANTIZE_TFLITE; scheme++)
     for (size_t s = 0; s < 2 * COUNT_OF(scales); s++) {
-      problem p = {.op = KERN_OPERATOR_REQUANTIZE, .n = 131,
-                   .requantize = {.scheme = scheme, .type = s % 2 ? KERN_TYPE_S8 : KERN_TYPE_U8, .scale = scales[s / 2], .zero_point = s % 2 ? -1 : 128}};
+      problem p = {.op = KERN_OPERATOR_REQUANTIZE,
+                   .n = 131,
+                   .requantize = {.scheme = scheme,
+                                  .type = s % 2 ? KERN_TYPE_S8 : KERN_TYPE_U8,
+                                  .scale = scales[s / 2],
+                                  .zero_point = s % 2 ? -1 : 128}};
       prepare(&p);
       for (size_t i = 0; i < p.n; i++) ((int32_t *)p.input.data)[i] = inputs[i % COUNT_OF(inputs)];
       assert_right(&p, ctx);
@@ -81,7 +89,8 @@ static void extreme_products(kern_context *ctx, void *argument) {
       prepare(&p);
       memset(p.input.data, input, p.input.bytes);
       memset(p.weights.data, INT8_MIN, p.weights.bytes);
-      for (size_t c = 0; c < 64; c++) ((int32_t *)p.bias.data)[c] = (int32_t)c + (input - ~input) * 128 * (int32_t)(taps * taps);
+      for (size_t c = 0; c < 64; c++)
+        ((int32_t *)p.bias.data)[c] = (int32_t)c + (input - ~input) * 128 * (int32_t)(taps * taps);
       assert_right(&p, ctx);
       const int8_t *centre = (const int8_t *)p.output.data + (size_t)12 * 64;
       for (size_t c = 0; c < 64; c++) assert_int_equal(centre[c], c);
@@ -109,7 +118,8 @@ static void compare_with_first(kern_context *ctx, void *argument) {
   }
   problem_reset_output(p);
   ASSERT_OK(instance_run(&i));
-  if (memcmp(*known, p->output.data, p->output.bytes) != 0) FAIL_TEST("%s differs from its peers", i.kernel->name);
+  if (memcmp(*known, p->output.data, p->output.bytes) != 0)
+    FAIL_TEST("%s differs from its peers", i.kernel->name);
   instance_destroy(&i);
 }
 
@@ -146,8 +156,12 @@ TEST(shapes_that_outgrow_tiles_and_buffers_are_right) {
     right_on_every_isa(square_layer(type, 44, 256, 5, 1)); /* several bands */
     right_on_every_isa(square_layer(type, 12, 32, 41, 1));
   }
-  right_on_every_isa((problem){.op = KERN_OPERATOR_POINTWISE, .n = is_quick_run() ? 7 : 231, .has_residual = true, .pointwise = {.input_channels = 515, .output_channels = 141}});
-  right_on_every_isa((problem){.op = KERN_OPERATOR_POINTWISE, .n = 701, .pointwise = {.input_channels = 5, .output_channels = 27}});
+  right_on_every_isa((problem){.op = KERN_OPERATOR_POINTWISE,
+                               .n = is_quick_run() ? 7 : 231,
+                               .has_residual = true,
+                               .pointwise = {.input_channels = 515, .output_channels = 141}});
+  right_on_every_isa((problem){
+      .op = KERN_OPERATOR_POINTWISE, .n = 701, .pointwise = {.input_channels = 5, .output_channels = 27}});
 }
 
 TEST(every_f32_shape_gets_vector_code_of_one_arithmetic) {
@@ -163,9 +177,11 @@ TEST(every_f32_shape_gets_vector_code_of_one_arithmetic) {
     assert_true(problem_allocate(&plain, PLACE_ALIGNED));
     instance general;
     ASSERT_OK(instance_create(&plain, NULL, &general));
-    assert_int_equal(chosen.kernel->flags & KERN_KERNEL_ARITHMETIC, general.kernel->flags & KERN_KERNEL_ARITHMETIC);
+    assert_int_equal(chosen.kernel->flags & KERN_KERNEL_ARITHMETIC,
+                     general.kernel->flags & KERN_KERNEL_ARITHMETIC);
     /* And no shape falls back to scalar code while a plugin is loaded. */
-    if (strcmp(kern_context_isa(NULL), "scalar") != 0) assert_string_not_equal(chosen.kernel->plugin, "scalar");
+    if (strcmp(kern_context_isa(NULL), "scalar") != 0)
+      assert_string_not_equal(chosen.kernel->plugin, "scalar");
     instance_destroy(&general);
     instance_destroy(&chosen);
     problem_destroy(&plain);
@@ -173,7 +189,10 @@ TEST(every_f32_shape_gets_vector_code_of_one_arithmetic) {
   }
 }
 
-RUN_TESTS(CASE(every_kernel_matches_the_reference_on_random_cases), CASE(rmax_finds_a_nan_or_the_maximum_at_every_position),
-          CASE(window_is_exact_at_every_length_and_shift), CASE(requantize_is_exact_on_extreme_inputs_and_scales),
-          CASE(weights_of_minus_128_give_the_exact_sum), CASE(shapes_that_outgrow_tiles_and_buffers_are_right),
+RUN_TESTS(CASE(every_kernel_matches_the_reference_on_random_cases),
+          CASE(rmax_finds_a_nan_or_the_maximum_at_every_position),
+          CASE(window_is_exact_at_every_length_and_shift),
+          CASE(requantize_is_exact_on_extreme_inputs_and_scales),
+          CASE(weights_of_minus_128_give_the_exact_sum),
+          CASE(shapes_that_outgrow_tiles_and_buffers_are_right),
           CASE(every_f32_shape_gets_vector_code_of_one_arithmetic))

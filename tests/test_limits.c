@@ -15,7 +15,8 @@ TEST(a_million_channels_work) {
 }
 
 TEST(a_kernel_of_1024_taps_a_side_works) {
-  for (kern_type type = KERN_TYPE_F32; type <= KERN_TYPE_S8; type++) right_by_default(square_layer(type, 1, 1, 1024, 1));
+  for (kern_type type = KERN_TYPE_F32; type <= KERN_TYPE_S8; type++)
+    right_by_default(square_layer(type, 1, 1, 1024, 1));
 }
 
 TEST(a_tensor_past_4_gib_works) {
@@ -29,13 +30,16 @@ TEST(a_tensor_past_4_gib_works) {
     assert_right(&dense, NULL);
     /* Pixels lie half a GiB apart, so that few pages are ever touched. */
     const size_t stride = (size_t)1 << 29, pixels = 16;
-    buffer input = buffer_create(pixels * stride, PLACE_AFTER_GUARD), output = buffer_create(pixels * stride, PLACE_AFTER_GUARD);
-    for (size_t i = 0; i < pixels; i++) memcpy((char *)input.data + i * stride, (char *)dense.input.data + i * 64, 64);
+    buffer input = buffer_create(pixels * stride, PLACE_AFTER_GUARD),
+           output = buffer_create(pixels * stride, PLACE_AFTER_GUARD);
+    for (size_t i = 0; i < pixels; i++)
+      memcpy((char *)input.data + i * stride, (char *)dense.input.data + i * 64, 64);
     dense.dwconv.input_pixel_stride = dense.dwconv.output_pixel_stride = stride;
     kern_dwconv *op = NULL;
     ASSERT_OK(kern_dwconv_create(NULL, &dense.dwconv, &op));
     ASSERT_OK(kern_dwconv_run(op, 1, 4, 4, input.data, output.data));
-    for (size_t i = 0; i < pixels; i++) assert_memory_equal((char *)output.data + i * stride, (char *)dense.output.data + i * 64, 64);
+    for (size_t i = 0; i < pixels; i++)
+      assert_memory_equal((char *)output.data + i * stride, (char *)dense.output.data + i * 64, 64);
     kern_dwconv_destroy(op);
     buffer_destroy(&input);
     buffer_destroy(&output);
@@ -82,5 +86,5 @@ TEST(running_stays_within_the_stated_stack) {
   }
 }
 
-RUN_TESTS(CASE(a_million_channels_work), CASE(a_kernel_of_1024_taps_a_side_works), CASE(a_tensor_past_4_gib_works),
-          CASE(running_stays_within_the_stated_stack))
+RUN_TESTS(CASE(a_million_channels_work), CASE(a_kernel_of_1024_taps_a_side_works),
+          CASE(a_tensor_past_4_gib_works), CASE(running_stays_within_the_stated_stack))

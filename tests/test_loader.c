@@ -26,7 +26,8 @@ static void assert_skipped_in(const char *search_path, const char *path, const c
   const kern_plugin_info *p = plugin_from(ctx, path);
   ASSERT_CONTAINS(p->skipped, reason);
   assert_true(rmax_in(ctx) == 3);
-  assert_int_not_equal(kern_context_create(OPTIONS(.plugin_path = search_path, .isa = p->name), &named), KERN_OK);
+  assert_int_not_equal(kern_context_create(OPTIONS(.plugin_path = search_path, .isa = p->name), &named),
+                       KERN_OK);
   ASSERT_CONTAINS(kern_last_error(), reason);
   kern_context_destroy(ctx);
 }
@@ -68,7 +69,8 @@ TEST(damaged_and_foreign_libraries_are_skipped) {
   size_t bytes = 0;
   char *good = read_file(FIXTURE("good"), &bytes);
   if (good == NULL) FAIL_TEST("the fixture is missing");
-  for (size_t kept = 4; kept < bytes; kept += kept < 64 ? 29 : bytes / 9) assert_bytes_skipped(good, kept, "truncated");
+  for (size_t kept = 4; kept < bytes; kept += kept < 64 ? 29 : bytes / 9)
+    assert_bytes_skipped(good, kept, "truncated");
   assert_bytes_skipped(good, bytes - 1, "truncated");
   ElfW(Ehdr) *header = (ElfW(Ehdr) *)good;
   header->e_machine ^= 1;
@@ -109,7 +111,8 @@ TEST(plugins_of_other_minor_versions_load) {
   assert_runs_rmax(FIXTURE("newer_minor"), "newer_minor.rmax");
   assert_runs_rmax(FIXTURE("abi_1_0"), "abi_1_0.rmax"); /* from before pointwise existed */
   kern_context *ctx = make_context(OPTIONS(.plugin_path = FIXTURE("abi_1_0")));
-  problem p = {.op = KERN_OPERATOR_POINTWISE, .n = 3, .pointwise = {.input_channels = 5, .output_channels = 7}};
+  problem p = {
+      .op = KERN_OPERATOR_POINTWISE, .n = 3, .pointwise = {.input_channels = 5, .output_channels = 7}};
   prepare(&p);
   assert_right(&p, ctx);
   problem_destroy(&p);
@@ -123,11 +126,13 @@ TEST(the_environment_names_folders_but_the_working_directory_is_never_searched) 
   setenv("KERN_PLUGIN_PATH", ":", 1);
   assert_runs_rmax("", kern_rmax_kernel(NULL)->name);
   kern_context *ctx = make_context(NULL);
-  for (size_t i = 0; kern_plugin_at(ctx, i); i++) assert_string_not_equal(kern_plugin_at(ctx, i)->name, "good");
+  for (size_t i = 0; kern_plugin_at(ctx, i); i++)
+    assert_string_not_equal(kern_plugin_at(ctx, i)->name, "good");
   kern_context_destroy(ctx);
   unsetenv("KERN_PLUGIN_PATH");
 }
 
-RUN_TESTS(CASE(things_that_are_not_libraries_are_skipped), CASE(damaged_and_foreign_libraries_are_skipped), CASE(libraries_that_do_not_fit_are_skipped),
-          CASE(the_first_of_two_plugins_of_one_name_wins), CASE(between_equal_priorities_the_first_found_wins), CASE(plugins_of_other_minor_versions_load),
+RUN_TESTS(CASE(things_that_are_not_libraries_are_skipped), CASE(damaged_and_foreign_libraries_are_skipped),
+          CASE(libraries_that_do_not_fit_are_skipped), CASE(the_first_of_two_plugins_of_one_name_wins),
+          CASE(between_equal_priorities_the_first_found_wins), CASE(plugins_of_other_minor_versions_load),
           CASE(the_environment_names_folders_but_the_working_directory_is_never_searched))

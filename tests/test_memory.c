@@ -26,7 +26,9 @@ static void *counted(void *memory) {
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 KERN_API void *malloc(size_t size) { return may_allocate() ? counted(real_malloc(size)) : NULL; }
-KERN_API void *calloc(size_t count, size_t size) { return may_allocate() ? counted(real_calloc(count, size)) : NULL; }
+KERN_API void *calloc(size_t count, size_t size) {
+  return may_allocate() ? counted(real_calloc(count, size)) : NULL;
+}
 
 KERN_API void *realloc(void *old, size_t size) {
   if (!may_allocate()) return NULL;
@@ -51,8 +53,13 @@ enum { PROBLEMS = 7 };
 static void prepare_all(problem all[PROBLEMS]) {
   all[0] = (problem){.op = KERN_OPERATOR_RMAX, .n = 500000};
   all[1] = (problem){.op = KERN_OPERATOR_WINDOW, .batch = 600, .n = 400};
-  all[2] = (problem){.op = KERN_OPERATOR_REQUANTIZE, .n = 300000, .requantize = {.type = KERN_TYPE_U8, .scale = 0.1, .channels = 3}};
-  all[3] = (problem){.op = KERN_OPERATOR_POINTWISE, .n = 300, .no_bias = true, .pointwise = {.input_channels = 64, .output_channels = 64}};
+  all[2] = (problem){.op = KERN_OPERATOR_REQUANTIZE,
+                     .n = 300000,
+                     .requantize = {.type = KERN_TYPE_U8, .scale = 0.1, .channels = 3}};
+  all[3] = (problem){.op = KERN_OPERATOR_POINTWISE,
+                     .n = 300,
+                     .no_bias = true,
+                     .pointwise = {.input_channels = 64, .output_channels = 64}};
   all[4] = square_layer(KERN_TYPE_F32, 40, 40, 3, 1);
   all[5] = square_layer(KERN_TYPE_S8, 20, 40, 9, 1);
   all[5].dwconv.weight_layout = KERN_WEIGHTS_CHW;
@@ -82,8 +89,10 @@ TEST(running_allocates_nothing) {
 
 static void measure_operator(kern_context *ctx, void *argument) {
   const problem *p = argument;
-  const size_t channels = (p->dwconv.channels + 15) / 16 * 16, taps = (size_t)p->dwconv.kernel_height * p->dwconv.kernel_width;
-  const size_t limit = p->dwconv.type == KERN_TYPE_F32 ? 2 * channels * (taps + 1) * sizeof(float) + 4096 : 2 * channels * (3 * taps + 40) + 4096;
+  const size_t channels = (p->dwconv.channels + 15) / 16 * 16,
+               taps = (size_t)p->dwconv.kernel_height * p->dwconv.kernel_width;
+  const size_t limit = p->dwconv.type == KERN_TYPE_F32 ? 2 * channels * (taps + 1) * sizeof(float) + 4096
+                                                       : 2 * channels * (3 * taps + 40) + 4096;
   const long before = live_bytes;
   instance made;
   ASSERT_OK(instance_create(p, ctx, &made));
@@ -146,4 +155,5 @@ TEST(each_allocation_may_fail_without_a_leak) {
   for (size_t i = 0; i < PROBLEMS; i++) problem_destroy(&all[i]);
 }
 
-RUN_TESTS(CASE(running_allocates_nothing), CASE(an_operator_takes_at_most_twice_its_weights_and_bias), CASE(each_allocation_may_fail_without_a_leak))
+RUN_TESTS(CASE(running_allocates_nothing), CASE(an_operator_takes_at_most_twice_its_weights_and_bias),
+          CASE(each_allocation_may_fail_without_a_leak))

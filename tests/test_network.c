@@ -19,7 +19,8 @@ static double reference_output(const layer *l, const double *input, size_t y, si
     if (l->kind == LAYER_DEPTHWISE)
       sum += pixel[c] * l->weights[tap * l->inputs + c];
     else
-      for (size_t k = 0; k < l->inputs; k++) sum += pixel[k] * l->weights[(c * taps * taps + tap) * l->inputs + k];
+      for (size_t k = 0; k < l->inputs; k++)
+        sum += pixel[k] * l->weights[(c * taps * taps + tap) * l->inputs + k];
   }
   return sum + l->bias[c];
 }
@@ -31,7 +32,9 @@ static double *reference_layer(const layer *l, const double *input, const double
   size_t alive = 0;
   for (size_t i = 0; i < size; i++) {
     const size_t pixel = i / l->outputs;
-    const double sum = reference_output(l, input, pixel / l->output_side, pixel % l->output_side, i % l->outputs) + (residual ? residual[i] : 0);
+    const double sum =
+        reference_output(l, input, pixel / l->output_side, pixel % l->output_side, i % l->outputs) +
+        (residual ? residual[i] : 0);
     output[i] = l->relu6 ? fmin(6, fmax(0, sum)) : sum;
     alive += output[i] > 0.01 && output[i] < 6;
   }

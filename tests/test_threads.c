@@ -59,8 +59,10 @@ static void splits_with_equal_results(problem p) {
   void *expected = one_thread_output(&p);
   for (size_t threads = 2; threads <= 7; threads += 5) {
     size_t tasks = 0;
-    kern_context *contexts[] = {make_context(OPTIONS(.threads = threads, .flags = KERN_CONTEXT_SPIN, .parallel_for = own_pool, .parallel_for_pool = &tasks)),
-                                threads == 2 ? make_context(OPTIONS(.threads = threads, .flags = KERN_CONTEXT_SPIN)) : NULL};
+    kern_context *contexts[] = {
+        make_context(OPTIONS(.threads = threads, .flags = KERN_CONTEXT_SPIN, .parallel_for = own_pool,
+                             .parallel_for_pool = &tasks)),
+        threads == 2 ? make_context(OPTIONS(.threads = threads, .flags = KERN_CONTEXT_SPIN)) : NULL};
     for (size_t i = 0; i < COUNT_OF(contexts); i++) {
       run_once(&p, contexts[i]);
       assert_memory_equal(p.output.data, expected, p.output.bytes);
@@ -74,13 +76,22 @@ static void splits_with_equal_results(problem p) {
 
 TEST(every_operator_splits_large_work_with_equal_results) {
   splits_with_equal_results((problem){.op = KERN_OPERATOR_RMAX, .n = 700001});
-  splits_with_equal_results((problem){.op = KERN_OPERATOR_WINDOW, .batch = 1001, .n = 400, .hop = 160, .shift = 12});
-  splits_with_equal_results((problem){.op = KERN_OPERATOR_WINDOW, .batch = 2, .n = 200003, .shift = 14, .in_place = true});
-  splits_with_equal_results((problem){.op = KERN_OPERATOR_REQUANTIZE, .n = (size_t)13 * 20001, .requantize = {.type = KERN_TYPE_S8, .scale = 2e-4, .channels = 13}});
-  splits_with_equal_results((problem){.op = KERN_OPERATOR_POINTWISE, .n = 301, .has_residual = true, .pointwise = {.input_channels = 70, .output_channels = 67}});
-  splits_with_equal_results((problem){.op = KERN_OPERATOR_POINTWISE, .n = 9, .pointwise = {.input_channels = 200, .output_channels = 1000}});
+  splits_with_equal_results(
+      (problem){.op = KERN_OPERATOR_WINDOW, .batch = 1001, .n = 400, .hop = 160, .shift = 12});
+  splits_with_equal_results(
+      (problem){.op = KERN_OPERATOR_WINDOW, .batch = 2, .n = 200003, .shift = 14, .in_place = true});
+  splits_with_equal_results((problem){.op = KERN_OPERATOR_REQUANTIZE,
+                                      .n = (size_t)13 * 20001,
+                                      .requantize = {.type = KERN_TYPE_S8, .scale = 2e-4, .channels = 13}});
+  splits_with_equal_results((problem){.op = KERN_OPERATOR_POINTWISE,
+                                      .n = 301,
+                                      .has_residual = true,
+                                      .pointwise = {.input_channels = 70, .output_channels = 67}});
+  splits_with_equal_results((problem){
+      .op = KERN_OPERATOR_POINTWISE, .n = 9, .pointwise = {.input_channels = 200, .output_channels = 1000}});
   for (kern_type type = KERN_TYPE_F32; type <= KERN_TYPE_S8; type++) {
-    problem batched = square_layer(type, 37, 96, 3, 2), dilated = square_layer(type, 37, 96, 3, 1), one_row = square_layer(type, 1, 70, 4, 1);
+    problem batched = square_layer(type, 37, 96, 3, 2), dilated = square_layer(type, 37, 96, 3, 1),
+            one_row = square_layer(type, 1, 70, 4, 1);
     problem mostly_padding = square_layer(type, 3, 32, 5, 1);
     batched.batch = 3;
     dilated.dwconv.dilation_height = dilated.dwconv.dilation_width = 3;
@@ -97,7 +108,8 @@ TEST(every_operator_splits_large_work_with_equal_results) {
 
 TEST(a_nan_in_any_threads_part_wins) {
   size_t tasks = 0;
-  kern_context *ctx = make_context(OPTIONS(.threads = 3, .flags = KERN_CONTEXT_SPIN, .parallel_for = own_pool, .parallel_for_pool = &tasks));
+  kern_context *ctx = make_context(OPTIONS(.threads = 3, .flags = KERN_CONTEXT_SPIN, .parallel_for = own_pool,
+                                           .parallel_for_pool = &tasks));
   problem p = {.op = KERN_OPERATOR_RMAX, .n = 900000};
   prepare(&p);
   for (size_t at = 7; at < p.n; at += p.n / 3) {
@@ -113,7 +125,8 @@ TEST(a_nan_in_any_threads_part_wins) {
 TEST(small_work_stays_on_the_callers_thread_and_a_callback_starts_no_thread) {
   size_t tasks = 0;
   const size_t before = live_threads();
-  kern_context *ctx = make_context(OPTIONS(.threads = 4, .parallel_for = own_pool, .parallel_for_pool = &tasks));
+  kern_context *ctx =
+      make_context(OPTIONS(.threads = 4, .parallel_for = own_pool, .parallel_for_pool = &tasks));
   assert_true(live_threads() <= before);
   problem p = square_layer(KERN_TYPE_F32, 14, 64, 3, 1);
   prepare(&p);
@@ -123,10 +136,12 @@ TEST(small_work_stays_on_the_callers_thread_and_a_callback_starts_no_thread) {
   kern_context_destroy(ctx);
 }
 
-/* The rounding mode stands in for flush-to-zero, which C cannot set: both are part of the same environment. */
+/* The rounding mode stands in for flush-to-zero, which C cannot set: both are part of the same environment.
+ */
 TEST(workers_compute_in_the_callers_floating_point_mode) {
   size_t tasks = 0;
-  kern_context *ctx = make_context(OPTIONS(.isa = "scalar", .threads = 2, .flags = KERN_CONTEXT_SPIN, .parallel_for = own_pool, .parallel_for_pool = &tasks));
+  kern_context *ctx = make_context(OPTIONS(.isa = "scalar", .threads = 2, .flags = KERN_CONTEXT_SPIN,
+                                           .parallel_for = own_pool, .parallel_for_pool = &tasks));
   kern_context *alone = make_context(OPTIONS(.isa = "scalar"));
   problem p = square_layer(KERN_TYPE_F32, 40, 40, 3, 1);
   prepare(&p);
@@ -164,9 +179,11 @@ static void *call_repeatedly(void *argument) {
   char *output = checked_calloc(c->height, row_bytes);
   c->right = true;
   for (int i = 0; i < 10; i++) { /* the last row of a shorter image differs */
-    c->right &= kern_dwconv_run(c->op, 1, c->height, c->shared->width, c->shared->input.data, output) == KERN_OK &&
-                memcmp(output, c->expected, (c->height - 1) * row_bytes) == 0;
-    c->right &= kern_dwconv_run(c->op, 1, c->height, 0, c->shared->input.data, output) != KERN_OK && strstr(kern_last_error(), "width is 0");
+    c->right &=
+        kern_dwconv_run(c->op, 1, c->height, c->shared->width, c->shared->input.data, output) == KERN_OK &&
+        memcmp(output, c->expected, (c->height - 1) * row_bytes) == 0;
+    c->right &= kern_dwconv_run(c->op, 1, c->height, 0, c->shared->input.data, output) != KERN_OK &&
+                strstr(kern_last_error(), "width is 0");
   }
   free(output);
   return NULL;
@@ -257,6 +274,7 @@ TEST(automatic_threads_respect_affinity) {
 }
 
 RUN_TESTS(CASE(every_operator_splits_large_work_with_equal_results), CASE(a_nan_in_any_threads_part_wins),
-          CASE(small_work_stays_on_the_callers_thread_and_a_callback_starts_no_thread), CASE(workers_compute_in_the_callers_floating_point_mode),
-          CASE(many_callers_share_one_context_and_operator), CASE(a_context_works_in_a_forked_child), CASE(an_idle_context_burns_no_cpu),
-          CASE(automatic_threads_respect_affinity))
+          CASE(small_work_stays_on_the_callers_thread_and_a_callback_starts_no_thread),
+          CASE(workers_compute_in_the_callers_floating_point_mode),
+          CASE(many_callers_share_one_context_and_operator), CASE(a_context_works_in_a_forked_child),
+          CASE(an_idle_context_burns_no_cpu), CASE(automatic_threads_respect_affinity))

@@ -11,13 +11,15 @@
 static const char *tuning_file(const char *text) {
   char content[1024];
   const char *place = strstr(text, "%s"), *path = scratch_path("tuning");
-  const int length = place ? snprintf(content, sizeof content, "%.*s%s%s", (int)(place - text), text, kern_cpu()->id, place + 2)
+  const int length = place ? snprintf(content, sizeof content, "%.*s%s%s", (int)(place - text), text,
+                                      kern_cpu()->id, place + 2)
                            : snprintf(content, sizeof content, "%s", text);
   write_file(path, content, (size_t)length);
   return path;
 }
 
-static void assert_chooses(const kern_context_options *options, size_t channels, const char *kernel, const char *report) {
+static void assert_chooses(const kern_context_options *options, size_t channels, const char *kernel,
+                           const char *report) {
   kern_context *ctx = make_context(options);
   problem p = square_layer(KERN_TYPE_F32, 5, channels, 3, 1);
   prepare(&p);
@@ -37,7 +39,9 @@ static void assert_path_refused(const char *path, const char *words) {
   assert_null(ctx);
 }
 
-static void assert_damaged(const char *text, const char *words) { assert_path_refused(tuning_file(text), words); }
+static void assert_damaged(const char *text, const char *words) {
+  assert_path_refused(tuning_file(text), words);
+}
 
 TEST(a_version_1_file_changes_the_kernel_of_its_shapes_only) {
   const char *text = "kern-tuning 1\ncpu %s\n" ENTRY TUNED "\npointwise 32 64 scalar.pointwise\nend\n";
@@ -53,7 +57,8 @@ TEST(files_as_people_save_them_read_the_same) {
   const char *texts[] = {
       "\xEF\xBB\xBFkern-tuning 1\r\ncpu %s\r\n" ENTRY TUNED "\r\nend\r\n",
       "kern-tuning 1\rcpu %s\r" ENTRY TUNED "\rend",
-      "# caf\xE9\n\n  kern-tuning\t1  \n\ncpu %s # mine\n \t \n dwconv  f32 32\xC2\xA0" "32 3x3 1x1 1x1\t" TUNED "#fast\nend\n\n# bye\n",
+      "# caf\xE9\n\n  kern-tuning\t1  \n\ncpu %s # mine\n \t \n dwconv  f32 32\xC2\xA0"
+      "32 3x3 1x1 1x1\t" TUNED "#fast\nend\n\n# bye\n",
       "kern-tuning 1\ncpu %s\n" ENTRY DEFAULT "\n" ENTRY TUNED "\nend\n",
   };
   for (size_t i = 0; i < COUNT_OF(texts); i++) assert_file_chooses(texts[i], TUNED, "in use");
@@ -61,7 +66,8 @@ TEST(files_as_people_save_them_read_the_same) {
 
 TEST(another_cpu_or_a_missing_kernel_falls_back_and_says_so) {
   assert_file_chooses("kern-tuning 1\ncpu Z80\n" ENTRY TUNED "\nend\n", DEFAULT, "another CPU, Z80");
-  assert_file_chooses("kern-tuning 1\ncpu %s\n" ENTRY "gone.kernel\nend\n", DEFAULT, "missing kernel, such as gone.kernel");
+  assert_file_chooses("kern-tuning 1\ncpu %s\n" ENTRY "gone.kernel\nend\n", DEFAULT,
+                      "missing kernel, such as gone.kernel");
   assert_file_chooses("kern-tuning 1\ncpu %s\n" ENTRY "scalar.rmax\nend\n", DEFAULT, "");
 }
 
@@ -71,7 +77,8 @@ TEST(tuning_never_changes_results) {
   instance untuned;
   ASSERT_OK(instance_create(&p, NULL, &untuned));
   const char *expected = untuned.kernel->flags & KERN_KERNEL_ARITHMETIC ? untuned.kernel->name : TUNED;
-  assert_chooses(OPTIONS(.tuning_file = tuning_file("kern-tuning 1\ncpu %s\n" ENTRY TUNED "\nend\n")), 32, expected, "");
+  assert_chooses(OPTIONS(.tuning_file = tuning_file("kern-tuning 1\ncpu %s\n" ENTRY TUNED "\nend\n")), 32,
+                 expected, "");
   instance_destroy(&untuned);
   problem_destroy(&p);
 }
@@ -87,7 +94,9 @@ TEST(damage_is_reported_with_its_line) {
   assert_damaged("kern-tuning 1\ncpu %s\ndwconv f16 32 32 3x3 1x1 1x1 k\nend\n", "line 3");
   assert_damaged("kern-tuning 1\ncpu %s\npointwise -1 4 k\nend\n", "line 3: expected \"pointwise");
   assert_damaged("kern-tuning 1\ncpu %s\npointwise 99999999999 4 k\nend\n", "line 3");
-  assert_damaged("kern-tuning 1\ncpu %s\ndwconv f32 32 32 3\xC3\x97" "3 1x1 1x1 k\nend\n", "line 3: it holds a character");
+  assert_damaged("kern-tuning 1\ncpu %s\ndwconv f32 32 32 3\xC3\x97"
+                 "3 1x1 1x1 k\nend\n",
+                 "line 3: it holds a character");
   assert_damaged("kern-tuning 1\ncpu %s\nend\nmore\n", "line 4: there is text after");
   write_file(scratch_path("tuning"), "\xFF\xFEk\0e\0r\0n\0", 10);
   assert_path_refused(scratch_path("tuning"), "UTF-16");
@@ -104,6 +113,7 @@ TEST(oversized_absent_and_special_files_are_refused) {
   assert_path_refused(scratch_path("fifo"), "not a regular file");
 }
 
-RUN_TESTS(CASE(a_version_1_file_changes_the_kernel_of_its_shapes_only), CASE(files_as_people_save_them_read_the_same),
-          CASE(another_cpu_or_a_missing_kernel_falls_back_and_says_so), CASE(tuning_never_changes_results), CASE(damage_is_reported_with_its_line),
-          CASE(oversized_absent_and_special_files_are_refused))
+RUN_TESTS(CASE(a_version_1_file_changes_the_kernel_of_its_shapes_only),
+          CASE(files_as_people_save_them_read_the_same),
+          CASE(another_cpu_or_a_missing_kernel_falls_back_and_says_so), CASE(tuning_never_changes_results),
+          CASE(damage_is_reported_with_its_line), CASE(oversized_absent_and_special_files_are_refused))

@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Draws the speed-up over the faster peer for each layer, from `kern bench dwconv --json`.
 
-    tools/charts.py OUTPUT.svg TITLE=RESULTS.json...
+tools/charts.py OUTPUT.svg TITLE=RESULTS.json...
 """
 
 import json

@@ -1,6 +1,6 @@
 /* f32 kernels that are 2, 3, 4, 5 or 7 taps wide and of any height, a strip of one output row at a time. A
  * row of weights stays in registers, and each input is loaded once for it. */
-#include "dwconv_f32_direct.h"
+#include "dwconv_f32_pack.h"
 #include "kernels.h"
 
 #define STRIP ((size_t)(SIMD_REGISTERS > 8 ? 7 : 4))
@@ -51,12 +51,6 @@ INLINE void convolve_strip(const view *v, const strip *s, size_t width, size_t t
   }
 }
 
-/* Of `count` positions from `start` on a padded axis, the first that is inside and the end of those. */
-INLINE void clip(const axis *a, size_t start, size_t count, size_t *first, size_t *end) {
-  *first = min_size(count, a->pad - min_size(start, a->pad));
-  *end = max_size(*first, min_size(count, a->pad + a->inputs - min_size(start, a->pad + a->inputs)));
-}
-
 /* Of the widths that are compiled. A strip that is wider than what is left moves back over its neighbour. */
 INLINE size_t strip_width(size_t left, size_t total) {
   const size_t wanted = next_size(left, STRIP);
@@ -67,7 +61,7 @@ INLINE size_t strip_width(size_t left, size_t total) {
 INLINE void convolve_image(const view *v, size_t taps, size_t stride) {
   for (size_t y = 0; y < v->y.outputs; y++) {
     strip s;
-    size_t first = 0, end = 0;
+    size_t end = 0;
     clip(&v->y, y * v->y.stride, v->y.taps, &s.first_row, &end);
     s.rows = end - s.first_row;
     const uintptr_t row = (uintptr_t)v->input + (y * v->y.stride + s.first_row - v->y.pad) * v->y.input_step;
@@ -75,8 +69,7 @@ INLINE void convolve_image(const view *v, size_t taps, size_t stride) {
       const size_t width = strip_width(v->x.outputs - done, v->x.outputs),
                    x = min_size(done, v->x.outputs - width);
       const size_t columns = (width - 1) * stride + taps;
-      clip(&v->x, x * stride, columns, &first, &end);
-      s.padded = ~((UINT32_C(1) << end) - (UINT32_C(1) << first)) & ((UINT32_C(1) << columns) - 1);
+      s.padded = inside_mask(&v->x, x * stride, columns) ^ ((UINT32_C(1) << columns) - 1);
       s.input = row + (x * stride - v->x.pad) * v->x.input_step;
       s.output = (uintptr_t)v->output + y * v->y.output_step + x * v->x.output_step;
       if (width == STRIP && s.padded == 0)

@@ -1,8 +1,8 @@
 /* The frame of the f32 3x3 kernels at strides 1 and 2: it covers the image with tiles of rows x columns x
- * vectors of channels. The including file defines accumulate(). */
+ * vectors of channels. Channels run innermost, which suits hardware prefetch. The including file defines accumulate(). */
 #pragma once
 
-#include "dwconv_f32_direct.h"
+#include "dwconv_f32_pack.h"
 #include "kernels.h"
 
 typedef struct {

@@ -51,8 +51,8 @@ static size_t staged_size(const kern_shape *shape) {
 }
 
 typedef struct {
-  view v;
   decoder decode;
+  view v;
   size_t spacing;                 /* pixels from one entry to the next */
   size_t output_step, group_step; /* entries from one output to the next, and from one group of taps */
   size_t groups;
@@ -191,8 +191,8 @@ INLINE void strip(const plan *p, const pass *s, size_t x, size_t width, size_t o
   }
   const size_t to_step = STORES_DIRECTLY ? s->to_step : sizeof(entry);
   uint8_t *to = s->to + x * to_step;
-  const kern_shape *final = s->final;
-  if (STORES_DIRECTLY && final)
+  const kern_shape *final = STORES_DIRECTLY ? s->final : NULL;
+  if (final)
     UNROLLED (i, width)
       UNROLLED (plane, 2) sums[i][plane] = final_sum(sums[i][plane], final);
   UNROLLED (i, width)

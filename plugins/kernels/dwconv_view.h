@@ -34,6 +34,38 @@ INLINE bool ends_on_padding(const axis *a, size_t output) {
   return output * a->stride + a->taps - a->pad > a->inputs;
 }
 
+/* Of `count` positions from `start` on a padded axis, the first that is inside and the end of those. */
+INLINE void clip(const axis *a, size_t start, size_t count, size_t *first, size_t *end) {
+  *first = min_size(count, a->pad - min_size(start, a->pad));
+  *end = max_size(*first, min_size(count, a->pad + a->inputs - min_size(start, a->pad + a->inputs)));
+}
+
+/* A bit for each of those positions that is inside. There are fewer than 32. */
+INLINE uint32_t inside_mask(const axis *a, size_t start, size_t count) {
+  size_t first = 0, end = 0;
+  clip(a, start, count, &first, &end);
+  return (UINT32_C(1) << end) - (UINT32_C(1) << first);
+}
+
+/* Walks pixels that lie `step` apart. Addresses are integers, since a walk may start in the padding. */
+typedef struct {
+  uintptr_t base;
+  size_t step;
+} walk;
+
+/* Call for 0, 1, 2... in order. x86 can add a step once or twice within an address, so every third pixel
+ * needs an instruction. */
+INLINE void *pixel_at(walk *w, size_t index) {
+#ifdef SIMD_X86
+  const size_t reach = 3;
+#else
+  const size_t reach = 2;
+#endif
+  if (index > 0 && index % reach == 0) w->base += reach * w->step;
+  if (index % reach == 0) OPAQUE(w->base);
+  return (void *)(w->base + index % reach * w->step); // NOLINT(performance-no-int-to-ptr)
+}
+
 /* How many pixels this many bytes apart L1 can hold one line of. It has some eight ways of 4 KiB, so a step
  * with a large power of two in it reaches few of its sets. */
 INLINE size_t pixels_in_cache(size_t step) {

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #define CHAINS ((size_t)(SIMD_REGISTERS > 8 ? 4 : 2))
+#define STEP (2 * CHAINS * LANES)
 
 /* Where max drops NaN, a running sum notices it, on other execution units. */
 typedef struct {
@@ -15,6 +16,10 @@ INLINE void absorb(chain *c, vf32 a, vf32 b) {
   IN_REGISTER(b);
   c->max = f_max(c->max, f_max(a, b));
   if (!SIMD_MAX_KEEPS_NAN) c->sum = f_add(c->sum, f_add(a, b));
+}
+
+INLINE void absorb_step(chain *chains, const float *x) {
+  UNROLLED(i, CHAINS) absorb(&chains[i], f_load(x + 2 * i * LANES), f_load(x + (2 * i + 1) * LANES));
 }
 
 INLINE void merge(chain *c, const chain *other) {
@@ -40,11 +45,14 @@ static float run(size_t n, const float *x) {
   /* Elements may be seen twice, so the two ends cover what the aligned middle leaves out. */
   const float *end = x + n, *p = x + (LANES - (uintptr_t)x / sizeof *x % LANES);
   chain chains[CHAINS];
-  UNROLLED (i, CHAINS) chains[i] = (chain){f_load(x), f_splat(0)};
-  absorb(&chains[0], f_load(x), f_load(end - LANES));
-  for (size_t steps = (size_t)(end - p) / (2 * CHAINS * LANES); steps > 0; steps--, p += 2 * CHAINS * LANES)
-    UNROLLED (i, CHAINS) absorb(&chains[i], f_load(p + 2 * i * LANES), f_load(p + (2 * i + 1) * LANES));
-  for (; (size_t)(end - p) > LANES; p += LANES) absorb(&chains[1], f_load(p), f_load(p));
+  UNROLLED(i, CHAINS) chains[i] = (chain){f_load(x), i ? f_splat(0) : f_load(x)};
+  if (n >= STEP) {
+    absorb_step(chains, end - STEP);
+    for (; (size_t)(end - p) > STEP; p += STEP) absorb_step(chains, p);
+  } else {
+    for (; (size_t)(end - p) > LANES; p += LANES) absorb(&chains[1], f_load(p), f_load(p));
+    absorb(&chains[0], f_load(end - LANES), f_load(end - LANES));
+  }
 
   if (CHAINS == 4)
     UNROLLED (i, 2) merge(&chains[i], &chains[CHAINS - 1 - i]);

@@ -11,7 +11,7 @@
 #include <kern/plugin.h>
 #include <string.h>
 
-/* Builds for sanitizers and emulation set SIMD_COMPACT: the same code, but quick to compile. */
+/* Builds for debugging, sanitizers and emulation set SIMD_COMPACT: the same code, but quick to compile. */
 #ifdef SIMD_COMPACT
 #  define INLINE static inline
 #else

@@ -82,8 +82,7 @@ INLINE vu8 q_narrow(vi32 a, vi32 b, vi32 c, vi32 d, const q_bounds *bounds) {
 INLINE vu8 q_in_order(vu8 bytes) {
 #if SIMD_BYTES == 64
   const vi32 order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
-  return (vu8)_mm512_permutexvar_epi32((vi64)order,
-                                       (vi64)bytes);
+  return (vu8)_mm512_permutexvar_epi32((vi64)order, (vi64)bytes);
 #elif SIMD_BYTES == 32
   return (vu8)_mm256_permutevar8x32_epi32((vi64)bytes, (vi64)(vi32){0, 4, 1, 5, 2, 6, 3, 7});
 #else

@@ -35,8 +35,9 @@ static void draw(problem *p, source *s) {
   kern_requantize_desc *q = &p->requantize;
   p->op = (kern_operator)(KERN_OPERATOR_REQUANTIZE + byte(s) % 3);
   d->type = (kern_type)(p->op == KERN_OPERATOR_POINTWISE ? 0 : byte(s) % 4);
-  uint32_t *words[] = {&d->multiplier, &d->kernel_height, &d->kernel_width, &d->stride_height, &d->stride_width, &d->dilation_height,
-                       &d->dilation_width, &d->pad_top, &d->pad_left, &d->pad_bottom, &d->pad_right};
+  uint32_t *words[] = {&d->multiplier,   &d->kernel_height,   &d->kernel_width,   &d->stride_height,
+                       &d->stride_width, &d->dilation_height, &d->dilation_width, &d->pad_top,
+                       &d->pad_left,     &d->pad_bottom,      &d->pad_right};
   for (size_t i = 0; i < COUNT_OF(words); i++) *words[i] = word(s);
   d->channels = pw->input_channels = number(s);
   pw->output_channels = number(s);
@@ -53,7 +54,8 @@ static void draw(problem *p, source *s) {
   p->height = number(s);
   p->width = p->n = number(s);
   if (d->type == KERN_TYPE_F32) return;
-  *q = (kern_requantize_desc){.scheme = (kern_requantize_scheme)(byte(s) % 6), .type = d->type, .clamp = byte(s) & 1};
+  *q = (kern_requantize_desc){
+      .scheme = (kern_requantize_scheme)(byte(s) % 6), .type = d->type, .clamp = byte(s) & 1};
   q->scale = real(s);
   q->zero_point = (int32_t)word(s);
   q->min = (int32_t)word(s);
@@ -64,8 +66,11 @@ static void draw(problem *p, source *s) {
 static bool is_runnable(problem p) {
   static const float constants[ROOM];
   kern_dwconv_desc *d = &p.dwconv;
-  const double outputs = (double)d->channels * (d->multiplier ? d->multiplier : 1), taps = (double)d->kernel_height * d->kernel_width;
-  const double weights = p.op == KERN_OPERATOR_DWCONV ? outputs * taps : (double)p.pointwise.input_channels * (double)p.pointwise.output_channels;
+  const double outputs = (double)d->channels * (d->multiplier ? d->multiplier : 1),
+               taps = (double)d->kernel_height * d->kernel_width;
+  const double weights = p.op == KERN_OPERATOR_DWCONV
+                             ? outputs * taps
+                             : (double)p.pointwise.input_channels * (double)p.pointwise.output_channels;
   if (weights > ROOM && weights <= KERN_MAX_WEIGHTS) return false; /* it would be believed, and read */
   d->struct_size = sizeof *d;
   p.pointwise.struct_size = sizeof p.pointwise;
@@ -75,11 +80,13 @@ static bool is_runnable(problem p) {
   instance made;
   size_t height = 1, width = p.n;
   kern_status status = instance_create(&p, NULL, &made);
-  if (status == KERN_OK && made.dwconv) status = kern_dwconv_output_size(made.dwconv, p.height, p.width, &height, &width);
+  if (status == KERN_OK && made.dwconv)
+    status = kern_dwconv_output_size(made.dwconv, p.height, p.width, &height, &width);
   instance_destroy(&made);
   EXPECT(status == KERN_OK || (status == KERN_ERROR_ARGUMENT && kern_last_error()[0]));
   const double pixel = weights + (double)d->input_pixel_stride + (double)d->output_pixel_stride + 1;
-  return status == KERN_OK && p.n > 0 && ((double)height * (double)width + (double)p.height * (double)p.width) * pixel < 100000;
+  return status == KERN_OK && p.n > 0 &&
+         ((double)height * (double)width + (double)p.height * (double)p.width) * pixel < 100000;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

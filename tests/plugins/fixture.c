@@ -29,7 +29,8 @@ static float rmax(size_t n, const float *x) {
   return max;
 }
 
-static const kern_kernel sound = {sizeof sound, "rmax", KERN_OPERATOR_RMAX, .priority = KERN_LEVEL_CUSTOM, .rmax = rmax};
+static const kern_kernel sound = {sizeof sound, "rmax", KERN_OPERATOR_RMAX, .priority = KERN_LEVEL_CUSTOM,
+                                  .rmax = rmax};
 
 #if defined(IS_no_plugin)
 KERN_API const kern_kernel *const something_else = &sound;
@@ -62,23 +63,34 @@ KERN_DECLARE_PLUGIN(NAME, KERN_LEVEL_CUSTOM, FEATURES, &longer.known, &sound);
 
 #elif defined(IS_wrong)
 static float off_by_one(size_t n, const float *x) { return rmax(n > 1 ? n - 1 : 1, x); }
-static float reads_too_far(size_t n, const float *x) { return (void)((const volatile float *)x)[n], rmax(n, x); }
-static float reads_too_early(size_t n, const float *x) { return (void)((const volatile float *)x)[-1], rmax(n, x); }
-static float crashes(size_t n, const float *x) { return n > 20 ? (abort(), 0) : rmax(n, x); }
+static float reads_too_far(size_t n, const float *x) {
+  return (void)((const volatile float *)x)[n], rmax(n, x);
+}
+static float reads_too_early(size_t n, const float *x) {
+  return (void)((const volatile float *)x)[-1], rmax(n, x);
+}
+static float crashes(size_t n, const float *x) { return n > 20 ? (abort(), 0.0f) : rmax(n, x); }
 
 static void writes_too_far(const kern_window_args *args) {
   for (size_t row = 0; row < args->rows; row++)
     for (size_t i = 0; i < args->length; i++) {
       const int32_t y = args->input[row * args->hop + i] * args->window[i] >> args->shift;
-      args->output[row * args->length + i] = (int16_t)(y < INT16_MIN ? INT16_MIN : y > INT16_MAX ? INT16_MAX : y);
+      args->output[row * args->length + i] = (int16_t)(y < INT16_MIN   ? INT16_MIN
+                                                       : y > INT16_MAX ? INT16_MAX
+                                                                       : y);
     }
   args->output[args->rows * args->length] = 0;
 }
 
-#  define WRONG_RMAX(function) &(const kern_kernel){sizeof(kern_kernel), #function, KERN_OPERATOR_RMAX, .priority = KERN_LEVEL_CUSTOM + 1, .rmax = (function)}
-static const kern_kernel overrun = {sizeof overrun, "writes_too_far", KERN_OPERATOR_WINDOW, .priority = KERN_LEVEL_CUSTOM + 1, .window = writes_too_far};
-KERN_DECLARE_PLUGIN(NAME, KERN_LEVEL_CUSTOM, FEATURES, WRONG_RMAX(crashes), WRONG_RMAX(off_by_one), WRONG_RMAX(reads_too_far),
-                    WRONG_RMAX(reads_too_early), &overrun, &sound);
+#  define WRONG_RMAX(function)                                                                               \
+    &(const kern_kernel) {                                                                                   \
+      sizeof(kern_kernel), #function, KERN_OPERATOR_RMAX, .priority = KERN_LEVEL_CUSTOM + 1,                 \
+                                                          .rmax = (function)                                 \
+    }
+static const kern_kernel overrun = {sizeof overrun, "writes_too_far", KERN_OPERATOR_WINDOW,
+                                    .priority = KERN_LEVEL_CUSTOM + 1, .window = writes_too_far};
+KERN_DECLARE_PLUGIN(NAME, KERN_LEVEL_CUSTOM, FEATURES, WRONG_RMAX(crashes), WRONG_RMAX(off_by_one),
+                    WRONG_RMAX(reads_too_far), WRONG_RMAX(reads_too_early), &overrun, &sound);
 
 #else
 KERN_DECLARE_PLUGIN(NAME, KERN_LEVEL_CUSTOM, FEATURES, &sound);

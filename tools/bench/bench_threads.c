@@ -24,7 +24,7 @@ void bench_threads(context_cache *contexts, report *r) {
   static const char *const labels[] = {"one_thread", "sleeping", "spinning"};
   const settings *s = contexts->settings;
   const size_t threads = or_default(s->context.threads, kern_cpu()->usable_cores);
-  kern_context *pools[COUNT_OF(labels)];
+  kern_context *pools[COUNT_OF(labels)] = {NULL};
   for (size_t i = 0; i < COUNT_OF(pools); i++) {
     kern_context_options options = s->context;
     options.threads = i == 0 ? 1 : threads;

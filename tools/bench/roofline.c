@@ -6,6 +6,7 @@ enum { CHAINS = 12, STEPS = 4096 };
 
 /* Defines name_peak, which does CHAINS * STEPS vector multiply-adds, and name_copy, which folds several
  * input vectors into each output vector where the input is the larger. */
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define DEFINE_PROBES(name, width, attributes)                                                               \
   typedef float name##_floats __attribute__((vector_size(width)));                                           \
   typedef uint32_t name##_bits __attribute__((vector_size(width), aligned(4), may_alias));                   \
@@ -30,6 +31,7 @@ enum { CHAINS = 12, STEPS = 4096 };
     for (; o < outputs && i < inputs; o++, i++) to[o] = ~from[i];                                            \
     for (; o < outputs; o++) to[o] = (name##_bits){1};                                                       \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 DEFINE_PROBES(baseline, 16, )
 #if defined(__x86_64__)

@@ -41,6 +41,6 @@ kern_context *open_context(const kern_context_options *options, const char *pref
 bool kernel_selected(const settings *s, const char *name);
 
 int command_info(const settings *s);
-int command_bench(const settings *s);
-int command_check(const settings *s);
-int command_tune(const settings *s);
+int command_bench(const settings *given);
+int command_check(const settings *given);
+int command_tune(const settings *given);

@@ -74,7 +74,7 @@ static dnnl_memory_desc_t tensor(size_t batch, size_t channels, const size_t siz
   return desc;
 }
 
-static void *bind(const program *p, step *s, int role, const dnnl_memory_desc_t *desc, const void *data) {
+static void *attach(const program *p, step *s, int role, const dnnl_memory_desc_t *desc, const void *data) {
   dnnl_exec_arg_t *argument = &s->arguments[s->count++];
   void *memory = NULL;
   argument->arg = role;
@@ -94,17 +94,17 @@ static bool make_reorder(const program *p, step *s, const dnnl_memory_desc_t *fr
   dnnl_primitive_desc_t chosen = NULL;
   if (dnnl_reorder_primitive_desc_create(&chosen, from, p->engine, to, p->engine, NULL) != dnnl_success)
     return false;
-  bind(p, s, DNNL_ARG_FROM, from, source);
-  bind(p, s, DNNL_ARG_TO, to, target);
+  attach(p, s, DNNL_ARG_FROM, from, source);
+  attach(p, s, DNNL_ARG_TO, to, target);
   return instantiate(s, chosen);
 }
 
-/* Binds the layouts that the primitive chose. */
-static void bind_ends(program *p, step *s, const_dnnl_primitive_desc_t chosen, const void *input,
+/* Attaches the layouts that the primitive chose. */
+static void attach_ends(program *p, step *s, const_dnnl_primitive_desc_t chosen, const void *input,
                       void *output) {
   p->latest = *dnnl_primitive_desc_query_md(chosen, dnnl_query_dst_md, 0);
-  bind(p, s, DNNL_ARG_SRC, dnnl_primitive_desc_query_md(chosen, dnnl_query_src_md, 0), input);
-  bind(p, s, DNNL_ARG_DST, &p->latest, output);
+  attach(p, s, DNNL_ARG_SRC, dnnl_primitive_desc_query_md(chosen, dnnl_query_src_md, 0), input);
+  attach(p, s, DNNL_ARG_DST, &p->latest, output);
 }
 
 static dnnl_memory_desc_t weights_desc(const convolution *c, bool as_given) {
@@ -157,11 +157,11 @@ static bool add_convolution(program *p, const convolution *c, dnnl_memory_desc_t
   if (!found) return false;
 
   step *s = &p->steps[p->count++], packing = {0};
-  bind_ends(p, s, chosen, input, output);
-  bind(p, s, DNNL_ARG_BIAS, &bias, c->bias);
+  attach_ends(p, s, chosen, input, output);
+  attach(p, s, DNNL_ARG_BIAS, &bias, c->bias);
   const dnnl_memory_desc_t *packed = dnnl_primitive_desc_query_md(chosen, dnnl_query_weights_md, 0);
   void *weights =
-      bind(p, s, DNNL_ARG_WEIGHTS, packed, DNNL_MEMORY_ALLOCATE); // NOLINT(performance-no-int-to-ptr)
+      attach(p, s, DNNL_ARG_WEIGHTS, packed, DNNL_MEMORY_ALLOCATE); // NOLINT(performance-no-int-to-ptr)
   const bool can_pack = make_reorder(p, &packing, &given_weights, c->weights, packed, weights);
   if (can_pack) execute(p, &packing);
   dnnl_stream_wait(p->stream);
@@ -190,7 +190,7 @@ static bool add_pooling(program *p, const layer *l, const void *input, void *out
       dnnl_primitive_desc_create(&chosen, &desc, NULL, p->engine, NULL))
     return false;
   step *s = &p->steps[p->count++];
-  bind_ends(p, s, chosen, input, output);
+  attach_ends(p, s, chosen, input, output);
   return instantiate(s, chosen);
 }
 

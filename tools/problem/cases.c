@@ -161,7 +161,7 @@ static void scatter_extremes(const buffer *b, size_t element_size, bool is_signe
 static void fill_around_ties(problem *p, rng *r) {
   const kern_requantize_desc *q = &p->requantize;
   for (size_t i = 0; i < p->n; i++) {
-    const double scale = q->scales ? q->scales[i % q->channels] : q->scale;
+    const double scale = q->channels ? q->scales[i % q->channels] : q->scale;
     const double tie = round(((double)random_below(r, 600) - 299.5) / scale);
     const double x = tie + (double)random_below(r, 3) - 1;
     ((int32_t *)p->input.data)[i] =

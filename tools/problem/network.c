@@ -18,12 +18,14 @@ static float *random_floats(size_t count, float bound, rng *r) {
 
 static size_t fan_in_of(const layer *l) {
   return l->kind == LAYER_STEM        ? 9 * l->inputs
-                        : l->kind == LAYER_POINTWISE ? l->inputs
-                        : l->kind == LAYER_POOL      ? l->side * l->side
-                                                  : 9;
+         : l->kind == LAYER_POINTWISE ? l->inputs
+         : l->kind == LAYER_POOL      ? l->side * l->side
+                                      : 9;
 }
 
-double layer_multiply_adds(const layer *l) { return (double)(l->output_side * l->output_side * l->outputs * fan_in_of(l)); }
+double layer_multiply_adds(const layer *l) {
+  return (double)(l->output_side * l->output_side * l->outputs * fan_in_of(l));
+}
 
 static void add_layer(builder *b, layer_kind kind, size_t outputs, size_t stride, bool relu6, bool residual) {
   layer *l = &b->net->layers[b->net->count++];
