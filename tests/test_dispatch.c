@@ -65,7 +65,7 @@ static void expect_kernel(problem p, const char *choices) {
 
 TEST(streaming_operators_run_on_the_best_kernel) {
   expect_kernel((problem){.op = KERN_OPERATOR_RMAX, .n = 99},
-                "avx512.rmax avx.rmax sse2.rmax neon.rmax vector.rmax scalar.rmax");
+                "avx512.rmax fma3.rmax avx.rmax sse2.rmax neon.rmax vector.rmax scalar.rmax");
   expect_kernel((problem){.op = KERN_OPERATOR_WINDOW, .batch = 1, .n = 99, .shift = 12},
                 "avx512.window_shift12 avx2.window_shift12 ssse3.window_shift12 sse2.window "
                 "neon.window_shift12 vector.window scalar.window");
@@ -99,7 +99,7 @@ TEST(convolutions_run_on_the_best_kernel) {
                     "dwconv_q8_3x3") " scalar.dwconv_q8");
   expect_kernel(
       square_layer(KERN_TYPE_S8, 9, 48, 5, 1),
-      "avx512vnni.dwconv_q8_dot neondot.dwconv_q8_dot " EVERY_INTEGER("dwconv_q8") " scalar.dwconv_q8");
+      "avx512vnni.dwconv_q8_dot neondot.dwconv_q8_dot avx512.dwconv_q8 avx2.dwconv_q8 sse2.dwconv_q8 neon.dwconv_q8 vector.dwconv_q8 scalar.dwconv_q8");
   problem tflite = square_layer(KERN_TYPE_U8, 9, 48, 3, 2);
   tflite.dwconv.weight_zero_point = 151;
   tflite.requantize.scheme = KERN_REQUANTIZE_TFLITE;

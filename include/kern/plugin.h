@@ -92,7 +92,7 @@ typedef struct {
 
 typedef struct {
   size_t rows, length, hop;
-  const int16_t *input; /* may equal `output`, if hop == length or rows == 1 */
+  const int16_t *input; /* may equal `output`, if hop == length */
   const int16_t *window;
   int16_t *output;
   uint32_t shift;

@@ -57,7 +57,7 @@ TILED_FUNCTIONS(wide, 2, 1, 2, 1, 2)
  * of L1, a line is gone before its next vector is read, so it pays to take more of it at once. */
 static bool prefers_wide(const kern_shape *shape) {
   const size_t room = pixels_in_cache(shape->input_channels * sizeof(float) * shape->dilation_width);
-  return SIMD_BYTES < CACHE_LINE && wide_accepts(shape) && room <= (shape->stride_width == 1 ? 16 : 128);
+  return SIMD_BYTES < CACHE_LINE && wide_accepts(shape) && room <= (shape->stride_width == 1 ? 16 : 64);
 }
 
 static bool best_accepts(const kern_shape *shape) { return narrow_accepts(shape); }

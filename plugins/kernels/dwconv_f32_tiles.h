@@ -40,9 +40,10 @@ INLINE void convolve_tile(const view *v, size_t y, size_t x, tile t, size_t stri
   const vf32 *weights = v->packed;
   for (size_t at = 0;; at = min_size(at + block, last), weights += 10 * t.vectors) {
     tile_sums sums;
-    UNROLLED (i, t.rows)
-      UNROLLED (j, t.columns)
-        UNROLLED (k, t.vectors) sums[i][j][k] = weights[k];
+    UNROLLED (k, t.vectors) { /* outermost, or clang makes it a memcpy and keeps the sums in memory */
+      const vf32 bias = weights[k];
+      UNROLLED (i, t.rows) UNROLLED (j, t.columns) sums[i][j][k] = bias;
+    }
     accumulate(sums, (patch){input + at, input_row, input_pixel}, weights, t, stride, e);
     OPAQUE(shape);
     const vf32 min = f_splat(shape->min), max = f_splat(shape->max);

@@ -4,7 +4,11 @@
 #include "kernels.h"
 
 #define MAX_PIXELS ((size_t)(SIMD_REGISTERS > 8 ? 6 : 2))
-#define MAX_VECTORS ((size_t)(SIMD_REGISTERS > 16 ? 4 : SIMD_REGISTERS > 8 ? 3 : 2))
+#if defined(SIMD_X86) && PLUGIN_LEVEL < KERN_LEVEL_FMA3
+#  define MAX_VECTORS ((size_t)2) /* each product needs a register of its own */
+#else
+#  define MAX_VECTORS ((size_t)(SIMD_REGISTERS > 16 ? 4 : SIMD_REGISTERS > 8 ? 3 : 2))
+#endif
 #define MAX_SUMS (SIMD_REGISTERS > 8 ? (size_t)SIMD_REGISTERS * 3 / 4 : 4)
 #define PIXELS_FOR(vectors) (MAX_SUMS / (vectors) < MAX_PIXELS ? MAX_SUMS / (vectors) : MAX_PIXELS)
 

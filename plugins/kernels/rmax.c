@@ -5,8 +5,9 @@
 
 #define CHAINS ((size_t)(SIMD_REGISTERS > 8 ? 4 : 2))
 #define STEP (2 * CHAINS * LANES)
+enum { LONG_ARRAY = 1 << 19 };
 
-/* Where max drops NaN, a running sum notices it, on other execution units. */
+/* Where max drops NaN, a running sum notices it; a fused multiply-add takes in two vectors at once. */
 typedef struct {
   vf32 max, sum;
 } chain;
@@ -15,11 +16,13 @@ INLINE void absorb(chain *c, vf32 a, vf32 b) {
   IN_REGISTER(a);
   IN_REGISTER(b);
   c->max = f_max(c->max, f_max(a, b));
-  if (!SIMD_MAX_KEEPS_NAN) c->sum = f_add(c->sum, f_add(a, b));
+  if (SIMD_MAX_KEEPS_NAN) return;
+  c->sum = SIMD_ARITHMETIC & KERN_KERNEL_FUSED ? f_madd(c->sum, a, b) : f_add(c->sum, f_add(a, b));
 }
 
-INLINE void absorb_step(chain *chains, const float *x) {
-  UNROLLED(i, CHAINS) absorb(&chains[i], f_load(x + 2 * i * LANES), f_load(x + (2 * i + 1) * LANES));
+/* Two vectors for each chain, from places `apart` elements apart. */
+INLINE void absorb_step(chain *chains, const float *x, size_t apart) {
+  UNROLLED(i, CHAINS) absorb(&chains[i], f_load(x + i * apart), f_load(x + i * apart + LANES));
 }
 
 INLINE void merge(chain *c, const chain *other) {
@@ -33,7 +36,7 @@ NOINLINE float one_by_one(size_t n, const float *x) {
   return max;
 }
 
-/* Infinities of both signs also sum to NaN. */
+/* Infinities can make the sum NaN too. */
 NOINLINE bool holds_nan(size_t n, const float *x) {
   for (size_t block = 0; block * LANES < n; block++)
     if (f_any_nan(f_load(x + block_start(block, LANES, n)))) return true;
@@ -47,8 +50,13 @@ static float run(size_t n, const float *x) {
   chain chains[CHAINS];
   UNROLLED(i, CHAINS) chains[i] = (chain){f_load(x), i ? f_splat(0) : f_load(x)};
   if (n >= STEP) {
-    absorb_step(chains, end - STEP);
-    for (; (size_t)(end - p) > STEP; p += STEP) absorb_step(chains, p);
+    absorb_step(chains, end - STEP, 2 * LANES);
+    if (n >= LONG_ARRAY) { /* several streams keep more of memory's lines in flight than one */
+      const size_t apart = (size_t)(end - p) / STEP * 2 * LANES;
+      for (size_t i = 0; i < apart; i += 2 * LANES) absorb_step(chains, p + i, apart);
+      p += CHAINS * apart;
+    }
+    for (; (size_t)(end - p) > STEP; p += STEP) absorb_step(chains, p, 2 * LANES);
   } else {
     for (; (size_t)(end - p) > LANES; p += LANES) absorb(&chains[1], f_load(p), f_load(p));
     absorb(&chains[0], f_load(end - LANES), f_load(end - LANES));
