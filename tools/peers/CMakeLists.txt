@@ -29,4 +29,4 @@ function(kern_add_library_peer name header library symbol)
 endfunction()
 
 kern_add_library_peer(xnnpack xnnpack.h XNNPACK xnn_create_convolution2d_nhwc_qc8 ${KERN_pthreadpool_LIBRARY})
-kern_add_library_peer(onednn dnnl.h dnnl dnnl_dilated_convolution_forward_desc_init ${CMAKE_DL_LIBS})
+kern_add_library_peer(onednn dnnl.h dnnl dnnl_memory_get_memory_desc ${CMAKE_DL_LIBS})

@@ -1,12 +1,12 @@
 /* oneDNN's primitives, with weights reordered outside the timing and the clamp and residual fused. Networks
  * run both in NHWC and in the blocked layout that it prefers. */
+#include "onednn_api.h"
 #include "plan.h"
 
 #include <dlfcn.h>
-#include <dnnl.h>
 #include <stdlib.h>
 
-enum { MAX_STEPS = MAX_LAYERS + 2, MAX_ARGUMENTS = 4 };
+enum { MAX_STEPS = MAX_LAYERS + 2, MAX_ARGUMENTS = 5, MAX_LAYOUTS = 5 * MAX_STEPS };
 
 typedef struct {
   dnnl_primitive_t primitive;
@@ -20,7 +20,9 @@ typedef struct {
   step steps[MAX_STEPS];
   size_t count;
   buffer activations[ACTIVATION_BUFFERS];
-  dnnl_memory_desc_t latest; /* the layout that the last step wrote */
+  stored_layout layouts[MAX_LAYOUTS];
+  size_t layout_count;
+  memory_layout latest; /* what the last step wrote */
 } program;
 
 static void execute(const program *p, const step *s) {
@@ -42,6 +44,7 @@ static void destroy(void *state) {
   program *p = state;
   for (size_t i = 0; i < p->count; i++) release(&p->steps[i]);
   for (size_t i = 0; i < ACTIVATION_BUFFERS; i++) buffer_destroy(&p->activations[i]);
+  for (size_t i = 0; i < p->layout_count; i++) release_layout(p->layouts[i]);
   dnnl_stream_destroy(p->stream);
   dnnl_engine_destroy(p->engine);
   free(p);
@@ -65,20 +68,29 @@ static bool finish(program *p, bool ready, contender *c) {
   return ready;
 }
 
-static dnnl_memory_desc_t tensor(size_t batch, size_t channels, const size_t size[2], dnnl_data_type_t type,
-                                 dnnl_format_tag_t tag) {
-  dnnl_memory_desc_t desc;
-  const dnnl_dims_t dims = {(dnnl_dim_t)batch, (dnnl_dim_t)channels, (dnnl_dim_t)size[0],
-                            (dnnl_dim_t)size[1]};
-  dnnl_memory_desc_init_by_tag(&desc, 4, dims, type, tag);
-  return desc;
+static memory_layout describe(program *p, int rank, const dnnl_dim_t *sizes, dnnl_data_type_t type, dnnl_format_tag_t tag) {
+  dnnl_dims_t dims = {0};
+  for (int i = 0; i < rank; i++) dims[i] = sizes[i];
+  store_layout(&p->layouts[p->layout_count], rank, dims, type, tag);
+  return LAYOUT_OF(p->layouts[p->layout_count++]);
 }
 
-static void *attach(const program *p, step *s, int role, const dnnl_memory_desc_t *desc, const void *data) {
+static memory_layout tensor(program *p, size_t batch, size_t channels, const size_t size[2], dnnl_data_type_t type, dnnl_format_tag_t tag) {
+  return describe(p, 4, (dnnl_dim_t[]){(dnnl_dim_t)batch, (dnnl_dim_t)channels, (dnnl_dim_t)size[0], (dnnl_dim_t)size[1]}, type, tag);
+}
+
+static memory_layout weights_layout(program *p, const convolution *c, bool as_given) {
+  const dnnl_dim_t sizes[] = {(dnnl_dim_t)c->groups, (dnnl_dim_t)(c->outputs / c->groups), (dnnl_dim_t)(c->inputs / c->groups), c->taps[0], c->taps[1]};
+  const dnnl_format_tag_t tag = !as_given ? dnnl_format_tag_any : c->depthwise ? dnnl_hwigo : dnnl_ohwi;
+  return describe(p, 4 + c->depthwise, sizes + !c->depthwise, c->type == KERN_TYPE_F32 ? dnnl_f32 : dnnl_s8, tag);
+}
+
+/* With no `data`, oneDNN allocates. Returns the memory. */
+static void *attach(const program *p, step *s, int role, memory_layout form, const void *data) {
   dnnl_exec_arg_t *argument = &s->arguments[s->count++];
-  void *memory = NULL;
+  void *memory = data ? (void *)data : DNNL_MEMORY_ALLOCATE; // NOLINT(performance-no-int-to-ptr)
   argument->arg = role;
-  dnnl_memory_create(&argument->memory, desc, p->engine, (void *)data);
+  dnnl_memory_create(&argument->memory, form, p->engine, memory);
   dnnl_memory_get_data_handle(argument->memory, &memory);
   return memory;
 }
@@ -89,32 +101,21 @@ static bool instantiate(step *s, dnnl_primitive_desc_t chosen) {
   return made;
 }
 
-static bool make_reorder(const program *p, step *s, const dnnl_memory_desc_t *from, const void *source,
-                         const dnnl_memory_desc_t *to, void *target) {
+static bool make_reorder(const program *p, step *s, memory_layout from, const void *source, memory_layout to, void *target) {
   dnnl_primitive_desc_t chosen = NULL;
-  if (dnnl_reorder_primitive_desc_create(&chosen, from, p->engine, to, p->engine, NULL) != dnnl_success)
-    return false;
+  if (dnnl_reorder_primitive_desc_create(&chosen, from, p->engine, to, p->engine, NULL) != dnnl_success) return false;
   attach(p, s, DNNL_ARG_FROM, from, source);
   attach(p, s, DNNL_ARG_TO, to, target);
   return instantiate(s, chosen);
 }
 
-/* Attaches the layouts that the primitive chose. */
-static void attach_ends(program *p, step *s, const_dnnl_primitive_desc_t chosen, const void *input,
-                      void *output) {
-  p->latest = *dnnl_primitive_desc_query_md(chosen, dnnl_query_dst_md, 0);
+/* A step on the layouts that the primitive chose. */
+static step *add_step(program *p, const_dnnl_primitive_desc_t chosen, const void *input, void *output) {
+  step *s = &p->steps[p->count++];
+  attach(p, s, DNNL_ARG_DST, dnnl_primitive_desc_query_md(chosen, dnnl_query_dst_md, 0), output);
   attach(p, s, DNNL_ARG_SRC, dnnl_primitive_desc_query_md(chosen, dnnl_query_src_md, 0), input);
-  attach(p, s, DNNL_ARG_DST, &p->latest, output);
-}
-
-static dnnl_memory_desc_t weights_desc(const convolution *c, bool as_given) {
-  const dnnl_dims_t dims = {(dnnl_dim_t)c->groups, (dnnl_dim_t)(c->outputs / c->groups),
-                            (dnnl_dim_t)(c->inputs / c->groups), c->taps[0], c->taps[1]};
-  const dnnl_format_tag_t tag = !as_given ? dnnl_format_tag_any : c->depthwise ? dnnl_hwigo : dnnl_ohwi;
-  dnnl_memory_desc_t desc;
-  dnnl_memory_desc_init_by_tag(&desc, 4 + c->depthwise, dims + !c->depthwise,
-                               c->type == KERN_TYPE_F32 ? dnnl_f32 : dnnl_s8, tag);
-  return desc;
+  dnnl_memory_get_memory_desc(s->arguments[0].memory, &p->latest);
+  return s;
 }
 
 static dnnl_primitive_attr_t attributes_of(const convolution *c, bool residual) {
@@ -122,47 +123,50 @@ static dnnl_primitive_attr_t attributes_of(const convolution *c, bool residual) 
   dnnl_post_ops_t after = NULL;
   dnnl_primitive_attr_create(&attributes);
   dnnl_post_ops_create(&after);
-  if (residual) dnnl_post_ops_append_sum(after, 1);
-  if (c->clamp) dnnl_post_ops_append_eltwise(after, 1, dnnl_eltwise_clip, c->min, c->max);
+  if (residual) append_sum(after);
+  if (c->clamp) append_clamp(after, c->min, c->max);
   dnnl_primitive_attr_set_post_ops(attributes, after);
   dnnl_post_ops_destroy(after);
   if (c->scales) {
     float *scales = convolution_float_scales(c);
-    dnnl_primitive_attr_set_output_scales(attributes, (dnnl_dim_t)c->outputs, 1 << 1, scales);
+    set_scales(attributes, c->outputs, scales);
     free(scales);
   }
   return attributes;
 }
 
-static bool add_convolution(program *p, const convolution *c, dnnl_memory_desc_t source,
-                            dnnl_format_tag_t output_tag, bool residual, const void *input, void *output) {
+static void attach_bias(const program *p, step *s, const convolution *c, memory_layout per_channel) {
+  if (!SCALES_AT_RUN_TIME || c->scales == NULL) {
+    attach(p, s, DNNL_ARG_BIAS, per_channel, c->bias);
+    return;
+  }
+#if SCALES_AT_RUN_TIME
+  float *bias = attach(p, s, DNNL_ARG_BIAS, per_channel, NULL);
+  float *scales = attach(p, s, DNNL_ARG_ATTR_SCALES | DNNL_ARG_WEIGHTS, per_channel, NULL);
+  for (size_t i = 0; i < c->outputs; i++) {
+    scales[i] = (float)c->scales[i];
+    bias[i] = (float)((const int32_t *)c->bias)[i] * scales[i];
+  }
+#endif
+}
+
+static bool add_convolution(program *p, const convolution *c, memory_layout source, dnnl_format_tag_t output_tag, bool residual, const void *input, void *output) {
   const bool f32 = c->type == KERN_TYPE_F32;
-  const dnnl_memory_desc_t target =
-      tensor(c->batch, c->outputs, c->output_size, f32 ? dnnl_f32 : dnnl_s8, output_tag);
-  const dnnl_memory_desc_t any_weights = weights_desc(c, false), given_weights = weights_desc(c, true);
-  dnnl_memory_desc_t bias;
-  dnnl_memory_desc_init_by_tag(&bias, 1, (dnnl_dims_t){(dnnl_dim_t)c->outputs}, f32 ? dnnl_f32 : dnnl_s32,
-                               dnnl_x);
-  dnnl_convolution_desc_t desc;
+  const geometry g = {source, weights_layout(p, c, false),
+                      describe(p, 1, &(dnnl_dim_t){(dnnl_dim_t)c->outputs}, f32 || SCALES_AT_RUN_TIME ? dnnl_f32 : dnnl_s32, dnnl_x),
+                      tensor(p, c->batch, c->outputs, c->output_size, f32 ? dnnl_f32 : dnnl_s8, output_tag),
+                      {c->stride[0], c->stride[1]}, {c->dilation[0] - 1, c->dilation[1] - 1}, {c->pad_before[0], c->pad_before[1]}, {c->pad_after[0], c->pad_after[1]}};
   dnnl_primitive_desc_t chosen = NULL;
   dnnl_primitive_attr_t attributes = attributes_of(c, residual);
-  const bool found =
-      !dnnl_dilated_convolution_forward_desc_init(
-          &desc, dnnl_forward_inference, dnnl_convolution_direct, &source, &any_weights, &bias, &target,
-          (dnnl_dims_t){c->stride[0], c->stride[1]}, (dnnl_dims_t){c->dilation[0] - 1, c->dilation[1] - 1},
-          (dnnl_dims_t){c->pad_before[0], c->pad_before[1]},
-          (dnnl_dims_t){c->pad_after[0], c->pad_after[1]}) &&
-      !dnnl_primitive_desc_create(&chosen, &desc, attributes, p->engine, NULL);
+  const bool found = choose_convolution(&chosen, p->engine, &g, attributes);
   dnnl_primitive_attr_destroy(attributes);
   if (!found) return false;
 
-  step *s = &p->steps[p->count++], packing = {0};
-  attach_ends(p, s, chosen, input, output);
-  attach(p, s, DNNL_ARG_BIAS, &bias, c->bias);
-  const dnnl_memory_desc_t *packed = dnnl_primitive_desc_query_md(chosen, dnnl_query_weights_md, 0);
-  void *weights =
-      attach(p, s, DNNL_ARG_WEIGHTS, packed, DNNL_MEMORY_ALLOCATE); // NOLINT(performance-no-int-to-ptr)
-  const bool can_pack = make_reorder(p, &packing, &given_weights, c->weights, packed, weights);
+  step *s = add_step(p, chosen, input, output), packing = {0};
+  attach_bias(p, s, c, g.bias);
+  memory_layout packed = dnnl_primitive_desc_query_md(chosen, dnnl_query_weights_md, 0);
+  void *weights = attach(p, s, DNNL_ARG_WEIGHTS, packed, NULL);
+  const bool can_pack = make_reorder(p, &packing, weights_layout(p, c, true), c->weights, packed, weights);
   if (can_pack) execute(p, &packing);
   dnnl_stream_wait(p->stream);
   release(&packing);
@@ -174,52 +178,38 @@ static bool prepare(const problem *given, size_t threads, contender *c) {
   if (conv.type == KERN_TYPE_U8) return false; /* it has no unsigned weights */
   program *p = begin(threads);
   /* Unsigned input with no zero point is its fastest quantized path. */
-  const dnnl_memory_desc_t source =
-      tensor(conv.batch, conv.inputs, conv.size, conv.type == KERN_TYPE_F32 ? dnnl_f32 : dnnl_u8, dnnl_nhwc);
-  return finish(p, add_convolution(p, &conv, source, dnnl_nhwc, false, given->input.data, given->output.data),
-                c);
+  memory_layout source = tensor(p, conv.batch, conv.inputs, conv.size, conv.type == KERN_TYPE_F32 ? dnnl_f32 : dnnl_u8, dnnl_nhwc);
+  return finish(p, add_convolution(p, &conv, source, dnnl_nhwc, false, given->input.data, given->output.data), c);
 }
 
 static bool add_pooling(program *p, const layer *l, const void *input, void *output) {
-  const dnnl_memory_desc_t target = tensor(1, l->inputs, (size_t[]){1, 1}, dnnl_f32, dnnl_format_tag_any);
-  const dnnl_dims_t window = {(dnnl_dim_t)l->side, (dnnl_dim_t)l->side}, none = {0};
-  dnnl_pooling_desc_t desc;
+  const geometry g = {.source = p->latest, .target = tensor(p, 1, l->inputs, (size_t[]){1, 1}, dnnl_f32, dnnl_format_tag_any),
+                      .stride = {(dnnl_dim_t)l->side, (dnnl_dim_t)l->side}};
   dnnl_primitive_desc_t chosen = NULL;
-  if (dnnl_pooling_forward_desc_init(&desc, dnnl_forward_inference, dnnl_pooling_avg_exclude_padding,
-                                     &p->latest, &target, window, window, none, none) ||
-      dnnl_primitive_desc_create(&chosen, &desc, NULL, p->engine, NULL))
-    return false;
-  step *s = &p->steps[p->count++];
-  attach_ends(p, s, chosen, input, output);
-  return instantiate(s, chosen);
+  return choose_pooling(&chosen, p->engine, &g) && instantiate(add_step(p, chosen, input, output), chosen);
 }
 
-static bool build_network(const network *net, size_t threads, dnnl_format_tag_t tag, float *logits,
-                          contender *c) {
+static bool build_network(const network *net, size_t threads, dnnl_format_tag_t tag, float *logits, contender *c) {
   program *p = begin(threads);
-  for (size_t i = 0; i < ACTIVATION_BUFFERS; i++)
-    p->activations[i] = buffer_create(2 * net->buffer_floats * sizeof(float), PLACE_ALIGNED);
-  const size_t side[2] = {net->layers[0].side, net->layers[0].side};
+  /* Twice the size: blocked layouts pad their channels, and the image's planes go in the second half. */
+  for (size_t i = 0; i < ACTIVATION_BUFFERS; i++) p->activations[i] = buffer_create(2 * net->buffer_floats * sizeof(float), PLACE_ALIGNED);
+  const size_t side[2] = {net->layers[0].side, net->layers[0].side}, pixels = side[0] * side[1];
   const void *input = net->image;
-  bool ready = true;
-  p->latest = tensor(1, IMAGE_CHANNELS, side, dnnl_f32, dnnl_nhwc);
+  p->latest = tensor(p, 1, IMAGE_CHANNELS, side, dnnl_f32, tag == dnnl_nhwc ? dnnl_nhwc : dnnl_nchw);
   if (tag != dnnl_nhwc) { /* the blocked stem wants planes; they are made outside the timing */
-    const dnnl_memory_desc_t planar = tensor(1, IMAGE_CHANNELS, side, dnnl_f32, dnnl_nchw);
     float *planes = (float *)p->activations[0].data + net->buffer_floats;
-    for (size_t i = 0; i < side[0] * side[1] * IMAGE_CHANNELS; i++)
-      planes[i % IMAGE_CHANNELS * side[0] * side[1] + i / IMAGE_CHANNELS] = net->image[i];
-    p->latest = planar;
+    for (size_t i = 0; i < pixels * IMAGE_CHANNELS; i++) planes[i % IMAGE_CHANNELS * pixels + i / IMAGE_CHANNELS] = net->image[i];
     input = planes;
   }
+  bool ready = true;
   for (const layer *l = net->layers; ready && l < net->layers + net->count; l++) {
     const convolution conv = convolution_of_layer(l);
     void *output = p->activations[l->to].data;
-    ready = l->kind == LAYER_POOL ? add_pooling(p, l, input, output)
-                                  : add_convolution(p, &conv, p->latest, tag, l->residual, input, output);
+    ready = l->kind == LAYER_POOL ? add_pooling(p, l, input, output) : add_convolution(p, &conv, p->latest, tag, l->residual, input, output);
     input = output;
   }
-  const dnnl_memory_desc_t plain = tensor(1, CLASSES, (size_t[]){1, 1}, dnnl_f32, dnnl_nhwc);
-  return finish(p, ready && make_reorder(p, &p->steps[p->count++], &p->latest, input, &plain, logits), c);
+  memory_layout plain = tensor(p, 1, CLASSES, (size_t[]){1, 1}, dnnl_f32, dnnl_nhwc);
+  return finish(p, ready && make_reorder(p, &p->steps[p->count++], p->latest, input, plain, logits), c);
 }
 
 static bool prepare_nhwc(const network *net, size_t threads, float *logits, contender *c) {
