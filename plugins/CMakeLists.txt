@@ -30,6 +30,9 @@ set(dot dwconv_view dwconv_q8_dot dwconv_q8_dot_3x3)
 set(everything rmax window requantize ${f32} ${q8})
 
 set_source_files_properties(kernels/dwconv_f32_3x3_in_order.c PROPERTIES COMPILE_OPTIONS -mtune=cortex-a55)
+if(KERN_ARCH STREQUAL "x86_64") # measured: GCC then copies and spills less in these tiles
+  set_source_files_properties(kernels/dwconv_f32_3x3.c PROPERTIES COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
+endif()
 # On Arm, GCC would hoist loads until the tile spills.
 set_source_files_properties(kernels/pointwise.c PROPERTIES COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
 
