@@ -28,6 +28,18 @@ INLINE size_t patch_side(size_t outputs, size_t stride) { return (outputs - 1) *
 /* Adds all taps to sums that hold the bias. `weights` is the packed block. */
 INLINE void accumulate(tile_sums sums, patch input, const vf32 *weights, tile t, size_t stride, edges e);
 
+/* Hardware prefetch follows tiny pixels, and huge ones. In between, a tile hops about within each page, so
+ * each block of channels fetches its share of the new rows of a tile further on. */
+enum { SHORT_TILE_BYTES = 4096, LONG_PIXEL_BYTES = 256, LEAST_AHEAD_BYTES = 1024 };
+
+INLINE void prefetch_share(uintptr_t from, size_t row_step, size_t rows, size_t bytes) {
+  UNROLLED (r, rows) {
+    OPAQUE(from);
+    UNROLLED (line, divide_up(bytes, CACHE_LINE)) prefetch(NULL, from + line * CACHE_LINE);
+    from += row_step;
+  }
+}
+
 INLINE void convolve_tile(const view *v, size_t y, size_t x, tile t, size_t stride, edges e) {
   const size_t block = t.vectors * sizeof(vf32);
   const size_t last = v->shape->output_channels * sizeof(float) - block;
@@ -36,9 +48,13 @@ INLINE void convolve_tile(const view *v, size_t y, size_t x, tile t, size_t stri
   const uintptr_t input =
       (uintptr_t)v->input + (y * stride - v->y.pad) * input_row + (x * stride - v->x.pad) * input_pixel;
   const uintptr_t output = (uintptr_t)v->output + y * output_row + x * output_pixel;
+  const size_t span = t.columns * stride;
+  const bool prefetches = input_pixel >= LONG_PIXEL_BYTES && span * input_pixel < SHORT_TILE_BYTES;
+  const uintptr_t upcoming = input + (3 - stride) * input_row + max_size(LEAST_AHEAD_BYTES, span * input_pixel);
   const kern_shape *shape = v->shape;
   const vf32 *weights = v->packed;
   for (size_t at = 0;; at = min_size(at + block, last), weights += 10 * t.vectors) {
+    if (prefetches) prefetch_share(upcoming + at * span, input_row, t.rows * stride, span * block);
     tile_sums sums;
     UNROLLED (k, t.vectors) { /* outermost, or clang makes it a memcpy and keeps the sums in memory */
       const vf32 bias = weights[k];
