@@ -97,9 +97,9 @@ TEST(convolutions_run_on_the_best_kernel) {
   expect_kernel(square_layer(KERN_TYPE_S8, 9, 48, 3, 1),
                 "avx512vnni.dwconv_q8_dot_3x3 neondot.dwconv_q8_dot_3x3 " EVERY_INTEGER(
                     "dwconv_q8_3x3") " scalar.dwconv_q8");
-  expect_kernel(
-      square_layer(KERN_TYPE_S8, 9, 48, 5, 1),
-      "avx512vnni.dwconv_q8_dot neondot.dwconv_q8_dot avx512.dwconv_q8 avx2.dwconv_q8 sse2.dwconv_q8 neon.dwconv_q8 vector.dwconv_q8 scalar.dwconv_q8");
+  expect_kernel(square_layer(KERN_TYPE_S8, 9, 48, 5, 1),
+                "avx512vnni.dwconv_q8_dot neondot.dwconv_q8_dot avx512.dwconv_q8 avx2.dwconv_q8 "
+                "sse2.dwconv_q8 neon.dwconv_q8 vector.dwconv_q8 scalar.dwconv_q8");
   problem tflite = square_layer(KERN_TYPE_U8, 9, 48, 3, 2);
   tflite.dwconv.weight_zero_point = 151;
   tflite.requantize.scheme = KERN_REQUANTIZE_TFLITE;

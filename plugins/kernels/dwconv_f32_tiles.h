@@ -1,5 +1,6 @@
 /* The frame of the f32 3x3 kernels at strides 1 and 2: it covers the image with tiles of rows x columns x
- * vectors of channels. Channels run innermost, which suits hardware prefetch. The including file defines accumulate(). */
+ * vectors of channels. Channels run innermost, which suits hardware prefetch. The including file defines
+ * accumulate(). */
 #pragma once
 
 #include "dwconv_f32_pack.h"
@@ -50,7 +51,8 @@ INLINE void convolve_tile(const view *v, size_t y, size_t x, tile t, size_t stri
   const uintptr_t output = (uintptr_t)v->output + y * output_row + x * output_pixel;
   const size_t span = t.columns * stride;
   const bool prefetches = input_pixel >= LONG_PIXEL_BYTES && span * input_pixel < SHORT_TILE_BYTES;
-  const uintptr_t upcoming = input + (3 - stride) * input_row + max_size(LEAST_AHEAD_BYTES, span * input_pixel);
+  const uintptr_t upcoming =
+      input + (3 - stride) * input_row + max_size(LEAST_AHEAD_BYTES, span * input_pixel);
   const kern_shape *shape = v->shape;
   const vf32 *weights = v->packed;
   for (size_t at = 0;; at = min_size(at + block, last), weights += 10 * t.vectors) {
@@ -58,7 +60,8 @@ INLINE void convolve_tile(const view *v, size_t y, size_t x, tile t, size_t stri
     tile_sums sums;
     UNROLLED (k, t.vectors) { /* outermost, or clang makes it a memcpy and keeps the sums in memory */
       const vf32 bias = weights[k];
-      UNROLLED (i, t.rows) UNROLLED (j, t.columns) sums[i][j][k] = bias;
+      UNROLLED (i, t.rows)
+        UNROLLED (j, t.columns) sums[i][j][k] = bias;
     }
     accumulate(sums, (patch){input + at, input_row, input_pixel}, weights, t, stride, e);
     OPAQUE(shape);

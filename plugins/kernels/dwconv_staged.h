@@ -171,7 +171,8 @@ INLINE void strip(const plan *p, const pass *s, size_t x, size_t width, size_t o
     UNROLLED (i, width) sums[i][plane] = bias;
   }
   if (__builtin_expect(s->partial != NULL, 0))
-    UNROLLED (plane, 2) UNROLLED (i, width) sums[i][plane] = s->partial[x + i].plane[plane];
+    UNROLLED (plane, 2)
+      UNROLLED (i, width) sums[i][plane] = s->partial[x + i].plane[plane];
   const entry *weights = s->weights;
   const size_t group_step = p->group_step, groups = s->groups;
   for (entry *const *row = s->rows, *const *end = row + s->row_count; row != end; row++) {
@@ -196,7 +197,8 @@ INLINE void strip(const plan *p, const pass *s, size_t x, size_t width, size_t o
     UNROLLED (i, width)
       UNROLLED (plane, 2) sums[i][plane] = final_sum(sums[i][plane], final);
   typedef lanes unaligned __attribute__((aligned(4)));
-  UNROLLED (i, width) UNROLLED (plane, 2) ((unaligned *)(to + i * to_step))[plane] = sums[i][plane];
+  UNROLLED (i, width)
+    UNROLLED (plane, 2) ((unaligned *)(to + i * to_step))[plane] = sums[i][plane];
 }
 
 /* A function for each width keeps each one's set-up short. */

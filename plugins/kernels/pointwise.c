@@ -17,6 +17,7 @@ enum {
   FAR_BYTES = 208 << 10, /* of input, for one that stays in L2 */
   SMALL_WEIGHT_BYTES = 64 << 10,
   SHALLOW_DEPTH = 32, /* up to here a tile is over before its output could be fetched */
+  UNROLL = 8,         /* input channels in one turn of the loop */
   PIXEL_UNIT = 12     /* a whole number of any tile */
 };
 
@@ -88,12 +89,12 @@ INLINE void multiply(cursor *t, size_t pixels, size_t vectors) {
   /* With nothing left to fetch, the prefetch stays on one line that is in the cache already. */
   const size_t fetch_step = t->upcoming < t->upcoming_end ? CACHE_LINE : 0;
   uintptr_t upcoming = t->upcoming;
-  for (size_t left = depth / 4; left > 0; left--, upcoming += fetch_step) {
+  for (size_t left = depth / UNROLL; left > 0; left--, upcoming += fetch_step) {
     prefetch(NULL, upcoming);
-    add_channels(sums, rows, columns, 4, pixels, vectors);
+    add_channels(sums, rows, columns, UNROLL, pixels, vectors);
   }
   t->upcoming = upcoming;
-  for (size_t left = depth % 4; left > 0; left--) add_channels(sums, rows, columns, 1, pixels, vectors);
+  for (size_t left = depth % UNROLL; left > 0; left--) add_channels(sums, rows, columns, 1, pixels, vectors);
 
   float *output = t->output;
   const vf32 min = f_splat(t->min), max = f_splat(t->max);

@@ -22,7 +22,7 @@ INLINE void absorb(chain *c, vf32 a, vf32 b) {
 
 /* Two vectors for each chain, from places `apart` elements apart. */
 INLINE void absorb_step(chain *chains, const float *x, size_t apart) {
-  UNROLLED(i, CHAINS) absorb(&chains[i], f_load(x + i * apart), f_load(x + i * apart + LANES));
+  UNROLLED (i, CHAINS) absorb(&chains[i], f_load(x + i * apart), f_load(x + i * apart + LANES));
 }
 
 INLINE void merge(chain *c, const chain *other) {
@@ -48,7 +48,7 @@ static float run(size_t n, const float *x) {
   /* Elements may be seen twice, so the two ends cover what the aligned middle leaves out. */
   const float *end = x + n, *p = x + (LANES - (uintptr_t)x / sizeof *x % LANES);
   chain chains[CHAINS];
-  UNROLLED(i, CHAINS) chains[i] = (chain){f_load(x), i ? f_splat(0) : f_load(x)};
+  UNROLLED (i, CHAINS) chains[i] = (chain){f_load(x), i ? f_splat(0) : f_load(x)};
   if (n >= STEP) {
     absorb_step(chains, end - STEP, 2 * LANES);
     if (n >= LONG_ARRAY) { /* several streams keep more of memory's lines in flight than one */

@@ -42,7 +42,8 @@ void bench_threads(context_cache *contexts, report *r) {
       /* Waiting for workers to stop spinning adds noise, and calls this short wake none. */
       measure(l.contenders, 1, &(timing){0});
       const bool settle = l.contenders[0].seconds > 8e-6;
-      measure(l.contenders, l.count, &(timing){.min_time = s->min_time * (settle ? 5 : 1), .settle = settle, .label = w.name});
+      measure(l.contenders, l.count,
+              &(timing){.min_time = s->min_time * (settle ? 5 : 1), .settle = settle, .label = w.name});
       report_text(r, "%-34s", w.name);
       for (size_t i = 0; i < l.count; i++) {
         report_record(r, &w, labels[i], &l.contenders[i], kern_context_threads(pools[i]));

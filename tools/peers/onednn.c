@@ -68,21 +68,27 @@ static bool finish(program *p, bool ready, contender *c) {
   return ready;
 }
 
-static memory_layout describe(program *p, int rank, const dnnl_dim_t *sizes, dnnl_data_type_t type, dnnl_format_tag_t tag) {
+static memory_layout describe(program *p, int rank, const dnnl_dim_t *sizes, dnnl_data_type_t type,
+                              dnnl_format_tag_t tag) {
   dnnl_dims_t dims = {0};
   for (int i = 0; i < rank; i++) dims[i] = sizes[i];
   store_layout(&p->layouts[p->layout_count], rank, dims, type, tag);
   return LAYOUT_OF(p->layouts[p->layout_count++]);
 }
 
-static memory_layout tensor(program *p, size_t batch, size_t channels, const size_t size[2], dnnl_data_type_t type, dnnl_format_tag_t tag) {
-  return describe(p, 4, (dnnl_dim_t[]){(dnnl_dim_t)batch, (dnnl_dim_t)channels, (dnnl_dim_t)size[0], (dnnl_dim_t)size[1]}, type, tag);
+static memory_layout tensor(program *p, size_t batch, size_t channels, const size_t size[2],
+                            dnnl_data_type_t type, dnnl_format_tag_t tag) {
+  return describe(
+      p, 4, (dnnl_dim_t[]){(dnnl_dim_t)batch, (dnnl_dim_t)channels, (dnnl_dim_t)size[0], (dnnl_dim_t)size[1]},
+      type, tag);
 }
 
 static memory_layout weights_layout(program *p, const convolution *c, bool as_given) {
-  const dnnl_dim_t sizes[] = {(dnnl_dim_t)c->groups, (dnnl_dim_t)(c->outputs / c->groups), (dnnl_dim_t)(c->inputs / c->groups), c->taps[0], c->taps[1]};
+  const dnnl_dim_t sizes[] = {(dnnl_dim_t)c->groups, (dnnl_dim_t)(c->outputs / c->groups),
+                              (dnnl_dim_t)(c->inputs / c->groups), c->taps[0], c->taps[1]};
   const dnnl_format_tag_t tag = !as_given ? dnnl_format_tag_any : c->depthwise ? dnnl_hwigo : dnnl_ohwi;
-  return describe(p, 4 + c->depthwise, sizes + !c->depthwise, c->type == KERN_TYPE_F32 ? dnnl_f32 : dnnl_s8, tag);
+  return describe(p, 4 + c->depthwise, sizes + !c->depthwise, c->type == KERN_TYPE_F32 ? dnnl_f32 : dnnl_s8,
+                  tag);
 }
 
 /* With no `data`, oneDNN allocates. Returns the memory. */
@@ -101,9 +107,11 @@ static bool instantiate(step *s, dnnl_primitive_desc_t chosen) {
   return made;
 }
 
-static bool make_reorder(const program *p, step *s, memory_layout from, const void *source, memory_layout to, void *target) {
+static bool make_reorder(const program *p, step *s, memory_layout from, const void *source, memory_layout to,
+                         void *target) {
   dnnl_primitive_desc_t chosen = NULL;
-  if (dnnl_reorder_primitive_desc_create(&chosen, from, p->engine, to, p->engine, NULL) != dnnl_success) return false;
+  if (dnnl_reorder_primitive_desc_create(&chosen, from, p->engine, to, p->engine, NULL) != dnnl_success)
+    return false;
   attach(p, s, DNNL_ARG_FROM, from, source);
   attach(p, s, DNNL_ARG_TO, to, target);
   return instantiate(s, chosen);
@@ -150,12 +158,18 @@ static void attach_bias(const program *p, step *s, const convolution *c, memory_
 #endif
 }
 
-static bool add_convolution(program *p, const convolution *c, memory_layout source, dnnl_format_tag_t output_tag, bool residual, const void *input, void *output) {
+static bool add_convolution(program *p, const convolution *c, memory_layout source,
+                            dnnl_format_tag_t output_tag, bool residual, const void *input, void *output) {
   const bool f32 = c->type == KERN_TYPE_F32;
-  const geometry g = {source, weights_layout(p, c, false),
-                      describe(p, 1, &(dnnl_dim_t){(dnnl_dim_t)c->outputs}, f32 || SCALES_AT_RUN_TIME ? dnnl_f32 : dnnl_s32, dnnl_x),
+  const geometry g = {source,
+                      weights_layout(p, c, false),
+                      describe(p, 1, &(dnnl_dim_t){(dnnl_dim_t)c->outputs},
+                               f32 || SCALES_AT_RUN_TIME ? dnnl_f32 : dnnl_s32, dnnl_x),
                       tensor(p, c->batch, c->outputs, c->output_size, f32 ? dnnl_f32 : dnnl_s8, output_tag),
-                      {c->stride[0], c->stride[1]}, {c->dilation[0] - 1, c->dilation[1] - 1}, {c->pad_before[0], c->pad_before[1]}, {c->pad_after[0], c->pad_after[1]}};
+                      {c->stride[0], c->stride[1]},
+                      {c->dilation[0] - 1, c->dilation[1] - 1},
+                      {c->pad_before[0], c->pad_before[1]},
+                      {c->pad_after[0], c->pad_after[1]}};
   dnnl_primitive_desc_t chosen = NULL;
   dnnl_primitive_attr_t attributes = attributes_of(c, residual);
   const bool found = choose_convolution(&chosen, p->engine, &g, attributes);
@@ -178,34 +192,41 @@ static bool prepare(const problem *given, size_t threads, contender *c) {
   if (conv.type == KERN_TYPE_U8) return false; /* it has no unsigned weights */
   program *p = begin(threads);
   /* Unsigned input with no zero point is its fastest quantized path. */
-  memory_layout source = tensor(p, conv.batch, conv.inputs, conv.size, conv.type == KERN_TYPE_F32 ? dnnl_f32 : dnnl_u8, dnnl_nhwc);
-  return finish(p, add_convolution(p, &conv, source, dnnl_nhwc, false, given->input.data, given->output.data), c);
+  memory_layout source = tensor(p, conv.batch, conv.inputs, conv.size,
+                                conv.type == KERN_TYPE_F32 ? dnnl_f32 : dnnl_u8, dnnl_nhwc);
+  return finish(p, add_convolution(p, &conv, source, dnnl_nhwc, false, given->input.data, given->output.data),
+                c);
 }
 
 static bool add_pooling(program *p, const layer *l, const void *input, void *output) {
-  const geometry g = {.source = p->latest, .target = tensor(p, 1, l->inputs, (size_t[]){1, 1}, dnnl_f32, dnnl_format_tag_any),
+  const geometry g = {.source = p->latest,
+                      .target = tensor(p, 1, l->inputs, (size_t[]){1, 1}, dnnl_f32, dnnl_format_tag_any),
                       .stride = {(dnnl_dim_t)l->side, (dnnl_dim_t)l->side}};
   dnnl_primitive_desc_t chosen = NULL;
   return choose_pooling(&chosen, p->engine, &g) && instantiate(add_step(p, chosen, input, output), chosen);
 }
 
-static bool build_network(const network *net, size_t threads, dnnl_format_tag_t tag, float *logits, contender *c) {
+static bool build_network(const network *net, size_t threads, dnnl_format_tag_t tag, float *logits,
+                          contender *c) {
   program *p = begin(threads);
   /* Twice the size: blocked layouts pad their channels, and the image's planes go in the second half. */
-  for (size_t i = 0; i < ACTIVATION_BUFFERS; i++) p->activations[i] = buffer_create(2 * net->buffer_floats * sizeof(float), PLACE_ALIGNED);
+  for (size_t i = 0; i < ACTIVATION_BUFFERS; i++)
+    p->activations[i] = buffer_create(2 * net->buffer_floats * sizeof(float), PLACE_ALIGNED);
   const size_t side[2] = {net->layers[0].side, net->layers[0].side}, pixels = side[0] * side[1];
   const void *input = net->image;
   p->latest = tensor(p, 1, IMAGE_CHANNELS, side, dnnl_f32, tag == dnnl_nhwc ? dnnl_nhwc : dnnl_nchw);
   if (tag != dnnl_nhwc) { /* the blocked stem wants planes; they are made outside the timing */
     float *planes = (float *)p->activations[0].data + net->buffer_floats;
-    for (size_t i = 0; i < pixels * IMAGE_CHANNELS; i++) planes[i % IMAGE_CHANNELS * pixels + i / IMAGE_CHANNELS] = net->image[i];
+    for (size_t i = 0; i < pixels * IMAGE_CHANNELS; i++)
+      planes[i % IMAGE_CHANNELS * pixels + i / IMAGE_CHANNELS] = net->image[i];
     input = planes;
   }
   bool ready = true;
   for (const layer *l = net->layers; ready && l < net->layers + net->count; l++) {
     const convolution conv = convolution_of_layer(l);
     void *output = p->activations[l->to].data;
-    ready = l->kind == LAYER_POOL ? add_pooling(p, l, input, output) : add_convolution(p, &conv, p->latest, tag, l->residual, input, output);
+    ready = l->kind == LAYER_POOL ? add_pooling(p, l, input, output)
+                                  : add_convolution(p, &conv, p->latest, tag, l->residual, input, output);
     input = output;
   }
   memory_layout plain = tensor(p, 1, CLASSES, (size_t[]){1, 1}, dnnl_f32, dnnl_nhwc);

@@ -41,25 +41,32 @@ typedef struct {
   dnnl_dims_t stride, gaps, pad_before, pad_after;
 } geometry;
 
-static inline bool choose_convolution(dnnl_primitive_desc_t *chosen, dnnl_engine_t engine, const geometry *g, const_dnnl_primitive_attr_t attributes) {
-#define ARGUMENTS dnnl_forward_inference, dnnl_convolution_direct, g->source, g->weights, g->bias, g->target, g->stride, g->gaps, g->pad_before, g->pad_after
+static inline bool choose_convolution(dnnl_primitive_desc_t *chosen, dnnl_engine_t engine, const geometry *g,
+                                      const_dnnl_primitive_attr_t attributes) {
+#define ARGUMENTS                                                                                            \
+  dnnl_forward_inference, dnnl_convolution_direct, g->source, g->weights, g->bias, g->target, g->stride,     \
+      g->gaps, g->pad_before, g->pad_after
 #if DNNL_VERSION_MAJOR >= 3
   return !dnnl_convolution_forward_primitive_desc_create(chosen, engine, ARGUMENTS, attributes);
 #else
   dnnl_convolution_desc_t desc;
-  return !dnnl_dilated_convolution_forward_desc_init(&desc, ARGUMENTS) && !dnnl_primitive_desc_create(chosen, &desc, attributes, engine, NULL);
+  return !dnnl_dilated_convolution_forward_desc_init(&desc, ARGUMENTS) &&
+         !dnnl_primitive_desc_create(chosen, &desc, attributes, engine, NULL);
 #endif
 #undef ARGUMENTS
 }
 
 /* The window is as large as the stride. */
 static inline bool choose_pooling(dnnl_primitive_desc_t *chosen, dnnl_engine_t engine, const geometry *g) {
-#define ARGUMENTS dnnl_forward_inference, dnnl_pooling_avg_exclude_padding, g->source, g->target, g->stride, g->stride, g->gaps, g->pad_before, g->pad_after
+#define ARGUMENTS                                                                                            \
+  dnnl_forward_inference, dnnl_pooling_avg_exclude_padding, g->source, g->target, g->stride, g->stride,      \
+      g->gaps, g->pad_before, g->pad_after
 #if DNNL_VERSION_MAJOR >= 3
   return !dnnl_pooling_forward_primitive_desc_create(chosen, engine, ARGUMENTS, NULL);
 #else
   dnnl_pooling_v2_desc_t desc;
-  return !dnnl_pooling_v2_forward_desc_init(&desc, ARGUMENTS) && !dnnl_primitive_desc_create(chosen, &desc, NULL, engine, NULL);
+  return !dnnl_pooling_v2_forward_desc_init(&desc, ARGUMENTS) &&
+         !dnnl_primitive_desc_create(chosen, &desc, NULL, engine, NULL);
 #endif
 #undef ARGUMENTS
 }
