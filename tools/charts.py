@@ -51,7 +51,7 @@ def main() -> None:
             cpu = draw(figure.add_subplot(1, len(panels), place), title, Path(path))
         except (OSError, ValueError, LookupError, TypeError) as error:
             sys.exit(f"{path} is not the JSON of `kern bench dwconv` with its peers: {error!r}")
-    figure.suptitle(f"Depthwise convolution on one thread ({cpu})", parse_math=False)
+    figure.suptitle(f"Depthwise convolution on one thread ({cpu})", x=0.01, ha="left", parse_math=False)
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="upper right", ncols=3, frameon=False)
     figure.savefig(sys.argv[1], metadata={"Date": None} if sys.argv[1].endswith(".svg") else None)
 
