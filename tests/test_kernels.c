@@ -39,6 +39,27 @@ static void rmax_everywhere(kern_context *ctx, void *argument) {
 
 TEST(rmax_finds_a_nan_or_the_maximum_at_every_position) { for_each_isa(rmax_everywhere, NULL); }
 
+/* Long arrays are read as several streams, so look near every sixteenth of the way, and at the ragged end. */
+static void rmax_on_a_long_array(kern_context *ctx, void *argument) {
+  const problem *p = argument;
+  float *x = p->input.data, max = 0;
+  for (size_t part = 0; part <= 16; part += is_quick_run() ? 8 : 1)
+    for (size_t back = 0; back < 200 && back <= part * (p->n - 1) / 16; back += is_quick_run() ? 150 : 13) {
+      const size_t at = part * (p->n - 1) / 16 - back;
+      x[at] = back % 2 ? NAN : 5;
+      ASSERT_OK(kern_rmax_f32(ctx, p->n, x, &max));
+      if (!(back % 2 ? isnan(max) : max == 5)) FAIL_TEST("%s missed element %zu", kern_context_isa(ctx), at);
+      x[at] = 0;
+    }
+}
+
+TEST(rmax_misses_nothing_in_a_long_array) {
+  problem p = {.op = KERN_OPERATOR_RMAX, .n = 600077};
+  prepare(&p);
+  for_each_isa(rmax_on_a_long_array, &p);
+  problem_destroy(&p);
+}
+
 static void window_everywhere(kern_context *ctx, void *argument) {
   (void)argument;
   for (size_t length = 1; length <= 170; length += is_quick_run() ? 29 : 1) {
@@ -190,7 +211,7 @@ TEST(every_f32_shape_gets_vector_code_of_one_arithmetic) {
 }
 
 RUN_TESTS(CASE(every_kernel_matches_the_reference_on_random_cases),
-          CASE(rmax_finds_a_nan_or_the_maximum_at_every_position),
+          CASE(rmax_finds_a_nan_or_the_maximum_at_every_position), CASE(rmax_misses_nothing_in_a_long_array),
           CASE(window_is_exact_at_every_length_and_shift),
           CASE(requantize_is_exact_on_extreme_inputs_and_scales),
           CASE(weights_of_minus_128_give_the_exact_sum),

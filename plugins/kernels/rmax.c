@@ -17,7 +17,8 @@ INLINE void absorb(chain *c, vf32 a, vf32 b) {
   IN_REGISTER(b);
   c->max = f_max(c->max, f_max(a, b));
   if (SIMD_MAX_KEEPS_NAN) return;
-  c->sum = SIMD_ARITHMETIC & KERN_KERNEL_FUSED ? f_madd(c->sum, a, b) : f_add(c->sum, f_add(a, b));
+  const uint32_t arithmetic = SIMD_ARITHMETIC;
+  c->sum = arithmetic & KERN_KERNEL_FUSED ? f_madd(c->sum, a, b) : f_add(c->sum, f_add(a, b));
 }
 
 /* Two vectors for each chain, from places `apart` elements apart. */

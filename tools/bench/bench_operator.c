@@ -18,7 +18,7 @@ typedef struct {
   size_t threads;
   size_t timed, compared;
   double log_ratio_sum, worst_ratio;
-} session;
+} comparison;
 
 static void verify(const problem *p, const lineup *l, const char *name) {
   expectation *expected = reference_compute(p, ORDER_ANY);
@@ -34,7 +34,7 @@ static void verify(const problem *p, const lineup *l, const char *name) {
   free(expected);
 }
 
-static void print_header(const session *s) {
+static void print_header(const comparison *s) {
   report_text(s->report, "%-26s   %-28s %10s %8s %7s", "case", "kernel (* default)", "time",
               s->peak ? "GFLOP/s" : "Gelem/s", "GB/s");
   if (s->peak) report_text(s->report, " %10s", "roofline");
@@ -43,7 +43,7 @@ static void print_header(const session *s) {
 }
 
 /* `rivals` has a time for each peer, or 0. */
-static void report_own(session *s, const workload *w, const contender *c, bool is_default, double roofline,
+static void report_own(comparison *s, const workload *w, const contender *c, bool is_default, double roofline,
                        const double *rivals) {
   report *r = s->report;
   report_text(r, "%-26s %c %-28s", strchr(w->name, '/') + 1, is_default ? '*' : ' ', c->name);
@@ -71,7 +71,7 @@ static void report_own(session *s, const workload *w, const contender *c, bool i
   report_text(r, "\n");
 }
 
-static void time_lineup(session *s, problem *p, lineup *l) {
+static void time_lineup(comparison *s, problem *p, lineup *l) {
   const settings *options = s->contexts->settings;
   const workload w = workload_of(p);
   const contender *rivals[MAX_PEERS] = {NULL};
@@ -106,12 +106,12 @@ void bench_operator(context_cache *contexts, kern_operator op, report *r) {
   add_cases[op](options, cases);
   const bool convolution = op >= KERN_OPERATOR_DWCONV;
   const bool only_default = options->kernel ? strcmp(options->kernel, "default") == 0 : convolution;
-  session s = {.contexts = contexts,
-               .report = r,
-               .rule = only_default ? LINEUP_DEFAULT : LINEUP_SELECTED,
-               .peak = convolution ? roofline_peak() : 0,
-               .threads = kern_context_threads(contexts->base),
-               .worst_ratio = INFINITY};
+  comparison s = {.contexts = contexts,
+                  .report = r,
+                  .rule = only_default ? LINEUP_DEFAULT : LINEUP_SELECTED,
+                  .peak = convolution ? roofline_peak() : 0,
+                  .threads = kern_context_threads(contexts->base),
+                  .worst_ratio = INFINITY};
   if (!options->no_peers) s.peers = peers_load(op);
   print_header(&s);
   for (problem *p = cases->items; p < cases->items + cases->count; p++) {

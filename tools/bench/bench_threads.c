@@ -45,7 +45,7 @@ void bench_threads(context_cache *contexts, report *r) {
       measure(l.contenders, l.count,
               &(timing){.min_time = s->min_time * (settle ? 5 : 1), .settle = settle, .label = w.name});
       report_text(r, "%-34s", w.name);
-      for (size_t i = 0; i < l.count; i++) {
+      for (size_t i = 0; i < COUNT_OF(pools); i++) {
         report_record(r, &w, labels[i], &l.contenders[i], kern_context_threads(pools[i]));
         report_time(r, l.contenders[i].seconds);
         if (i > 0) report_text(r, " (%.2fx)", l.contenders[0].seconds / l.contenders[i].seconds);
