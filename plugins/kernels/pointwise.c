@@ -4,7 +4,16 @@
 #include "kernels.h"
 
 #define MAX_PIXELS ((size_t)(SIMD_REGISTERS > 8 ? 6 : 2))
-#if defined(SIMD_X86) && PLUGIN_LEVEL < KERN_LEVEL_FMA3
+/* SSE overwrites a factor, so loading a weight costs no more than copying it, while a broadcast costs two. */
+#if defined(SIMD_X86) && SIMD_BYTES == 16 && SIMD_REGISTERS == 16
+#  define RELOADS_WEIGHTS 1
+#else
+#  define RELOADS_WEIGHTS 0
+#endif
+
+#if RELOADS_WEIGHTS
+#  define MAX_VECTORS ((size_t)4)
+#elif defined(SIMD_X86) && PLUGIN_LEVEL < KERN_LEVEL_FMA3
 #  define MAX_VECTORS ((size_t)2) /* each product needs a register of its own */
 #else
 #  define MAX_VECTORS ((size_t)(SIMD_REGISTERS > 16 ? 4 : SIMD_REGISTERS > 8 ? 3 : 2))
@@ -55,11 +64,15 @@ INLINE void add_channels(vf32 sums[][MAX_VECTORS], const float **rows, const vf3
     vf32 w[MAX_VECTORS];
     UNROLLED (v, vectors) {
       w[v] = columns[v][k];
-      IN_REGISTER(w[v]);
+      if (!RELOADS_WEIGHTS) IN_REGISTER(w[v]);
     }
     UNROLLED (p, pixels) {
       const vf32 x = f_splat(rows[p][k]);
-      UNROLLED (v, vectors) sums[p][v] = f_madd(sums[p][v], x, w[v]);
+      UNROLLED (v, vectors) {
+        if (RELOADS_WEIGHTS) w[v] = ((const volatile vf32 *)columns[v])[k];
+        sums[p][v] = f_madd(sums[p][v], x, w[v]);
+        if (RELOADS_WEIGHTS) IN_ORDER(sums[p][v]);
+      }
     }
   }
   UNROLLED (v, vectors) columns[v] += count;
