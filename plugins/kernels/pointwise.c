@@ -162,19 +162,16 @@ static void run_block(const kern_pointwise_args *a, size_t first, size_t count, 
   const size_t depth = a->shape->input_channels;
   for (size_t c = a->channel_begin; c < a->channel_end;) {
     const size_t left = divide_up(a->channel_end - c, LANES), vectors = next_size(left, MAX_VECTORS);
-    cursor t = {a->input + first * a->input_pixel_stride,
-                a->residual ? a->residual + first * a->residual_pixel_stride + c : NULL,
-                a->output + first * a->output_pixel_stride + c,
-                a->input_pixel_stride,
-                a->residual_pixel_stride,
-                a->output_pixel_stride,
-                (const vf32 *)a->constants + c / LANES * (depth + 1),
-                0,
-                0,
-                0,
-                depth,
-                a->shape->min,
-                a->shape->max};
+    cursor t = {.input = a->input + first * a->input_pixel_stride,
+                .residual = a->residual ? a->residual + first * a->residual_pixel_stride + c : NULL,
+                .output = a->output + first * a->output_pixel_stride + c,
+                .input_stride = a->input_pixel_stride,
+                .residual_stride = a->residual_pixel_stride,
+                .output_stride = a->output_pixel_stride,
+                .columns = (const vf32 *)a->constants + c / LANES * (depth + 1),
+                .depth = depth,
+                .min = a->shape->min,
+                .max = a->shape->max};
     t.upcoming = (uintptr_t)t.columns;
     if (depth <= SHALLOW_DEPTH) t.output_ahead = count * t.output_stride * sizeof(float);
     if (prefetches) {

@@ -19,7 +19,6 @@ typedef struct {
   contender contenders[MAX_CONTENDERS];
   own_entry *own[MAX_CONTENDERS];
   size_t count, own_count;
-  bool has_default;
 } field;
 
 static void run_own(void *state) {
@@ -75,8 +74,8 @@ static void add_own(field *f, const settings *s, const network *net, const char 
 }
 
 static void add_all_own(field *f, const settings *s, kern_context *listing, const network *net) {
-  f->has_default = s->kernel == NULL || strcmp(s->kernel, "all") == 0 || strcmp(s->kernel, "default") == 0;
-  if (f->has_default) add_own(f, s, net, NULL);
+  if (s->kernel == NULL || strcmp(s->kernel, "all") == 0 || strcmp(s->kernel, "default") == 0)
+    add_own(f, s, net, NULL);
   const kern_kernel_info *k = NULL;
   for (size_t i = 0; (k = kern_kernel_at(listing, i)) != NULL; i++)
     if (k->op == KERN_OPERATOR_DWCONV && (k->types & KERN_TYPE_BIT(KERN_TYPE_F32)) &&
