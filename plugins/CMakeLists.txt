@@ -51,6 +51,8 @@ if(KERN_ARCH MATCHES "x86_64|i386")
 endif()
 
 if(KERN_ARCH STREQUAL "x86_64")
+  enable_language(ASM)
+  target_sources(kern_avx2 PRIVATE avx2/dwconv_q8_3x3_lean.c avx2/sweep.S)
   set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mtune=haswell)
   kern_add_plugin(avx512 FLAGS ${avx512} KERNELS ${everything})
   kern_add_plugin(avx512vnni FLAGS ${avx512} -mavx512vnni KERNELS ${q8} ${dot})

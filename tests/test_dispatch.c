@@ -42,7 +42,7 @@ TEST(exactly_the_plugins_that_the_cpu_can_run_are_loaded) {
 
 /* The problem must run, and be right, on the first of these kernels whose plugin is loaded. */
 static void expect_kernel(problem p, const char *choices) {
-  char copy[256], *rest = copy;
+  char copy[384], *rest = copy;
   snprintf(copy, sizeof copy, "%s", choices);
   prepare(&p);
   const char *ran = assert_right(&p, NULL);
@@ -60,6 +60,11 @@ static void expect_kernel(problem p, const char *choices) {
 #define EVERY_FLOAT(kernel)                                                                                  \
   "avx512." kernel " fma3." kernel " avx." kernel " sse2." kernel " neonfma." kernel " neon." kernel         \
   " vector." kernel
+#ifdef __x86_64__
+#  define AVX2_3X3 "avx512.dwconv_q8_3x3 avx2.dwconv_q8_3x3_lean "
+#else
+#  define AVX2_3X3 ""
+#endif
 #define EVERY_INTEGER(kernel)                                                                                \
   "avx512." kernel " avx2." kernel " sse41." kernel " sse2." kernel " neon." kernel " vector." kernel
 
@@ -95,7 +100,7 @@ TEST(convolutions_run_on_the_best_kernel) {
                           .pointwise = {.input_channels = 9, .output_channels = 48}},
                 EVERY_FLOAT("pointwise") " scalar.pointwise");
   expect_kernel(square_layer(KERN_TYPE_S8, 9, 48, 3, 1),
-                "avx512vnni.dwconv_q8_dot_3x3 neondot.dwconv_q8_dot_3x3 " EVERY_INTEGER(
+                "avx512vnni.dwconv_q8_dot_3x3 neondot.dwconv_q8_dot_3x3 " AVX2_3X3 EVERY_INTEGER(
                     "dwconv_q8_3x3") " scalar.dwconv_q8");
   expect_kernel(square_layer(KERN_TYPE_S8, 9, 48, 5, 1),
                 "avx512vnni.dwconv_q8_dot neondot.dwconv_q8_dot avx512.dwconv_q8 avx2.dwconv_q8 "
@@ -103,7 +108,8 @@ TEST(convolutions_run_on_the_best_kernel) {
   problem tflite = square_layer(KERN_TYPE_U8, 9, 48, 3, 2);
   tflite.dwconv.weight_zero_point = 151;
   tflite.requantize.scheme = KERN_REQUANTIZE_TFLITE;
-  expect_kernel(tflite, "avx512vnni.dwconv_q8_3x3 " EVERY_INTEGER("dwconv_q8_3x3") " scalar.dwconv_q8");
+  expect_kernel(tflite,
+                "avx512vnni.dwconv_q8_3x3 " AVX2_3X3 EVERY_INTEGER("dwconv_q8_3x3") " scalar.dwconv_q8");
 }
 
 RUN_TESTS(CASE(exactly_the_plugins_that_the_cpu_can_run_are_loaded),

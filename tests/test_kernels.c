@@ -150,6 +150,37 @@ static void right_on_every_isa(problem p) {
   problem_destroy(&p);
 }
 
+/* AVX2 keeps 3x3 sums in the upper 24 bits where the bias allows. The extreme inputs take them to that edge,
+ * and the scales leave them unsaturated there. */
+TEST(sums_either_side_of_24_bits_are_exact) {
+  const int32_t edge = (1 << 23) - 9 * 255 * 255, biases[] = {edge - 1, edge + 1, 1 << 23, 1 << 26};
+  for (size_t i = 0; i < 16 * COUNT_OF(biases); i++) {
+    const kern_type type = i & 1 ? KERN_TYPE_U8 : KERN_TYPE_S8;
+    const int32_t least = type == KERN_TYPE_U8 ? 0 : INT8_MIN, bias = biases[i / 16];
+    problem p = square_layer(type, 5, 32, 3, i & 2 ? 2 : 1);
+    p.dwconv.input_zero_point = least;
+    p.dwconv.weight_zero_point = i & 4 ? least : least + UINT8_MAX;
+    p.requantize.scheme = i & 8 ? KERN_REQUANTIZE_TFLITE : KERN_REQUANTIZE_FP32;
+    p.requantize.scale = 100.0 / bias;
+    prepare(&p);
+    memset(p.input.data, least + UINT8_MAX, p.input.bytes);
+    memset(p.weights.data, i & 4 ? least + UINT8_MAX : least, p.weights.bytes);
+    for (size_t c = 0; c < 32; c++) ((int32_t *)p.bias.data)[c] = i & 4 ? bias : -bias;
+    for_each_isa(compare_with_first, &p);
+    problem_destroy(&p);
+  }
+}
+
+TEST(rows_that_are_cut_into_panels_are_right) {
+  for (uint32_t stride = 1; stride <= 2; stride++)
+    for (size_t width = 113; width <= 116; width++) {
+      problem p = square_layer(KERN_TYPE_S8, 3, width % 2 ? 128 : 144, 3, stride);
+      p.width = width;
+      p.dwconv.pad_left = width / 2 % 2;
+      right_on_every_isa(p);
+    }
+}
+
 TEST(shapes_that_outgrow_tiles_and_buffers_are_right) {
   for (kern_type type = KERN_TYPE_F32; type <= KERN_TYPE_S8; type++) {
     problem tall = square_layer(type, 3, 33, 3, 1), wide = tall, sparse = tall, column = tall;
@@ -214,6 +245,7 @@ RUN_TESTS(CASE(every_kernel_matches_the_reference_on_random_cases),
           CASE(rmax_finds_a_nan_or_the_maximum_at_every_position), CASE(rmax_misses_nothing_in_a_long_array),
           CASE(window_is_exact_at_every_length_and_shift),
           CASE(requantize_is_exact_on_extreme_inputs_and_scales),
-          CASE(weights_of_minus_128_give_the_exact_sum),
+          CASE(weights_of_minus_128_give_the_exact_sum), CASE(sums_either_side_of_24_bits_are_exact),
+          CASE(rows_that_are_cut_into_panels_are_right),
           CASE(shapes_that_outgrow_tiles_and_buffers_are_right),
           CASE(every_f32_shape_gets_vector_code_of_one_arithmetic))

@@ -7,32 +7,41 @@
 /* A header is the two planes of bias, then the two of scales. */
 INLINE size_t header_size(const kern_shape *shape) { return 2 * (sizeof(vi32) + q_scale_size(shape)); }
 
-/* One tap of the block that starts at channel `first`, less the weights' zero point. */
+/* A weight less the weights' zero point. */
+INLINE int32_t centred_weight(const kern_shape *shape, const kern_constants *constants, size_t tap,
+                              size_t channel) {
+  const uint8_t byte = ((const uint8_t *)constants->weights)[tap * shape->output_channels + channel];
+  return (shape->type == KERN_TYPE_S8 ? (int8_t)byte : byte) - shape->weight_zero_point;
+}
+
+/* The same for the block that starts at channel `first`. */
 static inline vi16 centred_weights(const kern_shape *shape, const kern_constants *constants, size_t tap,
                                    size_t first) {
-  q_block bytes = {0};
-  memcpy(&bytes, (const uint8_t *)constants->weights + tap * shape->output_channels + first,
-         min_size(Q_BLOCK, shape->output_channels));
-  return q_widen(bytes, shape->type == KERN_TYPE_S8) - (int16_t)shape->weight_zero_point;
+  vi16 weights = {0};
+  for (size_t c = 0; c < min_size(Q_BLOCK, shape->output_channels); c++)
+    weights[c] = (int16_t)centred_weight(shape, constants, tap, first + c);
+  return weights;
 }
 
 /* `input_zero` is the zero point that is still in the inputs as they are multiplied; the bias takes it out.
- * Returns where the weights go. */
+ */
+static inline uint32_t folded_bias(const kern_shape *shape, const kern_constants *constants, size_t channel,
+                                   int32_t input_zero) {
+  uint32_t bias = ((const uint32_t *)constants->bias)[channel];
+  for (size_t tap = 0; tap < (size_t)shape->kernel_height * shape->kernel_width; tap++)
+    bias -= (uint32_t)(input_zero * centred_weight(shape, constants, tap, channel));
+  return bias;
+}
+
+/* Returns where the weights go. */
 static inline vi32 *pack_header(const kern_shape *shape, const kern_constants *constants, size_t first,
                                 int32_t input_zero, void *block) {
-  uint32_t bias[Q_BLOCK] = {0};
-  const size_t channels = min_size(Q_BLOCK, shape->output_channels);
-  memcpy(bias, (const int32_t *)constants->bias + first, channels * sizeof *bias);
-  for (size_t tap = 0; tap < (size_t)shape->kernel_height * shape->kernel_width; tap++) {
-    const vi16 weights = centred_weights(shape, constants, tap, first);
-    for (size_t c = 0; c < channels; c++) bias[c] -= (uint32_t)(input_zero * weights[c]);
-  }
   vi32 *planes = block;
   for (size_t plane = 0; plane < 2; plane++)
     for (size_t lane = 0; lane < LANES; lane++) {
-      const size_t c = min_size(q_plane_channel(plane, lane), channels - 1);
-      planes[plane][lane] = (int32_t)bias[c];
-      q_scale_set((char *)(planes + 2) + plane * q_scale_size(shape), lane, constants->scales[first + c],
+      const size_t channel = min_size(first + q_plane_channel(plane, lane), shape->output_channels - 1);
+      planes[plane][lane] = (int32_t)folded_bias(shape, constants, channel, input_zero);
+      q_scale_set((char *)(planes + 2) + plane * q_scale_size(shape), lane, constants->scales[channel],
                   shape);
     }
   return (vi32 *)((char *)block + header_size(shape));
@@ -46,6 +55,18 @@ INLINE vu8 requantize_two(const vi32 first[2], const vi32 second[2], const void 
   return q_narrow(q_rescale(first[0], low, rounding, large), q_rescale(first[1], high, rounding, large),
                   q_rescale(second[0], low, rounding, large), q_rescale(second[1], high, rounding, large),
                   bounds);
+}
+
+/* The 3x3 kernels sweep along a row once for each block. Sweeps share cache lines, so a wide image is cut
+ * into panels whose rows stay in L1. */
+INLINE void for_each_panel(const view *v, void (*convolve)(const view *panel)) {
+  enum { ROW_BYTES = 7 << 10, MOST_PIXEL_BYTES = 128 };
+  const size_t most = ROW_BYTES / min_size(v->x.input_step, MOST_PIXEL_BYTES) / v->x.stride;
+  const size_t width = even_part(v->x.outputs, most, 2);
+  for (size_t x = 0; x < v->x.outputs; x += width) {
+    const view panel = columns_of(v, x, min_size(width, v->x.outputs - x));
+    convolve(&panel);
+  }
 }
 
 #ifdef Q_QUAD_INPUT_SIGNED

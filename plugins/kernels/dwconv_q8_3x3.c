@@ -4,7 +4,7 @@
 
 /* Bottom-row weights (a, b, c) come in two alignments, for outputs that start a pair and that end one. */
 enum { COLUMN_0, COLUMN_1, COLUMN_2, BOTTOM_0A, BOTTOM_BC, BOTTOM_AB, BOTTOM_C0, WEIGHT_PAIRS };
-enum { OUTPUT_ROWS = 1, WEIGHT_VECTORS = 2 * WEIGHT_PAIRS };
+enum { OUTPUT_ROWS = 1, STEP_COLUMNS = 2, WEIGHT_VECTORS = 2 * WEIGHT_PAIRS };
 
 #include "dwconv_q8_slide.h"
 
@@ -108,6 +108,7 @@ INLINE void step_stride2(sweep *s, columns *c, outgoing *o, size_t columns_left,
 /* One output or `both`, with so many columns left in the row. */
 INLINE void step(sweep *s, columns *c, outgoing *o, size_t columns_left, bool both, variant kind) {
   vi32 sums[4];
+  fetch_ahead(s, kind.stride);
   if (kind.stride == 1)
     step_stride1(s, c, o, columns_left, sums, sums + 2, kind);
   else

@@ -2,7 +2,7 @@
  * serve one output row and the lower three the next. */
 #include "kernels.h"
 
-enum { OUTPUT_ROWS = 2, WEIGHT_VECTORS = 3 * OUTPUT_ROWS * 2 };
+enum { OUTPUT_ROWS = 2, STEP_COLUMNS = 1, WEIGHT_VECTORS = 3 * OUTPUT_ROWS * 2 };
 
 #include "dwconv_q8_slide.h"
 
@@ -39,6 +39,7 @@ INLINE void take_quads(sweep *s, bool inside, variant kind, vi32 quads[OUTPUT_RO
 }
 
 INLINE void step(sweep *s, registers *r, outgoing *o, bool ends_inside, variant kind) {
+  fetch_ahead(s, kind.stride);
   UNROLLED (kx, 3 - kind.stride)
     UNROLLED (row, OUTPUT_ROWS)
       UNROLLED (plane, 2) r->quads[kx][row][plane] = r->quads[kx + kind.stride][row][plane];

@@ -1,6 +1,6 @@
 /* The frame of the quantized 3x3 kernels, which slide along a row with one block of channels and keep the
- * columns that they have prepared in registers. The including file defines OUTPUT_ROWS, WEIGHT_VECTORS and
- * slide(). */
+ * columns that they have prepared in registers. The including file defines OUTPUT_ROWS, STEP_COLUMNS,
+ * WEIGHT_VECTORS and slide(). */
 #pragma once
 
 #include "dwconv_q8.h"
@@ -13,6 +13,7 @@ typedef struct {
   size_t input_step[INPUT_ROWS];
   uint8_t *output[OUTPUT_ROWS];
   size_t output_step[OUTPUT_ROWS];
+  size_t input_ahead, output_ahead; /* bytes to this sweep's share of the next rows */
   const uint8_t *padding;
   uint8_t *spare;
   const vi32 *weights; /* the block's header follows them */
@@ -73,6 +74,17 @@ INLINE uint8_t *take_outputs(sweep *s, size_t row, size_t count) {
   return output;
 }
 
+/* Hardware prefetch cannot follow sweeps, so each step fetches as much of the next rows as it uses of these.
+ * With narrow vectors, that would be the same line over and over. */
+INLINE void fetch_ahead(const sweep *s, size_t stride) {
+  const size_t share = Q_BLOCK * STEP_COLUMNS;
+  if (share < CACHE_LINE / 2) return;
+  UNROLLED (row, OUTPUT_ROWS * stride)
+    UNROLLED (line, (share * stride + CACHE_LINE - 1) / CACHE_LINE)
+      prefetch(s->input[3 - stride + row], s->input_ahead + line * CACHE_LINE);
+  UNROLLED (row, OUTPUT_ROWS) prefetch(s->output[row], s->output_ahead);
+}
+
 INLINE size_t block_size(const kern_shape *shape) {
   return WEIGHT_VECTORS * sizeof(vi32) + header_size(shape);
 }
@@ -109,6 +121,8 @@ INLINE void sweep_image(const view *given, variant kind) {
     for (size_t channel = 0;; channel = min_size(channel + Q_BLOCK, last)) {
       UNROLLED (i, INPUT_ROWS) s.input[i] = input[i] + (channel & input_mask[i]);
       UNROLLED (i, OUTPUT_ROWS) s.output[i] = output[i] + (channel & output_mask[i]);
+      s.input_ahead = OUTPUT_ROWS * kind.stride * v.y.input_step + channel * (STEP_COLUMNS * kind.stride - 1);
+      s.output_ahead = OUTPUT_ROWS * v.y.output_step + channel * (STEP_COLUMNS - 1);
       slide(&s, &o, kind);
       if (channel == last) break;
       s.weights += WEIGHT_VECTORS + 2 + 2 * scale_size_of(kind) / sizeof(vi32);
@@ -142,9 +156,9 @@ SWEEP_FUNCTIONS(unsigned_stride2, 2, false)
 
 static void convolve_view(const view *v) {
   if (v->shape->type == KERN_TYPE_S8)
-    (v->x.stride == 1 ? signed_stride1 : signed_stride2)(v);
+    for_each_panel(v, v->x.stride == 1 ? signed_stride1 : signed_stride2);
   else
-    (v->x.stride == 1 ? unsigned_stride1 : unsigned_stride2)(v);
+    for_each_panel(v, v->x.stride == 1 ? unsigned_stride1 : unsigned_stride2);
 }
 
 static void run(const kern_dwconv_args *args) { for_each_view(args, convolve_view); }

@@ -310,13 +310,6 @@ INLINE size_t outputs_within(const plan *p, size_t capacity, size_t groups) {
   return capacity < one ? 0 : min_size(MAX_TILE, (capacity - one) / p->output_step + 1);
 }
 
-/* The size of equal parts of `total`: at most `most`, and a multiple of `unit` if that fits. */
-INLINE size_t even_part(size_t total, size_t most, size_t unit) {
-  if (total <= most) return total;
-  if (most < unit) return most;
-  return divide_up(divide_up(total, divide_up(total, most / unit * unit)), unit) * unit;
-}
-
 static void select_block(plan *p, size_t index) {
   const kern_shape *shape = p->v.shape;
   p->block = (const char *)p->v.packed + index * block_size(shape);

@@ -21,6 +21,19 @@ typedef struct {
 
 void for_each_view(const kern_dwconv_args *args, void (*convolve)(const view *v));
 
+/* `count` columns of outputs from `first`, whose window must start in the image unless it is 0. */
+INLINE view columns_of(const view *whole, size_t first, size_t count) {
+  view part = *whole;
+  part.x.outputs = count;
+  if (first == 0) return part;
+  const size_t skipped = first * whole->x.stride - whole->x.pad;
+  part.x.pad = 0;
+  part.x.inputs -= skipped;
+  part.input += skipped * whole->x.input_step;
+  part.output += first * whole->x.output_step;
+  return part;
+}
+
 /* Whether only the first and the last tap of an axis can ever fall on padding. */
 INLINE bool is_direct_3x3(const kern_shape *s) {
   return s->kernel_height == 3 && s->kernel_width == 3 && s->multiplier == 1 &&

@@ -102,6 +102,13 @@ INLINE size_t next_size(size_t left, size_t most) {
   return left <= most ? left : min_size(most, (left + 1) / 2);
 }
 
+/* The size of equal parts of `total`: at most `most`, and a multiple of `unit` if that fits. */
+INLINE size_t even_part(size_t total, size_t most, size_t unit) {
+  if (total <= most) return total;
+  if (most < unit) return most;
+  return divide_up(divide_up(total, divide_up(total, most / unit * unit)), unit) * unit;
+}
+
 /* Fewer bytes than two vectors, as moves of constant size. */
 INLINE void copy_short(void *to, const void *from, size_t bytes) {
   size_t at = 0;

@@ -1,0 +1,518 @@
+/* The loops of dwconv_q8_3x3_lean.c. They need every register, and compilers spill.
+ *
+ * A sweep takes one block of channels along a row. Each step makes four vectors of sums, in two halves: at
+ * stride 1 a half is one plane of both pixels, otherwise both planes of one pixel or block. Requantizing is a
+ * long chain that would clog the scheduler, so each half does it for the half before, a stage at a time among
+ * its own multiplies. That runs on from one sweep into the next. */
+#include "sweep.h"
+
+#include <cet.h>
+
+#define job rdi
+#define top rsi /* the three input rows, at the next column to load */
+#define middle rdx
+#define bottom rcx
+#define top_step r8
+#define middle_step r9
+#define bottom_step r10
+#define output r11
+#define output_step rbx
+#define block rax
+#define input_ahead rbp
+#define output_ahead r12
+#define pending r13 /* where the previous step's bytes go */
+#define pending_step r14
+#define pending_block r15
+
+#define scratch ymm0 /* any stage may overwrite it */
+#define scratch_x xmm0
+#define held ymm1
+#define bytes ymm2 /* first the words of half 0 */
+#define bytes_x xmm2
+#define sum_00 ymm3 /* by half, then by pixel or plane */
+#define sum_01 ymm4
+#define sum_10 ymm5
+#define sum_11 ymm6
+#define joined_bottom ymm7
+#define upper_x xmm7 /* once half 1 has spread that */
+
+/* Stride 1 carries the last two columns, by plane. */
+#define joined_left ymm8
+#define joined_right ymm9
+#define left_0 ymm10
+#define left_1 ymm11
+#define right_0 ymm12
+#define right_1 ymm13
+#define bottom_0 ymm14
+#define bottom_1 ymm15
+
+/* Stride 2 carries the sums of the next output's first column, by block and plane. */
+#define joined ymm8
+#define spread_0 ymm10
+#define spread_1 ymm11
+#define begun_00 ymm12
+#define begun_01 ymm13
+#define begun_10 ymm14
+#define begun_11 ymm15
+
+  .intel_syntax noprefix
+  .text
+
+.macro when condition, statement:vararg
+  .if \condition
+    \statement
+  .endif
+.endm
+
+/* ---- From sums to bytes ---- */
+
+.macro rescale stage, sum, at
+  .if is_float && \stage == 0
+    vcvtdq2ps \sum, \sum
+  .elseif is_float && \stage == 1
+    vmulps \sum, \sum, [\at + BLOCK_FACTOR]
+  .elseif is_float
+    vcvtps2dq \sum, \sum
+  .elseif \stage == 0
+    vpshufd scratch, \sum, 0xF5
+    vpmuldq \sum, \sum, [\at + BLOCK_EVEN_MULTIPLIER]
+    vpmuldq scratch, scratch, [\at + BLOCK_ODD_MULTIPLIER]
+    vshufps \sum, \sum, scratch, 0xDD
+  .elseif \stage == 1
+    vmovdqa scratch, [\at + BLOCK_OFFSET]
+    vblendvps scratch, scratch, [\at + BLOCK_NEGATIVE_OFFSET], \sum
+    vpaddd \sum, \sum, scratch
+  .else
+    vpsravd \sum, \sum, [\at + BLOCK_RIGHT]
+  .endif
+.endm
+
+/* Stages 0 to 7 take two vectors of sums to `words`. */
+.macro requantize stage, half, first, second, words, at
+  .if \stage == 6
+    vpackssdw \words, \first, \second
+  .elseif \stage == 7
+    .if output_form == OUTPUT_ANY
+      vpaddsw \words, \words, [job + JOB_OFFSET]
+    .endif
+  .elseif \stage % 2 == 0
+    rescale (\stage/2), \first, \at+32*(\half*is_stride_1)
+  .else
+    rescale (\stage/2), \second, \at+32*(1-is_stride_1+\half*is_stride_1)
+  .endif
+.endm
+
+.macro narrow
+  .if output_form == OUTPUT_SYMMETRIC
+    vpacksswb bytes, bytes, sum_10
+  .else
+    vpackuswb bytes, bytes, sum_10
+    vpminub bytes, bytes, [job + JOB_RANGE]
+    vpaddb bytes, bytes, [job + JOB_MIN]
+  .endif
+.endm
+
+/* The second pixel goes first: if there is none, the real one overwrites it. */
+.macro store stage
+  .if is_wide
+    when \stage%2, vmovdqu [pending], bytes
+  .elseif \stage == 0
+    vextracti128 upper_x, bytes, 1
+  .elseif \stage == 1
+    vshufps scratch_x, bytes_x, upper_x, 0xEE - 0x11 * is_stride_1
+    vmovups [pending + pending_step], scratch_x
+  .else
+    vshufps scratch_x, bytes_x, upper_x, 0x44 + 0x44 * is_stride_1
+    vmovups [pending], scratch_x
+  .endif
+.endm
+
+.macro advance half, stage
+  .if \half == 0
+    requantize \stage, 1, sum_10, sum_11, sum_10, pending_block+is_wide*block_bytes
+  .else
+    requantize \stage, 0, sum_00, sum_01, bytes, block
+  .endif
+.endm
+
+/* ---- Multiplying ---- */
+
+/* Each 128-bit lane gets eight channels from `a`, then the same from `b`. */
+.macro join to, a, b, half=0
+  .if is_wide
+    vmovdqu \to, [\a]
+    .if \half == 0
+      vpunpcklqdq \to, \to, [\b]
+    .else
+      vpunpckhqdq \to, \to, [\b]
+    .endif
+  .else
+    vbroadcasti128 \to, [\a]
+    vbroadcasti128 scratch, [\b]
+    vshufpd \to, \to, scratch, 0xC
+  .endif
+.endm
+
+.macro multiply_add sum, x, at
+  vpmaddwd scratch, \x, [\at]
+  vpaddd \sum, \sum, scratch
+.endm
+
+.macro pass_columns count
+  lea top, [top + \count * top_step]
+  lea middle, [middle + \count * middle_step]
+  lea bottom, [bottom + \count * bottom_step]
+.endm
+
+/* One plane of the outputs whose windows start at the carried columns: of `both`, or only the first. */
+.macro half_stride_1 half, both, first, second, left, right, pair
+  .set plane, 32 * \half
+  .set loads, 1 - \half
+  when loads*\both, join joined_bottom, bottom, bottom+bottom_step
+  when loads*(1-\both), join joined_bottom, bottom, bottom
+  vmovdqa scratch, [block + BLOCK_COLUMN_0 + plane]
+  vpmaddwd \first, \left, scratch
+  when \both, vpmaddwd \second, \right, scratch
+  multiply_add \first, \pair, block+BLOCK_BOTTOM_FIRST+plane
+  vpshufb \left, joined_bottom, [job + JOB_SPREADS + plane]
+  vpblendw held, \left, \pair, 0xAA
+  when loads*\both, join joined_right, top+top_step, middle+middle_step
+  advance \half, 0
+  when loads, join joined_left, top, middle
+  vmovdqa \pair, \left
+  advance \half, 1
+  when \both, multiply_add \second, \pair, block+BLOCK_BOTTOM_SECOND+plane
+  vpmaddwd held, held, [block + BLOCK_BOTTOM_SHARED + plane]
+  vpshufb \left, joined_left, [job + JOB_SPREADS + plane]
+  vpaddd held, held, [block + BLOCK_BIAS + plane]
+  vmovdqa scratch, [block + BLOCK_COLUMN_1 + plane]
+  vpmaddwd \right, \right, scratch
+  when \both, vpmaddwd scratch, \left, scratch
+  when \both, vpaddd \second, \second, scratch
+  advance \half, 2
+  vpaddd \first, \first, \right
+  when \both, vpaddd \second, \second, held
+  advance \half, 3
+  when \both, vpshufb \right, joined_right, [job + JOB_SPREADS + plane]
+  when \half, store 0
+  vpaddd \first, \first, held
+  vmovdqa held, [block + BLOCK_COLUMN_2 + plane]
+  advance \half, 5
+  vpmaddwd scratch, \left, held
+  when \both, vpmaddwd held, \right, held
+  vpaddd \first, \first, scratch
+  advance \half, 4
+  when \half, store 1
+  when \half, store 2
+  when \both, vpaddd \second, \second, held
+  advance \half, 6
+  advance \half, 7
+.endm
+
+/* Both planes of one pixel. Its right column is the left one of the next, if the sweep `continues`. */
+.macro half_stride_2 half, continues, sum_0, sum_1, begun_0, begun_1, at
+  join joined_right, top+top_step, middle+middle_step, \half
+  join joined_left, bottom, bottom+bottom_step, \half
+  advance \half, 0
+  vpshufb held, joined_right, spread_0
+  vpshufb joined_right, joined_right, spread_1
+  vpmaddwd \sum_1, joined_right, [\at + BLOCK_COLUMN_2 + 32]
+  vpaddd \sum_1, \sum_1, \begun_1
+  vpmaddwd \sum_0, held, [\at + BLOCK_COLUMN_2]
+  vpaddd \sum_0, \sum_0, \begun_0
+  when \continues, vpmaddwd \begun_1, joined_right, [\at + BLOCK_COLUMN_0 + 32]
+  when \continues, vpmaddwd \begun_0, held, [\at + BLOCK_COLUMN_0]
+  when \continues, vpaddd \begun_1, \begun_1, [\at + BLOCK_BIAS + 32]
+  vpshufb held, joined_left, spread_0
+  join joined_right, top, middle, \half
+  advance \half, 2
+  advance \half, 4
+  multiply_add \sum_0, held, \at+BLOCK_BOTTOM_SECOND
+  vpshufb joined_left, joined_left, spread_1
+  advance \half, 1
+  when \half, store 0
+  when \half, store 1
+  multiply_add \sum_1, joined_left, \at+BLOCK_BOTTOM_SECOND+32
+  when \continues, vpaddd \begun_0, \begun_0, [\at + BLOCK_BIAS]
+  advance \half, 3
+  when \continues, multiply_add \begun_0, held, \at+BLOCK_BOTTOM_FIRST
+  when \half, store 2
+  vpshufb held, joined_right, spread_0
+  vpshufb joined_right, joined_right, spread_1
+  advance \half, 5
+  multiply_add \sum_1, joined_right, \at+BLOCK_COLUMN_1+32
+  when \continues, multiply_add \begun_1, joined_left, \at+BLOCK_BOTTOM_FIRST+32
+  advance \half, 6
+  multiply_add \sum_0, held, \at+BLOCK_COLUMN_1
+  advance \half, 7
+.endm
+
+/* If the row ends on padding, turns the last column to be loaded into that: the first or second of two. */
+.macro meet_edge column
+  cmp byte ptr [job + JOB_ENDS_ON_PADDING], 0
+  je 9f
+  .if \column == 0
+    .irp row, top, middle, bottom
+      lea \row, [job + JOB_PADDING]
+    .endr
+  .else
+    .irp step, top_step, middle_step, bottom_step
+      lea \step, [job + JOB_PADDING]
+    .endr
+    sub top_step, top
+    sub middle_step, middle
+    sub bottom_step, bottom
+  .endif
+9:
+.endm
+
+/* Hardware prefetch cannot follow sweeps, so each step fetches as much of the next rows as it uses of these. */
+.macro fetch_ahead
+  when 1-is_stride_1, prefetcht0 [middle + input_ahead]
+  prefetcht0 [bottom + input_ahead]
+  prefetcht0 [output + output_ahead]
+.endm
+
+.macro step is_last, both
+  fetch_ahead
+  .if is_stride_1
+    .if \is_last
+      meet_edge \both
+    .endif
+    half_stride_1 0, \both, sum_00, sum_01, left_0, right_0, bottom_0
+    narrow
+    half_stride_1 1, \both, sum_10, sum_11, left_1, right_1, bottom_1
+  .elseif is_wide
+    .if \is_last
+      meet_edge 1
+    .endif
+    half_stride_2 0, (1-\is_last), sum_00, sum_01, begun_00, begun_01, block
+    narrow
+    half_stride_2 1, (1-\is_last), sum_10, sum_11, begun_10, begun_11, block+block_bytes
+  .elseif \both
+    half_stride_2 0, 1, sum_00, sum_01, begun_00, begun_01, block
+    pass_columns 2
+    .if \is_last
+      meet_edge 1
+    .endif
+    narrow
+    half_stride_2 1, (1-\is_last), sum_10, sum_11, begun_00, begun_01, block
+  .else
+    meet_edge 1
+    half_stride_2 0, 0, sum_00, sum_01, begun_00, begun_01, block
+    narrow
+    .irp stage, 0, 1, 2
+      store \stage
+    .endr
+    .irp stage, 0, 1, 2, 3, 4, 5, 6, 7
+      advance 1, \stage
+    .endr
+  .endif
+  mov pending_block, block
+  mov pending, output
+  .if \both
+    mov pending_step, output_step
+  .elseif !is_wide
+    xor pending_step, pending_step
+  .endif
+  .if !\is_last
+    pass_columns 2
+    lea output, [output + (2 - is_wide) * output_step]
+  .endif
+.endm
+
+/* ---- Starting a sweep: the columns before the first step's ---- */
+
+.macro spread_out to_0, to_1
+  vpshufb \to_0, joined, [job + JOB_SPREADS]
+  vpshufb \to_1, joined, [job + JOB_SPREADS + 32]
+.endm
+
+.macro begin_stride_1 on_padding
+  .if \on_padding
+    vmovdqa left_0, [job + JOB_PADDING_PAIRS]
+    vmovdqa left_1, left_0
+    join joined, job+JOB_PADDING, bottom
+  .else
+    join joined, top, middle
+    spread_out left_0, left_1
+    join joined, bottom, bottom+bottom_step
+    pass_columns 1
+  .endif
+  spread_out bottom_0, bottom_1
+  join joined, top, middle
+  spread_out right_0, right_1
+  pass_columns 1
+.endm
+
+.macro begin_block on_padding, half, begun_0, begun_1, at
+  .if \on_padding
+    vmovdqa \begun_0, [\at + BLOCK_ON_PADDING]
+    vmovdqa \begun_1, [\at + BLOCK_ON_PADDING + 32]
+  .else
+    join joined, top, middle, \half
+    spread_out \begun_0, \begun_1
+    vpmaddwd \begun_0, \begun_0, [\at + BLOCK_COLUMN_0]
+    vpmaddwd \begun_1, \begun_1, [\at + BLOCK_COLUMN_0 + 32]
+    vpaddd \begun_0, \begun_0, [\at + BLOCK_BIAS]
+    vpaddd \begun_1, \begun_1, [\at + BLOCK_BIAS + 32]
+    join joined, bottom, bottom, \half
+    spread_out held, joined
+    multiply_add \begun_0, held, \at+BLOCK_BOTTOM_FIRST
+    multiply_add \begun_1, joined, \at+BLOCK_BOTTOM_FIRST+32
+  .endif
+.endm
+
+.macro begin on_padding
+  .if is_stride_1
+    begin_stride_1 \on_padding
+  .else
+    begin_block \on_padding, 0, begun_00, begun_01, block
+    .if is_wide
+      begin_block \on_padding, 1, begun_10, begun_11, block+block_bytes
+    .endif
+    .if !\on_padding
+      pass_columns 1
+    .endif
+  .endif
+.endm
+
+/* `output` holds the channel. */
+.macro find_row pointer, step, index
+  mov \pointer, [job + JOB_INPUT_MASK + 8 * \index]
+  and \pointer, output
+  add \pointer, [job + JOB_INPUT + 8 * \index]
+  mov \step, [job + JOB_INPUT_STEP + 8 * \index]
+.endm
+
+.macro find_sweep
+  mov [job + JOB_CHANNEL], output
+  find_row top, top_step, 0
+  find_row middle, middle_step, 1
+  find_row bottom, bottom_step, 2
+  /* A step's share of the next rows is 32 outputs, so shares start further along than the channel does. */
+  imul input_ahead, output, 3 - 2 * (is_stride_1 + is_wide)
+  add input_ahead, [job + JOB_INPUT_AHEAD]
+  mov output_ahead, [job + JOB_OUTPUT_ADVANCE]
+  .if !is_wide
+    add output_ahead, output
+  .endif
+  add output, [job + JOB_OUTPUT]
+.endm
+
+/* ---- The functions ---- */
+
+.macro function name, step_form, float, bounds
+  .set is_stride_1, (\step_form == STRIDE_1) & 1
+  .set is_wide, (\step_form == STRIDE_2_WIDE) & 1
+  .set is_float, \float
+  .set output_form, \bounds
+  .set block_bytes, is_float * FLOAT_BLOCK_BYTES + (1 - is_float) * INTEGER_BLOCK_BYTES
+  .pushsection .data.rel.ro
+  .quad \name
+  .popsection
+  .p2align 4
+  .type \name, @function
+\name:
+  .cfi_startproc
+  _CET_ENDBR
+  .irp saved, rbx, rbp, r12, r13, r14, r15
+    push \saved
+    .cfi_adjust_cfa_offset 8
+    .cfi_rel_offset \saved, 0
+  .endr
+  vmovdqa spread_0, [job + JOB_SPREADS]
+  vmovdqa spread_1, [job + JOB_SPREADS + 32]
+  mov output_step, [job + JOB_OUTPUT_STEP]
+  mov pending_block, [job + JOB_BLOCKS]
+  lea pending, [job + JOB_SPARE]
+  xor pending_step, pending_step
+
+.L\name\()_row:
+  mov block, [job + JOB_BLOCKS]
+  xor output, output
+.L\name\()_sweep:
+  find_sweep
+  cmp byte ptr [job + JOB_STARTS_ON_PADDING], 0
+  jne 1f
+  begin 0
+  jmp 2f
+1:
+  begin 1
+2:
+  add output, [job + JOB_BODY_BYTES]
+  mov [job + JOB_BODY_END], output
+  sub output, [job + JOB_BODY_BYTES]
+  cmp output, [job + JOB_BODY_END]
+  je 4f
+  .p2align 6
+3:
+  step 0, (1-is_wide)
+  cmp output, [job + JOB_BODY_END]
+  jne 3b
+4:
+  .if !is_wide
+    cmp byte ptr [job + JOB_ENDS_ON_ONE], 0
+    jne 5f
+    step 1, 1
+    jmp 6f
+  .endif
+5:
+  step 1, 0
+6:
+  mov output, [job + JOB_CHANNEL]
+  mov top, [job + JOB_LAST_CHANNEL]
+  cmp output, top
+  je 7f
+  add block, block_bytes << is_wide
+  add output, 16 << is_wide
+  cmp output, top
+  cmova output, top
+  jmp .L\name\()_sweep
+7:
+  .irp index, 0, 1, 2
+    mov top, [job + JOB_INPUT_ADVANCE + 8 * \index]
+    add [job + JOB_INPUT + 8 * \index], top
+  .endr
+  mov top, [job + JOB_OUTPUT_ADVANCE]
+  add [job + JOB_OUTPUT], top
+  dec qword ptr [job + JOB_ROWS]
+  jnz .L\name\()_row
+
+  .irp stage, 0, 1, 2, 3, 4, 5, 6, 7
+    advance 0, \stage
+  .endr
+  narrow
+  .irp stage, 0, 1, 2
+    store \stage
+  .endr
+  vzeroupper
+  .irp saved, r15, r14, r13, r12, rbp, rbx
+    pop \saved
+    .cfi_adjust_cfa_offset -8
+  .endr
+  ret
+  .cfi_endproc
+  .size \name, . - \name
+.endm
+
+.macro functions name, step_form, float
+  function \name\()_symmetric, \step_form, \float, OUTPUT_SYMMETRIC
+  function \name\()_rectified, \step_form, \float, OUTPUT_RECTIFIED
+  function \name\()_any, \step_form, \float, OUTPUT_ANY
+.endm
+
+  .section .data.rel.ro, "aw"
+  .p2align 3
+  .globl sweeps
+  .hidden sweeps
+sweeps: /* each function adds itself */
+  .text
+  functions stride_1_integer, STRIDE_1, 0
+  functions stride_1_float, STRIDE_1, 1
+  functions stride_2_integer, STRIDE_2, 0
+  functions stride_2_float, STRIDE_2, 1
+  functions wide_integer, STRIDE_2_WIDE, 0
+  functions wide_float, STRIDE_2_WIDE, 1
+
+  .section .note.GNU-stack, "", @progbits
