@@ -22,10 +22,10 @@
 #define PIXELS_FOR(vectors) (MAX_SUMS / (vectors) < MAX_PIXELS ? MAX_SUMS / (vectors) : MAX_PIXELS)
 
 enum {
-  NEAR_BYTES = 16 << 10, /* of input and output, for a block of pixels that stays in L1 */
+  NEAR_BYTES = 14 << 10, /* of input, for a block of pixels that stays in L1 */
   FAR_BYTES = 208 << 10, /* of input, for one that stays in L2 */
   SMALL_WEIGHT_BYTES = 64 << 10,
-  SHALLOW_DEPTH = 32, /* up to here a tile is over before its output could be fetched */
+  SHALLOW_DEPTH = 32,
   UNROLL = 8,         /* input channels in one turn of the loop */
   PIXEL_UNIT = 12     /* a whole number of any tile */
 };
@@ -52,76 +52,86 @@ typedef struct {
   size_t input_stride, residual_stride, output_stride;
   const vf32 *columns;
   uintptr_t upcoming, upcoming_end; /* weights to prefetch, a line every few input channels */
-  size_t output_ahead;              /* bytes to the output that is worth prefetching; 0: none is */
   size_t depth;
   float min, max;
 } cursor;
 
-/* Adds `count` input channels, and moves the rows and columns past them. */
-INLINE void add_channels(vf32 sums[][MAX_VECTORS], const float **rows, const vf32 **columns, size_t count,
+/* Adds `count` input channels, from `at` bytes into the rows. One index serves all the pointers. */
+INLINE void add_channels(vf32 sums[][MAX_VECTORS], const float *const *rows, const vf32 *const *columns, size_t at, size_t count,
                          size_t pixels, size_t vectors) {
+  size_t column_at = at * LANES;
+  OPAQUE(at);
+  OPAQUE(column_at);
   UNROLLED (k, count) {
     vf32 w[MAX_VECTORS];
     UNROLLED (v, vectors) {
-      w[v] = columns[v][k];
+      w[v] = ((const vf32 *)((const char *)columns[v] + column_at))[k];
       if (!RELOADS_WEIGHTS) IN_REGISTER(w[v]);
     }
     UNROLLED (p, pixels) {
-      const vf32 x = f_splat(rows[p][k]);
+      const vf32 x = f_splat(((const float *)((const char *)rows[p] + at))[k]);
       UNROLLED (v, vectors) {
-        if (RELOADS_WEIGHTS) w[v] = ((const volatile vf32 *)columns[v])[k];
+        if (RELOADS_WEIGHTS) w[v] = ((const volatile vf32 *)((const char *)columns[v] + column_at))[k];
         sums[p][v] = f_madd(sums[p][v], x, w[v]);
         if (RELOADS_WEIGHTS) IN_ORDER(sums[p][v]);
       }
     }
   }
-  UNROLLED (v, vectors) columns[v] += count;
-  UNROLLED (p, pixels) rows[p] += count;
 }
 
-INLINE void multiply(cursor *t, size_t pixels, size_t vectors) {
-  const size_t depth = t->depth, output_stride = t->output_stride;
+INLINE void multiply(cursor *t, const vf32 *const *columns, size_t pixels, size_t vectors) {
   vf32 sums[MAX_PIXELS][MAX_VECTORS];
   const float *rows[MAX_PIXELS];
-  const vf32 *columns[MAX_VECTORS];
-  UNROLLED (v, vectors) columns[v] = t->columns + v * (depth + 1) + 1;
+  OPAQUE(t);
+  const float *input = t->input;
   UNROLLED (p, pixels) {
-    rows[p] = t->input + p * t->input_stride;
+    rows[p] = input;
+    OPAQUE(rows[p]);
+    input += t->input_stride;
     UNROLLED (v, vectors) sums[p][v] = columns[v][-1];
   }
-  if (t->output_ahead)
-    UNROLLED (p, pixels)
-      UNROLLED (line, (vectors * SIMD_BYTES + CACHE_LINE - 1) / CACHE_LINE)
-        prefetch(t->output + p * output_stride, t->output_ahead + line * CACHE_LINE);
-  if (t->residual) {
-    UNROLLED (p, pixels)
-      UNROLLED (v, vectors)
-        sums[p][v] = f_add(sums[p][v], f_load(t->residual + p * t->residual_stride + v * LANES));
-    t->residual += pixels * t->residual_stride;
-  }
+  t->input = input;
+  if (__builtin_expect(t->residual != NULL, 0))
+    UNROLLED (p, pixels) {
+      UNROLLED (v, vectors) sums[p][v] = f_add(sums[p][v], f_load(t->residual + v * LANES));
+      t->residual += t->residual_stride;
+    }
   /* With nothing left to fetch, the prefetch stays on one line that is in the cache already. */
-  const size_t fetch_step = t->upcoming < t->upcoming_end ? CACHE_LINE : 0;
   uintptr_t upcoming = t->upcoming;
-  for (size_t left = depth / UNROLL; left > 0; left--, upcoming += fetch_step) {
+  const size_t fetch_step = upcoming < t->upcoming_end ? CACHE_LINE : 0;
+  size_t at = 0;
+  const size_t end = t->depth * sizeof(float);
+  for (; at + UNROLL * sizeof(float) <= end; at += UNROLL * sizeof(float), upcoming += fetch_step) {
     prefetch(NULL, upcoming);
-    add_channels(sums, rows, columns, UNROLL, pixels, vectors);
+    add_channels(sums, rows, columns, at, UNROLL, pixels, vectors);
   }
   t->upcoming = upcoming;
-  for (size_t left = depth % UNROLL; left > 0; left--) add_channels(sums, rows, columns, 1, pixels, vectors);
+  for (; at < end; at += sizeof(float)) add_channels(sums, rows, columns, at, 1, pixels, vectors);
 
+  OPAQUE(t);
   float *output = t->output;
+  const size_t output_stride = t->output_stride, ahead = PIXEL_UNIT * output_stride * sizeof(float);
   const vf32 min = f_splat(t->min), max = f_splat(t->max);
-  UNROLLED (p, pixels)
-    UNROLLED (v, vectors) f_store(output + p * output_stride + v * LANES, f_clamp(sums[p][v], min, max));
-  t->input += pixels * t->input_stride;
-  t->output = output + pixels * output_stride;
+  UNROLLED (p, pixels) {
+    UNROLLED (line, (vectors * SIMD_BYTES + CACHE_LINE - 1) / CACHE_LINE) prefetch(output, ahead + line * CACHE_LINE);
+    UNROLLED (v, vectors) f_store(output + v * LANES, f_clamp(sums[p][v], min, max));
+    output += output_stride;
+    OPAQUE(output);
+  }
+  t->output = output;
 }
 
 INLINE void multiply_pixels(cursor *t, size_t count, size_t vectors) {
   const size_t most = PIXELS_FOR(vectors);
+  const vf32 *columns[MAX_VECTORS];
+  UNROLLED (v, vectors) {
+    columns[v] = t->columns + v * (t->depth + 1) + 1;
+    OPAQUE(columns[v]);
+  }
+  for (; count >= 2 * most - 1 || count == most; count -= most) multiply(t, columns, most, vectors);
   while (count > 0) {
-    const size_t pixels = next_size(count, most);
-    WITH_CONSTANT(height, pixels, most, multiply(t, height, vectors));
+    const size_t pixels = next_size(count, most - 1);
+    WITH_CONSTANT(height, pixels, most - 1, multiply(t, columns, height, vectors));
     count -= pixels;
   }
 }
@@ -160,8 +170,10 @@ NOINLINE void multiply_ragged(const cursor *t, size_t count, size_t channels) {
 
 static void run_block(const kern_pointwise_args *a, size_t first, size_t count, bool prefetches) {
   const size_t depth = a->shape->input_channels;
+  /* Shallow tiles are bound by their stores, which had better fill whole cache lines. */
+  const size_t widest = depth <= SHALLOW_DEPTH && SIMD_BYTES == 32 ? 2 : MAX_VECTORS;
   for (size_t c = a->channel_begin; c < a->channel_end;) {
-    const size_t left = divide_up(a->channel_end - c, LANES), vectors = next_size(left, MAX_VECTORS);
+    const size_t left = divide_up(a->channel_end - c, LANES), vectors = next_size(left, widest);
     cursor t = {.input = a->input + first * a->input_pixel_stride,
                 .residual = a->residual ? a->residual + first * a->residual_pixel_stride + c : NULL,
                 .output = a->output + first * a->output_pixel_stride + c,
@@ -173,7 +185,6 @@ static void run_block(const kern_pointwise_args *a, size_t first, size_t count, 
                 .min = a->shape->min,
                 .max = a->shape->max};
     t.upcoming = (uintptr_t)t.columns;
-    if (depth <= SHALLOW_DEPTH) t.output_ahead = count * t.output_stride * sizeof(float);
     if (prefetches) {
       t.upcoming += vectors * column_size(a->shape);
       t.upcoming_end = t.upcoming + min_size(vectors, left - vectors) * column_size(a->shape);
@@ -190,8 +201,7 @@ static void run(const kern_pointwise_args *args) {
   const size_t input_bytes = args->shape->input_channels * sizeof(float),
                outputs = args->channel_end - args->channel_begin;
   const bool small = outputs * input_bytes <= SMALL_WEIGHT_BYTES;
-  const size_t most = max_size(PIXEL_UNIT, small ? NEAR_BYTES / (input_bytes + outputs * sizeof(float))
-                                                 : FAR_BYTES / input_bytes);
+  const size_t most = max_size(PIXEL_UNIT, (small ? NEAR_BYTES : FAR_BYTES) / input_bytes);
   const size_t block =
       divide_up(divide_up(args->pixels, divide_up(args->pixels, most)), PIXEL_UNIT) * PIXEL_UNIT;
   for (size_t first = 0; first < args->pixels;) {
