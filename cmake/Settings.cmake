@@ -50,7 +50,7 @@ function(kern_find name header library)
   find_path(KERN_${name}_INCLUDE ${header})
   find_library(KERN_${name}_LIBRARY ${library})
   if(KERN_${name}_INCLUDE AND KERN_${name}_LIBRARY)
-    add_library(kern_dep_${name} UNKNOWN IMPORTED)
+    add_library(kern_dep_${name} UNKNOWN IMPORTED GLOBAL)
     set_target_properties(kern_dep_${name} PROPERTIES
       IMPORTED_LOCATION ${KERN_${name}_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${KERN_${name}_INCLUDE})
   elseif(ARGN)

@@ -40,6 +40,8 @@ kern_status kern_dwconv_output_size(const kern_dwconv *op, size_t height, size_t
   return KERN_OK;
 }
 
+enum { TILE_ROWS = 2, TILE_COLUMNS = 28 }; /* a whole number of most kernels' tiles */
+
 typedef struct {
   const kern_dwconv *op;
   kern_dwconv_args first_image;
@@ -131,6 +133,10 @@ kern_status kern_dwconv_run(const kern_dwconv *op, size_t batch, size_t height, 
     return KERN_OK;
   }
   job.by_columns = rows < 3 * pool->count && image->output_width > image->output_height;
-  threads_split(pool, work, job.by_columns ? batch * image->output_width : rows, run_lines, &job);
+  if (job.by_columns)
+    threads_split(pool, work, batch * image->output_width, (size_t)TILE_COLUMNS * shape->dilation_width,
+                  run_lines, &job);
+  else
+    threads_split(pool, work, rows, (size_t)TILE_ROWS * shape->dilation_height, run_lines, &job);
   return KERN_OK;
 }

@@ -32,27 +32,45 @@ kern_status kern_pointwise_create(kern_context *ctx, const kern_pointwise_desc *
   return KERN_OK;
 }
 
+enum {
+  PIXEL_UNIT = 12,  /* a whole number of most kernels' tiles */
+  MANY_PIXELS = 384 /* for a thread: a small piece of fewer would not repay reading all the weights */
+};
+
 typedef struct {
   void (*kernel)(const kern_pointwise_args *args);
   kern_pointwise_args whole;
+  size_t bands, groups; /* of pixels, and of channels */
 } pointwise_job;
 
-static void run_pixels(void *argument, size_t begin, size_t end) {
-  const pointwise_job *job = argument;
+static void run_tile(const pointwise_job *job, size_t pixel, size_t pixel_end, size_t group,
+                     size_t group_end) {
   kern_pointwise_args part = job->whole;
-  part.pixels = end - begin;
-  part.input += begin * part.input_pixel_stride;
-  part.output += begin * part.output_pixel_stride;
-  if (part.residual) part.residual += begin * part.residual_pixel_stride;
+  part.pixels = pixel_end - pixel;
+  part.input += pixel * part.input_pixel_stride;
+  part.output += pixel * part.output_pixel_stride;
+  if (part.residual) part.residual += pixel * part.residual_pixel_stride;
+  part.channel_begin = group * KERN_POINTWISE_CHANNEL_STEP;
+  part.channel_end = min_size(group_end * KERN_POINTWISE_CHANNEL_STEP, part.channel_end);
   job->kernel(&part);
 }
 
-static void run_channel_groups(void *argument, size_t begin, size_t end) {
+static void run_pixels(void *argument, size_t begin, size_t end) {
   const pointwise_job *job = argument;
-  kern_pointwise_args part = job->whole;
-  part.channel_begin = begin * KERN_POINTWISE_CHANNEL_STEP;
-  part.channel_end = min_size(end * KERN_POINTWISE_CHANNEL_STEP, part.channel_end);
-  job->kernel(&part);
+  run_tile(job, begin, end, 0, job->groups);
+}
+
+/* The items are each band's groups in turn. */
+static void run_groups(void *argument, size_t begin, size_t end) {
+  const pointwise_job *job = argument;
+  const size_t each = job->whole.pixels / job->bands, longer = job->whole.pixels % job->bands;
+  while (begin < end) {
+    const size_t band = begin / job->groups, group = begin % job->groups,
+                 count = min_size(job->groups - group, end - begin);
+    const size_t pixel = band * each + min_size(band, longer);
+    run_tile(job, pixel, pixel + each + (band < longer), group, group + count);
+    begin += count;
+  }
 }
 
 static kern_status check_buffers(const kern_pointwise_args *a) {
@@ -79,23 +97,25 @@ kern_status kern_pointwise_run(const kern_pointwise *op, size_t pixels, const fl
   REQUIRE_POINTER(output);
   const binding *bound = &op->bound;
   const size_t channels = bound->shape.output_channels;
-  pointwise_job job = {bound->kernel->code.pointwise,
-                       {&bound->shape, bound->constants, pixels, 0, channels, input, residual, output,
-                        op->input_pixel_stride, op->residual_pixel_stride, op->output_pixel_stride}};
+  pointwise_job job = {.kernel = bound->kernel->code.pointwise,
+                       .groups = divide_up(channels, KERN_POINTWISE_CHANNEL_STEP),
+                       .whole = {&bound->shape, bound->constants, pixels, 0, channels, input, residual,
+                                 output, op->input_pixel_stride, op->residual_pixel_stride,
+                                 op->output_pixel_stride}};
   TRY(check_buffers(&job.whole));
 
   threads *pool = &bound->ctx->threads;
   const uint64_t work = work_of(pixels * channels, bound->shape.input_channels);
   /* Each thread reads all of what is not split, so split the weights where they far outweigh the input. */
-  const size_t groups = divide_up(channels, KERN_POINTWISE_CHANNEL_STEP);
   const bool groups_share_evenly =
-      groups % pool->count == 0 || groups >= 8 * pool->count || pixels < pool->count;
+      job.groups % pool->count == 0 || job.groups >= 8 * pool->count || pixels < pool->count;
+  job.bands = pixels < channels / 4 && groups_share_evenly ? 1 : min_size(pixels, pool->count);
   if (!threads_worthwhile(pool, work))
     job.kernel(&job.whole);
-  else if (pixels < channels / 4 && groups_share_evenly)
-    threads_split(pool, work, groups, run_channel_groups, &job);
+  else if (job.bands == 1 || pixels / job.bands < MANY_PIXELS)
+    threads_split(pool, work, job.bands * job.groups, 1, run_groups, &job);
   else
-    threads_split(pool, work, pixels, run_pixels, &job);
+    threads_split(pool, work, pixels, PIXEL_UNIT, run_pixels, &job);
   return KERN_OK;
 }
 

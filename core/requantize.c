@@ -57,7 +57,7 @@ kern_status kern_requantize(const kern_requantizer *op, size_t n, const int32_t 
   requantize_job job = {bound->kernel->code.requantize, {&bound->shape, bound->constants, n, input, output}};
   const uint64_t work = (uint64_t)n * (sizeof *input + 1);
   if (threads_worthwhile(&bound->ctx->threads, work))
-    threads_split(&bound->ctx->threads, work, n / channels, requantize_pixels, &job);
+    threads_split(&bound->ctx->threads, work, n / channels, 1, requantize_pixels, &job);
   else
     job.kernel(&job.whole);
   return KERN_OK;

@@ -29,7 +29,7 @@ kern_status kern_rmax_f32(kern_context *ctx, size_t n, const float *x, float *ma
     return KERN_OK;
   }
   rmax_job job = {ctx->table.rmax->code.rmax, x, -INFINITY};
-  threads_split(&ctx->threads, work, n, reduce_range, &job);
+  threads_split(&ctx->threads, work, n, 1, reduce_range, &job);
   *max = job.max;
   return KERN_OK;
 }

@@ -107,27 +107,52 @@ void threads_stop(threads *t) {
   if (owns_live_pool(t)) pthreadpool_destroy(t->pool);
 }
 
+/* Cores differ in speed, by design or by load. So threads work in pairs, from the two ends of their items
+ * towards the middle, and share the pieces there by who comes first. */
+enum {
+  SHARED_FRACTION = 4, /* of a thread's items, at most */
+  SHARED_PIECES = 4,
+  MIN_WORK_PIECE = 128 << 10
+};
+
 typedef struct {
   range_task task;
   void *job;
   size_t items, parts;
+  size_t piece, pieces; /* the items in a piece, and how many each part offers */
   fenv_t caller_mode;
+  _Alignas(64) atomic_uchar claimed[KERN_MAX_THREADS / 2]; /* by each pair */
 } split_job;
+
+static void run_items(split_job *split, size_t part) {
+  const size_t each = split->items / split->parts, longer = split->items % split->parts, piece = split->piece;
+  size_t begin = part * each + min_size(part, longer), end = begin + each + (part < longer);
+  const bool descends = part % 2, has_partner = descends || part + 1 < split->parts;
+  const size_t pieces = has_partner ? split->pieces : 0;
+  if (descends)
+    begin += pieces * piece;
+  else
+    end -= pieces * piece;
+  split->task(split->job, begin, end);
+  while (pieces && split->claimed[part / 2]++ < 2 * pieces) {
+    begin = descends ? begin - piece : end;
+    end = begin + piece;
+    split->task(split->job, begin, end);
+  }
+}
 
 static void run_part(void *argument, size_t part) {
   split_job *split = argument;
   POOL_ACQUIRES(split);
-  const size_t each = split->items / split->parts, longer = split->items % split->parts;
-  const size_t begin = part * each + min_size(part, longer);
   fenv_t own_mode;
   fegetenv(&own_mode);
   fesetenv(&split->caller_mode);
-  split->task(split->job, begin, begin + each + (part < longer));
+  run_items(split, part);
   fesetenv(&own_mode);
   POOL_RELEASES(&split->job);
 }
 
-void threads_split(threads *t, uint64_t work, size_t items, range_task task, void *job) {
+void threads_split(threads *t, uint64_t work, size_t items, size_t unit, range_task task, void *job) {
   const uint64_t affordable = work / t->min_task_work;
   split_job split = {.task = task, .job = job, .items = items};
   split.parts = min_size(items, affordable < t->count ? (size_t)affordable : t->count);
@@ -136,6 +161,10 @@ void threads_split(threads *t, uint64_t work, size_t items, range_task task, voi
     task(job, 0, items);
     return;
   }
+  const size_t shared = items / split.parts / SHARED_FRACTION;
+  const uint64_t worth = work / split.parts / SHARED_FRACTION / MIN_WORK_PIECE;
+  split.pieces = min_size(shared / unit, worth < SHARED_PIECES ? (size_t)worth : SHARED_PIECES);
+  split.piece = split.pieces ? shared / unit / split.pieces * unit : 0;
   fegetenv(&split.caller_mode);
   POOL_RELEASES(&split);
   if (t->callback) {

@@ -29,4 +29,5 @@ typedef void (*range_task)(void *job, size_t begin, size_t end);
 
 kern_status threads_start(threads *t, const kern_context_options *options);
 void threads_stop(threads *t);
-void threads_split(threads *t, uint64_t work, size_t items, range_task task, void *job);
+/* A task may be called many times on a thread. It is efficient on a multiple of `unit` items. */
+void threads_split(threads *t, uint64_t work, size_t items, size_t unit, range_task task, void *job);

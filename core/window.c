@@ -32,7 +32,7 @@ static void window_columns(void *argument, size_t begin, size_t end) {
 __attribute__((noinline)) static void split(kern_context *ctx, const kern_window_args *args, uint64_t work) {
   window_job job = {ctx->table.window[args->shift]->code.window, *args};
   const bool by_rows = args->rows >= 4 * ctx->threads.count;
-  threads_split(&ctx->threads, work, by_rows ? args->rows : args->length,
+  threads_split(&ctx->threads, work, by_rows ? args->rows : args->length, 1,
                 by_rows ? window_rows : window_columns, &job);
 }
 

@@ -89,6 +89,14 @@ TEST(every_operator_splits_large_work_with_equal_results) {
                                       .pointwise = {.input_channels = 70, .output_channels = 67}});
   splits_with_equal_results((problem){
       .op = KERN_OPERATOR_POINTWISE, .n = 9, .pointwise = {.input_channels = 200, .output_channels = 1000}});
+  /* In place, so that a piece which two threads took would be added twice. */
+  for (size_t n = 301; n < 2000; n += 1400)
+    splits_with_equal_results(
+        (problem){.op = KERN_OPERATOR_POINTWISE,
+                  .n = n,
+                  .has_residual = true,
+                  .in_place = true,
+                  .pointwise = {.input_channels = 17, .output_channels = n == 301 ? 523 : 67}});
   for (kern_type type = KERN_TYPE_F32; type <= KERN_TYPE_S8; type++) {
     problem batched = square_layer(type, 37, 96, 3, 2), dilated = square_layer(type, 37, 96, 3, 1),
             one_row = square_layer(type, 1, 70, 4, 1);
@@ -104,6 +112,40 @@ TEST(every_operator_splits_large_work_with_equal_results) {
     splits_with_equal_results(one_row);
     splits_with_equal_results(mostly_padding);
   }
+}
+
+typedef struct {
+  size_t first; /* the task that runs first, while the other's core is held up */
+  size_t rows_written;
+  const problem *p;
+} stalled_pool;
+
+static void one_then_the_other(void *pool, size_t count, void (*task)(void *argument, size_t index),
+                               void *argument) {
+  stalled_pool *s = pool;
+  assert_int_equal(count, 2);
+  task(argument, s->first);
+  const size_t row_bytes = s->p->output.bytes / s->p->output_height;
+  uint32_t untouched = 0;
+  memset(&untouched, UNTOUCHED_BYTE, sizeof untouched);
+  for (size_t y = 0; y < s->p->output_height; y++)
+    s->rows_written +=
+        memcmp((const char *)s->p->output.data + y * row_bytes, &untouched, sizeof untouched) != 0;
+  task(argument, 1 - s->first);
+}
+
+TEST(a_thread_that_is_ahead_takes_work_from_its_partner) {
+  problem p = square_layer(KERN_TYPE_F32, 64, 32, 3, 1);
+  prepare(&p);
+  for (size_t first = 0; first < 2; first++) {
+    stalled_pool pool = {.first = first, .p = &p};
+    kern_context *ctx = make_context(OPTIONS(.threads = 2, .flags = KERN_CONTEXT_SPIN,
+                                             .parallel_for = one_then_the_other, .parallel_for_pool = &pool));
+    assert_right(&p, ctx);
+    assert_in_range(pool.rows_written, 36, 40);
+    kern_context_destroy(ctx);
+  }
+  problem_destroy(&p);
 }
 
 TEST(a_nan_in_any_threads_part_wins) {
@@ -273,7 +315,8 @@ TEST(automatic_threads_respect_affinity) {
   kern_context_destroy(free_to_move);
 }
 
-RUN_TESTS(CASE(every_operator_splits_large_work_with_equal_results), CASE(a_nan_in_any_threads_part_wins),
+RUN_TESTS(CASE(every_operator_splits_large_work_with_equal_results),
+          CASE(a_thread_that_is_ahead_takes_work_from_its_partner), CASE(a_nan_in_any_threads_part_wins),
           CASE(small_work_stays_on_the_callers_thread_and_a_callback_starts_no_thread),
           CASE(workers_compute_in_the_callers_floating_point_mode),
           CASE(many_callers_share_one_context_and_operator), CASE(a_context_works_in_a_forked_child),

@@ -17,7 +17,7 @@ add_executable(kern_command
   bench/bench.c bench/bench_network.c bench/bench_operator.c bench/bench_startup.c bench/bench_threads.c
   bench/layers.c bench/lineup.c bench/measure.c bench/peer.c bench/report.c bench/roofline.c)
 set_source_files_properties(bench/roofline.c PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
-target_link_libraries(kern_command PRIVATE kern_problem kern_dep_cjson ${CMAKE_DL_LIBS})
+target_link_libraries(kern_command PRIVATE kern_problem kern_dep_cjson kern_dep_pthreadpool ${CMAKE_DL_LIBS})
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(kern_command PROPERTIES OUTPUT_NAME kern INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 install(TARGETS kern_command)

@@ -26,8 +26,9 @@ enum {
   FAR_BYTES = 208 << 10, /* of input, for one that stays in L2 */
   SMALL_WEIGHT_BYTES = 64 << 10,
   SHALLOW_DEPTH = 32,
-  UNROLL = 8,         /* input channels in one turn of the loop */
-  PIXEL_UNIT = 12     /* a whole number of any tile */
+  PIXELS_AHEAD = 36, /* of output to prefetch */
+  UNROLL = 8,        /* input channels in one turn of the loop */
+  PIXEL_UNIT = 12    /* a whole number of any tile */
 };
 
 INLINE size_t column_size(const kern_shape *shape) { return (shape->input_channels + 1) * sizeof(vf32); }
@@ -57,8 +58,8 @@ typedef struct {
 } cursor;
 
 /* Adds `count` input channels, from `at` bytes into the rows. One index serves all the pointers. */
-INLINE void add_channels(vf32 sums[][MAX_VECTORS], const float *const *rows, const vf32 *const *columns, size_t at, size_t count,
-                         size_t pixels, size_t vectors) {
+INLINE void add_channels(vf32 sums[][MAX_VECTORS], const float *const *rows, const vf32 *const *columns,
+                         size_t at, size_t count, size_t pixels, size_t vectors) {
   size_t column_at = at * LANES;
   OPAQUE(at);
   OPAQUE(column_at);
@@ -110,10 +111,11 @@ INLINE void multiply(cursor *t, const vf32 *const *columns, size_t pixels, size_
 
   OPAQUE(t);
   float *output = t->output;
-  const size_t output_stride = t->output_stride, ahead = PIXEL_UNIT * output_stride * sizeof(float);
+  const size_t output_stride = t->output_stride, ahead = PIXELS_AHEAD * output_stride * sizeof(float);
   const vf32 min = f_splat(t->min), max = f_splat(t->max);
   UNROLLED (p, pixels) {
-    UNROLLED (line, (vectors * SIMD_BYTES + CACHE_LINE - 1) / CACHE_LINE) prefetch(output, ahead + line * CACHE_LINE);
+    UNROLLED (line, (vectors * SIMD_BYTES + CACHE_LINE - 1) / CACHE_LINE)
+      prefetch(output, ahead + line * CACHE_LINE);
     UNROLLED (v, vectors) f_store(output + v * LANES, f_clamp(sums[p][v], min, max));
     output += output_stride;
     OPAQUE(output);

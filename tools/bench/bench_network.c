@@ -3,6 +3,7 @@
 #include "peer.h"
 
 #include <math.h>
+#include <pthreadpool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,15 @@ typedef struct {
   own_entry *own[MAX_CONTENDERS];
   size_t count, own_count;
 } field;
+
+/* The benchmark owns the pool, as a runtime would, because the stem needs it too. */
+static void on_pool(void *pool, size_t count, void (*task)(void *argument, size_t index), void *argument) {
+  static bool busy; /* a call from within a task would wait for itself, so it works alone */
+  const bool is_nested = busy;
+  if (!is_nested) busy = true;
+  pthreadpool_parallelize_1d(is_nested ? NULL : pool, task, argument, count, 0);
+  if (!is_nested) busy = false;
+}
 
 static void run_own(void *state) {
   own_entry *e = state;
@@ -50,6 +60,8 @@ static void add_own(field *f, const settings *s, const network *net, const char 
   own_entry *e = checked_calloc(1, sizeof *e);
   e->ctx = open_context(&s->context, NULL);
   require(inference_create(net, e->ctx, s->malloc_alignment ? PLACE_LIKE_MALLOC : PLACE_ALIGNED, &e->run));
+  e->run.parallel_for = s->context.parallel_for;
+  e->run.pool = s->context.parallel_for_pool;
   bool used = kernel == NULL;
   for (size_t i = 0; i < net->count; i++) {
     e->layer_seconds[i] = INFINITY;
@@ -155,6 +167,9 @@ static void bench_at(const context_cache *contexts, const network *net, size_t t
                      report *r) {
   settings s = *contexts->settings;
   s.context.threads = threads;
+  s.context.parallel_for = on_pool;
+  s.context.parallel_for_pool = pthreadpool_create(threads);
+  if (s.context.parallel_for_pool == NULL) fatal("out of memory for %zu threads", threads);
   field f = {0};
   add_all_own(&f, &s, contexts->base, net);
   float peer_logits[CLASSES];
@@ -174,6 +189,7 @@ static void bench_at(const context_cache *contexts, const network *net, size_t t
   if (f.count > 1) report_text(r, "The logits agree within %.1e.\n", difference);
   report_text(r, "\n");
   for (size_t i = 0; i < f.count; i++) f.contenders[i].destroy(f.contenders[i].state);
+  pthreadpool_destroy(s.context.parallel_for_pool);
 }
 
 void bench_networks(context_cache *contexts, report *r) {

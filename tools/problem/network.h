@@ -26,7 +26,7 @@ typedef struct {
   size_t count, buffer_floats;
 } network;
 
-/* `side` is a multiple of 32. */
+/* `side` is a multiple of 32, up to IMAGE_SIDE. */
 network *network_create(int version, size_t side, uint64_t seed);
 void network_destroy(network *net);
 
@@ -41,6 +41,8 @@ typedef struct {
   kern_dwconv *depthwise[MAX_LAYERS];
   kern_pointwise *pointwise[MAX_LAYERS];
   buffer activations[ACTIVATION_BUFFERS];
+  kern_parallel_for parallel_for; /* if set after creation, this shares out the rows of the stem */
+  void *pool;
 } inference;
 
 /* On failure too, it must be destroyed. */
