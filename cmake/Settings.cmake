@@ -45,6 +45,14 @@ if(KERN_CPU_FAMILY AND NOT KERN_PORTABLE AND (KERN_HARD_FLOAT OR NOT KERN_TARGET
   set(KERN_ARCH ${KERN_CPU_FAMILY})
 endif()
 
+# Two x86-64 kernels are written for the GNU assembler. Without it, their C forms serve.
+find_program(KERN_GNU_ASSEMBLER as)
+if(KERN_ARCH STREQUAL "x86_64" AND CMAKE_SIZEOF_VOID_P EQUAL 8 AND
+   (CMAKE_C_COMPILER_ID STREQUAL "GNU" OR (KERN_GNU_ASSEMBLER AND NOT CMAKE_CROSSCOMPILING)))
+  set(KERN_ASSEMBLY ON)
+  add_compile_definitions(KERN_ASSEMBLY)
+endif()
+
 # Defines kern_dep_<name> if both the header and the library are found.
 function(kern_find name header library)
   find_path(KERN_${name}_INCLUDE ${header})

@@ -50,9 +50,15 @@ if(KERN_ARCH MATCHES "x86_64|i386")
   kern_add_plugin(avx2 FLAGS ${sse} -mavx2 -mfma -mtune=haswell KERNELS window requantize ${q8})
 endif()
 
-if(KERN_ARCH STREQUAL "x86_64")
-  enable_language(ASM)
+if(KERN_ASSEMBLY)
+  target_sources(kern_fma3 PRIVATE fma3/dwconv_f32_3x3_lean.c fma3/tiles.S)
   target_sources(kern_avx2 PRIVATE avx2/dwconv_q8_3x3_lean.c avx2/sweep.S)
+  # The C compiler drives the assembler, so that no second toolchain has to be set up.
+  set_source_files_properties(fma3/tiles.S avx2/sweep.S PROPERTIES LANGUAGE C
+    COMPILE_OPTIONS "-xassembler-with-cpp;$<$<C_COMPILER_ID:Clang>:-fno-integrated-as;-Qunused-arguments>")
+endif()
+
+if(KERN_ARCH STREQUAL "x86_64")
   set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mtune=haswell)
   kern_add_plugin(avx512 FLAGS ${avx512} KERNELS ${everything})
   kern_add_plugin(avx512vnni FLAGS ${avx512} -mavx512vnni KERNELS ${q8} ${dot})

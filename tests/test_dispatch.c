@@ -60,9 +60,11 @@ static void expect_kernel(problem p, const char *choices) {
 #define EVERY_FLOAT(kernel)                                                                                  \
   "avx512." kernel " fma3." kernel " avx." kernel " sse2." kernel " neonfma." kernel " neon." kernel         \
   " vector." kernel
-#ifdef __x86_64__
+#ifdef KERN_ASSEMBLY
+#  define FMA3_3X3 "avx512.dwconv_f32_3x3 fma3.dwconv_f32_3x3_lean "
 #  define AVX2_3X3 "avx512.dwconv_q8_3x3 avx2.dwconv_q8_3x3_lean "
 #else
+#  define FMA3_3X3 ""
 #  define AVX2_3X3 ""
 #endif
 #define EVERY_INTEGER(kernel)                                                                                \
@@ -92,7 +94,7 @@ TEST(convolutions_run_on_the_best_kernel) {
   assert_int_equal(kern_cpu()->in_order, in_order);
   expect_kernel(square_layer(KERN_TYPE_F32, 9, 48, 3, 1),
                 in_order ? "neonfma.dwconv_f32_3x3_in_order neon.dwconv_f32_3x3_in_order"
-                         : EVERY_FLOAT("dwconv_f32_3x3") " scalar.dwconv_f32_3x3_c4");
+                         : FMA3_3X3 EVERY_FLOAT("dwconv_f32_3x3") " scalar.dwconv_f32_3x3_c4");
   expect_kernel(square_layer(KERN_TYPE_F32, 9, 48, 5, 2), EVERY_FLOAT("dwconv_f32_row") " scalar.dwconv_f32");
   expect_kernel(square_layer(KERN_TYPE_F32, 9, 48, 9, 1), EVERY_FLOAT("dwconv_f32") " scalar.dwconv_f32");
   expect_kernel((problem){.op = KERN_OPERATOR_POINTWISE,

@@ -171,6 +171,24 @@ TEST(sums_either_side_of_24_bits_are_exact) {
   }
 }
 
+/* The tile depends on the channels, and its edges on the width. Random cases have too few channels for most.
+ */
+TEST(every_f32_tile_is_right_at_every_edge) {
+  static const size_t channel_counts[] = {40, 100, 180, 192, 256, 512};
+  for (size_t i = 0; i < COUNT_OF(channel_counts); i++)
+    for (uint32_t stride = 1; stride <= 2; stride++)
+      for (size_t width = 1; width <= (size_t)9 * stride; width += is_quick_run() ? 7 : 1) {
+        problem p = square_layer(KERN_TYPE_F32, (size_t)3 * stride - width % 2, channel_counts[i], 3, stride);
+        p.width = width + width / 9 * 6;
+        p.dwconv.pad_left = width < 3 || width % 3;
+        p.dwconv.output_pixel_stride = channel_counts[i] + width % 2;
+        right_on_every_isa(p);
+      }
+  if (is_quick_run()) return;
+  for (uint32_t stride = 1; stride <= 2; stride++)
+    right_on_every_isa(square_layer(KERN_TYPE_F32, 75, 192, 3, stride));
+}
+
 TEST(rows_that_are_cut_into_panels_are_right) {
   for (uint32_t stride = 1; stride <= 2; stride++)
     for (size_t width = 113; width <= 116; width++) {
@@ -246,6 +264,6 @@ RUN_TESTS(CASE(every_kernel_matches_the_reference_on_random_cases),
           CASE(window_is_exact_at_every_length_and_shift),
           CASE(requantize_is_exact_on_extreme_inputs_and_scales),
           CASE(weights_of_minus_128_give_the_exact_sum), CASE(sums_either_side_of_24_bits_are_exact),
-          CASE(rows_that_are_cut_into_panels_are_right),
+          CASE(every_f32_tile_is_right_at_every_edge), CASE(rows_that_are_cut_into_panels_are_right),
           CASE(shapes_that_outgrow_tiles_and_buffers_are_right),
           CASE(every_f32_shape_gets_vector_code_of_one_arithmetic))

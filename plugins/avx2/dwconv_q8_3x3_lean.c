@@ -31,31 +31,30 @@ typedef struct {
   bool starts_on_padding, ends_on_padding, ends_on_one;
 } job;
 
-#define LIES_AT(field, offset) _Static_assert(offsetof(job, field) == (offset), #field)
-LIES_AT(spreads, JOB_SPREADS);
-LIES_AT(bounds.offset, JOB_OFFSET);
-LIES_AT(bounds.range, JOB_RANGE);
-LIES_AT(bounds.min, JOB_MIN);
-LIES_AT(padding, JOB_PADDING);
-LIES_AT(padding_pairs, JOB_PADDING_PAIRS);
-LIES_AT(spare, JOB_SPARE);
-LIES_AT(input, JOB_INPUT);
-LIES_AT(input_step, JOB_INPUT_STEP);
-LIES_AT(input_mask, JOB_INPUT_MASK);
-LIES_AT(input_advance, JOB_INPUT_ADVANCE);
-LIES_AT(output, JOB_OUTPUT);
-LIES_AT(output_step, JOB_OUTPUT_STEP);
-LIES_AT(output_advance, JOB_OUTPUT_ADVANCE);
-LIES_AT(input_ahead, JOB_INPUT_AHEAD);
-LIES_AT(blocks, JOB_BLOCKS);
-LIES_AT(rows, JOB_ROWS);
-LIES_AT(last_channel, JOB_LAST_CHANNEL);
-LIES_AT(body_bytes, JOB_BODY_BYTES);
-LIES_AT(channel, JOB_CHANNEL);
-LIES_AT(body_end, JOB_BODY_END);
-LIES_AT(starts_on_padding, JOB_STARTS_ON_PADDING);
-LIES_AT(ends_on_padding, JOB_ENDS_ON_PADDING);
-LIES_AT(ends_on_one, JOB_ENDS_ON_ONE);
+LIES_AT(job, spreads, JOB_SPREADS);
+LIES_AT(job, bounds.offset, JOB_OFFSET);
+LIES_AT(job, bounds.range, JOB_RANGE);
+LIES_AT(job, bounds.min, JOB_MIN);
+LIES_AT(job, padding, JOB_PADDING);
+LIES_AT(job, padding_pairs, JOB_PADDING_PAIRS);
+LIES_AT(job, spare, JOB_SPARE);
+LIES_AT(job, input, JOB_INPUT);
+LIES_AT(job, input_step, JOB_INPUT_STEP);
+LIES_AT(job, input_mask, JOB_INPUT_MASK);
+LIES_AT(job, input_advance, JOB_INPUT_ADVANCE);
+LIES_AT(job, output, JOB_OUTPUT);
+LIES_AT(job, output_step, JOB_OUTPUT_STEP);
+LIES_AT(job, output_advance, JOB_OUTPUT_ADVANCE);
+LIES_AT(job, input_ahead, JOB_INPUT_AHEAD);
+LIES_AT(job, blocks, JOB_BLOCKS);
+LIES_AT(job, rows, JOB_ROWS);
+LIES_AT(job, last_channel, JOB_LAST_CHANNEL);
+LIES_AT(job, body_bytes, JOB_BODY_BYTES);
+LIES_AT(job, channel, JOB_CHANNEL);
+LIES_AT(job, body_end, JOB_BODY_END);
+LIES_AT(job, starts_on_padding, JOB_STARTS_ON_PADDING);
+LIES_AT(job, ends_on_padding, JOB_ENDS_ON_PADDING);
+LIES_AT(job, ends_on_one, JOB_ENDS_ON_ONE);
 
 extern void (*const sweeps[STEP_FORMS][2][OUTPUT_FORMS])(job *j); /* the middle index is is_float */
 
@@ -68,7 +67,7 @@ static uint32_t weight_gain(const kern_shape *shape) { return shape->type == KER
 
 static size_t step_form(const kern_shape *shape) {
   const size_t channels = shape->output_channels;
-  if (shape->stride_width == 1 || shape->dilation_width % 2 == 0) return STRIDE_1; /* as views have it */
+  if (view_stride(shape) == 1) return STRIDE_1;
   return channels >= 2 * Q_BLOCK && divide_up(channels, Q_BLOCK) % 2 == 0 ? STRIDE_2_WIDE : STRIDE_2;
 }
 

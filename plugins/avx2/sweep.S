@@ -4,9 +4,8 @@
  * stride 1 a half is one plane of both pixels, otherwise both planes of one pixel or block. Requantizing is a
  * long chain that would clog the scheduler, so each half does it for the half before, a stage at a time among
  * its own multiplies. That runs on from one sweep into the next. */
+#include "../simd/x86_assembly.inc"
 #include "sweep.h"
-
-#include <cet.h>
 
 #define job rdi
 #define top rsi /* the three input rows, at the next column to load */
@@ -47,22 +46,13 @@
 #define bottom_1 ymm15
 
 /* Stride 2 carries the sums of the next output's first column, by block and plane. */
-#define joined ymm8
+#define joined ymm8 /* while a sweep begins */
 #define spread_0 ymm10
 #define spread_1 ymm11
 #define begun_00 ymm12
 #define begun_01 ymm13
 #define begun_10 ymm14
 #define begun_11 ymm15
-
-  .intel_syntax noprefix
-  .text
-
-.macro when condition, statement:vararg
-  .if \condition
-    \statement
-  .endif
-.endm
 
 /* ---- From sums to bytes ---- */
 
@@ -408,19 +398,7 @@
   .set is_float, \float
   .set output_form, \bounds
   .set block_bytes, is_float * FLOAT_BLOCK_BYTES + (1 - is_float) * INTEGER_BLOCK_BYTES
-  .pushsection .data.rel.ro
-  .quad \name
-  .popsection
-  .p2align 4
-  .type \name, @function
-\name:
-  .cfi_startproc
-  _CET_ENDBR
-  .irp saved, rbx, rbp, r12, r13, r14, r15
-    push \saved
-    .cfi_adjust_cfa_offset 8
-    .cfi_rel_offset \saved, 0
-  .endr
+  begin_function \name
   vmovdqa spread_0, [job + JOB_SPREADS]
   vmovdqa spread_1, [job + JOB_SPREADS + 32]
   mov output_step, [job + JOB_OUTPUT_STEP]
@@ -486,14 +464,7 @@
   .irp stage, 0, 1, 2
     store \stage
   .endr
-  vzeroupper
-  .irp saved, r15, r14, r13, r12, rbp, rbx
-    pop \saved
-    .cfi_adjust_cfa_offset -8
-  .endr
-  ret
-  .cfi_endproc
-  .size \name, . - \name
+  end_function \name
 .endm
 
 .macro functions name, step_form, float
@@ -502,17 +473,10 @@
   function \name\()_any, \step_form, \float, OUTPUT_ANY
 .endm
 
-  .section .data.rel.ro, "aw"
-  .p2align 3
-  .globl sweeps
-  .hidden sweeps
-sweeps: /* each function adds itself */
-  .text
+  function_table sweeps
   functions stride_1_integer, STRIDE_1, 0
   functions stride_1_float, STRIDE_1, 1
   functions stride_2_integer, STRIDE_2, 0
   functions stride_2_float, STRIDE_2, 1
   functions wide_integer, STRIDE_2_WIDE, 0
   functions wide_float, STRIDE_2_WIDE, 1
-
-  .section .note.GNU-stack, "", @progbits

@@ -42,6 +42,9 @@ INLINE bool is_direct_3x3(const kern_shape *s) {
          s->max_pad_width <= s->dilation_width;
 }
 
+/* The stride of the views of such a shape: an even dilation absorbs a stride of 2. */
+INLINE size_t view_stride(const kern_shape *s) { return s->dilation_width % 2 ? s->stride_width : 1; }
+
 INLINE bool starts_on_padding(const axis *a, size_t output) { return output == 0 && a->pad != 0; }
 INLINE bool ends_on_padding(const axis *a, size_t output) {
   return output * a->stride + a->taps - a->pad > a->inputs;

@@ -1,0 +1,289 @@
+/* The loops of dwconv_f32_3x3_lean.c: a run of like tiles along a row, channels innermost. Compilers spend a
+ * quarter more instructions on them, which shows most when a core runs two threads. */
+#include "../simd/x86_assembly.inc"
+#include "tiles.h"
+
+#define job rdi
+#define input rsi /* of the tile */
+#define output rdx
+#define offset_in_pixel rcx
+#define weights rax
+#define line r8 /* the row in hand */
+#define input_row r9
+#define pixel_1 r10 /* so many input pixels, in bytes */
+#define pixel_3 r11
+#define pixel_5 rbx
+#define pixel_7 rbp
+#define output_pixel_1 r12
+#define output_pixel_3 r13
+#define input_ahead r14
+#define output_ahead r15
+
+/* Vector registers by number: the sums, then two rows of weights, so that one load of an input serves both
+ * rows of outputs. Past eight sums there is room for only one, and each row of outputs takes a pass. */
+#define SUM(i, j, v) (((i) * columns + (j)) * vectors + (v))
+#define WEIGHT(ky, kx) (8 + (passes - 1) * 4 + (2 - passes) * (((ky) + stride - 1) / stride & 1) * 3 + (kx))
+#define IS_IN_PASS(i, ky) ((i) < rows && (passes == 1 || (i) == pass) && ky >= 0 && ky < 3)
+#define OWN_AHEAD_BYTES 128
+
+#define least ymm14
+#define loaded ymm15
+
+/* Calls `action` with the values of two expressions, as the numbers in registers' names. */
+.macro numbered action, first, second, rest:vararg
+  .set first_number, \first
+  .set second_number, \second
+  .altmacro
+  \action %first_number, %second_number, \rest
+  .noaltmacro
+.endm
+
+.macro load_vector n, index, unused
+  vmovaps ymm\n, [weights + 32 * \index]
+.endm
+
+.macro copy_vector n, source, unused
+  vmovaps ymm\n, ymm\source
+.endm
+
+.macro multiply_add n, factor, operand
+  vfmadd231ps ymm\n, ymm\factor, \operand
+.endm
+
+.macro use_loaded
+  numbered multiply_add, sum, weight, loaded
+.endm
+
+.macro use_once address
+  numbered multiply_add, sum, weight, [\address]
+.endm
+
+.macro load_input address
+  vmovups loaded, [\address]
+.endm
+
+.macro fetch_input address
+  prefetcht0 [\address]
+.endm
+
+/* Given a NaN, these return their last operand. */
+.macro clamp_and_store n, bytes, address
+  vmaxps ymm\n, least, ymm\n
+  vminps ymm\n, loaded, ymm\n
+  vmovups [\address + \bytes], ymm\n
+.endm
+
+/* Calls `action` with the address of a pixel in the row. */
+.macro at_pixel index, bytes, action
+  .if \index == 0
+    \action line+\bytes
+  .elseif \index == 3 || \index == 6
+    \action line+pixel_3*(\index/3)+\bytes
+  .elseif \index == 5
+    \action line+pixel_5+\bytes
+  .elseif \index == 7
+    \action line+pixel_7+\bytes
+  .else
+    \action line+pixel_1*\index+\bytes
+  .endif
+.endm
+
+/* Calls `action` with each sum that the input pixel at (y, x) belongs to, and its weight. */
+.macro each_use action
+  .irp i, 0, 1
+    .irp j, 0, 1, 2, 3
+      .set ky, y - \i * stride
+      .set kx, x - \j * stride
+      .if IS_IN_PASS(\i, ky) && \j < columns && kx >= 0 && kx < 3
+        .set sum, SUM(\i, \j, vector)
+        .set weight, WEIGHT(ky, kx)
+        \action
+      .endif
+    .endr
+  .endr
+.endm
+
+.macro count_use
+  .set uses, uses + 1
+.endm
+
+.macro add_pixel
+  .set uses, 0
+  each_use count_use
+  .if fetches == FETCH_OWN && is_first_pass && y >= 3 - stride && x >= 3 - stride
+    at_pixel x, OWN_AHEAD_BYTES, fetch_input
+  .endif
+  .if uses == 1
+    at_pixel x, 32*vector, use_once
+  .elseif uses
+    at_pixel x, 32*vector, load_input
+    each_use use_loaded
+  .endif
+.endm
+
+/* With one vector of channels, the second row of outputs finds its weights still loaded. */
+.macro load_weights
+  .irp i, 0, 1
+    .set ky, y - \i * stride
+    .if IS_IN_PASS(\i, ky) && (\i == 0 || vectors > 1 || (stride == 2 && ky > 0))
+      .irp k, 0, 1, 2
+        .set weight, WEIGHT(ky, \k)
+        numbered load_vector, weight, ((1+3*ky+\k)*vectors+vector)
+      .endr
+    .endif
+  .endr
+.endm
+
+.macro fetch_lines address, count
+  .irp k, 0, 1, 2, 3
+    .if 2 * \k < \count
+      prefetcht0 [\address + 64 * \k]
+    .endif
+  .endr
+.endm
+
+.macro add_row
+  .set turn, 0
+  .rept vectors * passes
+    .set vector, turn / passes
+    .set pass, turn - vector * passes
+    .set is_first_pass, turn == 0
+    load_weights
+    .if is_first_pass && y == 0
+      cmp byte ptr [job + JOB_TOP_IS_PADDING], 0
+      jne 3f
+    .elseif is_first_pass && y == (rows - 1) * stride + 2
+      cmp byte ptr [job + JOB_BOTTOM_IS_PADDING], 0
+      jne 3f
+    .endif
+    .if fetches == FETCH_NEXT_TILE && is_first_pass && y >= 3 - stride
+      fetch_lines line+input_ahead, (columns*stride*vectors)
+    .endif
+    .set x, left_is_padding
+    .rept (columns - 1) * stride + 3 - left_is_padding - right_is_padding
+      add_pixel
+      .set x, x + 1
+    .endr
+    .set turn, turn + 1
+  .endr
+3:
+.endm
+
+.macro store_row i
+  .if fetches == FETCH_NEXT_TILE && stride == 1
+    fetch_lines line+output_ahead, (columns*vectors)
+  .endif
+  .irp j, 0, 1, 2, 3
+    .set vector, 0
+    .rept vectors * ((\j < columns) & 1)
+      .set sum, SUM(\i, \j, vector)
+      .if \j == 0
+        numbered clamp_and_store, sum, 32*vector, line
+      .elseif \j == 3
+        numbered clamp_and_store, sum, 32*vector, line+output_pixel_3
+      .else
+        numbered clamp_and_store, sum, 32*vector, line+output_pixel_1*\j
+      .endif
+      .set vector, vector + 1
+    .endr
+  .endr
+.endm
+
+.macro block_of_channels
+  .set sum, 0
+  .rept rows * columns * vectors
+    .set bias, sum - sum / vectors * vectors
+    .if sum == bias
+      numbered load_vector, sum, sum
+    .else
+      numbered copy_vector, sum, bias
+    .endif
+    .set sum, sum + 1
+  .endr
+  lea line, [input + offset_in_pixel]
+  .set y, 0
+  .rept (rows - 1) * stride + 3
+    when y, add line, input_row
+    add_row
+    .set y, y + 1
+  .endr
+  vbroadcastss least, [job + JOB_MIN]
+  vbroadcastss loaded, [job + JOB_MAX]
+  lea line, [output + offset_in_pixel]
+  store_row 0
+  .if rows == 2
+    add line, [job + JOB_OUTPUT_ROW]
+    store_row 1
+  .endif
+.endm
+
+.macro function label
+  .set passes, (rows * columns * vectors + 7) / 8
+  begin_function \label
+  mov input, [job + JOB_INPUT]
+  mov output, [job + JOB_OUTPUT]
+  mov input_row, [job + JOB_INPUT_ROW]
+  mov pixel_1, [job + JOB_INPUT_PIXEL]
+  mov output_pixel_1, [job + JOB_OUTPUT_PIXEL]
+  lea pixel_3, [pixel_1 + 2 * pixel_1]
+  lea pixel_5, [pixel_1 + 4 * pixel_1]
+  lea pixel_7, [pixel_3 + 4 * pixel_1]
+  lea output_pixel_3, [output_pixel_1 + 2 * output_pixel_1]
+1:
+  mov weights, [job + JOB_WEIGHTS]
+  xor offset_in_pixel, offset_in_pixel
+  .if fetches == FETCH_NEXT_TILE
+    mov input_ahead, [job + JOB_INPUT_AHEAD]
+    mov output_ahead, [job + JOB_OUTPUT_AHEAD]
+  .endif
+  .p2align 4
+2:
+  block_of_channels
+  .if fetches == FETCH_NEXT_TILE
+    add input_ahead, 32 * vectors * (columns * stride - 1)
+    add output_ahead, 32 * vectors * (columns - 1)
+  .endif
+  add offset_in_pixel, 32 * vectors
+  cmp offset_in_pixel, [job + JOB_LAST_BLOCK]
+  cmova offset_in_pixel, [job + JOB_LAST_BLOCK]
+  add weights, 320 * vectors
+  cmp weights, [job + JOB_WEIGHTS_END]
+  jne 2b
+  imul line, pixel_1, columns * stride
+  add input, line
+  imul line, output_pixel_1, columns
+  add output, line
+  dec qword ptr [job + JOB_TILES]
+  jnz 1b
+  end_function \label
+.endm
+
+/* A function for each size of tile and each pair of side edges. */
+.macro family prefix, step, most_rows, most_columns, width, policy
+  .set stride, \step
+  .set vectors, \width
+  .set fetches, \policy
+  .irp r, 1, 2
+    .irp c, 1, 2, 3, 4
+      .irp edges, 0, 1, 2, 3
+        .set rows, \r
+        .set columns, \c
+        .set left_is_padding, \edges & 1
+        .set right_is_padding, \edges / 2
+        .if rows <= \most_rows && columns <= \most_columns
+          variant \prefix, \r, \c, \edges
+        .else
+          table_entry 0
+        .endif
+      .endr
+    .endr
+  .endr
+.endm
+
+.macro variant prefix, high, wide, sides
+  function \prefix\()_rows\high\()_columns\wide\()_edges\sides
+.endm
+
+#define DEFINE_FAMILY(...) family __VA_ARGS__;
+  function_table tiles
+  EACH_FAMILY(DEFINE_FAMILY)
