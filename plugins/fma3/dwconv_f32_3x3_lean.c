@@ -49,17 +49,19 @@ static family family_of(const kern_shape *shape) {
                room = pixels_in_cache(pixel * shape->dilation_width);
   const bool is_middling = pixel <= MIDDLING_PIXEL_BYTES && shape->dilation_width == 1;
   if (view_stride(shape) == 1)
-    return pixel < 2 * CACHE_LINE ? SMALL_1 : is_middling ? MIDDLING_1 : room <= 16 ? CROWDED_1 : LARGE_1;
+    return pixel <= 2 * CACHE_LINE ? SMALL_1 : is_middling ? MIDDLING_1 : room <= 16 ? CROWDED_1 : LARGE_1;
   if (pixel < 4 * CACHE_LINE) return SMALL_2;
-  return is_middling ? MIDDLING_2 : room <= 32 ? JAMMED_2 : room <= 128 ? CROWDED_2 : LARGE_2;
+  if (is_middling) return MIDDLING_2;
+  if (room <= 32) return JAMMED_2;
+  /* Smaller tiles go through the weights more often, which long pixels cannot afford. */
+  return room <= 64 || (room <= 128 && pixel <= 1024) ? CROWDED_2 : LARGE_2;
 }
 
-/* A huge image comes from memory, where fetching in order is worth overfilling L1. The packing is the same.
+/* For a huge image, fetching in order is worth overfilling L1. The packing is the same.
  */
 static family family_for(const view *v) {
-  enum { HUGE_BYTES = 4 << 20 };
   const family kind = family_of(v->shape);
-  if (v->y.inputs * v->y.input_step < HUGE_BYTES || v->shape->dilation_width > 1) return kind;
+  if (!is_huge(v) || v->shape->dilation_width > 1) return kind;
   return kind == LARGE_1 ? MIDDLING_1 : kind == CROWDED_2 ? MIDDLING_2 : kind;
 }
 
@@ -68,7 +70,7 @@ typedef struct {
   size_t x, columns, count, edges;
 } tile_run;
 
-enum { MAX_RUNS = 4, LEAST_AHEAD_BYTES = 2048 };
+enum { MAX_RUNS = 4, LEAST_AHEAD_BYTES = 1024 };
 
 static size_t plan_band(const axis *across, size_t most, tile_run runs[MAX_RUNS]) {
   size_t used = 0;
@@ -98,7 +100,7 @@ static void convolve_view(const view *v) {
            .last_block = (v->shape->output_channels - block_of(v->shape)) * sizeof(float),
            .input_ahead = (3 - stride) * v->x.input_step +
                           max_size(LEAST_AHEAD_BYTES, most_columns * stride * v->x.input_step),
-           .output_ahead = max_size(LEAST_AHEAD_BYTES / 4, most_columns * v->x.output_step),
+           .output_ahead = max_size(LEAST_AHEAD_BYTES / 2, most_columns * v->x.output_step),
            .min = v->shape->min,
            .max = v->shape->max};
   for (size_t y = 0; y < v->y.outputs;) {

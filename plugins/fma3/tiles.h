@@ -36,4 +36,4 @@
   X(MIDDLING_2, 2, 2, 2, 2, FETCH_NEXT_TILE)                                                                 \
   X(LARGE_2, 2, 2, 4, 1, FETCH_OWN)                                                                          \
   X(CROWDED_2, 2, 2, 2, 2, FETCH_OWN)                                                                        \
-  X(JAMMED_2, 2, 1, 2, 4, FETCH_OWN)
+  X(JAMMED_2, 2, 1, 3, 4, FETCH_OWN)

@@ -6,7 +6,7 @@
 #define STRIP ((size_t)(SIMD_REGISTERS > 8 ? 7 : 4))
 #define MIDDLING ((size_t)(SIMD_REGISTERS > 8 ? 5 : 3))
 #define NARROW ((size_t)(SIMD_REGISTERS > 8 ? 4 : 2))
-enum { MAX_TAPS = 7 };
+enum { BROAD = 8, MAX_TAPS = 7 };
 
 /* How far a kernel may reach into the padding: short ones may be causal. */
 INLINE size_t most_padding(size_t taps) { return taps <= 4 ? taps - 1 : taps / 2; }
@@ -15,7 +15,21 @@ typedef struct {
   uintptr_t input, output; /* the first pixel of the first row that is inside the image */
   size_t rows, first_row;
   uint32_t padded; /* a bit for each input column that is not */
+  bool prefetches;
 } strip;
+
+/* The share of the channels at `at`, of what the next strip writes and of what it is the first to read. */
+INLINE void fetch_next_strip(const view *v, const strip *s, uintptr_t row_below, size_t at, size_t width, size_t columns, size_t stride) {
+  uintptr_t input = row_below + columns * v->x.input_step + at * (width * stride - 1);
+  UNROLLED (r, stride) {
+    input -= v->y.input_step;
+    OPAQUE(input);
+    UNROLLED (line, (width * stride * SIMD_BYTES + CACHE_LINE - 1) / CACHE_LINE) prefetch(NULL, input + line * CACHE_LINE);
+  }
+  uintptr_t output = s->output + width * (v->x.output_step + at);
+  OPAQUE(output);
+  UNROLLED (line, (width * SIMD_BYTES + CACHE_LINE - 1) / CACHE_LINE) prefetch(NULL, output + line * CACHE_LINE);
+}
 
 INLINE void convolve_strip(const view *v, const strip *s, size_t width, size_t taps, size_t stride,
                            uint32_t padded) {
@@ -25,7 +39,7 @@ INLINE void convolve_strip(const view *v, const strip *s, size_t width, size_t t
                columns = (width - 1) * stride + taps;
   const vf32 *packed = v->packed;
   for (size_t at = 0;; at = min_size(at + sizeof(vf32), last), packed += block) {
-    vf32 sums[STRIP], w[MAX_TAPS];
+    vf32 sums[BROAD], w[MAX_TAPS];
     UNROLLED (j, width) sums[j] = packed[0];
     const vf32 *weights = packed + skipped;
     uintptr_t row = s->input + at;
@@ -44,6 +58,7 @@ INLINE void convolve_strip(const view *v, const strip *s, size_t width, size_t t
           if (q - j * stride < taps) sums[j] = f_madd(sums[j], x, w[q - j * stride]);
       }
     }
+    if (taps >= 5 && s->prefetches) fetch_next_strip(v, s, row, at, width, columns, stride);
     const vf32 min = f_splat(v->shape->min), max = f_splat(v->shape->max);
     walk pixels = {s->output + at, output_pixel};
     UNROLLED (j, width) f_store(pixel_at(&pixels, j), f_clamp(sums[j], min, max));
@@ -51,8 +66,11 @@ INLINE void convolve_strip(const view *v, const strip *s, size_t width, size_t t
   }
 }
 
+INLINE bool has_broad_strip(size_t taps) { return SIMD_REGISTERS > 8 && taps == 5; }
+
 /* Of the widths that are compiled. A strip that is wider than what is left moves back over its neighbour. */
-INLINE size_t strip_width(size_t left, size_t total) {
+INLINE size_t strip_width(size_t left, size_t total, size_t taps) {
+  if (has_broad_strip(taps) && total % BROAD == 0 && total % STRIP != 0) return BROAD;
   const size_t wanted = next_size(left, STRIP);
   if (total < NARROW) return 1;
   return wanted <= NARROW ? NARROW : wanted > MIDDLING && total >= STRIP ? STRIP : MIDDLING;
@@ -60,19 +78,21 @@ INLINE size_t strip_width(size_t left, size_t total) {
 
 INLINE void convolve_image(const view *v, size_t taps, size_t stride) {
   for (size_t y = 0; y < v->y.outputs; y++) {
-    strip s;
+    strip s = {.prefetches = is_huge(v)};
     size_t end = 0;
     clip(&v->y, y * v->y.stride, v->y.taps, &s.first_row, &end);
     s.rows = end - s.first_row;
     const uintptr_t row = (uintptr_t)v->input + (y * v->y.stride + s.first_row - v->y.pad) * v->y.input_step;
     for (size_t done = 0; done < v->x.outputs;) {
-      const size_t width = strip_width(v->x.outputs - done, v->x.outputs),
+      const size_t width = strip_width(v->x.outputs - done, v->x.outputs, taps),
                    x = min_size(done, v->x.outputs - width);
       const size_t columns = (width - 1) * stride + taps;
       s.padded = inside_mask(&v->x, x * stride, columns) ^ ((UINT32_C(1) << columns) - 1);
       s.input = row + (x * stride - v->x.pad) * v->x.input_step;
       s.output = (uintptr_t)v->output + y * v->y.output_step + x * v->x.output_step;
-      if (width == STRIP && s.padded == 0)
+      if (has_broad_strip(taps) && width == BROAD)
+        convolve_strip(v, &s, BROAD, taps, stride, s.padded);
+      else if (width == STRIP && s.padded == 0)
         convolve_strip(v, &s, STRIP, taps, stride, 0);
       else if (width == STRIP)
         convolve_strip(v, &s, STRIP, taps, stride, s.padded);

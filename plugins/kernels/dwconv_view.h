@@ -88,6 +88,9 @@ INLINE size_t pixels_in_cache(size_t step) {
   return (size_t)8 * 4096 / min_size(max_size(step & -step, CACHE_LINE), 4096);
 }
 
+/* Whether an image is likely to come from memory, where prefetch repays what it costs in the caches. */
+INLINE bool is_huge(const view *v) { return v->y.inputs * v->y.input_step >= (size_t)4 << 20; }
+
 /* Whether the level below, with vectors half as wide, wastes fewer lanes on so few channels. */
 INLINE bool suits_narrower_level(const kern_shape *shape, size_t block) {
 #ifdef SIMD_X86
