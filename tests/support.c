@@ -43,21 +43,7 @@ size_t test_cases(void) {
 bool is_quick_run(void) { return test_cases() < 100; }
 
 problem square_layer(kern_type type, size_t side, size_t channels, uint32_t taps, uint32_t stride) {
-  const uint32_t pad = taps / 2;
-  problem p = {.op = KERN_OPERATOR_DWCONV,
-               .batch = 1,
-               .height = side,
-               .width = side,
-               .dwconv = {.type = type,
-                          .channels = channels,
-                          .kernel_height = taps,
-                          .kernel_width = taps,
-                          .stride_height = stride,
-                          .stride_width = stride,
-                          .pad_top = pad,
-                          .pad_left = pad,
-                          .pad_bottom = pad,
-                          .pad_right = pad}};
+  problem p = square_dwconv(type, side, channels, taps, stride, taps / 2);
   if (type == KERN_TYPE_F32) return p;
   p.dwconv.input_zero_point = type == KERN_TYPE_U8 ? 125 : -3;
   p.dwconv.weight_zero_point = type == KERN_TYPE_U8 ? 128 : 0;

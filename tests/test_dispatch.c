@@ -67,6 +67,13 @@ static void expect_kernel(problem p, const char *choices) {
 #  define FMA3_3X3 ""
 #  define AVX2_3X3 ""
 #endif
+#ifdef __i386__
+#  define STRIDED_ROW "avx2.dwconv_q8 "
+#else
+#  define STRIDED_ROW                                                                                        \
+    "avx512vnni.dwconv_q8_row neondot.dwconv_q8_dot avx512.dwconv_q8_row avx2.dwconv_q8_row "                \
+    "sse41.dwconv_q8_row neon.dwconv_q8_row "
+#endif
 #define EVERY_INTEGER(kernel)                                                                                \
   "avx512." kernel " avx2." kernel " sse41." kernel " sse2." kernel " neon." kernel " vector." kernel
 
@@ -107,6 +114,8 @@ TEST(convolutions_run_on_the_best_kernel) {
   expect_kernel(square_layer(KERN_TYPE_S8, 9, 48, 5, 1),
                 "avx512vnni.dwconv_q8_dot neondot.dwconv_q8_dot avx512.dwconv_q8 avx2.dwconv_q8 "
                 "sse2.dwconv_q8 neon.dwconv_q8 vector.dwconv_q8 scalar.dwconv_q8");
+  expect_kernel(square_layer(KERN_TYPE_S8, 9, 48, 5, 2),
+                STRIDED_ROW "sse2.dwconv_q8 vector.dwconv_q8 scalar.dwconv_q8");
   problem tflite = square_layer(KERN_TYPE_U8, 9, 48, 3, 2);
   tflite.dwconv.weight_zero_point = 151;
   tflite.requantize.scheme = KERN_REQUANTIZE_TFLITE;

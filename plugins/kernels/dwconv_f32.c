@@ -7,10 +7,15 @@ typedef vf32 lanes;
 typedef struct {
   vf32 plane[2];
 } pixel;
-typedef bool decoder; /* floats need none */
+typedef struct {
+  char unused; /* floats load as they are */
+} decoder;
 enum { GROUP = 1, STORES_DIRECTLY = true };
 
-INLINE decoder decoder_of(const kern_shape *shape) { return shape != NULL; }
+INLINE decoder decoder_of(const kern_shape *shape) {
+  (void)shape;
+  return (decoder){0};
+}
 
 INLINE pixel load_pixel(const decoder *decode, const uint8_t *from) {
   (void)decode;

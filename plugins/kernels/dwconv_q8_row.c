@@ -1,12 +1,27 @@
-/* Quantized kernels of one short row, as in Mamba. So few taps do not repay staging, so this reads the input
- * in place, a strip of outputs at a time with the channels innermost. */
+/* Quantized kernels that use each input too few times to repay staging: one short row, as in Mamba, and five
+ * columns at stride 2. This reads the input in place, a strip of outputs at a time with the channels
+ * innermost. */
 #include "dwconv_q8.h"
 #include "kernels.h"
 
-enum { TAPS = 4, STRIP = 4, COLUMNS = STRIP + TAPS - 1, ALL_COLUMNS = (1 << COLUMNS) - 1 };
+enum { STRIP = 4, SHORT_TAPS = 4, STRIDED_TAPS = 5 };
 
-/* A block is its header, then two planes for each pair of taps. */
-INLINE size_t block_size(const kern_shape *shape) { return header_size(shape) + TAPS * sizeof(vi32); }
+/* Eight sums need the registers, and widening on every load must be cheap. */
+#define TAKES_STRIDED (SIMD_REGISTERS > 8 && Q_WIDENS_AT_ONCE)
+
+/* What the compiler is to specialise on. */
+typedef struct {
+  size_t taps, stride;
+  bool is_signed;
+} variant;
+
+INLINE size_t columns_of_strip(variant kind) { return (STRIP - 1) * kind.stride + kind.taps; }
+INLINE size_t pairs_of(const kern_shape *shape) { return shape->kernel_width > SHORT_TAPS ? 3 : 2; }
+
+/* A block is its header, then for each row two planes for each pair of taps. */
+INLINE size_t block_size(const kern_shape *shape) {
+  return header_size(shape) + shape->kernel_height * pairs_of(shape) * 2 * sizeof(vi32);
+}
 static size_t packed_size(const kern_shape *shape) {
   return divide_up(shape->output_channels, Q_BLOCK) * block_size(shape);
 }
@@ -16,39 +31,71 @@ static void pack(const kern_shape *shape, const kern_constants *constants, void 
     const size_t first = block_start(block, Q_BLOCK, shape->output_channels);
     vi32 *to = pack_header(shape, constants, first, shape->input_zero_point,
                            (char *)packed + block * block_size(shape));
-    vi16 taps[TAPS] = {{0}};
-    for (size_t tap = 0; tap < shape->kernel_width; tap++)
-      taps[tap] = centred_weights(shape, constants, tap, first);
-    for (size_t i = 0; i < TAPS; i++) to[i] = q_pair(taps[i / 2 * 2], taps[i / 2 * 2 + 1], i % 2);
+    for (size_t row = 0; row < shape->kernel_height; row++) {
+      vi16 taps[STRIDED_TAPS + 1] = {{0}};
+      for (size_t tap = 0; tap < shape->kernel_width; tap++)
+        taps[tap] = centred_weights(shape, constants, row * shape->kernel_width + tap, first);
+      for (size_t i = 0; i < 2 * pairs_of(shape); i++)
+        *to++ = q_pair(taps[i / 2 * 2], taps[i / 2 * 2 + 1], i % 2);
+    }
   }
 }
 
-/* `inside` has a bit for each input column that is in the image; `count` outputs are wanted. */
-INLINE void convolve_strip(const view *v, uintptr_t input, uint8_t *output, uint32_t inside, size_t count,
-                           bool is_signed, kern_rounding rounding, bool large) {
-  const q_bounds bounds = q_bounds_of(v->shape);
-  const vi16 padding = (vi16){0} + (int16_t)v->shape->input_zero_point;
-  const size_t last = v->shape->output_channels - Q_BLOCK, size = block_size(v->shape),
-               scale_size = q_scale_size(v->shape);
-  const size_t input_step = v->x.input_step, output_step = v->x.output_step;
-  const vi32 *header = v->packed;
-  for (size_t c = 0;; c = min_size(c + Q_BLOCK, last), header += size / sizeof *header) {
-    const vi32 *weights = header + size / sizeof *header - TAPS;
-    vi32 sums[STRIP][2];
-    vi16 previous = padding;
-    walk pixels = {input + c, input_step};
-    UNROLLED (q, COLUMNS) {
-      const void *from = pixel_at(&pixels, q);
-      const vi16 pixel = inside >> q & 1 ? q_widen(SIMD_LOAD(q_block, from), is_signed) : padding;
-      UNROLLED (plane, 2) {
-        const vi32 pair = q_pair(previous, pixel, plane);
-        if (q - 1 < STRIP) sums[q - 1][plane] = q_madd_pair(header[plane], pair, weights[plane]);
-        if (q - 3 < STRIP) sums[q - 3][plane] = q_madd_pair(sums[q - 3][plane], pair, weights[2 + plane]);
+typedef struct {
+  uintptr_t input; /* may lie in the padding */
+  size_t top;      /* its row, which wraps around above the image */
+  uint8_t *output;
+  size_t count;    /* of outputs that are wanted */
+  uint32_t inside; /* a bit for each input column that is in the image */
+} strip;
+
+INLINE void add_row(vi32 sums[STRIP][2], walk pixels, const vi32 *weights, const uint8_t *padding,
+                    uint32_t inside, variant kind) {
+  const size_t columns = columns_of_strip(kind);
+  vi16 previous = {0};
+  UNROLLED (q, columns + kind.taps % 2) {
+    vi16 pixel = previous; /* past the last column, its weight is zero */
+    if (q < columns) {
+      const uint8_t *from = pixel_at(&pixels, q);
+      pixel = q_widen(SIMD_LOAD(q_block, inside >> q & 1 ? from : padding), kind.is_signed);
+    }
+    UNROLLED (plane, 2) {
+      const vi32 pair = q_pair(previous, pixel, plane);
+      UNROLLED (j, STRIP) {
+        const size_t tap = q - 1 - j * kind.stride;
+        if (tap >= kind.taps || tap % 2) continue;
+        if (SIMD_REGISTERS < 32) OPAQUE(weights); /* no register is free to keep a weight in */
+        sums[j][plane] = q_madd_pair(sums[j][plane], pair, weights[tap + plane]);
+        IN_ORDER(sums[j][plane]);
       }
-      previous = pixel;
+    }
+    previous = pixel;
+  }
+}
+
+INLINE void convolve_strip(const view *v, const strip *s, uint32_t inside, size_t count, variant kind,
+                           kern_rounding rounding, bool large) {
+  const q_bounds bounds = q_bounds_of(v->shape);
+  uint8_t padding[Q_BLOCK];
+  memset(padding, v->shape->input_zero_point, sizeof padding);
+  const size_t last = v->shape->output_channels - Q_BLOCK, scale_size = q_scale_size(v->shape);
+  const size_t rows = kind.taps == SHORT_TAPS ? 1 : v->y.taps, input_step = v->x.input_step,
+               output_step = v->x.output_step;
+  const vi32 *weights = v->packed;
+  for (size_t c = 0;; c = min_size(c + Q_BLOCK, last)) {
+    const vi32 *header = weights;
+    weights += 2 + 2 * scale_size / sizeof *weights;
+    vi32 sums[STRIP][2];
+    UNROLLED (plane, 2)
+      UNROLLED (j, STRIP) sums[j][plane] = header[plane];
+    uintptr_t input = s->input + c;
+    for (size_t row = s->top, end = row + rows; row != end; row++, input += v->y.input_step) {
+      add_row(sums, row < v->y.inputs ? (walk){input, input_step} : (walk){(uintptr_t)padding, 0}, weights,
+              padding, inside, kind);
+      weights += kind.taps + kind.taps % 2;
     }
     uint8_t spare[Q_BLOCK], *to[STRIP];
-    UNROLLED (j, STRIP) to[j] = j < count ? output + c + j * output_step : spare;
+    UNROLLED (j, STRIP) to[j] = j < count ? s->output + c + j * output_step : spare;
     UNROLLED (j, STRIP / 2)
       q_store_blocks(
           to[2 * j], to[2 * j + 1],
@@ -57,35 +104,49 @@ INLINE void convolve_strip(const view *v, uintptr_t input, uint8_t *output, uint
   }
 }
 
-INLINE void convolve_interior(const view *v, uintptr_t input, uint8_t *output, bool is_signed) {
-  WITH_ROUNDING(v->shape, convolve_strip, v, input, output, ALL_COLUMNS, STRIP, is_signed);
+INLINE void convolve_image(const view *given, variant kind) {
+  const view v = *given; /* a copy, which stores cannot alias */
+  const uint32_t all = (UINT32_C(1) << columns_of_strip(kind)) - 1;
+  const uint32_t middle = all >> 4 << 2; /* all but the two columns at each end */
+  for (size_t y = 0; y < v.y.outputs; y++)
+    for (size_t i = 0; i * STRIP < v.x.outputs; i++) {
+      const size_t x = block_start(i, STRIP, v.x.outputs), top = y * v.y.stride - v.y.pad;
+      const strip s = {(uintptr_t)v.input + top * v.y.input_step +
+                           (x * kind.stride - v.x.pad) * v.x.input_step,
+                       top, v.output + y * v.y.output_step + x * v.x.output_step, v.x.outputs - x,
+                       inside_mask(&v.x, x * kind.stride, columns_of_strip(kind))};
+      const bool is_full = s.count >= STRIP, is_short = kind.taps == SHORT_TAPS;
+      if (is_short && is_full && s.inside == all) /* here requantizing is most of the work */
+        WITH_ROUNDING(v.shape, convolve_strip, &v, &s, all, STRIP, kind);
+      else if (is_full && s.inside == all)
+        convolve_strip(&v, &s, all, STRIP, kind, v.shape->rounding, v.shape->large_scales);
+      else if (!is_short && is_full && (s.inside & middle) == middle)
+        convolve_strip(&v, &s, s.inside | middle, STRIP, kind, v.shape->rounding, v.shape->large_scales);
+      else
+        convolve_strip(&v, &s, s.inside, s.count, kind, v.shape->rounding, v.shape->large_scales);
+    }
 }
 
-static void convolve_view(const view *v) {
-  const bool is_signed = v->shape->type == KERN_TYPE_S8;
-  for (size_t y = 0; y < v->y.outputs; y++) {
-    const size_t row = y * v->y.stride - v->y.pad;
-    for (size_t x = 0; x < v->x.outputs; x += STRIP) {
-      const uintptr_t input = (uintptr_t)v->input + row * v->y.input_step + (x - v->x.pad) * v->x.input_step;
-      uint8_t *output = v->output + y * v->y.output_step + x * v->x.output_step;
-      const uint32_t inside = row < v->y.inputs ? inside_mask(&v->x, x, COLUMNS) : 0;
-      if (inside != ALL_COLUMNS || x + STRIP > v->x.outputs)
-        convolve_strip(v, input, output, inside, v->x.outputs - x, is_signed, v->shape->rounding,
-                       v->shape->large_scales);
-      else if (is_signed)
-        convolve_interior(v, input, output, true);
-      else
-        convolve_interior(v, input, output, false);
-    }
-  }
-}
+/* A function for each, so that each has the registers to itself. */
+NOINLINE void short_signed(const view *v) { convolve_image(v, (variant){SHORT_TAPS, 1, true}); }
+NOINLINE void short_unsigned(const view *v) { convolve_image(v, (variant){SHORT_TAPS, 1, false}); }
+NOINLINE void strided_signed(const view *v) { convolve_image(v, (variant){STRIDED_TAPS, 2, true}); }
+NOINLINE void strided_unsigned(const view *v) { convolve_image(v, (variant){STRIDED_TAPS, 2, false}); }
 
 static bool accepts(const kern_shape *s) {
-  return s->kernel_height == 1 && s->kernel_width <= TAPS && s->stride_width == 1 && s->multiplier == 1 &&
-         s->output_channels >= Q_BLOCK;
+  const bool is_short = s->kernel_height == 1 && s->kernel_width <= SHORT_TAPS && s->stride_width == 1;
+  const bool is_strided = TAKES_STRIDED && s->kernel_width == STRIDED_TAPS && s->stride_width == 2 &&
+                          view_stride(s) == 2 && s->stride_height > 1;
+  return (is_short || is_strided) && s->multiplier == 1 && s->output_channels >= Q_BLOCK;
 }
 
-static void run(const kern_dwconv_args *args) { for_each_view(args, convolve_view); }
+static void run(const kern_dwconv_args *args) {
+  const bool is_signed = args->shape->type == KERN_TYPE_S8;
+  if (TAKES_STRIDED && args->shape->kernel_width == STRIDED_TAPS)
+    for_each_view(args, is_signed ? strided_signed : strided_unsigned);
+  else
+    for_each_view(args, is_signed ? short_signed : short_unsigned);
+}
 
 const kern_kernel dwconv_q8_row = {KERNEL("dwconv_q8_row", DWCONV, RANK_ALTERNATIVE),
                                    .types = Q_TYPES,

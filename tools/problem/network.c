@@ -108,24 +108,12 @@ problem layer_problem(const layer *l) {
                                    .bias = l->bias,
                                    .clamp = l->relu6,
                                    .max = 6}};
-  const uint32_t taps = l->kind == LAYER_POOL ? (uint32_t)l->side : 3, pad = l->kind == LAYER_DEPTHWISE;
-  const uint32_t stride = l->kind == LAYER_POOL ? 1 : (uint32_t)l->stride;
-  return (problem){.op = KERN_OPERATOR_DWCONV,
-                   .batch = 1,
-                   .height = l->side,
-                   .width = l->side,
-                   .dwconv = {.struct_size = sizeof(kern_dwconv_desc),
-                              .channels = l->inputs,
-                              .kernel_height = taps,
-                              .kernel_width = taps,
-                              .stride_height = stride,
-                              .stride_width = stride,
-                              .pad_top = pad,
-                              .pad_left = pad,
-                              .pad_bottom = pad,
-                              .pad_right = pad,
-                              .weights = l->weights,
-                              .bias = l->bias,
-                              .clamp = l->relu6,
-                              .max = 6}};
+  problem p = l->kind == LAYER_POOL
+                  ? square_dwconv(KERN_TYPE_F32, l->side, l->inputs, (uint32_t)l->side, 1, 0)
+                  : square_dwconv(KERN_TYPE_F32, l->side, l->inputs, 3, (uint32_t)l->stride, 1);
+  p.dwconv.weights = l->weights;
+  p.dwconv.bias = l->bias;
+  p.dwconv.clamp = l->relu6;
+  p.dwconv.max = 6;
+  return p;
 }

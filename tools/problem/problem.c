@@ -63,6 +63,25 @@ layout problem_output_layout(const problem *p) {
                   true};
 }
 
+problem square_dwconv(kern_type type, size_t side, size_t channels, uint32_t taps, uint32_t stride,
+                      uint32_t pad) {
+  return (problem){.op = KERN_OPERATOR_DWCONV,
+                   .batch = 1,
+                   .height = side,
+                   .width = side,
+                   .dwconv = {.struct_size = sizeof(kern_dwconv_desc),
+                              .type = type,
+                              .channels = channels,
+                              .kernel_height = taps,
+                              .kernel_width = taps,
+                              .stride_height = stride,
+                              .stride_width = stride,
+                              .pad_top = pad,
+                              .pad_left = pad,
+                              .pad_bottom = pad,
+                              .pad_right = pad}};
+}
+
 static buffer tensor(size_t rows, size_t length, size_t stride, size_t element_size, placement place) {
   return buffer_create(((rows - 1) * or_default(stride, length) + length) * element_size, place);
 }

@@ -23,6 +23,10 @@ typedef struct {
   buffer input, weights, bias, scales, residual, output;
 } problem;
 
+/* One image, with `pad` pixels of padding on every side. */
+problem square_dwconv(kern_type type, size_t side, size_t channels, uint32_t taps, uint32_t stride,
+                      uint32_t pad);
+
 enum { UNTOUCHED_BYTE = 0xA5 };
 
 /* False if the description has no output, or is too large to address. */

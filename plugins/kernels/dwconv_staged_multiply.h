@@ -1,0 +1,84 @@
+/* The part of dwconv_staged.h that multiplies rows of the ring, a strip of outputs at a time. */
+#pragma once
+
+#include "dwconv_staged_plan.h"
+
+typedef struct {
+  entry *const *rows;
+  size_t row_count, groups;
+  const entry *weights;
+  const entry *partial; /* the sums so far; NULL: the bias */
+  uint8_t *to;
+  size_t to_step;
+  const kern_shape *final; /* NULL while more taps are to come */
+} pass;
+
+INLINE void strip(const plan *p, const pass *s, size_t x, size_t width, size_t output_step) {
+  lanes sums[MAX_STRIP][2];
+  UNROLLED (plane, 2) {
+    const lanes bias = ((const entry *)p->block)->plane[plane];
+    UNROLLED (i, width) sums[i][plane] = bias;
+  }
+  if (__builtin_expect(s->partial != NULL, 0))
+    UNROLLED (plane, 2)
+      UNROLLED (i, width) sums[i][plane] = s->partial[x + i].plane[plane];
+  const entry *weights = s->weights;
+  const size_t group_step = p->group_step, groups = s->groups;
+  for (entry *const *row = s->rows, *const *end = row + s->row_count; row != end; row++) {
+    const entry *inputs = *row + x * output_step, *row_end = weights + groups;
+    do {
+      UNROLLED (plane, 2) {
+        lanes w = weights->plane[plane];
+        IN_REGISTER(w);
+        UNROLLED (i, width) {
+          sums[i][plane] = multiply_add(sums[i][plane], w, inputs[i * output_step].plane[plane]);
+          IN_REGISTER(sums[i][plane]);
+        }
+      }
+      inputs += group_step;
+      OPAQUE(inputs);
+    } while (++weights != row_end);
+  }
+  const size_t to_step = STORES_DIRECTLY ? s->to_step : sizeof(entry);
+  uint8_t *to = s->to + x * to_step;
+  const kern_shape *final = STORES_DIRECTLY ? s->final : NULL;
+  if (final)
+    UNROLLED (i, width)
+      UNROLLED (plane, 2) sums[i][plane] = final_sum(sums[i][plane], final);
+  typedef lanes unaligned __attribute__((aligned(4)));
+  UNROLLED (i, width)
+    UNROLLED (plane, 2) ((unaligned *)(to + i * to_step))[plane] = sums[i][plane];
+}
+
+/* A function for each width keeps each one's set-up short. */
+#define STRIP_FUNCTION(name, width)                                                                          \
+  NOINLINE void name(const plan *p, const pass *s, size_t x) {                                               \
+    if (p->output_step == 1)                                                                                 \
+      strip(p, s, x, width, 1);                                                                              \
+    else if (GROUP == 1 && p->output_step == 2)                                                              \
+      strip(p, s, x, width, 2);                                                                              \
+    else                                                                                                     \
+      strip(p, s, x, width, p->output_step);                                                                 \
+  }
+
+STRIP_FUNCTION(strip1, 1)
+STRIP_FUNCTION(strip2, 2)
+STRIP_FUNCTION(strip3, 3)
+#if SIMD_REGISTERS > 8
+STRIP_FUNCTION(strip4, 4)
+STRIP_FUNCTION(strip5, 5)
+STRIP_FUNCTION(strip6, 6)
+STRIP_FUNCTION(strip7, 7)
+static void (*const strips[])(const plan *, const pass *, size_t) = {strip1, strip2, strip3, strip4,
+                                                                     strip5, strip6, strip7};
+#else
+static void (*const strips[])(const plan *, const pass *, size_t) = {strip1, strip2, strip3};
+#endif
+
+INLINE void multiply(const plan *p, const pass *s, size_t count) {
+  for (size_t x = 0; x < count;) {
+    const size_t width = next_size(count - x, MAX_STRIP);
+    strips[width - 1](p, s, x);
+    x += width;
+  }
+}
