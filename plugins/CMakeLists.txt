@@ -39,7 +39,7 @@ set_source_files_properties(kernels/pointwise.c PROPERTIES COMPILE_OPTIONS $<$<C
 if(KERN_CPU_FAMILY STREQUAL "i386")
   set(sse -msse2 -mfpmath=sse) # x87 has no vectors, and would round differently
 endif()
-kern_add_plugin(vector FLAGS ${sse} -Wno-psabi KERNELS ${everything})
+kern_add_plugin(vector FLAGS ${sse} -Wno-psabi KERNELS rmax window requantize ${f32} dwconv_q8)
 
 if(KERN_ARCH MATCHES "x86_64|i386")
   kern_add_plugin(sse2 FLAGS ${sse} KERNELS ${everything})

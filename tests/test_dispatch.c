@@ -75,7 +75,7 @@ static void expect_kernel(problem p, const char *choices) {
     "sse41.dwconv_q8_row neon.dwconv_q8_row "
 #endif
 #define EVERY_INTEGER(kernel)                                                                                \
-  "avx512." kernel " avx2." kernel " sse41." kernel " sse2." kernel " neon." kernel " vector." kernel
+  "avx512." kernel " avx2." kernel " sse41." kernel " sse2." kernel " neon." kernel
 
 TEST(streaming_operators_run_on_the_best_kernel) {
   expect_kernel((problem){.op = KERN_OPERATOR_RMAX, .n = 99},
@@ -89,7 +89,7 @@ TEST(streaming_operators_run_on_the_best_kernel) {
   problem p = {.op = KERN_OPERATOR_REQUANTIZE,
                .n = 99,
                .requantize = {.scheme = KERN_REQUANTIZE_TFLITE, .type = KERN_TYPE_U8, .scale = 1e-4}};
-  expect_kernel(p, EVERY_INTEGER("requantize") " scalar.requantize");
+  expect_kernel(p, EVERY_INTEGER("requantize") " vector.requantize scalar.requantize");
   p.requantize.scheme = KERN_REQUANTIZE_PRECISE;
   expect_kernel(p, "avx512.requantize avx2.requantize ssse3.requantize sse2.requantize neon.requantize "
                    "vector.requantize scalar.requantize");
@@ -110,7 +110,7 @@ TEST(convolutions_run_on_the_best_kernel) {
                 EVERY_FLOAT("pointwise") " scalar.pointwise");
   expect_kernel(square_layer(KERN_TYPE_S8, 9, 48, 3, 1),
                 "avx512vnni.dwconv_q8_dot_3x3 neondot.dwconv_q8_dot_3x3 " AVX2_3X3 EVERY_INTEGER(
-                    "dwconv_q8_3x3") " scalar.dwconv_q8");
+                    "dwconv_q8_3x3") " vector.dwconv_q8 scalar.dwconv_q8");
   expect_kernel(square_layer(KERN_TYPE_S8, 9, 48, 5, 1),
                 "avx512vnni.dwconv_q8_dot neondot.dwconv_q8_dot avx512.dwconv_q8 avx2.dwconv_q8 "
                 "sse2.dwconv_q8 neon.dwconv_q8 vector.dwconv_q8 scalar.dwconv_q8");
@@ -119,8 +119,8 @@ TEST(convolutions_run_on_the_best_kernel) {
   problem tflite = square_layer(KERN_TYPE_U8, 9, 48, 3, 2);
   tflite.dwconv.weight_zero_point = 151;
   tflite.requantize.scheme = KERN_REQUANTIZE_TFLITE;
-  expect_kernel(tflite,
-                "avx512vnni.dwconv_q8_3x3 " AVX2_3X3 EVERY_INTEGER("dwconv_q8_3x3") " scalar.dwconv_q8");
+  expect_kernel(tflite, "avx512vnni.dwconv_q8_3x3 " AVX2_3X3 EVERY_INTEGER(
+                            "dwconv_q8_3x3") " vector.dwconv_q8 scalar.dwconv_q8");
 }
 
 RUN_TESTS(CASE(exactly_the_plugins_that_the_cpu_can_run_are_loaded),

@@ -174,7 +174,7 @@ TEST(sums_either_side_of_24_bits_are_exact) {
 /* The tile depends on the channels, and its edges on the width. Random cases have too few channels for most.
  */
 TEST(every_f32_tile_is_right_at_every_edge) {
-  static const size_t channel_counts[] = {40, 100, 180, 192, 256, 512};
+  static const size_t channel_counts[] = {3, 7, 40, 100, 180, 192, 256, 512};
   for (size_t i = 0; i < COUNT_OF(channel_counts); i++)
     for (uint32_t stride = 1; stride <= 2; stride++)
       for (size_t width = 1; width <= (size_t)9 * stride; width += is_quick_run() ? 7 : 1) {

@@ -19,7 +19,7 @@ LOOPS = (
     ("neon", "narrow_stride2", "fmla", 72),
     ("neon", "in_order_stride2", "fmla", 54),
     ("neon", "width5_stride1", "fmla", 35),
-    ("neon", "multiply_4", "fmla", 96),
+    ("neon", "multiply_4", "fmla", 192),
     ("neon", "signed_stride1_float", "smlal", 40),
     ("neondot", "signed_stride1_float", "sdot", 12),
 )

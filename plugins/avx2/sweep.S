@@ -3,7 +3,8 @@
  * A sweep takes one block of channels along a row. Each step makes four vectors of sums, in two halves: at
  * stride 1 a half is one plane of both pixels, otherwise both planes of one pixel or block. Requantizing is a
  * long chain that would clog the scheduler, so each half does it for the half before, a stage at a time among
- * its own multiplies. That runs on from one sweep into the next. */
+ * its own multiplies. That runs on from one sweep into the next. Within a half, the order of the lines is the
+ * fastest that was measured on Zen 3; a plausible other order costs about 5%. */
 #include "../simd/x86_assembly.inc"
 #include "sweep.h"
 

@@ -35,8 +35,9 @@ LIES_AT(job, bottom_is_padding, JOB_BOTTOM_IS_PADDING);
 #define NAME(name, ...) name,
 typedef enum { EACH_FAMILY(NAME) FAMILIES } family;
 
-#define LIMITS(name, stride, rows, columns, vectors, fetches) {rows, columns, vectors},
-static const struct { size_t rows, columns, vectors; } limits[] = {EACH_FAMILY(LIMITS)};
+#define LIMITS(name, stride, rows, columns, vectors, lanes, fetches)                                         \
+  {rows, columns, (size_t)(vectors) * (lanes)},
+static const struct { size_t rows, columns, channels; } limits[] = {EACH_FAMILY(LIMITS)};
 
 /* The last index has a bit for padding on the left, then one for the right. */
 extern void (*const tiles[FAMILIES][MAX_TILE_ROWS][MAX_TILE_COLUMNS][4])(job *j);
@@ -48,6 +49,8 @@ static family family_of(const kern_shape *shape) {
   const size_t pixel = shape->input_channels * sizeof(float),
                room = pixels_in_cache(pixel * shape->dilation_width);
   const bool is_middling = pixel <= MIDDLING_PIXEL_BYTES && shape->dilation_width == 1;
+  if (pixel < sizeof(vf32) / 2) return view_stride(shape) == 1 ? SINGLE_1 : SINGLE_2;
+  if (pixel < sizeof(vf32)) return view_stride(shape) == 1 ? HALF_1 : HALF_2;
   if (view_stride(shape) == 1)
     return pixel <= 2 * CACHE_LINE ? SMALL_1 : is_middling ? MIDDLING_1 : room <= 16 ? CROWDED_1 : LARGE_1;
   if (pixel < 4 * CACHE_LINE) return SMALL_2;
@@ -83,7 +86,7 @@ static size_t plan_band(const axis *across, size_t most, tile_run runs[MAX_RUNS]
   return used;
 }
 
-static size_t block_of(const kern_shape *shape) { return limits[family_of(shape)].vectors * LANES; }
+static size_t block_of(const kern_shape *shape) { return limits[family_of(shape)].channels; }
 static size_t packed_size(const kern_shape *shape) { return f32_packed_size(shape, block_of(shape)); }
 
 static void convolve_view(const view *v) {
@@ -118,7 +121,7 @@ static void convolve_view(const view *v) {
   }
 }
 
-static bool accepts(const kern_shape *shape) { return dwconv_f32_3x3.accepts(shape); }
+static bool accepts(const kern_shape *shape) { return is_direct_3x3(shape) && shape->finite_weights; }
 static void pack(const kern_shape *shape, const kern_constants *constants, void *packed) {
   f32_pack(shape, constants, block_of(shape), packed);
 }

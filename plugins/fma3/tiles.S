@@ -26,51 +26,69 @@
 #define IS_IN_PASS(i, ky) ((i) < rows && (passes == 1 || (i) == pass) && ky >= 0 && ky < 3)
 #define OWN_AHEAD_BYTES 128
 
-#define least ymm14
-#define loaded ymm15
+#define LEAST 14
+#define LOADED 15
 
-/* Calls `action` with the values of two expressions, as the numbers in registers' names. */
-.macro numbered action, first, second, rest:vararg
-  .set first_number, \first
-  .set second_number, \second
+/* Calls one of the macros below with the family's kind of register, arithmetic and move, and with the values
+ * of two expressions, which can then be part of a register's name. */
+.macro emit action, first, second, rest
+  .set first_value, \first
+  .set second_value, \second
   .altmacro
-  \action %first_number, %second_number, \rest
+  .if lanes == 8
+    \action ymm, ps, vmovups, %first_value, %second_value, \rest
+  .elseif lanes == 4
+    \action xmm, ps, vmovups, %first_value, %second_value, \rest
+  .else
+    \action xmm, ss, vmovss, %first_value, %second_value, \rest
+  .endif
   .noaltmacro
 .endm
 
-.macro load_vector n, index, unused
-  vmovaps ymm\n, [weights + 32 * \index]
+.macro load mm, kind, move, n, bytes, address
+  \move \mm\n, [\address + \bytes]
 .endm
 
-.macro copy_vector n, source, unused
-  vmovaps ymm\n, ymm\source
+.macro load_bound mm, kind, move, n, bytes, address
+  vbroadcastss \mm\n, [\address + \bytes]
 .endm
 
-.macro multiply_add n, factor, operand
-  vfmadd231ps ymm\n, ymm\factor, \operand
+.macro copy mm, kind, move, n, source, unused
+  vmovaps \mm\n, \mm\source
 .endm
 
-.macro use_loaded
-  numbered multiply_add, sum, weight, loaded
+.macro add_loaded mm, kind, move, n, factor, input_number
+  vfmadd231\kind \mm\n, \mm\factor, \mm\input_number
 .endm
 
-.macro use_once address
-  numbered multiply_add, sum, weight, [\address]
+.macro add_from mm, kind, move, n, factor, address
+  vfmadd231\kind \mm\n, \mm\factor, [\address]
+.endm
+
+/* Given a NaN, these return their last operand. */
+.macro clamp mm, kind, move, n, low, high
+  vmax\kind \mm\n, \mm\low, \mm\n
+  vmin\kind \mm\n, \mm\high, \mm\n
+.endm
+
+.macro store mm, kind, move, n, bytes, address
+  \move [\address + \bytes], \mm\n
 .endm
 
 .macro load_input address
-  vmovups loaded, [\address]
+  emit load, LOADED, 0, \address
+.endm
+
+.macro use_loaded
+  emit add_loaded, sum, weight, LOADED
+.endm
+
+.macro use_once address
+  emit add_from, sum, weight, \address
 .endm
 
 .macro fetch_input address
   prefetcht0 [\address]
-.endm
-
-/* Given a NaN, these return their last operand. */
-.macro clamp_and_store n, bytes, address
-  vmaxps ymm\n, least, ymm\n
-  vminps ymm\n, loaded, ymm\n
-  vmovups [\address + \bytes], ymm\n
 .endm
 
 /* Calls `action` with the address of a pixel in the row. */
@@ -114,9 +132,9 @@
     at_pixel x, OWN_AHEAD_BYTES, fetch_input
   .endif
   .if uses == 1
-    at_pixel x, 32*vector, use_once
+    at_pixel x, vector_bytes*vector, use_once
   .elseif uses
-    at_pixel x, 32*vector, load_input
+    at_pixel x, vector_bytes*vector, load_input
     each_use use_loaded
   .endif
 .endm
@@ -128,7 +146,7 @@
     .if IS_IN_PASS(\i, ky) && (\i == 0 || vectors > 1 || (stride == 2 && ky > 0))
       .irp k, 0, 1, 2
         .set weight, WEIGHT(ky, \k)
-        numbered load_vector, weight, ((1+3*ky+\k)*vectors+vector)
+        emit load, weight, ((1+3*ky+\k)*vectors+vector)*vector_bytes, weights
       .endr
     .endif
   .endr
@@ -177,12 +195,13 @@
     .set vector, 0
     .rept vectors * ((\j < columns) & 1)
       .set sum, SUM(\i, \j, vector)
+      emit clamp, sum, LEAST, LOADED
       .if \j == 0
-        numbered clamp_and_store, sum, 32*vector, line
+        emit store, sum, vector_bytes*vector, line
       .elseif \j == 3
-        numbered clamp_and_store, sum, 32*vector, line+output_pixel_3
+        emit store, sum, vector_bytes*vector, line+output_pixel_3
       .else
-        numbered clamp_and_store, sum, 32*vector, line+output_pixel_1*\j
+        emit store, sum, vector_bytes*vector, line+output_pixel_1*\j
       .endif
       .set vector, vector + 1
     .endr
@@ -194,9 +213,9 @@
   .rept rows * columns * vectors
     .set bias, sum - sum / vectors * vectors
     .if sum == bias
-      numbered load_vector, sum, sum
+      emit load, sum, sum*vector_bytes, weights
     .else
-      numbered copy_vector, sum, bias
+      emit copy, sum, bias
     .endif
     .set sum, sum + 1
   .endr
@@ -207,8 +226,8 @@
     add_row
     .set y, y + 1
   .endr
-  vbroadcastss least, [job + JOB_MIN]
-  vbroadcastss loaded, [job + JOB_MAX]
+  emit load_bound, LEAST, JOB_MIN, job
+  emit load_bound, LOADED, JOB_MAX, job
   lea line, [output + offset_in_pixel]
   store_row 0
   .if rows == 2
@@ -240,13 +259,13 @@
 2:
   block_of_channels
   .if fetches == FETCH_NEXT_TILE
-    add input_ahead, 32 * vectors * (columns * stride - 1)
-    add output_ahead, 32 * vectors * (columns - 1)
+    add input_ahead, vector_bytes * vectors * (columns * stride - 1)
+    add output_ahead, vector_bytes * vectors * (columns - 1)
   .endif
-  add offset_in_pixel, 32 * vectors
+  add offset_in_pixel, vector_bytes * vectors
   cmp offset_in_pixel, [job + JOB_LAST_BLOCK]
   cmova offset_in_pixel, [job + JOB_LAST_BLOCK]
-  add weights, 320 * vectors
+  add weights, 10 * vector_bytes * vectors
   cmp weights, [job + JOB_WEIGHTS_END]
   jne 2b
   imul line, pixel_1, columns * stride
@@ -259,9 +278,11 @@
 .endm
 
 /* A function for each size of tile and each pair of side edges. */
-.macro family prefix, step, most_rows, most_columns, width, policy
+.macro family prefix, step, most_rows, most_columns, width, floats, policy
   .set stride, \step
   .set vectors, \width
+  .set lanes, \floats
+  .set vector_bytes, 4 * lanes
   .set fetches, \policy
   .irp r, 1, 2
     .irp c, 1, 2, 3, 4

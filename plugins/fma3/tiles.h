@@ -26,14 +26,19 @@
 #define MAX_TILE_ROWS 2
 #define MAX_TILE_COLUMNS 4
 
-/* Name and stride; a tile's most rows and columns, and its vectors of channels; what it prefetches. */
+/* Name and stride; a tile's most rows and columns, its vectors of channels and their lanes; what it
+ * prefetches. */
 #define EACH_FAMILY(X)                                                                                       \
-  X(SMALL_1, 1, 2, 4, 1, FETCH_NOTHING)                                                                      \
-  X(MIDDLING_1, 1, 2, 4, 1, FETCH_NEXT_TILE)                                                                 \
-  X(LARGE_1, 1, 2, 4, 1, FETCH_OWN)                                                                          \
-  X(CROWDED_1, 1, 2, 3, 2, FETCH_OWN)                                                                        \
-  X(SMALL_2, 2, 2, 4, 1, FETCH_NOTHING)                                                                      \
-  X(MIDDLING_2, 2, 2, 2, 2, FETCH_NEXT_TILE)                                                                 \
-  X(LARGE_2, 2, 2, 4, 1, FETCH_OWN)                                                                          \
-  X(CROWDED_2, 2, 2, 2, 2, FETCH_OWN)                                                                        \
-  X(JAMMED_2, 2, 1, 3, 4, FETCH_OWN)
+  X(SINGLE_1, 1, 2, 4, 1, 1, FETCH_NOTHING)                                                                  \
+  X(HALF_1, 1, 2, 4, 1, 4, FETCH_NOTHING)                                                                    \
+  X(SMALL_1, 1, 2, 4, 1, 8, FETCH_NOTHING)                                                                   \
+  X(MIDDLING_1, 1, 2, 4, 1, 8, FETCH_NEXT_TILE)                                                              \
+  X(LARGE_1, 1, 2, 4, 1, 8, FETCH_OWN)                                                                       \
+  X(CROWDED_1, 1, 2, 3, 2, 8, FETCH_OWN)                                                                     \
+  X(SINGLE_2, 2, 2, 4, 1, 1, FETCH_NOTHING)                                                                  \
+  X(HALF_2, 2, 2, 4, 1, 4, FETCH_NOTHING)                                                                    \
+  X(SMALL_2, 2, 2, 4, 1, 8, FETCH_NOTHING)                                                                   \
+  X(MIDDLING_2, 2, 2, 2, 2, 8, FETCH_NEXT_TILE)                                                              \
+  X(LARGE_2, 2, 2, 4, 1, 8, FETCH_OWN)                                                                       \
+  X(CROWDED_2, 2, 2, 2, 2, 8, FETCH_OWN)                                                                     \
+  X(JAMMED_2, 2, 1, 3, 4, 8, FETCH_OWN)

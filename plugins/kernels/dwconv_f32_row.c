@@ -19,16 +19,19 @@ typedef struct {
 } strip;
 
 /* The share of the channels at `at`, of what the next strip writes and of what it is the first to read. */
-INLINE void fetch_next_strip(const view *v, const strip *s, uintptr_t row_below, size_t at, size_t width, size_t columns, size_t stride) {
+INLINE void fetch_next_strip(const view *v, const strip *s, uintptr_t row_below, size_t at, size_t width,
+                             size_t columns, size_t stride) {
   uintptr_t input = row_below + columns * v->x.input_step + at * (width * stride - 1);
   UNROLLED (r, stride) {
     input -= v->y.input_step;
     OPAQUE(input);
-    UNROLLED (line, (width * stride * SIMD_BYTES + CACHE_LINE - 1) / CACHE_LINE) prefetch(NULL, input + line * CACHE_LINE);
+    UNROLLED (line, (width * stride * SIMD_BYTES + CACHE_LINE - 1) / CACHE_LINE)
+      prefetch(NULL, input + line * CACHE_LINE);
   }
   uintptr_t output = s->output + width * (v->x.output_step + at);
   OPAQUE(output);
-  UNROLLED (line, (width * SIMD_BYTES + CACHE_LINE - 1) / CACHE_LINE) prefetch(NULL, output + line * CACHE_LINE);
+  UNROLLED (line, (width * SIMD_BYTES + CACHE_LINE - 1) / CACHE_LINE)
+    prefetch(NULL, output + line * CACHE_LINE);
 }
 
 INLINE void convolve_strip(const view *v, const strip *s, size_t width, size_t taps, size_t stride,

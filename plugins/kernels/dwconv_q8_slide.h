@@ -144,12 +144,9 @@ INLINE void sweep_image(const view *given, variant kind) {
   }                                                                                                          \
   static void name(const view *v) {                                                                          \
     const kern_rounding rounding = v->shape->rounding;                                                       \
-    if (!v->shape->large_scales && rounding == KERN_ROUNDING_FLOAT)                                          \
-      name##_float(v);                                                                                       \
-    else if (Q_SPECIALISES_TWICE && !v->shape->large_scales && rounding == KERN_ROUNDING_TWICE)              \
-      name##_twice(v);                                                                                       \
-    else                                                                                                     \
-      name##_other(v);                                                                                       \
+    (v->shape->large_scales || rounding == KERN_ROUNDING_ONCE ? name##_other                                 \
+     : rounding == KERN_ROUNDING_FLOAT                        ? name##_float                                 \
+                                                              : name##_twice)(v);                                                   \
   }
 
 SWEEP_FUNCTIONS(signed_stride1, 1, true)

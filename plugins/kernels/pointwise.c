@@ -26,7 +26,7 @@ enum {
   FAR_BYTES = 208 << 10, /* of input, for one that stays in L2 */
   SMALL_WEIGHT_BYTES = 64 << 10,
   SHALLOW_DEPTH = 32,
-  PIXELS_AHEAD = 36, /* of output to prefetch */
+  PIXELS_AHEAD = 36, /* of output to prefetch, where a tile would be over before it arrived */
   UNROLL = 8,        /* input channels in one turn of the loop */
   PIXEL_UNIT = 12    /* a whole number of any tile */
 };
@@ -53,6 +53,7 @@ typedef struct {
   size_t input_stride, residual_stride, output_stride;
   const vf32 *columns;
   uintptr_t upcoming, upcoming_end; /* weights to prefetch, a line every few input channels */
+  size_t output_ahead;              /* bytes to the output that is worth prefetching */
   size_t depth;
   float min, max;
 } cursor;
@@ -61,8 +62,10 @@ typedef struct {
 INLINE void add_channels(vf32 sums[][MAX_VECTORS], const float *const *rows, const vf32 *const *columns,
                          size_t at, size_t count, size_t pixels, size_t vectors) {
   size_t column_at = at * LANES;
+#ifdef SIMD_X86 /* where an address can hold an index and an offset at once */
   OPAQUE(at);
   OPAQUE(column_at);
+#endif
   UNROLLED (k, count) {
     vf32 w[MAX_VECTORS];
     UNROLLED (v, vectors) {
@@ -111,7 +114,7 @@ INLINE void multiply(cursor *t, const vf32 *const *columns, size_t pixels, size_
 
   OPAQUE(t);
   float *output = t->output;
-  const size_t output_stride = t->output_stride, ahead = PIXELS_AHEAD * output_stride * sizeof(float);
+  const size_t output_stride = t->output_stride, ahead = t->output_ahead;
   const vf32 min = f_splat(t->min), max = f_splat(t->max);
   UNROLLED (p, pixels) {
     UNROLLED (line, (vectors * SIMD_BYTES + CACHE_LINE - 1) / CACHE_LINE)
@@ -133,7 +136,7 @@ INLINE void multiply_pixels(cursor *t, size_t count, size_t vectors) {
   for (; count >= 2 * most - 1 || count == most; count -= most) multiply(t, columns, most, vectors);
   while (count > 0) {
     const size_t pixels = next_size(count, most - 1);
-    WITH_CONSTANT(height, pixels, most - 1, multiply(t, columns, height, vectors));
+    WITH_CONSTANT(height, pixels, min_size(MAX_PIXELS - 1, most - 1), multiply(t, columns, height, vectors));
     count -= pixels;
   }
 }
@@ -187,6 +190,7 @@ static void run_block(const kern_pointwise_args *a, size_t first, size_t count, 
                 .min = a->shape->min,
                 .max = a->shape->max};
     t.upcoming = (uintptr_t)t.columns;
+    if (depth <= 2 * (size_t)SHALLOW_DEPTH) t.output_ahead = PIXELS_AHEAD * t.output_stride * sizeof(float);
     if (prefetches) {
       t.upcoming += vectors * column_size(a->shape);
       t.upcoming_end = t.upcoming + min_size(vectors, left - vectors) * column_size(a->shape);

@@ -78,19 +78,12 @@ INLINE const q_scale *q_scale_at(const void *first, size_t index, size_t size) {
 #  define Q_WIDENS_AT_ONCE false
 #endif
 
-/* Compiler vectors make the integer schemes so long that a copy for the common one would only add size. */
-#ifdef SIMD_PORTABLE
-#  define Q_SPECIALISES_TWICE false
-#else
-#  define Q_SPECIALISES_TWICE true
-#endif
-
 /* Calls an inline function with (rounding, large) added, as constants in the common cases. */
 #define WITH_ROUNDING(shape, function, ...)                                                                  \
   do {                                                                                                       \
     if (!(shape)->large_scales && (shape)->rounding == KERN_ROUNDING_FLOAT)                                  \
       function(__VA_ARGS__, KERN_ROUNDING_FLOAT, false);                                                     \
-    else if (Q_SPECIALISES_TWICE && !(shape)->large_scales && (shape)->rounding == KERN_ROUNDING_TWICE)      \
+    else if (!(shape)->large_scales && (shape)->rounding == KERN_ROUNDING_TWICE)                             \
       function(__VA_ARGS__, KERN_ROUNDING_TWICE, false);                                                     \
     else                                                                                                     \
       function(__VA_ARGS__, (shape)->rounding, (shape)->large_scales);                                       \

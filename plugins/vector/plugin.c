@@ -8,4 +8,4 @@
 
 KERN_DECLARE_PLUGIN("vector", PLUGIN_LEVEL, FEATURES, &rmax, &window, &requantize, &dwconv_f32,
                     &dwconv_f32_row, &dwconv_f32_3x3, &dwconv_f32_3x3_narrow, &dwconv_f32_3x3_wide,
-                    &pointwise, &dwconv_q8, &dwconv_q8_3x3, &dwconv_q8_row);
+                    &pointwise, &dwconv_q8);
