@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import shutil
 import subprocess
 import tempfile
@@ -44,6 +45,26 @@ class CommandTest(unittest.TestCase):
         options = [line.split()[0] for line in kern("--help").splitlines() if line.startswith("  --")]
         self.assertGreater(len(options), 20)
         self.assertEqual([option for option in options if option not in manual], [])
+
+    def test_threads_that_cannot_start_are_reported_by_the_network_benchmark(self):
+        if json.loads(kern("info", "--json"))["cpu"]["usable_cores"] < 2:
+            self.skipTest("it starts threads only with two cores or more")
+
+        def leave_no_room_for_a_stack():
+            resource.setrlimit(resource.RLIMIT_STACK, (1 << 30, 1 << 30))
+            resource.setrlimit(resource.RLIMIT_AS, (1 << 29, 1 << 29))
+
+        line = [BUILD / "bin/kern", "bench", "mobilenet", "--kernel", "default", "--no-peers", *QUICK]
+        result = subprocess.run(
+            line,
+            capture_output=True,
+            text=True,
+            preexec_fn=leave_no_room_for_a_stack,
+            timeout=30,
+            check=False,
+        )
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("threads is 2", result.stderr)
 
     def test_mistakes_are_named(self):
         for line, words in {

@@ -60,8 +60,7 @@ static family family_of(const kern_shape *shape) {
   return room <= 64 || (room <= 128 && pixel <= 1024) ? CROWDED_2 : LARGE_2;
 }
 
-/* For a huge image, fetching in order is worth overfilling L1. The packing is the same.
- */
+/* For a huge image, fetching in order is worth overfilling L1. The packing is the same. */
 static family family_for(const view *v) {
   const family kind = family_of(v->shape);
   if (!is_huge(v) || v->shape->dilation_width > 1) return kind;

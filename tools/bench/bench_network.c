@@ -167,6 +167,8 @@ static void bench_at(const context_cache *contexts, const network *net, size_t t
                      report *r) {
   settings s = *contexts->settings;
   s.context.threads = threads;
+  /* pthreadpool_create would wait forever for threads that cannot start; kern reports that. */
+  kern_context_destroy(open_context(&s.context, NULL));
   s.context.parallel_for = on_pool;
   s.context.parallel_for_pool = pthreadpool_create(threads);
   if (s.context.parallel_for_pool == NULL) fatal("out of memory for %zu threads", threads);
