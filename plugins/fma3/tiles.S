@@ -131,7 +131,7 @@
   .if fetches == FETCH_OWN && is_first_pass && y >= 3 - stride && x >= 3 - stride
     at_pixel x, OWN_AHEAD_BYTES, fetch_input
   .endif
-  .if uses == 1
+  .if uses == 1 && lanes > 1 /* qemu 7.2 reads a whole vector for a scalar FMA's operand */
     at_pixel x, vector_bytes*vector, use_once
   .elseif uses
     at_pixel x, vector_bytes*vector, load_input
