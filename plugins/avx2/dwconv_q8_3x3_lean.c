@@ -3,7 +3,7 @@
  *
  * - One shuffle both interleaves and widens. It cannot extend a sign, so signed bytes go to the top of their
  *   word, and the sums carry a gain of 2^8, which the scales take out. Unsigned sums get 2^7 from the
- * weights.
+ *   weights.
  * - With that gain, the high half of a product holds every bit that the integer schemes round by.
  * - At stride 1, two neighbours share a multiply. With bottom weights (a, b, c) over inputs p, q, r and s,
  *   they need (ap + (b - a)q) + (cr + aq) and ((b - c)r + cs) + (cr + aq).
@@ -64,6 +64,7 @@ static size_t block_size(const kern_shape *shape) {
 }
 static uint32_t input_gain(const kern_shape *shape) { return shape->type == KERN_TYPE_S8 ? 8 : 0; }
 static uint32_t weight_gain(const kern_shape *shape) { return shape->type == KERN_TYPE_S8 ? 0 : 7; }
+static uint32_t sum_gain(const kern_shape *shape) { return input_gain(shape) + weight_gain(shape); }
 
 static size_t step_form(const kern_shape *shape) {
   const size_t channels = shape->output_channels;
@@ -98,7 +99,7 @@ static void put(char *plane, size_t offset, size_t lane, uint32_t value) {
 
 static void pack_scale(const kern_shape *shape, kern_scale summed, kern_scale rounded, char *plane,
                        size_t lane) {
-  const uint32_t gain = input_gain(shape) + weight_gain(shape);
+  const uint32_t gain = sum_gain(shape);
   if (is_float(shape)) {
     ((float *)(plane + BLOCK_FACTOR))[lane] = summed.multiplier ? summed.scale / (float)(1 << gain) : 0;
     return;
@@ -118,7 +119,7 @@ static uint32_t weight_pair(const kern_shape *shape, int32_t a, int32_t b) {
 
 static void pack_channel(const kern_shape *shape, const kern_constants *constants, size_t channel,
                          char *plane, size_t lane) {
-  const uint32_t gain = input_gain(shape) + weight_gain(shape),
+  const uint32_t gain = sum_gain(shape),
                  bias = folded_bias(shape, constants, channel, shape->input_zero_point);
   int32_t w[9];
   for (size_t tap = 0; tap < 9; tap++) w[tap] = centred_weight(shape, constants, tap, channel);

@@ -135,8 +135,8 @@ NOINLINE void strided_unsigned(const view *v) { convolve_image(v, (variant){STRI
 
 static bool accepts(const kern_shape *s) {
   const bool is_short = s->kernel_height == 1 && s->kernel_width <= SHORT_TAPS && s->stride_width == 1;
-  const bool is_strided = TAKES_STRIDED && s->kernel_width == STRIDED_TAPS && s->stride_width == 2 &&
-                          view_stride(s) == 2 && s->stride_height > 1;
+  const bool is_strided =
+      TAKES_STRIDED && s->kernel_width == STRIDED_TAPS && view_stride(s) == 2 && s->stride_height > 1;
   return (is_short || is_strided) && s->multiplier == 1 && s->output_channels >= Q_BLOCK;
 }
 
