@@ -51,18 +51,18 @@ if(KERN_ARCH MATCHES "x86_64|i386")
 endif()
 
 if(KERN_ASSEMBLY)
-  target_sources(kern_fma3 PRIVATE fma3/dwconv_f32_3x3_lean.c fma3/tiles.S)
+  target_sources(kern_fma3 PRIVATE fma3/dwconv_f32_3x3_lean.c fma3/tiles.S fma3/dwconv_f32_3x3_strips.c fma3/strips.S)
   target_sources(kern_avx2 PRIVATE avx2/dwconv_q8_3x3_lean.c avx2/sweep.S)
   # The C compiler drives the assembler, so that no second toolchain has to be set up.
-  set_source_files_properties(fma3/tiles.S avx2/sweep.S PROPERTIES LANGUAGE C
+  set_source_files_properties(fma3/tiles.S fma3/strips.S avx2/sweep.S PROPERTIES LANGUAGE C
     COMPILE_OPTIONS "-xassembler-with-cpp;$<$<C_COMPILER_ID:Clang>:-fno-integrated-as;-Qunused-arguments>")
 endif()
 
 if(KERN_ARCH STREQUAL "x86_64")
   set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mtune=haswell)
-  kern_add_plugin(avx512 FLAGS ${avx512} KERNELS ${everything})
+  kern_add_plugin(avx512 FLAGS ${avx512} KERNELS ${everything} dwconv_f32_3x3_strips)
   kern_add_plugin(avx512vnni FLAGS ${avx512} -mavx512vnni KERNELS ${q8} ${dot})
-  set(KERN_avx512_KERNELS ${everything} PARENT_SCOPE) # the tests build these again, emulated
+  set(KERN_avx512_KERNELS ${everything} dwconv_f32_3x3_strips PARENT_SCOPE) # the tests build these again, emulated
   set(KERN_avx512vnni_KERNELS ${q8} ${dot} PARENT_SCOPE)
 elseif(KERN_ARCH STREQUAL "aarch64")
   kern_add_plugin(neon FLAGS -flax-vector-conversions KERNELS ${everything} dwconv_f32_3x3_in_order)

@@ -61,7 +61,7 @@ static void expect_kernel(problem p, const char *choices) {
   "avx512." kernel " fma3." kernel " avx." kernel " sse2." kernel " neonfma." kernel " neon." kernel         \
   " vector." kernel
 #ifdef KERN_ASSEMBLY
-#  define FMA3_3X3 "avx512.dwconv_f32_3x3 fma3.dwconv_f32_3x3_lean "
+#  define FMA3_3X3 "avx512.dwconv_f32_3x3 fma3.dwconv_f32_3x3_strips "
 #  define AVX2_3X3 "avx512.dwconv_q8_3x3 avx2.dwconv_q8_3x3_lean "
 #else
 #  define FMA3_3X3 ""

@@ -171,22 +171,55 @@ TEST(sums_either_side_of_24_bits_are_exact) {
   }
 }
 
-/* The tile depends on the channels, and its edges on the width. Random cases have too few channels for most.
- */
-TEST(every_f32_tile_is_right_at_every_edge) {
-  static const size_t channel_counts[] = {3, 7, 40, 100, 180, 192, 256, 512};
+/* The channels choose between tiles and strips, and the width chooses their edges. Random cases have too few
+ * channels to be cut into several strips' worth. */
+TEST(every_f32_tile_and_strip_is_right_at_every_edge) {
+  static const size_t channel_counts[] = {3, 7, 24, 40, 141, 192, 264, 512};
   for (size_t i = 0; i < COUNT_OF(channel_counts); i++)
     for (uint32_t stride = 1; stride <= 2; stride++)
       for (size_t width = 1; width <= (size_t)9 * stride; width += is_quick_run() ? 7 : 1) {
         problem p = square_layer(KERN_TYPE_F32, (size_t)3 * stride - width % 2, channel_counts[i], 3, stride);
-        p.width = width + width / 9 * 6;
+        p.width = width + width / 9 * 12;
         p.dwconv.pad_left = width < 3 || width % 3;
         p.dwconv.output_pixel_stride = channel_counts[i] + width % 2;
         right_on_every_isa(p);
       }
+}
+
+static void evict(const buffer *b) {
+#ifdef __x86_64__
+  for (size_t at = 0; at < b->bytes; at += 64) __builtin_ia32_clflush((const char *)b->data + at);
+  __builtin_ia32_mfence();
+#else
+  (void)b;
+#endif
+}
+
+static void compare_warm_with_cold(kern_context *ctx, void *argument) {
+  const problem *p = argument;
+  assert_right(p, ctx);
+  void *warm = memcpy(checked_calloc(p->output.bytes, 1), p->output.data, p->output.bytes);
+  instance i;
+  ASSERT_OK(instance_create(p, ctx, &i));
+  problem_reset_output(p);
+  evict(&p->input);
+  evict(&p->output);
+  ASSERT_OK(instance_run(&i));
+  assert_memory_equal(p->output.data, warm, p->output.bytes);
+  instance_destroy(&i);
+  free(warm);
+}
+
+/* Some kernels take another way through an image that they find out of the caches. */
+TEST(results_do_not_depend_on_what_is_cached) {
   if (is_quick_run()) return;
   for (uint32_t stride = 1; stride <= 2; stride++)
-    right_on_every_isa(square_layer(KERN_TYPE_F32, 75, 192, 3, stride));
+    for (uint32_t taps = 3; taps <= 5; taps += 2) {
+      problem p = square_layer(KERN_TYPE_F32, 17, 140, taps, stride);
+      prepare(&p);
+      for_each_isa(compare_warm_with_cold, &p);
+      problem_destroy(&p);
+    }
 }
 
 TEST(rows_that_are_cut_into_panels_are_right) {
@@ -264,6 +297,7 @@ RUN_TESTS(CASE(every_kernel_matches_the_reference_on_random_cases),
           CASE(window_is_exact_at_every_length_and_shift),
           CASE(requantize_is_exact_on_extreme_inputs_and_scales),
           CASE(weights_of_minus_128_give_the_exact_sum), CASE(sums_either_side_of_24_bits_are_exact),
-          CASE(every_f32_tile_is_right_at_every_edge), CASE(rows_that_are_cut_into_panels_are_right),
+          CASE(every_f32_tile_and_strip_is_right_at_every_edge),
+          CASE(results_do_not_depend_on_what_is_cached), CASE(rows_that_are_cut_into_panels_are_right),
           CASE(shapes_that_outgrow_tiles_and_buffers_are_right),
           CASE(every_f32_shape_gets_vector_code_of_one_arithmetic))

@@ -1,110 +1,27 @@
 /* The loops of dwconv_f32_3x3_lean.c: a run of like tiles along a row, channels innermost. Compilers spend a
  * quarter more instructions on them, which shows most when a core runs two threads. */
-#include "../simd/x86_assembly.inc"
+#include "steps.inc"
 #include "tiles.h"
 
-#define job rdi
 #define input rsi /* of the tile */
 #define output rdx
 #define offset_in_pixel rcx
 #define weights rax
 #define line r8 /* the row in hand */
 #define input_row r9
-#define pixel_1 r10 /* so many input pixels, in bytes */
-#define pixel_3 r11
-#define pixel_5 rbx
-#define pixel_7 rbp
 #define output_pixel_1 r12
 #define output_pixel_3 r13
 #define input_ahead r14
 #define output_ahead r15
 
 /* Vector registers by number: the sums, then two rows of weights, so that one load of an input serves both
- * rows of outputs. Past eight sums there is room for only one, and each row of outputs takes a pass. */
+ * rows of outputs. */
 #define SUM(i, j, v) (((i) * columns + (j)) * vectors + (v))
-#define WEIGHT(ky, kx) (8 + (passes - 1) * 4 + (2 - passes) * (((ky) + stride - 1) / stride & 1) * 3 + (kx))
-#define IS_IN_PASS(i, ky) ((i) < rows && (passes == 1 || (i) == pass) && ky >= 0 && ky < 3)
-#define OWN_AHEAD_BYTES 128
+#define WEIGHT(ky, kx) (8 + (((ky) + stride - 1) / stride & 1) * 3 + (kx))
+#define IS_IN_TILE(i, ky) ((i) < rows && ky >= 0 && ky < 3)
 
 #define LEAST 14
 #define LOADED 15
-
-/* Calls one of the macros below with the family's kind of register, arithmetic and move, and with the values
- * of two expressions, which can then be part of a register's name. */
-.macro emit action, first, second, rest
-  .set first_value, \first
-  .set second_value, \second
-  .altmacro
-  .if lanes == 8
-    \action ymm, ps, vmovups, %first_value, %second_value, \rest
-  .elseif lanes == 4
-    \action xmm, ps, vmovups, %first_value, %second_value, \rest
-  .else
-    \action xmm, ss, vmovss, %first_value, %second_value, \rest
-  .endif
-  .noaltmacro
-.endm
-
-.macro load mm, kind, move, n, bytes, address
-  \move \mm\n, [\address + \bytes]
-.endm
-
-.macro load_bound mm, kind, move, n, bytes, address
-  vbroadcastss \mm\n, [\address + \bytes]
-.endm
-
-.macro copy mm, kind, move, n, source, unused
-  vmovaps \mm\n, \mm\source
-.endm
-
-.macro add_loaded mm, kind, move, n, factor, input_number
-  vfmadd231\kind \mm\n, \mm\factor, \mm\input_number
-.endm
-
-.macro add_from mm, kind, move, n, factor, address
-  vfmadd231\kind \mm\n, \mm\factor, [\address]
-.endm
-
-/* Given a NaN, these return their last operand. */
-.macro clamp mm, kind, move, n, low, high
-  vmax\kind \mm\n, \mm\low, \mm\n
-  vmin\kind \mm\n, \mm\high, \mm\n
-.endm
-
-.macro store mm, kind, move, n, bytes, address
-  \move [\address + \bytes], \mm\n
-.endm
-
-.macro load_input address
-  emit load, LOADED, 0, \address
-.endm
-
-.macro use_loaded
-  emit add_loaded, sum, weight, LOADED
-.endm
-
-.macro use_once address
-  emit add_from, sum, weight, \address
-.endm
-
-.macro fetch_input address
-  prefetcht0 [\address]
-.endm
-
-/* Calls `action` with the address of a pixel in the row. */
-.macro at_pixel index, bytes, action
-  .if \index == 0
-    \action line+\bytes
-  .elseif \index == 3 || \index == 6
-    \action line+pixel_3*(\index/3)+\bytes
-  .elseif \index == 5
-    \action line+pixel_5+\bytes
-  .elseif \index == 7
-    \action line+pixel_7+\bytes
-  .else
-    \action line+pixel_1*\index+\bytes
-  .endif
-.endm
 
 /* Calls `action` with each sum that the input pixel at (y, x) belongs to, and its weight. */
 .macro each_use action
@@ -112,7 +29,7 @@
     .irp j, 0, 1, 2, 3
       .set ky, y - \i * stride
       .set kx, x - \j * stride
-      .if IS_IN_PASS(\i, ky) && \j < columns && kx >= 0 && kx < 3
+      .if IS_IN_TILE(\i, ky) && \j < columns && kx >= 0 && kx < 3
         .set sum, SUM(\i, \j, vector)
         .set weight, WEIGHT(ky, kx)
         \action
@@ -121,21 +38,15 @@
   .endr
 .endm
 
-.macro count_use
-  .set uses, uses + 1
-.endm
-
 .macro add_pixel
   .set uses, 0
   each_use count_use
-  .if fetches == FETCH_OWN && is_first_pass && y >= 3 - stride && x >= 3 - stride
-    at_pixel x, OWN_AHEAD_BYTES, fetch_input
-  .endif
+  .set source, LOADED
   .if uses == 1 && lanes > 1 /* qemu 7.2 reads a whole vector for a scalar FMA's operand */
-    at_pixel x, vector_bytes*vector, use_once
+    at_pixel line, x, vector_bytes*vector, use_once
   .elseif uses
-    at_pixel x, vector_bytes*vector, load_input
-    each_use use_loaded
+    at_pixel line, x, vector_bytes*vector, load_source
+    each_use use_source
   .endif
 .endm
 
@@ -143,7 +54,7 @@
 .macro load_weights
   .irp i, 0, 1
     .set ky, y - \i * stride
-    .if IS_IN_PASS(\i, ky) && (\i == 0 || vectors > 1 || (stride == 2 && ky > 0))
+    .if IS_IN_TILE(\i, ky) && (\i == 0 || vectors > 1 || (stride == 2 && ky > 0))
       .irp k, 0, 1, 2
         .set weight, WEIGHT(ky, \k)
         emit load, weight, ((1+3*ky+\k)*vectors+vector)*vector_bytes, weights
@@ -152,44 +63,40 @@
   .endr
 .endm
 
+/* The tile's share of a row, in order of address. */
 .macro fetch_lines address, count
-  .irp k, 0, 1, 2, 3
-    .if 2 * \k < \count
-      prefetcht0 [\address + 64 * \k]
-    .endif
+  .irp k, 0, 1
+    when (\k < \count), fetch \address+64*\k
   .endr
 .endm
 
 .macro add_row
-  .set turn, 0
-  .rept vectors * passes
-    .set vector, turn / passes
-    .set pass, turn - vector * passes
-    .set is_first_pass, turn == 0
+  .set vector, 0
+  .rept vectors
     load_weights
-    .if is_first_pass && y == 0
+    .if vector == 0 && y == 0
       cmp byte ptr [job + JOB_TOP_IS_PADDING], 0
       jne 3f
-    .elseif is_first_pass && y == (rows - 1) * stride + 2
+    .elseif vector == 0 && y == (rows - 1) * stride + 2
       cmp byte ptr [job + JOB_BOTTOM_IS_PADDING], 0
       jne 3f
     .endif
-    .if fetches == FETCH_NEXT_TILE && is_first_pass && y >= 3 - stride
-      fetch_lines line+input_ahead, (columns*stride*vectors)
+    .if fetches && vector == 0 && y >= 3 - stride
+      fetch_lines line+input_ahead, (columns*stride)
     .endif
     .set x, left_is_padding
     .rept (columns - 1) * stride + 3 - left_is_padding - right_is_padding
       add_pixel
       .set x, x + 1
     .endr
-    .set turn, turn + 1
+    .set vector, vector + 1
   .endr
 3:
 .endm
 
 .macro store_row i
-  .if fetches == FETCH_NEXT_TILE && stride == 1
-    fetch_lines line+output_ahead, (columns*vectors)
+  .if fetches
+    fetch_lines line+output_ahead, columns
   .endif
   .irp j, 0, 1, 2, 3
     .set vector, 0
@@ -237,28 +144,24 @@
 .endm
 
 .macro function label
-  .set passes, (rows * columns * vectors + 7) / 8
   begin_function \label
   mov input, [job + JOB_INPUT]
   mov output, [job + JOB_OUTPUT]
   mov input_row, [job + JOB_INPUT_ROW]
-  mov pixel_1, [job + JOB_INPUT_PIXEL]
+  load_pixel_steps JOB_INPUT_PIXEL
   mov output_pixel_1, [job + JOB_OUTPUT_PIXEL]
-  lea pixel_3, [pixel_1 + 2 * pixel_1]
-  lea pixel_5, [pixel_1 + 4 * pixel_1]
-  lea pixel_7, [pixel_3 + 4 * pixel_1]
   lea output_pixel_3, [output_pixel_1 + 2 * output_pixel_1]
 1:
   mov weights, [job + JOB_WEIGHTS]
   xor offset_in_pixel, offset_in_pixel
-  .if fetches == FETCH_NEXT_TILE
+  .if fetches
     mov input_ahead, [job + JOB_INPUT_AHEAD]
     mov output_ahead, [job + JOB_OUTPUT_AHEAD]
   .endif
   .p2align 4
 2:
   block_of_channels
-  .if fetches == FETCH_NEXT_TILE
+  .if fetches
     add input_ahead, vector_bytes * vectors * (columns * stride - 1)
     add output_ahead, vector_bytes * vectors * (columns - 1)
   .endif

@@ -18,27 +18,24 @@
 #define JOB_TOP_IS_PADDING 104
 #define JOB_BOTTOM_IS_PADDING 105
 
-/* What a tile prefetches, of the pixels that the tile above and the one before did not read. */
-#define FETCH_NOTHING 0
-#define FETCH_NEXT_TILE 1 /* in order, which suits memory best; L1 must have room for it */
-#define FETCH_OWN 2       /* its own later channels */
-
 #define MAX_TILE_ROWS 2
 #define MAX_TILE_COLUMNS 4
 
-/* Name and stride; a tile's most rows and columns, its vectors of channels and their lanes; what it
- * prefetches. */
+/* Name and stride; a tile's most rows and columns, its vectors of channels and their lanes; whether it
+ * prefetches. A streamed tile is narrow, since memory is fastest when read in order. */
 #define EACH_FAMILY(X)                                                                                       \
-  X(SINGLE_1, 1, 2, 4, 1, 1, FETCH_NOTHING)                                                                  \
-  X(HALF_1, 1, 2, 4, 1, 4, FETCH_NOTHING)                                                                    \
-  X(SMALL_1, 1, 2, 4, 1, 8, FETCH_NOTHING)                                                                   \
-  X(MIDDLING_1, 1, 2, 4, 1, 8, FETCH_NEXT_TILE)                                                              \
-  X(LARGE_1, 1, 2, 4, 1, 8, FETCH_OWN)                                                                       \
-  X(CROWDED_1, 1, 2, 3, 2, 8, FETCH_OWN)                                                                     \
-  X(SINGLE_2, 2, 2, 4, 1, 1, FETCH_NOTHING)                                                                  \
-  X(HALF_2, 2, 2, 4, 1, 4, FETCH_NOTHING)                                                                    \
-  X(SMALL_2, 2, 2, 4, 1, 8, FETCH_NOTHING)                                                                   \
-  X(MIDDLING_2, 2, 2, 2, 2, 8, FETCH_NEXT_TILE)                                                              \
-  X(LARGE_2, 2, 2, 4, 1, 8, FETCH_OWN)                                                                       \
-  X(CROWDED_2, 2, 2, 2, 2, 8, FETCH_OWN)                                                                     \
-  X(JAMMED_2, 2, 1, 3, 4, 8, FETCH_OWN)
+  X(SINGLE_1, 1, 2, 4, 1, 1, 0)                                                                              \
+  X(HALF_1, 1, 2, 4, 1, 4, 0)                                                                                \
+  X(WHOLE_1, 1, 2, 4, 1, 8, 0)                                                                               \
+  X(STREAMED_1, 1, 2, 2, 2, 8, 1)                                                                            \
+  X(SINGLE_2, 2, 2, 4, 1, 1, 0)                                                                              \
+  X(HALF_2, 2, 2, 4, 1, 4, 0)                                                                                \
+  X(WHOLE_2, 2, 2, 4, 1, 8, 0)                                                                               \
+  X(STREAMED_2, 2, 2, 1, 2, 8, 1)
+
+#ifndef __ASSEMBLER__
+#  include "../kernels/dwconv_view.h"
+
+/* For an image that is out of the caches, with weights packed in blocks of two vectors. */
+void stream_tiles(const view *v);
+#endif

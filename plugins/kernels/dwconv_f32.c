@@ -1,5 +1,5 @@
 /* f32 depthwise convolution of any shape. */
-#include "dwconv_f32_pack.h"
+#include "dwconv_f32.h"
 #include "kernels.h"
 
 typedef float element;

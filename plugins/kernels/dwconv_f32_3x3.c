@@ -54,24 +54,27 @@ TILED_FUNCTIONS(wide, 2, 1, 2, 1, 2)
 #endif
 
 /* Narrow tiles load fewer pixels and weights for each output. But where a tile's pixels crowd into few sets
- * of L1, a line is gone before its next vector is read, so it pays to take more of it at once. */
-static bool prefers_wide(const kern_shape *shape) {
+ * of L1, a line is gone before its next vector is read, so it pays to take more of it at once. Where a vector
+ * is a whole line, only strips relieve the crowding. */
+static const kern_kernel *best_for(const kern_shape *shape) {
   const size_t room = pixels_in_cache(shape->input_channels * sizeof(float) * shape->dilation_width);
-  return SIMD_BYTES < CACHE_LINE && wide_accepts(shape) && room <= (shape->stride_width == 1 ? 16 : 64);
+#if SIMD_BYTES == 64
+  const kern_kernel *roomier = &dwconv_f32_3x3_strips;
+  const bool is_crowded = room <= (shape->stride_width == 1 ? 16 : 32);
+#else
+  const kern_kernel *roomier = &dwconv_f32_3x3_wide;
+  const bool is_crowded = room <= (shape->stride_width == 1 ? 16 : 64);
+#endif
+  return is_crowded && roomier->accepts(shape) ? roomier : &dwconv_f32_3x3_narrow;
 }
 
 static bool best_accepts(const kern_shape *shape) { return narrow_accepts(shape); }
-static size_t best_size(const kern_shape *shape) {
-  return (prefers_wide(shape) ? wide_size : narrow_size)(shape);
-}
-static void best_run(const kern_dwconv_args *args) {
-  (prefers_wide(args->shape) ? wide_run : narrow_run)(args);
-}
-
+static size_t best_size(const kern_shape *shape) { return best_for(shape)->packed_size(shape); }
+static void best_run(const kern_dwconv_args *args) { best_for(args->shape)->dwconv(args); }
 static void best_pack(const kern_shape *shape, const kern_constants *constants, void *packed) {
-  (prefers_wide(shape) ? wide_pack : narrow_pack)(shape, constants, packed);
+  best_for(shape)->pack(shape, constants, packed);
 }
 
-const kern_kernel dwconv_f32_3x3 = TILED_KERNEL("dwconv_f32_3x3", RANK_TUNED, 0, best);
-const kern_kernel dwconv_f32_3x3_narrow = TILED_KERNEL("dwconv_f32_3x3_narrow", RANK_TUNED - 1, 0, narrow);
-const kern_kernel dwconv_f32_3x3_wide = TILED_KERNEL("dwconv_f32_3x3_wide", RANK_TUNED - 2, 0, wide);
+const kern_kernel dwconv_f32_3x3 = F32_KERNEL("dwconv_f32_3x3", RANK_TUNED, 0, best);
+const kern_kernel dwconv_f32_3x3_narrow = F32_KERNEL("dwconv_f32_3x3_narrow", RANK_TUNED - 1, 0, narrow);
+const kern_kernel dwconv_f32_3x3_wide = F32_KERNEL("dwconv_f32_3x3_wide", RANK_TUNED - 2, 0, wide);

@@ -42,4 +42,4 @@ TILED_FUNCTIONS(in_order, 1, 1, 4, 1, 4)
 #endif
 
 const kern_kernel dwconv_f32_3x3_in_order =
-    TILED_KERNEL("dwconv_f32_3x3_in_order", RANK_SPECIAL, KERN_KERNEL_IN_ORDER, in_order);
+    F32_KERNEL("dwconv_f32_3x3_in_order", RANK_SPECIAL, KERN_KERNEL_IN_ORDER, in_order);

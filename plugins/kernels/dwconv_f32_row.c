@@ -1,6 +1,6 @@
 /* f32 kernels that are 2, 3, 4, 5 or 7 taps wide and of any height, a strip of one output row at a time. A
  * row of weights stays in registers, and each input is loaded once for it. */
-#include "dwconv_f32_pack.h"
+#include "dwconv_f32.h"
 #include "kernels.h"
 
 #define STRIP ((size_t)(SIMD_REGISTERS > 8 ? 7 : 4))
@@ -80,8 +80,9 @@ INLINE size_t strip_width(size_t left, size_t total, size_t taps) {
 }
 
 INLINE void convolve_image(const view *v, size_t taps, size_t stride) {
+  const bool prefetches = taps >= 5 && is_out_of_cache(v);
   for (size_t y = 0; y < v->y.outputs; y++) {
-    strip s = {.prefetches = is_huge(v)};
+    strip s = {.prefetches = prefetches};
     size_t end = 0;
     clip(&v->y, y * v->y.stride, v->y.taps, &s.first_row, &end);
     s.rows = end - s.first_row;
@@ -131,7 +132,7 @@ static void (*const by_taps_and_stride[MAX_TAPS + 1][2])(const view *v) = {
 
 static void convolve_view(const view *v) { by_taps_and_stride[v->x.taps][v->x.stride - 1](v); }
 
-static bool accepts(const kern_shape *s) {
+static bool row_accepts(const kern_shape *s) {
   if (s->kernel_width > MAX_TAPS || s->stride_width > 2 || s->multiplier > 1 || !s->finite_weights ||
       s->output_channels < LANES)
     return false;
@@ -141,16 +142,7 @@ static bool accepts(const kern_shape *s) {
          s->max_pad_width <= most_padding(s->kernel_width) * s->dilation_width && !crowded;
 }
 
-static size_t packed_size(const kern_shape *shape) { return f32_packed_size(shape, LANES); }
-static void pack(const kern_shape *shape, const kern_constants *constants, void *packed) {
-  f32_pack(shape, constants, LANES, packed);
-}
-static void run(const kern_dwconv_args *args) { for_each_view(args, convolve_view); }
+F32_PACKING(row, LANES)
+static void row_run(const kern_dwconv_args *args) { for_each_view(args, convolve_view); }
 
-const kern_kernel dwconv_f32_row = {KERNEL("dwconv_f32_row", DWCONV, RANK_ALTERNATIVE),
-                                    .types = KERN_TYPE_BIT(KERN_TYPE_F32),
-                                    .flags = SIMD_ARITHMETIC,
-                                    .accepts = accepts,
-                                    .packed_size = packed_size,
-                                    .pack = pack,
-                                    .dwconv = run};
+const kern_kernel dwconv_f32_row = F32_KERNEL("dwconv_f32_row", RANK_ALTERNATIVE, 0, row);

@@ -3,7 +3,7 @@
  * accumulate(). */
 #pragma once
 
-#include "dwconv_f32_pack.h"
+#include "dwconv_f32.h"
 #include "kernels.h"
 
 typedef struct {
@@ -103,25 +103,11 @@ INLINE void convolve_image(const view *v, tile t, size_t stride) {
   }
 }
 
-INLINE bool fits_tiles(const kern_shape *shape, size_t vectors) {
-  return is_direct_3x3(shape) && shape->finite_weights && shape->output_channels >= vectors * LANES;
-}
-
 /* Defines name_accepts, name_size, name_pack and name_run, for a tile at each stride. */
 #define TILED_FUNCTIONS(name, vectors, rows1, columns1, rows2, columns2)                                     \
   NOINLINE void name##_stride1(const view *v) { convolve_image(v, (tile){rows1, columns1, vectors}, 1); }    \
   NOINLINE void name##_stride2(const view *v) { convolve_image(v, (tile){rows2, columns2, vectors}, 2); }    \
   static void name##_view(const view *v) { (v->x.stride == 1 ? name##_stride1 : name##_stride2)(v); }        \
   static void name##_run(const kern_dwconv_args *args) { for_each_view(args, name##_view); }                 \
-  static bool name##_accepts(const kern_shape *shape) { return fits_tiles(shape, vectors); }                 \
-  static size_t name##_size(const kern_shape *shape) { return f32_packed_size(shape, (vectors)*LANES); }     \
-  static void name##_pack(const kern_shape *shape, const kern_constants *constants, void *packed) {          \
-    f32_pack(shape, constants, (vectors)*LANES, packed);                                                     \
-  }
-
-#define TILED_KERNEL(label, rank, extra_flags, name)                                                         \
-  {                                                                                                          \
-    KERNEL(label, DWCONV, rank), .types = KERN_TYPE_BIT(KERN_TYPE_F32),                                      \
-                                 .flags = SIMD_ARITHMETIC | (extra_flags), .accepts = name##_accepts,        \
-                                 .packed_size = name##_size, .pack = name##_pack, .dwconv = name##_run       \
-  }
+  static bool name##_accepts(const kern_shape *shape) { return fits_3x3(shape, (vectors)*LANES); }           \
+  F32_PACKING(name, (vectors)*LANES)

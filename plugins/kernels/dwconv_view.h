@@ -50,6 +50,11 @@ INLINE bool ends_on_padding(const axis *a, size_t output) {
   return output * a->stride + a->taps - a->pad > a->inputs;
 }
 
+/* For `count` outputs from `first`: a bit for padding before them, then one for padding after. */
+INLINE size_t padded_sides(const axis *a, size_t first, size_t count) {
+  return starts_on_padding(a, first) + 2 * (size_t)ends_on_padding(a, first + count - 1);
+}
+
 /* Of `count` positions from `start` on a padded axis, the first that is inside and the end of those. */
 INLINE void clip(const axis *a, size_t start, size_t count, size_t *first, size_t *end) {
   *first = min_size(count, a->pad - min_size(start, a->pad));
@@ -88,8 +93,9 @@ INLINE size_t pixels_in_cache(size_t step) {
   return (size_t)8 * 4096 / min_size(max_size(step & -step, CACHE_LINE), 4096);
 }
 
-/* Whether an image is likely to come from memory, where prefetch repays what it costs in the caches. */
-INLINE bool is_huge(const view *v) { return v->y.inputs * v->y.input_step >= (size_t)4 << 20; }
+/* Whether an image will come from memory, where prefetch repays what it costs in the caches. It is a guess,
+ * so results must not depend on it. */
+bool is_out_of_cache(const view *v);
 
 /* Whether the level below, with vectors half as wide, wastes fewer lanes on so few channels. */
 INLINE bool suits_narrower_level(const kern_shape *shape, size_t block) {

@@ -5,7 +5,8 @@
 
 extern const kern_kernel rmax, window, window_shift12, window_shift15, requantize, pointwise;
 extern const kern_kernel dwconv_f32, dwconv_f32_row, dwconv_f32_3x3, dwconv_f32_3x3_narrow,
-    dwconv_f32_3x3_wide, dwconv_f32_3x3_in_order, dwconv_f32_3x3_lean;
+    dwconv_f32_3x3_wide, dwconv_f32_3x3_in_order, dwconv_f32_3x3_lean, dwconv_f32_3x3_strips,
+    dwconv_f32_3x3_streamed;
 extern const kern_kernel dwconv_q8, dwconv_q8_3x3, dwconv_q8_3x3_lean, dwconv_q8_row, dwconv_q8_dot,
     dwconv_q8_dot_3x3;
 
@@ -16,11 +17,11 @@ enum { RANK_GENERAL = 0, RANK_ALTERNATIVE = 10, RANK_TUNED = 20, RANK_SPECIAL = 
   .struct_size = sizeof(kern_kernel), .name = (label), .op = KERN_OPERATOR_##operator,                       \
   .priority = PLUGIN_LEVEL +(rank)
 
-/* Ends a plugin's list with a kernel that not every build has. */
+/* Ends a plugin's list with kernels that not every build has. */
 #ifdef KERN_ASSEMBLY
-#  define AND_IN_ASSEMBLY(kernel) , &(kernel)
+#  define AND_IN_ASSEMBLY(...) , __VA_ARGS__
 #else
-#  define AND_IN_ASSEMBLY(kernel)
+#  define AND_IN_ASSEMBLY(...)
 #endif
 
 /* For structs that assembly reads. */

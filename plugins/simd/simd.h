@@ -30,10 +30,11 @@
 #define UNROLLED(i, count)                                                                                   \
   FULLY_UNROLLED for (size_t i = 0; i < (count); i++) // NOLINT(bugprone-macro-parentheses)
 
-/* Runs the statement with `size` a constant equal to `value`, which is 1..most, and `most` at most 6. An
+/* Runs the statement with `size` a constant equal to `value`, which is 1..most, and `most` at most 7. An
  * unrolled loop would not do: clang would learn the constant too late to keep arrays in registers. */
 #define WITH_CONSTANT(size, value, most, ...)                                                                \
   do {                                                                                                       \
+    CONSTANT_CASE(7, size, value, most, __VA_ARGS__)                                                         \
     CONSTANT_CASE(6, size, value, most, __VA_ARGS__)                                                         \
     CONSTANT_CASE(5, size, value, most, __VA_ARGS__)                                                         \
     CONSTANT_CASE(4, size, value, most, __VA_ARGS__)                                                         \

@@ -1,0 +1,44 @@
+/* Joins the strips' frame to their loops in strips.S, and hands images in memory to the streamed tiles. */
+#include "../kernels/dwconv_f32_strips.h"
+#include "strips.h"
+#include "tiles.h"
+
+LIES_AT(step, input, STEP_INPUT);
+LIES_AT(step, ahead, STEP_AHEAD);
+LIES_AT(step, output, STEP_OUTPUT);
+LIES_AT(strip, input, STRIP_INPUT);
+LIES_AT(strip, ahead, STRIP_AHEAD);
+LIES_AT(strip, output, STRIP_OUTPUT);
+LIES_AT(strip, input_row, STRIP_INPUT_ROW);
+LIES_AT(strip, input_pixel, STRIP_INPUT_PIXEL);
+LIES_AT(strip, output_pixel, STRIP_OUTPUT_PIXEL);
+LIES_AT(strip, weights, STRIP_WEIGHTS);
+LIES_AT(strip, kept, STRIP_KEPT);
+LIES_AT(strip, steps, STRIP_STEPS);
+LIES_AT(strip, steps_end, STRIP_STEPS_END);
+LIES_AT(strip, rows, STRIP_ROWS);
+LIES_AT(strip, min, STRIP_MIN);
+LIES_AT(strip, max, STRIP_MAX);
+LIES_AT(strip, top_is_padding, STRIP_TOP_IS_PADDING);
+LIES_AT(strip, bottom_is_padding, STRIP_BOTTOM_IS_PADDING);
+LIES_AT(strip, is_on_bottom_padding, STRIP_IS_ON_BOTTOM_PADDING);
+LIES_AT(strip, whole_steps_end, STRIP_WHOLE_STEPS_END);
+_Static_assert(sizeof(step) == STEP_SIZE && COLUMNS_1 == STRIP_COLUMNS_1 && COLUMNS_2 == STRIP_COLUMNS_2,
+               "strips.h is out of date");
+
+extern void (*const strip_loops[2][COLUMNS_1][4])(strip *s);
+
+static void convolve_strip(strip *s, size_t stride, size_t columns, size_t edges) {
+  strip_loops[stride - 1][columns - 1][edges](s);
+}
+
+/* Memory serves strips at half the speed of rows. But the tiles prefetch every line along a row, which is
+ * wasted on wide gaps between pixels. */
+static void convolve_view(const view *v) {
+  const bool is_dense = v->x.input_step < 2 * v->shape->input_channels * sizeof(float);
+  (is_dense && is_out_of_cache(v) ? stream_tiles : convolve_strips)(v);
+}
+
+static void strips_run(const kern_dwconv_args *args) { for_each_view(args, convolve_view); }
+
+const kern_kernel dwconv_f32_3x3_strips = F32_KERNEL("dwconv_f32_3x3_strips", RANK_SPECIAL + 1, 0, strips);

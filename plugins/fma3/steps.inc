@@ -1,0 +1,116 @@
+/* The steps that tiles.S and strips.S are made of. They name vector registers by number. */
+#include "../simd/x86_assembly.inc"
+
+#define job rdi
+#define pixel_1 r10 /* so many input pixels, in bytes */
+#define pixel_3 r11
+#define pixel_5 rbx
+#define pixel_7 rbp
+
+/* Calls one of the macros below with the kind of register, arithmetic and move for `lanes`, and with the values
+ * of two expressions, which can then be part of a register's name. */
+.macro emit action, first, second, rest
+  .set first_value, \first
+  .set second_value, \second
+  .altmacro
+  .if lanes == 8
+    \action ymm, ps, vmovups, %first_value, %second_value, \rest
+  .elseif lanes == 4
+    \action xmm, ps, vmovups, %first_value, %second_value, \rest
+  .else
+    \action xmm, ss, vmovss, %first_value, %second_value, \rest
+  .endif
+  .noaltmacro
+.endm
+
+/* The same, with a third register. */
+.macro emit_with action, first, second, third
+  .set third_value, \third
+  .altmacro
+  emit \action, \first, \second, %third_value
+.endm
+
+.macro load mm, kind, move, n, bytes, address
+  \move \mm\n, [\address + \bytes]
+.endm
+
+.macro load_bound mm, kind, move, n, bytes, address
+  vbroadcastss \mm\n, [\address + \bytes]
+.endm
+
+.macro copy mm, kind, move, n, source, unused
+  vmovaps \mm\n, \mm\source
+.endm
+
+.macro add_loaded mm, kind, move, n, factor, input_number
+  vfmadd231\kind \mm\n, \mm\factor, \mm\input_number
+.endm
+
+/* Turns an input that has had its other uses into a new sum, which saves copying the bias. */
+.macro begin_sum mm, kind, move, n, factor, bias_number
+  vfmadd213\kind \mm\n, \mm\factor, \mm\bias_number
+.endm
+
+.macro begin_sum_from mm, kind, move, n, factor, address
+  vfmadd213\kind \mm\n, \mm\factor, [\address]
+.endm
+
+.macro add_from mm, kind, move, n, factor, address
+  vfmadd231\kind \mm\n, \mm\factor, [\address]
+.endm
+
+/* Given a NaN, these return their last operand. */
+.macro clamp mm, kind, move, n, low, high
+  vmax\kind \mm\n, \mm\low, \mm\n
+  vmin\kind \mm\n, \mm\high, \mm\n
+.endm
+
+.macro store mm, kind, move, n, bytes, address
+  \move [\address + \bytes], \mm\n
+.endm
+
+.macro fetch address
+  prefetcht0 [\address]
+.endm
+
+/* Calls `action` with the address of one of nine pixels from `base`. */
+.macro at_pixel base, index, bytes, action
+  .if \index == 0
+    \action \base+\bytes
+  .elseif \index == 3 || \index == 6
+    \action \base+pixel_3*(\index/3)+\bytes
+  .elseif \index == 5
+    \action \base+pixel_5+\bytes
+  .elseif \index == 7
+    \action \base+pixel_7+\bytes
+  .else
+    \action \base+pixel_1*\index+\bytes
+  .endif
+.endm
+
+.macro load_pixel_steps field
+  mov pixel_1, [job + \field]
+  lea pixel_3, [pixel_1 + 2 * pixel_1]
+  lea pixel_5, [pixel_1 + 4 * pixel_1]
+  lea pixel_7, [pixel_3 + 4 * pixel_1]
+.endm
+
+/* These work on the registers that the symbols `source`, `sum` and `weight` hold the numbers of. */
+.macro load_source address
+  emit load, source, 0, \address
+.endm
+
+.macro use_source
+  emit_with add_loaded, sum, weight, source
+.endm
+
+.macro count_use
+  .set uses, uses + 1
+  .set only_sum, sum
+  .set only_weight, weight
+.endm
+
+/* For a pixel with one use counted. */
+.macro use_once address
+  emit add_from, only_sum, only_weight, \address
+.endm

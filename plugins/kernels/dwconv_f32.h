@@ -1,0 +1,43 @@
+/* What the f32 depthwise kernels share. All pack each block of channels as its bias, then its taps. */
+#pragma once
+
+#include "dwconv_view.h"
+#include "kernels.h"
+
+static inline size_t f32_packed_size(const kern_shape *shape, size_t block) {
+  return divide_up(shape->output_channels, block) * block *
+         ((size_t)shape->kernel_height * shape->kernel_width + 1) * sizeof(float);
+}
+
+static inline void f32_pack(const kern_shape *shape, const kern_constants *constants, size_t block,
+                            float *to) {
+  const size_t channels = shape->output_channels, taps = (size_t)shape->kernel_height * shape->kernel_width;
+  const size_t bytes = min_size(block, channels) * sizeof(float);
+  for (size_t i = 0; i * block < channels; i++) {
+    const size_t first = block_start(i, block, channels);
+    memcpy(to, (const float *)constants->bias + first, bytes);
+    to += block;
+    for (size_t tap = 0; tap < taps; tap++, to += block)
+      memcpy(to, (const float *)constants->weights + tap * channels + first, bytes);
+  }
+}
+
+/* Skipping padding would lose the NaN that it makes of an infinite weight. */
+INLINE bool fits_3x3(const kern_shape *shape, size_t least_channels) {
+  return is_direct_3x3(shape) && shape->finite_weights && shape->output_channels >= least_channels;
+}
+
+/* Defines name_size and name_pack. */
+#define F32_PACKING(name, block)                                                                             \
+  static size_t name##_size(const kern_shape *shape) { return f32_packed_size(shape, block); }               \
+  static void name##_pack(const kern_shape *shape, const kern_constants *constants, void *packed) {          \
+    f32_pack(shape, constants, block, packed);                                                               \
+  }
+
+/* From those two, name_accepts and name_run. */
+#define F32_KERNEL(label, rank, extra_flags, name)                                                           \
+  {                                                                                                          \
+    KERNEL(label, DWCONV, rank), .types = KERN_TYPE_BIT(KERN_TYPE_F32),                                      \
+                                 .flags = SIMD_ARITHMETIC | (extra_flags), .accepts = name##_accepts,        \
+                                 .packed_size = name##_size, .pack = name##_pack, .dwconv = name##_run       \
+  }
