@@ -11,6 +11,7 @@ typedef struct {
   size_t last_block; /* in bytes from the start of a pixel */
   size_t input_ahead, output_ahead;
   size_t tiles;
+  const char *last_weights; /* of the last block */
   float min, max;
   bool top_is_padding, bottom_is_padding;
 } job;
@@ -27,6 +28,7 @@ LIES_AT(job, last_block, JOB_LAST_BLOCK);
 LIES_AT(job, input_ahead, JOB_INPUT_AHEAD);
 LIES_AT(job, output_ahead, JOB_OUTPUT_AHEAD);
 LIES_AT(job, tiles, JOB_TILES);
+LIES_AT(job, last_weights, JOB_LAST_WEIGHTS);
 LIES_AT(job, min, JOB_MIN);
 LIES_AT(job, max, JOB_MAX);
 LIES_AT(job, top_is_padding, JOB_TOP_IS_PADDING);
@@ -67,8 +69,8 @@ static size_t plan_band(const axis *across, size_t most, tile_run runs[MAX_RUNS]
   return used;
 }
 
-static void convolve_tiles(const view *v, family kind) {
-  const size_t stride = v->x.stride, block = limits[kind].channels;
+static void convolve_tiles(const view *v, family kind, size_t block) {
+  const size_t stride = v->x.stride;
   tile_run runs[MAX_RUNS];
   const tile_run *last_run = runs + plan_band(&v->x, limits[kind].columns, runs) - 1;
   job j = {.input_row = v->y.input_step,
@@ -80,6 +82,7 @@ static void convolve_tiles(const view *v, family kind) {
            .last_block = (v->shape->output_channels - block) * sizeof(float),
            .min = v->shape->min,
            .max = v->shape->max};
+  j.last_weights = j.weights_end - 10 * block * sizeof(float);
   /* Prefetch leads by the band's last tile, so that this one reaches just the start of the next band. */
   const size_t input_lead = v->x.pad * j.input_pixel +
                             max_size(LEAST_LEAD_BYTES / stride, last_run->columns * stride * j.input_pixel);
@@ -105,16 +108,17 @@ static size_t block_of(const kern_shape *shape) { return limits[family_of(shape)
 static bool lean_accepts(const kern_shape *shape) { return fits_3x3(shape, 1); }
 static size_t lean_size(const kern_shape *shape) { return f32_packed_size(shape, block_of(shape)); }
 static void lean_pack(const kern_shape *shape, const kern_constants *constants, void *packed) {
-  f32_pack(shape, constants, block_of(shape), packed);
+  f32_pack(shape, constants, block_of(shape), block_of(shape), packed);
 }
-static void lean_view(const view *v) { convolve_tiles(v, family_of(v->shape)); }
+static void lean_view(const view *v) { convolve_tiles(v, family_of(v->shape), block_of(v->shape)); }
 static void lean_run(const kern_dwconv_args *args) { for_each_view(args, lean_view); }
 
 const kern_kernel dwconv_f32_3x3_lean = F32_KERNEL("dwconv_f32_3x3_lean", RANK_SPECIAL, 0, lean);
 
-void stream_tiles(const view *v) { convolve_tiles(v, v->x.stride == 1 ? STREAMED_1 : STREAMED_2); }
+void convolve_tiles_in_pairs(const view *v) { convolve_tiles(v, family_of(v->shape), 2 * LANES); }
+void stream_tiles(const view *v) { convolve_tiles(v, v->x.stride == 1 ? STREAMED_1 : STREAMED_2, 2 * LANES); }
 static void streamed_run(const kern_dwconv_args *args) { for_each_view(args, stream_tiles); }
-F32_PACKING(streamed, 2 * LANES)
+F32_PACKING(streamed, 2 * LANES, LANES)
 static bool streamed_accepts(const kern_shape *shape) { return fits_3x3(shape, 2 * LANES); }
 
 const kern_kernel dwconv_f32_3x3_streamed =

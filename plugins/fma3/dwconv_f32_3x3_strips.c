@@ -32,11 +32,26 @@ static void convolve_strip(strip *s, size_t stride, size_t columns, size_t edges
   strip_loops[stride - 1][columns - 1][edges](s);
 }
 
-/* Memory serves strips at half the speed of rows. But the tiles prefetch every line along a row, which is
- * wasted on wide gaps between pixels. */
+/* A strip must be tall enough to repay its start, unless tiles would crowd L1. At stride 1 it gains less,
+ * and only near its full width. */
+static bool suits_strips(const view *v) {
+  enum { TALL = 7, LONG_PIXEL = 96, WIDE = 24 };
+  const size_t room = pixels_in_cache(v->x.input_step);
+  if (room <= 16 * v->x.stride) return v->y.inputs >= 4 && v->y.inputs * v->x.inputs > room;
+  if (v->y.outputs < TALL) return false;
+  return v->x.stride == 2 ||
+         (v->shape->input_channels >= LONG_PIXEL && (v->x.outputs % COLUMNS_1 == 0 || v->x.outputs >= WIDE));
+}
+
+/* Memory serves strips at half the speed of rows. But streamed tiles prefetch every line along a row, which
+ * is wasted on wide gaps between pixels. */
 static void convolve_view(const view *v) {
-  const bool is_dense = v->x.input_step < 2 * v->shape->input_channels * sizeof(float);
-  (is_dense && is_out_of_cache(v) ? stream_tiles : convolve_strips)(v);
+  if (v->x.input_step < 2 * v->shape->input_channels * sizeof(float) && is_out_of_cache(v))
+    stream_tiles(v);
+  else if (suits_strips(v))
+    convolve_strips(v);
+  else
+    convolve_tiles_in_pairs(v);
 }
 
 static void strips_run(const kern_dwconv_args *args) { for_each_view(args, convolve_view); }

@@ -66,12 +66,12 @@
 .macro load_weights slot, ky
   .irp tap, 0, 1, 2
     .set weight, WEIGHT(\slot, \tap)
-    emit load, weight, 64*(1+3*\ky+\tap)+32*vector, weights
+    emit load, weight, 32*(10*vector+1+3*\ky+\tap), weights
   .endr
 .endm
 
 .macro load_bias
-  emit load, BIAS, 32*vector, weights
+  emit load, BIAS, 32*10*vector, weights
 .endm
 
 .macro copy_bias
@@ -118,6 +118,11 @@
 8:
   .set vector, 1
   \body 1
+  .if !\has_outputs /* in a network, the weights come from memory */
+    .irp k, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9
+      fetch weights+64*\k
+    .endr
+  .endif
   add line, [step + STEP_INPUT]
   add ahead, [step + STEP_AHEAD]
   when \has_outputs, add output, [step + STEP_OUTPUT]

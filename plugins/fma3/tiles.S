@@ -57,7 +57,7 @@
     .if IS_IN_TILE(\i, ky) && (\i == 0 || vectors > 1 || (stride == 2 && ky > 0))
       .irp k, 0, 1, 2
         .set weight, WEIGHT(ky, \k)
-        emit load, weight, ((1+3*ky+\k)*vectors+vector)*vector_bytes, weights
+        emit load, weight, (10*vector+1+3*ky+\k)*vector_bytes, weights
       .endr
     .endif
   .endr
@@ -120,7 +120,7 @@
   .rept rows * columns * vectors
     .set bias, sum - sum / vectors * vectors
     .if sum == bias
-      emit load, sum, sum*vector_bytes, weights
+      emit load, sum, 10*sum*vector_bytes, weights
     .else
       emit copy, sum, bias
     .endif
@@ -166,9 +166,9 @@
     add output_ahead, vector_bytes * vectors * (columns - 1)
   .endif
   add offset_in_pixel, vector_bytes * vectors
-  cmp offset_in_pixel, [job + JOB_LAST_BLOCK]
-  cmova offset_in_pixel, [job + JOB_LAST_BLOCK]
   add weights, 10 * vector_bytes * vectors
+  cmp weights, [job + JOB_LAST_WEIGHTS]
+  cmove offset_in_pixel, [job + JOB_LAST_BLOCK]
   cmp weights, [job + JOB_WEIGHTS_END]
   jne 2b
   imul line, pixel_1, columns * stride

@@ -13,10 +13,11 @@
 #define JOB_INPUT_AHEAD 72
 #define JOB_OUTPUT_AHEAD 80
 #define JOB_TILES 88
-#define JOB_MIN 96
-#define JOB_MAX 100
-#define JOB_TOP_IS_PADDING 104
-#define JOB_BOTTOM_IS_PADDING 105
+#define JOB_LAST_WEIGHTS 96
+#define JOB_MIN 104
+#define JOB_MAX 108
+#define JOB_TOP_IS_PADDING 112
+#define JOB_BOTTOM_IS_PADDING 113
 
 #define MAX_TILE_ROWS 2
 #define MAX_TILE_COLUMNS 4
@@ -36,6 +37,7 @@
 #ifndef __ASSEMBLER__
 #  include "../kernels/dwconv_view.h"
 
-/* For an image that is out of the caches, with weights packed in blocks of two vectors. */
+/* For weights packed as the strips', in blocks of two vectors. */
+void convolve_tiles_in_pairs(const view *v);
 void stream_tiles(const view *v);
 #endif

@@ -52,7 +52,7 @@ static void write_outputs(const view *v, const void *block, const lanes *sums, s
 #include "dwconv_staged.h"
 
 static void pack(const kern_shape *shape, const kern_constants *constants, void *packed) {
-  f32_pack(shape, constants, BLOCK, packed);
+  f32_pack(shape, constants, BLOCK, BLOCK, packed);
 }
 
 static bool accepts(const kern_shape *shape) { return !suits_narrower_level(shape, BLOCK); }

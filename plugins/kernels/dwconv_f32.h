@@ -1,4 +1,4 @@
-/* What the f32 depthwise kernels share. All pack each block of channels as its bias, then its taps. */
+/* What the f32 depthwise kernels share. All pack a run of channels as its bias, then its taps. */
 #pragma once
 
 #include "dwconv_view.h"
@@ -9,17 +9,19 @@ static inline size_t f32_packed_size(const kern_shape *shape, size_t block) {
          ((size_t)shape->kernel_height * shape->kernel_width + 1) * sizeof(float);
 }
 
+/* Packs each block as runs of `part` channels. */
 static inline void f32_pack(const kern_shape *shape, const kern_constants *constants, size_t block,
-                            float *to) {
+                            size_t part, float *to) {
   const size_t channels = shape->output_channels, taps = (size_t)shape->kernel_height * shape->kernel_width;
-  const size_t bytes = min_size(block, channels) * sizeof(float);
-  for (size_t i = 0; i * block < channels; i++) {
-    const size_t first = block_start(i, block, channels);
-    memcpy(to, (const float *)constants->bias + first, bytes);
-    to += block;
-    for (size_t tap = 0; tap < taps; tap++, to += block)
-      memcpy(to, (const float *)constants->weights + tap * channels + first, bytes);
-  }
+  const size_t bytes = min_size(part, channels) * sizeof(float);
+  for (size_t i = 0; i * block < channels; i++)
+    for (size_t done = 0; done < block; done += part) {
+      const size_t first = block_start(i, block, channels) + done;
+      memcpy(to, (const float *)constants->bias + first, bytes);
+      to += part;
+      for (size_t tap = 0; tap < taps; tap++, to += part)
+        memcpy(to, (const float *)constants->weights + tap * channels + first, bytes);
+    }
 }
 
 /* Skipping padding would lose the NaN that it makes of an infinite weight. */
@@ -28,10 +30,10 @@ INLINE bool fits_3x3(const kern_shape *shape, size_t least_channels) {
 }
 
 /* Defines name_size and name_pack. */
-#define F32_PACKING(name, block)                                                                             \
+#define F32_PACKING(name, block, part)                                                                       \
   static size_t name##_size(const kern_shape *shape) { return f32_packed_size(shape, block); }               \
   static void name##_pack(const kern_shape *shape, const kern_constants *constants, void *packed) {          \
-    f32_pack(shape, constants, block, packed);                                                               \
+    f32_pack(shape, constants, block, part, packed);                                                         \
   }
 
 /* From those two, name_accepts and name_run. */

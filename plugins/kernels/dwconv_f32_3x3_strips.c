@@ -36,7 +36,7 @@ INLINE void read_row(vf32 x[PIXELS], source row, size_t vector, layout l) {
 
 INLINE void add_taps(vf32 sums[COLUMNS_1], const vf32 x[PIXELS], const vf32 *weights, size_t ky, layout l) {
   UNROLLED (kx, 3) {
-    vf32 weight = weights[(1 + 3 * ky + kx) * VECTORS];
+    vf32 weight = weights[1 + 3 * ky + kx];
     IN_REGISTER(weight);
     UNROLLED (j, l.columns) sums[j] = f_madd(sums[j], weight, x[j * l.stride + kx]);
   }
@@ -59,7 +59,7 @@ INLINE void pass(const strip *s, source middle, source last, uintptr_t output, v
   const size_t output_pixel = s->output_pixel;
   for (const step *by = s->steps, *end = s->steps_end; by < end; by++, weights += (size_t)10 * VECTORS) {
     UNROLLED (vector, VECTORS) {
-      const vf32 *w = weights + vector, bias = w[0];
+      const vf32 *w = weights + 10 * vector, bias = w[0];
       vf32 sums[COLUMNS_1], x[PIXELS];
       if (has_outputs)
         UNROLLED (j, l.columns) sums[j] = l.stride == 1 ? bias : kept[j];

@@ -142,7 +142,7 @@ static bool row_accepts(const kern_shape *s) {
          s->max_pad_width <= most_padding(s->kernel_width) * s->dilation_width && !crowded;
 }
 
-F32_PACKING(row, LANES)
+F32_PACKING(row, LANES, LANES)
 static void row_run(const kern_dwconv_args *args) { for_each_view(args, convolve_view); }
 
 const kern_kernel dwconv_f32_row = F32_KERNEL("dwconv_f32_row", RANK_ALTERNATIVE, 0, row);

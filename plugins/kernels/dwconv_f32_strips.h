@@ -101,4 +101,4 @@ static void convolve_strips(const view *v) {
 /* On a single block, the work between rows outweighs the gain. */
 static bool strips_accepts(const kern_shape *shape) { return fits_3x3(shape, (size_t)2 * BLOCK); }
 
-F32_PACKING(strips, BLOCK)
+F32_PACKING(strips, BLOCK, LANES)

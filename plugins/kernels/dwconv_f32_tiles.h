@@ -110,4 +110,4 @@ INLINE void convolve_image(const view *v, tile t, size_t stride) {
   static void name##_view(const view *v) { (v->x.stride == 1 ? name##_stride1 : name##_stride2)(v); }        \
   static void name##_run(const kern_dwconv_args *args) { for_each_view(args, name##_view); }                 \
   static bool name##_accepts(const kern_shape *shape) { return fits_3x3(shape, (vectors)*LANES); }           \
-  F32_PACKING(name, (vectors)*LANES)
+  F32_PACKING(name, (vectors)*LANES, (vectors)*LANES)
