@@ -213,13 +213,13 @@ static void compare_warm_with_cold(kern_context *ctx, void *argument) {
 /* Some kernels take another way through an image that they find out of the caches. */
 TEST(results_do_not_depend_on_what_is_cached) {
   if (is_quick_run()) return;
-  for (uint32_t stride = 1; stride <= 2; stride++)
-    for (uint32_t taps = 3; taps <= 5; taps += 2) {
-      problem p = square_layer(KERN_TYPE_F32, 17, 140, taps, stride);
-      prepare(&p);
-      for_each_isa(compare_warm_with_cold, &p);
-      problem_destroy(&p);
-    }
+  for (uint32_t i = 0; i < 16; i++) {
+    problem p = square_layer(i & 1 ? KERN_TYPE_S8 : KERN_TYPE_F32, 17, i & 2 ? 140 : 125, i & 4 ? 5 : 3,
+                             i & 8 ? 2 : 1);
+    prepare(&p);
+    for_each_isa(compare_warm_with_cold, &p);
+    problem_destroy(&p);
+  }
 }
 
 TEST(rows_that_are_cut_into_panels_are_right) {

@@ -13,6 +13,11 @@
 #include "../kernels/kernels.h"
 #include "sweep.h"
 
+/* Where prefetch goes, in bytes: from the row in hand, and on with a sweep's first channel and each step. */
+typedef struct {
+  size_t start, per_channel, per_step;
+} ahead;
+
 /* Rows of outputs whose three input rows are padding alike. Padding has a step, mask and advance of 0. */
 typedef struct {
   vi32 spreads[2];
@@ -23,7 +28,8 @@ typedef struct {
   const uint8_t *input[3];
   size_t input_step[3], input_mask[3], input_advance[3];
   uint8_t *output;
-  size_t output_step, output_advance, input_ahead;
+  size_t output_step, output_advance, input_row;
+  ahead input_ahead, output_ahead;
   const void *blocks;
   size_t rows, last_channel;
   size_t body_bytes;        /* of output, before a sweep's last step */
@@ -31,6 +37,9 @@ typedef struct {
   bool starts_on_padding, ends_on_padding, ends_on_one;
 } job;
 
+LIES_AT(ahead, start, AHEAD_START);
+LIES_AT(ahead, per_channel, AHEAD_PER_CHANNEL);
+LIES_AT(ahead, per_step, AHEAD_PER_STEP);
 LIES_AT(job, spreads, JOB_SPREADS);
 LIES_AT(job, bounds.offset, JOB_OFFSET);
 LIES_AT(job, bounds.range, JOB_RANGE);
@@ -45,7 +54,9 @@ LIES_AT(job, input_advance, JOB_INPUT_ADVANCE);
 LIES_AT(job, output, JOB_OUTPUT);
 LIES_AT(job, output_step, JOB_OUTPUT_STEP);
 LIES_AT(job, output_advance, JOB_OUTPUT_ADVANCE);
+LIES_AT(job, input_row, JOB_INPUT_ROW);
 LIES_AT(job, input_ahead, JOB_INPUT_AHEAD);
+LIES_AT(job, output_ahead, JOB_OUTPUT_AHEAD);
 LIES_AT(job, blocks, JOB_BLOCKS);
 LIES_AT(job, rows, JOB_ROWS);
 LIES_AT(job, last_channel, JOB_LAST_CHANNEL);
@@ -56,7 +67,8 @@ LIES_AT(job, starts_on_padding, JOB_STARTS_ON_PADDING);
 LIES_AT(job, ends_on_padding, JOB_ENDS_ON_PADDING);
 LIES_AT(job, ends_on_one, JOB_ENDS_ON_ONE);
 
-extern void (*const sweeps[STEP_FORMS][2][OUTPUT_FORMS])(job *j); /* the middle index is is_float */
+/* The first index is whether it prefetches, and the third is is_float(). */
+extern void (*const sweeps[2][STEP_FORMS][2][OUTPUT_FORMS])(job *j);
 
 static bool is_float(const kern_shape *shape) { return shape->rounding == KERN_ROUNDING_FLOAT; }
 static size_t block_size(const kern_shape *shape) {
@@ -193,7 +205,16 @@ static vi32 spread(const kern_shape *shape, uint32_t plane) {
   return (vi32)(input_gain(shape) ? sources << 8 | 0x00800080 : sources | 0x80008000);
 }
 
-static void convolve_panel(const view *v) {
+/* Memory is fastest when read in order, so the sweeps take turns along the next row of `pixels`. Where wide
+ * gaps would waste that, each keeps near its own channels. */
+static ahead plan_ahead(const kern_shape *shape, size_t start, size_t pixels, size_t pixel_step,
+                        size_t stride) {
+  const size_t channels = blocks_per_sweep(shape) * Q_BLOCK, columns = 2 / blocks_per_sweep(shape) * stride;
+  if (pixel_step > shape->output_channels + Q_BLOCK) return (ahead){start, columns, columns * pixel_step};
+  return (ahead){start, pixels, columns * channels};
+}
+
+static void convolve_panel(const view *v, bool prefetches) {
   const kern_shape *shape = v->shape;
   const size_t columns = 2 / blocks_per_sweep(shape), stride = v->y.stride;
   job j;
@@ -203,7 +224,10 @@ static void convolve_panel(const view *v) {
   j.padding_pairs = (vi16){0} + (int16_t)(shape->input_zero_point * (1 << input_gain(shape)));
   j.output_step = v->x.output_step;
   j.output_advance = v->y.output_step;
-  j.input_ahead = stride * v->y.input_step - (3 - stride - v->x.pad) * v->x.input_step;
+  j.input_row = v->y.input_step;
+  j.input_ahead = plan_ahead(shape, 2 * j.input_row, stride * v->x.outputs, v->x.input_step, stride);
+  j.input_ahead.per_step -= (stride - 1) * j.input_row; /* back from the second row */
+  j.output_ahead = plan_ahead(shape, j.output_advance, v->x.outputs, j.output_step, 1);
   j.blocks = v->packed;
   j.last_channel = shape->output_channels - blocks_per_sweep(shape) * Q_BLOCK;
   j.body_bytes = ((v->x.outputs - 1) & -columns) * v->x.output_step;
@@ -222,11 +246,20 @@ static void convolve_panel(const view *v) {
     j.output = v->output + y * v->y.output_step;
     j.rows = starts_on_padding(&v->y, y) || y == inner_end ? 1 : inner_end - y;
     y += j.rows;
-    sweeps[step_form(shape)][is_float(shape)][output_form(shape)](&j);
+    sweeps[prefetches][step_form(shape)][is_float(shape)][output_form(shape)](&j);
   }
 }
 
-static void convolve_view(const view *v) { for_each_panel(v, convolve_panel); }
+static void convolve_cached_panel(const view *v) { convolve_panel(v, false); }
+static void convolve_streamed_panel(const view *v) { convolve_panel(v, true); }
+
+/* Prefetch costs 5% where it is not needed. */
+static void convolve_view(const view *v) {
+  enum { PAST_L2_BYTES = 1 << 20 };
+  const bool is_far =
+      v->y.outputs * v->y.stride * v->x.inputs * v->x.input_step >= PAST_L2_BYTES || is_out_of_cache(v);
+  for_each_panel(v, is_far ? convolve_streamed_panel : convolve_cached_panel);
+}
 
 static void run(const kern_dwconv_args *args) {
   const packing *packed = args->constants;

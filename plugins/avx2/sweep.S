@@ -259,13 +259,18 @@
 
 /* Hardware prefetch cannot follow sweeps, so each step fetches as much of the next rows as it uses of these. */
 .macro fetch_ahead
-  when 1-is_stride_1, prefetcht0 [middle + input_ahead]
-  prefetcht0 [bottom + input_ahead]
-  prefetcht0 [output + output_ahead]
+  prefetcht0 [input_ahead]
+  .if !is_stride_1
+    add input_ahead, [job + JOB_INPUT_ROW]
+    prefetcht0 [input_ahead]
+  .endif
+  prefetcht0 [output_ahead]
+  add input_ahead, [job + JOB_INPUT_AHEAD + AHEAD_PER_STEP]
+  add output_ahead, [job + JOB_OUTPUT_AHEAD + AHEAD_PER_STEP]
 .endm
 
 .macro step is_last, both
-  fetch_ahead
+  when fetches, fetch_ahead
   .if is_stride_1
     .if \is_last
       meet_edge \both
@@ -376,18 +381,20 @@
   mov \step, [job + JOB_INPUT_STEP + 8 * \index]
 .endm
 
+.macro find_ahead pointer, plan, row
+  mov \pointer, [job + \plan + AHEAD_PER_CHANNEL]
+  imul \pointer, output
+  add \pointer, [job + \plan + AHEAD_START]
+  add \pointer, [job + \row]
+.endm
+
 .macro find_sweep
   mov [job + JOB_CHANNEL], output
   find_row top, top_step, 0
   find_row middle, middle_step, 1
   find_row bottom, bottom_step, 2
-  /* A step's share of the next rows is 32 outputs, so shares start further along than the channel does. */
-  imul input_ahead, output, 3 - 2 * (is_stride_1 + is_wide)
-  add input_ahead, [job + JOB_INPUT_AHEAD]
-  mov output_ahead, [job + JOB_OUTPUT_ADVANCE]
-  .if !is_wide
-    add output_ahead, output
-  .endif
+  when fetches, find_ahead input_ahead, JOB_INPUT_AHEAD, JOB_INPUT+8
+  when fetches, find_ahead output_ahead, JOB_OUTPUT_AHEAD, JOB_OUTPUT
   add output, [job + JOB_OUTPUT]
 .endm
 
@@ -474,10 +481,16 @@
   function \name\()_any, \step_form, \float, OUTPUT_ANY
 .endm
 
+.macro all_functions name, prefetches
+  .set fetches, \prefetches
+  functions \name\()_stride_1_integer, STRIDE_1, 0
+  functions \name\()_stride_1_float, STRIDE_1, 1
+  functions \name\()_stride_2_integer, STRIDE_2, 0
+  functions \name\()_stride_2_float, STRIDE_2, 1
+  functions \name\()_wide_integer, STRIDE_2_WIDE, 0
+  functions \name\()_wide_float, STRIDE_2_WIDE, 1
+.endm
+
   function_table sweeps
-  functions stride_1_integer, STRIDE_1, 0
-  functions stride_1_float, STRIDE_1, 1
-  functions stride_2_integer, STRIDE_2, 0
-  functions stride_2_float, STRIDE_2, 1
-  functions wide_integer, STRIDE_2_WIDE, 0
-  functions wide_float, STRIDE_2_WIDE, 1
+  all_functions cached, 0
+  all_functions streamed, 1

@@ -15,16 +15,22 @@
 #define JOB_OUTPUT 352
 #define JOB_OUTPUT_STEP 360
 #define JOB_OUTPUT_ADVANCE 368
-#define JOB_INPUT_AHEAD 376
-#define JOB_BLOCKS 384
-#define JOB_ROWS 392
-#define JOB_LAST_CHANNEL 400
-#define JOB_BODY_BYTES 408
-#define JOB_CHANNEL 416
-#define JOB_BODY_END 424
-#define JOB_STARTS_ON_PADDING 432
-#define JOB_ENDS_ON_PADDING 433
-#define JOB_ENDS_ON_ONE 434
+#define JOB_INPUT_ROW 376
+#define JOB_INPUT_AHEAD 384
+#define JOB_OUTPUT_AHEAD 408
+#define JOB_BLOCKS 432
+#define JOB_ROWS 440
+#define JOB_LAST_CHANNEL 448
+#define JOB_BODY_BYTES 456
+#define JOB_CHANNEL 464
+#define JOB_BODY_END 472
+#define JOB_STARTS_ON_PADDING 480
+#define JOB_ENDS_ON_PADDING 481
+#define JOB_ENDS_ON_ONE 482
+
+#define AHEAD_START 0
+#define AHEAD_PER_CHANNEL 8
+#define AHEAD_PER_STEP 16
 
 /* Each of these is two vectors, one for each plane. */
 #define BLOCK_COLUMN_0 0

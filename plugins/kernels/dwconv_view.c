@@ -62,13 +62,13 @@ void for_each_view(const kern_dwconv_args *a, void (*convolve)(const view *v)) {
  * needless prefetch does, so the slowest load decides. */
 bool is_out_of_cache(const view *v) {
   enum {
-    LEAST_BYTES = 128 << 10, /* below this, asking takes over a hundredth of the call */
+    LEAST_INPUTS = 32 << 10, /* below this, asking takes over a hundredth of the call */
     MEMORY_TICKS = 210       /* on Zen 3, L3 takes up to 170 and memory from 340 */
   };
   /* A thread's part of an image has the rest of the inputs too. */
   const size_t rows = min_size(v->y.inputs, v->y.outputs * v->y.stride),
                columns = min_size(v->x.inputs, v->x.outputs * v->x.stride);
-  if (rows * columns * v->x.input_step < LEAST_BYTES) return false;
+  if (rows * columns * v->shape->input_channels < LEAST_INPUTS) return false;
   const volatile uint8_t *input = v->input + rows / 2 * v->y.input_step;
   const volatile uint8_t *output = v->output + v->y.outputs / 2 * v->y.output_step;
   const size_t input_across = columns / 2 * v->x.input_step,
