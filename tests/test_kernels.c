@@ -222,6 +222,17 @@ TEST(results_do_not_depend_on_what_is_cached) {
   }
 }
 
+/* At these sizes the buffers for few channels are full, and a row takes several panels. */
+TEST(large_images_of_few_channels_are_right) {
+  for (size_t channels = 1; channels <= 8; channels += is_quick_run() ? 4 : 1)
+    for (uint32_t stride = 1; stride <= 4; stride++)
+      for (kern_type type = KERN_TYPE_F32; type <= KERN_TYPE_S8; type++) {
+        problem p = square_layer(type, is_quick_run() ? 3 : 20, channels, channels % 3 ? 4 : 7, stride);
+        p.width = 2100 / channels;
+        right_on_every_isa(p);
+      }
+}
+
 TEST(rows_that_are_cut_into_panels_are_right) {
   for (uint32_t stride = 1; stride <= 2; stride++)
     for (size_t width = 113; width <= 116; width++) {
@@ -298,6 +309,7 @@ RUN_TESTS(CASE(every_kernel_matches_the_reference_on_random_cases),
           CASE(requantize_is_exact_on_extreme_inputs_and_scales),
           CASE(weights_of_minus_128_give_the_exact_sum), CASE(sums_either_side_of_24_bits_are_exact),
           CASE(every_f32_tile_and_strip_is_right_at_every_edge),
-          CASE(results_do_not_depend_on_what_is_cached), CASE(rows_that_are_cut_into_panels_are_right),
+          CASE(results_do_not_depend_on_what_is_cached), CASE(large_images_of_few_channels_are_right),
+          CASE(rows_that_are_cut_into_panels_are_right),
           CASE(shapes_that_outgrow_tiles_and_buffers_are_right),
           CASE(every_f32_shape_gets_vector_code_of_one_arithmetic))

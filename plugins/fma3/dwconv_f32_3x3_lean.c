@@ -1,5 +1,5 @@
-/* f32 3x3 for FMA3 on x86-64: the tiles of kernels/dwconv_f32_3x3.c with fewer instructions, and on any
- * number of channels. This file chooses and places the tiles. The loops are in tiles.S. */
+/* f32 3x3 for FMA3 on x86-64: the tiles of kernels/dwconv_f32_3x3.c with fewer instructions, and from four
+ * channels up. This file chooses and places the tiles. The loops are in tiles.S. */
 #include "../kernels/dwconv_f32.h"
 #include "../kernels/kernels.h"
 #include "tiles.h"
@@ -46,8 +46,8 @@ extern void (*const tiles[FAMILIES][MAX_TILE_ROWS][MAX_TILE_COLUMNS][4])(job *j)
 
 static family family_of(const kern_shape *shape) {
   const size_t channels = shape->input_channels;
-  if (view_stride(shape) == 1) return channels < LANES / 2 ? SINGLE_1 : channels < LANES ? HALF_1 : WHOLE_1;
-  return channels < LANES / 2 ? SINGLE_2 : channels < LANES ? HALF_2 : WHOLE_2;
+  if (view_stride(shape) == 1) return channels < LANES ? HALF_1 : WHOLE_1;
+  return channels < LANES ? HALF_2 : WHOLE_2;
 }
 
 /* Like tiles, side by side. */
@@ -105,7 +105,7 @@ static void convolve_tiles(const view *v, family kind, size_t block) {
 }
 
 static size_t block_of(const kern_shape *shape) { return limits[family_of(shape)].channels; }
-static bool lean_accepts(const kern_shape *shape) { return fits_3x3(shape, 1); }
+static bool lean_accepts(const kern_shape *shape) { return fits_3x3(shape, LANES / 2); }
 static size_t lean_size(const kern_shape *shape) { return f32_packed_size(shape, block_of(shape)); }
 static void lean_pack(const kern_shape *shape, const kern_constants *constants, void *packed) {
   f32_pack(shape, constants, block_of(shape), block_of(shape), packed);

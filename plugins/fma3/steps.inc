@@ -7,18 +7,16 @@
 #define pixel_5 rbx
 #define pixel_7 rbp
 
-/* Calls one of the macros below with the kind of register, arithmetic and move for `lanes`, and with the values
- * of two expressions, which can then be part of a register's name. */
+/* Calls one of the macros below with the kind of register for `lanes`, and with the values of two expressions,
+ * which can then be part of a register's name. */
 .macro emit action, first, second, rest
   .set first_value, \first
   .set second_value, \second
   .altmacro
   .if lanes == 8
-    \action ymm, ps, vmovups, %first_value, %second_value, \rest
-  .elseif lanes == 4
-    \action xmm, ps, vmovups, %first_value, %second_value, \rest
+    \action ymm, %first_value, %second_value, \rest
   .else
-    \action xmm, ss, vmovss, %first_value, %second_value, \rest
+    \action xmm, %first_value, %second_value, \rest
   .endif
   .noaltmacro
 .endm
@@ -30,43 +28,43 @@
   emit \action, \first, \second, %third_value
 .endm
 
-.macro load mm, kind, move, n, bytes, address
-  \move \mm\n, [\address + \bytes]
+.macro load mm, n, bytes, address
+  vmovups \mm\n, [\address + \bytes]
 .endm
 
-.macro load_bound mm, kind, move, n, bytes, address
+.macro load_bound mm, n, bytes, address
   vbroadcastss \mm\n, [\address + \bytes]
 .endm
 
-.macro copy mm, kind, move, n, source, unused
+.macro copy mm, n, source, unused
   vmovaps \mm\n, \mm\source
 .endm
 
-.macro add_loaded mm, kind, move, n, factor, input_number
-  vfmadd231\kind \mm\n, \mm\factor, \mm\input_number
+.macro add_loaded mm, n, factor, input_number
+  vfmadd231ps \mm\n, \mm\factor, \mm\input_number
 .endm
 
 /* Turns an input that has had its other uses into a new sum, which saves copying the bias. */
-.macro begin_sum mm, kind, move, n, factor, bias_number
-  vfmadd213\kind \mm\n, \mm\factor, \mm\bias_number
+.macro begin_sum mm, n, factor, bias_number
+  vfmadd213ps \mm\n, \mm\factor, \mm\bias_number
 .endm
 
-.macro begin_sum_from mm, kind, move, n, factor, address
-  vfmadd213\kind \mm\n, \mm\factor, [\address]
+.macro begin_sum_from mm, n, factor, address
+  vfmadd213ps \mm\n, \mm\factor, [\address]
 .endm
 
-.macro add_from mm, kind, move, n, factor, address
-  vfmadd231\kind \mm\n, \mm\factor, [\address]
+.macro add_from mm, n, factor, address
+  vfmadd231ps \mm\n, \mm\factor, [\address]
 .endm
 
 /* Given a NaN, these return their last operand. */
-.macro clamp mm, kind, move, n, low, high
-  vmax\kind \mm\n, \mm\low, \mm\n
-  vmin\kind \mm\n, \mm\high, \mm\n
+.macro clamp mm, n, low, high
+  vmaxps \mm\n, \mm\low, \mm\n
+  vminps \mm\n, \mm\high, \mm\n
 .endm
 
-.macro store mm, kind, move, n, bytes, address
-  \move [\address + \bytes], \mm\n
+.macro store mm, n, bytes, address
+  vmovups [\address + \bytes], \mm\n
 .endm
 
 .macro fetch address

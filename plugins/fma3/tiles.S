@@ -42,7 +42,7 @@
   .set uses, 0
   each_use count_use
   .set source, LOADED
-  .if uses == 1 && lanes > 1 /* qemu 7.2 reads a whole vector for a scalar FMA's operand */
+  .if uses == 1
     at_pixel line, x, vector_bytes*vector, use_once
   .elseif uses
     at_pixel line, x, vector_bytes*vector, load_source

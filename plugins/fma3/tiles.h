@@ -25,11 +25,9 @@
 /* Name and stride; a tile's most rows and columns, its vectors of channels and their lanes; whether it
  * prefetches. A streamed tile is narrow, since memory is fastest when read in order. */
 #define EACH_FAMILY(X)                                                                                       \
-  X(SINGLE_1, 1, 2, 4, 1, 1, 0)                                                                              \
   X(HALF_1, 1, 2, 4, 1, 4, 0)                                                                                \
   X(WHOLE_1, 1, 2, 4, 1, 8, 0)                                                                               \
   X(STREAMED_1, 1, 2, 2, 2, 8, 1)                                                                            \
-  X(SINGLE_2, 2, 2, 4, 1, 1, 0)                                                                              \
   X(HALF_2, 2, 2, 4, 1, 4, 0)                                                                                \
   X(WHOLE_2, 2, 2, 4, 1, 8, 0)                                                                               \
   X(STREAMED_2, 2, 2, 1, 2, 8, 1)
