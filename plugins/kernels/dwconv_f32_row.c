@@ -16,6 +16,8 @@ typedef struct {
   size_t rows, first_row;
   uint32_t padded; /* a bit for each input column that is not */
   bool prefetches;
+  size_t first, last; /* where its first and last vectors lie in a pixel, in bytes */
+  const vf32 *packed;
 } strip;
 
 /* The share of the channels at `at`, of what the next strip writes and of what it is the first to read. */
@@ -36,12 +38,12 @@ INLINE void fetch_next_strip(const view *v, const strip *s, uintptr_t row_below,
 
 INLINE void convolve_strip(const view *v, const strip *s, size_t width, size_t taps, size_t stride,
                            uint32_t padded) {
-  const size_t last = (v->shape->output_channels - LANES) * sizeof(float), rows = s->rows;
+  const size_t last = s->last, rows = s->rows;
   const size_t input_row = v->y.input_step, input_pixel = v->x.input_step, output_pixel = v->x.output_step;
   const size_t block = v->y.taps * taps + 1, skipped = 1 + s->first_row * taps,
                columns = (width - 1) * stride + taps;
-  const vf32 *packed = v->packed;
-  for (size_t at = 0;; at = min_size(at + sizeof(vf32), last), packed += block) {
+  const vf32 *packed = s->packed;
+  for (size_t at = s->first;; at = min_size(at + sizeof(vf32), last), packed += block) {
     vf32 sums[BROAD], w[MAX_TAPS];
     UNROLLED (j, width) sums[j] = packed[0];
     const vf32 *weights = packed + skipped;
@@ -79,20 +81,19 @@ INLINE size_t strip_width(size_t left, size_t total, size_t taps) {
   return wanted <= NARROW ? NARROW : wanted > MIDDLING && total >= STRIP ? STRIP : MIDDLING;
 }
 
-INLINE void convolve_image(const view *v, size_t taps, size_t stride) {
-  const bool prefetches = taps >= 5 && is_out_of_cache(v);
-  for (size_t y = 0; y < v->y.outputs; y++) {
-    strip s = {.prefetches = prefetches};
-    size_t end = 0;
-    clip(&v->y, y * v->y.stride, v->y.taps, &s.first_row, &end);
-    s.rows = end - s.first_row;
-    const uintptr_t row = (uintptr_t)v->input + (y * v->y.stride + s.first_row - v->y.pad) * v->y.input_step;
-    for (size_t done = 0; done < v->x.outputs;) {
-      const size_t width = strip_width(v->x.outputs - done, v->x.outputs, taps),
-                   x = min_size(done, v->x.outputs - width);
-      const size_t columns = (width - 1) * stride + taps;
-      s.padded = inside_mask(&v->x, x * stride, columns) ^ ((UINT32_C(1) << columns) - 1);
-      s.input = row + (x * stride - v->x.pad) * v->x.input_step;
+/* Rows `top` up to `bottom` of the outputs, a column of strips at a time. */
+INLINE void convolve_band(const view *v, strip s, size_t top, size_t bottom, size_t taps, size_t stride) {
+  for (size_t done = 0; done < v->x.outputs;) {
+    const size_t width = strip_width(v->x.outputs - done, v->x.outputs, taps),
+                 x = min_size(done, v->x.outputs - width);
+    const size_t columns = (width - 1) * stride + taps;
+    s.padded = inside_mask(&v->x, x * stride, columns) ^ ((UINT32_C(1) << columns) - 1);
+    for (size_t y = top; y < bottom; y++) {
+      size_t end = 0;
+      clip(&v->y, y * v->y.stride, v->y.taps, &s.first_row, &end);
+      s.rows = end - s.first_row;
+      s.input = (uintptr_t)v->input + (y * v->y.stride + s.first_row - v->y.pad) * v->y.input_step +
+                (x * stride - v->x.pad) * v->x.input_step;
       s.output = (uintptr_t)v->output + y * v->y.output_step + x * v->x.output_step;
       if (has_broad_strip(taps) && width == BROAD)
         convolve_strip(v, &s, BROAD, taps, stride, s.padded);
@@ -106,8 +107,29 @@ INLINE void convolve_image(const view *v, size_t taps, size_t stride) {
         convolve_strip(v, &s, NARROW, taps, stride, s.padded);
       else
         convolve_strip(v, &s, 1, taps, stride, s.padded);
-      done = x + width;
     }
+    done = x + width;
+  }
+}
+
+/* How many vectors of channels leave a strip's inputs and weights in L1 for the strip below. */
+INLINE size_t vectors_in_cache(const view *v, size_t taps, size_t stride) {
+  const size_t lines = v->y.taps * ((STRIP - 1) * stride + 2 * taps) + STRIP;
+  return max_size(1, (20 << 10) / CACHE_LINE / lines) * (CACHE_LINE / SIMD_BYTES);
+}
+
+/* Large kernels gain from walking down a few channels at a time, but only if the image is in the caches. */
+INLINE void convolve_image(const view *v, size_t taps, size_t stride) {
+  const size_t channels = v->shape->output_channels, vectors = divide_up(channels, LANES);
+  strip s = {.prefetches = taps >= 5 && is_out_of_cache(v)};
+  const bool walks_down = SENSES_CACHE && taps >= 5 && v->y.taps > 1 && !s.prefetches;
+  const size_t chunk = walks_down ? vectors_in_cache(v, taps, stride) : vectors,
+               band = walks_down ? v->y.outputs : 1;
+  for (size_t first = 0; first < vectors; first += chunk) {
+    s.first = block_start(first, LANES, channels) * sizeof(float);
+    s.last = block_start(first + chunk - 1, LANES, channels) * sizeof(float);
+    s.packed = (const vf32 *)v->packed + first * (v->y.taps * taps + 1);
+    for (size_t y = 0; y < v->y.outputs; y += band) convolve_band(v, s, y, y + band, taps, stride);
   }
 }
 

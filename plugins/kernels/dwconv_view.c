@@ -56,7 +56,7 @@ void for_each_view(const kern_dwconv_args *a, void (*convolve)(const view *v)) {
     }
 }
 
-#if defined(__x86_64__) && PLUGIN_LEVEL >= KERN_LEVEL_FMA3
+#if SENSES_CACHE
 
 /* Size cannot tell what ran before, so this times a few of the image's own loads. A few misses cost more than
  * needless prefetch does, so the slowest load decides. */

@@ -93,6 +93,13 @@ INLINE size_t pixels_in_cache(size_t step) {
   return (size_t)8 * 4096 / min_size(max_size(step & -step, CACHE_LINE), 4096);
 }
 
+/* Whether is_out_of_cache() measures, or goes by size alone. */
+#if defined(__x86_64__) && PLUGIN_LEVEL >= KERN_LEVEL_FMA3
+#  define SENSES_CACHE 1
+#else
+#  define SENSES_CACHE 0
+#endif
+
 /* Whether an image will come from memory, where prefetch repays what it costs in the caches. It is a guess,
  * so results must not depend on it. */
 bool is_out_of_cache(const view *v);
