@@ -171,17 +171,36 @@ TEST(sums_either_side_of_24_bits_are_exact) {
   }
 }
 
-/* The channels choose between tiles and strips, and the width chooses their edges. Random cases have too few
- * channels to be cut into several strips' worth. */
-TEST(every_f32_tile_and_strip_is_right_at_every_edge) {
-  static const size_t channel_counts[] = {3, 7, 24, 40, 141, 192, 264, 512};
+/* The channels choose the tile, and the width chooses its edges. */
+TEST(every_f32_tile_is_right_at_every_edge) {
+  static const size_t channel_counts[] = {3, 7, 24, 40, 141, 512};
   for (size_t i = 0; i < COUNT_OF(channel_counts); i++)
     for (uint32_t stride = 1; stride <= 2; stride++)
       for (size_t width = 1; width <= (size_t)9 * stride; width += is_quick_run() ? 7 : 1) {
         problem p = square_layer(KERN_TYPE_F32, (size_t)3 * stride - width % 2, channel_counts[i], 3, stride);
-        p.width = width + width / 9 * 12;
+        p.width = width + width / 9 * 6;
         p.dwconv.pad_left = width < 3 || width % 3;
         p.dwconv.output_pixel_stride = channel_counts[i] + width % 2;
+        right_on_every_isa(p);
+      }
+}
+
+/* Pixels 4 KiB apart get strips at any width. The channels end in each way, and some take two walks. */
+TEST(every_f32_strip_is_right_at_every_edge) {
+  static const size_t channel_counts[] = {32, 35, 45, 136, 264};
+  size_t turn = 0;
+  for (uint32_t stride = 1; stride <= 2; stride++)
+    for (size_t outputs = 1; outputs <= 8; outputs += is_quick_run() ? 7 : 1)
+      for (uint32_t sides = 0; sides < 4; sides++, turn++) {
+        const size_t channels = channel_counts[turn % COUNT_OF(channel_counts)];
+        problem p = square_layer(KERN_TYPE_F32, 9 + turn % 2, channels, 3, stride);
+        p.dwconv.pad_left = sides & 1;
+        p.dwconv.pad_right = sides / 2;
+        p.dwconv.pad_top = turn % 3 > 0;
+        p.dwconv.pad_bottom = turn % 7 > 1;
+        p.width = (outputs + outputs / 8 * 12 - 1) * stride + 3 - p.dwconv.pad_left - p.dwconv.pad_right;
+        p.dwconv.input_pixel_stride = 1024;
+        p.dwconv.output_pixel_stride = channels + turn % 3;
         right_on_every_isa(p);
       }
 }
@@ -308,7 +327,7 @@ RUN_TESTS(CASE(every_kernel_matches_the_reference_on_random_cases),
           CASE(window_is_exact_at_every_length_and_shift),
           CASE(requantize_is_exact_on_extreme_inputs_and_scales),
           CASE(weights_of_minus_128_give_the_exact_sum), CASE(sums_either_side_of_24_bits_are_exact),
-          CASE(every_f32_tile_and_strip_is_right_at_every_edge),
+          CASE(every_f32_tile_is_right_at_every_edge), CASE(every_f32_strip_is_right_at_every_edge),
           CASE(results_do_not_depend_on_what_is_cached), CASE(large_images_of_few_channels_are_right),
           CASE(rows_that_are_cut_into_panels_are_right),
           CASE(shapes_that_outgrow_tiles_and_buffers_are_right),

@@ -58,14 +58,14 @@ typedef struct {
 enum { MAX_RUNS = 4, LEAST_LEAD_BYTES = 1024 };
 
 static size_t plan_band(const axis *across, size_t most, tile_run runs[MAX_RUNS]) {
-  size_t used = 0;
-  for (size_t x = 0; x < across->outputs; used++) {
+  size_t used = 0, x = 0;
+  do {
     const size_t left = across->outputs - x, columns = next_size(left, most);
     const size_t edges = padded_sides(across, x, columns);
     runs[used] =
         (tile_run){x, columns, edges || left < 2 * most ? 1 : (left - max_size(most - 1, 1)) / most, edges};
-    x += runs[used].count * columns;
-  }
+    x += runs[used++].count * columns;
+  } while (x < across->outputs);
   return used;
 }
 

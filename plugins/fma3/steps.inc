@@ -6,6 +6,12 @@
 #define pixel_3 r11
 #define pixel_5 rbx
 #define pixel_7 rbp
+#define output_pixel_1 r12
+#define output_pixel_3 r13
+#define output_pixel_5 r14 /* only for more than four columns */
+
+#define LEAST 14
+#define MOST 15
 
 /* Calls one of the macros below with the kind of register for `lanes`, and with the values of two expressions,
  * which can then be part of a register's name. */
@@ -86,8 +92,23 @@
   .endif
 .endm
 
-.macro load_pixel_steps field
-  mov pixel_1, [job + \field]
+.macro store_output number, base, index, bytes
+  emit clamp, \number, LEAST, MOST
+  .if \index == 0
+    emit store, \number, \bytes, \base
+  .elseif \index == 3 || \index == 6
+    emit store, \number, \bytes, \base+output_pixel_3*(\index/3)
+  .elseif \index == 5
+    emit store, \number, \bytes, \base+output_pixel_5
+  .else
+    emit store, \number, \bytes, \base+output_pixel_1*\index
+  .endif
+.endm
+
+.macro load_pixel_steps input_field, output_field
+  mov output_pixel_1, [job + \output_field]
+  lea output_pixel_3, [output_pixel_1 + 2 * output_pixel_1]
+  mov pixel_1, [job + \input_field]
   lea pixel_3, [pixel_1 + 2 * pixel_1]
   lea pixel_5, [pixel_1 + 4 * pixel_1]
   lea pixel_7, [pixel_3 + 4 * pixel_1]

@@ -9,10 +9,7 @@
 #define weights rax
 #define kept r8
 #define step r9
-#define output_pixel_1 r12
-#define output_pixel_3 r13
-#define output_pixel_5 r14 /* at stride 1 */
-#define kept_later r15
+#define kept_later r15 /* at stride 1 */
 #define next_line r14 /* at stride 2 */
 #define next_ahead r15
 
@@ -20,8 +17,6 @@
 #define CARRY(j) (STRIP_COLUMNS_2 + ((j) & 1))
 #define BIAS 12
 #define LOADED 13
-#define LEAST 14
-#define MOST 15
 
 #define PIXELS ((columns - 1) * stride + 3 - left_is_padding - right_is_padding)
 
@@ -83,17 +78,8 @@
   when ((x & 1) == vector), at_pixel \base, x, 0, fetch
 .endm
 
-.macro store_output
-  emit clamp, j, LEAST, MOST
-  .if j == 0
-    emit store, j, 32*vector, output
-  .elseif j == 3 || j == 6
-    emit store, j, 32*vector, output+output_pixel_3*(j/3)
-  .elseif j == 5
-    emit store, j, 32*vector, output+output_pixel_5
-  .else
-    emit store, j, 32*vector, output+output_pixel_1*j
-  .endif
+.macro store_sum
+  store_output j, output, j, 32*vector
 .endm
 
 .macro skip_if flag, label
@@ -201,7 +187,7 @@
   load_weights 0, 2
   each_pixel add_lower_pixel
 3:
-  each_column store_output
+  each_column store_sum
 .endm
 
 .macro begin_under_padding half
@@ -287,7 +273,7 @@
   load_weights 0, 2
   carry_row 1
 3:
-  each_column store_output
+  each_column store_sum
 .endm
 
 .macro start_at_stride_2
@@ -311,9 +297,7 @@
   mov line, [job + STRIP_INPUT]
   mov ahead, [job + STRIP_AHEAD]
   mov output, [job + STRIP_OUTPUT]
-  load_pixel_steps STRIP_INPUT_PIXEL
-  mov output_pixel_1, [job + STRIP_OUTPUT_PIXEL]
-  lea output_pixel_3, [output_pixel_1 + 2 * output_pixel_1]
+  load_pixel_steps STRIP_INPUT_PIXEL, STRIP_OUTPUT_PIXEL
   emit load_bound, LEAST, STRIP_MIN, job
   emit load_bound, MOST, STRIP_MAX, job
   start_at_stride_\spacing

@@ -9,8 +9,6 @@
 #define weights rax
 #define line r8 /* the row in hand */
 #define input_row r9
-#define output_pixel_1 r12
-#define output_pixel_3 r13
 #define input_ahead r14
 #define output_ahead r15
 
@@ -20,8 +18,7 @@
 #define WEIGHT(ky, kx) (8 + (((ky) + stride - 1) / stride & 1) * 3 + (kx))
 #define IS_IN_TILE(i, ky) ((i) < rows && ky >= 0 && ky < 3)
 
-#define LEAST 14
-#define LOADED 15
+#define LOADED MOST /* until the clamp */
 
 /* Calls `action` with each sum that the input pixel at (y, x) belongs to, and its weight. */
 .macro each_use action
@@ -102,14 +99,7 @@
     .set vector, 0
     .rept vectors * ((\j < columns) & 1)
       .set sum, SUM(\i, \j, vector)
-      emit clamp, sum, LEAST, LOADED
-      .if \j == 0
-        emit store, sum, vector_bytes*vector, line
-      .elseif \j == 3
-        emit store, sum, vector_bytes*vector, line+output_pixel_3
-      .else
-        emit store, sum, vector_bytes*vector, line+output_pixel_1*\j
-      .endif
+      store_output sum, line, \j, vector_bytes*vector
       .set vector, vector + 1
     .endr
   .endr
@@ -134,7 +124,7 @@
     .set y, y + 1
   .endr
   emit load_bound, LEAST, JOB_MIN, job
-  emit load_bound, LOADED, JOB_MAX, job
+  emit load_bound, MOST, JOB_MAX, job
   lea line, [output + offset_in_pixel]
   store_row 0
   .if rows == 2
@@ -148,9 +138,7 @@
   mov input, [job + JOB_INPUT]
   mov output, [job + JOB_OUTPUT]
   mov input_row, [job + JOB_INPUT_ROW]
-  load_pixel_steps JOB_INPUT_PIXEL
-  mov output_pixel_1, [job + JOB_OUTPUT_PIXEL]
-  lea output_pixel_3, [output_pixel_1 + 2 * output_pixel_1]
+  load_pixel_steps JOB_INPUT_PIXEL, JOB_OUTPUT_PIXEL
 1:
   mov weights, [job + JOB_WEIGHTS]
   xor offset_in_pixel, offset_in_pixel

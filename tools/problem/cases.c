@@ -89,6 +89,7 @@ static void draw_dwconv(problem *p, kern_type type, rng *r) {
   p->width = random_between(r, 1, long_rows ? 130 : 17);
   if (type == KERN_TYPE_F32) {
     draw_clamp(&d->clamp, &d->min, &d->max, r);
+    if (!long_rows && one_in(r, 8)) d->input_pixel_stride = 1024; /* crowds L1, as many channels would */
     return;
   }
   d->input_zero_point = draw_in_type(type, r);
