@@ -205,6 +205,26 @@ TEST(every_f32_strip_is_right_at_every_edge) {
       }
 }
 
+/* VNNI takes 64 channels at a time and a last few under a mask, in half vectors if they fit. Each turn has
+ * another of its three ways of clamping, and the rows and columns end on and off a step. */
+TEST(every_stacked_block_is_right_at_every_edge) {
+  static const size_t channel_counts[] = {9, 32, 33, 64, 65, 96, 97, 130, 191};
+  static const int32_t zero_points[] = {0, INT8_MIN, 5};
+  size_t turn = 0;
+  for (uint32_t taps = 3; taps <= 7; taps++)
+    for (uint32_t stride = 1; stride <= 2; stride++)
+      for (size_t width = 1; width <= 31; width += is_quick_run() ? 30 : width < 9 ? 1 : 11, turn++) {
+        problem p = square_layer(KERN_TYPE_S8, 2 + turn % 5, channel_counts[turn % COUNT_OF(channel_counts)],
+                                 taps, stride);
+        p.width = width;
+        if (width > taps) p.dwconv.pad_left = (uint32_t)(turn % (taps / 2 + 1));
+        p.dwconv.input_zero_point = turn % 7 ? -3 : INT8_MIN;
+        p.requantize.zero_point = zero_points[turn / 2 % 3];
+        p.requantize.scheme = turn % 4 ? KERN_REQUANTIZE_FP32 : KERN_REQUANTIZE_TFLITE;
+        right_on_every_isa(p);
+      }
+}
+
 static void evict(const buffer *b) {
 #ifdef __x86_64__
   for (size_t at = 0; at < b->bytes; at += 64) __builtin_ia32_clflush((const char *)b->data + at);
@@ -254,8 +274,8 @@ TEST(large_images_of_few_channels_are_right) {
 
 TEST(rows_that_are_cut_into_panels_are_right) {
   for (uint32_t stride = 1; stride <= 2; stride++)
-    for (size_t width = 113; width <= 116; width++) {
-      problem p = square_layer(KERN_TYPE_S8, 3, width % 2 ? 128 : 144, 3, stride);
+    for (size_t width = 113; width <= (is_quick_run() ? 116 : 120); width++) {
+      problem p = square_layer(KERN_TYPE_S8, 3, width % 2 ? 128 : 144, width > 116 ? 5 : 3, stride);
       p.width = width;
       p.dwconv.pad_left = width / 2 % 2;
       right_on_every_isa(p);
@@ -328,7 +348,7 @@ RUN_TESTS(CASE(every_kernel_matches_the_reference_on_random_cases),
           CASE(requantize_is_exact_on_extreme_inputs_and_scales),
           CASE(weights_of_minus_128_give_the_exact_sum), CASE(sums_either_side_of_24_bits_are_exact),
           CASE(every_f32_tile_is_right_at_every_edge), CASE(every_f32_strip_is_right_at_every_edge),
-          CASE(results_do_not_depend_on_what_is_cached), CASE(large_images_of_few_channels_are_right),
-          CASE(rows_that_are_cut_into_panels_are_right),
+          CASE(every_stacked_block_is_right_at_every_edge), CASE(results_do_not_depend_on_what_is_cached),
+          CASE(large_images_of_few_channels_are_right), CASE(rows_that_are_cut_into_panels_are_right),
           CASE(shapes_that_outgrow_tiles_and_buffers_are_right),
           CASE(every_f32_shape_gets_vector_code_of_one_arithmetic))

@@ -66,6 +66,9 @@ LIES_AT(job, body_end, JOB_BODY_END);
 LIES_AT(job, starts_on_padding, JOB_STARTS_ON_PADDING);
 LIES_AT(job, ends_on_padding, JOB_ENDS_ON_PADDING);
 LIES_AT(job, ends_on_one, JOB_ENDS_ON_ONE);
+_Static_assert(Q_OUTPUT_SYMMETRIC == OUTPUT_SYMMETRIC && Q_OUTPUT_RECTIFIED == OUTPUT_RECTIFIED &&
+                   Q_OUTPUT_ANY == OUTPUT_ANY,
+               "sweep.h is out of date");
 
 /* The first index is whether it prefetches, and the third is is_float(). */
 extern void (*const sweeps[2][STEP_FORMS][2][OUTPUT_FORMS])(job *j);
@@ -85,12 +88,6 @@ static size_t step_form(const kern_shape *shape) {
 }
 
 static size_t blocks_per_sweep(const kern_shape *shape) { return step_form(shape) == STRIDE_2_WIDE ? 2 : 1; }
-
-static size_t output_form(const kern_shape *s) {
-  if (s->output_zero_point == 0 && s->output_min == INT8_MIN && s->output_max == INT8_MAX)
-    return OUTPUT_SYMMETRIC;
-  return s->output_zero_point == s->output_min ? OUTPUT_RECTIFIED : OUTPUT_ANY;
-}
 
 /* Which of four neighbouring channels each lane sums. Gathering the high halves of the integer schemes'
  * products swaps the middle two back. */
@@ -246,7 +243,7 @@ static void convolve_panel(const view *v, bool prefetches) {
     j.output = v->output + y * v->y.output_step;
     j.rows = starts_on_padding(&v->y, y) || y == inner_end ? 1 : inner_end - y;
     y += j.rows;
-    sweeps[prefetches][step_form(shape)][is_float(shape)][output_form(shape)](&j);
+    sweeps[prefetches][step_form(shape)][is_float(shape)][q_output_form_of(shape)](&j);
   }
 }
 
@@ -256,8 +253,7 @@ static void convolve_streamed_panel(const view *v) { convolve_panel(v, true); }
 /* Prefetch costs 5% where it is not needed. */
 static void convolve_view(const view *v) {
   enum { PAST_L2_BYTES = 1 << 20 };
-  const bool is_far =
-      v->y.outputs * v->y.stride * v->x.inputs * v->x.input_step >= PAST_L2_BYTES || is_out_of_cache(v);
+  const bool is_far = input_span(v) >= PAST_L2_BYTES || is_out_of_cache(v);
   for_each_panel(v, is_far ? convolve_streamed_panel : convolve_cached_panel);
 }
 

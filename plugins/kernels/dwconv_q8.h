@@ -57,7 +57,7 @@ INLINE vu8 requantize_two(const vi32 first[2], const vi32 second[2], const void 
                   bounds);
 }
 
-/* The 3x3 kernels sweep along a row once for each block. Sweeps share cache lines, so a wide image is cut
+/* Some kernels sweep along a row once for each block. Sweeps share cache lines, so a wide image is cut
  * into panels whose rows stay in L1. */
 INLINE void for_each_panel(const view *v, void (*convolve)(const view *panel)) {
   enum { ROW_BYTES = 7 << 10, MOST_PIXEL_BYTES = 128 };
@@ -84,9 +84,11 @@ INLINE int32_t quad_input_zero(const kern_shape *shape) {
   return shape->input_zero_point + (Q_QUAD_INPUT_SIGNED ? -quad_flip(shape) : quad_flip(shape));
 }
 
+#  ifndef SIMD_HALF_WIDTH
 INLINE void pack_quads(const vi16 taps[4], vi32 planes[2]) {
   q_block bytes[4];
   UNROLLED (i, 4) bytes[i] = __builtin_convertvector(taps[i], q_block);
   q_quads(bytes[0], bytes[1], bytes[2], bytes[3], planes);
 }
+#  endif
 #endif

@@ -63,7 +63,7 @@ void for_each_view(const kern_dwconv_args *a, void (*convolve)(const view *v)) {
 bool is_out_of_cache(const view *v) {
   enum {
     LEAST_INPUTS = 32 << 10, /* below this, asking takes over a hundredth of the call */
-    MEMORY_TICKS = 210       /* on Zen 3, L3 takes up to 170 and memory from 340 */
+    MEMORY_TICKS = 210       /* on Zen 3 and 4, L3 takes up to 170 and memory from 340 */
   };
   /* A thread's part of an image has the rest of the inputs too. */
   const size_t rows = min_size(v->y.inputs, v->y.outputs * v->y.stride),

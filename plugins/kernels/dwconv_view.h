@@ -93,6 +93,9 @@ INLINE size_t pixels_in_cache(size_t step) {
   return (size_t)8 * 4096 / min_size(max_size(step & -step, CACHE_LINE), 4096);
 }
 
+/* Roughly the bytes of input under a view's rows of outputs. */
+INLINE size_t input_span(const view *v) { return v->y.outputs * v->y.stride * v->x.inputs * v->x.input_step; }
+
 /* Whether is_out_of_cache() measures, or goes by size alone. */
 #if defined(__x86_64__) && PLUGIN_LEVEL >= KERN_LEVEL_FMA3
 #  define SENSES_CACHE 1

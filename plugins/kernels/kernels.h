@@ -8,7 +8,7 @@ extern const kern_kernel dwconv_f32, dwconv_f32_flat, dwconv_f32_row, dwconv_f32
     dwconv_f32_3x3_wide, dwconv_f32_3x3_in_order, dwconv_f32_3x3_lean, dwconv_f32_3x3_strips,
     dwconv_f32_3x3_streamed;
 extern const kern_kernel dwconv_q8, dwconv_q8_flat, dwconv_q8_3x3, dwconv_q8_3x3_lean, dwconv_q8_row,
-    dwconv_q8_dot, dwconv_q8_dot_3x3;
+    dwconv_q8_dot, dwconv_q8_dot_3x3, dwconv_q8_stacked;
 
 /* Within a level, the narrower a kernel's shapes, the higher it ranks. */
 enum { RANK_GENERAL = 0, RANK_ALTERNATIVE = 10, RANK_TUNED = 20, RANK_SPECIAL = 30 };

@@ -52,6 +52,15 @@ INLINE q_bounds q_bounds_of(const kern_shape *shape) {
                     (vu8){0} + (uint8_t)shape->output_min};
 }
 
+/* Symmetric outputs need no bounds, and rectified ones no offset. */
+typedef enum { Q_OUTPUT_SYMMETRIC, Q_OUTPUT_RECTIFIED, Q_OUTPUT_ANY } q_output_form;
+
+INLINE q_output_form q_output_form_of(const kern_shape *s) {
+  if (s->output_zero_point == 0 && s->output_min == INT8_MIN && s->output_max == INT8_MAX)
+    return Q_OUTPUT_SYMMETRIC;
+  return s->output_zero_point == s->output_min ? Q_OUTPUT_RECTIFIED : Q_OUTPUT_ANY;
+}
+
 /* Both roundings of KERN_ROUNDING_TWICE fold into one: y = (x * multiplier + this) >> shift. */
 INLINE int64_t q_rounding_offset(uint32_t shift, kern_rounding rounding, bool negative) {
   const int64_t half = INT64_C(1) << (shift - 1);

@@ -57,7 +57,8 @@
 #  define SIMD_X86
 #endif
 
-#if defined(SIMD_X86) && PLUGIN_LEVEL >= KERN_LEVEL_AVX512
+/* A file that defines SIMD_HALF_WIDTH gets AVX-512's instructions on 32 bytes. */
+#if defined(SIMD_X86) && PLUGIN_LEVEL >= KERN_LEVEL_AVX512 && !defined(SIMD_HALF_WIDTH)
 #  define SIMD_BYTES 64
 #elif defined(SIMD_X86) && PLUGIN_LEVEL >= KERN_LEVEL_AVX
 #  define SIMD_BYTES 32
@@ -65,7 +66,7 @@
 #  define SIMD_BYTES 16
 #endif
 
-#if SIMD_BYTES == 64 || defined(__aarch64__)
+#if (defined(SIMD_X86) && PLUGIN_LEVEL >= KERN_LEVEL_AVX512) || defined(__aarch64__)
 #  define SIMD_REGISTERS 32
 #elif defined(__i386__)
 #  define SIMD_REGISTERS 8

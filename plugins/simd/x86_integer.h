@@ -48,12 +48,20 @@ INLINE vi32 q_pair(vi16 a, vi16 b, size_t plane) {
 #  define Q_QUAD_INPUT_SIGNED false
 
 INLINE vi32 q_madd_pair(vi32 sum, vi32 x, vi32 w) {
-  return (vi32)_mm512_dpwssd_epi32((vi64)sum, (vi64)x, (vi64)w);
-}
-INLINE vi32 q_madd_quad(vi32 sum, vi32 x, vi32 w) {
-  return (vi32)_mm512_dpbusd_epi32((vi64)sum, (vi64)x, (vi64)w);
+  return (vi32)MM(dpwssd_epi32)((vi64)sum, (vi64)x, (vi64)w);
 }
 
+INLINE vi32 q_madd_quad(vi32 sum, vi32 x, vi32 w) {
+#  ifdef SIMD_COMPACT
+  return (vi32)MM(dpbusd_epi32)((vi64)sum, (vi64)x, (vi64)w);
+#  else
+  /* Given the intrinsic, GCC copies the sum before and after. */
+  __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(x), "vm"(w));
+  return sum;
+#  endif
+}
+
+#  if SIMD_BYTES == 64
 INLINE void q_quads(q_block a, q_block b, q_block c, q_block d, vi32 planes[2]) {
   const vi64 ab = _mm512_inserti64x4(_mm512_castsi256_si512((__m256i)a), (__m256i)b, 1);
   const vi64 cd = _mm512_inserti64x4(_mm512_castsi256_si512((__m256i)c), (__m256i)d, 1);
@@ -65,6 +73,7 @@ INLINE void q_quads(q_block a, q_block b, q_block c, q_block d, vi32 planes[2]) 
     planes[plane] = (vi32)_mm512_shuffle_epi8(
         _mm512_permutex2var_epi32(ab, (vi64)(gather + (int32_t)plane), cd), transpose);
 }
+#  endif
 #else
 INLINE vi32 q_madd_pair(vi32 sum, vi32 x, vi32 w) {
   return (vi32)((vu32)sum + (vu32)MM(madd_epi16)((vi64)x, (vi64)w));
@@ -73,10 +82,15 @@ INLINE vi32 q_madd_pair(vi32 sum, vi32 x, vi32 w) {
 
 #include "x86_rescale.h"
 
+/* Of words that have the bounds' offset. */
+INLINE vu8 q_clamp_words(vi64 ab, vi64 cd, const q_bounds *bounds) {
+  return (vu8)MM(min_epu8)(MM(packus_epi16)(ab, cd), (vi64)bounds->range) + bounds->min;
+}
+
 INLINE vu8 q_narrow(vi32 a, vi32 b, vi32 c, vi32 d, const q_bounds *bounds) {
   const vi64 ab = MM(adds_epi16)(MM(packs_epi32)((vi64)a, (vi64)b), (vi64)bounds->offset);
   const vi64 cd = MM(adds_epi16)(MM(packs_epi32)((vi64)c, (vi64)d), (vi64)bounds->offset);
-  return (vu8)MM(min_epu8)(MM(packus_epi16)(ab, cd), (vi64)bounds->range) + bounds->min;
+  return q_clamp_words(ab, cd, bounds);
 }
 
 INLINE vu8 q_in_order(vu8 bytes) {
@@ -84,7 +98,8 @@ INLINE vu8 q_in_order(vu8 bytes) {
   const vi32 order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
   return (vu8)_mm512_permutexvar_epi32((vi64)order, (vi64)bytes);
 #elif SIMD_BYTES == 32
-  return (vu8)_mm256_permutevar8x32_epi32((vi64)bytes, (vi64)(vi32){0, 4, 1, 5, 2, 6, 3, 7});
+  const vi32 order = {0, 4, 1, 5, 2, 6, 3, 7};
+  return (vu8)_mm256_permutevar8x32_epi32((vi64)bytes, (vi64)order);
 #else
   return bytes;
 #endif

@@ -41,7 +41,7 @@ INLINE void q_scale_set(void *packed, size_t lane, kern_scale scale, const kern_
 
 /* Of the even lanes of x. */
 INLINE vi64 q_offset_product(vi32 x, const q_scale *s, size_t half) {
-#if PLUGIN_LEVEL >= KERN_LEVEL_AVX512
+#if SIMD_BYTES == 64
   const vi64 product = _mm512_mul_epi32((vi64)x, s->multiplier[half]);
   return _mm512_mask_add_epi64(product + s->offset[half], _mm512_movepi64_mask(product), product,
                                s->negative_offset[half]);
@@ -58,7 +58,7 @@ INLINE vi64 q_offset_product(vi32 x, const q_scale *s, size_t half) {
 INLINE vi32 q_odd_lanes(vi64 pairs) { return (vi32)MM(shuffle_epi32)(pairs, 0xF5); }
 
 INLINE vi32 q_high_halves(vi64 even, vi64 odd) {
-#if PLUGIN_LEVEL >= KERN_LEVEL_AVX512
+#if SIMD_BYTES == 64
   const vi32 order = {1, 17, 3, 19, 5, 21, 7, 23, 9, 25, 11, 27, 13, 29, 15, 31};
   return (vi32)_mm512_permutex2var_epi32(even, (vi64)order, odd);
 #elif PLUGIN_LEVEL >= KERN_LEVEL_AVX2

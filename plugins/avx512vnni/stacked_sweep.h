@@ -1,0 +1,89 @@
+/* The frame of the stacked kernels that slide along a band, a block at a time, with the stacks that they
+ * still need in registers. */
+#pragma once
+
+#include "stacked_block.h"
+
+enum { MAX_INPUT_ROWS = 5 };
+
+/* What the compiler is to specialise on. */
+typedef struct {
+  size_t taps, stride, vectors;
+  kern_rounding rounding;
+} variant;
+
+typedef struct {
+  decoder decode;
+  const encoder *encode;
+  const uint8_t *input[MAX_INPUT_ROWS];
+  uint8_t *output[2];
+  byte_mask inside[MAX_INPUT_ROWS], channels;
+  size_t input_at, output_at, input_step, output_step;
+  const char *block;
+  size_t plane_size;
+  upcoming *ahead; /* inputs, then outputs; or NULL */
+} sweep;
+
+INLINE void take_column(sweep *s, bool is_inside, size_t rows, vu8 *column) {
+  UNROLLED (r, rows)
+    column[r] =
+        is_inside ? load_block(&s->decode, s->input[r] + s->input_at, s->inside[r]) : s->decode.padding;
+  s->input_at += s->input_step;
+  OPAQUE(s->input_at);
+}
+
+INLINE const vi32 *plane_of(const sweep *s, size_t plane) {
+  return (const vi32 *)(s->block + plane * s->plane_size);
+}
+
+INLINE vi32 rescale(const sweep *s, vi32 sum, size_t plane, variant kind) {
+  return q_rescale(sum, q_scale_at(plane_of(s, plane) + 1 + kind.vectors, 0, 0), kind.rounding, false);
+}
+
+INLINE void slide_3x3(sweep *s, const axis *across, variant kind);
+INLINE void slide_5x5(sweep *s, const axis *across, variant kind);
+
+INLINE void sweep_band(const band *b, variant kind) {
+  const view *v = b->v;
+  const size_t height = band_height(kind.taps, kind.stride), rows = kind.taps + height - 1, end = b->end;
+  const encoder encode = encoder_of(v->shape);
+  upcoming ahead[2];
+  sweep s = {.decode = decoder_of(v->shape),
+             .encode = &encode,
+             .input_step = v->x.input_step,
+             .output_step = v->x.output_step,
+             .block = b->packed,
+             .plane_size = plane_size(&(kern_shape){.rounding = kind.rounding}, kind.vectors),
+             .ahead = b->prefetches ? ahead : NULL};
+  OPAQUE(s.ahead); /* there are no registers for these */
+  bool is_inside[MAX_INPUT_ROWS];
+  UNROLLED (r, rows) {
+    const input_row row = row_of(v, b->y * kind.stride + r);
+    s.input[r] = row.start;
+    is_inside[r] = row.is_inside;
+  }
+  UNROLLED (r, height) s.output[r] = output_row(v, b->y + r);
+  for (size_t channel = b->first; channel < end; channel += SIMD_BYTES, s.block += PLANES * s.plane_size) {
+    s.channels = first_bytes(end - channel);
+    UNROLLED (r, rows) s.inside[r] = is_inside[r] ? s.channels : 0;
+    s.input_at = channel - v->x.pad * s.input_step;
+    s.output_at = channel;
+    if (s.ahead) {
+      s.ahead[0] = upcoming_inputs(b, height, channel);
+      s.ahead[1] = upcoming_outputs(b, height, channel);
+    }
+    if (kind.taps == 3)
+      slide_3x3(&s, &v->x, kind);
+    else
+      slide_5x5(&s, &v->x, kind);
+  }
+}
+
+/* A function for each variant, so that each has the registers to itself. Only their packed scales tell the
+ * two integer roundings apart. */
+#define SWEEP_FUNCTIONS(name, ...)                                                                           \
+  static void name##_float(const band *b) { sweep_band(b, (variant){__VA_ARGS__, KERN_ROUNDING_FLOAT}); }    \
+  static void name##_integer(const band *b) { sweep_band(b, (variant){__VA_ARGS__, KERN_ROUNDING_TWICE}); }  \
+  static band_loop *name(const kern_shape *shape) {                                                          \
+    return shape->rounding == KERN_ROUNDING_FLOAT ? name##_float : name##_integer;                           \
+  }

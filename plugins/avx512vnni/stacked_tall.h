@@ -1,0 +1,154 @@
+/* Taller kernels. The inputs under two rows of outputs are stacked four rows at a time, in a buffer that
+ * holds a part of the band. Each load of a stack then serves both rows, and each load of weights a strip. */
+#pragma once
+
+#include "stacked_block.h"
+
+enum { STRIP = 7, PART = 2 * STRIP, PART_COLUMNS = 2 * (PART - 1) + MAX_STACKED_COLUMNS };
+
+INLINE size_t stacks_of_shape(const kern_shape *shape) {
+  return stacks_of(shape->kernel_height, view_stride(shape));
+}
+
+/* For each stack and column, a vector for each row of outputs. */
+INLINE size_t vectors_tall(const kern_shape *shape) {
+  return stacks_of_shape(shape) * shape->kernel_width * 2;
+}
+
+static size_t size_tall(const kern_shape *shape, size_t channels) {
+  return blocks_size(shape, vectors_tall(shape), channels);
+}
+
+static void pack_tall(const kern_shape *shape, const kern_constants *constants, size_t first, size_t end,
+                      void *to) {
+  const size_t width = shape->kernel_width, vectors = vectors_tall(shape);
+  int16_t taps[MAX_STACKS * MAX_STACKED_COLUMNS * 2 * 4];
+  for (size_t i = 0; i < 4 * vectors; i++) {
+    const size_t row = i / 8 / width * 4 + i % 4 - i / 4 % 2 * view_stride(shape);
+    taps[i] = (int16_t)(row < shape->kernel_height ? (int)(row * width + i / 8 % width) : NO_TAP);
+  }
+  pack_blocks(shape, constants, first, end, taps, vectors, to);
+}
+
+typedef struct {
+  vi32 plane[PLANES];
+} entry;
+
+/* `count` columns from padded column `x`, of the four rows from padded row `y`. */
+INLINE void stack_rows(const view *v, size_t y, size_t x, size_t count, size_t channel, byte_mask channels,
+                       entry *to) {
+  const decoder decode = decoder_of(v->shape);
+  const uint8_t *rows[4];
+  byte_mask masks[4];
+  UNROLLED (r, 4) {
+    const input_row row = row_of(v, y + r);
+    rows[r] = row.start;
+    masks[r] = row.is_inside ? channels : 0;
+  }
+  const size_t step = v->x.input_step, inputs = v->x.inputs;
+  size_t column = x - v->x.pad, at = column * step + channel;
+  for (const entry *end = to + count; to != end; to++, column++, at += step) {
+    if (__builtin_expect(column >= inputs, 0)) {
+      UNROLLED (plane, PLANES) to->plane[plane] = (vi32)decode.padding;
+      continue;
+    }
+    vu8 blocks[4];
+    UNROLLED (r, 4) blocks[r] = load_block(&decode, rows[r] + at, masks[r]);
+    const pairs upper = pair_up(blocks[0], blocks[1]), lower = pair_up(blocks[2], blocks[3]);
+    UNROLLED (plane, PLANES) to->plane[plane] = stack_of(upper, lower, plane);
+  }
+}
+
+/* One block of a part of a band. */
+typedef struct {
+  const entry *stacked;
+  size_t stacks, columns, taps, stride;
+  const char *block;
+  size_t plane_size;
+} part;
+
+INLINE void multiply_strip(const part *p, size_t x, size_t width, entry sums[][2]) {
+  for (size_t plane = 0; plane < PLANES; plane++) {
+    const vi32 *weights = (const vi32 *)(p->block + plane * p->plane_size), bias = *weights++;
+    vi32 strip[2][STRIP];
+    UNROLLED (y, 2)
+      UNROLLED (j, width) strip[y][j] = bias;
+    const entry *row = p->stacked + x * p->stride;
+    const size_t step = p->stride * sizeof(entry), taps = p->taps;
+    for (size_t left = p->stacks; left > 0; left--, row += p->columns)
+      for (const entry *tap = row; tap != row + taps; tap++, weights += 2) {
+        const vi32 w[2] = {load_once(weights), load_once(weights + 1)};
+        walk inputs = {(uintptr_t)&tap->plane[plane], step};
+        UNROLLED (j, width) {
+          const vi32 stack = load_once(pixel_at(&inputs, j));
+          UNROLLED (y, 2) strip[y][j] = q_madd_quad(strip[y][j], stack, w[y]);
+        }
+      }
+    UNROLLED (j, width)
+      UNROLLED (y, 2) sums[x + j][y].plane[plane] = strip[y][j];
+  }
+}
+
+NOINLINE void multiply_part(const part *p, size_t count, entry sums[][2]) {
+  for (size_t x = 0; x < count;) {
+    const size_t next = next_size(count - x, STRIP);
+    WITH_CONSTANT(width, next, STRIP, multiply_strip(p, x, width, sums));
+    x += next;
+  }
+}
+
+INLINE void write_rounded(const band *b, const part *p, entry sums[][2], size_t count, size_t at,
+                          byte_mask channels, upcoming *next, kern_rounding rounding, bool large) {
+  const view *v = b->v;
+  const encoder encode = encoder_of(v->shape);
+  uint8_t *first = output_row(v, b->y), *second = output_row(v, b->y + 1);
+  const char *scales = p->block + p->plane_size - q_scale_size(v->shape);
+  const size_t step = v->x.output_step, plane_size = p->plane_size;
+  for (size_t x = 0; x < count; x++, at += step) {
+    narrowing pixels[2];
+    UNROLLED (plane, PLANES)
+      UNROLLED (y, 2)
+        narrow_plane(
+            &pixels[y],
+            q_rescale(sums[x][y].plane[plane], q_scale_at(scales, plane, plane_size), rounding, large),
+            plane);
+    vu8 bytes[2];
+    to_bytes(&encode, pixels, 2, bytes);
+    store_bytes(second + at, channels, bytes[1]);
+    store_bytes(first + at, channels, bytes[0]);
+    if (!next) continue;
+    WITH_CONSTANT(stride, p->stride, 2, fetch_pixels(&next[0], 2 * stride, stride));
+    fetch_pixels(&next[1], 2, 1);
+  }
+}
+
+static void convolve_tall(const band *b) {
+  const view *v = b->v;
+  entry stacked[MAX_STACKS * PART_COLUMNS], sums[PART][2];
+  part p = {.stacked = stacked,
+            .stacks = stacks_of(v->y.taps, v->y.stride),
+            .taps = v->x.taps,
+            .stride = v->x.stride,
+            .block = b->packed};
+  p.plane_size = plane_size(v->shape, 2 * p.stacks * p.taps);
+  for (size_t channel = b->first; channel < b->end; channel += SIMD_BYTES, p.block += PLANES * p.plane_size) {
+    const byte_mask channels = first_bytes(b->end - channel);
+    upcoming next[2] = {upcoming_inputs(b, 2, channel), upcoming_outputs(b, 2, channel)};
+    for (size_t x = 0; x < v->x.outputs;) {
+      const size_t count = next_size(v->x.outputs - x, PART);
+      p.columns = (count - 1) * p.stride + p.taps;
+      for (size_t i = 0; i < p.stacks; i++)
+        stack_rows(v, b->y * p.stride + 4 * i, x * p.stride, p.columns, channel, channels,
+                   stacked + i * p.columns);
+      multiply_part(&p, count, sums);
+      WITH_ROUNDING(v->shape, write_rounded, b, &p, sums, count, x * v->x.output_step + channel, channels,
+                    b->prefetches ? next : NULL);
+      x += count;
+    }
+  }
+}
+
+static band_loop *loop_tall(const kern_shape *shape) {
+  (void)shape;
+  return convolve_tall;
+}

@@ -1,0 +1,2 @@
+#define LOOPS whole_loops
+#include "stacked_loops.h"
