@@ -228,6 +228,11 @@ static bool build_network(const network *net, size_t threads, dnnl_format_tag_t 
     ready = l->kind == LAYER_POOL ? add_pooling(p, l, input, output)
                                   : add_convolution(p, &conv, p->latest, tag, l->residual, input, output);
     input = output;
+    /* Left to choose again on AVX-512, it changes layout halfway, through its slow reference code. */
+    if (ready && l == net->layers && tag == dnnl_format_tag_any &&
+        dnnl_memory_desc_equal(p->latest,
+                               tensor(p, 1, conv.outputs, conv.output_size, dnnl_f32, dnnl_nChw16c)))
+      tag = dnnl_nChw16c;
   }
   memory_layout plain = tensor(p, 1, CLASSES, (size_t[]){1, 1}, dnnl_f32, dnnl_nhwc);
   return finish(p, ready && make_reorder(p, &p->steps[p->count++], p->latest, input, plain, logits), c);
