@@ -31,7 +31,8 @@ set(everything rmax window requantize ${f32} ${q8})
 
 set_source_files_properties(kernels/dwconv_f32_3x3_in_order.c PROPERTIES COMPILE_OPTIONS -mtune=cortex-a55)
 if(KERN_ARCH STREQUAL "x86_64") # measured: GCC then copies and spills less in these tiles
-  set_source_files_properties(kernels/dwconv_f32_3x3.c PROPERTIES COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
+  set_source_files_properties(kernels/dwconv_f32_3x3.c avx512/dwconv_f32_3x3.c
+    PROPERTIES COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
 endif()
 # On Arm, GCC would hoist loads until the tile spills.
 set_source_files_properties(kernels/pointwise.c PROPERTIES COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
@@ -61,10 +62,13 @@ endif()
 
 if(KERN_ARCH STREQUAL "x86_64")
   set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mtune=haswell)
-  kern_add_plugin(avx512 FLAGS ${avx512} KERNELS ${everything} dwconv_f32_3x3_strips)
-  set(avx512vnni_kernels ${q8} dwconv_q8_dot ../avx512vnni/dwconv_q8_stacked ../avx512vnni/whole ../avx512vnni/half)
+  set(avx512_kernels ${everything} ../avx512/dwconv_f32_columns ../avx512/dwconv_f32_3x3_columns ../avx512/dwconv_f32_3x3_strips)
+  list(TRANSFORM avx512_kernels REPLACE "^dwconv_f32_3x3$" ../avx512/dwconv_f32_3x3)
+  kern_add_plugin(avx512 FLAGS ${avx512} KERNELS ${avx512_kernels})
+  set(avx512vnni_kernels dwconv_view dwconv_q8_3x3 dwconv_q8_row dwconv_q8_dot
+    ../avx512vnni/dwconv_q8_stacked ../avx512vnni/whole ../avx512vnni/half)
   kern_add_plugin(avx512vnni FLAGS ${avx512} -mavx512vnni KERNELS ${avx512vnni_kernels})
-  set(KERN_avx512_KERNELS ${everything} dwconv_f32_3x3_strips PARENT_SCOPE) # the tests build these again, emulated
+  set(KERN_avx512_KERNELS ${avx512_kernels} PARENT_SCOPE) # the tests build these again, emulated
   set(KERN_avx512vnni_KERNELS ${avx512vnni_kernels} PARENT_SCOPE)
 elseif(KERN_ARCH STREQUAL "aarch64")
   kern_add_plugin(neon FLAGS -flax-vector-conversions KERNELS ${everything} dwconv_f32_3x3_in_order)

@@ -185,6 +185,23 @@ TEST(every_f32_tile_is_right_at_every_edge) {
       }
 }
 
+/* With both tensors at the start of a page and pixels half a page apart, AVX-512's stores lag its loads. The
+ * taller images take two bands. */
+TEST(tensors_that_are_aligned_alike_are_right) {
+  static const size_t channel_counts[] = {16, 40, 48};
+  for (size_t width = 1; width <= 9; width += is_quick_run() ? 8 : 1) {
+    problem p = square_layer(KERN_TYPE_F32, width % 4 ? 5 : 23, channel_counts[width % 3], 3, 1);
+    p.width = width;
+    p.dwconv.pad_top = width % 2;
+    p.dwconv.pad_bottom = width % 5 > 1;
+    p.dwconv.input_pixel_stride = p.dwconv.output_pixel_stride = 512;
+    assert_true(problem_allocate(&p, PLACE_AFTER_GUARD));
+    problem_fill(&p, &(rng){width});
+    for_each_isa(compare_with_first, &p);
+    problem_destroy(&p);
+  }
+}
+
 /* Pixels 4 KiB apart get strips at any width. The channels end in each way, and some take two walks. */
 TEST(every_f32_strip_is_right_at_every_edge) {
   static const size_t channel_counts[] = {32, 35, 45, 136, 264};
@@ -210,6 +227,8 @@ TEST(every_f32_strip_is_right_at_every_edge) {
 TEST(every_stacked_block_is_right_at_every_edge) {
   static const size_t channel_counts[] = {9, 32, 33, 64, 65, 96, 97, 130, 191};
   static const int32_t zero_points[] = {0, INT8_MIN, 5};
+  static const kern_requantize_scheme schemes[] = {KERN_REQUANTIZE_FP32, KERN_REQUANTIZE_TFLITE,
+                                                   KERN_REQUANTIZE_PRECISE};
   size_t turn = 0;
   for (uint32_t taps = 3; taps <= 7; taps++)
     for (uint32_t stride = 1; stride <= 2; stride++)
@@ -220,7 +239,7 @@ TEST(every_stacked_block_is_right_at_every_edge) {
         if (width > taps) p.dwconv.pad_left = (uint32_t)(turn % (taps / 2 + 1));
         p.dwconv.input_zero_point = turn % 7 ? -3 : INT8_MIN;
         p.requantize.zero_point = zero_points[turn / 2 % 3];
-        p.requantize.scheme = turn % 4 ? KERN_REQUANTIZE_FP32 : KERN_REQUANTIZE_TFLITE;
+        p.requantize.scheme = schemes[turn / 6 % 3];
         right_on_every_isa(p);
       }
 }
@@ -348,7 +367,8 @@ RUN_TESTS(CASE(every_kernel_matches_the_reference_on_random_cases),
           CASE(requantize_is_exact_on_extreme_inputs_and_scales),
           CASE(weights_of_minus_128_give_the_exact_sum), CASE(sums_either_side_of_24_bits_are_exact),
           CASE(every_f32_tile_is_right_at_every_edge), CASE(every_f32_strip_is_right_at_every_edge),
-          CASE(every_stacked_block_is_right_at_every_edge), CASE(results_do_not_depend_on_what_is_cached),
-          CASE(large_images_of_few_channels_are_right), CASE(rows_that_are_cut_into_panels_are_right),
+          CASE(tensors_that_are_aligned_alike_are_right), CASE(every_stacked_block_is_right_at_every_edge),
+          CASE(results_do_not_depend_on_what_is_cached), CASE(large_images_of_few_channels_are_right),
+          CASE(rows_that_are_cut_into_panels_are_right),
           CASE(shapes_that_outgrow_tiles_and_buffers_are_right),
           CASE(every_f32_shape_gets_vector_code_of_one_arithmetic))

@@ -9,5 +9,5 @@
 
 KERN_DECLARE_PLUGIN("avx512", PLUGIN_LEVEL, FEATURES, &rmax, &window, &window_shift15, &window_shift12,
                     &requantize, &dwconv_f32, &dwconv_f32_row, &dwconv_f32_3x3, &dwconv_f32_3x3_narrow,
-                    &dwconv_f32_3x3_wide, &dwconv_f32_3x3_strips, &pointwise, &dwconv_q8, &dwconv_q8_3x3,
-                    &dwconv_q8_row);
+                    &dwconv_f32_3x3_streamed, &dwconv_f32_3x3_strips, &dwconv_f32_3x3_columns, &pointwise,
+                    &dwconv_q8, &dwconv_q8_3x3, &dwconv_q8_row);

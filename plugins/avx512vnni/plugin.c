@@ -8,5 +8,5 @@
      KERN_FEATURE_AVX512VNNI)
 #endif
 
-KERN_DECLARE_PLUGIN("avx512vnni", PLUGIN_LEVEL, FEATURES, &dwconv_q8, &dwconv_q8_3x3, &dwconv_q8_row,
-                    &dwconv_q8_dot, &dwconv_q8_stacked);
+KERN_DECLARE_PLUGIN("avx512vnni", PLUGIN_LEVEL, FEATURES, &dwconv_q8_3x3, &dwconv_q8_row, &dwconv_q8_dot,
+                    &dwconv_q8_stacked);

@@ -10,6 +10,7 @@ enum { MAX_INPUT_ROWS = 5 };
 typedef struct {
   size_t taps, stride, vectors;
   kern_rounding rounding;
+  bool is_rectified;
 } variant;
 
 typedef struct {
@@ -37,7 +38,8 @@ INLINE const vi32 *plane_of(const sweep *s, size_t plane) {
 }
 
 INLINE vi32 rescale(const sweep *s, vi32 sum, size_t plane, variant kind) {
-  return q_rescale(sum, q_scale_at(plane_of(s, plane) + 1 + kind.vectors, 0, 0), kind.rounding, false);
+  const q_scale *scale = q_scale_at(plane_of(s, plane) + 1 + kind.vectors, 0, 0);
+  return kind.is_rectified ? q_rescale_rectified(sum, scale) : q_rescale(sum, scale, kind.rounding, false);
 }
 
 INLINE void slide_3x3(sweep *s, const axis *across, variant kind);
@@ -46,7 +48,8 @@ INLINE void slide_5x5(sweep *s, const axis *across, variant kind);
 INLINE void sweep_band(const band *b, variant kind) {
   const view *v = b->v;
   const size_t height = band_height(kind.taps, kind.stride), rows = kind.taps + height - 1, end = b->end;
-  const encoder encode = encoder_of(v->shape);
+  encoder encode = encoder_of(v->shape);
+  if (kind.is_rectified) encode.form = Q_OUTPUT_RECTIFIED;
   upcoming ahead[2];
   sweep s = {.decode = decoder_of(v->shape),
              .encode = &encode,
@@ -81,9 +84,13 @@ INLINE void sweep_band(const band *b, variant kind) {
 
 /* A function for each variant, so that each has the registers to itself. Only their packed scales tell the
  * two integer roundings apart. */
+#define SWEEP_FUNCTION(name, ...)                                                                            \
+  static void name(const band *b) { sweep_band(b, (variant){__VA_ARGS__}); }
 #define SWEEP_FUNCTIONS(name, ...)                                                                           \
-  static void name##_float(const band *b) { sweep_band(b, (variant){__VA_ARGS__, KERN_ROUNDING_FLOAT}); }    \
-  static void name##_integer(const band *b) { sweep_band(b, (variant){__VA_ARGS__, KERN_ROUNDING_TWICE}); }  \
+  SWEEP_FUNCTION(name##_float, __VA_ARGS__, KERN_ROUNDING_FLOAT, false)                                      \
+  SWEEP_FUNCTION(name##_integer, __VA_ARGS__, KERN_ROUNDING_TWICE, false)                                    \
+  SWEEP_FUNCTION(name##_rectified, __VA_ARGS__, KERN_ROUNDING_TWICE, true)                                   \
   static band_loop *name(const kern_shape *shape) {                                                          \
-    return shape->rounding == KERN_ROUNDING_FLOAT ? name##_float : name##_integer;                           \
+    if (shape->rounding == KERN_ROUNDING_FLOAT) return name##_float;                                         \
+    return q_output_form_of(shape) == Q_OUTPUT_RECTIFIED ? name##_rectified : name##_integer;                \
   }

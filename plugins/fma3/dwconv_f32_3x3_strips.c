@@ -1,7 +1,42 @@
-/* Joins the strips' frame to their loops in strips.S, and hands images in memory to the streamed tiles. */
-#include "../kernels/dwconv_f32_strips.h"
+/* f32 3x3 for FMA3 on x86-64, for images that are in the caches. Tiles are then bound by filling L1,
+ * which they do several times for each input and weight. This walks down a narrow strip of some hundreds of
+ * channels at most, whose weights stay in L1, and keeps on the stack what the next row needs: at stride 1 two
+ * rows of inputs, at stride 2 a row of begun sums. Each input is then read once, and few pixels at a time,
+ * which matters at 512 or 1024 channels: there they all fall in one or two of L1's sets.
+ *
+ * The loops are in strips.S. Other images go to the tiles. */
+#include "../kernels/dwconv_f32.h"
 #include "strips.h"
 #include "tiles.h"
+
+enum {
+  BLOCK = CACHE_LINE / sizeof(float),
+  COLUMNS_1 = 7, /* the most outputs across, at strides 1 and 2 */
+  COLUMNS_2 = 4,
+  PIXELS = 9, /* the most inputs across, at either */
+  BLOCKS_1 = 8,
+  BLOCKS_2 = 16,
+  LEAD = 2 /* how many blocks ahead to prefetch */
+};
+
+/* From one block to the next, in bytes. The last block's leads to the first of the next row of outputs. */
+typedef struct {
+  size_t input, ahead, output;
+} step;
+
+typedef struct {
+  uintptr_t input; /* at stride 1 in the first row that is inside, at stride 2 just above the first window */
+  uintptr_t ahead, output;
+  size_t input_row, input_pixel, output_pixel;
+  const vf32 *weights;
+  vf32 *kept[2];
+  const step *steps, *steps_end;
+  size_t rows;
+  float min, max;
+  bool top_is_padding, bottom_is_padding;
+  bool is_on_bottom_padding;   /* for the loops' own use */
+  const step *whole_steps_end; /* a block past this shares its first half with the one before */
+} strip;
 
 LIES_AT(step, input, STEP_INPUT);
 LIES_AT(step, ahead, STEP_AHEAD);
@@ -28,9 +63,64 @@ _Static_assert(sizeof(step) == STEP_SIZE && COLUMNS_1 == STRIP_COLUMNS_1 && COLU
 
 extern void (*const strip_loops[2][COLUMNS_1][4])(strip *s);
 
-static void convolve_strip(strip *s, size_t stride, size_t columns, size_t edges) {
-  strip_loops[stride - 1][columns - 1][edges](s);
+INLINE size_t block_offset(const view *v, size_t index) {
+  return block_start(index, BLOCK, v->shape->output_channels) * sizeof(float);
 }
+
+static void plan_steps(const view *v, size_t first, size_t blocks, size_t lead, step *steps) {
+  for (size_t i = 0; i < blocks; i++) {
+    const bool wraps = i + 1 == blocks;
+    const size_t along = block_offset(v, wraps ? first : first + i + 1) - block_offset(v, first + i);
+    steps[i].input = along + (wraps ? v->y.stride * v->y.input_step : 0);
+    steps[i].output = along + (wraps ? v->y.output_step : 0);
+    steps[i < lead ? i + blocks - lead : i - lead].ahead = steps[i].input;
+  }
+}
+
+static void convolve_blocks(const view *v, size_t first, size_t blocks) {
+  _Static_assert(BLOCKS_1 * PIXELS >= BLOCKS_2 * COLUMNS_2, "stride 1 keeps more");
+  _Alignas(CACHE_LINE) vf32 kept[2][BLOCKS_1 * PIXELS * BLOCK / LANES];
+  step steps[BLOCKS_2];
+  const size_t stride = v->x.stride, lead = min_size(LEAD, blocks - 1), offset = block_offset(v, first);
+  plan_steps(v, first, blocks, lead, steps);
+  const size_t above = stride == 1 ? 0 : (1 + v->y.pad) * v->y.input_step;
+  const bool ends_on_half = blocks > 1 && steps[blocks - 2].input <= CACHE_LINE / 2;
+  size_t strips = stride == 1 ? divide_up(v->x.outputs, COLUMNS_1) : divide_up(v->x.outputs, COLUMNS_2);
+  for (size_t x = 0; strips > 0; strips--) {
+    const size_t columns = divide_up(v->x.outputs - x, strips);
+    const uintptr_t input = (uintptr_t)v->input - above + (x * stride - v->x.pad) * v->x.input_step;
+    strip s = {.input = input + offset,
+               .ahead = input + block_offset(v, first + lead),
+               .output = (uintptr_t)v->output + x * v->x.output_step + offset,
+               .input_row = v->y.input_step,
+               .input_pixel = v->x.input_step,
+               .output_pixel = v->x.output_step,
+               .weights = (const vf32 *)v->packed + first * 10 * BLOCK / LANES,
+               .kept = {kept[0], kept[1]},
+               .steps = steps,
+               .steps_end = steps + blocks,
+               .rows = v->y.outputs,
+               .min = v->shape->min,
+               .max = v->shape->max,
+               .top_is_padding = starts_on_padding(&v->y, 0),
+               .bottom_is_padding = ends_on_padding(&v->y, v->y.outputs - 1),
+               .whole_steps_end = steps + blocks - ends_on_half};
+    strip_loops[stride - 1][columns - 1][padded_sides(&v->x, x, columns)](&s);
+    x += columns;
+  }
+}
+
+static void convolve_strips(const view *v) {
+  const size_t blocks = divide_up(v->shape->output_channels, BLOCK);
+  const size_t most = even_part(blocks, v->x.stride == 1 ? BLOCKS_1 : BLOCKS_2, 1);
+  for (size_t first = 0; first < blocks; first += most)
+    convolve_blocks(v, first, min_size(most, blocks - first));
+}
+
+/* On a single block, the work between rows outweighs the gain. */
+static bool strips_accepts(const kern_shape *shape) { return fits_3x3(shape, (size_t)2 * BLOCK); }
+
+F32_PACKING(strips, BLOCK, LANES)
 
 /* A strip must be tall enough to repay its start, unless tiles would crowd L1. At stride 1 it gains less,
  * and only near its full width. */
@@ -43,10 +133,8 @@ static bool suits_strips(const view *v) {
          (v->shape->input_channels >= LONG_PIXEL && (v->x.outputs % COLUMNS_1 == 0 || v->x.outputs >= WIDE));
 }
 
-/* Memory serves strips at half the speed of rows. But streamed tiles prefetch every line along a row, which
- * is wasted on wide gaps between pixels. */
 static void convolve_view(const view *v) {
-  if (v->x.input_step < 2 * v->shape->input_channels * sizeof(float) && is_out_of_cache(v))
+  if (suits_streaming(v))
     stream_tiles(v);
   else if (suits_strips(v))
     convolve_strips(v);

@@ -29,6 +29,12 @@ INLINE bool fits_3x3(const kern_shape *shape, size_t least_channels) {
   return is_direct_3x3(shape) && shape->finite_weights && shape->output_channels >= least_channels;
 }
 
+/* Memory serves a walk down the image at half the speed of rows. But streamed tiles prefetch every line along
+ * a row, which is wasted on wide gaps between pixels. */
+INLINE bool suits_streaming(const view *v) {
+  return v->x.input_step < 2 * v->shape->input_channels * sizeof(float) && is_out_of_cache(v);
+}
+
 /* Defines name_size and name_pack. */
 #define F32_PACKING(name, block, part)                                                                       \
   static size_t name##_size(const kern_shape *shape) { return f32_packed_size(shape, block); }               \

@@ -3,6 +3,10 @@
 #include "dwconv_f32.h"
 #include "kernels.h"
 
+#if SIMD_BYTES == 64
+#  include "../avx512/walks.h"
+#endif
+
 #define STRIP ((size_t)(SIMD_REGISTERS > 8 ? 7 : 4))
 #define MIDDLING ((size_t)(SIMD_REGISTERS > 8 ? 5 : 3))
 #define NARROW ((size_t)(SIMD_REGISTERS > 8 ? 4 : 2))
@@ -152,14 +156,38 @@ static void (*const by_taps_and_stride[MAX_TAPS + 1][2])(const view *v) = {
     [5] = {width5_stride1, width5_stride2},
     [7] = {width7_stride1, width7_stride2}};
 
+#if SIMD_BYTES == 64
+
+/* Columns need nothing to stay in L1 and load less at stride 2, but memory serves them slowly. */
+static void convolve_view(const view *v) {
+  const size_t room = pixels_in_cache(v->x.input_step);
+  const bool gains = room <= 16 || (v->x.stride == 2 && inputs_are_whole_lines(v) && v->y.outputs >= 7);
+  if (fits_large_columns(v->shape) && gains && (room <= 8 || !is_out_of_cache(v)))
+    walk_large_columns(v);
+  else
+    by_taps_and_stride[v->x.taps][v->x.stride - 1](v);
+}
+
+static bool is_too_crowded(const kern_shape *s, size_t room) { return room <= 16 && !fits_large_columns(s); }
+
+#else
+
 static void convolve_view(const view *v) { by_taps_and_stride[v->x.taps][v->x.stride - 1](v); }
+
+static bool is_too_crowded(const kern_shape *s, size_t room) {
+  (void)s;
+  return room <= 32;
+}
+
+#endif
 
 static bool row_accepts(const kern_shape *s) {
   if (s->kernel_width > MAX_TAPS || s->stride_width > 2 || s->multiplier > 1 || !s->finite_weights ||
       s->output_channels < LANES)
     return false;
   /* Where the rows of a strip would evict each other from L1, staging them is faster. */
-  const bool crowded = s->kernel_height > 3 && pixels_in_cache(s->input_channels * sizeof(float)) <= 32;
+  const bool crowded =
+      s->kernel_height > 3 && is_too_crowded(s, pixels_in_cache(s->input_channels * sizeof(float)));
   return by_taps_and_stride[s->kernel_width][s->stride_width - 1] &&
          s->max_pad_width <= most_padding(s->kernel_width) * s->dilation_width && !crowded;
 }

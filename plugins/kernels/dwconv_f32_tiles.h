@@ -8,6 +8,7 @@
 
 typedef struct {
   size_t rows, columns, vectors;
+  bool streams; /* for an image in memory, it prefetches all that it reads and writes */
 } tile;
 
 enum { MAX_ROWS = 3, MAX_COLUMNS = 4, MAX_VECTORS = 2 };
@@ -41,6 +42,12 @@ INLINE void prefetch_share(uintptr_t from, size_t row_step, size_t rows, size_t 
   }
 }
 
+/* The byte `lead` after `at` in a row of `length`, or past its end, in the row that is `next` bytes on. */
+INLINE size_t byte_ahead(size_t at, size_t lead, size_t length, size_t next) {
+  at += max_size(lead, LEAST_AHEAD_BYTES);
+  return at < length ? at : next + at - length;
+}
+
 INLINE void convolve_tile(const view *v, size_t y, size_t x, tile t, size_t stride, edges e) {
   const size_t block = t.vectors * sizeof(vf32);
   const size_t last = v->shape->output_channels * sizeof(float) - block;
@@ -50,12 +57,22 @@ INLINE void convolve_tile(const view *v, size_t y, size_t x, tile t, size_t stri
       (uintptr_t)v->input + (y * stride - v->y.pad) * input_row + (x * stride - v->x.pad) * input_pixel;
   const uintptr_t output = (uintptr_t)v->output + y * output_row + x * output_pixel;
   const size_t span = t.columns * stride;
-  const bool prefetches = input_pixel >= LONG_PIXEL_BYTES && span * input_pixel < SHORT_TILE_BYTES;
+  const bool prefetches =
+      t.streams || (input_pixel >= LONG_PIXEL_BYTES && span * input_pixel < SHORT_TILE_BYTES);
+  const size_t input_at = x * stride * input_pixel, output_at = x * output_pixel;
   const uintptr_t upcoming =
-      input + (3 - stride) * input_row + max_size(LEAST_AHEAD_BYTES, span * input_pixel);
+      input + (3 - stride) * input_row - input_at +
+      (t.streams ? v->x.pad * input_pixel + byte_ahead(input_at, (span + 1) * input_pixel,
+                                                       v->x.outputs * stride * input_pixel,
+                                                       t.rows * stride * input_row)
+                 : input_at + max_size(LEAST_AHEAD_BYTES, span * input_pixel));
+  const uintptr_t upcoming_output =
+      output - output_at +
+      byte_ahead(output_at, t.columns * output_pixel, v->x.outputs * output_pixel, t.rows * output_row);
   const kern_shape *shape = v->shape;
   const vf32 *weights = v->packed;
   for (size_t at = 0;; at = min_size(at + block, last), weights += 10 * t.vectors) {
+    if (t.streams) prefetch_share(upcoming_output + at * t.columns, output_row, t.rows, t.columns * block);
     if (prefetches) prefetch_share(upcoming + at * span, input_row, t.rows * stride, span * block);
     tile_sums sums;
     UNROLLED (k, t.vectors) { /* outermost, or clang makes it a memcpy and keeps the sums in memory */
@@ -89,7 +106,7 @@ INLINE void convolve_band(const view *v, size_t y, tile t, size_t stride, bool i
       convolve_tile(v, y, x, t, stride, (edges){0});
     else
       WITH_CONSTANT(width, columns, min_size(MAX_COLUMNS, t.columns),
-                    convolve_tile(v, y, x, (tile){t.rows, width, t.vectors}, stride, e));
+                    convolve_tile(v, y, x, (tile){t.rows, width, t.vectors, t.streams}, stride, e));
     x += columns;
   }
 }
@@ -97,16 +114,21 @@ INLINE void convolve_band(const view *v, size_t y, tile t, size_t stride, bool i
 INLINE void convolve_image(const view *v, tile t, size_t stride) {
   for (size_t y = 0; y < v->y.outputs;) {
     const size_t rows = next_size(v->y.outputs - y, t.rows);
-    WITH_CONSTANT(height, rows, min_size(MAX_ROWS, t.rows),
-                  convolve_band(v, y, (tile){height, t.columns, t.vectors}, stride, height == t.rows));
+    WITH_CONSTANT(
+        height, rows, min_size(MAX_ROWS, t.rows),
+        convolve_band(v, y, (tile){height, t.columns, t.vectors, t.streams}, stride, height == t.rows));
     y += rows;
   }
 }
 
 /* Defines name_accepts, name_size, name_pack and name_run, for a tile at each stride. */
 #define TILED_FUNCTIONS(name, vectors, rows1, columns1, rows2, columns2)                                     \
-  NOINLINE void name##_stride1(const view *v) { convolve_image(v, (tile){rows1, columns1, vectors}, 1); }    \
-  NOINLINE void name##_stride2(const view *v) { convolve_image(v, (tile){rows2, columns2, vectors}, 2); }    \
+  NOINLINE void name##_stride1(const view *v) {                                                              \
+    convolve_image(v, (tile){rows1, columns1, vectors, false}, 1);                                           \
+  }                                                                                                          \
+  NOINLINE void name##_stride2(const view *v) {                                                              \
+    convolve_image(v, (tile){rows2, columns2, vectors, false}, 2);                                           \
+  }                                                                                                          \
   static void name##_view(const view *v) { (v->x.stride == 1 ? name##_stride1 : name##_stride2)(v); }        \
   static void name##_run(const kern_dwconv_args *args) { for_each_view(args, name##_view); }                 \
   static bool name##_accepts(const kern_shape *shape) { return fits_3x3(shape, (vectors)*LANES); }           \

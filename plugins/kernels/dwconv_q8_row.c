@@ -6,8 +6,8 @@
 
 enum { STRIP = 4, SHORT_TAPS = 4, STRIDED_TAPS = 5 };
 
-/* Eight sums need the registers, and widening on every load must be cheap. */
-#define TAKES_STRIDED (SIMD_REGISTERS > 8 && Q_WIDENS_AT_ONCE)
+/* Eight sums need the registers, and widening on every load must be cheap. VNNI has a better kernel. */
+#define TAKES_STRIDED (SIMD_REGISTERS > 8 && Q_WIDENS_AT_ONCE && PLUGIN_LEVEL != KERN_LEVEL_AVX512VNNI)
 
 /* What the compiler is to specialise on. */
 typedef struct {

@@ -13,6 +13,20 @@ typedef struct {
   const kern_shape *final; /* NULL while more taps are to come */
 } pass;
 
+/* Neighbouring taps share their loads. */
+INLINE void add_two_taps(lanes sums[MAX_STRIP][2], const entry *inputs, const entry *weights, size_t width) {
+  OPAQUE(inputs);
+  UNROLLED (plane, 2) {
+    const lanes first = weights[0].plane[plane], second = weights[1].plane[plane];
+    UNROLLED (i, width + 1) {
+      lanes x = inputs[i].plane[plane];
+      IN_REGISTER(x);
+      if (i > 0) sums[i - 1][plane] = multiply_add(sums[i - 1][plane], x, second);
+      if (i < width) sums[i][plane] = multiply_add(sums[i][plane], x, first);
+    }
+  }
+}
+
 INLINE void strip(const plan *p, const pass *s, size_t x, size_t width, size_t output_step) {
   lanes sums[MAX_STRIP][2];
   UNROLLED (plane, 2) {
@@ -26,6 +40,10 @@ INLINE void strip(const plan *p, const pass *s, size_t x, size_t width, size_t o
   const size_t group_step = p->group_step, groups = s->groups;
   for (entry *const *row = s->rows, *const *end = row + s->row_count; row != end; row++) {
     const entry *inputs = *row + x * output_step, *row_end = weights + groups;
+    if (SIMD_REGISTERS == 32 && GROUP == 1 && output_step == 1) {
+      for (; row_end - weights >= 2; weights += 2, inputs += 2) add_two_taps(sums, inputs, weights, width);
+      if (weights == row_end) continue;
+    }
     do {
       UNROLLED (plane, 2) {
         lanes w = weights->plane[plane];

@@ -6,7 +6,7 @@
 extern const kern_kernel rmax, window, window_shift12, window_shift15, requantize, pointwise;
 extern const kern_kernel dwconv_f32, dwconv_f32_flat, dwconv_f32_row, dwconv_f32_3x3, dwconv_f32_3x3_narrow,
     dwconv_f32_3x3_wide, dwconv_f32_3x3_in_order, dwconv_f32_3x3_lean, dwconv_f32_3x3_strips,
-    dwconv_f32_3x3_streamed;
+    dwconv_f32_3x3_streamed, dwconv_f32_3x3_columns;
 extern const kern_kernel dwconv_q8, dwconv_q8_flat, dwconv_q8_3x3, dwconv_q8_3x3_lean, dwconv_q8_row,
     dwconv_q8_dot, dwconv_q8_dot_3x3, dwconv_q8_stacked;
 

@@ -43,8 +43,9 @@ INLINE void q_scale_set(void *packed, size_t lane, kern_scale scale, const kern_
 INLINE vi64 q_offset_product(vi32 x, const q_scale *s, size_t half) {
 #if SIMD_BYTES == 64
   const vi64 product = _mm512_mul_epi32((vi64)x, s->multiplier[half]);
-  return _mm512_mask_add_epi64(product + s->offset[half], _mm512_movepi64_mask(product), product,
-                               s->negative_offset[half]);
+  enum { FIRST_SELECTS = 0xCA };
+  return product + (vi64)_mm512_ternarylogic_epi64(product >> 63, s->negative_offset[half], s->offset[half],
+                                                   FIRST_SELECTS);
 #elif PLUGIN_LEVEL >= KERN_LEVEL_SSE41
   const vi64 product = MM(mul_epi32)((vi64)x, s->multiplier[half]);
   return product + (vi64)MM(blendv_pd)((vf64)s->offset[half], (vf64)s->negative_offset[half], (vf64)product);
@@ -109,3 +110,13 @@ INLINE vi32 q_rescale(vi32 x, const q_scale *s, kern_rounding rounding, bool lar
   return q_shift_right(q_high_halves(q_offset_product(x, s, 0), q_offset_product(q_odd_lanes((vi64)x), s, 1)),
                        s);
 }
+
+#if PLUGIN_LEVEL >= KERN_LEVEL_SSE41
+/* For an integer rounding, small scales and rectified outputs, where a negative x need only give no positive
+ * y. */
+INLINE vi32 q_rescale_rectified(vi32 x, const q_scale *s) {
+  const vi64 even = (vi64)MM(mul_epi32)((vi64)x, s->multiplier[0]) + s->offset[0];
+  const vi64 odd = (vi64)MM(mul_epi32)((vi64)q_odd_lanes((vi64)x), s->multiplier[1]) + s->offset[1];
+  return q_shift_right(q_high_halves(even, odd), s);
+}
+#endif

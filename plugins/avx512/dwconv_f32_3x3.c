@@ -1,0 +1,50 @@
+/* f32 3x3 for AVX-512: its tiles, and the rule that chooses a way through the image for each call. */
+#include "../kernels/dwconv_f32_reordered.h"
+#include "walks.h"
+
+TILED_FUNCTIONS(narrow, 1, 3, 4, 2, 4)
+
+/* One pixel wide, since memory is fastest when read in order. */
+static void stream_tiles(const view *v) {
+  if (v->x.stride == 1)
+    convolve_image(v, (tile){3, 1, 1, true}, 1);
+  else
+    convolve_image(v, (tile){2, 1, 1, true}, 2);
+}
+
+typedef void way(const view *v);
+
+/* A walk must be tall enough to repay its start. At stride 1, columns then win until the image is far past
+ * L2, and always where tiles would crowd L1. At stride 2 they crowd it themselves, and share lines with their
+ * neighbours, which matters once the image is too large to stay there. */
+static way *way_for(const view *v) {
+  enum { SHORT = 4, SMALL_BYTES = 256 << 10, NEAR_BYTES = 4 << 20 };
+  if (suits_streaming(v)) return stream_tiles;
+  if (v->y.inputs <= SHORT) return narrow_view;
+  const size_t room = pixels_in_cache(v->x.input_step), span = input_span(v);
+  if (v->x.stride == 1) return room <= 16 || span < NEAR_BYTES ? walk_columns : narrow_view;
+  if (room > 16 && (span <= SMALL_BYTES || (room > 32 && inputs_are_whole_lines(v)))) return walk_columns;
+  return v->shape->input_channels >= 2 * LANES ? walk_strips : narrow_view;
+}
+
+static void convolve_view(const view *v) { way_for(v)(v); }
+
+static void best_run(const kern_dwconv_args *args) { for_each_view(args, convolve_view); }
+static void streamed_run(const kern_dwconv_args *args) { for_each_view(args, stream_tiles); }
+
+#define ONE_VECTOR_KERNEL(label, rank, run)                                                                  \
+  {                                                                                                          \
+    KERNEL(label, DWCONV, rank), .types = KERN_TYPE_BIT(KERN_TYPE_F32), .flags = SIMD_ARITHMETIC,            \
+                                 .accepts = narrow_accepts, .packed_size = narrow_size, .pack = narrow_pack, \
+                                 .dwconv = (run)                                                             \
+  }
+
+static void columns_run(const kern_dwconv_args *args) { for_each_view(args, walk_columns); }
+
+const kern_kernel dwconv_f32_3x3 = ONE_VECTOR_KERNEL("dwconv_f32_3x3", RANK_TUNED, best_run);
+const kern_kernel dwconv_f32_3x3_narrow =
+    ONE_VECTOR_KERNEL("dwconv_f32_3x3_narrow", RANK_TUNED - 1, narrow_run);
+const kern_kernel dwconv_f32_3x3_columns =
+    ONE_VECTOR_KERNEL("dwconv_f32_3x3_columns", RANK_TUNED - 2, columns_run);
+const kern_kernel dwconv_f32_3x3_streamed =
+    ONE_VECTOR_KERNEL("dwconv_f32_3x3_streamed", RANK_TUNED - 3, streamed_run);
