@@ -327,6 +327,9 @@ TEST(shapes_that_outgrow_tiles_and_buffers_are_right) {
     right_on_every_isa(square_layer(type, 70, 40, 9, 2));
     right_on_every_isa(square_layer(type, 44, 256, 5, 1)); /* several bands */
     right_on_every_isa(square_layer(type, 12, 32, 41, 1));
+    problem padded = square_layer(type, 9, 32, 45, 2); /* whole strips and rows of it meet only padding */
+    padded.dwconv.pad_left = padded.dwconv.pad_bottom = 70;
+    right_on_every_isa(padded);
   }
   right_on_every_isa((problem){.op = KERN_OPERATOR_POINTWISE,
                                .n = is_quick_run() ? 7 : 231,

@@ -15,16 +15,16 @@ static void stream_tiles(const view *v) {
 typedef void way(const view *v);
 
 /* A walk must be tall enough to repay its start. At stride 1, columns then win until the image is far past
- * L2, and always where tiles would crowd L1. At stride 2 they crowd it themselves, and share lines with their
- * neighbours, which matters once the image is too large to stay there. */
+ * L2, and always where tiles would crowd L1. At stride 2, on all but small images, they must neither crowd it
+ * themselves nor share lines with their neighbours. */
 static way *way_for(const view *v) {
   enum { SHORT = 4, SMALL_BYTES = 256 << 10, NEAR_BYTES = 4 << 20 };
   if (suits_streaming(v)) return stream_tiles;
   if (v->y.inputs <= SHORT) return narrow_view;
   const size_t room = pixels_in_cache(v->x.input_step), span = input_span(v);
   if (v->x.stride == 1) return room <= 16 || span < NEAR_BYTES ? walk_columns : narrow_view;
-  if (room > 16 && (span <= SMALL_BYTES || (room > 32 && inputs_are_whole_lines(v)))) return walk_columns;
-  return v->shape->input_channels >= 2 * LANES ? walk_strips : narrow_view;
+  if (room <= (span <= SMALL_BYTES ? 16 : 32)) return walk_strips;
+  return span <= SMALL_BYTES || inputs_are_whole_lines(v) ? walk_columns : narrow_view;
 }
 
 static void convolve_view(const view *v) { way_for(v)(v); }

@@ -1,4 +1,4 @@
-/* f32 3x3 at stride 2, where columns would crowd L1 or share its lines. It walks down a narrow strip of some
+/* f32 3x3 at stride 2, where columns would crowd L1. It walks down a narrow strip of some
  * hundreds of channels, one row of inputs at a time, and keeps the begun sums on the stack. Each input is
  * then read once, and few fall in one set of L1 together. */
 #include "../kernels/dwconv_f32.h"

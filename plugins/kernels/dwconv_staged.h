@@ -81,7 +81,9 @@ static void piecewise(const plan *p, const rectangle *tile, entry *ring, entry *
   const size_t most = (RING_ENTRIES - entries_for(p, tile->width, 1)) / p->group_step + 1;
   for (size_t y = tile->y; y < tile->y + tile->height; y++) {
     pass s = {.rows = &ring, .row_count = 1, .to = (uint8_t *)sums, .to_step = sizeof *sums};
-    for (size_t row = 0; row < p->v.y.taps; row++)
+    size_t first = 0, end = p->v.y.taps;
+    if (padding_adds_nothing(p->v.shape)) clip(&p->v.y, y * p->v.y.stride, p->v.y.taps, &first, &end);
+    for (size_t row = first; row < end; row++)
       for (size_t group = 0; group < p->groups; group += most) {
         s.groups = min_size(most, p->groups - group);
         s.weights = weights_of(p, row) + group;
