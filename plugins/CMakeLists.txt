@@ -1,9 +1,10 @@
-# Builds <name>/plugin.c and the listed bodies from kernels/ into <folder>/libkern_<name>.so.
+# Builds <name>/plugin.c and the listed sources into <folder>/libkern_<name>.so. A bare name is in kernels/.
 function(kern_compile_plugin target name folder)
   cmake_parse_arguments(PARSE_ARGV 3 plugin "" "" "FLAGS;KERNELS")
   set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
   string(TOUPPER ${name} level)
-  list(TRANSFORM plugin_KERNELS REPLACE "(.+)" "${here}/kernels/\\1.c")
+  list(TRANSFORM plugin_KERNELS PREPEND kernels/ REGEX "^[^/]+$")
+  list(TRANSFORM plugin_KERNELS REPLACE "(.+)" "${here}/\\1.c")
   add_library(${target} MODULE ${here}/${name}/plugin.c ${plugin_KERNELS})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_compile_definitions(${target} PRIVATE PLUGIN_LEVEL=KERN_LEVEL_${level} $<$<CONFIG:Debug>:SIMD_COMPACT>)
@@ -48,8 +49,7 @@ if(KERN_ARCH MATCHES "x86_64|i386")
   kern_add_plugin(sse41 FLAGS ${sse} -msse4.1 KERNELS requantize dwconv_view dwconv_q8_3x3 dwconv_q8_row)
   kern_add_plugin(avx FLAGS ${sse} -mavx KERNELS rmax ${f32})
   kern_add_plugin(fma3 FLAGS ${sse} -mavx -mfma -mtune=haswell KERNELS rmax ${f32} dwconv_f32_flat)
-  kern_add_plugin(avx2 FLAGS ${sse} -mavx2 -mfma -mtune=haswell KERNELS window requantize ${q8})
-  target_sources(kern_avx2 PRIVATE avx2/dwconv_q8_flat.c)
+  kern_add_plugin(avx2 FLAGS ${sse} -mavx2 -mfma -mtune=haswell KERNELS window requantize ${q8} avx2/dwconv_q8_flat)
 endif()
 
 if(KERN_ASSEMBLY)
@@ -62,11 +62,12 @@ endif()
 
 if(KERN_ARCH STREQUAL "x86_64")
   set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mtune=haswell)
-  set(avx512_kernels ${everything} ../avx512/dwconv_f32_columns ../avx512/dwconv_f32_3x3_columns ../avx512/dwconv_f32_3x3_strips)
-  list(TRANSFORM avx512_kernels REPLACE "^dwconv_f32_3x3$" ../avx512/dwconv_f32_3x3)
+  set(avx512_kernels ${everything} dwconv_f32_columns avx512/dwconv_f32_3x3 avx512/dwconv_f32_3x3_columns
+    avx512/dwconv_f32_3x3_strips)
+  list(REMOVE_ITEM avx512_kernels dwconv_f32_3x3)
   kern_add_plugin(avx512 FLAGS ${avx512} KERNELS ${avx512_kernels})
   set(avx512vnni_kernels dwconv_view dwconv_q8_3x3 dwconv_q8_row dwconv_q8_dot
-    ../avx512vnni/dwconv_q8_stacked ../avx512vnni/whole ../avx512vnni/half)
+    avx512vnni/dwconv_q8_stacked avx512vnni/whole avx512vnni/half)
   kern_add_plugin(avx512vnni FLAGS ${avx512} -mavx512vnni KERNELS ${avx512vnni_kernels})
   set(KERN_avx512_KERNELS ${avx512_kernels} PARENT_SCOPE) # the tests build these again, emulated
   set(KERN_avx512vnni_KERNELS ${avx512vnni_kernels} PARENT_SCOPE)

@@ -190,7 +190,7 @@ TEST(every_f32_tile_is_right_at_every_edge) {
 TEST(tensors_that_are_aligned_alike_are_right) {
   static const size_t channel_counts[] = {16, 40, 48};
   for (size_t width = 1; width <= 9; width += is_quick_run() ? 8 : 1) {
-    problem p = square_layer(KERN_TYPE_F32, width % 4 ? 5 : 23, channel_counts[width % 3], 3, 1);
+    problem p = square_layer(KERN_TYPE_F32, width % 3 ? 5 : 23, channel_counts[width / 2 % 3], 3, 1);
     p.width = width;
     p.dwconv.pad_top = width % 2;
     p.dwconv.pad_bottom = width % 5 > 1;

@@ -35,6 +35,12 @@ INLINE bool suits_streaming(const view *v) {
   return v->x.input_step < 2 * v->shape->input_channels * sizeof(float) && is_out_of_cache(v);
 }
 
+/* If not, neighbouring vectors of channels share cache lines, which each walk down the image would fetch
+ * anew. */
+INLINE bool inputs_are_whole_lines(const view *v) {
+  return ((uintptr_t)v->input | v->x.input_step) % CACHE_LINE == 0;
+}
+
 /* Defines name_size and name_pack. */
 #define F32_PACKING(name, block, part)                                                                       \
   static size_t name##_size(const kern_shape *shape) { return f32_packed_size(shape, block); }               \

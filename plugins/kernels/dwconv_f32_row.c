@@ -1,11 +1,8 @@
 /* f32 kernels that are 2, 3, 4, 5 or 7 taps wide and of any height, a strip of one output row at a time. A
  * row of weights stays in registers, and each input is loaded once for it. */
 #include "dwconv_f32.h"
+#include "dwconv_f32_columns.h"
 #include "kernels.h"
-
-#if SIMD_BYTES == 64
-#  include "../avx512/walks.h"
-#endif
 
 #define STRIP ((size_t)(SIMD_REGISTERS > 8 ? 7 : 4))
 #define MIDDLING ((size_t)(SIMD_REGISTERS > 8 ? 5 : 3))

@@ -1,8 +1,7 @@
 /* f32 5x5 and 7x7 for images that are in the caches. It walks down a few columns of one vector of channels
  * with all the begun sums in registers, so it reads each row of inputs once and needs none of it to stay in
  * L1. */
-#include "../kernels/dwconv_f32.h"
-#include "walks.h"
+#include "dwconv_f32_columns.h"
 
 enum { MAX_TAPS = 7, MAX_COLUMNS = 5, MAX_PIXELS = 13 };
 
