@@ -93,7 +93,7 @@ INLINE void step(sweep *s, vi32 kept[2][PLANES], size_t inputs, size_t outputs, 
   to_bytes(s->encode, pixels, 2 * height, bytes);
   UNROLLED (x, 2) {
     if (x < outputs)
-      UNROLLED (up, height) {
+      UNROLLED_UP_TO (up, height, 2) {
         const size_t y = height - 1 - up;
         store_bytes(s->output[y] + s->output_at, s->channels, bytes[2 * y + x]);
       }
@@ -105,7 +105,7 @@ INLINE void step(sweep *s, vi32 kept[2][PLANES], size_t inputs, size_t outputs, 
 INLINE void slide_3x3(sweep *s, const axis *across, variant kind) {
   const size_t height = band_height(3, kind.stride), rows = height + 2;
   vi32 kept[2][PLANES];
-  UNROLLED (x, 3 - kind.stride) {
+  UNROLLED_UP_TO (x, 3 - kind.stride, 2) {
     vu8 column[4];
     take_column(s, x >= across->pad, rows, column);
     const pairs upper = pair_up(column[0], column[1]), lower = pair_up(column[2], column[rows - 1]);

@@ -39,7 +39,8 @@ INLINE void stack_column(sweep *s, window *w, const axis *across, size_t kx, siz
   const pairs upper = pair_up(column[0], column[1]), lower = pair_up(column[2], column[3]);
   UNROLLED (plane, PLANES) w->stacks[kx][plane] = stack_of(upper, lower, plane);
   if (kx % stride == 0) {
-    UNROLLED (i, 2) w->neighbours[i] = w->neighbours[i + 1];
+    w->neighbours[0] = w->neighbours[1];
+    w->neighbours[1] = w->neighbours[2];
     w->neighbours[2] = pair_up(w->bottom, column[4]);
   }
   w->bottom = column[4];
@@ -63,7 +64,7 @@ INLINE void slide_5x5(sweep *s, const axis *given, variant kind) {
   w.column = 0 - across.pad;
   w.bottom = s->decode.padding;
   UNROLLED (i, 3) w.neighbours[i] = pair_up(w.bottom, w.bottom);
-  UNROLLED (kx, kept) stack_column(s, &w, &across, kx, stride);
+  UNROLLED_UP_TO (kx, kept, 4) stack_column(s, &w, &across, kx, stride);
   stack_bottoms(&w, stride);
   for (size_t left = across.outputs; left > 0; left--) {
     if (s->ahead) {
@@ -80,7 +81,7 @@ INLINE void slide_5x5(sweep *s, const axis *given, variant kind) {
     }
     stack_bottoms(&w, stride);
     add_stacks(s, sums, w.bottoms, BOTTOM_LAST);
-    UNROLLED (kx, kept)
+    UNROLLED_UP_TO (kx, kept, 4)
       UNROLLED (plane, PLANES) w.stacks[kx][plane] = w.stacks[kx + stride][plane];
     narrowing pixel;
     UNROLLED (plane, PLANES) narrow_plane(&pixel, rescale(s, sums[plane], plane, kind), plane);

@@ -106,14 +106,15 @@ INLINE encoder encoder_of(const kern_shape *shape) {
 /* The branches cost nothing beside the vector instructions that they save. */
 INLINE void to_bytes(const encoder *encode, narrowing *pixels, size_t count, vu8 *bytes) {
   if (encode->form == Q_OUTPUT_SYMMETRIC) {
-    UNROLLED (i, count) bytes[i] = (vu8)MM(packs_epi16)(pixels[i].words[0], pixels[i].words[1]);
+    UNROLLED_UP_TO (i, count, 4) bytes[i] = (vu8)MM(packs_epi16)(pixels[i].words[0], pixels[i].words[1]);
     return;
   }
   if (encode->form == Q_OUTPUT_ANY)
-    UNROLLED (i, count)
+    UNROLLED_UP_TO (i, count, 4)
       UNROLLED (half, 2)
         pixels[i].words[half] = MM(adds_epi16)(pixels[i].words[half], (vi64)encode->bounds.offset);
-  UNROLLED (i, count) bytes[i] = q_clamp_words(pixels[i].words[0], pixels[i].words[1], &encode->bounds);
+  UNROLLED_UP_TO (i, count, 4)
+    bytes[i] = q_clamp_words(pixels[i].words[0], pixels[i].words[1], &encode->bounds);
 }
 
 /* The second of a band's rows. Below the image it is the first again, so it must be stored before that. */

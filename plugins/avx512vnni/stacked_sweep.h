@@ -26,7 +26,7 @@ typedef struct {
 } sweep;
 
 INLINE void take_column(sweep *s, bool is_inside, size_t rows, vu8 *column) {
-  UNROLLED (r, rows)
+  UNROLLED_UP_TO (r, rows, MAX_INPUT_ROWS)
     column[r] =
         is_inside ? load_block(&s->decode, s->input[r] + s->input_at, s->inside[r]) : s->decode.padding;
   s->input_at += s->input_step;
@@ -60,15 +60,15 @@ INLINE void sweep_band(const band *b, variant kind) {
              .ahead = b->prefetches ? ahead : NULL};
   OPAQUE(s.ahead); /* there are no registers for these */
   bool is_inside[MAX_INPUT_ROWS];
-  UNROLLED (r, rows) {
+  UNROLLED_UP_TO (r, rows, MAX_INPUT_ROWS) {
     const input_row row = row_of(v, b->y * kind.stride + r);
     s.input[r] = row.start;
     is_inside[r] = row.is_inside;
   }
-  UNROLLED (r, height) s.output[r] = output_row(v, b->y + r);
+  UNROLLED_UP_TO (r, height, 2) s.output[r] = output_row(v, b->y + r);
   for (size_t channel = b->first; channel < end; channel += SIMD_BYTES, s.block += PLANES * s.plane_size) {
     s.channels = first_bytes(end - channel);
-    UNROLLED (r, rows) s.inside[r] = is_inside[r] ? s.channels : 0;
+    UNROLLED_UP_TO (r, rows, MAX_INPUT_ROWS) s.inside[r] = is_inside[r] ? s.channels : 0;
     s.input_at = channel - v->x.pad * s.input_step;
     s.output_at = channel;
     if (s.ahead) {

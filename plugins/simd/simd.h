@@ -30,6 +30,12 @@
 #define UNROLLED(i, count)                                                                                   \
   FULLY_UNROLLED for (size_t i = 0; i < (count); i++) // NOLINT(bugprone-macro-parentheses)
 
+/* For a count of at most `most`, over arrays that must stay in registers. Clang would not always unroll by
+ * the count early enough for that. */
+#define UNROLLED_UP_TO(i, count, most)                                                                       \
+  UNROLLED (i, most)                                                                                         \
+    if (i < (count)) // NOLINT(bugprone-macro-parentheses)
+
 /* Runs the statement with `size` a constant equal to `value`, which is 1..most, and `most` at most 7. An
  * unrolled loop would not do: clang would learn the constant too late to keep arrays in registers. */
 #define WITH_CONSTANT(size, value, most, ...)                                                                \

@@ -52,7 +52,7 @@ INLINE vi32 q_madd_pair(vi32 sum, vi32 x, vi32 w) {
 }
 
 INLINE vi32 q_madd_quad(vi32 sum, vi32 x, vi32 w) {
-#  ifdef SIMD_COMPACT
+#  if defined(SIMD_COMPACT) || defined(__clang__)
   return (vi32)MM(dpbusd_epi32)((vi64)sum, (vi64)x, (vi64)w);
 #  else
   /* Given the intrinsic, GCC copies the sum before and after. */
