@@ -14,15 +14,17 @@ static void stream_tiles(const view *v) {
 
 typedef void way(const view *v);
 
-/* A walk must be tall enough to repay its start. At stride 1, columns then win until the image is far past
- * L2, and always where tiles would crowd L1. At stride 2, on all but small images, they must neither crowd it
- * themselves nor share lines with their neighbours. */
+/* At stride 1, columns win where tiles would crowd L1, and otherwise on tall images that are not far past L2.
+ * At stride 2, on all but small images, they must neither crowd it themselves nor share lines with their
+ * neighbours. */
 static way *way_for(const view *v) {
-  enum { SHORT = 4, SMALL_BYTES = 256 << 10, NEAR_BYTES = 4 << 20 };
+  enum { SHORT = 4, TALL = 16, SMALL_BYTES = 256 << 10, NEAR_BYTES = 4 << 20 };
   if (suits_streaming(v)) return stream_tiles;
   if (v->y.inputs <= SHORT) return narrow_view;
   const size_t room = pixels_in_cache(v->x.input_step), span = input_span(v);
-  if (v->x.stride == 1) return room <= 16 || span < NEAR_BYTES ? walk_columns : narrow_view;
+  if (v->x.stride == 1)
+    return room <= 16 || (span < NEAR_BYTES && (room <= 32 || v->y.outputs >= TALL)) ? walk_columns
+                                                                                     : narrow_view;
   if (room <= (span <= SMALL_BYTES ? 16 : 32)) return walk_strips;
   return span <= SMALL_BYTES || inputs_are_whole_lines(v) ? walk_columns : narrow_view;
 }
