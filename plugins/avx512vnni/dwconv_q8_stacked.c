@@ -75,8 +75,7 @@ static bool fits(const kern_shape *s) {
          stacks_of(s->kernel_height, view_stride(s)) <= MAX_STACKS;
 }
 
-/* The levels below are faster on up to 8 channels, on 16 in 3x3, and where a stack would hold a single row.
- */
+/* Other kernels are faster on up to 8 channels, on 16 in 3x3, and where a stack would hold one row. */
 static bool accepts(const kern_shape *s) {
   if (!fits(s) || s->output_channels <= 8) return false;
   if (method_of(s) == TALL) return (s->kernel_height + view_stride(s)) % 4 != 1;

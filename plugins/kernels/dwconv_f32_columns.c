@@ -31,14 +31,13 @@ INLINE void store_row(const strip *s, const view *v, const vf32 *sums, size_t y,
   UNROLLED (j, l.columns) f_store(pixel_at(&pixels, j), f_clamp(sums[j], min, max));
 }
 
-/* Adds the input row under kernel row `phase` of output row `y`, which is `sums[0]`; those above it follow.
- */
+/* Adds the input row under kernel row `phase` of output row `y`, which is `sums[0]`. Higher rows follow. */
 INLINE void add_row(const strip *s, const view *v, begun_sums sums, size_t y, size_t phase, layout l) {
   const size_t row = y * l.stride + phase - v->y.pad, last = begun_rows(l) - 1;
   if (row >= v->y.inputs) {
-    if (phase == 0) store_row(s, v, sums[last], y - last, l);
-    if (phase == 0)
-      UNROLLED (j, l.columns) sums[0][j] = s->weights[0];
+    if (phase != 0) return;
+    store_row(s, v, sums[last], y - last, l);
+    UNROLLED (j, l.columns) sums[0][j] = s->weights[0];
     return;
   }
   vf32 x[MAX_PIXELS];

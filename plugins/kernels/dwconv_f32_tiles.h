@@ -42,10 +42,25 @@ INLINE void prefetch_share(uintptr_t from, size_t row_step, size_t rows, size_t 
   }
 }
 
-/* The byte `lead` after `at` in a row of `length`, or past its end, in the row that is `next` bytes on. */
-INLINE size_t byte_ahead(size_t at, size_t lead, size_t length, size_t next) {
-  at += max_size(lead, LEAST_AHEAD_BYTES);
-  return at < length ? at : next + at - length;
+/* From byte `at` of a row to the one `lead` further, which past the row's `length` is in the row `next` bytes
+ * on. */
+INLINE size_t wrapped_lead(size_t at, size_t lead, size_t length, size_t next) {
+  lead = max_size(lead, LEAST_AHEAD_BYTES);
+  return at + lead < length ? lead : lead + next - length;
+}
+
+/* Bytes from the tile at column `x` to the inputs that it prefetches. Streaming runs on into the next band.
+ */
+INLINE size_t input_lead(const view *v, size_t x, tile t, size_t stride) {
+  const size_t pixel = v->x.input_step, span = t.columns * stride * pixel;
+  if (!t.streams) return max_size(LEAST_AHEAD_BYTES, span);
+  return v->x.pad * pixel + wrapped_lead(x * stride * pixel, span + pixel, v->x.outputs * stride * pixel,
+                                         t.rows * stride * v->y.input_step);
+}
+
+INLINE size_t output_lead(const view *v, size_t x, tile t) {
+  const size_t pixel = v->x.output_step;
+  return wrapped_lead(x * pixel, t.columns * pixel, v->x.outputs * pixel, t.rows * v->y.output_step);
 }
 
 INLINE void convolve_tile(const view *v, size_t y, size_t x, tile t, size_t stride, edges e) {
@@ -59,16 +74,8 @@ INLINE void convolve_tile(const view *v, size_t y, size_t x, tile t, size_t stri
   const size_t span = t.columns * stride;
   const bool prefetches =
       t.streams || (input_pixel >= LONG_PIXEL_BYTES && span * input_pixel < SHORT_TILE_BYTES);
-  const size_t input_at = x * stride * input_pixel, output_at = x * output_pixel;
-  const uintptr_t upcoming =
-      input + (3 - stride) * input_row - input_at +
-      (t.streams ? v->x.pad * input_pixel + byte_ahead(input_at, (span + 1) * input_pixel,
-                                                       v->x.outputs * stride * input_pixel,
-                                                       t.rows * stride * input_row)
-                 : input_at + max_size(LEAST_AHEAD_BYTES, span * input_pixel));
-  const uintptr_t upcoming_output =
-      output - output_at +
-      byte_ahead(output_at, t.columns * output_pixel, v->x.outputs * output_pixel, t.rows * output_row);
+  const uintptr_t upcoming = input + (3 - stride) * input_row + input_lead(v, x, t, stride),
+                  upcoming_output = output + output_lead(v, x, t);
   const kern_shape *shape = v->shape;
   const vf32 *weights = v->packed;
   for (size_t at = 0;; at = min_size(at + block, last), weights += 10 * t.vectors) {
