@@ -120,9 +120,9 @@ INLINE size_t vectors_in_cache(const view *v, size_t taps, size_t stride) {
 }
 
 /* Large kernels gain from walking down a few channels at a time, but only if the image is in the caches. */
-INLINE void convolve_image(const view *v, size_t taps, size_t stride) {
+INLINE void convolve_image(const view *v, bool is_far, size_t taps, size_t stride) {
   const size_t channels = v->shape->output_channels, vectors = divide_up(channels, LANES);
-  strip s = {.prefetches = taps >= 5 && is_out_of_cache(v)};
+  strip s = {.prefetches = is_far};
   const bool walks_down = SENSES_CACHE && taps >= 5 && v->y.taps > 1 && !s.prefetches;
   const size_t chunk = walks_down ? vectors_in_cache(v, taps, stride) : vectors,
                band = walks_down ? v->y.outputs : 1;
@@ -136,7 +136,9 @@ INLINE void convolve_image(const view *v, size_t taps, size_t stride) {
 
 /* A function for each, so that each has the registers to itself. */
 #define IMAGE_FUNCTION(taps, stride)                                                                         \
-  NOINLINE void width##taps##_stride##stride(const view *v) { convolve_image(v, taps, stride); }
+  NOINLINE void width##taps##_stride##stride(const view *v, bool is_far) {                                   \
+    convolve_image(v, is_far, taps, stride);                                                                 \
+  }
 IMAGE_FUNCTION(2, 1)
 IMAGE_FUNCTION(3, 1)
 IMAGE_FUNCTION(4, 1)
@@ -146,7 +148,7 @@ IMAGE_FUNCTION(3, 2)
 IMAGE_FUNCTION(5, 2)
 IMAGE_FUNCTION(7, 2)
 
-static void (*const by_taps_and_stride[MAX_TAPS + 1][2])(const view *v) = {
+static void (*const by_taps_and_stride[MAX_TAPS + 1][2])(const view *v, bool is_far) = {
     [2] = {width2_stride1},
     [3] = {width3_stride1, width3_stride2},
     [4] = {width4_stride1},
@@ -156,20 +158,15 @@ static void (*const by_taps_and_stride[MAX_TAPS + 1][2])(const view *v) = {
 #if SIMD_BYTES == 64
 
 /* Columns need nothing to stay in L1 and load less at stride 2, but memory serves them slowly. */
-static void convolve_view(const view *v) {
+static bool suits_columns(const view *v, bool is_far) {
   const size_t room = pixels_in_cache(v->x.input_step);
   const bool gains = room <= 16 || (v->x.stride == 2 && inputs_are_whole_lines(v) && v->y.outputs >= 7);
-  if (fits_large_columns(v->shape) && gains && (room <= 8 || !is_out_of_cache(v)))
-    walk_large_columns(v);
-  else
-    by_taps_and_stride[v->x.taps][v->x.stride - 1](v);
+  return fits_large_columns(v->shape) && gains && (room <= 8 || !is_far);
 }
 
 static bool is_too_crowded(const kern_shape *s, size_t room) { return room <= 16 && !fits_large_columns(s); }
 
 #else
-
-static void convolve_view(const view *v) { by_taps_and_stride[v->x.taps][v->x.stride - 1](v); }
 
 static bool is_too_crowded(const kern_shape *s, size_t room) {
   (void)s;
@@ -177,6 +174,17 @@ static bool is_too_crowded(const kern_shape *s, size_t room) {
 }
 
 #endif
+
+static void convolve_view(const view *v) {
+  const bool is_far = v->x.taps >= 5 && is_out_of_cache(v);
+#if SIMD_BYTES == 64
+  if (suits_columns(v, is_far)) {
+    walk_large_columns(v);
+    return;
+  }
+#endif
+  by_taps_and_stride[v->x.taps][v->x.stride - 1](v, is_far);
+}
 
 static bool row_accepts(const kern_shape *s) {
   if (s->kernel_width > MAX_TAPS || s->stride_width > 2 || s->multiplier > 1 || !s->finite_weights ||

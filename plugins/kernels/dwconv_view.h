@@ -104,7 +104,7 @@ INLINE size_t input_span(const view *v) { return v->y.outputs * v->y.stride * v-
 #endif
 
 /* Whether an image will come from memory, where prefetch repays what it costs in the caches. It is a guess,
- * so results must not depend on it. */
+ * so results must not depend on it. Ask once for a view: asking fetches the lines that it times. */
 bool is_out_of_cache(const view *v);
 
 /* Whether the level below, with vectors half as wide, wastes fewer lanes on so few channels. */
