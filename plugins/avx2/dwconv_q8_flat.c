@@ -8,13 +8,10 @@ enum { GROUP = 2 };
 
 INLINE element padding_of(const kern_shape *shape) { return (uint8_t)shape->input_zero_point; }
 
-/* Signed inputs have their top bit flipped, so that one widening serves both types. */
-INLINE uint8_t flip_of(const kern_shape *shape) { return shape->type == KERN_TYPE_S8 ? 0x80 : 0; }
-
 INLINE lanes load_group(const element *from, size_t channels, const kern_shape *shape) {
   const __m128i pairs = _mm_unpacklo_epi8(_mm_loadl_epi64((const void *)from),
                                           _mm_loadl_epi64((const void *)(from + channels)));
-  return (lanes)q_widen((q_block)pairs ^ flip_of(shape), false);
+  return (lanes)q_widen((q_block)pairs ^ widening_flip(shape), false);
 }
 
 INLINE lanes multiply_add(lanes sum, lanes w, lanes x) { return q_madd_pair(sum, x, w); }
@@ -49,7 +46,7 @@ static void flat_pack(const kern_shape *shape, const kern_constants *constants, 
   for (size_t lane = 0; lane < LANES; lane++) {
     const size_t channel = lane % shape->output_channels;
     (*(lanes *)packed)[lane] =
-        (int32_t)folded_bias(shape, constants, channel, shape->input_zero_point + flip_of(shape));
+        (int32_t)folded_bias(shape, constants, channel, shape->input_zero_point + widening_flip(shape));
     q_scale_set((lanes *)packed + 1, lane, constants->scales[channel], shape);
     vi16 *to = (vi16 *)((char *)packed + flat_header_size(shape));
     for (size_t row = 0; row < shape->kernel_height; row++, to += divide_up(width, GROUP))

@@ -33,20 +33,11 @@ static void convolve_view(const view *v) { way_for(v)(v); }
 
 static void best_run(const kern_dwconv_args *args) { for_each_view(args, convolve_view); }
 static void streamed_run(const kern_dwconv_args *args) { for_each_view(args, stream_tiles); }
-
-#define ONE_VECTOR_KERNEL(label, rank, run)                                                                  \
-  {                                                                                                          \
-    KERNEL(label, DWCONV, rank), .types = KERN_TYPE_BIT(KERN_TYPE_F32), .flags = SIMD_ARITHMETIC,            \
-                                 .accepts = narrow_accepts, .packed_size = narrow_size, .pack = narrow_pack, \
-                                 .dwconv = (run)                                                             \
-  }
-
 static void columns_run(const kern_dwconv_args *args) { for_each_view(args, walk_columns); }
 
-const kern_kernel dwconv_f32_3x3 = ONE_VECTOR_KERNEL("dwconv_f32_3x3", RANK_TUNED, best_run);
-const kern_kernel dwconv_f32_3x3_narrow =
-    ONE_VECTOR_KERNEL("dwconv_f32_3x3_narrow", RANK_TUNED - 1, narrow_run);
+const kern_kernel dwconv_f32_3x3 = F32_KERNEL_RUNNING("dwconv_f32_3x3", RANK_TUNED, 0, narrow, best_run);
+const kern_kernel dwconv_f32_3x3_narrow = F32_KERNEL("dwconv_f32_3x3_narrow", RANK_TUNED - 1, 0, narrow);
 const kern_kernel dwconv_f32_3x3_columns =
-    ONE_VECTOR_KERNEL("dwconv_f32_3x3_columns", RANK_TUNED - 2, columns_run);
+    F32_KERNEL_RUNNING("dwconv_f32_3x3_columns", RANK_TUNED - 2, 0, narrow, columns_run);
 const kern_kernel dwconv_f32_3x3_streamed =
-    ONE_VECTOR_KERNEL("dwconv_f32_3x3_streamed", RANK_TUNED - 3, streamed_run);
+    F32_KERNEL_RUNNING("dwconv_f32_3x3_streamed", RANK_TUNED - 3, 0, narrow, streamed_run);

@@ -99,15 +99,11 @@ NOINLINE void convolve_strip(const strip *s, size_t stride, size_t columns) {
     WITH_CONSTANT(width, columns, COLUMNS, walk_down(*s, 2, width, false));
 }
 
-INLINE size_t offset_of(size_t vector, size_t channels) {
-  return block_start(vector, LANES, channels) * sizeof(float);
-}
-
 static void convolve_channels(strip s, size_t stride, size_t columns, size_t channels) {
   const strip first = s;
   for (size_t i = 0; i * LANES < channels; i++, s.weights += 10) {
-    s.input = first.input + offset_of(i, channels);
-    s.output = first.output + offset_of(i, channels);
+    s.input = first.input + block_offset(i, LANES, channels);
+    s.output = first.output + block_offset(i, LANES, channels);
     convolve_strip(&s, stride, columns);
   }
 }
@@ -125,12 +121,12 @@ static void convolve_channels_lagging(strip s, size_t columns, size_t rows, size
   size_t i = 1;
   for (; i * LANES < channels; i++) {
     s.weights += 10;
-    s.input = first.input + offset_of(i, channels);
-    s.output = first.output + offset_of(i - 1, channels);
+    s.input = first.input + block_offset(i, LANES, channels);
+    s.output = first.output + block_offset(i - 1, LANES, channels);
     convolve_strip(&s, 1, columns);
   }
   for (size_t y = 0; y < rows; y++) {
-    walk outputs = {first.output + y * s.output_row + offset_of(i - 1, channels), s.output_pixel};
+    walk outputs = {first.output + y * s.output_row + block_offset(i - 1, LANES, channels), s.output_pixel};
     UNROLLED (j, COLUMNS)
       if (j < columns) f_store(pixel_at(&outputs, j), held[y][j]);
   }

@@ -76,8 +76,8 @@ void walk_strips(const view *v) {
   vf32 begun[VECTORS * COLUMNS];
   for (size_t first = 0; first < vectors; first += most) {
     strip s = {.v = v,
-               .first = block_start(first, LANES, channels) * sizeof(float),
-               .last = block_start(first + most - 1, LANES, channels) * sizeof(float),
+               .first = block_offset(first, LANES, channels),
+               .last = block_offset(first + most - 1, LANES, channels),
                .weights = (const vf32 *)v->packed + 10 * first,
                .begun = begun};
     while (s.x < v->x.outputs) {

@@ -126,11 +126,11 @@ static void convolve_tall(const band *b) {
   const view *v = b->v;
   entry stacked[MAX_STACKS * PART_COLUMNS], sums[PART][2];
   part p = {.stacked = stacked,
-            .stacks = stacks_of(v->y.taps, v->y.stride),
+            .stacks = stacks_of_shape(v->shape),
             .taps = v->x.taps,
             .stride = v->x.stride,
-            .block = b->packed};
-  p.plane_size = plane_size(v->shape, 2 * p.stacks * p.taps);
+            .block = b->packed,
+            .plane_size = plane_size(v->shape, vectors_tall(v->shape))};
   for (size_t channel = b->first; channel < b->end; channel += SIMD_BYTES, p.block += PLANES * p.plane_size) {
     const byte_mask channels = first_bytes(b->end - channel);
     upcoming next[2] = {upcoming_inputs(b, 2, channel), upcoming_outputs(b, 2, channel)};

@@ -63,14 +63,12 @@ _Static_assert(sizeof(step) == STEP_SIZE && COLUMNS_1 == STRIP_COLUMNS_1 && COLU
 
 extern void (*const strip_loops[2][COLUMNS_1][4])(strip *s);
 
-INLINE size_t block_offset(const view *v, size_t index) {
-  return block_start(index, BLOCK, v->shape->output_channels) * sizeof(float);
-}
-
 static void plan_steps(const view *v, size_t first, size_t blocks, size_t lead, step *steps) {
+  const size_t channels = v->shape->output_channels;
   for (size_t i = 0; i < blocks; i++) {
     const bool wraps = i + 1 == blocks;
-    const size_t along = block_offset(v, wraps ? first : first + i + 1) - block_offset(v, first + i);
+    const size_t along = block_offset(wraps ? first : first + i + 1, BLOCK, channels) -
+                         block_offset(first + i, BLOCK, channels);
     steps[i].input = along + (wraps ? v->y.stride * v->y.input_step : 0);
     steps[i].output = along + (wraps ? v->y.output_step : 0);
     steps[i < lead ? i + blocks - lead : i - lead].ahead = steps[i].input;
@@ -81,7 +79,8 @@ static void convolve_blocks(const view *v, size_t first, size_t blocks) {
   _Static_assert(BLOCKS_1 * PIXELS >= BLOCKS_2 * COLUMNS_2, "stride 1 keeps more");
   _Alignas(CACHE_LINE) vf32 kept[2][BLOCKS_1 * PIXELS * BLOCK / LANES];
   step steps[BLOCKS_2];
-  const size_t stride = v->x.stride, lead = min_size(LEAD, blocks - 1), offset = block_offset(v, first);
+  const size_t channels = v->shape->output_channels, stride = v->x.stride, lead = min_size(LEAD, blocks - 1),
+               offset = block_offset(first, BLOCK, channels);
   plan_steps(v, first, blocks, lead, steps);
   const size_t above = stride == 1 ? 0 : (1 + v->y.pad) * v->y.input_step;
   const bool ends_on_half = blocks > 1 && steps[blocks - 2].input <= CACHE_LINE / 2;
@@ -90,7 +89,7 @@ static void convolve_blocks(const view *v, size_t first, size_t blocks) {
     const size_t columns = divide_up(v->x.outputs - x, strips);
     const uintptr_t input = (uintptr_t)v->input - above + (x * stride - v->x.pad) * v->x.input_step;
     strip s = {.input = input + offset,
-               .ahead = input + block_offset(v, first + lead),
+               .ahead = input + block_offset(first + lead, BLOCK, channels),
                .output = (uintptr_t)v->output + x * v->x.output_step + offset,
                .input_row = v->y.input_step,
                .input_pixel = v->x.input_step,

@@ -24,6 +24,11 @@ static inline void f32_pack(const kern_shape *shape, const kern_constants *const
     }
 }
 
+/* Where a block of channels starts in a pixel, in bytes. */
+INLINE size_t block_offset(size_t index, size_t block, size_t channels) {
+  return block_start(index, block, channels) * sizeof(float);
+}
+
 /* Skipping padding would lose the NaN that it makes of an infinite weight. */
 INLINE bool fits_3x3(const kern_shape *shape, size_t least_channels) {
   return is_direct_3x3(shape) && shape->finite_weights && shape->output_channels >= least_channels;
@@ -48,10 +53,14 @@ INLINE bool inputs_are_whole_lines(const view *v) {
     f32_pack(shape, constants, block, part, packed);                                                         \
   }
 
-/* From those two, name_accepts and name_run. */
-#define F32_KERNEL(label, rank, extra_flags, name)                                                           \
+/* From those two and name_accepts. */
+#define F32_KERNEL_RUNNING(label, rank, extra_flags, name, run)                                              \
   {                                                                                                          \
     KERNEL(label, DWCONV, rank), .types = KERN_TYPE_BIT(KERN_TYPE_F32),                                      \
                                  .flags = SIMD_ARITHMETIC | (extra_flags), .accepts = name##_accepts,        \
-                                 .packed_size = name##_size, .pack = name##_pack, .dwconv = name##_run       \
+                                 .packed_size = name##_size, .pack = name##_pack, .dwconv = (run)            \
   }
+
+/* The same, with name_run. */
+#define F32_KERNEL(label, rank, extra_flags, name)                                                           \
+  F32_KERNEL_RUNNING(label, rank, extra_flags, name, name##_run)

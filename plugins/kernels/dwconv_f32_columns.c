@@ -2,6 +2,7 @@
  * with all the begun sums in registers, so it reads each row of inputs once and needs none of it to stay in
  * L1. */
 #include "dwconv_f32_columns.h"
+#include "dwconv_f32.h"
 
 enum { MAX_TAPS = 7, MAX_COLUMNS = 5, MAX_PIXELS = 13 };
 
@@ -90,7 +91,7 @@ INLINE void convolve_image(const view *v, size_t taps, size_t stride) {
                .inside = inside_mask(&v->x, x * stride, (columns - 1) * stride + taps),
                .weights = v->packed};
     for (size_t i = 0; i * LANES < channels; i++, s.weights += 1 + taps * taps) {
-      const size_t at = block_start(i, LANES, channels) * sizeof(float);
+      const size_t at = block_offset(i, LANES, channels);
       s.input = (uintptr_t)v->input + (x * stride - v->x.pad) * v->x.input_step + at;
       s.output = (uintptr_t)v->output + x * v->x.output_step + at;
       WITH_CONSTANT(width, columns, min_size(MAX_COLUMNS, most_columns(taps, stride)),

@@ -127,8 +127,8 @@ INLINE void convolve_image(const view *v, bool is_far, size_t taps, size_t strid
   const size_t chunk = walks_down ? vectors_in_cache(v, taps, stride) : vectors,
                band = walks_down ? v->y.outputs : 1;
   for (size_t first = 0; first < vectors; first += chunk) {
-    s.first = block_start(first, LANES, channels) * sizeof(float);
-    s.last = block_start(first + chunk - 1, LANES, channels) * sizeof(float);
+    s.first = block_offset(first, LANES, channels);
+    s.last = block_offset(first + chunk - 1, LANES, channels);
     s.packed = (const vf32 *)v->packed + first * (v->y.taps * taps + 1);
     for (size_t y = 0; y < v->y.outputs; y += band) convolve_band(v, s, y, y + band, taps, stride);
   }

@@ -5,13 +5,12 @@
 enum { GROUP = 2 };
 typedef vi16 pixel;
 
-/* Signed inputs have their top bit flipped, so that one widening serves both types. */
 typedef struct {
   vi16 flip, zero;
 } decoder;
 
 INLINE decoder decoder_of(const kern_shape *shape) {
-  const int16_t flip = shape->type == KERN_TYPE_S8 ? 0x80 : 0;
+  const int16_t flip = widening_flip(shape);
   return (decoder){(vi16){0} + flip, (vi16){0} + (int16_t)(shape->input_zero_point + flip)};
 }
 

@@ -7,6 +7,9 @@
 /* A header is the two planes of bias, then the two of scales. */
 INLINE size_t header_size(const kern_shape *shape) { return 2 * (sizeof(vi32) + q_scale_size(shape)); }
 
+/* Signed inputs have their top bit flipped, so that one widening serves both types. */
+INLINE uint8_t widening_flip(const kern_shape *shape) { return shape->type == KERN_TYPE_S8 ? 0x80 : 0; }
+
 /* A weight less the weights' zero point. */
 INLINE int32_t centred_weight(const kern_shape *shape, const kern_constants *constants, size_t tap,
                               size_t channel) {
