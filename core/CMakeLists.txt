@@ -1,15 +1,12 @@
 find_package(Threads REQUIRED)
 kern_find(pthreadpool pthreadpool.h pthreadpool libpthreadpool-dev)
 
-set(scalar_sources scalar/plugin.c scalar/streaming.c scalar/dwconv.c scalar/pointwise.c)
+file(GLOB sources CONFIGURE_DEPENDS */*.c)
+file(GLOB scalar_sources scalar/*.c)
 # An object library, so that fuzzers and a few tests can reach the insides.
-add_library(kern_core OBJECT
-  binding.c context.c cpu.c cpu_cores.c dispatch.c error.c loader.c plugin_entry.c plugin_file.c scales.c
-  threads.c tuning.c validate.c
-  dwconv_create.c dwconv_run.c pointwise.c requantize.c rmax.c window.c
-  ${scalar_sources})
+add_library(kern_core OBJECT ${sources})
 set_source_files_properties(${scalar_sources} PROPERTIES COMPILE_OPTIONS "-fno-tree-vectorize;-fno-tree-slp-vectorize")
-target_include_directories(kern_core PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(kern_core PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_compile_definitions(kern_core PRIVATE KERN_VERSION_STRING="${PROJECT_VERSION}")
 target_link_libraries(kern_core PUBLIC kern_dep_pthreadpool Threads::Threads ${CMAKE_DL_LIBS} m)
 # cpuinfo knows only x86 and Arm; elsewhere it would print an error.
@@ -25,7 +22,8 @@ target_link_libraries(kern PRIVATE $<BUILD_INTERFACE:kern_core>)
 target_include_directories(kern PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(kern PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION 1 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libkern.map)
+  VERSION ${PROJECT_VERSION} SOVERSION 1 INSTALL_RPATH $ORIGIN # finds dependencies that are shipped beside it
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libkern.map)
 # nodelete: cpuinfo cannot free what it allocates, so every real unload would leak.
 target_link_options(kern PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libkern.map LINKER:-z,nodelete LINKER:-Bsymbolic-functions)

@@ -8,7 +8,7 @@ set(fixtures ${CMAKE_CURRENT_BINARY_DIR}/fixtures)
 
 # Plugins for the loader and `kern check` to meet. Their flaws are for guard pages to catch, not sanitizers.
 function(kern_add_fixture name source)
-  add_library(fixture_${name} MODULE plugins/${source})
+  add_library(fixture_${name} MODULE core/dispatch/fixtures/${source})
   target_include_directories(fixture_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_compile_definitions(fixture_${name} PRIVATE NAME="${name}" IS_${name})
   target_compile_options(fixture_${name} PRIVATE -fno-sanitize=all)
@@ -17,34 +17,43 @@ function(kern_add_fixture name source)
 endfunction()
 
 foreach(name IN ITEMS good same_name no_plugin missing_dependency newer_major newer_minor trapping unknown_feature
-                      probe_yes probe_no no_function null_kernel twin_kernels wrong)
+                      probe_yes probe_no no_function null_kernel twin_kernels stray_alias flushing wrong)
   kern_add_fixture(${name} fixture.c)
 endforeach()
-kern_add_fixture(abi_1_0 abi_1_0.c)
-add_library(kern_test_absent SHARED plugins/absent.c)
+foreach(name IN ITEMS abi_1_0 selecting narrow)
+  kern_add_fixture(${name} ${name}.c)
+endforeach()
+add_library(kern_test_absent SHARED core/dispatch/fixtures/absent.c)
 set_target_properties(kern_test_absent PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/absent)
 target_link_libraries(fixture_missing_dependency PRIVATE kern_test_absent)
 
-add_library(test_support STATIC support.c)
-target_link_libraries(test_support PUBLIC kern_problem kern_dep_cmocka Threads::Threads)
+add_library(test_support STATIC support/support.c)
+target_include_directories(test_support PUBLIC .)
+target_compile_definitions(test_support PUBLIC FIXTURE_FOLDER="${fixtures}")
+target_link_libraries(test_support PUBLIC kern_testkit kern_dep_cmocka Threads::Threads ${CMAKE_DL_LIBS})
 find_package(Threads REQUIRED)
 
-set(programs arguments cgroup data dispatch kernels loader network no_cpuinfo threads tuning)
-if(NOT KERN_SANITIZE) # sanitizers bring their own allocator, stack frames and address space
-  list(APPEND programs limits memory)
+# Each test_<name>.c is a program and a test of that name.
+file(GLOB_RECURSE programs CONFIGURE_DEPENDS test_*.c)
+list(FILTER programs EXCLUDE REGEX "test_unload\\.c$")
+if(KERN_SANITIZE) # sanitizers bring their own allocator, stack frames and address space
+  list(FILTER programs EXCLUDE REGEX "test_(limits|memory|shortage)\\.c$")
 endif()
-foreach(name IN LISTS programs)
-  add_executable(test_${name} test_${name}.c)
+foreach(source IN LISTS programs)
+  string(REGEX REPLACE ".*/test_(.+)\\.c$" "\\1" name ${source})
+  add_executable(test_${name} ${source})
   target_link_libraries(test_${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND test_${name})
 endforeach()
-target_sources(test_cgroup PRIVATE ${PROJECT_SOURCE_DIR}/core/cpu_cores.c)
-target_compile_definitions(test_loader PRIVATE FIXTURE_FOLDER="${fixtures}")
+target_sources(test_cgroup PRIVATE ${PROJECT_SOURCE_DIR}/core/machine/cores.c ${PROJECT_SOURCE_DIR}/core/machine/system.c)
+target_include_directories(test_cgroup PRIVATE ${PROJECT_SOURCE_DIR}/core)
+
 target_compile_definitions(test_data PRIVATE DEFAULT_DATA_FOLDER="${PROJECT_SOURCE_DIR}/../shared/data" SKIP_STATUS=77)
 set_tests_properties(data PROPERTIES SKIP_RETURN_CODE 77)
-set_target_properties(test_no_cpuinfo PROPERTIES ENABLE_EXPORTS ON)
+# These replace functions of the libraries that kern uses.
+set_target_properties(test_no_cpuinfo test_other_libraries PROPERTIES ENABLE_EXPORTS ON)
 
-add_executable(test_unload test_unload.c)
+add_executable(test_unload core/dispatch/test_unload.c)
 target_include_directories(test_unload PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(test_unload PRIVATE LIBRARY_PATH="$<TARGET_FILE:kern>")
 target_link_libraries(test_unload PRIVATE kern_dep_cmocka ${CMAKE_DL_LIBS})
@@ -55,12 +64,11 @@ find_path(KERN_SIMDE_INCLUDE simde/x86/avx512.h)
 if(KERN_ARCH STREQUAL "x86_64" AND KERN_SIMDE_INCLUDE AND NOT KERN_BUILD_FUZZERS AND NOT KERN_SANITIZE MATCHES thread)
   set(emulated ${CMAKE_CURRENT_BINARY_DIR}/emulated)
   foreach(name IN ITEMS avx512 avx512vnni)
-    kern_compile_plugin(emulated_${name} ${name} ${emulated} KERNELS ${KERN_${name}_KERNELS}
-      FLAGS -O1 -DSIMD_COMPACT -Wno-psabi -flax-vector-conversions "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/emulated/avx512.h")
+    kern_compile_plugin(emulated_${name} ${name} ${emulated}       -O1 -DSIMD_COMPACT -Wno-psabi -flax-vector-conversions "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/plugins/emulated/avx512.h")
     target_link_libraries(emulated_${name} PRIVATE m)
     set_target_properties(emulated_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   endforeach()
-  foreach(name IN ITEMS data dispatch kernels)
+  foreach(name IN ITEMS data dispatch kernel_names kernels paths)
     add_test(NAME emulated_avx512_${name} COMMAND test_${name})
     set_tests_properties(emulated_avx512_${name} PROPERTIES SKIP_RETURN_CODE 77
       ENVIRONMENT "KERN_PLUGIN_PATH=${emulated};KERN_TEST_ONLY=avx512")
@@ -68,14 +76,18 @@ if(KERN_ARCH STREQUAL "x86_64" AND KERN_SIMDE_INCLUDE AND NOT KERN_BUILD_FUZZERS
 endif()
 
 if(KERN_ARCH STREQUAL "arm")
-  add_library(announce_dot MODULE emulated/announce_dot.c)
+  add_library(announce_dot MODULE plugins/emulated/announce_dot.c)
 endif()
 
 find_package(Python3 COMPONENTS Interpreter)
 if(TARGET kern_command AND Python3_FOUND AND NOT CMAKE_CROSSCOMPILING AND NOT KERN_SANITIZE)
-  add_test(NAME command COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/test_command.py)
+  add_test(NAME command COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/tools/test_command.py)
   set_tests_properties(command PROPERTIES ENVIRONMENT "KERN_BUILD=${PROJECT_BINARY_DIR}")
 endif()
+
+# Other scripts compile these with flags of their own. Here they get the warnings and the linters.
+add_library(script_sources OBJECT include/abi/surface.c releases/layers.c)
+target_link_libraries(script_sources PRIVATE kern)
 
 if(KERN_BUILD_FUZZERS)
   add_subdirectory(fuzz)

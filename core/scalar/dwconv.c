@@ -1,4 +1,4 @@
-#include "scalar.h"
+#include "scalar/scalar.h"
 
 enum { MAX_LANES = 4 };
 

@@ -1,15 +1,22 @@
-#include "scalar.h"
+#include "scalar/plugin.h"
 
-static const kern_kernel *const kernels[] = {
-    &scalar_rmax,
-    &scalar_window,
-    &scalar_requantize,
-    &scalar_dwconv_f32,
-    &scalar_dwconv_f32_3x3_c2,
-    &scalar_dwconv_f32_3x3_c4,
-    &scalar_dwconv_q8,
-    &scalar_pointwise,
-};
+#include "base/sizes.h"
 
-const kern_plugin scalar_plugin = {sizeof(kern_plugin), NULL, sizeof kernels / sizeof(const kern_kernel *),
-                                   kernels};
+#define EACH_KERNEL(X)                                                                                       \
+  X(rmax)                                                                                                    \
+  X(window)                                                                                                  \
+  X(requantize)                                                                                              \
+  X(dwconv_f32)                                                                                              \
+  X(dwconv_f32_3x3_c2)                                                                                       \
+  X(dwconv_f32_3x3_c4)                                                                                       \
+  X(dwconv_q8)                                                                                               \
+  X(pointwise)
+
+#define DECLARE(name) extern const kern_kernel scalar_##name;
+#define ADDRESS(name) &scalar_##name,
+
+EACH_KERNEL(DECLARE)
+static const kern_kernel *const kernels[] = {EACH_KERNEL(ADDRESS)};
+
+const kern_plugin scalar_plugin = {sizeof(kern_plugin), .kernel_count = COUNT_OF(kernels),
+                                   .kernels = kernels};

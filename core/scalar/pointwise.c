@@ -1,4 +1,4 @@
-#include "scalar.h"
+#include "scalar/scalar.h"
 
 enum { TILE_PIXELS = 2, TILE_CHANNELS = 4 };
 

@@ -1,4 +1,4 @@
-/* The kernels that need no plugin. Between them they take every shape. */
+/* What the scalar kernels share. */
 #pragma once
 
 #include <kern/plugin.h>
@@ -6,10 +6,6 @@
 #define UNROLLED(i, count)                                                                                   \
   _Pragma("GCC unroll 4") for (size_t i = 0; i < (count); i++) // NOLINT(bugprone-macro-parentheses)
 #define INLINE static inline __attribute__((always_inline))
-
-extern const kern_plugin scalar_plugin;
-extern const kern_kernel scalar_rmax, scalar_window, scalar_requantize, scalar_dwconv_f32,
-    scalar_dwconv_f32_3x3_c2, scalar_dwconv_f32_3x3_c4, scalar_dwconv_q8, scalar_pointwise;
 
 /* The product is rounded on its own, also where floats are held with extra precision. */
 INLINE float multiply_add(float sum, float a, float b) {

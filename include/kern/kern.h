@@ -8,8 +8,10 @@
  *  - leaves its outputs untouched when it fails, and explains why in kern_last_error();
  *  - is immutable, holds no image size, keeps its context alive, and may run on many threads at once;
  *  - runs without the heap, in at most KERN_MAX_STACK_BYTES of stack;
- *  - succeeds on empty work (rmax excepted), and refuses an output that overlaps an input;
- *  - computes in the caller's floating-point mode on every thread, and assumes rounding to nearest.
+ *  - succeeds on empty work, such as an image of height 0 (rmax excepted), and refuses an output that
+ * overlaps an input;
+ *  - computes in the caller's floating-point mode on every thread, and assumes rounding to nearest;
+ *  - raises no invalid-operation exception on input without NaN.
  */
 #ifndef KERN_KERN_H
 #define KERN_KERN_H
@@ -39,8 +41,8 @@ typedef enum {
   KERN_OK = 0,
   KERN_ERROR_ARGUMENT,    /* a value is invalid, or names something that does not exist */
   KERN_ERROR_UNSUPPORTED, /* the named ISA or kernel exists, but not for this CPU or shape */
-  KERN_ERROR_MEMORY,
-  KERN_ERROR_PLUGIN /* the named plugin is damaged or cannot be loaded */
+  KERN_ERROR_MEMORY,      /* memory, threads or file descriptors ran short; trying again may work */
+  KERN_ERROR_PLUGIN       /* the named plugin is damaged or cannot be loaded */
 } kern_status;
 
 typedef enum { KERN_TYPE_F32 = 0, KERN_TYPE_S8, KERN_TYPE_U8 } kern_type;
@@ -59,7 +61,8 @@ typedef void (*kern_parallel_for)(void *pool, size_t count, void (*task)(void *a
                                   void *argument);
 
 typedef enum {
-  /* Workers spin for 20-30 ms after a call instead of sleeping: for back-to-back layers. With
+  /* For back-to-back layers: workers may spin after a call instead of sleeping, so smaller work is split. It
+   * has no effect with more threads than cores, or on a pthreadpool whose workers do not spin. With
    * `parallel_for`, it says that the pool starts a task within microseconds, so smaller work is split. */
   KERN_CONTEXT_SPIN = 1
 } kern_context_flag;
@@ -76,6 +79,9 @@ typedef struct {
   kern_parallel_for parallel_for; /* your own pool: kern starts no thread. `threads` is its size (0: auto) */
   void *parallel_for_pool;
   size_t flags; /* of kern_context_flag */
+  /* Where depthwise layers should expect their images: "warm" (in the caches), "cold" (in memory) or "auto".
+   * It changes speed only. NULL: $KERN_CACHE, else "auto". */
+  const char *cache;
 } kern_context_options;
 
 KERN_API kern_status kern_context_create(const kern_context_options *options /* or NULL */,
@@ -95,11 +101,11 @@ KERN_API kern_status kern_window_s16(kern_context *ctx, size_t rows, size_t leng
 /* ---- Requantization: clamp(round(input * scale) + zero_point), with 0 <= scale < 65536. ---- */
 
 typedef enum {
-  KERN_REQUANTIZE_FP32 = 0, /* XNNPACK on x86 */
+  KERN_REQUANTIZE_FP32 = 0, /* LiteRT by default, XNNPACK, ONNX Runtime, PyTorch's QNNPACK */
   KERN_REQUANTIZE_PRECISE,  /* rounded once, ties away from zero */
-  KERN_REQUANTIZE_Q31,      /* QNNPACK */
+  KERN_REQUANTIZE_Q31,      /* the original QNNPACK's q31 */
   KERN_REQUANTIZE_GEMMLOWP,
-  KERN_REQUANTIZE_TFLITE /* TensorFlow Lite's reference kernels */
+  KERN_REQUANTIZE_TFLITE /* LiteRT's reference convolutions */
 } kern_requantize_scheme;
 
 typedef struct {
@@ -110,7 +116,7 @@ typedef struct {
   const double *scales; /* ...one per channel, copied at creation: element i has channel i % channels */
   size_t channels;
   int32_t zero_point;
-  bool clamp; /* false: the type's whole range */
+  bool clamp; /* false: the type's whole range. If true, set both bounds: a `max` left at 0 clamps to 0 */
   int32_t min, max;
 } kern_requantize_desc;
 
@@ -140,7 +146,7 @@ typedef struct {
   kern_weight_layout weight_layout;
   const void *weights, *bias; /* copied at creation. Bias: float or int32_t per output channel, or NULL */
   size_t input_pixel_stride, output_pixel_stride; /* in elements; 0: dense */
-  bool clamp;                                     /* F32 only. ReLU6: clamp, 0, 6 */
+  bool clamp;                                     /* F32 only. ReLU6: clamp, 0, 6. ReLU: clamp, 0, INFINITY */
   float min, max;
   int32_t input_zero_point, weight_zero_point; /* S8 and U8 only, as is: */
   const kern_requantize_desc *requantize;
@@ -214,6 +220,7 @@ typedef struct {
   size_t l1d_bytes, l2_bytes, l3_bytes; /* 0: absent or unknown */
   size_t usable_cores;                  /* what KERN_THREADS_AUTO meant when the CPU was first inspected */
   bool in_order;                        /* a Cortex-A53 or A55 */
+  size_t l1d_ways, l2_ways;             /* 0: unknown */
 } kern_cpu_info;
 KERN_API const kern_cpu_info *kern_cpu(void);
 
@@ -241,7 +248,10 @@ typedef enum {
   /* Convolution kernels that agree on these two give equal results. */
   KERN_KERNEL_FUSED = 1,             /* multiply and add round once */
   KERN_KERNEL_FLUSHES_DENORMALS = 2, /* whatever the floating-point mode */
-  KERN_KERNEL_IN_ORDER = 4           /* a default only where kern_cpu()->in_order */
+  KERN_KERNEL_IN_ORDER = 4,          /* a default only where kern_cpu()->in_order */
+  /* The host sets these two. */
+  KERN_KERNEL_SELECTS = 8, /* it may hand a call to another kernel, which kern_dwconv_path names */
+  KERN_KERNEL_ALIAS = 16   /* a former name of another kernel; never a default */
 } kern_kernel_flag;
 #define KERN_KERNEL_ARITHMETIC (KERN_KERNEL_FUSED | KERN_KERNEL_FLUSHES_DENORMALS)
 
@@ -256,14 +266,24 @@ typedef struct {
 /* The usable kernels, highest priority first; NULL past the last. */
 KERN_API const kern_kernel_info *kern_kernel_at(kern_context *ctx, size_t index);
 
-/* The kernel that a call uses. */
+/* The kernel that dispatch chose. */
 KERN_API const kern_kernel_info *kern_rmax_kernel(kern_context *ctx);
 KERN_API const kern_kernel_info *kern_window_kernel(kern_context *ctx, uint32_t shift);
 KERN_API const kern_kernel_info *kern_requantizer_kernel(const kern_requantizer *op);
 KERN_API const kern_kernel_info *kern_dwconv_kernel(const kern_dwconv *op);
 KERN_API const kern_kernel_info *kern_pointwise_kernel(const kern_pointwise *op);
 
-KERN_API const char *kern_context_isa(kern_context *ctx); /* the highest plugin in use */
+/* The path of a call: the kernel whose loops would compute one such image, now. `*reason`, if wanted, says
+ * why in a sentence. `input` and `output` matter for their alignment and for whether they are cached; NULL
+ * stands for a cached buffer that starts a cache line. Returns NULL for a size that kern_dwconv_run would
+ * refuse. */
+KERN_API const kern_kernel_info *kern_dwconv_path(const kern_dwconv *op, size_t height, size_t width,
+                                                  const void *input, const void *output, const char **reason);
+/* Why dispatch chose that operator's kernel, in a sentence. */
+KERN_API const char *kern_pointwise_reason(const kern_pointwise *op);
+
+KERN_API const char *kern_context_cache(kern_context *ctx); /* how it tells warm from cold, in words */
+KERN_API const char *kern_context_isa(kern_context *ctx);   /* the highest plugin in use */
 KERN_API size_t kern_context_threads(kern_context *ctx);
 KERN_API const char *kern_context_tuning(kern_context *ctx); /* what became of the tuning file, in words */
 

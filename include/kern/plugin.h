@@ -9,7 +9,8 @@
  * that its arguments describe (aligned to their element, no more) and uses at most 56 KiB of stack. Any
  * function here may be called from any thread, and from many at once.
  *
- * Structs grow at the end only, and each growth raises the minor version.
+ * Any host loads a plugin of any minor version. So a struct without a `struct_size` never changes. The others
+ * grow at the end only, which raises the minor version; an older host ignores what it does not know.
  */
 #ifndef KERN_PLUGIN_H
 #define KERN_PLUGIN_H
@@ -21,10 +22,11 @@ extern "C" {
 #endif
 
 #define KERN_PLUGIN_ABI_MAJOR 1
-#define KERN_PLUGIN_ABI_MINOR 1 /* 1.0 has no pointwise */
+#define KERN_PLUGIN_ABI_MINOR 2 /* members and operators say since when they exist */
 
 /* Levels order plugins: asking for an ISA by name leaves out the others of its level and above. Built-in
- * kernels have priorities from their plugin's level to 99 above it. */
+ * kernels have priorities from their plugin's level to 99 above it, or -1 if only another kernel selects
+ * them. */
 #define KERN_LEVEL_SCALAR 0
 #define KERN_LEVEL_VECTOR 100
 #define KERN_LEVEL_SSE2 200
@@ -135,7 +137,24 @@ typedef struct {
   size_t input_pixel_stride, residual_pixel_stride, output_pixel_stride;
 } kern_pointwise_args;
 
+typedef enum { KERN_VENDOR_OTHER = 0, KERN_VENDOR_INTEL, KERN_VENDOR_AMD } kern_vendor;
+
+/* What a kernel may size its loops by, and a rule may choose by. Since 1.2. Where the system does not tell,
+ * the host gives typical figures, so only `l3_bytes` can be 0. */
 typedef struct {
+  size_t struct_size;
+  size_t l1d_bytes, l1d_ways, l2_bytes, l2_ways, l3_bytes;
+  kern_vendor vendor;
+  uint32_t family; /* on x86, as /proc/cpuinfo shows it; elsewhere 0 */
+} kern_machine;
+
+/* The kernel that is to compute a call, and why, as a constant sentence. */
+typedef struct {
+  const struct kern_kernel *kernel;
+  const char *reason;
+} kern_path;
+
+typedef struct kern_kernel {
   size_t struct_size;
   const char *name; /* 1..63 of a-z, A-Z, 0-9, '_' and '-', unique in the plugin */
   kern_operator op; /* a host leaves out the kernels of operators that it does not know */
@@ -143,7 +162,7 @@ typedef struct {
   int32_t priority; /* the highest that accepts a shape wins; among equals, the first found */
   uint32_t flags;   /* of kern_kernel_flag */
 
-  /* NULL: every shape of its operator and types. */
+  /* Whether it can compute the shape, however slowly. NULL: every shape of its operator and types. */
   bool (*accepts)(const kern_shape *shape);
 
   /* Both or neither. Called once, when an operator is made, for a shape that was accepted. `packed` is
@@ -157,7 +176,22 @@ typedef struct {
   void (*requantize)(const kern_requantize_args *args);
   void (*dwconv)(const kern_dwconv_args *args);
   void (*pointwise)(const kern_pointwise_args *args); /* since 1.1 */
+
+  /* Since 1.2, and optional. For a shape that it accepts but should not be the default for, a constant
+   * sentence that says why; otherwise NULL. A user may still force the kernel, or tune to it. */
+  const char *(*declines)(const kern_shape *shape, const kern_machine *machine);
+  /* Since 1.2, and optional. Names the kernel for one call: this one, or another in the plugin's list that
+   * reads the same packed constants and gives the same results. The host then calls that one's `dwconv`,
+   * perhaps on parts of the rectangle. `cold` says that the image is probably not in the caches. It must not
+   * read the tensors. An older host just calls this kernel's `dwconv`. */
+  kern_path (*select_dwconv)(const kern_dwconv_args *args, const kern_machine *machine, bool cold);
 } kern_kernel;
+
+/* Keeps a former name working. Since 1.2. */
+typedef struct {
+  const char *name;
+  const kern_kernel *kernel; /* one in the plugin's list */
+} kern_alias;
 
 /* Exported as `kern_plugin_entry`. */
 typedef struct {
@@ -167,7 +201,17 @@ typedef struct {
   bool (*probe)(void);
   size_t kernel_count; /* 1..1024 */
   const kern_kernel *const *kernels;
+
+  /* Since 1.2, and optional. */
+  size_t alias_count; /* 0..1024 */
+  const kern_alias *aliases;
+  /* Called for each new context, before it uses a kernel. `machine` never changes or goes away. */
+  void (*attach)(const kern_machine *machine);
 } kern_plugin;
+
+/* For tools that test kernels; a plugin does not call it. The kernel behind what kern_kernel_at() lists, in
+ * this release's layout. It lives as long as the context. */
+KERN_API const kern_kernel *kern_kernel_code(const kern_kernel_info *info);
 
 #define KERN_NOTE_OWNER "kern"
 #define KERN_NOTE_TYPE 1
@@ -193,17 +237,27 @@ typedef struct {
 #  define KERN_PLUGIN_LINKAGE
 #endif
 
-#define KERN_DECLARE_PLUGIN_PARTS(name, level, features, has_probe, probe, ...)                              \
+/* The note alone, for a plugin that defines its own `kern_plugin_entry` in order to set the later members. */
+#define KERN_DECLARE_PLUGIN_NOTE(name, level, features, has_probe)                                           \
   __attribute__((used, section(".note.kern"), aligned(4))) static const kern_plugin_elf_note kern_note = {   \
       sizeof KERN_NOTE_OWNER,                                                                                \
       sizeof(kern_plugin_note),                                                                              \
       KERN_NOTE_TYPE,                                                                                        \
       KERN_NOTE_OWNER,                                                                                       \
       {KERN_PLUGIN_ABI_MAJOR, KERN_PLUGIN_ABI_MINOR, (level), (uint32_t)((uint64_t)(features)&UINT32_MAX),   \
-       (uint32_t)((uint64_t)(features) >> 32), (has_probe), name}};                                          \
+       (uint32_t)((uint64_t)(features) >> 32), (has_probe), name}}
+
+#define KERN_DECLARE_PLUGIN_PARTS(name, level, features, has_probe, probe, ...)                              \
+  KERN_DECLARE_PLUGIN_NOTE(name, level, features, has_probe);                                                \
   static const kern_kernel *const kern_kernel_list[] = {__VA_ARGS__};                                        \
-  KERN_PLUGIN_LINKAGE KERN_API const kern_plugin kern_plugin_entry = {                                       \
-      sizeof(kern_plugin), (probe), sizeof kern_kernel_list / sizeof(const kern_kernel *), kern_kernel_list}
+  KERN_PLUGIN_LINKAGE KERN_API const kern_plugin kern_plugin_entry = {sizeof(kern_plugin),                   \
+                                                                      (probe),                               \
+                                                                      sizeof kern_kernel_list /              \
+                                                                          sizeof(const kern_kernel *),       \
+                                                                      kern_kernel_list,                      \
+                                                                      0,                                     \
+                                                                      NULL,                                  \
+                                                                      NULL}
 
 /* KERN_DECLARE_PLUGIN("mine", KERN_LEVEL_CUSTOM, KERN_FEATURE_AVX2 | KERN_FEATURE_FMA3, &one, &another); */
 #define KERN_DECLARE_PLUGIN(name, level, features, ...)                                                      \

@@ -17,9 +17,10 @@
  *   q_store_blocks(p, q, bytes)       and this for the two planes of two blocks */
 #pragma once
 
-#include "simd.h"
+#include "simd/simd.h"
 
-/* A block's 32-bit sums fill two vectors, its planes. */
+/* A block of this many channels fills one vector as 16-bit values. Its 32-bit accumulators fill two, which
+ * are called its planes. */
 #define Q_BLOCK (2 * LANES)
 #define Q_TYPES (KERN_TYPE_BIT(KERN_TYPE_S8) | KERN_TYPE_BIT(KERN_TYPE_U8))
 
@@ -29,7 +30,8 @@ typedef int16_t vi16 __attribute__((vector_size(SIMD_BYTES)));
 typedef uint8_t vu8 __attribute__((vector_size(SIMD_BYTES)));
 typedef uint8_t q_block __attribute__((vector_size(SIMD_BYTES / 2)));
 
-/* Planes take four channels in turn, as in-lane unpacking leaves them; packing puts them back. */
+/* Unpacking works within 128 bits, so the two planes take turns, four channels at a time. Packing undoes
+ * that. */
 INLINE size_t q_plane_channel(size_t plane, size_t lane) { return lane / 4 * 8 + plane * 4 + lane % 4; }
 
 #define SIMD_LOAD(type, from)                                                                                \
@@ -39,8 +41,8 @@ INLINE size_t q_plane_channel(size_t plane, size_t lane) { return lane / 4 * 8 +
     loaded;                                                                                                  \
   })
 
-/* Outputs are counted up from `min`, so one unsigned form serves both types and saturation is the lower
- * clamp. */
+/* The zero point and the clamp. An output is first computed as its distance above `min`. That is unsigned for
+ * both types, and the saturation of an unsigned pack then does the lower clamp. */
 typedef struct {
   vi16 offset;
   vu8 range, min;
@@ -52,7 +54,8 @@ INLINE q_bounds q_bounds_of(const kern_shape *shape) {
                     (vu8){0} + (uint8_t)shape->output_min};
 }
 
-/* Symmetric outputs need no bounds, and rectified ones no offset. */
+/* Two common cases are cheaper. Symmetric outputs (S8, zero point 0, no clamp) need only a signed pack.
+ * Rectified ones, whose zero point is their minimum as after a ReLU, need no offset. */
 typedef enum { Q_OUTPUT_SYMMETRIC, Q_OUTPUT_RECTIFIED, Q_OUTPUT_ANY } q_output_form;
 
 INLINE q_output_form q_output_form_of(const kern_shape *s) {
@@ -69,23 +72,16 @@ INLINE int64_t q_rounding_offset(uint32_t shift, kern_rounding rounding, bool ne
 }
 
 #if defined(SIMD_X86)
-#  include "x86_integer.h"
+#  include "simd/x86_integer.h"
 #elif defined(SIMD_NEON)
-#  include "neon_integer.h"
+#  include "simd/neon_integer.h"
 #else
-#  include "portable_integer.h"
+#  include "simd/portable_integer.h"
 #endif
 
 INLINE const q_scale *q_scale_at(const void *first, size_t index, size_t size) {
   return (const q_scale *)((const char *)first + index * size);
 }
-
-/* Whether q_widen is one instruction. */
-#if defined(SIMD_NEON) || (defined(SIMD_X86) && PLUGIN_LEVEL >= KERN_LEVEL_SSE41)
-#  define Q_WIDENS_AT_ONCE true
-#else
-#  define Q_WIDENS_AT_ONCE false
-#endif
 
 /* Calls an inline function with (rounding, large) added, as constants in the common cases. */
 #define WITH_ROUNDING(shape, function, ...)                                                                  \

@@ -4,7 +4,6 @@
 #include <arm_neon.h>
 
 #define SIMD_REGISTER_CLASS "+w"
-#define SIMD_MAX_KEEPS_NAN 1
 
 INLINE vf32 f_splat(float value) { return vdupq_n_f32(value); }
 INLINE vf32 f_add(vf32 a, vf32 b) { return vaddq_f32(a, b); }
@@ -13,13 +12,13 @@ INLINE vf32 f_clamp(vf32 value, vf32 min, vf32 max) { return vminq_f32(vmaxq_f32
 
 #ifdef __aarch64__
 #  define SIMD_ARITHMETIC KERN_KERNEL_FUSED
-#elif PLUGIN_LEVEL >= KERN_LEVEL_NEONFMA
+#elif HAS_FMA
 #  define SIMD_ARITHMETIC (KERN_KERNEL_FUSED | KERN_KERNEL_FLUSHES_DENORMALS)
 #else
 #  define SIMD_ARITHMETIC KERN_KERNEL_FLUSHES_DENORMALS
 #endif
 
-#if defined(__aarch64__) || PLUGIN_LEVEL >= KERN_LEVEL_NEONFMA
+#if HAS_FMA
 INLINE vf32 f_madd(vf32 sum, vf32 a, vf32 b) { return vfmaq_f32(sum, a, b); }
 #else
 INLINE vf32 f_madd(vf32 sum, vf32 a, vf32 b) { return vmlaq_f32(sum, a, b); }
@@ -30,4 +29,8 @@ INLINE float f_reduce_max(vf32 value) {
   return vget_lane_f32(vpmax_f32(half, half), 0);
 }
 
-INLINE bool f_any_nan(vf32 value) { return __builtin_isnan(f_reduce_max(value)); }
+/* NEON's maximum is NaN if either side is, so there is nothing to record. */
+typedef bool nan_record;
+INLINE nan_record no_nans(void) { return false; }
+INLINE nan_record f_record_nans(nan_record r, vf32 a, vf32 b) { return (void)a, (void)b, r; }
+INLINE bool holds_nan(nan_record r) { return r; }

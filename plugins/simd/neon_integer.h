@@ -29,7 +29,7 @@ INLINE vi32 q_madd_pair(vi32 sum, vi32 x, vi32 w) {
 #endif
 }
 
-#if PLUGIN_LEVEL >= KERN_LEVEL_NEONDOT
+#if HAS_DOT_PRODUCT
 #  define Q_QUAD_INPUT_SIGNED true
 
 INLINE vi32 q_madd_quad(vi32 sum, vi32 x, vi32 w) { return vdotq_s32(sum, (int8x16_t)x, (int8x16_t)w); }
@@ -77,8 +77,10 @@ INLINE int32x2_t q_round_once(int32x2_t x, int32x2_t multiplier, int32x2_t right
 /* Rounding shifts send ties up; taking 1 from a negative first sends them away from zero. */
 INLINE vi32 q_rescale(vi32 x, const q_scale *s, kern_rounding rounding, bool large) {
   if (rounding == KERN_ROUNDING_FLOAT) {
-    const float32x4_t scaled = vmulq_f32(vcvtq_f32_s32(x), s->scale);
+    float32x4_t scaled = vmulq_f32(vcvtq_f32_s32(x), s->scale);
 #ifdef __aarch64__
+    /* Converting what does not fit 32 bits would be an invalid operation. */
+    if (large) scaled = f_clamp(scaled, f_splat(-2048), f_splat(2048));
     return vcvtnq_s32_f32(scaled);
 #else
     /* ARMv7 cannot convert to nearest, but floats of this size are whole numbers. */

@@ -2,7 +2,6 @@
 #pragma once
 
 #define SIMD_ARITHMETIC 0
-#define SIMD_MAX_KEEPS_NAN 0
 
 typedef int32_t lane_mask __attribute__((vector_size(SIMD_BYTES)));
 
@@ -25,6 +24,9 @@ INLINE float f_reduce_max(vf32 value) {
   return value[0] > value[1] ? value[0] : value[1];
 }
 
-INLINE bool f_any_nan(vf32 value) {
-  return __builtin_isunordered(value[0], value[1]) || __builtin_isunordered(value[2], value[3]);
+typedef lane_mask nan_record;
+INLINE nan_record no_nans(void) { return (nan_record){0}; }
+INLINE nan_record f_record_nans(nan_record r, vf32 a, vf32 b) {
+  return r | (a != a) | (b != b); // NOLINT(misc-redundant-expression)
 }
+INLINE bool holds_nan(nan_record r) { return r[0] | r[1] | r[2] | r[3]; }

@@ -1,14 +1,15 @@
-/* The thin vector layer over which kernel bodies stand once. PLUGIN_LEVEL, set by the build, picks the ISA.
+/* The same few vector operations for every ISA, so that a kernel is written once.
  *
  * Each ISA's float header defines:
  *   SIMD_ARITHMETIC        the kern_kernel_flags of its multiply-add
- *   SIMD_MAX_KEEPS_NAN     whether f_max returns NaN for a NaN on either side
  *   f_splat, f_add, f_max, f_madd(sum, a, b), and f_clamp, which a NaN passes through
- *   f_reduce_max, f_any_nan
+ *   f_reduce_max
+ *   nan_record, no_nans, f_record_nans(record, a, b), holds_nan(record), none of which raises an exception
  * integer.h lists the integer operations. */
 #pragma once
 
-#include <kern/plugin.h>
+#include "simd/capabilities.h"
+
 #include <string.h>
 
 /* Builds for debugging, sanitizers and emulation set SIMD_COMPACT: the same code, but quick to compile. */
@@ -55,31 +56,6 @@
     break;                                                                                                   \
   }
 
-#if PLUGIN_LEVEL == KERN_LEVEL_VECTOR
-#  define SIMD_PORTABLE
-#elif defined(__aarch64__) || defined(__arm__)
-#  define SIMD_NEON
-#else
-#  define SIMD_X86
-#endif
-
-/* A file that defines SIMD_HALF_WIDTH gets AVX-512's instructions on 32 bytes. */
-#if defined(SIMD_X86) && PLUGIN_LEVEL >= KERN_LEVEL_AVX512 && !defined(SIMD_HALF_WIDTH)
-#  define SIMD_BYTES 64
-#elif defined(SIMD_X86) && PLUGIN_LEVEL >= KERN_LEVEL_AVX
-#  define SIMD_BYTES 32
-#else
-#  define SIMD_BYTES 16
-#endif
-
-#if (defined(SIMD_X86) && PLUGIN_LEVEL >= KERN_LEVEL_AVX512) || defined(__aarch64__)
-#  define SIMD_REGISTERS 32
-#elif defined(__i386__)
-#  define SIMD_REGISTERS 8
-#else
-#  define SIMD_REGISTERS 16
-#endif
-
 #define LANES ((size_t)SIMD_BYTES / 4)
 #define CACHE_LINE ((size_t)64)
 
@@ -99,13 +75,15 @@ INLINE size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
 INLINE size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
 INLINE size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
 
-/* Channels are done in whole blocks: the last one moves back to overlap its neighbour, and needs no mask. */
+/* The first channel of block `index`. A last block that would be short starts earlier instead, and computes
+ * some channels again, so no kernel needs a mask for it. */
 INLINE size_t block_start(size_t index, size_t block, size_t channels) {
   return channels < block ? 0 : min_size(index * block, channels - block);
 }
 
-/* The next of the parts, of at most `most`, that make up `left`. Two middling parts hide latency better than
- * a full one and a sliver. */
+/* The size of the next tile, when `left` outputs remain and a tile holds up to `most`. The last two tiles
+ * share what is left evenly, because a very small tile has too few accumulators to hide the multiplier's
+ * latency. */
 INLINE size_t next_size(size_t left, size_t most) {
   return left <= most ? left : min_size(most, (left + 1) / 2);
 }
@@ -117,7 +95,7 @@ INLINE size_t even_part(size_t total, size_t most, size_t unit) {
   return divide_up(divide_up(total, divide_up(total, most / unit * unit)), unit) * unit;
 }
 
-/* Fewer bytes than two vectors, as moves of constant size. */
+/* Copies fewer bytes than two vectors hold, without calling memcpy. */
 INLINE void copy_short(void *to, const void *from, size_t bytes) {
   size_t at = 0;
   UNROLLED (i, 7)
@@ -136,11 +114,11 @@ INLINE void prefetch(const void *base, size_t bytes_ahead) {
 }
 
 #if defined(SIMD_X86)
-#  include "x86_float.h"
+#  include "simd/x86_float.h"
 #elif defined(SIMD_NEON)
-#  include "neon_float.h"
+#  include "simd/neon_float.h"
 #else
-#  include "portable_float.h"
+#  include "simd/portable_float.h"
 #endif
 
 /* IN_REGISTER keeps a loaded vector in a register, where the compiler would load it again for each use.

@@ -14,15 +14,13 @@
 #  define MM(name) _mm_##name
 #endif
 
-#define SIMD_MAX_KEEPS_NAN 0
-
 INLINE vf32 f_splat(float value) { return MM(set1_ps)(value); }
 INLINE vf32 f_add(vf32 a, vf32 b) { return a + b; }
 INLINE vf32 f_max(vf32 a, vf32 b) { return MM(max_ps)(a, b); }
 /* Given a NaN, min and max return their second operand. */
 INLINE vf32 f_clamp(vf32 value, vf32 min, vf32 max) { return MM(min_ps)(max, MM(max_ps)(min, value)); }
 
-#if PLUGIN_LEVEL >= KERN_LEVEL_FMA3
+#if HAS_FMA
 #  define SIMD_ARITHMETIC KERN_KERNEL_FUSED
 INLINE vf32 f_madd(vf32 sum, vf32 a, vf32 b) {
 #  if defined(SIMD_COMPACT)
@@ -43,15 +41,25 @@ INLINE vf32 f_madd(vf32 sum, vf32 a, vf32 b) {
 INLINE vf32 f_madd(vf32 sum, vf32 a, vf32 b) { return sum + a * b; }
 #endif
 
-INLINE bool f_any_nan(vf32 value) {
 #if SIMD_BYTES == 64
-  return _mm512_cmp_ps_mask(value, value, _CMP_UNORD_Q) != 0;
-#elif SIMD_BYTES == 32
-  return _mm256_movemask_ps(_mm256_cmp_ps(value, value, _CMP_UNORD_Q)) != 0;
-#else
-  return _mm_movemask_ps(_mm_cmpunord_ps(value, value)) != 0;
-#endif
+typedef uint16_t nan_record; /* a bit for each lane that has seen none */
+INLINE nan_record no_nans(void) { return 0xFFFF; }
+INLINE nan_record f_record_nans(nan_record r, vf32 a, vf32 b) {
+  return _mm512_mask_cmp_ps_mask(r, a, b, _CMP_ORD_Q);
 }
+INLINE bool holds_nan(nan_record r) { return r != 0xFFFF; }
+#else
+typedef vf32 nan_record;
+INLINE nan_record no_nans(void) { return f_splat(0); }
+INLINE nan_record f_record_nans(nan_record r, vf32 a, vf32 b) {
+#  if SIMD_BYTES == 32
+  return _mm256_or_ps(r, _mm256_cmp_ps(a, b, _CMP_UNORD_Q));
+#  else
+  return _mm_or_ps(r, _mm_cmpunord_ps(a, b));
+#  endif
+}
+INLINE bool holds_nan(nan_record r) { return MM(movemask_ps)(r) != 0; }
+#endif
 
 INLINE float f_reduce_max(vf32 value) {
 #if SIMD_BYTES == 64

@@ -10,7 +10,7 @@ INLINE vi16 window_product(vi16 x, vi16 w, uint32_t shift, bool is_constant) {
   const vi64 low = MM(mullo_epi16)((vi64)x, (vi64)w), high = MM(mulhi_epi16)((vi64)x, (vi64)w);
   /* Doubling saturates only for -32768 squared, whose low half is zero. */
   if (is_constant && shift == 15) return (vi16)MM(adds_epi16)(high, high) | (vi16)((vu16)low >> 15);
-#if PLUGIN_LEVEL >= KERN_LEVEL_SSSE3
+#if HAS_BYTE_SHUFFLE
   if (is_constant && shift == 12) {
     /* Multiplying even and odd samples apart trades two unpacks for one shuffle. */
     const vi32 even = (vi32)MM(madd_epi16)((vi64)x, (vi64)((vu32)w & 0xFFFF));
@@ -32,7 +32,7 @@ INLINE vi16 q_widen(q_block bytes, bool is_signed) {
 #else
   const __m128i narrow = _mm_loadl_epi64((const __m128i *)&bytes);
 #endif
-#if PLUGIN_LEVEL >= KERN_LEVEL_SSE41
+#if HAS_WIDENING
   return is_signed ? (vi16)MM(cvtepi8_epi16)(narrow) : (vi16)MM(cvtepu8_epi16)(narrow);
 #else
   return is_signed ? (vi16)_mm_unpacklo_epi8(narrow, narrow) >> 8
@@ -44,7 +44,7 @@ INLINE vi32 q_pair(vi16 a, vi16 b, size_t plane) {
   return (vi32)(plane ? MM(unpackhi_epi16)((vi64)a, (vi64)b) : MM(unpacklo_epi16)((vi64)a, (vi64)b));
 }
 
-#if PLUGIN_LEVEL >= KERN_LEVEL_AVX512VNNI
+#if HAS_DOT_PRODUCT
 #  define Q_QUAD_INPUT_SIGNED false
 
 INLINE vi32 q_madd_pair(vi32 sum, vi32 x, vi32 w) {
@@ -80,9 +80,9 @@ INLINE vi32 q_madd_pair(vi32 sum, vi32 x, vi32 w) {
 }
 #endif
 
-#include "x86_rescale.h"
+#include "simd/x86_rescale.h"
 
-/* Of words that have the bounds' offset. */
+/* To output bytes, from 16-bit values to which the bounds' offset has been added. */
 INLINE vu8 q_clamp_words(vi64 ab, vi64 cd, const q_bounds *bounds) {
   return (vu8)MM(min_epu8)(MM(packus_epi16)(ab, cd), (vi64)bounds->range) + bounds->min;
 }

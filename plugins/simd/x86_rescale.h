@@ -29,24 +29,24 @@ INLINE void q_scale_set(void *packed, size_t lane, kern_scale scale, const kern_
   s->negative_offset[lane % 2][lane / 2] = q_rounding_offset(scale.shift, shape->rounding, true) << left;
   s->right[lane] = (int32_t)right;
   if (shape->large_scales) s->left[lane] = (int32_t)left;
-#if PLUGIN_LEVEL < KERN_LEVEL_AVX2
+#if !HAS_LANE_SHIFTS
   s->scale[lane] = 1.0f / (float)(1 << right);
   s->right[lane] = -(1 << right);
 #endif
-#if PLUGIN_LEVEL < KERN_LEVEL_SSE41
+#if !HAS_SIGNED_MULTIPLY
   /* An unsigned multiply reads a negative x as x + 2^32; the offset takes that back. */
   s->negative_offset[lane % 2][lane / 2] -= (int64_t)scale.multiplier << 32;
 #endif
 }
 
-/* Of the even lanes of x. */
+/* The 64-bit products of the even lanes of x, plus their rounding offsets. */
 INLINE vi64 q_offset_product(vi32 x, const q_scale *s, size_t half) {
 #if SIMD_BYTES == 64
   const vi64 product = _mm512_mul_epi32((vi64)x, s->multiplier[half]);
   enum { FIRST_SELECTS = 0xCA };
   return product + (vi64)_mm512_ternarylogic_epi64(product >> 63, s->negative_offset[half], s->offset[half],
                                                    FIRST_SELECTS);
-#elif PLUGIN_LEVEL >= KERN_LEVEL_SSE41
+#elif HAS_SIGNED_MULTIPLY
   const vi64 product = MM(mul_epi32)((vi64)x, s->multiplier[half]);
   return product + (vi64)MM(blendv_pd)((vf64)s->offset[half], (vf64)s->negative_offset[half], (vf64)product);
 #else
@@ -62,7 +62,7 @@ INLINE vi32 q_high_halves(vi64 even, vi64 odd) {
 #if SIMD_BYTES == 64
   const vi32 order = {1, 17, 3, 19, 5, 21, 7, 23, 9, 25, 11, 27, 13, 29, 15, 31};
   return (vi32)_mm512_permutex2var_epi32(even, (vi64)order, odd);
-#elif PLUGIN_LEVEL >= KERN_LEVEL_AVX2
+#elif HAS_LANE_SHIFTS
   return (vi32)_mm256_blend_epi32((vi64)q_odd_lanes(even), odd, 0xAA);
 #else
   return (vi32)_mm_shuffle_epi32((vi64)_mm_shuffle_ps((vf32)even, (vf32)odd, 0xDD), 0xD8);
@@ -70,7 +70,7 @@ INLINE vi32 q_high_halves(vi64 even, vi64 odd) {
 }
 
 INLINE vi32 q_shift_right(vi32 high, const q_scale *s) {
-#if PLUGIN_LEVEL >= KERN_LEVEL_AVX2
+#if HAS_LANE_SHIFTS
   return high >> s->right;
 #else
   /* SSE has no shift per lane. With the low bits cleared, floats are exact for all that does not saturate. */
@@ -79,7 +79,7 @@ INLINE vi32 q_shift_right(vi32 high, const q_scale *s) {
 }
 
 INLINE vi32 q_shift_left(vi32 x, const q_scale *s) {
-#if PLUGIN_LEVEL >= KERN_LEVEL_AVX2
+#if HAS_LANE_SHIFTS
   const vi32 limit = (vi32){0} + Q_SATURATING_INPUT;
   const vu32 shifted = (vu32)MM(min_epi32)(MM(max_epi32)((vi64)x, (vi64)-limit), (vi64)limit)
                        << (vu32)s->left;
@@ -94,12 +94,12 @@ INLINE vi32 q_shift_left(vi32 x, const q_scale *s) {
 INLINE vi32 q_rescale(vi32 x, const q_scale *s, kern_rounding rounding, bool large) {
   if (rounding == KERN_ROUNDING_FLOAT) {
     vf32 scaled = MM(cvtepi32_ps)((vi64)x) * s->scale;
-    /* What is out of range converts to INT32_MIN, which is right for negatives only. */
-    if (large) scaled = MM(min_ps)(scaled, f_splat(Q_SATURATING_INPUT));
+    /* Converting what does not fit 32 bits would be an invalid operation. */
+    if (large) scaled = f_clamp(scaled, f_splat(-Q_SATURATING_INPUT), f_splat(Q_SATURATING_INPUT));
     return (vi32)MM(cvtps_epi32)(scaled);
   }
   if (large) x = q_shift_left(x, s);
-#if PLUGIN_LEVEL == KERN_LEVEL_SSSE3
+#if HAS_BYTE_SHUFFLE && !HAS_SIGNED_MULTIPLY
   if (rounding == KERN_ROUNDING_ONCE) { /* symmetric about zero, so the magnitude will do */
     const vi64 magnitude = _mm_abs_epi32((vi64)x);
     const vi64 even = _mm_mul_epu32(magnitude, s->multiplier[0]) + s->offset[0];
@@ -111,9 +111,9 @@ INLINE vi32 q_rescale(vi32 x, const q_scale *s, kern_rounding rounding, bool lar
                        s);
 }
 
-#if PLUGIN_LEVEL >= KERN_LEVEL_SSE41
-/* For an integer rounding, small scales and rectified outputs, where a negative x need only give no positive
- * y. */
+#if HAS_SIGNED_MULTIPLY
+/* A shorter q_rescale for an integer rounding, small scales and rectified outputs. A negative x is clamped
+ * away there, so it need not be rounded exactly. */
 INLINE vi32 q_rescale_rectified(vi32 x, const q_scale *s) {
   const vi64 even = (vi64)MM(mul_epi32)((vi64)x, s->multiplier[0]) + s->offset[0];
   const vi64 odd = (vi64)MM(mul_epi32)((vi64)q_odd_lanes((vi64)x), s->multiplier[1]) + s->offset[1];

@@ -10,6 +10,6 @@ foreach(name IN ITEMS plugin_file tuning descriptors)
 endforeach()
 target_link_libraries(fuzz_plugin_file PRIVATE kern_core)
 target_link_libraries(fuzz_tuning PRIVATE kern_core)
-target_link_libraries(fuzz_descriptors PRIVATE kern_problem)
+target_link_libraries(fuzz_descriptors PRIVATE kern_testkit)
 add_custom_command(TARGET fuzz_plugin_file POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:fixture_good> ${corpus}/plugin_file/)

@@ -1,7 +1,7 @@
 /* Descriptors with any values. What the checks let through must run, and be right. */
 #include "fuzz.h"
 
-#include "../../tools/problem/kernel_check.h"
+#include "testkit/kernel_check.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -30,7 +30,7 @@ static double real(source *s) {
 }
 
 static void draw(problem *p, source *s) {
-  kern_dwconv_desc *d = &p->dwconv;
+  kern_dwconv_desc *d = &p->layer;
   kern_pointwise_desc *pw = &p->pointwise;
   kern_requantize_desc *q = &p->requantize;
   p->op = (kern_operator)(KERN_OPERATOR_REQUANTIZE + byte(s) % 3);
@@ -65,7 +65,7 @@ static void draw(problem *p, source *s) {
 /* Whether the library accepts it, and it is small enough to run. */
 static bool is_runnable(problem p) {
   static const float constants[ROOM];
-  kern_dwconv_desc *d = &p.dwconv;
+  kern_dwconv_desc *d = &p.layer;
   const double outputs = (double)d->channels * (d->multiplier ? d->multiplier : 1),
                taps = (double)d->kernel_height * d->kernel_width;
   const double weights = p.op == KERN_OPERATOR_DWCONV
@@ -80,8 +80,8 @@ static bool is_runnable(problem p) {
   instance made;
   size_t height = 1, width = p.n;
   kern_status status = instance_create(&p, NULL, &made);
-  if (status == KERN_OK && made.dwconv)
-    status = kern_dwconv_output_size(made.dwconv, p.height, p.width, &height, &width);
+  if (status == KERN_OK && p.op == KERN_OPERATOR_DWCONV)
+    status = kern_dwconv_output_size(made.op, p.height, p.width, &height, &width);
   instance_destroy(&made);
   EXPECT(status == KERN_OK || (status == KERN_ERROR_ARGUMENT && kern_last_error()[0]));
   const double pixel = weights + (double)d->input_pixel_stride + (double)d->output_pixel_stride + 1;

@@ -1,7 +1,7 @@
 #include "fuzz.h"
 
-#include "../../core/plugin_entry.h"
-#include "../../core/plugin_file.h"
+#include "dispatch/plugin_entry.h"
+#include "dispatch/plugin_file.h"
 
 #include <string.h>
 

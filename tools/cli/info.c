@@ -1,6 +1,7 @@
-#include "../bench/layers.h"
-#include "json.h"
-#include "settings.h"
+#include "cli/bench/layers.h"
+#include "cli/commands.h"
+#include "cli/contexts.h"
+#include "cli/json.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -73,15 +74,22 @@ static void print_features(const char *title, uint64_t features) {
   putchar('\n');
 }
 
+static const char *remark_on(const kern_kernel_info *k) {
+  return k->flags & KERN_KERNEL_ALIAS     ? " (a former name)"
+         : k->flags & KERN_KERNEL_SELECTS ? " (selects a path for each call)"
+                                          : "";
+}
+
 static void print_text(kern_context *ctx, const choice *choices, size_t count) {
   const kern_cpu_info *cpu = kern_cpu();
   printf("kern      %s\ncpu       %s, %zu usable cores%s\n", kern_version(), cpu->name, cpu->usable_cores,
          cpu->in_order ? ", in order" : "");
-  printf("caches    L1d %zu KiB, L2 %zu KiB, L3 %zu KiB\n", cpu->l1d_bytes >> 10, cpu->l2_bytes >> 10,
-         cpu->l3_bytes >> 10);
+  printf("caches    L1d %zu KiB in %zu ways, L2 %zu KiB in %zu ways, L3 %zu KiB\n", cpu->l1d_bytes >> 10,
+         cpu->l1d_ways, cpu->l2_bytes >> 10, cpu->l2_ways, cpu->l3_bytes >> 10);
   print_features("features", cpu->features);
   print_features("lacks", ~cpu->features);
-  printf("isa       %s\ntuning    %s\n\nplugins\n", kern_context_isa(ctx), kern_context_tuning(ctx));
+  printf("isa       %s\ncache     %s\ntuning    %s\n\nplugins\n", kern_context_isa(ctx),
+         kern_context_cache(ctx), kern_context_tuning(ctx));
   const kern_plugin_info *p = NULL;
   for (size_t i = 0; (p = kern_plugin_at(ctx, i)) != NULL; i++)
     if (p->skipped)
@@ -89,12 +97,13 @@ static void print_text(kern_context *ctx, const choice *choices, size_t count) {
     else
       printf("  %-12s loaded   %s\n", p->name, p->path ? p->path : "part of the core");
   puts("\nkernels, by priority (* chosen below)");
-  for (kern_operator op = KERN_OPERATOR_RMAX; op <= KERN_OPERATOR_POINTWISE; op++) {
+  for (size_t row = 0; kit_at(row); row++) {
+    const kern_operator op = kit_at(row)->op;
     const kern_kernel_info *k = NULL;
     for (size_t i = 0; (k = kern_kernel_at(ctx, i)) != NULL; i++)
       if (k->op == op)
-        printf("  %c %-11s %5d  %s\n", is_chosen(k, choices, count) ? '*' : ' ', operator_name(op),
-               k->priority, k->name);
+        printf("  %c %-11s %5d  %s%s\n", is_chosen(k, choices, count) ? '*' : ' ', operator_name(op),
+               k->priority, k->name, remark_on(k));
   }
   puts("\nchosen (dwconv with 96 channels)");
   for (size_t i = 0; i < count; i++) printf("  %-34s %s\n", choices[i].call, choices[i].kernel->name);
@@ -117,6 +126,8 @@ static void add_cpu(cJSON *object, const kern_cpu_info *cpu) {
   cJSON_AddNumberToObject(object, "l1d_bytes", (double)cpu->l1d_bytes);
   cJSON_AddNumberToObject(object, "l2_bytes", (double)cpu->l2_bytes);
   cJSON_AddNumberToObject(object, "l3_bytes", (double)cpu->l3_bytes);
+  cJSON_AddNumberToObject(object, "l1d_ways", (double)cpu->l1d_ways);
+  cJSON_AddNumberToObject(object, "l2_ways", (double)cpu->l2_ways);
   cJSON_AddBoolToObject(object, "in_order", cpu->in_order);
 }
 
@@ -125,6 +136,7 @@ static void print_json(kern_context *ctx, const choice *choices, size_t count) {
   json_add_text(root, "version", kern_version());
   add_cpu(cJSON_AddObjectToObject(root, "cpu"), kern_cpu());
   json_add_text(root, "isa", kern_context_isa(ctx));
+  json_add_text(root, "cache", kern_context_cache(ctx));
   json_add_text(root, "tuning", kern_context_tuning(ctx));
   cJSON *plugins = cJSON_AddArrayToObject(root, "plugins"),
         *kernels = cJSON_AddArrayToObject(root, "kernels");
@@ -144,6 +156,7 @@ static void print_json(kern_context *ctx, const choice *choices, size_t count) {
     json_add_text(item, "plugin", k->plugin);
     json_add_text(item, "operator", operator_name(k->op));
     cJSON_AddNumberToObject(item, "priority", k->priority);
+    cJSON_AddBoolToObject(item, "alias", (k->flags & KERN_KERNEL_ALIAS) != 0);
     cJSON_AddBoolToObject(item, "chosen", is_chosen(k, choices, count));
   }
   cJSON *chosen = cJSON_AddObjectToObject(root, "chosen");
@@ -152,6 +165,7 @@ static void print_json(kern_context *ctx, const choice *choices, size_t count) {
 }
 
 int command_info(const settings *s) {
+  if (s->shape.channels) return command_info_on_layer(s);
   kern_context *ctx = open_context(&s->context, NULL);
   choice choices[MAX_CHOICES];
   const size_t count = typical_choices(ctx, choices);

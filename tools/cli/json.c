@@ -1,7 +1,8 @@
-#include "json.h"
+#include "cli/json.h"
 
-#include "settings.h"
+#include "cli/fail.h"
 
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "settings.h"
+#include "cli/settings.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -43,12 +43,14 @@ typedef enum {
   MIN_TIME,
   SEED,
   CASES,
+  TIMEOUT,
   OUTPUT,
   HELP,
   VERSION,
   OPTION_COUNT
 } option_id;
 
+#define LAYER_COMMANDS "info check tune"
 #define STREAMING "rmax window requantize"
 #define OPERATORS "dwconv pointwise " STREAMING
 
@@ -63,30 +65,32 @@ static const struct {
     [JSON] = {"json", NULL, "info bench", "print JSON; a benchmark's is in Google Benchmark's schema"},
     [KERNEL] = {"kernel", "GLOB", "check mobilenet " OPERATORS,
                 "only these kernels; also `all` or `default`"},
-    [THREADS] = {"threads", "N", "tune mobilenet threads " OPERATORS, "a count, or `auto`"},
+    [THREADS] = {"threads", "N", "info tune mobilenet threads " OPERATORS, "a count, or `auto`"},
     [SET] = {"set", "NAME", "dwconv tune", "layers: mobilenet, large, other, sweep or scaling"},
-    [TYPE] = {"type", "TYPE", "dwconv requantize tune", "f32, s8 or u8"},
-    [SCHEME] = {"scheme", "NAME", "dwconv requantize tune", "fp32, precise, q31, gemmlowp or tflite"},
-    [SHAPE] = {"shape", "HxWxC", "dwconv pointwise tune", "your own layer's input, with:"},
-    [TAPS] = {"taps", "HxW", "dwconv tune", "  its kernel (3x3)"},
-    [STRIDE] = {"stride", "HxW", "dwconv tune", "  its stride (1)"},
-    [DILATION] = {"dilation", "HxW", "dwconv tune", "  its dilation (1)"},
-    [MULTIPLIER] = {"multiplier", "N", "dwconv tune", "  its channel multiplier (1)"},
-    [PADDING] = {"padding", "STYLE", "dwconv tune", "  half (the default), same, valid or causal"},
-    [BATCH] = {"batch", "N", "dwconv tune", "  its batch (1)"},
-    [OUTPUTS] = {"outputs", "N", "pointwise tune", "  its output channels, for pointwise"},
-    [SIZE] = {"size", "[ROWSx]N", STREAMING, "elements, for rmax, window and requantize"},
+    [TYPE] = {"type", "TYPE", "dwconv requantize " LAYER_COMMANDS, "f32, s8 or u8"},
+    [SCHEME] = {"scheme", "NAME", "dwconv requantize " LAYER_COMMANDS,
+                "fp32, precise, q31, gemmlowp or tflite"},
+    [SHAPE] = {"shape", "HxWxC", "dwconv pointwise " LAYER_COMMANDS, "your own layer's input, with:"},
+    [TAPS] = {"taps", "HxW", "dwconv " LAYER_COMMANDS, "  its kernel (3x3)"},
+    [STRIDE] = {"stride", "HxW", "dwconv " LAYER_COMMANDS, "  its stride (1)"},
+    [DILATION] = {"dilation", "HxW", "dwconv " LAYER_COMMANDS, "  its dilation (1)"},
+    [MULTIPLIER] = {"multiplier", "N", "dwconv " LAYER_COMMANDS, "  its channel multiplier (1)"},
+    [PADDING] = {"padding", "STYLE", "dwconv " LAYER_COMMANDS, "  half (the default), same, valid or causal"},
+    [BATCH] = {"batch", "N", "dwconv " LAYER_COMMANDS, "  its batch (1)"},
+    [OUTPUTS] = {"outputs", "N", "pointwise " LAYER_COMMANDS, "  its output channels, for pointwise"},
+    [SIZE] = {"size", "[ROWSx]N", STREAMING, "elements, for rmax and requantize; rows too, for window"},
     [SHIFT] = {"shift", "N", "window", "window's shift"},
     [CHANNELS] = {"channels", "N", "requantize", "requantize with a scale for each of N channels"},
     [LAYERS] = {"layers", NULL, "mobilenet", "break a network's time down by layer"},
-    [CACHE] = {"cache", "STATE", OPERATORS, "warm (the default) or cold"},
-    [ALIGN] = {"align", "HOW", "tune mobilenet " OPERATORS,
+    [CACHE] = {"cache", "STATE", "info tune " OPERATORS, "where the images are: warm or cold"},
+    [ALIGN] = {"align", "HOW", "info tune mobilenet " OPERATORS,
                "buffers start at a cache `line` (the default), or as `malloc`'s do"},
     [FLUSH] = {"flush-denormals", NULL, "bench", "time with denormals flushed to zero"},
     [NO_PEERS] = {"no-peers", NULL, "bench", "leave out other libraries"},
     [MIN_TIME] = {"min-time", "SECONDS", "bench tune", "time each contender for at least this long (0.1)"},
     [SEED] = {"seed", "N", "check", "replay a check"},
-    [CASES] = {"cases", "N", "check", "random cases for each kernel (300)"},
+    [CASES] = {"cases", "N", "check", "random cases for each kernel (300, or 10 with --shape)"},
+    [TIMEOUT] = {"timeout", "SECONDS", "check", "a case that takes longer has hung (10)"},
     [OUTPUT] = {"output", "FILE", "tune", "the tuning file to write"},
     [HELP] = {"help", NULL, NULL, "show this"},
     [VERSION] = {"version", NULL, NULL, "show the library's version"},
@@ -97,7 +101,7 @@ static _Noreturn void show_help(void) {
   for (size_t i = 0; i < OPTION_COUNT; i++)
     printf("  --%s %-*s %s\n", options[i].name, 20 - (int)strlen(options[i].name),
            options[i].value ? options[i].value : "", options[i].help);
-  exit(EXIT_SUCCESS);
+  finish(EXIT_SUCCESS);
 }
 
 /* From `least` to `most` numbers joined by 'x'. Returns how many. */
@@ -119,6 +123,14 @@ static uint64_t read_number(option_id id, uint64_t low, uint64_t high) {
   uint64_t value = 0;
   read_numbers(id, 1, 1, low, high, &value);
   return value;
+}
+
+static double read_seconds(option_id id) {
+  char *end = NULL;
+  const double seconds = strtod(optarg, &end);
+  if (end == optarg || *end || !(seconds >= 0 && seconds <= 3600))
+    usage_error("--%s is \"%s\"; it must be 0 to 3600 seconds", options[id].name, optarg);
+  return seconds;
 }
 
 static void read_pair(option_id id, uint32_t pair[2]) {
@@ -146,7 +158,6 @@ static int read_choice(option_id id, const char *choices) {
 
 static void apply(settings *s, option_id id) {
   uint64_t values[3] = {0};
-  char *end = NULL;
   switch (id) {
   case ISA:
     s->context.isa = optarg;
@@ -220,6 +231,7 @@ static void apply(settings *s, option_id id) {
     break;
   case CACHE:
     s->cold = read_choice(id, "warm cold");
+    s->warm = !s->cold;
     break;
   case ALIGN:
     s->malloc_alignment = read_choice(id, "line malloc");
@@ -231,9 +243,10 @@ static void apply(settings *s, option_id id) {
     s->no_peers = true;
     break;
   case MIN_TIME:
-    s->min_time = strtod(optarg, &end);
-    if (end == optarg || *end || !(s->min_time >= 0 && s->min_time <= 3600))
-      usage_error("--min-time is \"%s\"; it must be 0 to 3600 seconds", optarg);
+    s->min_time = read_seconds(id);
+    break;
+  case TIMEOUT:
+    s->timeout = read_seconds(id);
     break;
   case SEED:
     s->seed = read_number(id, 0, UINT64_MAX);
@@ -246,7 +259,7 @@ static void apply(settings *s, option_id id) {
     break;
   case VERSION:
     printf("kern %s\n", kern_version());
-    exit(EXIT_SUCCESS);
+    finish(EXIT_SUCCESS);
   case HELP:
   case OPTION_COUNT:
     show_help();
@@ -268,6 +281,12 @@ static void check_combination(const settings *s, const bool *given) {
     if (given[i] && i >= TAPS && i <= OUTPUTS && !given[SHAPE])
       usage_error("--%s needs --shape", options[i].name);
   }
+  if ((given[TYPE] || given[SCHEME]) && !given[SHAPE] && place_in("info check", s->command) >= 0)
+    usage_error("--%s needs --shape", given[TYPE] ? "type" : "scheme");
+  if (bench && given[TYPE] && s->type == KERN_TYPE_F32 && strcmp(s->operand, "requantize") == 0)
+    usage_error("--type is \"f32\"; requantize gives s8 or u8");
+  if (bench && s->size[0] > 1 && strcmp(s->operand, "window") != 0)
+    usage_error("--size has rows, but %s takes one run of elements", s->operand);
   if (given[SET] && given[SHAPE]) usage_error("give --set or --shape, not both");
 }
 
@@ -276,8 +295,9 @@ settings settings_parse(int argc, char **argv) {
                 .shape = {.taps = {3, 3}},
                 .scheme = -1,
                 .shift = -1,
-                .cases = 300,
+
                 .min_time = 0.1,
+                .timeout = 10,
                 .seed = (uint64_t)time(NULL)};
   enum { FIRST_ID = 256 };
   struct option long_options[OPTION_COUNT + 1] = {{0}};

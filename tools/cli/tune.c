@@ -1,15 +1,13 @@
 /* An operator holds no image size, so layers that differ only in that share one entry and are timed together.
  */
-#include "../bench/layers.h"
-#include "../bench/lineup.h"
+#include "cli/bench/layers.h"
+#include "cli/bench/lineup.h"
+#include "cli/commands.h"
+#include "cli/replace_file.h"
 
-#include <errno.h>
-#include <limits.h>
-#include <stdio.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* Within this, a difference is noise and the default stays. */
 #define WORTHWHILE_GAIN 1.02
@@ -20,7 +18,7 @@ typedef struct {
 
 static entry_key key_of(const problem *p) {
   entry_key key;
-  const kern_dwconv_desc *d = &p->dwconv;
+  const kern_dwconv_desc *d = &p->layer;
   if (p->op == KERN_OPERATOR_POINTWISE)
     snprintf(key.text, sizeof key.text, "pointwise %zu %zu", p->pointwise.input_channels,
              p->pointwise.output_channels);
@@ -32,10 +30,12 @@ static entry_key key_of(const problem *p) {
   return key;
 }
 
+enum { WARM, COLD, CACHE_STATES };
+
 /* Totals of the kernels that took every layer of a key, by their place in the first layer's lineup. */
 typedef struct {
   const char *names[MAX_CONTENDERS];
-  double seconds[MAX_CONTENDERS];
+  double seconds[CACHE_STATES][MAX_CONTENDERS]; /* 0 for a state that is not timed */
   size_t layers[MAX_CONTENDERS], count;
 } tally;
 
@@ -43,18 +43,37 @@ static void time_layer(const settings *s, context_cache *contexts, problem p, ta
   prepare_problem(s, &p);
   lineup l;
   lineup_create(contexts, &p, LINEUP_SAME_RESULTS, &l);
-  measure(l.contenders, l.count, &(timing){.min_time = s->min_time, .label = key_of(&p).text});
   const bool first = t->count == 0;
+  double seconds[CACHE_STATES][MAX_CONTENDERS] = {{0}};
+  for (size_t state = s->cold ? COLD : WARM; state <= (s->warm ? WARM : COLD); state++) {
+    measure(l.contenders, l.count,
+            &(timing){
+                .min_time = s->min_time / 2, .evicted = state == COLD ? &p : NULL, .label = key_of(&p).text});
+    for (size_t i = 0; i < l.count; i++) seconds[state][i] = l.contenders[i].seconds;
+  }
   for (size_t i = 0; i < l.count; i++) {
     if (first) t->names[t->count++] = l.contenders[i].name;
-    for (size_t j = 0; j < t->count; j++)
-      if (strcmp(t->names[j], l.contenders[i].name) == 0) {
-        t->seconds[j] += l.contenders[i].seconds;
-        t->layers[j]++;
-      }
+    for (size_t j = 0; j < t->count; j++) {
+      if (strcmp(t->names[j], l.contenders[i].name) != 0) continue;
+      for (size_t state = 0; state < CACHE_STATES; state++) t->seconds[state][j] += seconds[state][i];
+      t->layers[j]++;
+    }
   }
   lineup_destroy(&l);
   problem_destroy(&p);
+}
+
+/* Over the default, as a mean of the cache states. 0 if it loses in either, since an entry serves both. */
+static double gain_of(const tally *t, size_t kernel) {
+  double product = 1, states = 0;
+  for (size_t state = 0; state < CACHE_STATES; state++) {
+    if (t->seconds[state][0] == 0) continue;
+    const double gain = t->seconds[state][0] / t->seconds[state][kernel];
+    if (gain * WORTHWHILE_GAIN < 1 || t->layers[kernel] != t->layers[0]) return 0;
+    product *= gain;
+    states++;
+  }
+  return pow(product, 1 / states);
 }
 
 static void tune_all(const settings *s, const problem_list *layers, FILE *text) {
@@ -72,41 +91,12 @@ static void tune_all(const settings *s, const problem_list *layers, FILE *text) 
     }
     size_t best = 0;
     for (size_t j = 1; j < t.count; j++)
-      if (t.layers[j] == t.layers[0] && t.seconds[j] < t.seconds[best] &&
-          t.seconds[j] * WORTHWHILE_GAIN < t.seconds[0])
-        best = j;
+      if (gain_of(&t, j) > fmax(WORTHWHILE_GAIN, gain_of(&t, best))) best = j;
     fprintf(text, "%s %s\n", key.text, t.names[best]);
-    printf("%-36s %-32s %.2fx the default\n", key.text, t.names[best], t.seconds[0] / t.seconds[best]);
+    printf("%-36s %-42s %.2fx the default\n", key.text, t.names[best], gain_of(&t, best));
   }
   fputs("end\n", text);
   context_cache_destroy(&contexts);
-}
-
-/* Readers see the old file or the new one, never a part. */
-static void replace_file(const char *path, const char *text, size_t size) {
-  char temporary[PATH_MAX + 8];
-  snprintf(temporary, sizeof temporary, "%s.XXXXXX", path);
-  const mode_t mask = umask(0);
-  umask(mask);
-  const int fd = mkstemp(temporary);
-  errno = fd < 0 ? errno : ENOSPC; /* what a short write means */
-  if (fd >= 0 && write(fd, text, size) == (ssize_t)size && fchmod(fd, 0666 & ~mask) == 0 && fsync(fd) == 0 &&
-      close(fd) == 0 && rename(temporary, path) == 0)
-    return;
-  const int cause = errno;
-  if (fd >= 0) unlink(temporary);
-  fatal("%s cannot be written: %s", path, strerror(cause));
-}
-
-/* Before minutes are spent timing; and a rename must not replace a device or a link to one. */
-static void check_destination(const char *path) {
-  struct stat existing;
-  if (stat(path, &existing) == 0 && !S_ISREG(existing.st_mode))
-    fatal("%s cannot be written: it is not a regular file", path);
-  char folder[PATH_MAX];
-  const char *slash = strrchr(path, '/');
-  snprintf(folder, sizeof folder, "%.*s.", slash ? (int)(slash - path + 1) : 0, path);
-  if (access(folder, W_OK) != 0) fatal("%s cannot be written: %s", path, strerror(errno));
 }
 
 int command_tune(const settings *given) {

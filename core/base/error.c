@@ -1,0 +1,28 @@
+#include "base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static _Thread_local char last_error[768];
+
+const char *kern_last_error(void) { return last_error; }
+
+void set_error(const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(last_error, sizeof last_error, format, arguments);
+  va_end(arguments);
+}
+
+void *allocate(size_t count, size_t size, const char *purpose) {
+  void *memory = NULL;
+  size_t bytes = 0;
+  if (__builtin_mul_overflow(count, size, &bytes) || bytes > PTRDIFF_MAX ||
+      posix_memalign(&memory, 64, bytes ? bytes : 1) != 0) {
+    set_error("out of memory: %s needs %.0f bytes", purpose, (double)count * (double)size);
+    return NULL;
+  }
+  return memset(memory, 0, bytes);
+}

@@ -1,0 +1,23 @@
+/* Arithmetic on sizes, checked where a caller's numbers could overflow it. */
+#pragma once
+
+#include <kern/kern.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+static inline size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
+static inline size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
+static inline size_t divide_up(size_t a, size_t b) { return a / b + (a % b != 0); }
+static inline size_t type_size(kern_type type) { return type == KERN_TYPE_F32 ? sizeof(float) : 1; }
+
+/* The bytes from the first to the last element of `count` runs of `length` that start `stride` apart.
+ * False if no buffer can be that large. */
+static inline bool span_bytes(size_t count, size_t stride, size_t length, size_t element, size_t *bytes) {
+  return !__builtin_mul_overflow(count - 1, stride, bytes) &&
+         !__builtin_add_overflow(*bytes, length, bytes) && !__builtin_mul_overflow(*bytes, element, bytes) &&
+         *bytes <= PTRDIFF_MAX;
+}
+
+static inline bool overlaps(const void *a, size_t a_bytes, const void *b, size_t b_bytes) {
+  return (uintptr_t)a - (uintptr_t)b < b_bytes || (uintptr_t)b - (uintptr_t)a < a_bytes;
+}

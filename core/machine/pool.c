@@ -1,0 +1,136 @@
+#include "machine/pool.h"
+
+#include "base/error.h"
+#include "base/sizes.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { PATIENCE_SECONDS = 5, RELEASE_POLLS = 1000 };
+
+/* Only Google's fork has this function. */
+extern void google_only(void) __asm__("pthreadpool_parallelize_1d_tile_1d_dynamic") __attribute__((weak));
+
+bool pool_workers_spin(void) { return google_only == NULL; }
+
+typedef struct {
+  pthread_t thread;
+  pthread_mutex_t *gate;
+  long id;
+} trial_thread;
+
+static void *wait_at_gate(void *argument) {
+  trial_thread *t = argument;
+  t->id = syscall(SYS_gettid);
+  pthread_mutex_lock(t->gate);
+  pthread_mutex_unlock(t->gate);
+  return NULL;
+}
+
+/* A joined thread counts against the process limit for a moment longer, until Linux has released it. */
+static void join_fully(const trial_thread *t) {
+  pthread_join(t->thread, NULL);
+  for (int i = 0; i < RELEASE_POLLS && syscall(SYS_tgkill, getpid(), t->id, 0) == 0; i++) usleep(20);
+}
+
+static kern_status check_threads_can_start(size_t count) {
+  trial_thread *trials = allocate(count, sizeof *trials, "the list of threads");
+  if (trials == NULL) return KERN_ERROR_MEMORY;
+  pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
+  pthread_mutex_lock(&gate);
+  size_t started = 0;
+  for (; started < count; started++) {
+    trials[started].gate = &gate;
+    if (pthread_create(&trials[started].thread, NULL, wait_at_gate, &trials[started]) != 0) break;
+  }
+  pthread_mutex_unlock(&gate);
+  for (size_t i = 0; i < started; i++) join_fully(&trials[i]);
+  free(trials);
+  if (started == count) return KERN_OK;
+  return FAIL(KERN_ERROR_MEMORY, "threads is %zu; the system has the memory or process slots for only %zu",
+              count, started);
+}
+
+/* Another process can still take a slot after the trial. So pthreadpool_create runs on a thread of its own,
+ * which is abandoned if it gets stuck. Whichever of the two threads is last with this frees it. */
+typedef struct {
+  pthread_mutex_t lock;
+  pthread_cond_t finished;
+  size_t threads;
+  pthreadpool_t pool;
+  bool is_finished, is_abandoned;
+} creation;
+
+static void *create_or_get_stuck(void *argument) {
+  creation *c = argument;
+  c->pool = pthreadpool_create(c->threads);
+  pthread_mutex_lock(&c->lock);
+  const bool is_abandoned = c->is_abandoned;
+  c->is_finished = true;
+  pthread_cond_signal(&c->finished);
+  pthread_mutex_unlock(&c->lock);
+  if (is_abandoned) {
+    pthreadpool_destroy(c->pool);
+    free(c);
+  }
+  return NULL;
+}
+
+static bool finishes_in_time(creation *c) {
+  struct timespec deadline;
+  clock_gettime(CLOCK_MONOTONIC, &deadline);
+  deadline.tv_sec += PATIENCE_SECONDS + (time_t)c->threads / 8; /* new workers spin, and delay each other */
+  pthread_mutex_lock(&c->lock);
+  while (!c->is_finished && !c->is_abandoned)
+    c->is_abandoned =
+        pthread_cond_timedwait(&c->finished, &c->lock, &deadline) == ETIMEDOUT && !c->is_finished;
+  const bool is_finished = c->is_finished;
+  pthread_mutex_unlock(&c->lock);
+  return is_finished;
+}
+
+static kern_status create_watched(size_t threads, pthreadpool_t *pool) {
+  creation *c = allocate(1, sizeof *c, "starting the threads");
+  if (c == NULL) return KERN_ERROR_MEMORY;
+  pthread_condattr_t steady;
+  pthread_condattr_init(&steady);
+  pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
+  pthread_cond_init(&c->finished, &steady);
+  pthread_mutex_init(&c->lock, NULL);
+  c->threads = threads;
+  pthread_t creator;
+  const bool started = pthread_create(&creator, NULL, create_or_get_stuck, c) == 0;
+  if (started && !finishes_in_time(c)) {
+    pthread_detach(creator);
+  } else {
+    if (started) pthread_join(creator, NULL);
+    *pool = c->pool;
+    free(c);
+  }
+  if (*pool) return KERN_OK;
+  return FAIL(KERN_ERROR_MEMORY, "threads is %zu; memory or process slots ran out while they started",
+              threads);
+}
+
+kern_status pool_create(size_t threads, pthreadpool_t *pool) {
+  static pthread_mutex_t one_at_a_time =
+      PTHREAD_MUTEX_INITIALIZER; /* or two trials would count the same slots */
+  static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE};
+  sigset_t blocked, previous; /* new threads inherit the mask */
+  sigfillset(&blocked);
+  for (size_t i = 0; i < COUNT_OF(faults); i++) sigdelset(&blocked, faults[i]);
+  *pool = NULL;
+  pthread_mutex_lock(&one_at_a_time);
+  pthread_sigmask(SIG_BLOCK, &blocked, &previous);
+  kern_status status = check_threads_can_start(threads); /* the workers, and the thread that starts them */
+  if (status == KERN_OK) status = create_watched(threads, pool);
+  pthread_sigmask(SIG_SETMASK, &previous, NULL);
+  pthread_mutex_unlock(&one_at_a_time);
+  return status;
+}

@@ -1,0 +1,207 @@
+#include "base/validate.h"
+#include "machine/float_mode.h"
+#include "operators/arithmetic.h"
+#include "operators/binding.h"
+#include "operators/geometry.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct kern_dwconv {
+  binding bound;
+  geometry geometry;
+  /* Fast kernels leave out the taps on padding. With a denormal bias and flushes_results_only(), that differs
+   * from adding zeros. So such a layer also gets a kernel that does add them; otherwise this is zero. */
+  binding adds_padding;
+};
+
+static kern_status describe(const kern_dwconv_desc *d, kern_shape *shape, geometry *g, kern_scale **scales) {
+  const uint32_t multiplier = d->multiplier ? d->multiplier : 1;
+  TRY(check_type(d->type));
+  TRY(check_range("channels", d->channels, 1, KERN_MAX_CHANNELS));
+  TRY(check_range("channels * multiplier", (uint64_t)d->channels * multiplier, 1, KERN_MAX_CHANNELS));
+  TRY(check_enum("", "weight_layout", (int)d->weight_layout, "KERN_WEIGHTS_HWC, KERN_WEIGHTS_CHW"));
+  *shape = (kern_shape){.op = KERN_OPERATOR_DWCONV,
+                        .type = d->type,
+                        .input_channels = d->channels,
+                        .output_channels = d->channels * multiplier,
+                        .multiplier = multiplier};
+  TRY(geometry_describe(GEOMETRY_DESC_OF(*d), shape, g));
+  const uint64_t taps = (uint64_t)d->kernel_height * d->kernel_width;
+  TRY(check_weight_count(taps, shape->output_channels));
+  const void *weights = d->weights;
+  REQUIRE_POINTER(weights);
+  shape->finite_weights =
+      d->type != KERN_TYPE_F32 || are_finite(weights, (size_t)taps * shape->output_channels);
+  return arithmetic_describe(ARITHMETIC_DESC_OF(*d), shape, scales);
+}
+
+static void *transpose_to_hwc(const kern_shape *shape, const char *chw) {
+  const size_t taps = (size_t)shape->kernel_height * shape->kernel_width, channels = shape->output_channels;
+  const size_t element = type_size(shape->type);
+  char *hwc = allocate(taps * channels, element, "the transposed weights");
+  for (size_t c = 0; hwc && c < channels; c++)
+    for (size_t tap = 0; tap < taps; tap++)
+      memcpy(hwc + (tap * channels + c) * element, chw + (c * taps + tap) * element, element);
+  return hwc;
+}
+
+static bool has_denormal_bias(const kern_shape *shape, const void *bias) {
+  const uint32_t *bits = bias; /* comparing floats would depend on the mode */
+  for (size_t c = 0; bias && shape->type == KERN_TYPE_F32 && c < shape->output_channels; c++)
+    if ((bits[c] & 0x7F800000) == 0 && (bits[c] & 0x007FFFFF) != 0) return true;
+  return false;
+}
+
+static kern_status bind_kernel_that_adds_padding(kern_dwconv *op, kern_constants constants) {
+  binding *b = &op->adds_padding;
+  *b = op->bound;
+  b->shape.finite_weights = false;
+  b->kernel = choose_kernel_like(&b->ctx->table, &b->shape, op->bound.kernel).kernel;
+  b->reason = "With a denormal bias and flush-to-zero, the taps on padding cannot be left out.";
+  b->constants = prepare_constants(&b->kernel->code, &b->shape, constants);
+  return b->constants ? KERN_OK : KERN_ERROR_MEMORY;
+}
+
+static kern_status bind(kern_context *ctx, const kern_shape *shape, const char *kernel,
+                        kern_constants constants, kern_dwconv **op) {
+  if (constants.weights == NULL) return KERN_ERROR_MEMORY;
+  binding *made = NULL;
+  TRY(binding_create(sizeof **op, ctx, shape, kernel, constants, &made));
+  *op = (kern_dwconv *)made;
+  const bool may_flush = kern_cpu()->features & KERN_FEATURE_SSE2;
+  return may_flush && has_denormal_bias(shape, constants.bias) ? bind_kernel_that_adds_padding(*op, constants)
+                                                               : KERN_OK;
+}
+
+kern_status kern_dwconv_create(kern_context *ctx, const kern_dwconv_desc *desc, kern_dwconv **op) {
+  REQUIRE_POINTER(op);
+  kern_dwconv_desc d;
+  kern_shape shape;
+  geometry g;
+  kern_scale *scales = NULL;
+  TRY(read_struct("desc", desc, &d, sizeof d));
+  TRY(describe(&d, &shape, &g, &scales));
+  void *transposed = NULL;
+  if (d.weight_layout == KERN_WEIGHTS_CHW) d.weights = transposed = transpose_to_hwc(&shape, d.weights);
+  kern_dwconv *made = NULL;
+  const kern_status status = bind(ctx, &shape, d.kernel, (kern_constants){d.weights, d.bias, scales}, &made);
+  free(transposed);
+  free(scales);
+  if (status != KERN_OK) {
+    kern_dwconv_destroy(made);
+    return status;
+  }
+  made->geometry = g;
+  *op = made;
+  return KERN_OK;
+}
+
+void kern_dwconv_destroy(kern_dwconv *op) {
+  if (op) free(op->adds_padding.constants);
+  binding_destroy((binding *)op);
+}
+
+kern_status kern_dwconv_output_size(const kern_dwconv *op, size_t height, size_t width, size_t *output_height,
+                                    size_t *output_width) {
+  REQUIRE_POINTER(op);
+  return geometry_output_size(&op->geometry, height, width, output_height, output_width);
+}
+
+typedef struct {
+  const binding *bound;
+  rectangle first_image;
+  uint64_t work;
+  kern_path usual, when_cold; /* the same unless loads are to be timed */
+} dwconv_call;
+
+static kern_status describe_call(const kern_dwconv *op, size_t height, size_t width, const void *input,
+                                 void *output, dwconv_call *call) {
+  call->bound = op->adds_padding.constants && flushes_results_only() ? &op->adds_padding : &op->bound;
+  rectangle *image = &call->first_image;
+  image->shape = &call->bound->shape;
+  image->constants = call->bound->constants;
+  image->input = input;
+  image->output = output;
+  return geometry_measure(&op->geometry, height, width, image);
+}
+
+static size_t inputs_under(const rectangle *r, size_t *rows, size_t *columns) {
+  *rows = min_size(r->input_height, r->output_height * r->shape->stride_height);
+  *columns = min_size(r->input_width, r->output_width * r->shape->stride_width);
+  return *rows * *columns * r->shape->input_channels;
+}
+
+static void choose_paths(dwconv_call *call, size_t batch) {
+  const binding *b = call->bound;
+  const rectangle *image = &call->first_image;
+  const size_t outputs = image->output_height * image->output_width * b->shape.output_channels;
+  const size_t element = type_size(b->shape.type);
+  call->work =
+      work_of(batch * outputs, (uint64_t)b->shape.kernel_height * b->shape.kernel_width + 2 * element);
+  call->usual = call->when_cold = (kern_path){b->kernel->source, b->reason};
+  if (b->kernel->code.select_dwconv == NULL) return;
+
+  const cache_probe *probe = &b->ctx->cache;
+  const rectangle share = geometry_share(&b->ctx->threads, call->work, image, batch);
+  size_t rows = 0, columns = 0;
+  const size_t inputs = inputs_under(image, &rows, &columns);
+  const bool is_cold = batch * (inputs + outputs) * element >= probe->cold_bytes;
+  call->usual = call->when_cold = b->kernel->code.select_dwconv(&share, b->ctx->table.machine, is_cold);
+  if (!is_cold && probe->cold_ticks && inputs >= LEAST_PROBED_ELEMENTS)
+    call->when_cold = b->kernel->code.select_dwconv(&share, b->ctx->table.machine, true);
+}
+
+/* Each thread asks for its own part, since it has caches of its own. */
+static const kern_path *path_for(const dwconv_call *call, const rectangle *r) {
+  size_t rows = 0, columns = 0;
+  if (call->usual.kernel == call->when_cold.kernel ||
+      inputs_under(r, &rows, &columns) < LEAST_PROBED_ELEMENTS)
+    return &call->usual;
+  const size_t element = type_size(r->shape->type);
+  const char *input = (const char *)r->input + rows / 2 * r->input_row_stride * element;
+  const char *output = (const char *)r->output + r->output_height / 2 * r->output_row_stride * element;
+  const char *const bytes[PROBED_BYTES] = {input, input + columns / 2 * r->input_pixel_stride * element,
+                                           output,
+                                           output + r->output_width / 2 * r->output_pixel_stride * element};
+  return cache_probe_misses(&call->bound->ctx->cache, bytes) ? &call->when_cold : &call->usual;
+}
+
+static void run_part(void *call, const rectangle *part) { path_for(call, part)->kernel->dwconv(part); }
+
+kern_status kern_dwconv_run(const kern_dwconv *op, size_t batch, size_t height, size_t width,
+                            const void *input, void *output) {
+  REQUIRE_POINTER(op);
+  if (batch == 0) return KERN_OK;
+  dwconv_call call;
+  size_t output_bytes = 0;
+  TRY(describe_call(op, height, width, input, output, &call));
+  if (is_empty(&call.first_image)) return KERN_OK;
+  TRY(geometry_check_tensors(&call.first_image, batch, &output_bytes));
+  choose_paths(&call, batch);
+  const float_state before = hide_invalid_operations();
+  geometry_split(&op->bound.ctx->threads, call.work, &call.first_image, batch, run_part, &call);
+  stop_hiding_invalid_operations(&before);
+  return KERN_OK;
+}
+
+const kern_kernel_info *kern_dwconv_kernel(const kern_dwconv *op) {
+  return op ? &op->bound.kernel->info : NULL;
+}
+
+const kern_kernel_info *kern_dwconv_path(const kern_dwconv *op, size_t height, size_t width,
+                                         const void *input, const void *output, const char **reason) {
+  static _Alignas(64) const char unrelated_lines[5][64]; /* never read */
+  dwconv_call call;
+  if (op == NULL || describe_call(op, height, width, input ? input : unrelated_lines[0],
+                                  (void *)(output ? output : unrelated_lines[4]), &call) != KERN_OK)
+    return NULL;
+  kern_path path = {call.bound->kernel->source, call.bound->reason};
+  if (!is_empty(&call.first_image)) {
+    choose_paths(&call, 1);
+    path = input && output ? *path_for(&call, &call.first_image) : call.usual;
+  }
+  if (reason) *reason = path.reason ? path.reason : call.bound->reason;
+  const table_kernel *kernel = kernel_from_source(&op->bound.ctx->table, path.kernel);
+  return kernel ? &kernel->info : &call.bound->kernel->info;
+}

@@ -1,0 +1,17 @@
+# cmake -S . -B build -DCMAKE_PREFIX_PATH=<where kern is installed> && cmake --build build
+cmake_minimum_required(VERSION 3.21)
+project(kern_examples C CXX)
+set(CMAKE_C_STANDARD 99)
+set(CMAKE_CXX_STANDARD 11)
+set(CMAKE_NO_SYSTEM_FROM_IMPORTED ON) # so that kern's header is held to these standards too
+find_package(kern 1 REQUIRED)
+
+foreach(source IN ITEMS rmax.c window.c requantize.c dwconv.c pointwise.c layer.cpp)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE kern::kern)
+endforeach()
+
+# A plugin needs kern's headers, and links to nothing of it.
+add_library(kern_example MODULE plugin.c)
+target_include_directories(kern_example PRIVATE $<TARGET_PROPERTY:kern::kern,INTERFACE_INCLUDE_DIRECTORIES>)

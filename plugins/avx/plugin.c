@@ -1,4 +1,0 @@
-#include "../kernels/kernels.h"
-
-KERN_DECLARE_PLUGIN("avx", PLUGIN_LEVEL, KERN_FEATURE_AVX, &rmax, &dwconv_f32, &dwconv_f32_row,
-                    &dwconv_f32_3x3, &dwconv_f32_3x3_narrow, &dwconv_f32_3x3_wide, &pointwise);

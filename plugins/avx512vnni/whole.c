@@ -1,2 +1,0 @@
-#define LOOPS whole_loops
-#include "stacked_loops.h"

@@ -1,0 +1,128 @@
+/* f32 3x3 for FMA3 on x86-64, for images in the caches. Tiles are then bound by filling L1, which they do
+ * several times for each input and weight. A strip's weights stay in L1, and what its next row needs stays on
+ * the stack: at stride 1 two rows of inputs, at stride 2 a row of partial accumulators. So each input is read
+ * once, and few pixels at a time, which matters at 512 or 1024 channels, where all pixels map to one or two
+ * of L1's sets.
+ *
+ *   for each group of 8 or 16 blocks
+ *     for each strip of 7 or 4 columns   (one call of 3x3_strips_fma3.S)
+ *       for each row of outputs, for each block
+ *
+ * A block is two vectors, each packed as its bias and nine taps. */
+#include "dwconv/f32/3x3_strips_fma3.h"
+#include "dwconv/f32/common.h"
+
+enum {
+  BLOCK = CACHE_LINE / sizeof(float),
+  COLUMNS_1 = 7, /* the most outputs across, at strides 1 and 2 */
+  COLUMNS_2 = 4,
+  PIXELS = 9, /* the most inputs across, at either */
+  BLOCKS_1 = 8,
+  BLOCKS_2 = 16,
+  LEAD = 2 /* how many blocks ahead to prefetch */
+};
+
+/* How the pointers move from one block to the next, in bytes. After the last block they move to the first
+ * block of the next row of outputs. */
+typedef struct {
+  size_t input, ahead, output;
+} step;
+
+typedef struct {
+  uintptr_t input; /* at stride 1 in the first row that is inside, at stride 2 just above the first window */
+  uintptr_t ahead, output;
+  size_t input_row, input_pixel, output_pixel;
+  const vf32 *weights;
+  vf32 *kept[2];
+  const step *steps, *steps_end;
+  size_t rows;
+  float min, max;
+  bool top_is_padding, bottom_is_padding;
+  bool is_on_bottom_padding;   /* for the loops' own use */
+  const step *whole_steps_end; /* a block past this shares its first half with the one before */
+} job;
+
+LIES_AT(step, input, STEP_INPUT);
+LIES_AT(step, ahead, STEP_AHEAD);
+LIES_AT(step, output, STEP_OUTPUT);
+LIES_AT(job, input, STRIP_INPUT);
+LIES_AT(job, ahead, STRIP_AHEAD);
+LIES_AT(job, output, STRIP_OUTPUT);
+LIES_AT(job, input_row, STRIP_INPUT_ROW);
+LIES_AT(job, input_pixel, STRIP_INPUT_PIXEL);
+LIES_AT(job, output_pixel, STRIP_OUTPUT_PIXEL);
+LIES_AT(job, weights, STRIP_WEIGHTS);
+LIES_AT(job, kept, STRIP_KEPT);
+LIES_AT(job, steps, STRIP_STEPS);
+LIES_AT(job, steps_end, STRIP_STEPS_END);
+LIES_AT(job, rows, STRIP_ROWS);
+LIES_AT(job, min, STRIP_MIN);
+LIES_AT(job, max, STRIP_MAX);
+LIES_AT(job, top_is_padding, STRIP_TOP_IS_PADDING);
+LIES_AT(job, bottom_is_padding, STRIP_BOTTOM_IS_PADDING);
+LIES_AT(job, is_on_bottom_padding, STRIP_IS_ON_BOTTOM_PADDING);
+LIES_AT(job, whole_steps_end, STRIP_WHOLE_STEPS_END);
+_Static_assert(sizeof(step) == STEP_SIZE && COLUMNS_1 == STRIP_COLUMNS_1 && COLUMNS_2 == STRIP_COLUMNS_2,
+               "3x3_strips_fma3.h is out of date");
+
+extern void (*const strip_loops[2][COLUMNS_1][4])(job *j);
+
+static void plan_steps(const view *v, size_t first, size_t blocks, size_t lead, step *steps) {
+  const size_t channels = v->shape->output_channels;
+  for (size_t i = 0; i < blocks; i++) {
+    const bool wraps = i + 1 == blocks;
+    const size_t along = block_offset(wraps ? first : first + i + 1, BLOCK, channels) -
+                         block_offset(first + i, BLOCK, channels);
+    steps[i].input = along + (wraps ? v->y.stride * v->y.input_step : 0);
+    steps[i].output = along + (wraps ? v->y.output_step : 0);
+    steps[i < lead ? i + blocks - lead : i - lead].ahead = steps[i].input;
+  }
+}
+
+static void convolve_blocks(const view *v, size_t first, size_t blocks) {
+  _Static_assert(BLOCKS_1 * PIXELS >= BLOCKS_2 * COLUMNS_2, "stride 1 keeps more");
+  _Alignas(CACHE_LINE) vf32 kept[2][BLOCKS_1 * PIXELS * BLOCK / LANES];
+  step steps[BLOCKS_2];
+  const size_t channels = v->shape->output_channels, stride = v->x.stride, lead = min_size(LEAD, blocks - 1),
+               offset = block_offset(first, BLOCK, channels);
+  plan_steps(v, first, blocks, lead, steps);
+  const size_t above = stride == 1 ? 0 : (1 + v->y.pad) * v->y.input_step;
+  const bool ends_on_half = blocks > 1 && steps[blocks - 2].input <= CACHE_LINE / 2;
+  size_t strips = stride == 1 ? divide_up(v->x.outputs, COLUMNS_1) : divide_up(v->x.outputs, COLUMNS_2);
+  for (size_t x = 0; strips > 0; strips--) {
+    const size_t columns = divide_up(v->x.outputs - x, strips);
+    const uintptr_t input = (uintptr_t)v->input - above + (x * stride - v->x.pad) * v->x.input_step;
+    job j = {.input = input + offset,
+             .ahead = input + block_offset(first + lead, BLOCK, channels),
+             .output = (uintptr_t)v->output + x * v->x.output_step + offset,
+             .input_row = v->y.input_step,
+             .input_pixel = v->x.input_step,
+             .output_pixel = v->x.output_step,
+             .weights = (const vf32 *)v->packed + first * 10 * BLOCK / LANES,
+             .kept = {kept[0], kept[1]},
+             .steps = steps,
+             .steps_end = steps + blocks,
+             .rows = v->y.outputs,
+             .min = v->shape->min,
+             .max = v->shape->max,
+             .top_is_padding = starts_on_padding(&v->y, 0),
+             .bottom_is_padding = ends_on_padding(&v->y, v->y.outputs - 1),
+             .whole_steps_end = steps + blocks - ends_on_half};
+    strip_loops[stride - 1][columns - 1][padded_sides(&v->x, x, columns)](&j);
+    x += columns;
+  }
+}
+
+static void convolve_strips(const view *v) {
+  const size_t blocks = divide_up(v->shape->output_channels, BLOCK);
+  const size_t most = even_part(blocks, v->x.stride == 1 ? BLOCKS_1 : BLOCKS_2, 1);
+  for (size_t first = 0; first < blocks; first += most)
+    convolve_blocks(v, first, min_size(most, blocks - first));
+}
+
+/* A row of blocks must have a second one for the prefetch to run ahead to. */
+static bool strips_accepts(const kern_shape *shape) { return fits_3x3(shape, (size_t)2 * BLOCK); }
+
+F32_PACKING(strips, BLOCK, LANES)
+
+F32_KERNEL(dwconv_f32_3x3_strips, RANK_PATH, strips, convolve_strips, .flags = SIMD_ARITHMETIC);

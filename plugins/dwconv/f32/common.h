@@ -1,0 +1,54 @@
+/* What the f32 depthwise kernels share. All pack a vector of channels, or two, as its bias and then each of
+ * its taps in row order. */
+#pragma once
+
+#include "dwconv/view.h"
+
+static inline size_t f32_packed_size(const kern_shape *shape, size_t block) {
+  return divide_up(shape->output_channels, block) * block *
+         ((size_t)shape->kernel_height * shape->kernel_width + 1) * sizeof(float);
+}
+
+/* A block is packed `part` channels at a time: their bias and taps, then those of the next. */
+static inline void f32_pack(const kern_shape *shape, const kern_constants *constants, size_t block,
+                            size_t part, float *to) {
+  const size_t channels = shape->output_channels, taps = (size_t)shape->kernel_height * shape->kernel_width;
+  const size_t bytes = min_size(part, channels) * sizeof(float);
+  for (size_t i = 0; i * block < channels; i++)
+    for (size_t done = 0; done < block; done += part) {
+      const size_t first = block_start(i, block, channels) + done;
+      memcpy(to, (const float *)constants->bias + first, bytes);
+      to += part;
+      for (size_t tap = 0; tap < taps; tap++, to += part)
+        memcpy(to, (const float *)constants->weights + tap * channels + first, bytes);
+    }
+}
+
+/* Where a block of channels starts in a pixel, in bytes. */
+INLINE size_t block_offset(size_t index, size_t block, size_t channels) {
+  return block_start(index, block, channels) * sizeof(float);
+}
+
+/* The 3x3 kernels leave out taps on padding, which would lose the NaN that zero times an infinite weight
+ * gives. */
+INLINE bool fits_3x3(const kern_shape *shape, size_t least_channels) {
+  return is_direct_3x3(shape) && shape->finite_weights && shape->output_channels >= least_channels;
+}
+
+/* Defines name_size and name_pack. */
+#define F32_PACKING(name, block, part)                                                                       \
+  static size_t name##_size(const kern_shape *shape) { return f32_packed_size(shape, block); }               \
+  static void name##_pack(const kern_shape *shape, const kern_constants *constants, void *packed) {          \
+    f32_pack(shape, constants, block, part, packed);                                                         \
+  }
+
+/* Defines a kernel from name_size, name_pack and name_accepts, and a function that computes one view. */
+#define F32_KERNEL(symbol, rank, name, convolve_view, ...)                                                   \
+  static void symbol##_run(const kern_dwconv_args *args) { for_each_view(args, convolve_view); }             \
+  const kern_kernel symbol = {KERNEL(#symbol, DWCONV, rank),                                                 \
+                              .types = KERN_TYPE_BIT(KERN_TYPE_F32),                                         \
+                              .accepts = name##_accepts,                                                     \
+                              .packed_size = name##_size,                                                    \
+                              .pack = name##_pack,                                                           \
+                              .dwconv = symbol##_run,                                                        \
+                              __VA_ARGS__}

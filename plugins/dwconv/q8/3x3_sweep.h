@@ -1,0 +1,171 @@
+/* The loops of the quantized 3x3 kernels in C. A sweep keeps the columns that it has interleaved in
+ * registers, for the next outputs to use. The including file defines OUTPUT_ROWS, STEP_COLUMNS,
+ * WEIGHT_VECTORS and sweep_row().
+ *
+ *   for each strip, for each band of OUTPUT_ROWS
+ *     for each block: sweep along the band, STEP_COLUMNS outputs in a step
+ *
+ * A block is packed as WEIGHT_VECTORS of weights, then its header. */
+#pragma once
+
+#include "dwconv/q8/common.h"
+
+enum { INPUT_ROWS = 2 * OUTPUT_ROWS + 1 };
+
+/* A row of padding points to one block of zero points, and has a step of 0. A row of outputs below the image
+ * points to `spare` in the same way. */
+typedef struct {
+  const uint8_t *input[INPUT_ROWS]; /* at the next column to load */
+  size_t input_step[INPUT_ROWS];
+  uint8_t *output[OUTPUT_ROWS];
+  size_t output_step[OUTPUT_ROWS];
+  size_t input_ahead, output_ahead; /* bytes to this sweep's share of the next rows */
+  const uint8_t *padding;
+  uint8_t *spare;
+  const vi32 *weights; /* the block's header follows them */
+  const axis *x;
+} sweep;
+
+/* What the compiler is to specialise on. */
+typedef struct {
+  size_t stride;
+  bool is_signed;
+  kern_rounding rounding;
+  bool large;
+} variant;
+
+/* Two pixels that are still to be requantized and stored. That is a long chain of dependent instructions,
+ * which would fill the CPU's scheduler. So each step does it for the step before, a stage at a time between
+ * its own multiplies. */
+typedef struct {
+  vi32 sums[4];
+  vu8 bytes;
+  const vi32 *header;
+  uint8_t *to[2];
+  const q_bounds *bounds;
+} outgoing;
+
+enum { NARROW = 4, STORE, OUTGOING_STAGES };
+
+INLINE size_t scale_size_of(variant kind) {
+  return q_scale_size(&(kern_shape){.rounding = kind.rounding, .large_scales = kind.large});
+}
+
+INLINE void advance(outgoing *o, size_t stage, variant kind) {
+  if (stage < NARROW) {
+    o->sums[stage] = q_rescale(o->sums[stage], q_scale_at(o->header + 2, stage % 2, scale_size_of(kind)),
+                               kind.rounding, kind.large);
+    IN_ORDER(o->sums[stage]);
+  } else if (stage == NARROW) {
+    o->bytes = q_narrow(o->sums[0], o->sums[1], o->sums[2], o->sums[3], o->bounds);
+    IN_ORDER(o->bytes);
+  } else {
+    q_store_blocks(o->to[0], o->to[1], o->bytes);
+  }
+}
+
+INLINE q_block peek(const sweep *s, size_t row, size_t column) {
+  return SIMD_LOAD(q_block, s->input[row] + column * s->input_step[row]);
+}
+
+INLINE void pass_columns(sweep *s, size_t rows, size_t columns) {
+  UNROLLED (row, rows) {
+    s->input[row] += columns * s->input_step[row];
+    OPAQUE(s->input[row]);
+  }
+}
+
+INLINE uint8_t *take_outputs(sweep *s, size_t row, size_t count) {
+  uint8_t *output = s->output[row];
+  s->output[row] += count * s->output_step[row];
+  return output;
+}
+
+/* Hardware prefetch cannot follow sweeps, so each step fetches as much of the next rows as it uses of these.
+ * With narrow vectors, that would be the same line over and over. */
+INLINE void fetch_ahead(const sweep *s, size_t stride) {
+  const size_t share = Q_BLOCK * STEP_COLUMNS;
+  if (share < CACHE_LINE / 2) return;
+  UNROLLED (row, OUTPUT_ROWS * stride)
+    UNROLLED (line, (share * stride + CACHE_LINE - 1) / CACHE_LINE)
+      prefetch(s->input[3 - stride + row], s->input_ahead + line * CACHE_LINE);
+  UNROLLED (row, OUTPUT_ROWS) prefetch(s->output[row], s->output_ahead);
+}
+
+INLINE size_t block_size(const kern_shape *shape) {
+  return WEIGHT_VECTORS * sizeof(vi32) + header_size(shape);
+}
+static size_t packed_size(const kern_shape *shape) {
+  return divide_up(shape->output_channels, Q_BLOCK) * block_size(shape);
+}
+
+INLINE void sweep_row(sweep *s, outgoing *o, variant kind);
+
+INLINE void sweep_image(const view *given, variant kind) {
+  const view v = *given; /* a copy, which stores cannot alias */
+  const size_t last = v.shape->output_channels - Q_BLOCK;
+  uint8_t padding[Q_BLOCK], spare[Q_BLOCK];
+  memset(padding, v.shape->input_zero_point, sizeof padding);
+  const q_bounds bounds = q_bounds_of(v.shape);
+  outgoing o = {.header = (const vi32 *)v.packed + WEIGHT_VECTORS, .to = {spare, spare}, .bounds = &bounds};
+  for (size_t y = 0; y < v.y.outputs; y += OUTPUT_ROWS) {
+    sweep s = {.padding = padding, .spare = spare, .weights = v.packed, .x = &v.x};
+    const uint8_t *input[INPUT_ROWS];
+    uint8_t *output[OUTPUT_ROWS];
+    size_t input_mask[INPUT_ROWS], output_mask[OUTPUT_ROWS]; /* all ones for a row of the image */
+    UNROLLED (i, INPUT_ROWS) {
+      const size_t at = y * kind.stride + i - v.y.pad;
+      input_mask[i] = i == 1 || at < v.y.inputs ? SIZE_MAX : 0;
+      input[i] = input_mask[i] ? v.input + at * v.y.input_step : padding;
+      s.input_step[i] = v.x.input_step & input_mask[i];
+      if (i != 1) OPAQUE(input_mask[i]);
+    }
+    UNROLLED (i, OUTPUT_ROWS) {
+      output_mask[i] = i == 0 || y + i < v.y.outputs ? SIZE_MAX : 0;
+      output[i] = output_mask[i] ? v.output + (y + i) * v.y.output_step : spare;
+      s.output_step[i] = v.x.output_step & output_mask[i];
+    }
+    for (size_t channel = 0;; channel = min_size(channel + Q_BLOCK, last)) {
+      UNROLLED (i, INPUT_ROWS) s.input[i] = input[i] + (channel & input_mask[i]);
+      UNROLLED (i, OUTPUT_ROWS) s.output[i] = output[i] + (channel & output_mask[i]);
+      s.input_ahead = OUTPUT_ROWS * kind.stride * v.y.input_step + channel * (STEP_COLUMNS * kind.stride - 1);
+      s.output_ahead = OUTPUT_ROWS * v.y.output_step + channel * (STEP_COLUMNS - 1);
+      sweep_row(&s, &o, kind);
+      if (channel == last) break;
+      s.weights += WEIGHT_VECTORS + 2 + 2 * scale_size_of(kind) / sizeof(vi32);
+    }
+  }
+  UNROLLED (stage, OUTGOING_STAGES) advance(&o, stage, kind);
+}
+
+/* A function for each variant, so that each has the registers to itself. */
+#define SWEEP_FUNCTIONS(name, stride, is_signed)                                                             \
+  NOINLINE void name##_float(const view *v) {                                                                \
+    sweep_image(v, (variant){stride, is_signed, KERN_ROUNDING_FLOAT, false});                                \
+  }                                                                                                          \
+  NOINLINE void name##_twice(const view *v) {                                                                \
+    sweep_image(v, (variant){stride, is_signed, KERN_ROUNDING_TWICE, false});                                \
+  }                                                                                                          \
+  NOINLINE void name##_other(const view *v) {                                                                \
+    sweep_image(v, (variant){stride, is_signed, v->shape->rounding, v->shape->large_scales});                \
+  }                                                                                                          \
+  static void name(const view *v) {                                                                          \
+    const kern_rounding rounding = v->shape->rounding;                                                       \
+    (v->shape->large_scales || rounding == KERN_ROUNDING_ONCE ? name##_other                                 \
+     : rounding == KERN_ROUNDING_FLOAT                        ? name##_float                                 \
+                                                              : name##_twice)(v);                                                   \
+  }
+
+SWEEP_FUNCTIONS(signed_stride1, 1, true)
+SWEEP_FUNCTIONS(signed_stride2, 2, true)
+SWEEP_FUNCTIONS(unsigned_stride1, 1, false)
+SWEEP_FUNCTIONS(unsigned_stride2, 2, false)
+
+static void convolve_view(const view *v) {
+  if (v->shape->type == KERN_TYPE_S8)
+    for_each_strip(v, v->x.stride == 1 ? signed_stride1 : signed_stride2);
+  else
+    for_each_strip(v, v->x.stride == 1 ? unsigned_stride1 : unsigned_stride2);
+}
+
+static void run(const kern_dwconv_args *args) { for_each_view(args, convolve_view); }

@@ -1,0 +1,160 @@
+/* What the AVX-512 VNNI kernels do to one block, which is a vector of 8-bit channels. Two rounds of unpacking
+ * interleave four inputs into quads, in four planes. Two rounds of packing put the channels back in order, so
+ * no instruction has to cross 128-bit lanes. */
+#pragma once
+
+#include "dwconv/q8/vnni_bands.h"
+#include "simd/x86_masks.h"
+
+enum { PLANES = 4 };
+
+/* ---- Packing: each plane is its bias, its vectors of weights and its scales ---- */
+
+INLINE size_t plane_size(const kern_shape *shape, size_t vectors) {
+  return (1 + vectors) * sizeof(vi32) + q_scale_size(shape);
+}
+
+INLINE size_t blocks_size(const kern_shape *shape, size_t vectors, size_t channels) {
+  return divide_up(channels, SIMD_BYTES) * PLANES * plane_size(shape, vectors);
+}
+
+/* `taps` lists the four taps of each vector of weights. */
+static void pack_blocks(const kern_shape *shape, const kern_constants *constants, size_t first, size_t end,
+                        const int16_t *taps, size_t vectors, void *to) {
+  for (size_t i = 0; i < end - first; i++) {
+    const size_t plane = i / SIMD_BYTES * PLANES + i / 4 % PLANES, lane = i % SIMD_BYTES / 16 * 4 + i % 4;
+    vi32 *bias = (vi32 *)((char *)to + plane * plane_size(shape, vectors));
+    (*bias)[lane] = (int32_t)folded_bias(shape, constants, first + i, quad_input_zero(shape));
+    for (size_t k = 0; k < 4 * vectors; k++)
+      if (taps[k] != NO_TAP)
+        ((int8_t *)(bias + 1 + k / 4))[4 * lane + k % 4] =
+            (int8_t)centred_weight(shape, constants, (size_t)taps[k], first + i);
+    q_scale_set(bias + 1 + vectors, lane, constants->scales[first + i], shape);
+  }
+}
+
+/* ---- From inputs to planes ---- */
+
+typedef struct {
+  vu8 flip, padding;
+} decoder;
+
+INLINE decoder decoder_of(const kern_shape *shape) {
+  return (decoder){(vu8){0} + quad_flip(shape), (vu8){0} + (uint8_t)quad_input_zero(shape)};
+}
+
+/* A row of padding has an empty mask. Its address stays in the image: a suppressed fault is slow. */
+typedef struct {
+  const uint8_t *start;
+  bool is_inside;
+} input_row;
+
+INLINE input_row row_of(const view *v, size_t padded_row) {
+  const size_t row = padded_row - v->y.pad;
+  return (input_row){v->input + (row < v->y.inputs ? row * v->y.input_step : 0), row < v->y.inputs};
+}
+
+INLINE vu8 load_block(const decoder *decode, const uint8_t *from, byte_mask mask) {
+  return load_and_add(from, mask, decode->flip, decode->padding);
+}
+
+typedef struct {
+  vi16 half[2];
+} pairs;
+
+INLINE pairs pair_up(vu8 a, vu8 b) {
+  return (pairs){{(vi16)MM(unpacklo_epi8)((vi64)a, (vi64)b), (vi16)MM(unpackhi_epi8)((vi64)a, (vi64)b)}};
+}
+
+INLINE vi32 quad_of(pairs upper, pairs lower, size_t plane) {
+  return q_pair(upper.half[plane / 2], lower.half[plane / 2], plane % 2);
+}
+
+INLINE vi32 load_once(const vi32 *from) {
+  vi32 value = *from;
+  IN_REGISTER(value);
+  return value;
+}
+
+/* ---- From planes to outputs ---- */
+
+/* A pixel's planes, narrowed as they come so that they take few registers. */
+typedef struct {
+  vi32 even;
+  vi64 words[2];
+} narrowing;
+
+INLINE void narrow_plane(narrowing *n, vi32 y, size_t plane) {
+  if (plane % 2 == 0) {
+    n->even = y;
+    IN_ORDER(n->even);
+  } else {
+    n->words[plane / 2] = MM(packs_epi32)((vi64)n->even, (vi64)y);
+    IN_ORDER(n->words[plane / 2]);
+  }
+}
+
+typedef struct {
+  q_bounds bounds;
+  q_output_form form;
+} encoder;
+
+INLINE encoder encoder_of(const kern_shape *shape) {
+  return (encoder){q_bounds_of(shape), q_output_form_of(shape)};
+}
+
+/* The branches cost nothing beside the vector instructions that they save. */
+INLINE void to_bytes(const encoder *encode, narrowing *pixels, size_t count, vu8 *bytes) {
+  if (encode->form == Q_OUTPUT_SYMMETRIC) {
+    UNROLLED_UP_TO (i, count, 4) bytes[i] = (vu8)MM(packs_epi16)(pixels[i].words[0], pixels[i].words[1]);
+    return;
+  }
+  if (encode->form == Q_OUTPUT_ANY)
+    UNROLLED_UP_TO (i, count, 4)
+      UNROLLED (half, 2)
+        pixels[i].words[half] = MM(adds_epi16)(pixels[i].words[half], (vi64)encode->bounds.offset);
+  UNROLLED_UP_TO (i, count, 4)
+    bytes[i] = q_clamp_words(pixels[i].words[0], pixels[i].words[1], &encode->bounds);
+}
+
+/* Below the image, this gives the last row again. So a band stores its second row first, and the first row
+ * then overwrites it if they are the same. */
+INLINE uint8_t *output_row(const view *v, size_t y) {
+  return v->output + min_size(y, v->y.outputs - 1) * v->y.output_step;
+}
+
+/* ---- Prefetch ---- */
+
+/* Memory is fastest when read in order, so each block prefetches one stretch of the next band's rows. If
+ * there are wide gaps between pixels, each prefetches just its own channels instead. */
+typedef struct {
+  uintptr_t at;
+  size_t pixel_step, row_step;
+} upcoming;
+
+INLINE upcoming upcoming_at(uintptr_t row, size_t row_step, size_t pixels, size_t pixel_step, size_t channel,
+                            size_t channels) {
+  if (pixel_step > channels + SIMD_BYTES / 2) return (upcoming){row + channel, pixel_step, row_step};
+  return (upcoming){row + channel * pixels, min_size(channels - channel, SIMD_BYTES), row_step};
+}
+
+INLINE upcoming upcoming_inputs(const band *b, size_t height, size_t channel) {
+  const view *v = b->v;
+  const size_t row = (b->y + height - 1) * v->y.stride + v->y.taps - v->y.pad;
+  return upcoming_at((uintptr_t)v->input + row * v->y.input_step, v->y.input_step, v->x.outputs * v->x.stride,
+                     v->x.input_step, channel, v->shape->output_channels);
+}
+
+INLINE upcoming upcoming_outputs(const band *b, size_t height, size_t channel) {
+  const view *v = b->v;
+  return upcoming_at((uintptr_t)v->output + (b->y + height) * v->y.output_step, v->y.output_step,
+                     v->x.outputs, v->x.output_step, channel, v->shape->output_channels);
+}
+
+INLINE void fetch_pixels(upcoming *u, size_t rows, size_t columns) {
+  UNROLLED (x, columns) {
+    if (x * SIMD_BYTES % CACHE_LINE == 0)
+      UNROLLED (y, rows) prefetch(NULL, u->at + y * u->row_step);
+    u->at += u->pixel_step;
+  }
+}

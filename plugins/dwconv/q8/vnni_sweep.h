@@ -1,0 +1,95 @@
+/* The loop of the VNNI kernels that sweep along a band, one block at a time, and keep the quads that later
+ * outputs need in registers. The including file defines sweep_row(). */
+#pragma once
+
+#include "dwconv/q8/vnni_block.h"
+
+enum { MAX_INPUT_ROWS = 5 };
+
+/* What the compiler is to specialise on. */
+typedef struct {
+  size_t taps, stride, vectors;
+  kern_rounding rounding;
+  bool is_rectified;
+} variant;
+
+typedef struct {
+  decoder decode;
+  const encoder *encode;
+  const uint8_t *input[MAX_INPUT_ROWS];
+  uint8_t *output[2];
+  byte_mask inside[MAX_INPUT_ROWS], channels;
+  size_t input_at, output_at, input_step, output_step;
+  const char *block;
+  size_t plane_size;
+  upcoming *ahead; /* inputs, then outputs; or NULL */
+} sweep;
+
+INLINE void take_column(sweep *s, bool is_inside, size_t rows, vu8 *column) {
+  UNROLLED_UP_TO (r, rows, MAX_INPUT_ROWS)
+    column[r] =
+        is_inside ? load_block(&s->decode, s->input[r] + s->input_at, s->inside[r]) : s->decode.padding;
+  s->input_at += s->input_step;
+  OPAQUE(s->input_at);
+}
+
+INLINE const vi32 *plane_of(const sweep *s, size_t plane) {
+  return (const vi32 *)(s->block + plane * s->plane_size);
+}
+
+INLINE vi32 rescale(const sweep *s, vi32 sum, size_t plane, variant kind) {
+  const q_scale *scale = q_scale_at(plane_of(s, plane) + 1 + kind.vectors, 0, 0);
+  return kind.is_rectified ? q_rescale_rectified(sum, scale) : q_rescale(sum, scale, kind.rounding, false);
+}
+
+/* At stride 1, a quad of rows serves two rows of a 3x3 kernel's outputs. */
+INLINE size_t band_height(size_t taps, size_t stride) { return taps == 3 && stride == 1 ? 2 : 1; }
+
+INLINE void sweep_row(sweep *s, const axis *across, variant kind);
+
+INLINE void sweep_band(const band *b, variant kind) {
+  const view *v = b->v;
+  const size_t height = band_height(kind.taps, kind.stride), rows = kind.taps + height - 1, end = b->end;
+  encoder encode = encoder_of(v->shape);
+  if (kind.is_rectified) encode.form = Q_OUTPUT_RECTIFIED;
+  upcoming ahead[2];
+  sweep s = {.decode = decoder_of(v->shape),
+             .encode = &encode,
+             .input_step = v->x.input_step,
+             .output_step = v->x.output_step,
+             .block = b->packed,
+             .plane_size = plane_size(&(kern_shape){.rounding = kind.rounding}, kind.vectors),
+             .ahead = b->prefetches ? ahead : NULL};
+  OPAQUE(s.ahead); /* keeps them in memory, since no registers are free */
+  bool is_inside[MAX_INPUT_ROWS];
+  UNROLLED_UP_TO (r, rows, MAX_INPUT_ROWS) {
+    const input_row row = row_of(v, b->y * kind.stride + r);
+    s.input[r] = row.start;
+    is_inside[r] = row.is_inside;
+  }
+  UNROLLED_UP_TO (r, height, 2) s.output[r] = output_row(v, b->y + r);
+  for (size_t channel = b->first; channel < end; channel += SIMD_BYTES, s.block += PLANES * s.plane_size) {
+    s.channels = first_bytes(end - channel);
+    UNROLLED_UP_TO (r, rows, MAX_INPUT_ROWS) s.inside[r] = is_inside[r] ? s.channels : 0;
+    s.input_at = channel - v->x.pad * s.input_step;
+    s.output_at = channel;
+    if (s.ahead) {
+      s.ahead[0] = upcoming_inputs(b, height, channel);
+      s.ahead[1] = upcoming_outputs(b, height, channel);
+    }
+    sweep_row(&s, &v->x, kind);
+  }
+}
+
+/* A function for each variant, so that each has the registers to itself. Only their packed scales tell the
+ * two integer roundings apart. */
+#define SWEEP_FUNCTION(name, ...)                                                                            \
+  static void name(const band *b) { sweep_band(b, (variant){__VA_ARGS__}); }
+#define SWEEP_FUNCTIONS(name, ...)                                                                           \
+  SWEEP_FUNCTION(name##_float, __VA_ARGS__, KERN_ROUNDING_FLOAT, false)                                      \
+  SWEEP_FUNCTION(name##_integer, __VA_ARGS__, KERN_ROUNDING_TWICE, false)                                    \
+  SWEEP_FUNCTION(name##_rectified, __VA_ARGS__, KERN_ROUNDING_TWICE, true)                                   \
+  static band_loop *name(const kern_shape *shape) {                                                          \
+    if (shape->rounding == KERN_ROUNDING_FLOAT) return name##_float;                                         \
+    return q_output_form_of(shape) == Q_OUTPUT_RECTIFIED ? name##_rectified : name##_integer;                \
+  }

@@ -1,0 +1,42 @@
+/* What the parts of staged.h share: the packed layout, and the plan of a call. */
+#pragma once
+
+#include "dwconv/view.h"
+
+#define BLOCK (2 * LANES)
+#define MAX_TILE ((size_t)(SIMD_REGISTERS > 8 ? 7 : 3))
+
+typedef struct {
+  lanes plane[2];
+} entry;
+
+/* Taps run along x in groups, so a kernel of one column is turned on its side. */
+INLINE bool is_turned(const kern_shape *shape) {
+  return shape->kernel_width == 1 && shape->kernel_height > 1;
+}
+INLINE size_t kernel_rows(const kern_shape *shape) { return is_turned(shape) ? 1 : shape->kernel_height; }
+INLINE size_t kernel_columns(const kern_shape *shape) {
+  return is_turned(shape) ? shape->kernel_height : shape->kernel_width;
+}
+
+INLINE size_t block_size(const kern_shape *shape) {
+  return header_size(shape) + kernel_rows(shape) * divide_up(kernel_columns(shape), GROUP) * sizeof(entry);
+}
+
+static size_t staged_size(const kern_shape *shape) {
+  return divide_up(shape->output_channels, BLOCK) * block_size(shape);
+}
+
+typedef struct {
+  decoder decode;
+  view v;
+  size_t spacing;                 /* pixels from one entry to the next */
+  size_t output_step, group_step; /* entries from one output to the next, and from one group of taps */
+  size_t groups;
+  size_t ahead, pixels_per_block;
+  bool gathers;
+  /* Of the block in hand: */
+  const char *block;
+  size_t channel, first_source;
+  uint8_t source[BLOCK]; /* when it gathers, each lane's input channel after the first */
+} plan;

@@ -1,0 +1,18 @@
+/* Integers in 256 bits. */
+PLUGIN("avx2", KERN_FEATURE_AVX2 | KERN_FEATURE_FMA3)
+
+USE(window, "window/window.c")
+USE(window_shift12, "window/window.c")
+USE(window_shift15, "window/window.c")
+USE(requantize, "requantize/requantize.c")
+
+USE(dwconv_q8, "dwconv/q8/staged_pairs.c")
+USE(dwconv_q8_3x3, "dwconv/q8/3x3_pairs.c")
+USE(dwconv_q8_row, "dwconv/q8/row.c")
+USE(dwconv_q8_flat, "dwconv/q8/flat.c")
+#ifdef KERN_ASSEMBLY
+USE(dwconv_q8_3x3_asm, "dwconv/select/q8_3x3_avx2.c")
+USE(dwconv_q8_3x3_asm_warm, "dwconv/q8/3x3_pairs_avx2.c")
+USE(dwconv_q8_3x3_asm_streamed, "dwconv/q8/3x3_pairs_avx2.c")
+ALIAS("dwconv_q8_3x3_lean", dwconv_q8_3x3_asm)
+#endif

@@ -1,0 +1,27 @@
+/* 512 bits, 32 registers and masks. */
+PLUGIN("avx512", KERN_FEATURE_AVX512F | KERN_FEATURE_AVX512BW | KERN_FEATURE_AVX512DQ | KERN_FEATURE_AVX512VL)
+
+USE(rmax, "rmax/rmax.c")
+USE(window, "window/window.c")
+USE(window_shift12, "window/window.c")
+USE(window_shift15, "window/window.c")
+USE(requantize, "requantize/requantize.c")
+USE(pointwise, "conv/pointwise.c")
+
+USE(dwconv_f32, "dwconv/f32/staged.c")
+USE(dwconv_f32_row, "dwconv/select/f32_row.c")
+USE(dwconv_f32_row_bands, "dwconv/f32/row.c")
+USE(dwconv_f32_row_strips, "dwconv/f32/row.c")
+USE(dwconv_f32_row_streamed, "dwconv/f32/row.c")
+USE(dwconv_f32_columns, "dwconv/f32/large_columns.c")
+USE(dwconv_f32_3x3, "dwconv/select/f32_3x3_avx512.c")
+USE(dwconv_f32_3x3_tiles, "dwconv/f32/3x3_tiles.c")
+USE(dwconv_f32_3x3_streamed, "dwconv/f32/3x3_tiles.c")
+USE(dwconv_f32_3x3_columns, "dwconv/f32/3x3_columns.c")
+USE(dwconv_f32_3x3_columns_delayed, "dwconv/f32/3x3_columns.c")
+USE(dwconv_f32_3x3_strips, "dwconv/f32/3x3_strips.c")
+ALIAS("dwconv_f32_3x3_narrow", dwconv_f32_3x3_tiles)
+
+USE(dwconv_q8, "dwconv/q8/staged_pairs.c")
+USE(dwconv_q8_3x3, "dwconv/q8/3x3_pairs.c")
+USE(dwconv_q8_row, "dwconv/q8/row.c")

@@ -1,0 +1,18 @@
+/* Adds dot products of bytes. */
+PLUGIN("avx512vnni", KERN_FEATURE_AVX512F | KERN_FEATURE_AVX512BW | KERN_FEATURE_AVX512DQ |
+                         KERN_FEATURE_AVX512VL | KERN_FEATURE_AVX512VNNI)
+
+USE(dwconv_q8_3x3, "dwconv/q8/3x3_pairs.c")
+USE(dwconv_q8_row, "dwconv/q8/row.c")
+USE(dwconv_q8_dot, "dwconv/q8/staged_quads.c")
+USE(dwconv_q8_quads, "dwconv/select/q8_vnni.c")
+USE(dwconv_q8_quads_3x3, "dwconv/q8/3x3_vnni.c")
+USE(dwconv_q8_quads_3x3_streamed, "dwconv/q8/3x3_vnni.c")
+HALF_WIDTH("dwconv/q8/3x3_vnni.c")
+USE(dwconv_q8_quads_5x5, "dwconv/q8/5x5_vnni.c")
+USE(dwconv_q8_quads_5x5_streamed, "dwconv/q8/5x5_vnni.c")
+HALF_WIDTH("dwconv/q8/5x5_vnni.c")
+USE(dwconv_q8_quads_tall, "dwconv/q8/tall_vnni.c")
+USE(dwconv_q8_quads_tall_streamed, "dwconv/q8/tall_vnni.c")
+HALF_WIDTH("dwconv/q8/tall_vnni.c")
+ALIAS("dwconv_q8_stacked", dwconv_q8_quads)

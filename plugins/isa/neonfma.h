@@ -1,0 +1,15 @@
+/* Adds the fused multiply-add to 32-bit Arm. */
+PLUGIN("neonfma", KERN_FEATURE_NEON_FMA)
+
+USE(pointwise, "conv/pointwise.c")
+
+USE(dwconv_f32, "dwconv/f32/staged.c")
+USE(dwconv_f32_row, "dwconv/select/f32_row.c")
+USE(dwconv_f32_row_bands, "dwconv/f32/row.c")
+USE(dwconv_f32_row_strips, "dwconv/f32/row.c")
+USE(dwconv_f32_row_streamed, "dwconv/f32/row.c")
+USE(dwconv_f32_3x3_tiles, "dwconv/f32/3x3_tiles.c")
+USE(dwconv_f32_3x3_wide, "dwconv/f32/3x3_tiles.c")
+ALIAS("dwconv_f32_3x3", dwconv_f32_3x3_tiles)
+ALIAS("dwconv_f32_3x3_narrow", dwconv_f32_3x3_tiles)
+USE(dwconv_f32_3x3_in_order, "dwconv/f32/3x3_tiles_in_order.c")

@@ -1,0 +1,22 @@
+/* Every x86-64 CPU. */
+PLUGIN("sse2", KERN_FEATURE_SSE2)
+
+USE(rmax, "rmax/rmax.c")
+USE(window, "window/window.c")
+USE(window_shift15, "window/window.c")
+USE(requantize, "requantize/requantize.c")
+USE(pointwise, "conv/pointwise.c")
+
+USE(dwconv_f32, "dwconv/f32/staged.c")
+USE(dwconv_f32_row, "dwconv/select/f32_row.c")
+USE(dwconv_f32_row_bands, "dwconv/f32/row.c")
+USE(dwconv_f32_row_strips, "dwconv/f32/row.c")
+USE(dwconv_f32_row_streamed, "dwconv/f32/row.c")
+USE(dwconv_f32_3x3_tiles, "dwconv/f32/3x3_tiles.c")
+USE(dwconv_f32_3x3_wide, "dwconv/f32/3x3_tiles.c")
+ALIAS("dwconv_f32_3x3", dwconv_f32_3x3_tiles)
+ALIAS("dwconv_f32_3x3_narrow", dwconv_f32_3x3_tiles)
+
+USE(dwconv_q8, "dwconv/q8/staged_pairs.c")
+USE(dwconv_q8_3x3, "dwconv/q8/3x3_pairs.c")
+USE(dwconv_q8_row, "dwconv/q8/row.c")

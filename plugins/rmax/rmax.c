@@ -1,0 +1,68 @@
+/* The maximum of an array, in several independent chains so that they hide each other's latency. It packs
+ * nothing. On x86 a maximum drops NaN, so each chain also compares its inputs to see whether any is one. */
+#include "kernel.h"
+#include "simd/simd.h"
+
+#include <math.h>
+
+#define CHAINS ((size_t)(SIMD_REGISTERS > 8 ? 4 : 2))
+#define STEP (2 * CHAINS * LANES)
+enum { PAST_L1 = 1 << 14, LONG_ARRAY = 1 << 19 }; /* elements */
+enum { PREFETCH_BYTES = 768 };
+
+typedef struct {
+  vf32 max;
+  nan_record nans;
+} chain;
+
+INLINE void absorb(chain *c, vf32 a, vf32 b) {
+  IN_REGISTER(a);
+  IN_REGISTER(b);
+  c->max = f_max(c->max, f_max(a, b));
+  c->nans = f_record_nans(c->nans, a, b);
+}
+
+/* Two vectors for each chain, from places `apart` elements apart. */
+INLINE void absorb_step(chain *chains, const float *x, size_t apart) {
+  UNROLLED (i, CHAINS) absorb(&chains[i], f_load(x + i * apart), f_load(x + i * apart + LANES));
+}
+
+NOINLINE float one_by_one(size_t n, const float *x) {
+  float max = x[0];
+  for (size_t i = 1; i < n; i++) max = x[i] > max || isnan(x[i]) ? x[i] : max;
+  return max;
+}
+
+static float run(size_t n, const float *x) {
+  if (n < LANES) return one_by_one(n, x);
+  /* Elements may be seen twice, so the two ends cover what the aligned middle leaves out. */
+  const float *end = x + n, *p = x + (LANES - (uintptr_t)x / sizeof *x % LANES);
+  chain chains[CHAINS];
+  UNROLLED (i, CHAINS) chains[i] = (chain){f_load(x), no_nans()};
+  chains[0].nans = f_record_nans(no_nans(), f_load(x), f_load(x));
+  if (n >= STEP) {
+    absorb_step(chains, end - STEP, 2 * LANES);
+    if (n >= LONG_ARRAY) { /* several streams keep more of memory's lines in flight than one */
+      const size_t apart = (size_t)(end - p) / STEP * 2 * LANES;
+      for (size_t i = 0; i < apart; i += 2 * LANES) absorb_step(chains, p + i, apart);
+      p += CHAINS * apart;
+    }
+    /* With 256-bit vectors, Emerald Rapids reads L2 a tenth faster if it is asked ahead. */
+    for (; SIMD_BYTES == 32 && n >= PAST_L1 && (size_t)(end - p) > STEP; p += STEP) {
+      UNROLLED (line, CHAINS) prefetch(p, PREFETCH_BYTES + line * CACHE_LINE);
+      absorb_step(chains, p, 2 * LANES);
+    }
+    for (; (size_t)(end - p) > STEP; p += STEP) absorb_step(chains, p, 2 * LANES);
+  } else {
+    for (; (size_t)(end - p) > LANES; p += LANES) absorb(&chains[1], f_load(p), f_load(p));
+    absorb(&chains[0], f_load(end - LANES), f_load(end - LANES));
+  }
+
+  UNROLLED (i, CHAINS)
+    if (__builtin_expect(holds_nan(chains[i].nans), 0)) return NAN;
+  UNROLLED (i, CHAINS / 2) chains[i].max = f_max(chains[i].max, chains[CHAINS - 1 - i].max);
+  return f_reduce_max(CHAINS == 4 ? f_max(chains[0].max, chains[1].max) : chains[0].max);
+}
+
+const kern_kernel rmax = {KERNEL("rmax", RMAX, RANK_GENERAL),
+                          .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS, .rmax = run};

@@ -1,0 +1,160 @@
+/* The path that is reported is the one that runs, and it follows the machine and the caches. */
+#include "support/support.h"
+
+#include <sys/prctl.h>
+
+static const char *path_in(const kern_context_options *options, const problem *p) {
+  static char name[128];
+  kern_context *ctx = make_context(options);
+  instance i;
+  const char *reason = NULL;
+  ASSERT_OK(instance_create(p, ctx, &i));
+  ASSERT_OK(instance_run(&i));
+  snprintf(name, sizeof name, "%s", instance_path(&i, &reason)->name);
+  assert_int_equal(reason[strlen(reason) - 1], '.');
+  instance_destroy(&i);
+  kern_context_destroy(ctx);
+  return name;
+}
+
+/* The fixture's two paths write 1 and 2, which shows which one ran. */
+static void assert_fixture_takes(const char *cache, size_t side, const char *path, float written) {
+  const kern_context_options *options = OPTIONS(.plugin_path = FIXTURE("selecting"), .cache = cache);
+  problem p = square_layer(KERN_TYPE_F32, side, 1, 1, 1);
+  prepare(&p);
+  assert_string_equal(path_in(options, &p), path);
+  assert_true(*(const float *)p.output.data == written);
+  problem_destroy(&p);
+}
+
+TEST(the_option_and_the_variable_choose_the_path_that_runs) {
+  assert_fixture_takes("warm", 4, "selecting.warm", 1);
+  assert_fixture_takes("cold", 4, "selecting.cold", 2);
+  assert_fixture_takes("auto", 4, "selecting.warm", 1);
+  setenv("KERN_CACHE", "cold", 1);
+  assert_fixture_takes(NULL, 4, "selecting.cold", 2);
+  assert_fixture_takes("warm", 4, "selecting.warm", 1);
+  unsetenv("KERN_CACHE");
+}
+
+TEST(auto_takes_an_image_past_the_caches_for_cold) {
+  kern_context *ctx = make_context(OPTIONS(.plugin_path = FIXTURE("selecting"), .cache = "auto"));
+  problem p = square_layer(KERN_TYPE_F32, 1, 1, 1, 1);
+  prepare(&p);
+  instance i;
+  ASSERT_OK(instance_create(&p, ctx, &i));
+  assert_string_equal(kern_dwconv_path(i.op, 16000, 16000, NULL, NULL, NULL)->name, "selecting.cold");
+  assert_null(kern_dwconv_path(i.op, SIZE_MAX, 1, NULL, NULL, NULL));
+  instance_destroy(&i);
+  problem_destroy(&p);
+  kern_context_destroy(ctx);
+}
+
+static void compare_warm_with_cold(kern_context *ctx, void *argument) {
+  const problem *p = argument;
+  const char *isa = kern_context_isa(ctx);
+  instance i;
+  ASSERT_OK(instance_create(p, ctx, &i));
+  const bool selects = i.kernel->flags & KERN_KERNEL_SELECTS;
+  instance_destroy(&i);
+  if (!selects) return;
+  assert_null(strstr(path_in(OPTIONS(.isa = isa, .cache = "warm"), p), "streamed"));
+  void *warm = memcpy(checked_calloc(p->output.bytes, 1), p->output.data, p->output.bytes);
+  problem_reset_output(p);
+  ASSERT_CONTAINS(path_in(OPTIONS(.isa = isa, .cache = "cold"), p), "streamed");
+  assert_memory_equal(p->output.data, warm, p->output.bytes);
+  free(warm);
+}
+
+TEST(cold_images_take_the_streamed_paths_with_the_same_results) {
+  if (strcmp(kern_context_isa(NULL), "scalar") == 0) skip();
+  for (uint32_t i = 0; i < 8; i++) {
+    problem p = square_layer(i & 1 ? KERN_TYPE_S8 : KERN_TYPE_F32, 9, 125, i & 2 ? 5 : 3, i & 4 ? 2 : 1);
+    prepare(&p);
+    for_each_isa(compare_warm_with_cold, &p);
+    problem_destroy(&p);
+  }
+}
+
+static int run_without_the_counter(const void *p) {
+  kern_context *ctx = NULL;
+  instance i;
+  if (prctl(PR_SET_TSC, PR_TSC_SIGSEGV) != 0) return 77;
+  return kern_context_create(NULL, &ctx) || strcmp(kern_context_cache(ctx), "auto, by size") != 0 ||
+         instance_create(p, ctx, &i) || instance_run(&i);
+}
+
+TEST(a_process_that_may_not_read_the_counter_goes_by_size) {
+  if (is_quick_run()) skip(); /* emulators and sanitizers read it themselves */
+  problem p = square_layer(KERN_TYPE_F32, 28, 96, 3, 1);
+  prepare(&p);
+  const int status = status_in_child(run_without_the_counter, &p);
+  problem_destroy(&p);
+  if (status == 77) skip();
+  assert_int_equal(status, 0);
+}
+
+/* A rule is a pure function, so it can be asked about machines that are not at hand. */
+TEST(rules_follow_the_ways_and_sizes_of_the_caches) {
+  if (!is_loaded("avx512")) skip();
+  const kern_machine zen4 = {sizeof zen4, 32 << 10, 8, 1 << 20, 8, 32 << 20, KERN_VENDOR_AMD, 0x19},
+                     zen5 = {sizeof zen5, 48 << 10, 12, 1 << 20, 16, 32 << 20, KERN_VENDOR_AMD, 0x1A},
+                     xeon = {sizeof xeon, 48 << 10, 12, 2 << 20, 16, 260 << 20, KERN_VENDOR_INTEL, 6};
+  const struct {
+    const kern_machine *machine;
+    size_t side, channels;
+    const char *path;
+  } cases[] = {{&zen4, 7, 1024, "dwconv_f32_3x3_columns_delayed"},
+               {&zen5, 7, 1024, "dwconv_f32_3x3_tiles"},
+               {&zen4, 56, 128, "dwconv_f32_3x3_columns"},
+               {&xeon, 56, 128, "dwconv_f32_3x3_streamed"},
+               {&xeon, 14, 576, "dwconv_f32_3x3_columns"}};
+  for (size_t k = 0; k < COUNT_OF(cases); k++) {
+    const size_t side = cases[k].side, channels = cases[k].channels;
+    problem p = square_layer(KERN_TYPE_F32, side, channels, 3, 1);
+    p.layer.kernel = "avx512.dwconv_f32_3x3";
+    prepare(&p);
+    instance i;
+    ASSERT_OK(instance_create(&p, NULL, &i));
+    const kern_shape shape = kit_of(p.op)->shape(&p);
+    const kern_dwconv_args args = {&shape, NULL, p.input.data,  side, side, side * channels, channels,
+                                   1,      1,    p.output.data, side, side, side * channels, channels};
+    assert_string_equal(
+        kern_kernel_code(i.kernel)->select_dwconv(&args, cases[k].machine, false).kernel->name,
+        cases[k].path);
+    instance_destroy(&i);
+    problem_destroy(&p);
+  }
+}
+
+TEST(a_kernel_that_declines_a_shape_can_still_be_forced) {
+  if (!is_loaded("avx2")) skip();
+  problem p = square_layer(KERN_TYPE_S8, 9, 12, 9, 1);
+  prepare(&p);
+  assert_string_equal(path_in(OPTIONS(.isa = "avx2"), &p), "sse2.dwconv_q8");
+  p.layer.kernel = "avx2.dwconv_q8";
+  assert_string_equal(assert_right(&p, NULL), "avx2.dwconv_q8");
+  problem_destroy(&p);
+}
+
+TEST(a_bias_that_rules_out_the_assembly_is_reported) {
+#ifdef KERN_ASSEMBLY
+  if (!is_loaded("avx2")) skip();
+  problem p = square_layer(KERN_TYPE_S8, 9, 32, 3, 1);
+  prepare(&p);
+  assert_string_equal(path_in(OPTIONS(.isa = "avx2", .cache = "warm"), &p), "avx2.dwconv_q8_3x3_asm_warm");
+  *(int32_t *)p.bias.data = 1 << 24;
+  assert_string_equal(path_in(OPTIONS(.isa = "avx2"), &p), "avx2.dwconv_q8_3x3");
+  problem_destroy(&p);
+#else
+  skip();
+#endif
+}
+
+RUN_TESTS(CASE(the_option_and_the_variable_choose_the_path_that_runs),
+          CASE(auto_takes_an_image_past_the_caches_for_cold),
+          CASE(cold_images_take_the_streamed_paths_with_the_same_results),
+          CASE(a_process_that_may_not_read_the_counter_goes_by_size),
+          CASE(rules_follow_the_ways_and_sizes_of_the_caches),
+          CASE(a_kernel_that_declines_a_shape_can_still_be_forced),
+          CASE(a_bias_that_rules_out_the_assembly_is_reported))

@@ -1,0 +1,52 @@
+/* AVX-512 for any x86-64, so that its kernels are tested where the CPU lacks it: SIMDe, and the few
+ * intrinsics that it lacks or only approximates. Included ahead of each source of the emulated plugins. */
+#pragma once
+
+#define SIMD_EMULATED
+#define SIMDE_ENABLE_NATIVE_ALIASES
+#include <math.h>
+#include <simde/x86/avx512.h>
+
+typedef int32_t emulated_integers __attribute__((vector_size(64)));
+
+/* SIMDe's rounds twice. */
+static inline simde__m512 emulated_fmadd(simde__m512 a, simde__m512 b, simde__m512 c) {
+  for (int i = 0; i < 16; i++) c[i] = fmaf(a[i], b[i], c[i]);
+  return c;
+}
+
+static inline simde__m512i emulated_cvtps_epi32(simde__m512 x) {
+  emulated_integers rounded;
+  for (int i = 0; i < 16; i++) rounded[i] = _mm_cvtss_si32(_mm_set_ss(x[i]));
+  return (simde__m512i)rounded;
+}
+
+/* Each picks one of four for each place: integers within a 128-bit lane, or whole lanes. */
+static inline simde__m512i emulated_shuffle_epi32(simde__m512i x, int picks) {
+  emulated_integers picked;
+  for (int i = 0; i < 16; i++) picked[i] = ((emulated_integers)x)[i / 4 * 4 + (picks >> 2 * (i % 4) & 3)];
+  return (simde__m512i)picked;
+}
+
+static inline simde__m512 emulated_shuffle_f32x4(simde__m512 a, simde__m512 b, int picks) {
+  simde__m512 picked;
+  for (int i = 0; i < 16; i++) picked[i] = (i < 8 ? a : b)[4 * (picks >> 2 * (i / 4) & 3) + i % 4];
+  return picked;
+}
+
+#undef _mm512_mask_cmp_ps_mask
+#define _mm512_mask_cmp_ps_mask(mask, a, b, predicate) ((mask)&_mm512_cmp_ps_mask(a, b, predicate))
+#undef _mm512_shuffle_epi32
+#define _mm512_shuffle_epi32 emulated_shuffle_epi32
+#undef _mm512_shuffle_f32x4
+#define _mm512_shuffle_f32x4 emulated_shuffle_f32x4
+#undef _mm512_madd_epi16
+#define _mm512_madd_epi16 simde_mm512_madd_epi16
+#undef _mm512_cvtepu8_epi16
+#define _mm512_cvtepu8_epi16(x) (simde_mm512_cvtepi8_epi16(x) & 0x00FF00FF00FF00FF)
+#undef _mm512_fmadd_ps
+#define _mm512_fmadd_ps emulated_fmadd
+#undef _mm512_cvtps_epi32
+#define _mm512_cvtps_epi32 emulated_cvtps_epi32
+#undef _mm512_cvtepi32_ps
+#define _mm512_cvtepi32_ps(x) __builtin_convertvector((emulated_integers)(x), simde__m512)

@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# Programs, plugins and tuning files of a release, against the library in build/release. Needs the git history.
+#   tests/releases/check.sh COMMIT
+# shellcheck source=tools/scripts/common.sh
+source "$(dirname "$0")/../../tools/scripts/common.sh"
+
+if ! git cat-file -e "$1^{commit}" 2>/dev/null; then
+  echo "SKIPPED: release $1 is not in this checkout's history. Run: git fetch --unshallow"
+  exit
+fi
+build_commit "$1"
+old=$PWD/build/$1 new=$PWD/build/release
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+on_new_library() { LD_LIBRARY_PATH=$new/lib "$@"; }
+
+heading "Programs of $1"
+expect "vector +loaded +$new/" on_new_library "$old/build/bin/kern" info
+expect 'kernels are right' on_new_library "$old/build/bin/kern" check --cases 10 --seed 1
+gcc -O1 -I "$old/include" tests/releases/layers.c -L "$old/build/lib" -lkern -o "$work/layers"
+mapfile -t kernels < <("$old/build/bin/kern" info | grep -oE '^ +[* ] dwconv +[0-9]+ +\S+' | awk '{ print $NF }')
+LD_LIBRARY_PATH=$old/build/lib "$work/layers" "${kernels[@]}" >"$work/then"
+on_new_library "$work/layers" "${kernels[@]}" >"$work/now"
+(($(wc -l <"$work/then") > 500)) || fail "the release ran too few layers to compare"
+! grep -vxFf "$work/now" "$work/then" || fail "these kernels no longer take those layers, or give other outputs"
+echo "ok: $(wc -l <"$work/then") forced layers give the same bits"
+
+heading "Plugins of $1, and today's in its host"
+gcc -O2 -shared -fPIC -I "$old/include" "$(find "$old" -path '*/examples/plugin.c')" -o "$work/libkern_example.so"
+expect '1 of 1 kernels are right' "$new/bin/kern" check "$work/libkern_example.so"
+expect "vector +loaded +$old/" "$new/bin/kern" info --plugin-path "$old/build/lib/kern"
+expect 'kernels are right' "$new/bin/kern" check --plugin-path "$old/build/lib/kern" --cases 10 --seed 1
+expect "vector +loaded +$new/" "$old/build/bin/kern" info --plugin-path "$new/lib/kern"
+expect 'kernels are right' "$old/build/bin/kern" check --plugin-path "$new/lib/kern" --cases 10 --seed 1
+
+heading "Tuning files of $1"
+for type in f32 s8; do
+  "$old/build/bin/kern" tune --type "$type" --min-time 0 --output "$work/tuning" >/dev/null
+  expect "tuning +$(($(wc -l <"$work/tuning") - 3)) entries in use" "$new/bin/kern" info --tuning "$work/tuning"
+done
+kernel=$(awk '$3 == 32 { print $NF; exit }' "$work/tuning")
+expect "kernel +$kernel" "$new/bin/kern" info --tuning "$work/tuning" --shape 112x112x32 --type s8

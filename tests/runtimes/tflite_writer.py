@@ -1,0 +1,81 @@
+"""Writes .tflite files with LiteRT's own schema, and runs them in LiteRT."""
+
+from dataclasses import dataclass
+
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+TYPES = {"float32": 0, "float16": 1, "int32": 2, "uint8": 3, "int64": 4, "int8": 9}
+
+
+@dataclass
+class Tensor:
+    index: int
+    shape: tuple
+    dtype: np.dtype
+    scale: object = None
+    zero_point: int = 0
+
+
+class Writer:
+    def __init__(self):
+        self.model = schema.ModelT()
+        self.graph = schema.SubGraphT()
+        self.model.version, self.model.subgraphs = 3, [self.graph]
+        self.model.buffers, self.model.operatorCodes = [schema.BufferT()], []
+        self.graph.tensors, self.graph.operators = [], []
+
+    def tensor(self, shape, dtype, scale=None, zero_point=0, axis=0, data=None):
+        made = schema.TensorT()
+        made.name, made.shape = f"t{len(self.graph.tensors)}", [int(n) for n in shape]
+        made.type = TYPES[np.dtype(dtype).name]
+        if scale is not None:
+            made.quantization = schema.QuantizationParametersT()
+            made.quantization.scale = [float(s) for s in np.ravel(scale)]
+            made.quantization.zeroPoint = [int(zero_point)] * np.size(scale)
+            made.quantization.quantizedDimension = axis
+        if data is not None:
+            made.buffer = len(self.model.buffers)
+            self.model.buffers.append(schema.BufferT())
+            self.model.buffers[-1].data = np.frombuffer(data.tobytes(), np.uint8)
+        self.graph.tensors.append(made)
+        return Tensor(len(self.graph.tensors) - 1, tuple(made.shape), np.dtype(dtype), scale, zero_point)
+
+    def constant(self, data, scale=None, zero_point=0, axis=0):
+        return self.tensor(data.shape, data.dtype, scale, zero_point, axis, data)
+
+    def operator(self, name, inputs, output, options=None, **fields):
+        """`options` names the table without its "Options", and `fields` are its members. Returns `output`."""
+        code = schema.OperatorCodeT()
+        code.builtinCode = getattr(schema.BuiltinOperator, name)
+        code.deprecatedBuiltinCode = min(code.builtinCode, 127)
+        made = schema.OperatorT()
+        made.opcodeIndex = len(self.model.operatorCodes)
+        made.inputs, made.outputs = [-1 if t is None else t.index for t in inputs], [output.index]
+        if options:
+            made.builtinOptionsType = getattr(schema.BuiltinOptions, f"{options}Options")
+            made.builtinOptions = getattr(schema, f"{options}OptionsT")()
+            for field, value in fields.items():
+                assert hasattr(made.builtinOptions, field), field
+                setattr(made.builtinOptions, field, value)
+        self.model.operatorCodes.append(code)
+        self.graph.operators.append(made)
+        return output
+
+    def finish(self, inputs, outputs):
+        self.graph.inputs, self.graph.outputs = [t.index for t in inputs], [t.index for t in outputs]
+        builder = flatbuffers.Builder(1024)
+        builder.Finish(self.model.Pack(builder), file_identifier=b"TFL3")
+        return bytes(builder.Output())
+
+
+def run_in_litert(content, inputs, reference):
+    resolver = OpResolverType.BUILTIN_REF if reference else OpResolverType.AUTO
+    interpreter = Interpreter(model_content=content, experimental_op_resolver_type=resolver, num_threads=1)
+    interpreter.allocate_tensors()
+    for details, value in zip(interpreter.get_input_details(), inputs, strict=True):
+        interpreter.set_tensor(details["index"], value)
+    interpreter.invoke()
+    return [interpreter.get_tensor(details["index"]) for details in interpreter.get_output_details()]

@@ -1,0 +1,135 @@
+#include "support/support.h"
+
+#include <ftw.h>
+#include <limits.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+void assert_contains(const char *text, const char *part, const char *file, int line) {
+  if (text && strstr(text, part)) return;
+  print_error("\"%s\" lacks \"%s\"\n", text ? text : "(NULL)", part);
+  _fail(file, line);
+}
+
+kern_context *make_context(const kern_context_options *options) {
+  kern_context *ctx = NULL;
+  ASSERT_OK(kern_context_create(options, &ctx));
+  return ctx;
+}
+
+bool is_loaded(const char *name) {
+  const kern_plugin_info *p = NULL;
+  for (size_t i = 0; (p = kern_plugin_at(NULL, i)) != NULL; i++)
+    if (strcmp(p->name, name) == 0 && !p->skipped) return true;
+  return false;
+}
+
+bool is_under_test(const char *plugin) {
+  const char *only = getenv("KERN_TEST_ONLY");
+  return only == NULL || strcmp(plugin, "scalar") == 0 || strncmp(plugin, only, strlen(only)) == 0;
+}
+
+void for_each_isa(void (*visit)(kern_context *ctx, void *argument), void *argument) {
+  const kern_plugin_info *plugin = NULL;
+  size_t visited = 0;
+  for (size_t i = 0; (plugin = kern_plugin_at(NULL, i)) != NULL; i++) {
+    if (plugin->skipped || !is_under_test(plugin->name)) continue;
+    kern_context *ctx = make_context(OPTIONS(.isa = plugin->name));
+    assert_string_equal(kern_context_isa(ctx), plugin->name);
+    visit(ctx, argument);
+    kern_context_destroy(ctx);
+    visited++;
+  }
+  assert_true(visited > 0);
+}
+
+size_t test_cases(void) {
+  const char *given = getenv("KERN_TEST_CASES");
+  return given ? strtoul(given, NULL, 10) : 300;
+}
+
+bool is_quick_run(void) { return test_cases() < 100; }
+
+problem square_layer(kern_type type, size_t side, size_t channels, uint32_t taps, uint32_t stride) {
+  problem p = square_dwconv(type, side, channels, taps, stride, taps / 2);
+  if (type == KERN_TYPE_F32) return p;
+  p.layer.input_zero_point = type == KERN_TYPE_U8 ? 125 : -3;
+  p.layer.weight_zero_point = type == KERN_TYPE_U8 ? 128 : 0;
+  p.requantize = (kern_requantize_desc){
+      .type = type, .scale = 0.005 / taps, .zero_point = type == KERN_TYPE_U8 ? 130 : 2};
+  return p;
+}
+
+void prepare(problem *p) {
+  assert_true(problem_allocate(p, PLACE_BEFORE_GUARD));
+  problem_fill(p, &(rng){7});
+}
+
+const char *assert_right(const problem *p, kern_context *ctx) {
+  instance i;
+  char complaint[256], description[384];
+  ASSERT_OK(instance_create(p, ctx, &i));
+  const char *name = i.kernel->name;
+  problem_describe(p, description, sizeof description);
+  if (!check_instance(&i, complaint, sizeof complaint))
+    FAIL_TEST("%s on %s: %s", name, description, complaint);
+  instance_destroy(&i);
+  return name;
+}
+
+int status_in_child(int (*body)(const void *argument), const void *argument) {
+  const pid_t child = fork();
+  if (child == 0) {
+    static const int caught_by_cmocka[] = {SIGFPE, SIGILL, SIGSEGV, SIGBUS};
+    for (size_t i = 0; i < COUNT_OF(caught_by_cmocka); i++) signal(caught_by_cmocka[i], SIG_DFL);
+    alarm(60);
+    _exit(body(argument));
+  }
+  int status = 0;
+  assert_int_equal(waitpid(child, &status, 0), child);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+}
+
+static char scratch_folder[] = "/tmp/kern-test-XXXXXX";
+static pid_t scratch_owner;
+
+static int remove_one(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+  (void)status, (void)kind, (void)walk;
+  return remove(path);
+}
+
+static void remove_scratch(void) {
+  if (getpid() == scratch_owner) nftw(scratch_folder, remove_one, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+const char *scratch_path(const char *name) {
+  static char paths[8][PATH_MAX];
+  static size_t next;
+  if (scratch_owner == 0) {
+    assert_non_null(mkdtemp(scratch_folder));
+    scratch_owner = getpid();
+    atexit(remove_scratch);
+  }
+  char *path = paths[next++ % COUNT_OF(paths)];
+  snprintf(path, PATH_MAX, "%s/%s", scratch_folder, name);
+  return path;
+}
+
+void write_file(const char *path, const void *data, size_t bytes) {
+  FILE *file = fopen(path, "wb");
+  if (file == NULL || fwrite(data, 1, bytes, file) != bytes || fclose(file) != 0)
+    FAIL_TEST("%s cannot be written", path);
+}
+
+char *read_file(const char *path, size_t *bytes) {
+  FILE *file = fopen(path, "rb");
+  if (file == NULL) return NULL;
+  fseek(file, 0, SEEK_END);
+  *bytes = (size_t)ftell(file);
+  rewind(file);
+  char *data = checked_calloc(*bytes + 1, 1);
+  assert_int_equal(fread(data, 1, *bytes, file), *bytes);
+  fclose(file);
+  return data;
+}

@@ -1,0 +1,244 @@
+#include "cli/bench/layers.h"
+
+#include "testkit/network.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SQUARE(side, channels, taps, step)                                                                   \
+  {                                                                                                          \
+    side, side, channels, {taps, taps}, .stride = { step, step }                                             \
+  }
+
+static const layer_shape mobilenet_set[] = {
+    SQUARE(112, 32, 3, 1), SQUARE(112, 64, 3, 2), SQUARE(56, 128, 3, 1),
+    SQUARE(56, 128, 3, 2), SQUARE(28, 256, 3, 1), SQUARE(28, 256, 3, 2),
+    SQUARE(14, 512, 3, 1), SQUARE(14, 512, 3, 2), SQUARE(7, 1024, 3, 1), /* V1 */
+    SQUARE(112, 96, 3, 2), SQUARE(56, 144, 3, 1), SQUARE(56, 144, 3, 2),
+    SQUARE(28, 192, 3, 1), SQUARE(28, 192, 3, 2), SQUARE(14, 384, 3, 1),
+    SQUARE(14, 576, 3, 1), SQUARE(14, 576, 3, 2), SQUARE(7, 960, 3, 1), /* V2 */
+};
+
+static const layer_shape large_set[] = {
+    SQUARE(56, 144, 5, 2),
+    SQUARE(28, 240, 5, 1),
+    SQUARE(14, 672, 5, 1),
+    SQUARE(7, 1152, 5, 1), /* EfficientNet */
+    SQUARE(56, 96, 7, 1),
+    SQUARE(14, 384, 7, 1),
+    SQUARE(7, 768, 7, 1),                      /* ConvNeXt */
+    {33, 33, 960, {3, 3}, .dilation = {2, 2}}, /* DeepLab */
+    {1, 250, 256, .taps = {1, 31}},            /* Conformer */
+    {1, 512, 1536, .taps = {1, 4}},            /* Mamba */
+};
+
+static const layer_shape other_set[] = {
+    SQUARE(112, 16, 3, 1),
+    SQUARE(112, 16, 3, 2),
+    SQUARE(56, 72, 3, 1),
+    SQUARE(56, 72, 5, 2),
+    SQUARE(28, 120, 5, 1),
+    SQUARE(14, 184, 3, 1),
+    SQUARE(14, 672, 5, 2), /* MobileNetV3 */
+    SQUARE(56, 24, 3, 2),
+    SQUARE(28, 58, 3, 1),
+    SQUARE(14, 116, 3, 1),
+    SQUARE(7, 232, 3, 1), /* ShuffleNetV2 */
+    SQUARE(64, 24, 3, 1),
+    SQUARE(32, 36, 3, 1),
+    SQUARE(16, 88, 5, 2), /* BlazeFace */
+    {25, 5, 64, .taps = {3, 3}},
+    {13, 5, 172, .taps = {3, 3}},                                       /* DS-CNN */
+    {49, 40, 1, {10, 8}, {2, 2}, .multiplier = 8, .padding = PAD_SAME}, /* keyword spotting */
+    {45, 80, 8, .taps = {3, 3}},
+};
+
+static const layer_shape sweep_set[] = {
+    SQUARE(28, 4, 3, 1),
+    SQUARE(28, 8, 3, 1),
+    SQUARE(28, 12, 3, 1),
+    SQUARE(28, 16, 3, 1),
+    SQUARE(28, 24, 3, 1),
+    SQUARE(28, 32, 3, 1),
+    SQUARE(28, 33, 3, 1),
+    SQUARE(28, 64, 3, 1),
+    SQUARE(28, 116, 3, 1),
+    SQUARE(28, 128, 3, 1),
+    SQUARE(28, 512, 3, 1),
+    SQUARE(28, 64, 2, 1),
+    SQUARE(28, 64, 4, 1),
+    SQUARE(28, 8, 5, 1),
+    SQUARE(28, 24, 5, 1),
+    SQUARE(28, 64, 5, 1),
+    SQUARE(28, 116, 5, 1),
+    SQUARE(28, 64, 7, 1),
+    SQUARE(28, 64, 9, 1),
+    SQUARE(28, 64, 11, 1),
+    SQUARE(28, 64, 13, 1),
+    SQUARE(28, 64, 31, 1),
+    {28, 28, 32, {3, 3}, .multiplier = 2},
+};
+
+/* Each layer, then ten times its area, then ten times its batch. */
+static const layer_shape scaling_set[] = {
+    SQUARE(56, 64, 3, 1),  {140, 224, 64, .taps = {3, 3}}, {56, 56, 64, {3, 3}, .batch = 10},
+    SQUARE(28, 240, 5, 1), {70, 112, 240, .taps = {5, 5}}, {28, 28, 240, {5, 5}, .batch = 10},
+};
+
+problem dwconv_problem(const layer_shape *shape, kern_type type, kern_requantize_scheme scheme) {
+  problem p = {.op = KERN_OPERATOR_DWCONV,
+               .batch = or_default(shape->batch, 1),
+               .height = shape->height,
+               .width = shape->width};
+  uint32_t before[2] = {0}, after[2] = {0};
+  for (size_t i = 0; i < 2; i++) {
+    const uint32_t dilation = (uint32_t)or_default(shape->dilation[i], 1);
+    if (shape->padding == PAD_HALF) before[i] = after[i] = shape->taps[i] / 2 * dilation;
+    if (shape->padding == PAD_CAUSAL) before[i] = (shape->taps[i] - 1) * dilation;
+  }
+  p.layer =
+      (kern_dwconv_desc){.type = type,
+                         .channels = shape->channels,
+                         .multiplier = shape->multiplier,
+                         .kernel_height = shape->taps[0],
+                         .kernel_width = shape->taps[1],
+                         .stride_height = shape->stride[0],
+                         .stride_width = shape->stride[1],
+                         .dilation_height = shape->dilation[0],
+                         .dilation_width = shape->dilation[1],
+                         .padding = shape->padding == PAD_SAME ? KERN_PADDING_SAME : KERN_PADDING_EXPLICIT,
+                         .pad_top = before[0],
+                         .pad_left = before[1],
+                         .pad_bottom = after[0],
+                         .pad_right = after[1],
+                         .clamp = type == KERN_TYPE_F32,
+                         .max = 6,
+                         .weight_zero_point = type == KERN_TYPE_U8 ? 128 : 0};
+  if (type != KERN_TYPE_F32)
+    p.requantize = (kern_requantize_desc){.scheme = scheme,
+                                          .type = type,
+                                          .scale = 0.008 / sqrt((double)shape->taps[0] * shape->taps[1]),
+                                          .channels = shape->channels * or_default(shape->multiplier, 1)};
+  return p;
+}
+
+void add_dwconv_layers(const settings *s, problem_list *list) {
+  const struct {
+    const char *name;
+    const layer_shape *layers;
+    size_t count;
+  } sets[] = {{"mobilenet", mobilenet_set, COUNT_OF(mobilenet_set)},
+              {"large", large_set, COUNT_OF(large_set)},
+              {"other", other_set, COUNT_OF(other_set)},
+              {"sweep", sweep_set, COUNT_OF(sweep_set)},
+              {"scaling", scaling_set, COUNT_OF(scaling_set)}};
+  size_t set = 0;
+  while (s->set && strcmp(sets[set].name, s->set) != 0)
+    if (++set == COUNT_OF(sets))
+      usage_error("--set is \"%s\"; it must be one of: mobilenet large other sweep scaling", s->set);
+  if (s->scheme >= 0 && s->type == KERN_TYPE_F32) usage_error("--scheme needs --type s8 or u8");
+  const kern_requantize_scheme scheme =
+      s->scheme < 0 ? KERN_REQUANTIZE_FP32 : (kern_requantize_scheme)s->scheme;
+  for (size_t i = 0; i < (s->shape.channels ? 1 : sets[set].count); i++)
+    list->items[list->count++] =
+        dwconv_problem(s->shape.channels ? &s->shape : &sets[set].layers[i], s->type, scheme);
+}
+
+void add_pointwise_layers(const settings *s, problem_list *list) {
+  if (s->shape.channels) {
+    list->items[list->count++] =
+        (problem){.op = KERN_OPERATOR_POINTWISE,
+                  .n = s->shape.height * s->shape.width,
+                  .pointwise = {.input_channels = s->shape.channels,
+                                .output_channels = or_default(s->outputs, s->shape.channels),
+                                .clamp = true,
+                                .max = 6}};
+    return;
+  }
+  for (int version = 1; version <= 2; version++) {
+    network *net = network_create(version, IMAGE_SIDE, 1);
+    for (size_t i = 0; i < net->count; i++) {
+      const problem p = layer_problem(&net->layers[i]);
+      bool wanted = p.op == KERN_OPERATOR_POINTWISE;
+      for (const problem *seen = list->items; seen < list->items + list->count; seen++)
+        wanted &= seen->n != p.n || seen->pointwise.input_channels != p.pointwise.input_channels ||
+                  seen->pointwise.output_channels != p.pointwise.output_channels;
+      if (wanted) list->items[list->count++] = p;
+    }
+    network_destroy(net);
+  }
+}
+
+void add_rmax_cases(const settings *s, problem_list *list) {
+  if (s->size[1])
+    list->items[list->count++] = (problem){.op = KERN_OPERATOR_RMAX, .n = s->size[0] * s->size[1]};
+  for (size_t n = 1000; !s->size[1] && n <= 100000000; n *= 10)
+    list->items[list->count++] = (problem){.op = KERN_OPERATOR_RMAX, .n = n};
+}
+
+void add_window_cases(const settings *s, problem_list *list) {
+  for (size_t i = 0; i < (s->size[1] ? 1 : 2); i++)
+    for (size_t j = 0; j < (s->shift < 0 ? 2 : 1); j++)
+      list->items[list->count++] = (problem){.op = KERN_OPERATOR_WINDOW,
+                                             .batch = or_default(s->size[0], i ? 10 : 1),
+                                             .n = or_default(s->size[1], 400),
+                                             .shift = s->shift >= 0 ? (uint32_t)s->shift
+                                                      : j           ? 15
+                                                                    : 12};
+}
+
+void add_requantize_cases(const settings *s, problem_list *list) {
+  const size_t caches[] = {or_default(kern_cpu()->l1d_bytes, 32 << 10),
+                           or_default(kern_cpu()->l2_bytes, 256 << 10)};
+  const kern_type type = s->type == KERN_TYPE_S8 ? KERN_TYPE_S8 : KERN_TYPE_U8;
+  const int32_t zero = type == KERN_TYPE_S8 ? 0 : 128;
+  const size_t channels = or_default(s->channels, 1);
+  for (size_t i = 0; i < (s->size[1] ? 1 : 2); i++)
+    for (kern_requantize_scheme scheme = KERN_REQUANTIZE_FP32; scheme <= KERN_REQUANTIZE_TFLITE; scheme++) {
+      if (s->scheme >= 0 && s->scheme != (int)scheme) continue;
+      const size_t fitting = or_default((caches[i] - 1024) / 5 / 16 * 16 / channels, 1) * channels;
+      list->items[list->count++] = (problem){.op = KERN_OPERATOR_REQUANTIZE,
+                                             .n = or_default(s->size[0] * s->size[1], fitting),
+                                             .requantize = {.scheme = scheme,
+                                                            .type = type,
+                                                            .scale = 0x1p-12,
+                                                            .channels = s->channels,
+                                                            .zero_point = zero,
+                                                            .clamp = true,
+                                                            .min = zero - 127,
+                                                            .max = zero + 126}};
+    }
+}
+
+problem given_layer(const settings *s) {
+  problem_list *list = checked_calloc(1, sizeof *list);
+  (s->outputs ? add_pointwise_layers : add_dwconv_layers)(s, list);
+  const problem p = list->items[0];
+  free(list);
+  if (problem_fault(&p)) usage_error("%s", problem_fault(&p));
+  return p;
+}
+
+void prepare_problem(const settings *s, problem *p) {
+  if (!problem_allocate(p, s->malloc_alignment ? PLACE_LIKE_MALLOC : PLACE_ALIGNED))
+    usage_error("%s", problem_fault(p));
+  problem_fill(p, &(rng){1});
+  /* Bytes below 128 mean the same signed or not, so every library can take its fastest type. */
+  if (p->layer.type == KERN_TYPE_S8)
+    for (size_t i = 0; i < p->input.bytes; i++) ((uint8_t *)p->input.data)[i] &= 0x7F;
+}
+
+workload workload_of(const problem *p) {
+  const operator_kit *kit = kit_of(p->op);
+  const layout out = problem_output_layout(p);
+  workload w = {.items = p->op == KERN_OPERATOR_RMAX ? (double)p->n : (double)out.rows * (double)out.length,
+                .bytes = (double)p->input.bytes + (double)p->output.bytes};
+  if (kit->multiply_adds) w.multiply_adds = w.items * (double)kit->multiply_adds(p);
+  FILE *name = checked_memory_stream(w.name, sizeof w.name);
+  fprintf(name, "%s/", kit->name);
+  kit->label(p, name);
+  fclose(name);
+  return w;
+}

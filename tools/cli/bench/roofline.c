@@ -1,0 +1,62 @@
+#include "cli/bench/roofline.h"
+
+#include <string.h>
+
+enum { CHAINS = 12, STEPS = 4096 };
+
+/* Defines name_peak, which does CHAINS * STEPS vector multiply-adds, and name_copy, which folds several
+ * input vectors into each output vector where the input is the larger. */
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define DEFINE_PROBES(name, width, attributes)                                                               \
+  typedef float name##_floats __attribute__((vector_size(width)));                                           \
+  typedef uint32_t name##_bits __attribute__((vector_size(width), aligned(4), may_alias));                   \
+  attributes static void name##_peak(void *state) {                                                          \
+    volatile float *seed = state;                                                                            \
+    const name##_floats factor = (name##_floats){0} + *seed;                                                 \
+    name##_floats sums[CHAINS];                                                                              \
+    _Pragma("GCC unroll 12") for (int i = 0; i < CHAINS; i++) sums[i] = factor + (float)i;                   \
+    for (int step = 0; step < STEPS; step++)                                                                 \
+      _Pragma("GCC unroll 12") for (int i = 0; i < CHAINS; i++) sums[i] = sums[i] * factor + factor;         \
+    _Pragma("GCC unroll 12") for (int i = 1; i < CHAINS; i++) sums[0] += sums[i];                            \
+    memcpy((float *)state + 1, &sums[0], width);                                                             \
+  }                                                                                                          \
+  attributes static void name##_copy(void *state) {                                                          \
+    const problem *p = state;                                                                                \
+    const name##_bits *from = p->input.data;                                                                 \
+    name##_bits *to = p->output.data;                                                                        \
+    const size_t inputs = p->input.bytes / (width), outputs = p->output.bytes / (width);                     \
+    size_t i = 0, o = 0;                                                                                     \
+    for (; o < outputs && inputs - i >= outputs - o + 3; o++, i += 4)                                        \
+      to[o] = from[i] ^ from[i + 1] ^ from[i + 2] ^ from[i + 3];                                             \
+    for (; o < outputs && i < inputs; o++, i++) to[o] = ~from[i];                                            \
+    for (; o < outputs; o++) to[o] = (name##_bits){1};                                                       \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+DEFINE_PROBES(baseline, 16, )
+#if defined(__x86_64__)
+DEFINE_PROBES(fma, 32, __attribute__((target("avx,fma"))))
+DEFINE_PROBES(avx512, 64, __attribute__((target("avx512f"))))
+#endif
+
+typedef struct {
+  void (*peak)(void *state), (*copy)(void *state);
+  int lanes;
+} probes;
+
+static probes widest(void) {
+#if defined(__x86_64__)
+  if (kern_cpu()->features & KERN_FEATURE_AVX512F) return (probes){avx512_peak, avx512_copy, 16};
+  if (kern_cpu()->features & KERN_FEATURE_FMA3) return (probes){fma_peak, fma_copy, 8};
+#endif
+  return (probes){baseline_peak, baseline_copy, 4};
+}
+
+double roofline_peak(void) {
+  float state[1 + 16] = {0.5f};
+  contender c = {.run = widest().peak, .state = state};
+  measure(&c, 1, &(timing){.min_time = 0.05});
+  return (double)CHAINS * STEPS * widest().lanes / c.seconds;
+}
+
+contender roofline_copy(problem *p) { return (contender){.name = "copy", .run = widest().copy, .state = p}; }

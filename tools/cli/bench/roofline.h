@@ -1,0 +1,12 @@
+/* The least time that work could take on one core: the longer of copying its bytes and of its multiply-adds
+ * at the measured peak. */
+#pragma once
+
+#include "cli/bench/measure.h"
+#include "testkit/problem.h"
+
+/* f32 multiply-adds a second, on the widest vectors that the CPU has. */
+double roofline_peak(void);
+
+/* Reads the problem's input and writes its output, with no arithmetic to speak of. */
+contender roofline_copy(problem *p);

@@ -1,0 +1,27 @@
+/* Arithmetic as docs/arithmetic.md defines it, in double precision or exact integers. It shares no code with
+ * the library. */
+#pragma once
+
+#include "testkit/types.h"
+
+double clamp_double(double value, double min, double max);
+double element_at(const void *data, kern_type type, size_t index);
+
+/* round(x * scale), as the scheme does it. Exact wherever that can affect an 8-bit result. */
+int64_t reference_rescale(int32_t x, double scale, kern_requantize_scheme scheme);
+int32_t reference_requantize(int32_t x, double scale, const kern_requantize_desc *desc);
+/* With the problem's descriptor, and the scale of element `index`. */
+double requantized(const problem *p, int32_t x, size_t index);
+
+/* A sum of products, both exactly and as f32 would have it. */
+typedef struct {
+  double exact, magnitude;
+  float in_order;
+  size_t terms;
+} product_sum;
+
+void add_product(product_sum *s, double a, double b, float_order order);
+expectation clamped_sum(const product_sum *s, bool clamps, float min, float max);
+/* Starts a sum with the bias of a problem's `layer`, and ends one with its clamp or its requantization. */
+product_sum start_layer_sum(const problem *p, size_t channel, float_order order);
+expectation finish_layer_sum(const problem *p, const product_sum *s, size_t channel);

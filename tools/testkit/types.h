@@ -1,0 +1,48 @@
+/* One call of any operator, with its data: what `kern check`, `kern bench` and the tests all run. */
+#pragma once
+
+#include "testkit/buffer.h"
+#include "testkit/random.h"
+
+#include <kern/plugin.h>
+
+/* Set the description, then call problem_allocate. After that a problem must not be moved. */
+typedef struct {
+  kern_operator op;
+  kern_dwconv_desc layer; /* weights are in the layout that it says */
+  kern_pointwise_desc pointwise;
+  kern_requantize_desc requantize; /* a `channels` other than 0 asks for scales per channel */
+  size_t batch, height, width;     /* of a layer's input. The rows of window are its batch */
+  size_t n; /* elements of rmax and requantize, length of window, pixels of pointwise */
+  size_t hop;
+  uint32_t shift;
+  bool no_bias, has_residual;
+  bool in_place; /* window's input, or the residual, is in the output */
+
+  buffer input, weights, bias, scales, residual, output;
+} problem;
+
+/* The output is `rows` runs of `length` elements, `stride` apart. */
+typedef struct {
+  size_t rows, length, stride, element_size;
+  bool is_float;
+} layout;
+
+/* A problem made ready to run in one context. */
+typedef struct {
+  const problem *problem;
+  kern_context *ctx;
+  void *op; /* what the operator's create function made, if it has one */
+  const kern_kernel_info *kernel;
+} instance;
+
+/* What one output should be. */
+typedef struct {
+  double value, tolerance;
+  bool is_ordered; /* whether the order of its additions is documented... */
+  float in_order;  /* ...and gives this */
+} expectation;
+
+typedef enum { ORDER_ANY, ORDER_UNFUSED, ORDER_FUSED } float_order;
+
+static inline size_t or_default(size_t value, size_t fallback) { return value ? value : fallback; }
