@@ -1,4 +1,5 @@
 include(${PROJECT_SOURCE_DIR}/tools/cmake/Plugins.cmake)
+include(CheckCCompilerFlag)
 
 if(KERN_CPU_FAMILY STREQUAL "i386")
   set(sse -msse2 -mfpmath=sse) # x87 has no vectors, and would round differently
@@ -15,12 +16,20 @@ if(KERN_ARCH MATCHES "x86_64|i386")
 endif()
 
 if(KERN_ARCH STREQUAL "x86_64")
+  check_c_compiler_flag(-mavxvnni KERN_HAS_AVXVNNI) # from GCC 11 and clang 12
   set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mtune=haswell)
+  if(KERN_HAS_AVXVNNI)
+    kern_add_plugin(avxvnni -mavx2 -mfma -mavxvnni -mtune=haswell)
+  endif()
   kern_add_plugin(avx512 ${avx512})
   kern_add_plugin(avx512vnni ${avx512} -mavx512vnni)
 elseif(KERN_ARCH STREQUAL "aarch64")
   kern_add_plugin(neon -flax-vector-conversions)
   kern_add_plugin(neondot -flax-vector-conversions -march=armv8.2-a+dotprod)
+  check_c_compiler_flag(-march=armv8.2-a+i8mm KERN_HAS_I8MM) # from GCC 10 and clang 11
+  if(KERN_HAS_I8MM)
+    kern_add_plugin(neoni8mm -flax-vector-conversions -march=armv8.2-a+dotprod+i8mm)
+  endif()
 elseif(KERN_ARCH STREQUAL "arm")
   set(neon -flax-vector-conversions -marm)
   kern_add_plugin(neon ${neon} -march=armv7-a -mfpu=neon)
@@ -33,4 +42,5 @@ if(KERN_ARCH STREQUAL "x86_64") # measured: GCC then copies and spills less in t
   set_source_files_properties(dwconv/f32/3x3_tiles.c PROPERTIES COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
 endif()
 # On Arm, GCC would hoist loads until the tile spills.
-set_source_files_properties(conv/pointwise.c PROPERTIES COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
+set_source_files_properties(conv/f32.c conv/q8_pairs.c conv/q8_quads.c conv/q8_matrix.c
+  PROPERTIES COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:-fno-schedule-insns;-fno-tree-pre>")

@@ -59,19 +59,19 @@ target_compile_definitions(test_unload PRIVATE LIBRARY_PATH="$<TARGET_FILE:kern>
 target_link_libraries(test_unload PRIVATE kern_dep_cmocka ${CMAKE_DL_LIBS})
 add_test(NAME unload COMMAND test_unload)
 
-# The AVX-512 plugins once more, on SIMDe. Found first, they stand in for the real ones.
+# The plugins that a test machine may lack, once more, on SIMDe. Found first, they stand in for the real ones.
 find_path(KERN_SIMDE_INCLUDE simde/x86/avx512.h)
 if(KERN_ARCH STREQUAL "x86_64" AND KERN_SIMDE_INCLUDE AND NOT KERN_BUILD_FUZZERS AND NOT KERN_SANITIZE MATCHES thread)
   set(emulated ${CMAKE_CURRENT_BINARY_DIR}/emulated)
-  foreach(name IN ITEMS avx512 avx512vnni)
+  foreach(name IN ITEMS avxvnni avx512 avx512vnni)
     kern_compile_plugin(emulated_${name} ${name} ${emulated}       -O1 -DSIMD_COMPACT -Wno-psabi -flax-vector-conversions "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/plugins/emulated/avx512.h")
     target_link_libraries(emulated_${name} PRIVATE m)
     set_target_properties(emulated_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   endforeach()
   foreach(name IN ITEMS data dispatch kernel_names kernels paths)
-    add_test(NAME emulated_avx512_${name} COMMAND test_${name})
-    set_tests_properties(emulated_avx512_${name} PROPERTIES SKIP_RETURN_CODE 77
-      ENVIRONMENT "KERN_PLUGIN_PATH=${emulated};KERN_TEST_ONLY=avx512")
+    add_test(NAME emulated_${name} COMMAND test_${name})
+    set_tests_properties(emulated_${name} PROPERTIES SKIP_RETURN_CODE 77
+      ENVIRONMENT "KERN_PLUGIN_PATH=${emulated};KERN_TEST_ONLY=avx512,avxvnni;KERN_TEST_CASES=100")
   endforeach()
 endif()
 

@@ -10,7 +10,7 @@
 static bool takes(const kernel_table *table, const table_kernel *kernel, const kern_shape *shape) {
   const kern_kernel *code = &kernel->code;
   if (code->op != shape->op) return false;
-  if (find_operator(table->operators, code->op)->has_types && !(code->types & KERN_TYPE_BIT(shape->type)))
+  if (find_operator(table->operators, code->op)->types && !(code->types & KERN_TYPE_BIT(shape->type)))
     return false;
   return code->accepts == NULL || code->accepts(shape);
 }

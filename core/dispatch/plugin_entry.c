@@ -46,7 +46,7 @@ static const char *kernel_problem(const kern_plugin *entry, const operator_info 
   if (!is_valid_name(kernel.name, MAX_KERNEL_NAME)) return "has no valid name";
   if (kernel.op == 0) return "names no operator";
   if (op && !has_function(&kernel, op)) return "lacks the function of its operator";
-  if (op && op->has_types && kernel.types == 0) return "takes no types";
+  if (op && op->types && kernel.types == 0) return "takes no types";
   if ((kernel.pack == NULL) != (kernel.packed_size == NULL)) return "has only one of pack and packed_size";
   return names_kernel(entry, index, kernel.name) ? "has a duplicate name" : NULL;
 }

@@ -47,3 +47,10 @@ const char *kern_context_tuning(kern_context *ctx) {
 const char *kern_context_cache(kern_context *ctx) {
   return context_resolve(&ctx) == KERN_OK ? ctx->cache.in_words : NULL;
 }
+
+const kern_kernel_info *kern_kernel_for(kern_context *ctx, const kern_shape *shape) {
+  const operator_info *op = shape ? find_operator(operator_table, shape->op) : NULL;
+  if (op == NULL || (unsigned)shape->type > KERN_TYPE_U8 || (op->types && !(op->types & KERN_TYPE_BIT(shape->type))))
+    return NULL;
+  return context_resolve(&ctx) == KERN_OK ? &choose_kernel(&ctx->table, shape).kernel->info : NULL;
+}

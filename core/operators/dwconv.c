@@ -1,8 +1,8 @@
 #include "base/validate.h"
 #include "machine/float_mode.h"
 #include "operators/arithmetic.h"
-#include "operators/binding.h"
-#include "operators/geometry.h"
+#include "operators/ending.h"
+
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +10,7 @@
 struct kern_dwconv {
   binding bound;
   geometry geometry;
+  ending ending;
   /* Fast kernels leave out the taps on padding. With a denormal bias and flushes_results_only(), that differs
    * from adding zeros. So such a layer also gets a kernel that does add them; otherwise this is zero. */
   binding adds_padding;
@@ -85,7 +86,8 @@ kern_status kern_dwconv_create(kern_context *ctx, const kern_dwconv_desc *desc, 
   void *transposed = NULL;
   if (d.weight_layout == KERN_WEIGHTS_CHW) d.weights = transposed = transpose_to_hwc(&shape, d.weights);
   kern_dwconv *made = NULL;
-  const kern_status status = bind(ctx, &shape, d.kernel, (kern_constants){d.weights, d.bias, scales}, &made);
+  kern_status status = bind(ctx, &shape, d.kernel, (kern_constants){d.weights, d.bias, scales}, &made);
+  if (status == KERN_OK) status = ending_create(ctx, &shape, d.requantize, NULL, d.activation, &made->ending);
   free(transposed);
   free(scales);
   if (status != KERN_OK) {
@@ -98,7 +100,9 @@ kern_status kern_dwconv_create(kern_context *ctx, const kern_dwconv_desc *desc, 
 }
 
 void kern_dwconv_destroy(kern_dwconv *op) {
-  if (op) free(op->adds_padding.constants);
+  if (op == NULL) return;
+  free(op->adds_padding.constants);
+  ending_destroy(&op->ending);
   binding_destroy((binding *)op);
 }
 
@@ -110,6 +114,7 @@ kern_status kern_dwconv_output_size(const kern_dwconv *op, size_t height, size_t
 
 typedef struct {
   const binding *bound;
+  const ending *ending;
   rectangle first_image;
   uint64_t work;
   kern_path usual, when_cold; /* the same unless loads are to be timed */
@@ -118,6 +123,7 @@ typedef struct {
 static kern_status describe_call(const kern_dwconv *op, size_t height, size_t width, const void *input,
                                  void *output, dwconv_call *call) {
   call->bound = op->adds_padding.constants && flushes_results_only() ? &op->adds_padding : &op->bound;
+  call->ending = &op->ending;
   rectangle *image = &call->first_image;
   image->shape = &call->bound->shape;
   image->constants = call->bound->constants;
@@ -167,7 +173,29 @@ static const kern_path *path_for(const dwconv_call *call, const rectangle *r) {
   return cache_probe_misses(&call->bound->ctx->cache, bytes) ? &call->when_cold : &call->usual;
 }
 
-static void run_part(void *call, const rectangle *part) { path_for(call, part)->kernel->dwconv(part); }
+typedef struct {
+  const kern_kernel *kernel;
+  const ending *ending;
+} activated_job;
+
+static void run_and_activate(void *argument, const rectangle *piece) {
+  const activated_job *job = argument;
+  job->kernel->dwconv(piece);
+  ending_activate(job->ending, piece, 0, piece->shape->output_channels);
+}
+
+static void run_part(void *argument, const rectangle *part) {
+  enum { LEAST_ROWS = 6 }; /* a kernel starts each piece by loading the rows above it */
+  const dwconv_call *call = argument;
+  activated_job job = {path_for(call, part)->kernel, call->ending};
+  if (job.ending->activate == NULL) {
+    job.kernel->dwconv(part);
+    return;
+  }
+  const size_t pixels = PIECE_BYTES / type_size(part->shape->type) / part->shape->output_channels;
+  const size_t least = part->output_height > 1 ? LEAST_ROWS * part->output_width : 0;
+  for_each_piece(part, max_size(pixels, least), run_and_activate, &job);
+}
 
 kern_status kern_dwconv_run(const kern_dwconv *op, size_t batch, size_t height, size_t width,
                             const void *input, void *output) {

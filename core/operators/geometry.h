@@ -45,6 +45,9 @@ kern_status geometry_output_size(const geometry *g, size_t height, size_t width,
 
 static inline bool is_empty(const rectangle *r) { return r->output_height == 0 || r->output_width == 0; }
 
+/* Whether each row of outputs starts where the one before it ends. */
+static inline bool has_dense_rows(const rectangle *r) { return r->output_row_stride == r->output_width * r->output_pixel_stride; }
+
 /* For `batch` images like this one, which is not empty: that both tensors exist, fit and are apart. */
 kern_status geometry_check_tensors(const rectangle *image, size_t batch, size_t *output_bytes);
 

@@ -41,13 +41,11 @@ kern_status scales_check(const kern_requantize_desc *desc, const char *prefix, k
   TRY(check_in_type(prefix, "max", shape->output_max, desc->type));
   if (shape->output_min > shape->output_max)
     return REFUSE("%smin is %d; it must not exceed %smax, %d", prefix, desc->min, prefix, desc->max);
-  shape->rounding = desc->scheme == KERN_REQUANTIZE_FP32      ? KERN_ROUNDING_FLOAT
-                    : desc->scheme == KERN_REQUANTIZE_PRECISE ? KERN_ROUNDING_ONCE
-                                                              : KERN_ROUNDING_TWICE;
+  shape->rounding = rounding_of(desc->scheme);
   return KERN_OK;
 }
 
-static kern_scale to_fixed_point(double scale, kern_requantize_scheme scheme) {
+kern_scale to_fixed_point(double scale, kern_requantize_scheme scheme) {
   const float narrow = (float)scale;
   int exponent = 0;
   int64_t multiplier =

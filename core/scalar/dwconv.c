@@ -2,15 +2,6 @@
 
 enum { MAX_LANES = 4 };
 
-/* Where tap (ky, kx) of output (y, x) is in the input; false in the padding. Before the edge, positions wrap
- * around to huge values. */
-INLINE bool locate(const kern_dwconv_args *a, size_t y, size_t x, size_t ky, size_t kx, size_t *offset) {
-  const size_t row = y * a->shape->stride_height + ky * a->shape->dilation_height - a->pad_top;
-  const size_t column = x * a->shape->stride_width + kx * a->shape->dilation_width - a->pad_left;
-  *offset = row * a->input_row_stride + column * a->input_pixel_stride;
-  return row < a->input_height && column < a->input_width;
-}
-
 /* These compute `lanes` channels of one pixel, from channel `c`. */
 INLINE void pixel_f32(const kern_dwconv_args *a, size_t y, size_t x, size_t c, size_t lanes, bool is_3x3) {
   const kern_shape *shape = a->shape;
@@ -77,12 +68,12 @@ static bool accepts_3x3(const kern_shape *shape) {
 }
 
 #define DWCONV(name) sizeof(kern_kernel), name, KERN_OPERATOR_DWCONV
-#define F32 KERN_TYPE_BIT(KERN_TYPE_F32)
 
-const kern_kernel scalar_dwconv_f32 = {DWCONV("dwconv_f32"), F32, .dwconv = any_f32};
-const kern_kernel scalar_dwconv_f32_3x3_c2 = {DWCONV("dwconv_f32_3x3_c2"), F32, .priority = 1,
+
+const kern_kernel scalar_dwconv_f32 = {DWCONV("dwconv_f32"), F32_TYPE, .dwconv = any_f32};
+const kern_kernel scalar_dwconv_f32_3x3_c2 = {DWCONV("dwconv_f32_3x3_c2"), F32_TYPE, .priority = 1,
                                               .accepts = accepts_3x3, .dwconv = f32_3x3_c2};
-const kern_kernel scalar_dwconv_f32_3x3_c4 = {DWCONV("dwconv_f32_3x3_c4"), F32, .priority = 2,
+const kern_kernel scalar_dwconv_f32_3x3_c4 = {DWCONV("dwconv_f32_3x3_c4"), F32_TYPE, .priority = 2,
                                               .accepts = accepts_3x3, .dwconv = f32_3x3_c4};
 const kern_kernel scalar_dwconv_q8 = {
-    DWCONV("dwconv_q8"), KERN_TYPE_BIT(KERN_TYPE_S8) | KERN_TYPE_BIT(KERN_TYPE_U8), .dwconv = any_q8};
+    DWCONV("dwconv_q8"), Q8_TYPES, .dwconv = any_q8};

@@ -17,5 +17,5 @@ static void requantize(const kern_requantize_args *args) {
 }
 
 const kern_kernel scalar_requantize = {sizeof(kern_kernel), "requantize", KERN_OPERATOR_REQUANTIZE,
-                                       KERN_TYPE_BIT(KERN_TYPE_S8) | KERN_TYPE_BIT(KERN_TYPE_U8),
+                                       Q8_TYPES,
                                        .requantize = requantize};

@@ -22,21 +22,50 @@ INLINE int64_t clamp_integer(int64_t value, int64_t low, int64_t high) {
   return value < low ? low : value > high ? high : value;
 }
 
-/* The byte that stands for `x`, in either output type. */
-INLINE uint8_t requantize_one(int32_t x, const kern_scale *scale, const kern_shape *shape) {
-  int64_t y = 0;
-  if (shape->rounding == KERN_ROUNDING_FLOAT) {
-    float scaled = (float)x * scale->scale;
-    scaled = scaled < -512 ? -512 : scaled > 512 ? 512 : scaled;
-    const float rounded = scaled + 0x1.8p23f; /* floats of this size are whole numbers */
-    y = (int32_t)rounded - 0xC00000;
-  } else {
-    int64_t offset = INT64_C(1) << (scale->shift - 1);
-    if (shape->rounding == KERN_ROUNDING_ONCE)
-      offset -= x < 0;
-    else if (scale->shift > 31)
-      offset += x < 0 ? -(1 << 30) : 1 << 30; /* both roundings in one */
-    y = ((int64_t)x * scale->multiplier + offset) >> scale->shift;
-  }
+INLINE int32_t round_to_even(float x) {
+  x = x < -512 ? -512 : x > 512 ? 512 : x; /* past this, any output saturates */
+  const float rounded = x + 0x1.8p23f;     /* floats of this size are whole numbers */
+  return (int32_t)rounded - 0xC00000;
+}
+
+INLINE int64_t rescale(int32_t x, const kern_scale *scale, kern_rounding rounding) {
+  if (rounding == KERN_ROUNDING_FLOAT) return round_to_even((float)x * scale->scale);
+  int64_t offset = INT64_C(1) << (scale->shift - 1);
+  if (rounding == KERN_ROUNDING_ONCE)
+    offset -= x < 0;
+  else if (scale->shift > 31)
+    offset += x < 0 ? -(1 << 30) : 1 << 30; /* both roundings in one */
+  return ((int64_t)x * scale->multiplier + offset) >> scale->shift;
+}
+
+/* The byte that stands for `y`, in either output type. */
+INLINE uint8_t output_byte(int64_t y, const kern_shape *shape) {
   return (uint8_t)clamp_integer(y + shape->output_zero_point, shape->output_min, shape->output_max);
 }
+
+INLINE uint8_t requantize_one(int32_t x, const kern_scale *scale, const kern_shape *shape) {
+  return output_byte(rescale(x, scale, shape->rounding), shape);
+}
+
+INLINE int32_t byte_at(const void *bytes, size_t index, kern_type type) {
+  return type == KERN_TYPE_S8 ? ((const int8_t *)bytes)[index] : ((const uint8_t *)bytes)[index];
+}
+
+INLINE float prelu(float x, float slope) { return x < 0 ? x * slope : x; }
+
+INLINE float hard_swish_f32(float x) {
+  const float sixth = 1.0f / 6, gate = multiply_add(0.5f, x, sixth);
+  return x * (gate < 0 ? 0 : gate > 1 ? 1 : gate);
+}
+
+/* Where tap (ky, kx) of output (y, x) is in the input; false in the padding. Before the edge, positions wrap
+ * around to huge values. */
+INLINE bool locate(const kern_dwconv_args *a, size_t y, size_t x, size_t ky, size_t kx, size_t *offset) {
+  const size_t row = y * a->shape->stride_height + ky * a->shape->dilation_height - a->pad_top;
+  const size_t column = x * a->shape->stride_width + kx * a->shape->dilation_width - a->pad_left;
+  *offset = row * a->input_row_stride + column * a->input_pixel_stride;
+  return row < a->input_height && column < a->input_width;
+}
+
+#define F32_TYPE KERN_TYPE_BIT(KERN_TYPE_F32)
+#define Q8_TYPES (KERN_TYPE_BIT(KERN_TYPE_S8) | KERN_TYPE_BIT(KERN_TYPE_U8))

@@ -127,11 +127,29 @@ KERN_API kern_status kern_requantize(const kern_requantizer *op, size_t n, const
                                      void *output);
 KERN_API void kern_requantizer_destroy(kern_requantizer *op);
 
+/* ---- Activations other than a clamp, for both convolutions. ---- */
+
+typedef enum {
+  KERN_ACTIVATION_NONE = 0,
+  KERN_ACTIVATION_PRELU,     /* x, or x * slope where x is negative */
+  KERN_ACTIVATION_HARD_SWISH /* x * clamp(x / 6 + 0.5, 0, 1) */
+} kern_activation;
+
+/* In a quantized layer the activation takes the finished 8-bit value, as an operator of its own would. */
+typedef struct {
+  size_t struct_size;
+  kern_activation kind;
+  const void *slopes; /* PRELU: one for each output channel, of the layer's type; copied at creation */
+  /* S8 and U8 only. The input's zero point is that of the step before. */
+  double input_scale, slope_scale, output_scale;
+  int32_t slope_zero_point, output_zero_point;
+} kern_activation_desc;
+
 /* ---- Depthwise convolution, NHWC. ---- */
 
 /* SAME: the odd pixel goes to the bottom or right. */
 typedef enum { KERN_PADDING_EXPLICIT = 0, KERN_PADDING_SAME } kern_padding;
-/* HWC is TFLite's layout; CHW is ONNX's and PyTorch's. */
+/* HWC is TFLite's layout; CHW is ONNX's and PyTorch's. Dense weights have the output channel before either. */
 typedef enum { KERN_WEIGHTS_HWC = 0, KERN_WEIGHTS_CHW } kern_weight_layout;
 
 typedef struct {
@@ -151,6 +169,7 @@ typedef struct {
   int32_t input_zero_point, weight_zero_point; /* S8 and U8 only, as is: */
   const kern_requantize_desc *requantize;
   const char *kernel; /* force a kernel by the name `kern info` lists; NULL: the best */
+  const kern_activation_desc *activation; /* or NULL. For F32, instead of the clamp */
 } kern_dwconv_desc;
 
 typedef struct kern_dwconv kern_dwconv;
@@ -160,6 +179,49 @@ KERN_API kern_status kern_dwconv_output_size(const kern_dwconv *op, size_t heigh
 KERN_API kern_status kern_dwconv_run(const kern_dwconv *op, size_t batch, size_t height, size_t width,
                                      const void *input, void *output);
 KERN_API void kern_dwconv_destroy(kern_dwconv *op);
+
+/* ---- Dense convolution, NHWC: activation(bias + input * weights + residual). A fully connected layer is
+ * a 1x1 convolution on one row of pixels. ---- */
+
+/* How a quantized convolution adds its residual. The convolution is first requantized to 8 bits, and the
+ * two are then added as by an operator of its own, in the scheme of `requantize`. */
+typedef struct {
+  size_t struct_size;
+  double convolution_scale, residual_scale, sum_scale; /* what one step of each stands for */
+  int32_t residual_zero_point, sum_zero_point;
+  int32_t min, max; /* of the sum... */
+  size_t clamp;     /* ...if this is not 0 */
+} kern_residual_desc;
+
+/* Fields that kern_dwconv_desc has too mean the same. */
+typedef struct {
+  size_t struct_size;
+  kern_type type;
+  size_t input_channels, output_channels;
+  uint32_t kernel_height, kernel_width;
+  uint32_t stride_height, stride_width, dilation_height, dilation_width;
+  kern_padding padding;
+  uint32_t pad_top, pad_left, pad_bottom, pad_right;
+  kern_weight_layout weight_layout; /* [output][y][x][input], or for CHW [output][input][y][x] */
+  const void *weights, *bias;
+  size_t input_pixel_stride, output_pixel_stride, residual_pixel_stride;
+  bool clamp;
+  float min, max;
+  int32_t input_zero_point, weight_zero_point;
+  const kern_requantize_desc *requantize;
+  const kern_residual_desc *residual; /* S8 and U8 only: set it if, and only if, calls have a residual */
+  const kern_activation_desc *activation;
+  const char *kernel;
+} kern_conv_desc;
+
+typedef struct kern_conv kern_conv;
+KERN_API kern_status kern_conv_create(kern_context *ctx, const kern_conv_desc *desc, kern_conv **op);
+KERN_API kern_status kern_conv_output_size(const kern_conv *op, size_t height, size_t width,
+                                           size_t *output_height, size_t *output_width);
+/* `residual` has the output's shape. It may be NULL, or `output` itself with the same pixel stride. */
+KERN_API kern_status kern_conv_run(const kern_conv *op, size_t batch, size_t height, size_t width,
+                                   const void *input, const void *residual, void *output);
+KERN_API void kern_conv_destroy(kern_conv *op);
 
 /* ---- Pointwise (1x1) convolution in f32: clamp(bias + residual + input * weights). ---- */
 
@@ -239,7 +301,20 @@ typedef enum {
   KERN_OPERATOR_WINDOW,
   KERN_OPERATOR_REQUANTIZE,
   KERN_OPERATOR_DWCONV,
-  KERN_OPERATOR_POINTWISE
+  KERN_OPERATOR_POINTWISE,
+  KERN_OPERATOR_CONV,
+  /* These have no public function. They end convolutions, and are the other steps of a model. */
+  KERN_OPERATOR_ADD,
+  KERN_OPERATOR_SUBTRACT,
+  KERN_OPERATOR_MULTIPLY,
+  KERN_OPERATOR_PRELU,
+  KERN_OPERATOR_HARD_SWISH,
+  KERN_OPERATOR_LOGISTIC,
+  KERN_OPERATOR_TANH,
+  KERN_OPERATOR_SOFTMAX,
+  KERN_OPERATOR_LOOKUP,
+  KERN_OPERATOR_QUANTIZE,
+  KERN_OPERATOR_DEQUANTIZE
 } kern_operator;
 
 #define KERN_TYPE_BIT(type) (1u << (type))
@@ -259,7 +334,7 @@ typedef struct {
   const char *name; /* "<plugin>.<kernel>" */
   const char *plugin;
   kern_operator op;
-  uint32_t types; /* of KERN_TYPE_BIT, for dwconv and requantize */
+  uint32_t types; /* of KERN_TYPE_BIT; rmax, window and pointwise have none */
   int32_t priority;
   uint32_t flags; /* of kern_kernel_flag */
 } kern_kernel_info;
@@ -271,6 +346,7 @@ KERN_API const kern_kernel_info *kern_rmax_kernel(kern_context *ctx);
 KERN_API const kern_kernel_info *kern_window_kernel(kern_context *ctx, uint32_t shift);
 KERN_API const kern_kernel_info *kern_requantizer_kernel(const kern_requantizer *op);
 KERN_API const kern_kernel_info *kern_dwconv_kernel(const kern_dwconv *op);
+KERN_API const kern_kernel_info *kern_conv_kernel(const kern_conv *op);
 KERN_API const kern_kernel_info *kern_pointwise_kernel(const kern_pointwise *op);
 
 /* The path of a call: the kernel whose loops would compute one such image, now. `*reason`, if wanted, says
@@ -280,6 +356,7 @@ KERN_API const kern_kernel_info *kern_pointwise_kernel(const kern_pointwise *op)
 KERN_API const kern_kernel_info *kern_dwconv_path(const kern_dwconv *op, size_t height, size_t width,
                                                   const void *input, const void *output, const char **reason);
 /* Why dispatch chose that operator's kernel, in a sentence. */
+KERN_API const char *kern_conv_reason(const kern_conv *op);
 KERN_API const char *kern_pointwise_reason(const kern_pointwise *op);
 
 KERN_API const char *kern_context_cache(kern_context *ctx); /* how it tells warm from cold, in words */

@@ -35,11 +35,13 @@ extern "C" {
 #define KERN_LEVEL_AVX 500
 #define KERN_LEVEL_FMA3 600
 #define KERN_LEVEL_AVX2 700
+#define KERN_LEVEL_AVXVNNI 750
 #define KERN_LEVEL_AVX512 800
 #define KERN_LEVEL_AVX512VNNI 900
 #define KERN_LEVEL_NEON 200
 #define KERN_LEVEL_NEONFMA 300
 #define KERN_LEVEL_NEONDOT 400
+#define KERN_LEVEL_NEONI8MM 500
 #define KERN_LEVEL_CUSTOM 10000 /* above all that kern ships */
 
 /* How an int32_t x becomes y, before the zero point and the clamp. With t = x * multiplier, in 64 bits: */
@@ -53,22 +55,22 @@ typedef enum {
 typedef struct {
   kern_operator op;
   kern_type type;
-  size_t input_channels;  /* dwconv, pointwise */
-  size_t output_channels; /* the same; for requantize, the number of scales */
+  size_t input_channels;  /* convolutions */
+  size_t output_channels; /* the same; for requantize and elementwise operators, the number of scales */
   uint32_t shift;         /* window */
 
-  /* dwconv */
-  uint32_t multiplier;
+  /* dwconv and conv */
+  uint32_t multiplier; /* dwconv only */
   uint32_t kernel_height, kernel_width;
   uint32_t stride_height, stride_width, dilation_height, dilation_width;
   uint32_t max_pad_height, max_pad_width; /* no call reaches further past an edge of its input */
   int32_t input_zero_point, weight_zero_point;
   bool finite_weights; /* if so, leaving out a tap on the padding equals multiplying by zero */
 
-  /* F32 dwconv and pointwise: the clamp, which a NaN passes through. Infinite if there is none. */
+  /* F32: the clamp, which a NaN passes through. Infinite if there is none. */
   float min, max;
 
-  /* requantize and quantized dwconv */
+  /* S8 and U8 */
   kern_rounding rounding;
   bool large_scales; /* some scale is 0.5 or more: its shift is below 32, and y may exceed 32 bits */
   int32_t output_zero_point, output_min, output_max;
@@ -83,7 +85,8 @@ typedef struct {
 
 /* An operator's constants. Arrays that the operator has are never NULL. */
 typedef struct {
-  /* dwconv: [kernel_height][kernel_width][output_channels]. pointwise: [output_channels][input_channels]. */
+  /* dwconv: [kernel_height][kernel_width][output_channels]. pointwise: [output_channels][input_channels].
+   * conv: [output_channels][kernel_height][kernel_width][input_channels]. */
   const void *weights;
   const void *bias;         /* float or int32_t per output channel */
   const kern_scale *scales; /* per output channel */
@@ -137,6 +140,49 @@ typedef struct {
   size_t input_pixel_stride, residual_pixel_stride, output_pixel_stride;
 } kern_pointwise_args;
 
+/* Since 1.2. A conv kernel may use 44 KiB of stack. Its f32 sum starts from the bias, and adds the taps in
+ * the order of the weights. For S8 and U8 it just requantizes, and the host does the rest. */
+typedef struct {
+  size_t struct_size;
+  kern_dwconv_args image;            /* the shape, the constants and the rectangle; pointers are to channel 0 */
+  size_t channel_begin, channel_end; /* as for pointwise */
+  /* F32 only. NULL, or added after the last tap. May equal the output, with the same strides. */
+  const float *residual;
+  size_t residual_row_stride, residual_pixel_stride;
+  kern_activation activation; /* F32 only. It comes last, and takes the place of the clamp */
+  const float *slopes;
+} kern_conv_args;
+
+/* Since 1.2. Each output depends on the element of `a`, and perhaps of `b`, at its place. Unless stated, all
+ * three have the shape's type. A quantized a stands for a - input_zero_point, and b for b - weight_zero_point;
+ * y gets the output's zero point and clamp. rescale(x, i) applies scale i in the shape's rounding.
+ *
+ *               F32, with no fused multiply-add      S8 and U8
+ *   ADD         clamp(a + b)                         FLOAT: y = a * scale 0 + b * scale 1, to nearest even. Else
+ *                                                    y = rescale(rescale(a << 20, 0) + rescale(b << 20, 1), 2),
+ *                                                    where scales 0 and 1 are at most 0.5
+ *   SUBTRACT    clamp(a - b)                         the same, with a minus
+ *   MULTIPLY    clamp(a * b)                         y = rescale(a * b, 0)
+ *   PRELU       a < 0 ? a * b : a                    y = a < 0 ? rescale(a * b, 1) : rescale(a, 0)
+ *   HARD_SWISH  a * clamp(a * (1.0f / 6) + 0.5, 0, 1)
+ *   LOGISTIC, TANH   within 2^-21 absolutely, and 2^-16 relatively
+ *   SOFTMAX     of each row, which `b` has the maximum of in its first element; docs/arithmetic.md has the steps
+ *   LOOKUP                                           b is one table of 256 bytes, and the output is b[(uint8_t)a]
+ *   QUANTIZE                                         a is F32; y = a / scale 0, ties away from zero; NaN gives 0
+ *   DEQUANTIZE                                       the output is F32: a * scale 0
+ *
+ * The constants have KERN_ELEMENTWISE_SCALES scales, whether or not they are used. */
+#define KERN_ELEMENTWISE_SCALES 3
+typedef struct {
+  size_t struct_size;
+  const kern_shape *shape;
+  const void *constants;
+  size_t rows, length;
+  const void *a, *b;
+  void *output;                             /* may equal an input of its type, with the same stride */
+  size_t a_stride, b_stride, output_stride; /* from row to row; an input's may be 0 */
+} kern_elementwise_args;
+
 typedef enum { KERN_VENDOR_OTHER = 0, KERN_VENDOR_INTEL, KERN_VENDOR_AMD } kern_vendor;
 
 /* What a kernel may size its loops by, and a rule may choose by. Since 1.2. Where the system does not tell,
@@ -158,7 +204,7 @@ typedef struct kern_kernel {
   size_t struct_size;
   const char *name; /* 1..63 of a-z, A-Z, 0-9, '_' and '-', unique in the plugin */
   kern_operator op; /* a host leaves out the kernels of operators that it does not know */
-  uint32_t types;   /* dwconv and requantize: the KERN_TYPE_BITs it takes */
+  uint32_t types;   /* the KERN_TYPE_BITs it takes; ignored for rmax, window and pointwise */
   int32_t priority; /* the highest that accepts a shape wins; among equals, the first found */
   uint32_t flags;   /* of kern_kernel_flag */
 
@@ -185,6 +231,10 @@ typedef struct kern_kernel {
    * perhaps on parts of the rectangle. `cold` says that the image is probably not in the caches. It must not
    * read the tensors. An older host just calls this kernel's `dwconv`. */
   kern_path (*select_dwconv)(const kern_dwconv_args *args, const kern_machine *machine, bool cold);
+
+  /* Since 1.2: the functions of the later operators. */
+  void (*conv)(const kern_conv_args *args);
+  void (*elementwise)(const kern_elementwise_args *args); /* ADD to DEQUANTIZE */
 } kern_kernel;
 
 /* Keeps a former name working. Since 1.2. */
@@ -212,6 +262,8 @@ typedef struct {
 /* For tools that test kernels; a plugin does not call it. The kernel behind what kern_kernel_at() lists, in
  * this release's layout. It lives as long as the context. */
 KERN_API const kern_kernel *kern_kernel_code(const kern_kernel_info *info);
+/* Likewise for tools: the kernel that dispatch chooses for a shape. NULL for an unknown operator or type. */
+KERN_API const kern_kernel_info *kern_kernel_for(kern_context *ctx, const kern_shape *shape);
 
 #define KERN_NOTE_OWNER "kern"
 #define KERN_NOTE_TYPE 1

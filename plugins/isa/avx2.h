@@ -16,3 +16,7 @@ USE(dwconv_q8_3x3_asm_warm, "dwconv/q8/3x3_pairs_avx2.c")
 USE(dwconv_q8_3x3_asm_streamed, "dwconv/q8/3x3_pairs_avx2.c")
 ALIAS("dwconv_q8_3x3_lean", dwconv_q8_3x3_asm)
 #endif
+
+USE(conv_q8, "conv/q8_pairs.c")
+USE(lookup, "elementwise/lookup.c")
+#include "isa/elementwise.h"

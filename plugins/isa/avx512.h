@@ -6,7 +6,8 @@ USE(window, "window/window.c")
 USE(window_shift12, "window/window.c")
 USE(window_shift15, "window/window.c")
 USE(requantize, "requantize/requantize.c")
-USE(pointwise, "conv/pointwise.c")
+USE(conv_f32, "conv/f32.c")
+USE(pointwise, "conv/f32.c")
 
 USE(dwconv_f32, "dwconv/f32/staged.c")
 USE(dwconv_f32_row, "dwconv/select/f32_row.c")
@@ -25,3 +26,7 @@ ALIAS("dwconv_f32_3x3_narrow", dwconv_f32_3x3_tiles)
 USE(dwconv_q8, "dwconv/q8/staged_pairs.c")
 USE(dwconv_q8_3x3, "dwconv/q8/3x3_pairs.c")
 USE(dwconv_q8_row, "dwconv/q8/row.c")
+
+USE(conv_q8, "conv/q8_pairs.c")
+USE(lookup, "elementwise/lookup.c")
+#include "isa/elementwise.h"

@@ -16,3 +16,5 @@ USE(dwconv_q8_quads_tall, "dwconv/q8/tall_vnni.c")
 USE(dwconv_q8_quads_tall_streamed, "dwconv/q8/tall_vnni.c")
 HALF_WIDTH("dwconv/q8/tall_vnni.c")
 ALIAS("dwconv_q8_stacked", dwconv_q8_quads)
+
+USE(conv_q8_dot, "conv/q8_quads.c")

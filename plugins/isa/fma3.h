@@ -2,7 +2,8 @@
 PLUGIN("fma3", KERN_FEATURE_AVX | KERN_FEATURE_FMA3)
 
 USE(rmax, "rmax/rmax.c")
-USE(pointwise, "conv/pointwise.c")
+USE(conv_f32, "conv/f32.c")
+USE(pointwise, "conv/f32.c")
 
 USE(dwconv_f32, "dwconv/f32/staged.c")
 USE(dwconv_f32_row, "dwconv/select/f32_row.c")

@@ -1,7 +1,8 @@
 /* Adds the fused multiply-add to 32-bit Arm. */
 PLUGIN("neonfma", KERN_FEATURE_NEON_FMA)
 
-USE(pointwise, "conv/pointwise.c")
+USE(conv_f32, "conv/f32.c")
+USE(pointwise, "conv/f32.c")
 
 USE(dwconv_f32, "dwconv/f32/staged.c")
 USE(dwconv_f32_row, "dwconv/select/f32_row.c")

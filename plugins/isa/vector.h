@@ -8,7 +8,8 @@ PLUGIN("vector", 0)
 USE(rmax, "rmax/rmax.c")
 USE(window, "window/window.c")
 USE(requantize, "requantize/requantize.c")
-USE(pointwise, "conv/pointwise.c")
+USE(conv_f32, "conv/f32.c")
+USE(pointwise, "conv/f32.c")
 
 USE(dwconv_f32, "dwconv/f32/staged.c")
 USE(dwconv_f32_row, "dwconv/select/f32_row.c")
@@ -21,3 +22,6 @@ ALIAS("dwconv_f32_3x3", dwconv_f32_3x3_tiles)
 ALIAS("dwconv_f32_3x3_narrow", dwconv_f32_3x3_tiles)
 
 USE(dwconv_q8, "dwconv/q8/staged_pairs.c")
+
+USE(conv_q8, "conv/q8_pairs.c")
+#include "isa/elementwise.h"

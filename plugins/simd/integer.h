@@ -13,6 +13,8 @@
  *   q_scale_set(s, lane, scale, shape)
  *   q_rescale(x, s, rounding, large)  y, exact wherever it can affect the clamped result
  *   q_narrow(a, b, c, d, bounds)      four vectors of y to output bytes, in the ISA's own order...
+ *   q_to_words(y), q_words_to_bytes(words, count, most, shape, bytes)
+ *                                     the same in two steps, which leave out what the shape does not need
  *   q_in_order(bytes)                 ...which this undoes for four consecutive vectors,
  *   q_store_blocks(p, q, bytes)       and this for the two planes of two blocks */
 #pragma once
@@ -78,6 +80,43 @@ INLINE int64_t q_rounding_offset(uint32_t shift, kern_rounding rounding, bool ne
 #else
 #  include "simd/portable_integer.h"
 #endif
+
+#ifndef SIMD_X86
+typedef struct {
+  vi32 y[4];
+} q_words;
+
+INLINE q_words q_to_words(const vi32 y[4]) { return (q_words){{y[0], y[1], y[2], y[3]}}; }
+
+INLINE void q_words_to_bytes(q_words *words, size_t count, size_t most, const kern_shape *shape, vu8 *bytes) {
+  const q_bounds bounds = q_bounds_of(shape);
+  UNROLLED_UP_TO (i, count, most) bytes[i] = q_narrow(words[i].y[0], words[i].y[1], words[i].y[2], words[i].y[3], &bounds);
+}
+#endif
+
+/* The sum of `count` unsigned bytes, each first flipped by `flip`. It may read up to 15 more. */
+INLINE uint32_t q_sum_of_bytes(const char *from, size_t count, uint8_t flip) {
+  typedef uint8_t chunk __attribute__((vector_size(16)));
+  typedef uint32_t sums __attribute__((vector_size(16)));
+  static const uint8_t keep[32] = {255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255};
+  sums sum = {0};
+  for (size_t i = 0; i < count; i += sizeof(chunk)) {
+    const chunk bytes = (SIMD_LOAD(chunk, from + i) ^ flip) & SIMD_LOAD(chunk, keep + 16 - min_size(count - i, 16));
+#if defined(SIMD_X86)
+    sum += (sums)_mm_sad_epu8((__m128i)bytes, _mm_setzero_si128());
+#elif defined(SIMD_NEON)
+    sum = vpadalq_u16(sum, vpaddlq_u8(bytes));
+#else
+    const sums pairs = ((sums)bytes & 0x00FF00FF) + ((sums)bytes >> 8 & 0x00FF00FF);
+    sum += (pairs & 0xFFFF) + (pairs >> 16);
+#endif
+  }
+#ifdef SIMD_X86
+  return sum[0] + sum[2];
+#else
+  return sum[0] + sum[1] + sum[2] + sum[3];
+#endif
+}
 
 INLINE const q_scale *q_scale_at(const void *first, size_t index, size_t size) {
   return (const q_scale *)((const char *)first + index * size);

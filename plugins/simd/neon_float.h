@@ -34,3 +34,7 @@ typedef bool nan_record;
 INLINE nan_record no_nans(void) { return false; }
 INLINE nan_record f_record_nans(nan_record r, vf32 a, vf32 b) { return (void)a, (void)b, r; }
 INLINE bool holds_nan(nan_record r) { return r; }
+
+INLINE vf32 f_mul(vf32 a, vf32 b) { return vmulq_f32(a, b); }
+INLINE vf32 f_sub(vf32 a, vf32 b) { return vsubq_f32(a, b); }
+INLINE vf32 f_prelu(vf32 x, vf32 slope) { return vbslq_f32(vcltq_f32(x, f_splat(0)), f_mul(x, slope), x); }

@@ -3,12 +3,6 @@
 
 #define SIMD_ARITHMETIC 0
 
-typedef int32_t lane_mask __attribute__((vector_size(SIMD_BYTES)));
-
-INLINE vf32 f_select(lane_mask mask, vf32 yes, vf32 no) {
-  return (vf32)(((lane_mask)yes & mask) | ((lane_mask)no & ~mask));
-}
-
 INLINE vf32 f_splat(float value) { return (vf32){value, value, value, value}; }
 INLINE vf32 f_add(vf32 a, vf32 b) { return a + b; }
 INLINE vf32 f_max(vf32 a, vf32 b) { return f_select(a > b, a, b); }
@@ -30,3 +24,7 @@ INLINE nan_record f_record_nans(nan_record r, vf32 a, vf32 b) {
   return r | (a != a) | (b != b); // NOLINT(misc-redundant-expression)
 }
 INLINE bool holds_nan(nan_record r) { return r[0] | r[1] | r[2] | r[3]; }
+
+INLINE vf32 f_mul(vf32 a, vf32 b) { return a * b; }
+INLINE vf32 f_sub(vf32 a, vf32 b) { return a - b; }
+INLINE vf32 f_prelu(vf32 x, vf32 slope) { return f_select(x < 0, x * slope, x); }

@@ -2,7 +2,7 @@
  *
  * Each ISA's float header defines:
  *   SIMD_ARITHMETIC        the kern_kernel_flags of its multiply-add
- *   f_splat, f_add, f_max, f_madd(sum, a, b), and f_clamp, which a NaN passes through
+ *   f_splat, f_add, f_sub, f_mul, f_max, f_prelu, f_madd(sum, a, b), and f_clamp, which a NaN passes through
  *   f_reduce_max
  *   nan_record, no_nans, f_record_nans(record, a, b), holds_nan(record), none of which raises an exception
  * integer.h lists the integer operations. */
@@ -60,6 +60,12 @@
 #define CACHE_LINE ((size_t)64)
 
 typedef float vf32 __attribute__((vector_size(SIMD_BYTES)));
+
+typedef int32_t lane_mask __attribute__((vector_size(SIMD_BYTES)));
+
+INLINE vf32 f_select(lane_mask mask, vf32 yes, vf32 no) {
+  return (vf32)(((lane_mask)yes & mask) | ((lane_mask)no & ~mask));
+}
 
 INLINE vf32 f_load(const float *from) {
   typedef vf32 unaligned __attribute__((aligned(4)));
@@ -129,4 +135,32 @@ INLINE void prefetch(const void *base, size_t bytes_ahead) {
 #else
 #  define IN_REGISTER(vector) ((void)0)
 #  define IN_ORDER(vector) ((void)0)
+#endif
+
+INLINE vf32 f_hard_swish(vf32 x) {
+  return f_mul(x, f_clamp(f_add(f_mul(x, f_splat(1.0f / 6)), f_splat(0.5f)), f_splat(0), f_splat(1)));
+}
+
+/* The first `bytes` of a vector, which may be all of it. No others are touched, and a load leaves them zero. */
+#if HAS_MASKS && !defined(SIMD_COMPACT) && SIMD_BYTES == 64
+INLINE __mmask64 mask_of(size_t bytes) { return ~UINT64_C(0) >> (SIMD_BYTES - bytes); }
+INLINE vf32 load_first(const void *from, size_t bytes) {   if (__builtin_constant_p(bytes) && bytes == SIMD_BYTES) return _mm512_loadu_ps(from);
+  return (vf32)_mm512_maskz_loadu_epi8(mask_of(bytes), from); }
+INLINE void store_first(void *to, size_t bytes, vf32 value) { _mm512_mask_storeu_epi8(to, mask_of(bytes), (__m512i)value); }
+#else
+INLINE vf32 load_first(const void *from, size_t bytes) {
+  vf32 value = {0};
+  if (bytes == SIMD_BYTES)
+    memcpy(&value, from, SIMD_BYTES);
+  else
+    copy_short(&value, from, bytes % SIMD_BYTES);
+  return value;
+}
+
+INLINE void store_first(void *to, size_t bytes, vf32 value) {
+  if (bytes == SIMD_BYTES)
+    memcpy(to, &value, SIMD_BYTES);
+  else
+    copy_short(to, &value, bytes % SIMD_BYTES);
+}
 #endif

@@ -71,3 +71,14 @@ INLINE float f_reduce_max(vf32 value) {
   value = f_max(value, MM(shuffle_ps)(value, value, 0x4E));
   return f_max(value, MM(shuffle_ps)(value, value, 0xB1))[0];
 }
+
+INLINE vf32 f_mul(vf32 a, vf32 b) { return a * b; }
+INLINE vf32 f_sub(vf32 a, vf32 b) { return a - b; }
+
+INLINE vf32 f_prelu(vf32 x, vf32 slope) {
+#if SIMD_BYTES == 64 && !defined(SIMD_EMULATED)
+  return _mm512_mask_mul_ps(x, _mm512_cmp_ps_mask(x, f_splat(0), _CMP_LT_OQ), x, slope);
+#else
+  return f_select(x < 0, x * slope, x);
+#endif
+}

@@ -47,18 +47,26 @@ INLINE vi32 q_pair(vi16 a, vi16 b, size_t plane) {
 #if HAS_DOT_PRODUCT
 #  define Q_QUAD_INPUT_SIGNED false
 
+/* Given the intrinsics, GCC copies the sum before and after. Without AVX-512 the instructions need their own
+ * encoding, which assemblers choose only if told. */
+#  if defined(SIMD_EMULATED) || (defined(__clang__) && HAS_MASKS)
+#    define DOT(name, sum, x, w) ((sum) = (vi32)MM(name##_epi32)((vi64)(sum), (vi64)(x), (vi64)(w)))
+#  elif defined(__clang__)
+#    define DOT(name, sum, x, w) ((sum) = (vi32)MM(name##_avx_epi32)((vi64)(sum), (vi64)(x), (vi64)(w)))
+#  elif HAS_MASKS
+#    define DOT(name, sum, x, w) __asm__("vp" #name " %2, %1, %0" : "+v"(sum) : "v"(x), "vm"(w))
+#  else
+#    define DOT(name, sum, x, w) __asm__("%{vex%} vp" #name " %2, %1, %0" : "+x"(sum) : "x"(x), "xm"(w))
+#  endif
+
 INLINE vi32 q_madd_pair(vi32 sum, vi32 x, vi32 w) {
-  return (vi32)MM(dpwssd_epi32)((vi64)sum, (vi64)x, (vi64)w);
+  DOT(dpwssd, sum, x, w);
+  return sum;
 }
 
 INLINE vi32 q_madd_quad(vi32 sum, vi32 x, vi32 w) {
-#  if defined(SIMD_COMPACT) || defined(__clang__)
-  return (vi32)MM(dpbusd_epi32)((vi64)sum, (vi64)x, (vi64)w);
-#  else
-  /* Given the intrinsic, GCC copies the sum before and after. */
-  __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(x), "vm"(w));
+  DOT(dpbusd, sum, x, w);
   return sum;
-#  endif
 }
 
 #  if SIMD_BYTES == 64
@@ -72,6 +80,19 @@ INLINE void q_quads(q_block a, q_block b, q_block c, q_block d, vi32 planes[2]) 
   UNROLLED (plane, 2)
     planes[plane] = (vi32)_mm512_shuffle_epi8(
         _mm512_permutex2var_epi32(ab, (vi64)(gather + (int32_t)plane), cd), transpose);
+}
+#  else
+INLINE void q_quads(q_block a, q_block b, q_block c, q_block d, vi32 planes[2]) {
+  /* Each 128-bit lane gets eight channels of two taps, and interleaves them. */
+  const vi64 interleave = {0x0B030A0209010800, 0x0F070E060D050C04, 0x0B030A0209010800, 0x0F070E060D050C04};
+  const q_block blocks[4] = {a, b, c, d};
+  vi16 pairs[2];
+  UNROLLED (i, 2) {
+    const vf64 first = (vf64)_mm256_broadcastsi128_si256((__m128i)blocks[2 * i]),
+               second = (vf64)_mm256_broadcastsi128_si256((__m128i)blocks[2 * i + 1]);
+    pairs[i] = (vi16)_mm256_shuffle_epi8((vi64)_mm256_shuffle_pd(first, second, 0xC), interleave);
+  }
+  UNROLLED (plane, 2) planes[plane] = q_pair(pairs[0], pairs[1], plane);
 }
 #  endif
 #else
@@ -91,6 +112,36 @@ INLINE vu8 q_narrow(vi32 a, vi32 b, vi32 c, vi32 d, const q_bounds *bounds) {
   const vi64 ab = MM(adds_epi16)(MM(packs_epi32)((vi64)a, (vi64)b), (vi64)bounds->offset);
   const vi64 cd = MM(adds_epi16)(MM(packs_epi32)((vi64)c, (vi64)d), (vi64)bounds->offset);
   return q_clamp_words(ab, cd, bounds);
+}
+
+typedef struct {
+  vi64 halves[2];
+} q_words;
+
+INLINE q_words q_to_words(const vi32 y[4]) {
+  q_words words;
+  UNROLLED (i, 2) {
+    words.halves[i] = MM(packs_epi32)((vi64)y[2 * i], (vi64)y[2 * i + 1]);
+    IN_ORDER(words.halves[i]);
+  }
+  return words;
+}
+
+/* For `count` of at most `most`. The branches cost nothing beside the vector instructions that they save. */
+INLINE void q_words_to_bytes(q_words *words, size_t count, size_t most, const kern_shape *s, vu8 *bytes) {
+  const bool packs_signed = s->output_min == INT8_MIN && s->output_max == INT8_MAX && s->output_zero_point != INT8_MIN;
+  const int32_t least = packs_signed ? 0 : s->output_min, offset = s->output_zero_point - least;
+  if (offset != 0)
+    UNROLLED_UP_TO (i, count, most)
+      UNROLLED (half, 2) words[i].halves[half] = MM(adds_epi16)(words[i].halves[half], MM(set1_epi16)((int16_t)offset));
+  if (packs_signed) {
+    UNROLLED_UP_TO (i, count, most) bytes[i] = (vu8)MM(packs_epi16)(words[i].halves[0], words[i].halves[1]);
+    return;
+  }
+  UNROLLED_UP_TO (i, count, most) bytes[i] = (vu8)MM(packus_epi16)(words[i].halves[0], words[i].halves[1]);
+  if (s->output_max - least != UINT8_MAX)
+    UNROLLED_UP_TO (i, count, most) bytes[i] = (vu8)MM(min_epu8)((vi64)bytes[i], MM(set1_epi8)((char)(s->output_max - least)));
+  if (least != 0) UNROLLED_UP_TO (i, count, most) bytes[i] += (uint8_t)least;
 }
 
 INLINE vu8 q_in_order(vu8 bytes) {

@@ -27,7 +27,13 @@ bool is_loaded(const char *name) {
 
 bool is_under_test(const char *plugin) {
   const char *only = getenv("KERN_TEST_ONLY");
-  return only == NULL || strcmp(plugin, "scalar") == 0 || strncmp(plugin, only, strlen(only)) == 0;
+  if (only == NULL || strcmp(plugin, "scalar") == 0) return true;
+  for (; *only; only += *only == ',') {
+    const size_t length = strcspn(only, ",");
+    if (strncmp(plugin, only, length) == 0) return true;
+    only += length;
+  }
+  return false;
 }
 
 void for_each_isa(void (*visit)(kern_context *ctx, void *argument), void *argument) {

@@ -47,7 +47,8 @@ void assert_contains(const char *text, const char *part, const char *file, int l
 kern_context *make_context(const kern_context_options *options);
 
 bool is_loaded(const char *name); /* a plugin, in the default context */
-/* $KERN_TEST_ONLY leaves out the plugins, scalar apart, whose names do not start with it. */
+/* $KERN_TEST_ONLY leaves out the plugins, scalar apart, whose names do not start with one of its
+ * comma-separated words. */
 bool is_under_test(const char *plugin);
 /* Calls `visit` with a context for each ISA under test, scalar first. */
 void for_each_isa(void (*visit)(kern_context *ctx, void *argument), void *argument);

@@ -58,6 +58,11 @@ static size_t typical_choices(kern_context *ctx, choice *choices) {
                             (problem){.op = KERN_OPERATOR_POINTWISE,
                                       .n = 1,
                                       .pointwise = {.input_channels = 64, .output_channels = 64}});
+  for (kern_type type = KERN_TYPE_F32; type <= KERN_TYPE_S8; type++) {
+    problem p = square_conv(type, 3, 64, 64, 3, 1, 0);
+    p.requantize.type = type;
+    choices[count++] = choose(ctx, type == KERN_TYPE_F32 ? "conv f32" : "conv s8", p);
+  }
   return count;
 }
 

@@ -9,7 +9,7 @@
 #include <time.h>
 
 static const char usage[] = "usage: kern info                 the CPU, the plugins and the kernels\n"
-                            "       kern bench WHAT           dwconv, pointwise, rmax, window, requantize, "
+                            "       kern bench WHAT           dwconv, conv, pointwise, rmax, window, requantize, "
                             "mobilenet, threads or startup\n"
                             "       kern check [PLUGIN.so]    test kernels against the reference\n"
                             "       kern tune --output FILE   find the fastest kernels for this CPU\n\n";
@@ -52,7 +52,7 @@ typedef enum {
 
 #define LAYER_COMMANDS "info check tune"
 #define STREAMING "rmax window requantize"
-#define OPERATORS "dwconv pointwise " STREAMING
+#define OPERATORS "dwconv conv pointwise " STREAMING
 
 static const struct {
   const char *name, *value;
@@ -66,18 +66,18 @@ static const struct {
     [KERNEL] = {"kernel", "GLOB", "check mobilenet " OPERATORS,
                 "only these kernels; also `all` or `default`"},
     [THREADS] = {"threads", "N", "info tune mobilenet threads " OPERATORS, "a count, or `auto`"},
-    [SET] = {"set", "NAME", "dwconv tune", "layers: mobilenet, large, other, sweep or scaling"},
-    [TYPE] = {"type", "TYPE", "dwconv requantize " LAYER_COMMANDS, "f32, s8 or u8"},
-    [SCHEME] = {"scheme", "NAME", "dwconv requantize " LAYER_COMMANDS,
+    [SET] = {"set", "NAME", "dwconv conv tune", "layers: mobilenet, large, other, sweep or scaling; for conv first, narrow or resnet"},
+    [TYPE] = {"type", "TYPE", "dwconv conv pointwise requantize " LAYER_COMMANDS, "f32, s8 or u8"},
+    [SCHEME] = {"scheme", "NAME", "dwconv conv pointwise requantize " LAYER_COMMANDS,
                 "fp32, precise, q31, gemmlowp or tflite"},
-    [SHAPE] = {"shape", "HxWxC", "dwconv pointwise " LAYER_COMMANDS, "your own layer's input, with:"},
-    [TAPS] = {"taps", "HxW", "dwconv " LAYER_COMMANDS, "  its kernel (3x3)"},
-    [STRIDE] = {"stride", "HxW", "dwconv " LAYER_COMMANDS, "  its stride (1)"},
-    [DILATION] = {"dilation", "HxW", "dwconv " LAYER_COMMANDS, "  its dilation (1)"},
+    [SHAPE] = {"shape", "HxWxC", "dwconv conv pointwise " LAYER_COMMANDS, "your own layer's input, with:"},
+    [TAPS] = {"taps", "HxW", "dwconv conv " LAYER_COMMANDS, "  its kernel (3x3)"},
+    [STRIDE] = {"stride", "HxW", "dwconv conv " LAYER_COMMANDS, "  its stride (1)"},
+    [DILATION] = {"dilation", "HxW", "dwconv conv " LAYER_COMMANDS, "  its dilation (1)"},
     [MULTIPLIER] = {"multiplier", "N", "dwconv " LAYER_COMMANDS, "  its channel multiplier (1)"},
-    [PADDING] = {"padding", "STYLE", "dwconv " LAYER_COMMANDS, "  half (the default), same, valid or causal"},
-    [BATCH] = {"batch", "N", "dwconv " LAYER_COMMANDS, "  its batch (1)"},
-    [OUTPUTS] = {"outputs", "N", "pointwise " LAYER_COMMANDS, "  its output channels, for pointwise"},
+    [PADDING] = {"padding", "STYLE", "dwconv conv " LAYER_COMMANDS, "  half (the default), same, valid or causal"},
+    [BATCH] = {"batch", "N", "dwconv conv " LAYER_COMMANDS, "  its batch (1)"},
+    [OUTPUTS] = {"outputs", "N", "conv pointwise " LAYER_COMMANDS, "  its output channels, which make it pointwise, or with --taps dense"},
     [SIZE] = {"size", "[ROWSx]N", STREAMING, "elements, for rmax and requantize; rows too, for window"},
     [SHIFT] = {"shift", "N", "window", "window's shift"},
     [CHANNELS] = {"channels", "N", "requantize", "requantize with a scale for each of N channels"},
@@ -287,6 +287,7 @@ static void check_combination(const settings *s, const bool *given) {
     usage_error("--type is \"f32\"; requantize gives s8 or u8");
   if (bench && s->size[0] > 1 && strcmp(s->operand, "window") != 0)
     usage_error("--size has rows, but %s takes one run of elements", s->operand);
+  if (given[MULTIPLIER] && given[OUTPUTS]) usage_error("give --multiplier or --outputs, not both");
   if (given[SET] && given[SHAPE]) usage_error("give --set or --shape, not both");
 }
 
@@ -317,5 +318,6 @@ settings settings_parse(int argc, char **argv) {
   s.command = argv[optind];
   s.operand = argv[optind + 1];
   check_combination(&s, given);
+  for (size_t i = TAPS; i < OUTPUTS; i++) s.has_window |= given[i];
   return s;
 }

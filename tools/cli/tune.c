@@ -23,8 +23,7 @@ static entry_key key_of(const problem *p) {
     snprintf(key.text, sizeof key.text, "pointwise %zu %zu", p->pointwise.input_channels,
              p->pointwise.output_channels);
   else
-    snprintf(key.text, sizeof key.text, "dwconv %s %zu %zu %ux%u %zux%zu %zux%zu", type_name(d->type),
-             d->channels, d->channels * or_default(d->multiplier, 1), d->kernel_height, d->kernel_width,
+    snprintf(key.text, sizeof key.text, "%s %s %zu %zu %ux%u %zux%zu %zux%zu", operator_name(p->op), type_name(d->type), d->channels, problem_output_layout(p).length, d->kernel_height, d->kernel_width,
              or_default(d->stride_height, 1), or_default(d->stride_width, 1),
              or_default(d->dilation_height, 1), or_default(d->dilation_width, 1));
   return key;
@@ -99,6 +98,8 @@ static void tune_all(const settings *s, const problem_list *layers, FILE *text) 
   context_cache_destroy(&contexts);
 }
 
+static bool is_conv_set(const char *set) { return strcmp(set, "first") == 0 || strcmp(set, "narrow") == 0 || strcmp(set, "resnet") == 0; }
+
 int command_tune(const settings *given) {
   settings s = *given;
   if (s.output == NULL || s.output[0] == '\0') usage_error("tune needs --output FILE");
@@ -106,9 +107,15 @@ int command_tune(const settings *given) {
   s.context.tuning_file = "";
   s.context.flags = KERN_CONTEXT_SPIN;
   problem_list *layers = checked_calloc(1, sizeof *layers);
-  const bool own_layers = s.shape.channels || s.set || s.type != KERN_TYPE_F32;
-  if (!s.outputs) add_dwconv_layers(&s, layers);
-  if (s.outputs || !own_layers) add_pointwise_layers(&s, layers);
+  if (s.shape.channels) {
+    add_given_layer(&s, layers);
+  } else if (s.set) {
+    (is_conv_set(s.set) ? add_conv_layers : add_dwconv_layers)(&s, layers);
+  } else {
+    add_dwconv_layers(&s, layers);
+    add_pointwise_layers(&s, layers);
+    add_conv_layers(&s, layers);
+  }
 
   char *text = NULL;
   size_t size = 0;

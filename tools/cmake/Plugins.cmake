@@ -4,6 +4,12 @@
 function(kern_read_plugin_list list)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${list})
   file(READ ${list} text)
+  string(REGEX MATCHALL "isa/[a-z0-9_]+\\.h" included "${text}")
+  foreach(part IN LISTS included)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/plugins/${part})
+    file(READ ${PROJECT_SOURCE_DIR}/plugins/${part} more)
+    string(APPEND text "${more}")
+  endforeach()
   if(KERN_ASSEMBLY)
     string(REGEX REPLACE "(#ifdef KERN_ASSEMBLY[^#]*)#else[^#]*" "\\1" text "${text}")
   else()
@@ -48,7 +54,10 @@ function(kern_compile_plugin target name folder)
   foreach(part IN LISTS parts)
     target_include_directories(${part} PRIVATE ${PROJECT_SOURCE_DIR}/include ${root})
     target_compile_definitions(${part} PRIVATE PLUGIN_LEVEL=KERN_LEVEL_${level} PLUGIN_LIST="isa/${name}.h"
-      $<$<OR:$<CONFIG:Debug>,$<BOOL:${KERN_SANITIZE}>>:SIMD_COMPACT>)
+      $<$<CONFIG:Debug>:SIMD_COMPACT>)
+    if(KERN_SANITIZE)
+      target_compile_definitions(${part} PRIVATE SIMD_COMPACT)
+    endif()
     target_compile_options(${part} PRIVATE ${ARGN} -ffunction-sections -fdata-sections
       -fno-strict-aliasing # kernels view the same memory as several vector types
       $<$<C_COMPILER_ID:GNU>:-fno-tree-slsr> # it would undo the indexed addressing of the tiles

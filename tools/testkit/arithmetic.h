@@ -22,6 +22,10 @@ typedef struct {
 
 void add_product(product_sum *s, double a, double b, float_order order);
 expectation clamped_sum(const product_sum *s, bool clamps, float min, float max);
-/* Starts a sum with the bias of a problem's `layer`, and ends one with its clamp or its requantization. */
+/* Starts a sum with the bias of a problem's `layer`, and ends one with all that follows the products. */
 product_sum start_layer_sum(const problem *p, size_t channel, float_order order);
-expectation finish_layer_sum(const problem *p, const product_sum *s, size_t channel);
+expectation finish_layer_sum(const problem *p, product_sum s, size_t pixel, size_t channel, float_order order);
+
+float reference_hard_swish(float x);
+/* ADD as plugin.h defines it, on values less their zero points. */
+int64_t reference_sum(int32_t a, int32_t b, const double scales[3], kern_requantize_scheme scheme);

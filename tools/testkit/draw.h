@@ -18,6 +18,8 @@ void draw_clamp(bool *clamp, float *min, float *max, rng *r);
 /* Adds what the library would make of the descriptor. */
 void add_requantize_to_shape(const kern_requantize_desc *q, kern_shape *shape);
 
+kern_scale fixed_point_scale(double scale, kern_requantize_scheme scheme);
+
 void fill_bytes(const buffer *b, rng *r);
 void fill_floats(const buffer *b, rng *r);
 void fill_integers(const buffer *b, int32_t magnitude, rng *r);

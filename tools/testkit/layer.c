@@ -24,6 +24,13 @@ problem square_dwconv(kern_type type, size_t side, size_t channels, uint32_t tap
                              .pad_right = pad}};
 }
 
+problem square_conv(kern_type type, size_t side, size_t inputs, size_t outputs, uint32_t taps, uint32_t stride, uint32_t pad) {
+  problem p = square_dwconv(type, side, inputs, taps, stride, pad);
+  p.op = KERN_OPERATOR_CONV;
+  p.outputs = outputs;
+  return p;
+}
+
 static size_t reach(const kern_dwconv_desc *d, bool vertical) {
   return ((vertical ? d->kernel_height : d->kernel_width) - 1) *
              or_default(vertical ? d->dilation_height : d->dilation_width, 1) +
@@ -132,6 +139,20 @@ static void draw_arithmetic(problem *p, kern_type type, rng *r) {
   draw_requantize(&p->requantize, type, one_in(r, 2), r);
 }
 
+static void draw_activation(problem *p, rng *r) {
+  const kern_type type = p->layer.type;
+  kern_activation_desc *a = &p->activation;
+  *a = (kern_activation_desc){0};
+  if (p->layer.clamp || !one_in(r, 4)) return;
+  a->kind = one_in(r, 2) ? KERN_ACTIVATION_PRELU : KERN_ACTIVATION_HARD_SWISH;
+  if (type == KERN_TYPE_F32) return;
+  a->input_scale = 0.06 + 0.05 * random_unit(r);
+  a->slope_scale = 0.006 + 0.005 * random_unit(r);
+  a->output_scale = one_in(r, 4) ? a->input_scale : 0.06 + 0.05 * random_unit(r);
+  a->slope_zero_point = draw_in_type(type, r);
+  a->output_zero_point = draw_in_type(type, r);
+}
+
 static void draw_image(problem *p, size_t outputs, const draw_request *request) {
   kern_dwconv_desc *d = &p->layer;
   rng *r = request->r;
@@ -162,6 +183,7 @@ void layer_draw(problem *p, size_t output_channels, const draw_request *request)
   if (p->requantize.channels) p->requantize.channels = output_channels;
   p->layer.weight_layout = (kern_weight_layout)random_below(r, 2);
   p->no_bias = one_in(r, 6);
+  draw_activation(p, r);
   draw_image(p, output_channels, request);
 }
 
@@ -205,7 +227,21 @@ void layer_allocate(problem *p, size_t output_channels, size_t weights_each, pla
   d->struct_size = sizeof *d;
   d->weights = p->weights.data;
   d->bias = p->bias.data;
+  if (p->activation.kind == KERN_ACTIVATION_PRELU) p->slopes = buffer_create(output_channels * element, place);
+  p->activation.struct_size = sizeof p->activation;
+  p->activation.slopes = p->slopes.data;
+  d->activation = p->activation.kind ? &p->activation : NULL;
   d->requantize = d->type == KERN_TYPE_F32 ? NULL : &p->requantize;
+}
+
+kern_conv_desc conv_desc_of(const problem *p) {
+  const kern_dwconv_desc *d = &p->layer;
+  return (kern_conv_desc){sizeof(kern_conv_desc), d->type, d->channels, p->outputs, d->kernel_height, d->kernel_width,
+                          d->stride_height, d->stride_width, d->dilation_height, d->dilation_width, d->padding,
+                          d->pad_top, d->pad_left, d->pad_bottom, d->pad_right, d->weight_layout, d->weights, d->bias,
+                          d->input_pixel_stride, d->output_pixel_stride, p->residual_pixel_stride, d->clamp, d->min, d->max,
+                          d->input_zero_point, d->weight_zero_point, d->requantize,
+                          p->has_residual && d->type != KERN_TYPE_F32 ? &p->sum : NULL, d->activation, d->kernel};
 }
 
 void layer_label(const problem *p, FILE *to) {
@@ -226,6 +262,7 @@ void layer_describe(const problem *p, FILE *to) {
     fputs(", padding same", to);
   else
     fprintf(to, ", padding %u,%u,%u,%u", d->pad_top, d->pad_left, d->pad_bottom, d->pad_right);
+  if (p->activation.kind) fputs(p->activation.kind == KERN_ACTIVATION_PRELU ? ", prelu" : ", hard-swish", to);
   if (d->input_pixel_stride || d->output_pixel_stride)
     fprintf(to, ", pixel strides %zu and %zu", d->input_pixel_stride, d->output_pixel_stride);
   if (d->type != KERN_TYPE_F32)

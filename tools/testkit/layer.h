@@ -7,6 +7,9 @@
 problem square_dwconv(kern_type type, size_t side, size_t channels, uint32_t taps, uint32_t stride,
                       uint32_t pad);
 
+/* The same, as a dense convolution. */
+problem square_conv(kern_type type, size_t side, size_t inputs, size_t outputs, uint32_t taps, uint32_t stride, uint32_t pad);
+
 /* Along one axis. The side is 0 if the padded image is smaller than the kernel. */
 size_t layer_output_side(const problem *p, bool vertical);
 size_t layer_pad_before(const problem *p, bool vertical);
@@ -38,5 +41,6 @@ void layer_draw(problem *p, size_t output_channels, const draw_request *request)
 kern_shape layer_shape_of(const problem *p, size_t output_channels);
 /* The input, the bias, and `weights_each` weights for each output channel. */
 void layer_allocate(problem *p, size_t output_channels, size_t weights_each, placement place);
+kern_conv_desc conv_desc_of(const problem *p);
 void layer_label(const problem *p, FILE *to);
 void layer_describe(const problem *p, FILE *to);

@@ -32,18 +32,15 @@ void network_destroy(network *net);
 
 double layer_multiply_adds(const layer *l);
 
-/* The operator that does a layer, without data. The stem is a pointwise over gathered patches, and pooling a
- * depthwise convolution. */
+/* The operator that does a layer, without data. Pooling is a depthwise convolution. */
 problem layer_problem(const layer *l);
 
 typedef struct {
   const network *net;
   kern_dwconv *depthwise[MAX_LAYERS];
-  kern_pointwise *pointwise[MAX_LAYERS];
+  kern_conv *dense[MAX_LAYERS];
   buffer activations[ACTIVATION_BUFFERS];
-  kern_parallel_for parallel_for; /* if set after creation, this shares out the rows of the stem */
-  void *pool;
-} inference;
+  } inference;
 
 /* On failure too, it must be destroyed. */
 kern_status inference_create(const network *net, kern_context *ctx, placement place, inference *made);

@@ -5,12 +5,12 @@
 #include <math.h>
 #include <string.h>
 
-#define EACH_KIT(X)                                                                                          \
-  X(rmax)                                                                                                    \
-  X(window)                                                                                                  \
-  X(requantize)                                                                                              \
-  X(dwconv)                                                                                                  \
-  X(pointwise)
+// clang-format off
+#define EACH_KIT(X) \
+  X(rmax) X(window) X(requantize) X(dwconv) X(pointwise) X(conv) \
+  X(add) X(subtract) X(multiply) X(prelu) X(hard_swish) X(logistic) X(tanh) X(softmax) \
+  X(lookup) X(quantize) X(dequantize)
+// clang-format on
 
 #define DECLARE(name) extern const operator_kit name##_kit;
 #define ADDRESS(name) &name##_kit,
@@ -49,13 +49,13 @@ bool problem_allocate(problem *p, placement place) {
 }
 
 void problem_destroy(problem *p) {
-  buffer *all[] = {&p->input, &p->weights, &p->bias, &p->scales, &p->residual, &p->output};
+  buffer *all[] = {&p->input, &p->weights, &p->bias, &p->scales, &p->slopes, &p->residual, &p->output};
   for (size_t i = 0; i < COUNT_OF(all); i++) buffer_destroy(all[i]);
 }
 
 static void fill(problem *p, bool for_checking, rng *r) {
   const bool is_float = problem_output_layout(p).is_float;
-  const buffer *all[] = {&p->input, &p->weights, &p->bias, &p->residual};
+  const buffer *all[] = {&p->input, &p->weights, &p->bias, &p->slopes, &p->residual};
   for (size_t b = 0; b < COUNT_OF(all); b++) (is_float ? fill_floats : fill_bytes)(all[b], r);
   if (!is_float) fill_integers(&p->bias, 1 << 13, r);
   const bool has_edge_scales = for_checking && one_in(r, 3);

@@ -103,11 +103,9 @@ INLINE int32_t quad_input_zero(const kern_shape *shape) {
   return shape->input_zero_point + (Q_QUAD_INPUT_SIGNED ? -quad_flip(shape) : quad_flip(shape));
 }
 
-#  ifndef SIMD_HALF_WIDTH
 INLINE void pack_quads(const vi16 taps[4], vi32 planes[2]) {
   q_block bytes[4];
   UNROLLED (i, 4) bytes[i] = __builtin_convertvector(taps[i], q_block);
   q_quads(bytes[0], bytes[1], bytes[2], bytes[3], planes);
 }
-#  endif
 #endif

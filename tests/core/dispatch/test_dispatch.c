@@ -27,7 +27,9 @@ TEST(exactly_the_plugins_that_the_cpu_can_run_are_loaded) {
     loaded += fits;
   }
   assert_true(found >= 2);
-  if (getenv("KERN_TEST_ONLY")) assert_true(is_loaded(getenv("KERN_TEST_ONLY")));
+  char only[128], *rest = only;
+  snprintf(only, sizeof only, "%s", getenv("KERN_TEST_ONLY") ? getenv("KERN_TEST_ONLY") : "scalar");
+  for (const char *name; (name = strsep(&rest, ",")) != NULL;) assert_true(is_loaded(name));
   size_t words = 1;
   for (const char *c = expected; c && *c; c++) words += *c == ' ';
   if (expected) assert_int_equal(loaded, words);

@@ -3,7 +3,7 @@
 #include "cli/bench/peer.h"
 
 #include <math.h>
-#include <pthreadpool.h>
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,15 +22,6 @@ typedef struct {
   size_t count, own_count;
 } field;
 
-/* The benchmark owns the pool, as a runtime would, because the stem needs it too. */
-static void on_pool(void *pool, size_t count, void (*task)(void *argument, size_t index), void *argument) {
-  static bool busy; /* a call from within a task would wait for itself, so it works alone */
-  const bool is_nested = busy;
-  if (!is_nested) busy = true;
-  pthreadpool_parallelize_1d(is_nested ? NULL : pool, task, argument, count, 0);
-  if (!is_nested) busy = false;
-}
-
 static void run_own(void *state) {
   own_entry *e = state;
   double start = seconds_now();
@@ -45,7 +36,7 @@ static void run_own(void *state) {
 static void destroy_own(void *state) {
   own_entry *e = state;
   inference_destroy(&e->run);
-  kern_context_destroy(e->ctx);
+  
   free(e);
 }
 
@@ -54,17 +45,15 @@ static const char *layer_kernel(const inference *run, size_t i) {
   return (run->depthwise[i]
               ? kern_dwconv_path(run->depthwise[i], l->side, l->side, run->activations[l->from].data,
                                  run->activations[l->to].data, NULL)
-              : kern_pointwise_kernel(run->pointwise[i]))
+              : kern_conv_kernel(run->dense[i]))
       ->name;
 }
 
 /* Adds the default dispatch, or a kernel if it takes any of the 3x3 layers. */
-static void add_own(field *f, const settings *s, const network *net, const char *kernel) {
+static void add_own(field *f, const settings *s, kern_context *ctx, const network *net, const char *kernel) {
   own_entry *e = checked_calloc(1, sizeof *e);
-  e->ctx = open_context(&s->context, NULL);
+  e->ctx = ctx;
   require(inference_create(net, e->ctx, s->malloc_alignment ? PLACE_LIKE_MALLOC : PLACE_ALIGNED, &e->run));
-  e->run.parallel_for = s->context.parallel_for;
-  e->run.pool = s->context.parallel_for_pool;
   bool used = kernel == NULL;
   for (size_t i = 0; i < net->count; i++) {
     e->layer_seconds[i] = INFINITY;
@@ -88,13 +77,13 @@ static void add_own(field *f, const settings *s, const network *net, const char 
   f->own_count = ++f->count;
 }
 
-static void add_all_own(field *f, const settings *s, kern_context *listing, const network *net) {
+static void add_all_own(field *f, const settings *s, kern_context *ctx, const network *net) {
   if (s->kernel == NULL || strcmp(s->kernel, "all") == 0 || strcmp(s->kernel, "default") == 0)
-    add_own(f, s, net, NULL);
+    add_own(f, s, ctx, net, NULL);
   const kern_kernel_info *k = NULL;
-  for (size_t i = 0; (k = kern_kernel_at(listing, i)) != NULL; i++)
+  for (size_t i = 0; (k = kern_kernel_at(ctx, i)) != NULL; i++)
     if (k->op == KERN_OPERATOR_DWCONV && (k->types & KERN_TYPE_BIT(KERN_TYPE_F32)) && kernel_selected(s, k))
-      add_own(f, s, net, k->name);
+      add_own(f, s, ctx, net, k->name);
   if (f->count == 0) fatal("--kernel is \"%s\"; no usable f32 3x3 kernel has that name", s->kernel);
 }
 
@@ -169,13 +158,9 @@ static void bench_at(const context_cache *contexts, const network *net, size_t t
                      report *r) {
   settings s = *contexts->settings;
   s.context.threads = threads;
-  /* pthreadpool_create would wait forever for threads that cannot start; kern reports that. */
-  kern_context_destroy(open_context(&s.context, NULL));
-  s.context.parallel_for = on_pool;
-  s.context.parallel_for_pool = pthreadpool_create(threads);
-  if (s.context.parallel_for_pool == NULL) fatal("out of memory for %zu threads", threads);
   field f = {0};
-  add_all_own(&f, &s, contexts->base, net);
+  kern_context *ctx = open_context(&s.context, NULL);
+  add_all_own(&f, &s, ctx, net);
   float peer_logits[CLASSES];
   const peer_list peers = s.no_peers ? (peer_list){0} : peers_load(0);
   for (size_t i = 0; i < peers.count; i++) {
@@ -193,7 +178,8 @@ static void bench_at(const context_cache *contexts, const network *net, size_t t
   if (f.count > 1) report_text(r, "The logits agree within %.1e.\n", difference);
   report_text(r, "\n");
   for (size_t i = 0; i < f.count; i++) f.contenders[i].destroy(f.contenders[i].state);
-  pthreadpool_destroy(s.context.parallel_for_pool);
+  kern_context_destroy(ctx);
+  
 }
 
 void bench_networks(context_cache *contexts, report *r) {

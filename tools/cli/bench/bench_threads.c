@@ -14,7 +14,7 @@ static problem sized_problem(kern_operator op, size_t elements) {
   case KERN_OPERATOR_DWCONV:
     return dwconv_problem(&(layer_shape){elements / 1024, 32, 32, .taps = {3, 3}}, KERN_TYPE_F32,
                           KERN_REQUANTIZE_FP32);
-  case KERN_OPERATOR_POINTWISE:
+  default:
     break;
   }
   return (problem){.op = op, .n = elements / 64, .pointwise = {.input_channels = 64, .output_channels = 64}};

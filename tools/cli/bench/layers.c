@@ -1,6 +1,6 @@
 #include "cli/bench/layers.h"
 
-#include "testkit/network.h"
+
 
 #include <math.h>
 #include <stdio.h>
@@ -124,6 +124,11 @@ problem dwconv_problem(const layer_shape *shape, kern_type type, kern_requantize
   return p;
 }
 
+static kern_requantize_scheme scheme_of(const settings *s) {
+  if (s->scheme >= 0 && s->type == KERN_TYPE_F32) usage_error("--scheme needs --type s8 or u8");
+  return s->scheme < 0 ? KERN_REQUANTIZE_FP32 : (kern_requantize_scheme)s->scheme;
+}
+
 void add_dwconv_layers(const settings *s, problem_list *list) {
   const struct {
     const char *name;
@@ -138,37 +143,71 @@ void add_dwconv_layers(const settings *s, problem_list *list) {
   while (s->set && strcmp(sets[set].name, s->set) != 0)
     if (++set == COUNT_OF(sets))
       usage_error("--set is \"%s\"; it must be one of: mobilenet large other sweep scaling", s->set);
-  if (s->scheme >= 0 && s->type == KERN_TYPE_F32) usage_error("--scheme needs --type s8 or u8");
-  const kern_requantize_scheme scheme =
-      s->scheme < 0 ? KERN_REQUANTIZE_FP32 : (kern_requantize_scheme)s->scheme;
   for (size_t i = 0; i < (s->shape.channels ? 1 : sets[set].count); i++)
     list->items[list->count++] =
-        dwconv_problem(s->shape.channels ? &s->shape : &sets[set].layers[i], s->type, scheme);
+        dwconv_problem(s->shape.channels ? &s->shape : &sets[set].layers[i], s->type, scheme_of(s));
+}
+
+static problem conv_problem(const settings *s, const layer_shape *shape, size_t outputs) {
+  problem p = dwconv_problem(shape, s->type, scheme_of(s));
+  p.op = KERN_OPERATOR_CONV;
+  p.outputs = outputs;
+  p.requantize.scale /= sqrt((double)shape->channels);
+  if (p.requantize.channels) p.requantize.channels = outputs;
+  return p;
+}
+
+/* In f32 it is the pointwise operator, and otherwise a 1x1 convolution. */
+static problem pointwise_problem(const settings *s, size_t height, size_t width, size_t inputs, size_t outputs) {
+  if (s->type != KERN_TYPE_F32) return conv_problem(s, &(layer_shape){height, width, inputs, .taps = {1, 1}}, outputs);
+  return (problem){.op = KERN_OPERATOR_POINTWISE, .n = height * width,
+                   .pointwise = {.input_channels = inputs, .output_channels = outputs, .clamp = true, .max = 6}};
 }
 
 void add_pointwise_layers(const settings *s, problem_list *list) {
-  if (s->shape.channels) {
-    list->items[list->count++] =
-        (problem){.op = KERN_OPERATOR_POINTWISE,
-                  .n = s->shape.height * s->shape.width,
-                  .pointwise = {.input_channels = s->shape.channels,
-                                .output_channels = or_default(s->outputs, s->shape.channels),
-                                .clamp = true,
-                                .max = 6}};
-    return;
-  }
-  for (int version = 1; version <= 2; version++) {
-    network *net = network_create(version, IMAGE_SIDE, 1);
-    for (size_t i = 0; i < net->count; i++) {
-      const problem p = layer_problem(&net->layers[i]);
-      bool wanted = p.op == KERN_OPERATOR_POINTWISE;
-      for (const problem *seen = list->items; seen < list->items + list->count; seen++)
-        wanted &= seen->n != p.n || seen->pointwise.input_channels != p.pointwise.input_channels ||
-                  seen->pointwise.output_channels != p.pointwise.output_channels;
-      if (wanted) list->items[list->count++] = p;
-    }
-    network_destroy(net);
-  }
+  /* Side, inputs and outputs of the distinct 1x1 layers of MobileNetV1, and then of V2. */
+  static const size_t layers[][3] = {
+      {112, 32, 64}, {56, 64, 128}, {56, 128, 128}, {28, 128, 256}, {28, 256, 256}, {14, 256, 512}, {14, 512, 512},
+      {7, 512, 1024}, {7, 1024, 1024}, {1, 1024, 1000}, {112, 32, 16}, {112, 16, 96}, {56, 96, 24}, {56, 24, 144},
+      {56, 144, 24}, {28, 144, 32}, {28, 32, 192}, {28, 192, 32}, {14, 192, 64}, {14, 64, 384}, {14, 384, 64},
+      {14, 384, 96}, {14, 96, 576}, {14, 576, 96}, {7, 576, 160}, {7, 160, 960}, {7, 960, 160}, {7, 960, 320},
+      {7, 320, 1280}, {1, 1280, 1000}};
+  const layer_shape *own = &s->shape;
+  if (own->channels)
+    list->items[list->count++] = pointwise_problem(s, own->height, own->width, own->channels, or_default(s->outputs, own->channels));
+  for (size_t i = 0; !own->channels && i < COUNT_OF(layers); i++)
+    list->items[list->count++] = pointwise_problem(s, layers[i][0], layers[i][0], layers[i][1], layers[i][2]);
+}
+
+void add_conv_layers(const settings *s, problem_list *list) {
+  static const struct {
+    const char *set;
+    layer_shape shape;
+    size_t outputs;
+  } layers[] = {
+      {"first", SQUARE(224, 3, 3, 2), 32},  /* MobileNetV1 and V2 */
+      {"first", SQUARE(224, 3, 3, 2), 16},  /* MobileNetV3 */
+      {"first", SQUARE(224, 3, 3, 2), 24},  /* hand landmarks */
+      {"first", SQUARE(96, 3, 3, 2), 8},    /* visual wake words */
+      {"first", SQUARE(96, 1, 3, 2), 8},    /* person detection */
+      {"first", SQUARE(128, 3, 5, 2), 24},  /* face detection */
+      {"first", SQUARE(192, 3, 5, 2), 32},  /* palm detection */
+      {"first", {49, 10, 1, {10, 4}, {2, 2}, .padding = PAD_SAME}, 64}, /* keyword spotting */
+      {"narrow", SQUARE(48, 8, 1, 1), 16},  {"narrow", SQUARE(24, 16, 1, 1), 32}, {"narrow", SQUARE(64, 24, 1, 1), 24},
+      {"narrow", SQUARE(28, 120, 1, 1), 40}, {"narrow", SQUARE(96, 32, 1, 1), 8}, {"narrow", SQUARE(32, 16, 3, 1), 16},
+      {"resnet", SQUARE(224, 3, 7, 2), 64}, {"resnet", SQUARE(56, 64, 3, 1), 64}, {"resnet", SQUARE(56, 64, 3, 2), 128},
+      {"resnet", SQUARE(28, 128, 3, 1), 128}, {"resnet", SQUARE(14, 256, 3, 1), 256}, {"resnet", SQUARE(7, 512, 3, 1), 512},
+  };
+  const size_t before = list->count;
+  if (s->shape.channels) list->items[list->count++] = conv_problem(s, &s->shape, or_default(s->outputs, s->shape.channels));
+  for (size_t i = 0; !s->shape.channels && i < COUNT_OF(layers); i++)
+    if (strcmp(layers[i].set, s->set ? s->set : "first") == 0)
+      list->items[list->count++] = conv_problem(s, &layers[i].shape, layers[i].outputs);
+  if (list->count == before) usage_error("--set is \"%s\"; for conv it must be one of: first narrow resnet", s->set);
+}
+
+void add_given_layer(const settings *s, problem_list *list) {
+  (!s->outputs ? add_dwconv_layers : s->has_window ? add_conv_layers : add_pointwise_layers)(s, list);
 }
 
 void add_rmax_cases(const settings *s, problem_list *list) {
@@ -214,7 +253,7 @@ void add_requantize_cases(const settings *s, problem_list *list) {
 
 problem given_layer(const settings *s) {
   problem_list *list = checked_calloc(1, sizeof *list);
-  (s->outputs ? add_pointwise_layers : add_dwconv_layers)(s, list);
+  add_given_layer(s, list);
   const problem p = list->items[0];
   free(list);
   if (problem_fault(&p)) usage_error("%s", problem_fault(&p));

@@ -15,6 +15,9 @@ problem dwconv_problem(const layer_shape *shape, kern_type type, kern_requantize
 
 void add_dwconv_layers(const settings *s, problem_list *list);
 void add_pointwise_layers(const settings *s, problem_list *list);
+void add_conv_layers(const settings *s, problem_list *list);
+/* Depthwise; with --outputs pointwise; and with a window too, dense. */
+void add_given_layer(const settings *s, problem_list *list);
 void add_rmax_cases(const settings *s, problem_list *list);
 void add_window_cases(const settings *s, problem_list *list);
 void add_requantize_cases(const settings *s, problem_list *list);

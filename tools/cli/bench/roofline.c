@@ -52,11 +52,47 @@ static probes widest(void) {
   return (probes){baseline_peak, baseline_copy, 4};
 }
 
-double roofline_peak(void) {
+/* Defines name_peak, which runs `instructions` CHAINS * STEPS times. %0 is a sum, %1 scratch and %2 a factor. */
+#define DEFINE_BYTE_PEAK(name, width, attributes, class, instructions) \
+  attributes static void name##_peak(void *state) { \
+    typedef int32_t vector __attribute__((vector_size(width))); \
+    vector sums[CHAINS] = {{0}}, scratch, factor = (vector){0} + *(const int32_t *)state; \
+    for (int step = 0; step < STEPS; step++) \
+      _Pragma("GCC unroll 12") for (int i = 0; i < CHAINS; i++) \
+          __asm__ volatile(instructions : "+" class(sums[i]), "=&" class(scratch) : class(factor)); \
+  }
+
+#if defined(__x86_64__)
+#  define PAIRS "vpmaddwd %2, %2, %1; vpaddd %1, %0, %0"
+DEFINE_BYTE_PEAK(pairs256, 32, __attribute__((target("avx2"))), "x", PAIRS)
+DEFINE_BYTE_PEAK(pairs512, 64, __attribute__((target("avx512bw"))), "v", PAIRS)
+DEFINE_BYTE_PEAK(quads256, 32, __attribute__((target("avx2"))), "x", "%{vex%} vpdpbusd %2, %2, %0")
+DEFINE_BYTE_PEAK(quads512, 64, __attribute__((target("avx512vnni"))), "v", "vpdpbusd %2, %2, %0")
+#elif defined(__aarch64__)
+DEFINE_BYTE_PEAK(quads, 16, , "w", ".arch armv8.2-a+dotprod\n sdot %0.4s, %2.16b, %2.16b")
+#endif
+
+/* Without any of these, exact products of bytes are about as fast as those of floats. */
+static probes best_on_bytes(void) {
+  const uint64_t features = kern_cpu()->features;
+#if defined(__x86_64__)
+  if (features & KERN_FEATURE_AVX512VNNI) return (probes){quads512_peak, NULL, 64};
+  if (features & KERN_FEATURE_AVX512BW) return (probes){pairs512_peak, NULL, 32};
+  if (features & KERN_FEATURE_AVXVNNI) return (probes){quads256_peak, NULL, 32};
+  if (features & KERN_FEATURE_AVX2) return (probes){pairs256_peak, NULL, 16};
+#elif defined(__aarch64__)
+  if (features & KERN_FEATURE_NEON_DOT) return (probes){quads_peak, NULL, 16};
+#endif
+  (void)features;
+  return widest();
+}
+
+double roofline_peak(bool on_bytes) {
+  const probes best = on_bytes ? best_on_bytes() : widest();
   float state[1 + 16] = {0.5f};
-  contender c = {.run = widest().peak, .state = state};
+  contender c = {.run = best.peak, .state = state};
   measure(&c, 1, &(timing){.min_time = 0.05});
-  return (double)CHAINS * STEPS * widest().lanes / c.seconds;
+  return (double)CHAINS * STEPS * best.lanes / c.seconds;
 }
 
 contender roofline_copy(problem *p) { return (contender){.name = "copy", .run = widest().copy, .state = p}; }

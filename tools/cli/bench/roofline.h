@@ -5,8 +5,8 @@
 #include "cli/bench/measure.h"
 #include "testkit/problem.h"
 
-/* f32 multiply-adds a second, on the widest vectors that the CPU has. */
-double roofline_peak(void);
+/* Multiply-adds a second in f32, or exactly on bytes, with the best instructions that the CPU has. */
+double roofline_peak(bool on_bytes);
 
 /* Reads the problem's input and writes its output, with no arithmetic to speak of. */
 contender roofline_copy(problem *p);

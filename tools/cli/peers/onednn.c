@@ -137,7 +137,7 @@ static dnnl_primitive_attr_t attributes_of(const convolution *c, bool residual) 
   dnnl_post_ops_destroy(after);
   if (c->scales) {
     float *scales = convolution_float_scales(c);
-    set_scales(attributes, c->outputs, scales);
+    set_scales(attributes, c->outputs, scales, c->depthwise);
     free(scales);
   }
   return attributes;
@@ -245,5 +245,5 @@ static bool prepare_blocked(const network *net, size_t threads, float *logits, c
   return build_network(net, threads, dnnl_format_tag_any, logits, c);
 }
 
-EXPORT_PEERS({"onednn", 1 << KERN_OPERATOR_DWCONV | 1 << KERN_OPERATOR_POINTWISE, prepare, prepare_nhwc},
+EXPORT_PEERS({"onednn", 1 << KERN_OPERATOR_DWCONV | 1 << KERN_OPERATOR_POINTWISE | 1 << KERN_OPERATOR_CONV, prepare, prepare_nhwc},
              {"onednn-blocked", 0, NULL, prepare_blocked});

@@ -34,7 +34,7 @@ static expectation expect(const problem *p, size_t pixel, size_t c, float_order 
                   at == SIZE_MAX ? 0 : element_at(p->input.data, d->type, at + source) - d->input_zero_point,
                   element_at(d->weights, d->type, weight) - d->weight_zero_point, order);
     }
-  return finish_layer_sum(p, &s, c);
+  return finish_layer_sum(p, s, pixel, c, order);
 }
 
 static void describe(const problem *p, FILE *to) {

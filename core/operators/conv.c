@@ -1,0 +1,233 @@
+#include "operators/conv.h"
+
+#include "base/validate.h"
+#include "machine/float_mode.h"
+#include "operators/arithmetic.h"
+#include "operators/ending.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct kern_conv {
+  binding bound;
+  geometry geometry;
+  size_t residual_pixel_stride;
+  ending ending;
+};
+
+static size_t taps_of(const kern_shape *s) { return (size_t)s->kernel_height * s->kernel_width; }
+
+static kern_status describe(kern_conv_desc *d, kern_shape *shape, geometry *g, kern_scale **scales) {
+  TRY(check_type(d->type));
+  TRY(check_range("input_channels", d->input_channels, 1, KERN_MAX_CHANNELS));
+  TRY(check_range("output_channels", d->output_channels, 1, KERN_MAX_CHANNELS));
+  TRY(check_enum("", "weight_layout", (int)d->weight_layout, "KERN_WEIGHTS_HWC, KERN_WEIGHTS_CHW"));
+  *shape = (kern_shape){.op = KERN_OPERATOR_CONV, .type = d->type, .input_channels = d->input_channels,
+                        .output_channels = d->output_channels};
+  TRY(geometry_describe(GEOMETRY_DESC_OF(*d), shape, g));
+  TRY(resolve_pixel_stride("residual_pixel_stride", &d->residual_pixel_stride, d->output_channels));
+  const uint64_t depth = (uint64_t)d->kernel_height * d->kernel_width * d->input_channels;
+  TRY(check_weight_count(depth, depth > KERN_MAX_WEIGHTS ? 1 : d->output_channels));
+  const void *weights = d->weights;
+  REQUIRE_POINTER(weights);
+  shape->finite_weights = d->type != KERN_TYPE_F32 || are_finite(weights, (size_t)depth * d->output_channels);
+  return arithmetic_describe(ARITHMETIC_DESC_OF(*d), shape, scales);
+}
+
+static void *transpose_to_hwc(const kern_shape *shape, const char *chw) {
+  const size_t taps = taps_of(shape), inputs = shape->input_channels, element = type_size(shape->type);
+  char *hwc = allocate(shape->output_channels * taps * inputs, element, "the transposed weights");
+  for (size_t output = 0; hwc && output < shape->output_channels; output++)
+    for (size_t c = 0; c < inputs; c++)
+      for (size_t tap = 0; tap < taps; tap++, chw += element)
+        memcpy(hwc + ((output * taps + tap) * inputs + c) * element, chw, element);
+  return hwc;
+}
+
+kern_status conv_create(kern_context *ctx, const kern_conv_desc *desc, bool rounds_once, kern_conv **op) {
+  REQUIRE_POINTER(op);
+  kern_conv_desc d;
+  kern_shape shape;
+  geometry g;
+  kern_scale *scales = NULL;
+  TRY(read_struct("desc", desc, &d, sizeof d));
+  TRY(describe(&d, &shape, &g, &scales));
+  if (rounds_once && scales) shape.rounding = KERN_ROUNDING_ONCE;
+  void *transposed = NULL;
+  if (d.weight_layout == KERN_WEIGHTS_CHW && taps_of(&shape) > 1) d.weights = transposed = transpose_to_hwc(&shape, d.weights);
+  binding *bound = NULL;
+  kern_status status = d.weights ? binding_create(sizeof **op, ctx, &shape, d.kernel, (kern_constants){d.weights, d.bias, scales}, &bound)
+                                 : KERN_ERROR_MEMORY;
+  free(transposed);
+  free(scales);
+  kern_conv *made = (kern_conv *)bound;
+  if (status == KERN_OK) status = ending_create(ctx, &shape, d.requantize, d.residual, d.activation, &made->ending);
+  if (status != KERN_OK) {
+    kern_conv_destroy(made);
+    return status;
+  }
+  made->geometry = g;
+  made->residual_pixel_stride = d.residual_pixel_stride;
+  *op = made;
+  return KERN_OK;
+}
+
+kern_status kern_conv_create(kern_context *ctx, const kern_conv_desc *desc, kern_conv **op) {
+  return conv_create(ctx, desc, false, op);
+}
+
+void kern_conv_destroy(kern_conv *op) {
+  if (op) ending_destroy(&op->ending);
+  binding_destroy((binding *)op);
+}
+
+kern_status kern_conv_output_size(const kern_conv *op, size_t height, size_t width, size_t *output_height,
+                                  size_t *output_width) {
+  REQUIRE_POINTER(op);
+  return geometry_output_size(&op->geometry, height, width, output_height, output_width);
+}
+
+typedef struct {
+  const kern_conv *op;
+  const rectangle *first_image;
+  size_t batch;
+  const char *residual;
+  size_t channel_begin, channel_end;
+} conv_call;
+
+/* The residual under the first output of a part of the call. */
+static const void *residual_of(const conv_call *call, const rectangle *part) {
+  const size_t bytes = (size_t)((const char *)part->output - (const char *)call->first_image->output);
+  return call->residual + (bytes ? bytes / part->output_pixel_stride * call->op->residual_pixel_stride : 0);
+}
+
+static size_t residual_row_stride(const conv_call *call) {
+  return call->first_image->output_width * call->op->residual_pixel_stride;
+}
+
+static void run_kernel(const conv_call *call, const rectangle *part, size_t begin, size_t end) {
+  const kern_conv *op = call->op;
+  kern_conv_args args = {sizeof args, *part, begin, end, NULL, 0, 0, KERN_ACTIVATION_NONE, NULL};
+  if (part->shape->type == KERN_TYPE_F32) {
+    args.residual = call->residual ? residual_of(call, part) : NULL;
+    args.residual_row_stride = residual_row_stride(call);
+    args.residual_pixel_stride = op->residual_pixel_stride;
+    args.activation = op->ending.activation;
+    args.slopes = op->ending.operand;
+  }
+  op->bound.kernel->code.conv(&args);
+}
+
+/* Adds the residual to `convolved`, which has the piece's shape, and puts the sum in the piece's output. */
+static void add_residual(const conv_call *call, const rectangle *piece, const rectangle *convolved, size_t begin, size_t end) {
+  const char *residual = residual_of(call, piece);
+  const size_t rows = has_dense_rows(piece) ? 1 : piece->output_height;
+  for (size_t y = 0; y < rows; y++)
+    elementwise_run(call->op->ending.add,
+                    (kern_elementwise_args){.rows = piece->output_height / rows * piece->output_width,
+                                            .length = end - begin,
+                                            .a = (const char *)convolved->output + y * convolved->output_row_stride + begin,
+                                            .b = residual + y * residual_row_stride(call) + begin,
+                                            .output = (char *)piece->output + y * piece->output_row_stride + begin,
+                                            .a_stride = convolved->output_pixel_stride,
+                                            .b_stride = call->op->residual_pixel_stride,
+                                            .output_stride = piece->output_pixel_stride});
+}
+
+static void run_quantized_piece(void *argument, const rectangle *piece) {
+  const conv_call *call = argument;
+  run_kernel(call, piece, call->channel_begin, call->channel_end);
+  if (call->residual) add_residual(call, piece, piece, call->channel_begin, call->channel_end);
+  if (call->op->ending.activate) ending_activate(&call->op->ending, piece, call->channel_begin, call->channel_end);
+}
+
+/* The convolution must not overwrite a residual that is in the output, so it goes through the stack. */
+enum { ASIDE_BYTES = 12 << 10, ASIDE_CHANNELS = 256 };
+
+static void run_piece_aside(void *argument, const rectangle *piece) {
+  const conv_call *call = argument;
+  _Alignas(64) char aside[ASIDE_BYTES];
+  for (size_t begin = call->channel_begin; begin < call->channel_end; begin += ASIDE_CHANNELS) {
+    const size_t end = min_size(begin + ASIDE_CHANNELS, call->channel_end);
+    rectangle convolved = *piece;
+    convolved.output = (void *)((uintptr_t)aside - begin); // NOLINT(performance-no-int-to-ptr): channel 0
+    convolved.output_pixel_stride = end - begin;
+    convolved.output_row_stride = piece->output_width * (end - begin);
+    run_kernel(call, &convolved, begin, end);
+    add_residual(call, piece, &convolved, begin, end);
+    if (call->op->ending.activate) ending_activate(&call->op->ending, piece, begin, end);
+  }
+}
+
+static void run_part(void *argument, const rectangle *part) {
+  const conv_call *call = argument;
+  const size_t channels = call->channel_end - call->channel_begin;
+  if (part->shape->type == KERN_TYPE_F32 || (call->residual == NULL && call->op->ending.activate == NULL))
+    run_kernel(call, part, call->channel_begin, call->channel_end);
+  else if (call->residual == call->first_image->output)
+    for_each_piece(part, ASIDE_BYTES / min_size(channels, ASIDE_CHANNELS), run_piece_aside, argument);
+  else
+    for_each_piece(part, PIECE_BYTES / channels, run_quantized_piece, argument);
+}
+
+static void run_channel_groups(void *argument, size_t begin, size_t end) {
+  conv_call call = *(const conv_call *)argument;
+  call.channel_begin = begin * KERN_POINTWISE_CHANNEL_STEP;
+  call.channel_end = min_size(end * KERN_POINTWISE_CHANNEL_STEP, call.channel_end);
+  geometry_split(&call.op->bound.ctx->threads, 0, call.first_image, call.batch, run_part, &call);
+}
+
+static kern_status check_residual(const kern_conv *op, const rectangle *image, size_t pixels, const void *residual,
+                                  size_t output_bytes) {
+  const kern_shape *shape = image->shape;
+  if (shape->type != KERN_TYPE_F32 && (residual != NULL) != (op->ending.add != NULL))
+    return REFUSE(residual ? "residual is given, but the descriptor had no residual to say its scales"
+                           : "residual is NULL, but the descriptor has one");
+  size_t bytes = 0;
+  if (residual == NULL || (residual == image->output && op->residual_pixel_stride == image->output_pixel_stride)) return KERN_OK;
+  if (!span_bytes(pixels, op->residual_pixel_stride, shape->output_channels, type_size(shape->type), &bytes))
+    return REFUSE("residual_pixel_stride is %zu; the size overflows the address space", op->residual_pixel_stride);
+  if (overlaps(residual, bytes, image->output, output_bytes))
+    return REFUSE("output overlaps residual; they must be apart, or the same with the same pixel stride");
+  return KERN_OK;
+}
+
+static bool is_pointwise(const kern_shape *s) {
+  return taps_of(s) == 1 && s->stride_height == 1 && s->stride_width == 1 && s->max_pad_height == 0 && s->max_pad_width == 0;
+}
+
+kern_status kern_conv_run(const kern_conv *op, size_t batch, size_t height, size_t width, const void *input,
+                          const void *residual, void *output) {
+  REQUIRE_POINTER(op);
+  if (batch == 0) return KERN_OK;
+  const kern_shape *shape = &op->bound.shape;
+  rectangle image = {.shape = shape, .constants = op->bound.constants, .input = input, .output = output};
+  size_t output_bytes = 0;
+  TRY(geometry_measure(&op->geometry, height, width, &image));
+  if (is_empty(&image)) return KERN_OK;
+  TRY(geometry_check_tensors(&image, batch, &output_bytes));
+  const size_t pixels = batch * image.output_height * image.output_width, channels = shape->output_channels;
+  TRY(check_residual(op, &image, pixels, residual, output_bytes));
+  if (is_pointwise(shape)) { /* all the pixels are one row */
+    batch = image.input_height = image.output_height = 1;
+    image.input_width = image.output_width = pixels;
+    image.input_row_stride = pixels * image.input_pixel_stride;
+    image.output_row_stride = pixels * image.output_pixel_stride;
+  }
+
+  conv_call call = {op, &image, batch, residual, 0, channels};
+  threads *pool = &op->bound.ctx->threads;
+  const size_t groups = divide_up(channels, KERN_POINTWISE_CHANNEL_STEP);
+  const uint64_t work = work_of(pixels * channels, taps_of(shape) * shape->input_channels) / (shape->type == KERN_TYPE_F32 ? 1 : 3);
+  const float_state before = hide_invalid_operations();
+  /* Each thread reads all of what is not split, so split the weights where they far outweigh the input. */
+  if (threads_worthwhile(pool, work) && pixels < channels / 4 && groups >= pool->count)
+    threads_split(pool, work, groups, 1, run_channel_groups, &call);
+  else
+    geometry_split(pool, work, &image, batch, run_part, &call);
+  stop_hiding_invalid_operations(&before);
+  return KERN_OK;
+}
+
+const kern_kernel_info *kern_conv_kernel(const kern_conv *op) { return op ? &op->bound.kernel->info : NULL; }
+const char *kern_conv_reason(const kern_conv *op) { return op ? op->bound.reason : NULL; }

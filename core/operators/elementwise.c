@@ -1,0 +1,63 @@
+#include "operators/elementwise.h"
+
+#include "operators/scales.h"
+
+#include <math.h>
+
+/* The scales that plugin.h describes. The integer sum is that of LiteRT's reference kernel, and so is working
+ * a product's scale out in float. */
+static void work_out_scales(const elementwise_desc *d, double scales[KERN_ELEMENTWISE_SCALES]) {
+  const double a = d->a.scale, b = d->b.scale, y = d->output.scale, common = 2 * fmax(a, b);
+  const double product = (float)((float)(a * b) / y);
+  const bool is_sum = d->op == KERN_OPERATOR_ADD || d->op == KERN_OPERATOR_SUBTRACT;
+  if (is_sum && d->scheme == KERN_REQUANTIZE_FP32) {
+    scales[0] = a / y;
+    scales[1] = b / y;
+  } else if (is_sum) {
+    scales[0] = a / common;
+    scales[1] = b / common;
+    scales[2] = common / (0x1p20 * y);
+  } else if (d->op == KERN_OPERATOR_MULTIPLY) {
+    scales[0] = product;
+  } else if (d->op == KERN_OPERATOR_PRELU) {
+    scales[0] = (float)(a / y);
+    scales[1] = product;
+  }
+}
+
+kern_status elementwise_create(kern_context *ctx, const elementwise_desc *d, binding **op) {
+  kern_shape shape = {.op = d->op, .type = d->type, .output_channels = KERN_ELEMENTWISE_SCALES};
+  kern_scale packed[KERN_ELEMENTWISE_SCALES] = {{0}};
+  if (d->type == KERN_TYPE_F32) {
+    shape.min = d->min;
+    shape.max = d->max;
+    return binding_create(sizeof **op, ctx, &shape, NULL, (kern_constants){.scales = packed}, op);
+  }
+  double scales[KERN_ELEMENTWISE_SCALES] = {0};
+  work_out_scales(d, scales);
+  for (size_t i = 0; i < KERN_ELEMENTWISE_SCALES; i++) {
+    if (!(scales[i] < 65536))
+      return REFUSE("the scales %g and %g are too large beside the output's, %g", d->a.scale, d->b.scale, d->output.scale);
+    packed[i] = to_fixed_point(scales[i], d->scheme);
+    shape.large_scales |= packed[i].shift < 32;
+  }
+  if (d->op == KERN_OPERATOR_QUANTIZE) packed[0].scale = (float)d->output.scale;
+  if (d->op == KERN_OPERATOR_DEQUANTIZE) packed[0].scale = (float)d->a.scale;
+  shape.rounding = rounding_of(d->scheme);
+  shape.input_zero_point = d->a.zero_point;
+  shape.weight_zero_point = d->b.zero_point;
+  shape.output_zero_point = d->output.zero_point;
+  shape.output_min = (int32_t)fmaxf(d->min, (float)lowest_of(d->type));
+  shape.output_max = (int32_t)fminf(d->max, (float)(lowest_of(d->type) + UINT8_MAX));
+  return binding_create(sizeof **op, ctx, &shape, NULL, (kern_constants){.scales = packed}, op);
+}
+
+void fill_table(const table_desc *d, uint8_t table[TABLE_BYTES]) {
+  const int32_t lowest = lowest_of(d->output_type);
+  for (int32_t q = lowest_of(d->input_type); q <= lowest_of(d->input_type) + UINT8_MAX; q++) {
+    const double y = round(d->function((q - d->input.zero_point) * d->input.scale, d->parameter) / d->output.scale);
+    table[(uint8_t)q] = (uint8_t)(int32_t)fmax(lowest, fmin(y + d->output.zero_point, lowest + UINT8_MAX));
+  }
+}
+
+double hard_swish(double x, double unused) { return (void)unused, x * fmax(0, fmin(x + 3, 6)) / 6; }

@@ -1,0 +1,50 @@
+/* The elementwise operators, which end convolutions and are steps of models. plugin.h defines them. */
+#pragma once
+
+#include "operators/binding.h"
+
+/* What one step of an 8-bit value stands for, and the value that stands for 0. */
+typedef struct {
+  double scale;
+  int32_t zero_point;
+} quantization;
+
+typedef struct {
+  kern_operator op;
+  kern_type type;
+  float min, max; /* the clamp of ADD, SUBTRACT and MULTIPLY; in steps if they are quantized */
+  kern_requantize_scheme scheme;
+  quantization a, b, output;
+} elementwise_desc;
+
+/* Fails if the scales are too far apart. Destroy it with binding_destroy. */
+kern_status elementwise_create(kern_context *ctx, const elementwise_desc *desc, binding **op);
+
+/* Fills in the size, the shape and the constants. */
+static inline void elementwise_run(const binding *op, kern_elementwise_args args) {
+  args.struct_size = sizeof args;
+  args.shape = &op->shape;
+  args.constants = op->constants;
+  if (args.a_stride == args.length && args.output_stride == args.length &&
+      (args.b_stride == args.length || args.b == NULL || op->shape.op == KERN_OPERATOR_LOOKUP) &&
+      op->shape.op != KERN_OPERATOR_SOFTMAX) { /* dense rows are one long row */
+    args.length *= args.rows;
+    args.rows = 1;
+  }
+  op->kernel->code.elementwise(&args);
+}
+
+enum { TABLE_BYTES = 256 };
+
+typedef struct {
+  double (*function)(double x, double parameter);
+  double parameter;
+  kern_type input_type, output_type;
+  quantization input, output;
+} table_desc;
+
+/* A table for LOOKUP. It rounds ties away from zero, and saturates. */
+void fill_table(const table_desc *desc, uint8_t table[TABLE_BYTES]);
+double hard_swish(double x, double unused);
+
+static inline int32_t lowest_of(kern_type type) { return type == KERN_TYPE_S8 ? INT8_MIN : 0; }

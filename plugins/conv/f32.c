@@ -1,0 +1,200 @@
+/* f32 dense and pointwise convolution: the arithmetic for blocks.h. A group's header is just its bias. */
+#include "simd/simd.h"
+
+typedef float element, staged;
+typedef vf32 lanes;
+enum { UNIT_TAPS = 1, UNIT_BYTES = sizeof(float), WEIGHT_BYTES = SIMD_BYTES, STEP_UNITS = 4 };
+
+/* SSE overwrites a factor, so loading a weight costs no more than copying it, while a broadcast costs two. */
+#if defined(SIMD_X86) && SIMD_BYTES == 16 && SIMD_REGISTERS == 16
+#  define RELOADS_WEIGHTS 1
+#else
+#  define RELOADS_WEIGHTS 0
+#endif
+/* NEON multiplies by any lane of a register, so one load serves four units. */
+#if defined(SIMD_NEON) && SIMD_REGISTERS == 32
+#  define MULTIPLIES_BY_LANE 1
+#else
+#  define MULTIPLIES_BY_LANE 0
+#endif
+
+#if SIMD_REGISTERS == 32 || RELOADS_WEIGHTS
+#  define MAX_VECTORS 4
+#else
+#  define MAX_VECTORS 2
+#endif
+enum { MAX_SUMS = MULTIPLIES_BY_LANE ? 20 : SIMD_REGISTERS > 8 ? SIMD_REGISTERS * 3 / 4 : 4 };
+
+INLINE size_t header_size(const kern_shape *shape) { return (void)shape, sizeof(vf32); }
+
+#include "conv/job.h"
+
+static void pack(const kern_shape *shape, const kern_constants *constants, void *packed) {
+  const size_t depth = depth_of(shape), channels = shape->output_channels;
+  for (size_t first = 0; first < channels; first += GROUP_CHANNELS) {
+    const size_t width = vectors_from(first, channels) * LANES, count = min_size(channels - first, width);
+    const float *weights = (const float *)constants->weights + first * depth;
+    float *to = (float *)((char *)packed + first / LANES * vector_size(shape));
+    memcpy(to, (const float *)constants->bias + first, count * sizeof *to);
+    for (size_t k = 0; k < depth; k++)
+      for (size_t c = 0; c < count; c++) to[(k + 1) * width + c] = weights[c * depth + k];
+  }
+}
+
+INLINE bool reads_in_place(const kern_shape *shape) { return (void)shape, true; }
+INLINE staged staged_padding(const kern_shape *shape) { return (void)shape, 0; }
+INLINE size_t chunk_taps(size_t run) { return (void)run, LANES; }
+INLINE void stage_chunk(staged *to, const element *from, size_t taps, const kern_shape *shape) {
+  (void)taps, (void)shape;
+  f_store(to, f_load(from));
+}
+INLINE void stage_few(staged *to, const element *from, size_t count, const kern_shape *shape) {
+  (void)shape;
+  f_store(to, load_first(from, count * sizeof *from));
+}
+
+/* Only a group's last vector can be short. */
+INLINE size_t last_bytes(const job *j, size_t vectors) { return (j->channels - (vectors - 1) * LANES) * sizeof(float); }
+
+INLINE vf32 load_vector(const char *from, size_t v, size_t vectors, size_t last) {
+  return v + 1 < vectors ? f_load((const float *)from + v * LANES) : load_first(from + v * SIMD_BYTES, last);
+}
+
+INLINE void add_residual(const job *j, tile_sums sums, size_t pixels, size_t vectors, size_t last) {
+  const char *residual = j->residual;
+  UNROLLED (p, pixels) {
+    UNROLLED (v, vectors) sums[p][v] = f_add(sums[p][v], load_vector(residual, v, vectors, last));
+    residual += j->residual_step;
+    OPAQUE(residual);
+  }
+}
+
+NOINLINE void start_short_group(const job *j, size_t pixels, size_t vectors) {
+  for (size_t p = 0; p < pixels; p++)
+    for (size_t v = 0; v < vectors; v++)
+      j->partial[p * MAX_VECTORS + v] = f_add(((const vf32 *)j->header)[v], load_vector(j->residual + p * j->residual_step, v, vectors, last_bytes(j, vectors)));
+}
+
+INLINE bool finishes_in_registers(const job *j, size_t vectors) { return HAS_MASKS || j->channels == vectors * LANES; }
+
+/* Pointwise adds its residual before the products. */
+INLINE void begin_sums(job *j, tile_sums sums, size_t pixels, size_t vectors) {
+  if (__builtin_expect(!j->residual_first, 1) || j->resumes) return;
+  if (finishes_in_registers(j, vectors)) {
+    add_residual(j, sums, pixels, vectors, HAS_MASKS ? last_bytes(j, vectors) : SIMD_BYTES);
+  } else {
+    start_short_group(j, pixels, vectors);
+    UNROLLED (v, vectors)
+      UNROLLED (p, pixels) sums[p][v] = j->partial[p * MAX_VECTORS + v];
+  }
+  j->residual += pixels * j->residual_step;
+}
+
+INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights, size_t units, size_t pixels, size_t vectors) {
+  vf32 four[MAX_PIXELS];
+  const bool by_lane = MULTIPLIES_BY_LANE && units == LANES;
+  if (by_lane) UNROLLED (p, pixels) four[p] = f_load((const float *)input_of(in, p));
+  UNROLLED (k, units) {
+    const vf32 *packed = (const vf32 *)weights + k * vectors;
+    vf32 w[MAX_VECTORS];
+    UNROLLED (v, vectors) {
+      w[v] = packed[v];
+      if (!RELOADS_WEIGHTS) IN_REGISTER(w[v]);
+    }
+    UNROLLED (p, pixels) {
+      const vf32 x = f_splat(by_lane ? four[p][k] : ((const float *)input_of(in, p))[k]);
+      UNROLLED (v, vectors) {
+        if (RELOADS_WEIGHTS) w[v] = ((const volatile vf32 *)packed)[v];
+        sums[p][v] = f_madd(sums[p][v], x, w[v]);
+        if (RELOADS_WEIGHTS) IN_ORDER(sums[p][v]);
+      }
+    }
+  }
+}
+
+INLINE void end_sums(tile_sums sums, size_t pixels, size_t vectors) { (void)sums, (void)pixels, (void)vectors; }
+
+INLINE void finish(job *j, tile_sums sums, size_t pixels, size_t vectors, size_t last) {
+  const kern_conv_args *args = j->args;
+  if (j->residual && !j->residual_first) {
+    add_residual(j, sums, pixels, vectors, last);
+    j->residual += pixels * j->residual_step;
+  }
+  if (args->activation == KERN_ACTIVATION_PRELU) {
+    UNROLLED (v, vectors) {
+      const vf32 slopes = load_vector((const char *)(args->slopes + j->first_channel), v, vectors, last);
+      UNROLLED (p, pixels) sums[p][v] = f_prelu(sums[p][v], slopes);
+    }
+  } else if (args->activation == KERN_ACTIVATION_HARD_SWISH) {
+    UNROLLED (v, vectors)
+      UNROLLED (p, pixels) {
+        sums[p][v] = f_hard_swish(sums[p][v]);
+        IN_ORDER(sums[p][v]);
+      }
+  } else {
+    const vf32 min = f_splat(args->image.shape->min), max = f_splat(args->image.shape->max);
+    UNROLLED (v, vectors)
+      UNROLLED (p, pixels) sums[p][v] = f_clamp(sums[p][v], min, max);
+  }
+  char *output = j->output;
+  const size_t step = j->output_step, ahead = j->output_ahead;
+  UNROLLED (p, pixels) {
+    UNROLLED (line, divide_up(vectors * SIMD_BYTES, CACHE_LINE)) prefetch(output, ahead + line * CACHE_LINE);
+    UNROLLED (v, vectors - 1) f_store((float *)output + v * LANES, sums[p][v]);
+    store_first(output + (vectors - 1) * SIMD_BYTES, last, sums[p][vectors - 1]);
+    output += step;
+    OPAQUE(output);
+  }
+  j->output = output;
+}
+
+INLINE void finish_tile(job *j, tile_sums sums, size_t pixels, size_t vectors) {
+  finish(j, sums, pixels, vectors, HAS_MASKS ? last_bytes(j, vectors) : SIMD_BYTES);
+}
+
+NOINLINE void finish_from_memory(job *j, const lanes *from, size_t pixels, size_t vectors) {
+  for (size_t p = 0; p < pixels; p++, from += MAX_VECTORS) {
+    tile_sums sums;
+    memcpy(sums[0], from, sizeof sums[0]);
+    WITH_CONSTANT(width, vectors, MAX_VECTORS, finish(j, sums, 1, width, last_bytes(j, width)));
+  }
+}
+
+INLINE const int32_t *pixel_terms(const kern_shape *shape, const char *patches, depth_part part, size_t pixels, int32_t *room) {
+  (void)shape, (void)patches, (void)part, (void)pixels, (void)room;
+  return NULL;
+}
+
+#include "conv/blocks.h"
+
+const kern_kernel conv_f32 = {KERNEL("conv_f32", CONV, RANK_GENERAL), .types = KERN_TYPE_BIT(KERN_TYPE_F32),
+                              .flags = SIMD_ARITHMETIC, .packed_size = packed_size, .pack = pack, .conv = run_conv};
+
+static kern_shape as_conv(const kern_shape *pointwise) {
+  kern_shape s = *pointwise;
+  s.kernel_height = s.kernel_width = s.stride_height = s.stride_width = s.dilation_height = s.dilation_width = 1;
+  return s;
+}
+
+static size_t pointwise_size(const kern_shape *shape) {
+  const kern_shape s = as_conv(shape);
+  return packed_size(&s);
+}
+
+static void pack_pointwise(const kern_shape *shape, const kern_constants *constants, void *packed) {
+  const kern_shape s = as_conv(shape);
+  pack(&s, constants, packed);
+}
+
+static void run_pointwise(const kern_pointwise_args *a) {
+  const kern_shape s = as_conv(a->shape);
+  const kern_conv_args args = {sizeof args,
+                               {&s, a->constants, a->input, 1, a->pixels, a->pixels * a->input_pixel_stride, a->input_pixel_stride,
+                                0, 0, a->output, 1, a->pixels, a->pixels * a->output_pixel_stride, a->output_pixel_stride},
+                               a->channel_begin, a->channel_end, a->residual, a->pixels * a->residual_pixel_stride,
+                               a->residual_pixel_stride, KERN_ACTIVATION_NONE, NULL};
+  convolve(&args, a->residual != NULL);
+}
+
+const kern_kernel pointwise = {KERNEL("pointwise", POINTWISE, RANK_GENERAL), .flags = SIMD_ARITHMETIC,
+                               .packed_size = pointwise_size, .pack = pack_pointwise, .pointwise = run_pointwise};

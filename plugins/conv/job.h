@@ -1,0 +1,69 @@
+/* The packed layout, and one run of tiles: a group of output channels on some pixels.
+ *
+ * The including file first defines:
+ *   lanes, element                a vector of sums, and the tensors' element
+ *   UNIT_TAPS, UNIT_BYTES         how much of the depth one multiply takes, and how large that is when staged
+ *   WEIGHT_BYTES                  of one unit's weights for one vector of channels
+ *   MAX_VECTORS, MAX_SUMS         a tile's most vectors of channels, and its most accumulators
+ *   header_size(shape)            the bytes before the weights, for each vector of a group */
+#pragma once
+
+#include "kernel.h"
+#include "simd/simd.h"
+
+#define GROUP_CHANNELS (MAX_VECTORS * LANES)
+enum { MAX_PIXELS = SIMD_REGISTERS == 32 && SIMD_BYTES == 64 ? 12 : SIMD_REGISTERS == 32 ? 8 : 6 };
+
+INLINE size_t depth_of(const kern_shape *s) { return (size_t)s->kernel_height * s->kernel_width * s->input_channels; }
+INLINE size_t units_of(const kern_shape *s) { return divide_up(depth_of(s), UNIT_TAPS); }
+INLINE size_t tile_pixels(size_t vectors) { return min_size(MAX_SUMS / vectors, MAX_PIXELS); }
+
+/* A group is packed as its vectors of bias, the rest of its header, and then for each unit its weights. */
+INLINE size_t vector_size(const kern_shape *s) { return header_size(s) + divide_up(units_of(s) * WEIGHT_BYTES, SIMD_BYTES) * SIMD_BYTES; }
+static size_t packed_size(const kern_shape *s) { return divide_up(s->output_channels, LANES) * vector_size(s); }
+INLINE size_t vectors_from(size_t channel, size_t end) { return min_size(divide_up(end - channel, LANES), MAX_VECTORS); }
+
+/* The part of the depth that is staged. */
+typedef struct {
+  size_t first, length;
+  size_t pitch; /* bytes from one patch to the next */
+} depth_part;
+
+/* Pointers are to the next pixel, and computing a tile moves them on. Steps are in bytes. */
+typedef struct {
+  const char *input;
+  size_t input_step;
+  size_t runs, run_step, units; /* a pixel's inputs are `runs` stretches of `units` each */
+  const char *header, *weights;
+  uintptr_t upcoming, upcoming_end; /* weights to prefetch */
+  const int32_t *pixel_terms;       /* NULL, or for each pixel a number to add to its sums */
+  /* A depth too large for the stack is done in parts, and the sums wait in `partial` between them. */
+  lanes *partial;
+  bool resumes, suspends;
+
+  const kern_conv_args *args;
+  size_t first_channel, channels;
+  char *output;
+  const char *residual;
+  size_t output_step, residual_step;
+  size_t output_ahead; /* bytes to the output that is worth prefetching, or 0 */
+  bool residual_first;
+} job;
+
+typedef lanes tile_sums[MAX_PIXELS][MAX_VECTORS];
+
+/* Addresses a tile's pixels with few registers: x86 can add a step once or twice within an address. */
+typedef struct {
+  const char *bases[MAX_PIXELS];
+  size_t step;
+} tile_inputs;
+
+#ifdef SIMD_X86
+enum { PIXELS_PER_BASE = 3 };
+#else
+enum { PIXELS_PER_BASE = 1 };
+#endif
+
+INLINE const char *input_of(const tile_inputs *in, size_t pixel) {
+  return in->bases[pixel / PIXELS_PER_BASE] + pixel % PIXELS_PER_BASE * in->step;
+}

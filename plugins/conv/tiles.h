@@ -1,0 +1,98 @@
+/* The inner loops: tiles of one group, along a run of pixels. Beyond what job.h asks for, the including file
+ * defines:
+ *   STEP_UNITS                                       the units in one turn of the main loop
+ *   begin_sums(job, sums, pixels, vectors)           adds what belongs before the first product
+ *   add_units(sums, inputs, weights, units, pixels, vectors)   for STEP_UNITS or 1
+ *   end_sums(sums, pixels, vectors)                  puts them in the order of the channels, if they are not
+ *   finishes_in_registers(job, vectors)              whether finish_tile can make these outputs...
+ *   finish_tile(job, sums, pixels, vectors)
+ *   finish_from_memory(job, sums, pixels, vectors)   ...or this slower one must */
+#pragma once
+
+#include "conv/job.h"
+
+INLINE void advance_inputs(tile_inputs *in, size_t bytes, size_t pixels) {
+  UNROLLED (i, divide_up(pixels, PIXELS_PER_BASE)) {
+    in->bases[i] += bytes;
+    OPAQUE(in->bases[i]);
+  }
+}
+
+INLINE void add_depth(job *j, tile_sums sums, size_t pixels, size_t vectors) {
+  tile_inputs in = {.step = j->input_step};
+  UNROLLED (i, divide_up(pixels, PIXELS_PER_BASE)) in.bases[i] = j->input + i * PIXELS_PER_BASE * in.step;
+  const size_t unit_weights = vectors * WEIGHT_BYTES, units = j->units;
+  const char *weights = j->weights;
+  /* With nothing left to fetch, the prefetch stays on one line that is in the cache already. */
+  uintptr_t upcoming = j->upcoming;
+  const size_t lines = divide_up(STEP_UNITS * unit_weights, 8 * CACHE_LINE);
+  const size_t fetch_step = upcoming < j->upcoming_end ? lines * CACHE_LINE : 0;
+  for (size_t runs = j->runs;;) {
+    const char *end = weights + units * unit_weights;
+    for (const char *steps_end = weights + units / STEP_UNITS * STEP_UNITS * unit_weights; weights != steps_end;) {
+      UNROLLED (line, lines) prefetch(NULL, upcoming + line * CACHE_LINE);
+      upcoming += fetch_step;
+      add_units(sums, &in, weights, STEP_UNITS, pixels, vectors);
+      advance_inputs(&in, (size_t)STEP_UNITS * UNIT_BYTES, pixels);
+      weights += STEP_UNITS * unit_weights;
+    }
+    for (; weights != end; weights += unit_weights) {
+      add_units(sums, &in, weights, 1, pixels, vectors);
+      advance_inputs(&in, UNIT_BYTES, pixels);
+    }
+    if (UNIT_TAPS > 1 || --runs == 0) break; /* only f32 is read in several runs */
+    advance_inputs(&in, j->run_step - units * UNIT_BYTES, pixels);
+  }
+  j->upcoming = upcoming;
+  j->input += pixels * in.step;
+}
+
+INLINE void compute_tile(job *j, bool in_registers, size_t pixels, size_t vectors) {
+  tile_sums sums;
+  OPAQUE(j);
+  if (__builtin_expect(j->resumes, 0)) {
+    UNROLLED (v, vectors)
+      UNROLLED (p, pixels) sums[p][v] = j->partial[p * MAX_VECTORS + v];
+  } else {
+    UNROLLED (v, vectors) {
+      const lanes bias = ((const lanes *)j->header)[v];
+      UNROLLED (p, pixels) sums[p][v] = bias;
+    }
+  }
+  begin_sums(j, sums, pixels, vectors);
+  add_depth(j, sums, pixels, vectors);
+  end_sums(sums, pixels, vectors);
+  OPAQUE(j);
+  if (__builtin_expect(in_registers, 1)) {
+    finish_tile(j, sums, pixels, vectors);
+  } else {
+    UNROLLED (v, vectors)
+      UNROLLED (p, pixels) j->partial[p * MAX_VECTORS + v] = sums[p][v];
+    if (!j->suspends) finish_from_memory(j, j->partial, pixels, vectors);
+  }
+  if (j->resumes || j->suspends) j->partial += pixels * MAX_VECTORS;
+}
+
+INLINE void compute_pixels(job *j, size_t count, size_t vectors) {
+  enum { MOST_IN_SMALL_TILE = 6 };
+  const size_t most = tile_pixels(vectors), smaller = min_size(most - 1, MOST_IN_SMALL_TILE);
+  const bool in_registers = !j->suspends && finishes_in_registers(j, vectors);
+  /* A last tile of a pixel or two would wait on its few accumulators, so it shares with the one before. */
+  for (; count >= most + most / 3 + 1 || count == most; count -= most) compute_tile(j, in_registers, most, vectors);
+  while (count > 0) {
+    const size_t pixels = next_size(count, smaller);
+    WITH_CONSTANT(size, pixels, smaller, compute_tile(j, in_registers, size, vectors));
+    count -= pixels;
+  }
+}
+
+/* A function for each width, so that each has the registers to itself. */
+NOINLINE void compute_1(job *j, size_t count) { compute_pixels(j, count, 1); }
+NOINLINE void compute_2(job *j, size_t count) { compute_pixels(j, count, 2); }
+#if MAX_VECTORS == 4
+NOINLINE void compute_3(job *j, size_t count) { compute_pixels(j, count, 3); }
+NOINLINE void compute_4(job *j, size_t count) { compute_pixels(j, count, 4); }
+static void (*const compute_by_vectors[])(job *j, size_t count) = {compute_1, compute_2, compute_3, compute_4};
+#else
+static void (*const compute_by_vectors[])(job *j, size_t count) = {compute_1, compute_2};
+#endif

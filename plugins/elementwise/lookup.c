@@ -1,0 +1,70 @@
+/* LOOKUP, for ISAs with a byte shuffle. A shuffle reads only a part of the table, so each part is tried in turn. */
+#include "elementwise/rows.h"
+#include "simd/integer.h"
+
+#if defined(__aarch64__)
+
+/* A lookup leaves a lane alone if its index is past the 64 bytes. */
+INLINE vu8 look_up(const uint8_t *table, vu8 x) {
+  vu8 y = {0};
+  UNROLLED (part, 4) y = vqtbx4q_u8(y, vld1q_u8_x4(table + 64 * part), x - (uint8_t)(64 * part));
+  return y;
+}
+
+#elif defined(SIMD_NEON)
+
+INLINE vu8 look_up(const uint8_t *table, vu8 x) {
+  uint8x8_t low = vdup_n_u8(0), high = low;
+  UNROLLED (part, 8) {
+    const uint8x8x4_t entries = SIMD_LOAD(uint8x8x4_t, table + 32 * part);
+    const vu8 index = x - (uint8_t)(32 * part);
+    low = vtbx4_u8(low, entries, vget_low_u8(index));
+    high = vtbx4_u8(high, entries, vget_high_u8(index));
+  }
+  return vcombine_u8(low, high);
+}
+
+#elif SIMD_BYTES == 64 && !defined(SIMD_EMULATED)
+
+/* A permute of words reads half of the table. The index's lowest bit then picks a byte of the word. */
+INLINE vu8 look_up(const uint8_t *table, vu8 x) {
+  vi64 words[2];
+  UNROLLED (odd, 2) {
+    const vi64 index = odd ? (vi64)_mm512_srli_epi16((vi64)x, 8) : (vi64)x, halved = _mm512_srli_epi16(index, 1);
+    const vi64 low = _mm512_permutex2var_epi16(SIMD_LOAD(vi64, table), halved, SIMD_LOAD(vi64, table + 64));
+    const vi64 high = _mm512_permutex2var_epi16(SIMD_LOAD(vi64, table + 128), halved, SIMD_LOAD(vi64, table + 192));
+    const vi64 word = _mm512_mask_mov_epi16(low, _mm512_test_epi16_mask(index, _mm512_set1_epi16(0x80)), high);
+    const __mmask32 is_second = _mm512_test_epi16_mask(index, _mm512_set1_epi16(1));
+    words[odd] = odd ? _mm512_mask_mov_epi16(_mm512_slli_epi16(word, 8), is_second, word)
+                     : _mm512_mask_srli_epi16(word, is_second, word, 8);
+  }
+  return (vu8)_mm512_mask_mov_epi8(words[0], 0xAAAAAAAAAAAAAAAA, words[1]);
+}
+
+#else
+
+/* A shuffle gives 0 for an index with its top bit set, and the saturating add sets that outside the 16 bytes. */
+INLINE vu8 look_up(const uint8_t *table, vu8 x) {
+  vi64 y = {0};
+  UNROLLED (part, 16) {
+#  if SIMD_BYTES == 32
+    const vi64 entries = _mm256_broadcastsi128_si256(SIMD_LOAD(__m128i, table + 16 * part));
+#  else
+    vi64 entries;
+    UNROLLED (copy, SIMD_BYTES / 16) memcpy((char *)&entries + 16 * copy, table + 16 * part, 16);
+#  endif
+    y |= MM(shuffle_epi8)(entries, MM(adds_epu8)((vi64)x, MM(set1_epi8)(0x70)));
+    x -= 16;
+    IN_ORDER(x);
+  }
+  return (vu8)y;
+}
+
+#endif
+
+static void lookup_run(const kern_elementwise_args *args) {
+  const uint8_t *table = args->b;
+  FOR_EACH_VECTOR(args, 1, false, look_up(table, (vu8)a));
+}
+
+ELEMENTWISE_KERNEL(lookup, LOOKUP, Q_TYPES, .flags = 0);

@@ -1,0 +1,4 @@
+/* Adds matrix products of bytes to 64-bit Arm. */
+PLUGIN("neoni8mm", KERN_FEATURE_NEON_DOT | KERN_FEATURE_I8MM)
+
+USE(conv_q8_matrix, "conv/q8_matrix.c")

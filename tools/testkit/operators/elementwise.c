@@ -1,0 +1,188 @@
+/* These operators have no public function, so their kit calls the kernel itself. Input a is the problem's `input`
+ * and b its `weights`; `layer` holds the type, the clamp, the zero points and the strides. */
+#include "testkit/arithmetic.h"
+#include "testkit/draw.h"
+#include "testkit/names.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static bool has_two_inputs(const problem *p) { return p->op <= KERN_OPERATOR_PRELU; }
+static bool reads_floats(const problem *p) { return p->layer.type == KERN_TYPE_F32 || p->op == KERN_OPERATOR_QUANTIZE; }
+static bool writes_floats(const problem *p) { return p->layer.type == KERN_TYPE_F32 || p->op == KERN_OPERATOR_DEQUANTIZE; }
+static size_t a_stride(const problem *p) { return or_default(p->layer.input_pixel_stride, p->n); }
+static size_t b_stride(const problem *p) { return p->op == KERN_OPERATOR_SOFTMAX ? 1 : p->hop; }
+
+static void draw(problem *p, const draw_request *request) {
+  kern_dwconv_desc *d = &p->layer;
+  rng *r = request->r;
+  *p = (problem){.op = p->op, .n = request->index % 150 + 1, .layer = {.type = request->type}};
+  p->batch = random_between(r, 1, 4) + (request->is_large ? 100000 / p->n : 0);
+  p->hop = one_in(r, 3) ? 0 : p->n + random_below(r, 3);
+  p->in_place = reads_floats(p) == writes_floats(p) && one_in(r, 3);
+  d->input_pixel_stride = draw_pixel_stride(p->n, r);
+  d->output_pixel_stride = p->in_place ? d->input_pixel_stride : draw_pixel_stride(p->n, r);
+  if (d->type == KERN_TYPE_F32) {
+    draw_clamp(&d->clamp, &d->min, &d->max, r);
+    return;
+  }
+  d->input_zero_point = draw_in_type(d->type, r);
+  d->weight_zero_point = draw_in_type(d->type, r);
+  draw_requantize(&p->requantize, d->type, KERN_ELEMENTWISE_SCALES, r);
+}
+
+static kern_shape shape(const problem *p) {
+  const kern_dwconv_desc *d = &p->layer;
+  kern_shape s = {.op = p->op, .type = d->type, .output_channels = KERN_ELEMENTWISE_SCALES,
+                  .input_zero_point = d->input_zero_point, .weight_zero_point = d->weight_zero_point,
+                  .min = d->clamp ? d->min : -INFINITY, .max = d->clamp ? d->max : INFINITY};
+  if (d->type != KERN_TYPE_F32) add_requantize_to_shape(&p->requantize, &s);
+  return s;
+}
+
+static layout output_layout(const problem *p) {
+  return (layout){p->batch, p->n, or_default(p->layer.output_pixel_stride, p->n), writes_floats(p) ? sizeof(float) : 1, writes_floats(p)};
+}
+
+static void allocate(problem *p, placement place) {
+  const size_t element = reads_floats(p) ? sizeof(float) : 1;
+  p->input = tensor_create(p->batch, p->n, a_stride(p), element, place);
+  if (has_two_inputs(p)) p->weights = tensor_create(p->hop ? p->batch : 1, p->n, p->hop, element, place);
+  if (p->op == KERN_OPERATOR_LOOKUP) p->weights = buffer_create(256, place);
+  if (p->op == KERN_OPERATOR_SOFTMAX) p->weights = buffer_create(p->batch * sizeof(float), place);
+}
+
+static void adjust_scales(problem *p, rng *r) {
+  double *scales = p->scales.data;
+  const bool is_sum = p->op == KERN_OPERATOR_ADD || p->op == KERN_OPERATOR_SUBTRACT;
+  if (p->op == KERN_OPERATOR_QUANTIZE || p->op == KERN_OPERATOR_DEQUANTIZE) scales[0] = one_in(r, 2) ? 0x1p-6 : 0.02 + 0.01 * random_unit(r);
+  if (p->op == KERN_OPERATOR_PRELU && one_in(r, 2)) scales[0] = 1 + 0.9 * random_unit(r);
+  for (size_t i = 0; is_sum && i < 2; i++) scales[i] = one_in(r, 3) ? 0.5 : 0.25 + 0.24 * random_unit(r);
+  if (is_sum && one_in(r, 2)) scales[2] = 0x1p-19 * (1 + 0.9 * random_unit(r));
+}
+
+static void adjust(problem *p, bool for_checking, rng *r) {
+  if (p->scales.data) adjust_scales(p, r);
+  if (!reads_floats(p)) {
+    fill_bytes(&p->input, r);
+    return;
+  }
+  static const float ranges[] = {1e-3f, 1, 4, 4, 30, 300};
+  float *a = p->input.data;
+  const float range = RANDOM_ITEM(r, ranges);
+  for (size_t i = 0; i < p->input.bytes / sizeof *a; i++) /* multiples of 2^-7 are ties for QUANTIZE */
+    a[i] = one_in(r, 4) ? roundf(random_unit(r) * range * 128) / 128 : random_unit(r) * range;
+  if (for_checking && p->op != KERN_OPERATOR_SOFTMAX && one_in(r, 3)) scatter_non_finite(&p->input, r);
+  for (size_t row = 0; p->op == KERN_OPERATOR_SOFTMAX && row < p->batch; row++) {
+    float *max = (float *)p->weights.data + row;
+    *max = -INFINITY;
+    for (size_t i = 0; i < p->n; i++) *max = fmaxf(*max, a[row * a_stride(p) + i]);
+  }
+}
+
+static expectation exactly(float value) { return (expectation){.value = value}; }
+static expectation nearly(double value) { return (expectation){.value = value, .tolerance = fmin(0x1p-21, fabs(value) * 0x1p-16) + 1e-34}; }
+
+static expectation expect_f32(const problem *p, size_t row, float a, float b) {
+  const kern_shape s = shape(p);
+  switch (p->op) {
+  case KERN_OPERATOR_ADD: return exactly((float)clamp_double((float)(a + b), s.min, s.max));
+  case KERN_OPERATOR_SUBTRACT: return exactly((float)clamp_double((float)(a - b), s.min, s.max));
+  case KERN_OPERATOR_MULTIPLY: return exactly((float)clamp_double((float)(a * b), s.min, s.max));
+  case KERN_OPERATOR_PRELU: return exactly(a < 0 ? a * b : a);
+  case KERN_OPERATOR_HARD_SWISH: return exactly(reference_hard_swish(a));
+  case KERN_OPERATOR_LOGISTIC: return nearly(1 / (1 + exp(-(double)a)));
+  case KERN_OPERATOR_TANH: return nearly(tanh((double)a));
+  default: break;
+  }
+  const double max = ((const float *)p->weights.data)[row];
+  double sum = 0;
+  for (size_t i = 0; i < p->n; i++) sum += exp(((const float *)p->input.data)[row * a_stride(p) + i] - max);
+  const double value = exp(a - max) / sum;
+  return (expectation){.value = value, .tolerance = value * 0x1p-16 + 1e-34};
+}
+
+static expectation expect(const problem *p, size_t row, size_t i, float_order order) {
+  (void)order;
+  const kern_type type = p->layer.type;
+  const double a = element_at(p->input.data, reads_floats(p) ? KERN_TYPE_F32 : type, row * a_stride(p) + i);
+  const double b = has_two_inputs(p) ? element_at(p->weights.data, type, row * p->hop + i) : 0;
+  if (type == KERN_TYPE_F32) return expect_f32(p, row, (float)a, (float)b);
+  if (p->op == KERN_OPERATOR_LOOKUP) return exactly((float)element_at(p->weights.data, type, (uint8_t)(int32_t)a));
+  const double *scales = p->scales.data;
+  const kern_shape s = shape(p);
+  const kern_requantize_scheme scheme = p->requantize.scheme;
+  double y = 0;
+  if (p->op == KERN_OPERATOR_QUANTIZE) {
+    const float steps = (float)a / (float)scales[0];
+    y = isnan(steps) ? 0 : roundf(steps);
+  } else {
+    const int32_t first = (int32_t)a - s.input_zero_point, second = (int32_t)b - s.weight_zero_point;
+    if (p->op == KERN_OPERATOR_DEQUANTIZE) return exactly((float)first * (float)scales[0]);
+    if (p->op == KERN_OPERATOR_MULTIPLY) y = (double)reference_rescale(first * second, scales[0], scheme);
+    else if (p->op == KERN_OPERATOR_PRELU) y = (double)reference_rescale(first < 0 ? first * second : first, scales[first < 0], scheme);
+    else y = (double)reference_sum(first, p->op == KERN_OPERATOR_ADD ? second : -second, scales, scheme);
+  }
+  return exactly((float)clamp_double(y + s.output_zero_point, s.output_min, s.output_max));
+}
+
+static void describe(const problem *p, FILE *to) { fprintf(to, "%s/%zux%zu", type_name(p->layer.type), p->batch, p->n); }
+
+typedef struct {
+  kern_shape shape;
+  kern_scale scales[KERN_ELEMENTWISE_SCALES];
+  kern_constants plain;
+  buffer packed;
+} bound_kernel;
+
+static kern_status create(instance *i) {
+  const problem *p = i->problem;
+  bound_kernel *k = i->op = checked_calloc(1, sizeof *k);
+  k->shape = shape(p);
+  k->shape.large_scales = false;
+  for (size_t s = 0; p->scales.data && s < KERN_ELEMENTWISE_SCALES; s++) {
+    k->scales[s] = fixed_point_scale(p->requantize.scales[s], p->requantize.scheme);
+    k->shape.large_scales |= k->scales[s].shift < 32;
+  }
+  k->plain.scales = k->scales;
+  i->kernel = kern_kernel_for(i->ctx, &k->shape);
+  const kern_kernel *code = kern_kernel_code(i->kernel);
+  if (code && code->pack) {
+    k->packed = buffer_create(code->packed_size(&k->shape), PLACE_ALIGNED);
+    code->pack(&k->shape, &k->plain, k->packed.data);
+  }
+  return KERN_OK;
+}
+
+static kern_status run(const instance *i) {
+  const problem *p = i->problem;
+  const bound_kernel *k = i->op;
+  const kern_elementwise_args args = {sizeof args, &k->shape, k->packed.data ? k->packed.data : &k->plain, p->batch, p->n,
+                                      p->in_place ? p->output.data : p->input.data, p->weights.data, p->output.data,
+                                      a_stride(p), b_stride(p), output_layout(p).stride};
+  kern_kernel_code(i->kernel)->elementwise(&args);
+  return KERN_OK;
+}
+
+static void destroy(void *op) {
+  buffer_destroy(&((bound_kernel *)op)->packed);
+  free(op);
+}
+
+#define FLOATS KERN_TYPE_BIT(KERN_TYPE_F32)
+#define KIT(name, id, types) \
+  const operator_kit name##_kit = {KERN_OPERATOR_##id, #name, (types), .draw = draw, .shape = shape, .output_layout = output_layout, \
+                                   .allocate = allocate, .adjust = adjust, .expect = expect, .label = describe, .describe = describe, \
+                                   .create = create, .run = run, .destroy = destroy, .is_called_directly = true}
+
+KIT(add, ADD, EVERY_TYPE);
+KIT(subtract, SUBTRACT, EVERY_TYPE);
+KIT(multiply, MULTIPLY, EVERY_TYPE);
+KIT(prelu, PRELU, EVERY_TYPE);
+KIT(hard_swish, HARD_SWISH, FLOATS);
+KIT(logistic, LOGISTIC, FLOATS);
+KIT(tanh, TANH, FLOATS);
+KIT(softmax, SOFTMAX, FLOATS);
+KIT(lookup, LOOKUP, EVERY_TYPE & ~FLOATS);
+KIT(quantize, QUANTIZE, EVERY_TYPE & ~FLOATS);
+KIT(dequantize, DEQUANTIZE, EVERY_TYPE & ~FLOATS);
