@@ -1,6 +1,6 @@
 /* The outer loops of dense convolution.
  *
- *   for each block of pixels: stage its patches, unless they can be read in place
+ *   for each block of pixels: stage its rows or its patches, unless it can be read in place
  *     for each group of output channels
  *       for each tile
  *
@@ -10,7 +10,7 @@
  *   pixel_terms(shape, patches, part, pixels, room)  NULL, or `room` filled with a job's pixel_terms */
 #pragma once
 
-#include "conv/patches.h"
+#include "conv/rows.h"
 #include "conv/tiles.h"
 
 enum {
@@ -27,29 +27,31 @@ typedef struct {
   size_t vector_size;
   bool has_small_weights;
   lanes *partial;
+  char *staging; /* STAGED_BYTES */
 } layer;
 
 /* One group on `count` pixels from output (y, x), whose inputs the job describes. */
-INLINE void run_group(const layer *l, job j, size_t channel, size_t first_unit, size_t y, size_t x, size_t count) {
+INLINE void run_group(layer *l, size_t channel, size_t first_unit, size_t y, size_t x, size_t count) {
   const kern_conv_args *args = l->args;
+  job j = l->job;
   const size_t vectors = vectors_from(channel, args->channel_end);
   j.first_channel = channel;
   j.channels = min_size(args->channel_end - channel, GROUP_CHANNELS);
   j.header = (const char *)args->image.constants + channel / LANES * l->vector_size;
   j.weights = j.header + vectors * (header_size(args->image.shape) + first_unit * WEIGHT_BYTES);
-  j.upcoming = (uintptr_t)j.header;
   if (!l->has_small_weights && channel + GROUP_CHANNELS < args->channel_end) {
-    j.upcoming += MAX_VECTORS * l->vector_size;
+    j.upcoming = (uintptr_t)j.header + MAX_VECTORS * l->vector_size;
     j.upcoming_end = j.upcoming + vectors_from(channel + GROUP_CHANNELS, args->channel_end) * l->vector_size;
   }
   j.output = (char *)args->image.output + (y * args->image.output_row_stride + channel) * sizeof(element) + x * j.output_step;
   if (args->residual) j.residual = (const char *)(args->residual + y * args->residual_row_stride + channel) + x * j.residual_step;
   j.partial = l->partial;
   compute_by_vectors[vectors - 1](&j, count);
+  if (l->has_small_weights) l->job.upcoming = j.upcoming;
 }
 
-static void run_groups(const layer *l, size_t y, size_t x, size_t count) {
-  for (size_t c = l->args->channel_begin; c < l->args->channel_end; c += GROUP_CHANNELS) run_group(l, l->job, c, 0, y, x, count);
+static void run_groups(layer *l, size_t y, size_t x, size_t count) {
+  for (size_t c = l->args->channel_begin; c < l->args->channel_end; c += GROUP_CHANNELS) run_group(l, c, 0, y, x, count);
 }
 
 /* Small weights stay in L1 beside a block's inputs. Large ones are read again for each block, so blocks are then
@@ -57,32 +59,88 @@ static void run_groups(const layer *l, size_t y, size_t x, size_t count) {
 INLINE size_t block_pixels(const layer *l, size_t pixel_bytes, size_t room, size_t pixels) {
   const kern_machine *m = this_machine();
   const size_t bytes = min_size(room, l->has_small_weights ? m->l1d_bytes / 3 : m->l2_bytes / 5 * 2);
-  const size_t most = max_size(bytes / pixel_bytes, PIXEL_UNIT);
-  return even_part(pixels, most, PIXEL_UNIT / 2);
+    const size_t most = max_size(bytes / pixel_bytes, PIXEL_UNIT);
+return even_part(pixels, most, PIXEL_UNIT / 2);
 }
 
-/* `count` outputs of row `y`, whose windows lie wholly in the image. */
-static void run_in_place(layer *l, size_t y, size_t x, size_t count) {
+/* Staging waits for every line that it reads, so the tiles before it fetch those, if the weights need no help. */
+INLINE void fetch_inputs_meanwhile(layer *l, size_t y, size_t x, size_t bytes) {
+  const kern_dwconv_args *a = &l->args->image;
+  l->job.upcoming = (uintptr_t)a->input + ((y - a->pad_top) * a->input_row_stride + (x - a->pad_left) * a->input_pixel_stride) * sizeof(element);
+  l->job.upcoming_end = l->has_small_weights ? l->job.upcoming + bytes : 0;
+}
+
+/* Some of the outputs. */
+typedef struct {
+  size_t top, bottom, left, right;
+} area;
+
+/* For an area whose windows lie wholly in the image. */
+static void run_in_place(layer *l, area r) {
   const kern_dwconv_args *a = &l->args->image;
   const kern_shape *s = a->shape;
   job *j = &l->job;
   j->input_step = s->stride_width * a->input_pixel_stride * sizeof(element);
+  j->rows = 1;
   j->runs = s->kernel_height;
   j->run_step = s->dilation_height * a->input_row_stride * sizeof(element);
   j->units = s->kernel_width * s->input_channels / UNIT_TAPS;
-  j->pixel_terms = NULL;
-  const bool has_one_group = l->args->channel_end - l->args->channel_begin <= GROUP_CHANNELS;
-  const size_t block = has_one_group ? count : block_pixels(l, depth_of(s) * sizeof(element), SIZE_MAX, count);
-  for (const size_t end = x + count; x < end; x += block) {
-    j->input = (const char *)((const element *)a->input + (y * s->stride_height - a->pad_top) * a->input_row_stride +
-                              (x * s->stride_width - a->pad_left) * a->input_pixel_stride);
-    run_groups(l, y, x, min_size(block, end - x));
-  }
+  const size_t block = block_pixels(l, s->kernel_height * s->stride_width * s->input_channels * sizeof(element), SIZE_MAX, r.right - r.left);
+  for (size_t y = r.top; y < r.bottom; y++)
+    for (size_t x = r.left; x < r.right; x += block) {
+      const size_t top = y * s->stride_height, left = x * s->stride_width, count = min_size(block, r.right - x);
+      j->input = (const char *)((const element *)a->input + (top - a->pad_top) * a->input_row_stride + (left - a->pad_left) * a->input_pixel_stride);
+      if (s->kernel_height == 1)
+        fetch_inputs_meanwhile(l, top, left + count * s->stride_width, count * j->input_step);
+      else
+        fetch_inputs_meanwhile(l, top + s->kernel_height, left, s->stride_height * count * j->input_step);
+      run_groups(l, y, x, count);
+    }
+}
+
+INLINE size_t vertical_reach(const kern_shape *s) { return (size_t)(s->kernel_height - 1) * s->dilation_height + 1; }
+
+/* How many outputs across the staged rows can serve, within `bytes`. */
+INLINE size_t most_staged_columns(const kern_shape *s, size_t bytes) {
+  const size_t row = bytes / vertical_reach(s), pixel = s->input_channels * sizeof(staged);
+  const size_t pixels = row < 3 * CACHE_LINE ? 0 : (row - 3 * CACHE_LINE) / pixel;
+  return pixels < s->kernel_width ? 0 : (pixels - s->kernel_width) / s->stride_width + 1;
+}
+
+static void run_on_staged_rows(layer *l, area r) {
+  if (r.top == r.bottom || r.left == r.right) return;
+  const kern_dwconv_args *a = &l->args->image;
+  const kern_shape *s = a->shape;
+  const size_t comfortable = l->has_small_weights ? min_size(this_machine()->l1d_bytes / 3, STAGED_BYTES) : STAGED_BYTES;
+  const size_t room = most_staged_columns(s, comfortable) >= 2 * (size_t)PIXEL_UNIT ? comfortable : STAGED_BYTES;
+  const size_t width = even_part(r.right - r.left, most_staged_columns(s, room), PIXEL_UNIT / 2), reach = vertical_reach(s);
+  const size_t pixel = s->input_channels * sizeof(staged);
+  const size_t pitch = (divide_up(((width - 1) * s->stride_width + s->kernel_width) * pixel, CACHE_LINE) + 1) * CACHE_LINE;
+  const size_t height = (room / pitch - reach) / s->stride_height + 1;
+  job *j = &l->job;
+  j->input = l->staging;
+  j->input_step = s->stride_width * pixel;
+  j->input_row_step = s->stride_height * pitch;
+  j->runs = s->kernel_height;
+  j->run_step = s->dilation_height * pitch;
+  j->units = divide_up(s->kernel_width * s->input_channels, UNIT_TAPS);
+  for (size_t y = r.top; y < r.bottom; y += height)
+    for (size_t x = r.left; x < r.right; x += width) {
+      j->rows = min_size(height, r.bottom - y);
+      const size_t count = min_size(width, r.right - x), rows = (j->rows - 1) * s->stride_height + reach;
+      const size_t top = y * s->stride_height, left = x * s->stride_width, columns = (count - 1) * s->stride_width + s->kernel_width;
+      stage_rows(a, top, rows, left, columns, l->staging, pitch);
+      if (width == a->output_width)
+        fetch_inputs_meanwhile(l, top + rows, a->pad_left, j->rows * s->stride_height * a->input_row_stride * sizeof(element));
+      else
+        fetch_inputs_meanwhile(l, top + rows - 1, left + columns, columns * a->input_pixel_stride * sizeof(element));
+      run_groups(l, y, x, count);
+    }
 }
 
 /* `count` outputs from (y, x), which may go on through the rows. */
-NOINLINE void run_staged(layer *l, size_t y, size_t x, size_t count) {
-  _Alignas(CACHE_LINE) char patches[STAGED_BYTES + 2 * SIMD_BYTES];
+static void run_on_patches(layer *l, size_t y, size_t x, size_t count) {
+  char *patches = l->staging;
   int32_t terms[MOST_STAGED_PIXELS];
   const kern_dwconv_args *a = &l->args->image;
   const size_t depth = depth_of(a->shape), pitch = pitch_for(a, depth);
@@ -94,7 +152,7 @@ NOINLINE void run_staged(layer *l, size_t y, size_t x, size_t count) {
   job *j = &l->job;
   j->input = patches;
   j->input_step = fits ? pitch : pitch_for(a, part_length);
-  j->runs = 1;
+  
   for (size_t done = 0; done < count; done += block) {
     const size_t pixels = min_size(block, count - done);
     const size_t channel_step = fits ? l->args->channel_end : GROUP_CHANNELS;
@@ -109,17 +167,49 @@ NOINLINE void run_staged(layer *l, size_t y, size_t x, size_t count) {
         if (fits)
           run_groups(l, y, x, pixels);
         else
-          run_group(l, *j, c, first / UNIT_TAPS, y, x, pixels);
+          run_group(l, c, first / UNIT_TAPS, y, x, pixels);
       }
     for (x += pixels; x >= a->output_width && done + pixels < count; x -= a->output_width) y++;
   }
-  j->resumes = j->suspends = false;
+  
 }
 
-/* The outputs along an axis whose windows lie wholly in the image: `*first` up to `*end`. */
-INLINE void find_interior(size_t inputs, size_t outputs, size_t pad, size_t stride, size_t reach, size_t *first, size_t *end) {
-  *first = min_size(pad ? divide_up(pad, stride) : 0, outputs);
-  *end = inputs + pad < reach ? *first : max_size(*first, min_size((inputs + pad - reach) / stride + 1, outputs));
+/* With rows of fewer outputs than fill a tile, patches are better: a tile can go on into the next row. Patches also
+ * spread a pixel's inputs over L1's sets. */
+INLINE bool suits_staged_rows(const kern_dwconv_args *a, size_t channels) {
+  const kern_shape *s = a->shape;
+  if (!has_whole_unit_rows(s)) return false;
+  if (stretch_of(s) % UNIT_TAPS != 0) return true; /* patches would not match the packed weights */
+  const size_t tile = tile_pixels(vectors_from(0, channels));
+  return most_staged_columns(s, STAGED_BYTES) >= PIXEL_UNIT && a->output_width >= tile * 2 / 3 && s->stride_width <= s->kernel_width &&
+         s->stride_height <= s->kernel_height && s->input_channels * sizeof(staged) * s->stride_width % 1024 != 0;
+}
+
+/* The outputs along an axis whose windows lie wholly in the image, less `margin` beside any that do not. */
+INLINE void find_interior(size_t inputs, size_t outputs, size_t pad, size_t stride, size_t reach, size_t margin, size_t *first, size_t *end) {
+  const size_t fitting = inputs + pad < reach ? 0 : (inputs + pad - reach) / stride + 1;
+  *first = min_size(pad ? max_size(divide_up(pad, stride), margin) : 0, outputs);
+  *end = max_size(*first, fitting >= outputs ? outputs : min_size(fitting, outputs - min_size(margin, outputs)));
+}
+
+/* Floats are four times the bytes to copy, so a wide image stages only its edges. Those are a whole tile wide. */
+static void run_on_rows(layer *l, area all) {
+  const kern_dwconv_args *a = &l->args->image;
+  const kern_shape *s = a->shape;
+  area inner = {0};
+  if (UNIT_TAPS == 1 && l->has_small_weights && a->input_pixel_stride == s->input_channels) {
+    find_interior(a->input_height, all.bottom, a->pad_top, s->stride_height, vertical_reach(s), 0, &inner.top, &inner.bottom);
+    find_interior(a->input_width, all.right, a->pad_left, s->stride_width, s->kernel_width, PIXEL_UNIT / 2, &inner.left, &inner.right);
+  }
+  if (inner.right - inner.left < 3 * (size_t)PIXEL_UNIT) {
+    run_on_staged_rows(l, all);
+    return;
+  }
+  run_on_staged_rows(l, (area){0, inner.top, 0, all.right});
+  run_in_place(l, inner);
+  run_on_staged_rows(l, (area){inner.top, inner.bottom, 0, inner.left});
+  run_on_staged_rows(l, (area){inner.top, inner.bottom, inner.right, all.right});
+  run_on_staged_rows(l, (area){inner.bottom, all.bottom, 0, all.right});
 }
 
 static void convolve(const kern_conv_args *args, bool residual_first) {
@@ -127,35 +217,25 @@ static void convolve(const kern_conv_args *args, bool residual_first) {
   const kern_dwconv_args *a = &args->image;
   const kern_shape *s = a->shape;
   lanes partial[PARTIAL_BYTES / sizeof(lanes)];
-  layer l = {args, .vector_size = vector_size(s), .partial = partial,
-             .job = {.args = args, .output_step = a->output_pixel_stride * sizeof(element),
+  _Alignas(CACHE_LINE) char staging[STAGED_BYTES + 2 * SIMD_BYTES];
+  layer l = {args, .vector_size = vector_size(s), .partial = partial, .staging = staging,
+             .job = {.args = args, .rows = 1, .runs = 1, .upcoming = (uintptr_t)a->constants, .output_row_step = a->output_row_stride * sizeof(element), .residual_row_step = args->residual_row_stride * sizeof(float), .output_step = a->output_pixel_stride * sizeof(element),
                      .residual_step = args->residual_pixel_stride * sizeof(float), .residual_first = residual_first}};
   l.has_small_weights = divide_up(args->channel_end - args->channel_begin, LANES) * l.vector_size <= this_machine()->l1d_bytes * 2;
   if (units_of(s) <= SHALLOW_UNITS) l.job.output_ahead = PIXELS_AHEAD * l.job.output_step;
 
-  size_t top = 0, bottom = 0, left = 0, right = 0;
-  const bool is_one_tap = depth_of(s) == s->input_channels;
-  if (reads_in_place(s) && taps_per_run(a) == s->kernel_width) {
-    find_interior(a->input_height, a->output_height, a->pad_top, s->stride_height, (s->kernel_height - 1) * s->dilation_height + 1, &top, &bottom);
-    find_interior(a->input_width, a->output_width, a->pad_left, s->stride_width, s->kernel_width, &left, &right);
-  }
-  /* Short rows would end in small tiles, so they are staged, which lets a tile go on into the next row. */
-  if (right - left < (is_one_tap && a->output_height == 1 ? 1 : 2 * (size_t)PIXEL_UNIT)) top = bottom = 0;
+  const area all = {0, a->output_height, 0, a->output_width};
+  const bool is_unpadded_1x1 = depth_of(s) == s->input_channels && s->max_pad_height == 0 && s->max_pad_width == 0;
   const bool has_dense_rows = a->output_row_stride == a->output_width * a->output_pixel_stride &&
                               args->residual_row_stride == a->output_width * args->residual_pixel_stride;
-  if (top == bottom && has_dense_rows) {
-    run_staged(&l, 0, 0, a->output_height * a->output_width);
-    return;
-  }
-  for (size_t y = 0; y < a->output_height; y++) {
-    if (y < top || y >= bottom) {
-      run_staged(&l, y, 0, a->output_width);
-      continue;
-    }
-    if (left > 0) run_staged(&l, y, 0, left);
-    run_in_place(&l, y, left, right - left);
-    if (right < a->output_width) run_staged(&l, y, right, a->output_width - right);
-  }
+  if (is_unpadded_1x1 && reads_in_place(s) && (a->output_height == 1 || a->output_width >= PIXEL_UNIT))
+    run_in_place(&l, all);
+  else if (suits_staged_rows(a, args->channel_end - args->channel_begin))
+    run_on_rows(&l, all);
+  else if (has_dense_rows)
+    run_on_patches(&l, 0, 0, a->output_height * a->output_width);
+  else
+    for (size_t y = 0; y < a->output_height; y++) run_on_patches(&l, y, 0, a->output_width);
 }
 
 static void run_conv(const kern_conv_args *args) { convolve(args, false); }

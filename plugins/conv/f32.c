@@ -27,6 +27,8 @@ enum { MAX_SUMS = MULTIPLIES_BY_LANE ? 20 : SIMD_REGISTERS > 8 ? SIMD_REGISTERS 
 
 INLINE size_t header_size(const kern_shape *shape) { return (void)shape, sizeof(vf32); }
 
+INLINE bool has_pixel_terms(const kern_shape *shape) { return (void)shape, false; }
+
 #include "conv/job.h"
 
 static void pack(const kern_shape *shape, const kern_constants *constants, void *packed) {

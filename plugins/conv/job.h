@@ -5,7 +5,8 @@
  *   UNIT_TAPS, UNIT_BYTES         how much of the depth one multiply takes, and how large that is when staged
  *   WEIGHT_BYTES                  of one unit's weights for one vector of channels
  *   MAX_VECTORS, MAX_SUMS         a tile's most vectors of channels, and its most accumulators
- *   header_size(shape)            the bytes before the weights, for each vector of a group */
+ *   header_size(shape)            the bytes before the weights, for each vector of a group
+ *   has_pixel_terms(shape)        whether each pixel's sums need a number that depends on its inputs */
 #pragma once
 
 #include "kernel.h"
@@ -15,7 +16,19 @@
 enum { MAX_PIXELS = SIMD_REGISTERS == 32 && SIMD_BYTES == 64 ? 12 : SIMD_REGISTERS == 32 ? 8 : 6 };
 
 INLINE size_t depth_of(const kern_shape *s) { return (size_t)s->kernel_height * s->kernel_width * s->input_channels; }
-INLINE size_t units_of(const kern_shape *s) { return divide_up(depth_of(s), UNIT_TAPS); }
+/* A first layer's kernel rows are packed as whole units each, with zeros to fill up. The multiply can then read each
+ * from a row of the image. The limits make sure that such rows always fit the stack. */
+INLINE bool has_whole_unit_rows(const kern_shape *s) {
+  const size_t row = (size_t)s->kernel_width * s->input_channels;
+  const bool is_small = row <= 64 && s->kernel_height * s->dilation_height <= 16 && s->stride_width <= 4;
+  return s->dilation_width == 1 && !has_pixel_terms(s) && (row % UNIT_TAPS == 0 || (is_small && s->kernel_height > 1));
+}
+
+/* The weights are packed in stretches of this many taps, each a whole number of units. */
+INLINE size_t stretch_of(const kern_shape *s) {
+  return has_whole_unit_rows(s) ? (size_t)s->kernel_width * s->input_channels : depth_of(s);
+}
+INLINE size_t units_of(const kern_shape *s) { return depth_of(s) / stretch_of(s) * divide_up(stretch_of(s), UNIT_TAPS); }
 INLINE size_t tile_pixels(size_t vectors) { return min_size(MAX_SUMS / vectors, MAX_PIXELS); }
 
 /* A group is packed as its vectors of bias, the rest of its header, and then for each unit its weights. */
@@ -33,6 +46,7 @@ typedef struct {
 typedef struct {
   const char *input;
   size_t input_step;
+  size_t rows, input_row_step, output_row_step, residual_row_step; /* the run is repeated on several rows */
   size_t runs, run_step, units; /* a pixel's inputs are `runs` stretches of `units` each */
   const char *header, *weights;
   uintptr_t upcoming, upcoming_end; /* weights to prefetch */

@@ -17,28 +17,32 @@ typedef vi32 lanes;
 
 INLINE size_t header_size(const kern_shape *shape) { return sizeof(vi32) + q_scale_size(shape); }
 
+INLINE uint8_t weight_flip(const kern_shape *s) { return s->type == KERN_TYPE_S8 ? 0 : 0x80; }
+INLINE int32_t packed_weight_zero(const kern_shape *s) { return s->weight_zero_point - weight_flip(s); }
+INLINE bool has_pixel_terms(const kern_shape *s) { return packed_weight_zero(s) != 0; }
+
 #include "conv/job.h"
 
 INLINE uint8_t input_flip(const kern_shape *s) { return (s->type == KERN_TYPE_S8) == STAGED_SIGNED ? 0 : 0x80; }
 INLINE int32_t staged_zero(const kern_shape *s) { return s->input_zero_point + (STAGED_SIGNED ? -input_flip(s) : input_flip(s)); }
-INLINE uint8_t weight_flip(const kern_shape *s) { return s->type == KERN_TYPE_S8 ? 0 : 0x80; }
-INLINE int32_t packed_weight_zero(const kern_shape *s) { return s->weight_zero_point - weight_flip(s); }
 
 /* x86 packs within 128-bit lanes. A group of four vectors has its channels ordered so that this puts them right. */
 INLINE bool is_interleaved(size_t vectors) { return SIMD_BYTES > 16 && vectors == 4; }
 
 static void pack(const kern_shape *shape, const kern_constants *constants, void *packed) {
   const size_t depth = depth_of(shape), channels = shape->output_channels;
+  const size_t stretch = stretch_of(shape), size = vector_size(shape);
   const uint8_t flip = weight_flip(shape);
   for (size_t channel = 0; channel < channels; channel++) {
     const size_t c = channel % GROUP_CHANNELS, vectors = vectors_from(channel - c, channels);
     const size_t v = is_interleaved(vectors) ? c / 4 % 4 : c / LANES, lane = is_interleaved(vectors) ? c / 16 * 4 + c % 4 : c % LANES;
-    vi32 *bias = (vi32 *)((char *)packed + (channel - c) / LANES * vector_size(shape));
+    vi32 *bias = (vi32 *)((char *)packed + (channel - c) / LANES * size);
     int8_t *to = (int8_t *)bias + vectors * header_size(shape) + v * WEIGHT_BYTES;
     const uint8_t *from = (const uint8_t *)constants->weights + channel * depth;
     uint32_t sum = 0;
-    for (size_t k = 0; k < depth; k += UNIT_TAPS, to += vectors * WEIGHT_BYTES)
-      UNROLLED_UP_TO (tap, depth - k, UNIT_TAPS) sum += (uint32_t)(to[weight_position(lane, tap)] = (int8_t)(from[k + tap] ^ flip));
+    for (const uint8_t *end = from + depth; from != end; from += stretch)
+      for (size_t k = 0; k < stretch; k += UNIT_TAPS, to += vectors * WEIGHT_BYTES)
+        UNROLLED_UP_TO (tap, stretch - k, UNIT_TAPS) sum += (uint32_t)(to[weight_position(lane, tap)] = (int8_t)(from[k + tap] ^ flip));
     sum -= (uint32_t)depth * (uint32_t)packed_weight_zero(shape);
     bias[v][lane] = (int32_t)(((const uint32_t *)constants->bias)[channel] - (uint32_t)staged_zero(shape) * sum);
     q_scale_set((char *)(bias + vectors) + v * q_scale_size(shape), lane, constants->scales[channel], shape);
@@ -48,8 +52,7 @@ static void pack(const kern_shape *shape, const kern_constants *constants, void 
 /* ---- Staging ---- */
 
 INLINE bool reads_in_place(const kern_shape *s) {
-  return sizeof(staged) == 1 && input_flip(s) == 0 && packed_weight_zero(s) == 0 && s->input_channels % UNIT_TAPS == 0 &&
-         depth_of(s) == s->input_channels;
+  return sizeof(staged) == 1 && input_flip(s) == 0 && !has_pixel_terms(s) && s->input_channels % UNIT_TAPS == 0;
 }
 
 INLINE staged staged_padding(const kern_shape *shape) { return (staged)staged_zero(shape); }
@@ -78,7 +81,7 @@ INLINE void stage_few(staged *to, const element *from, size_t count, const kern_
 
 /* Widened inputs have a high byte of zero, so summing bytes serves them too. */
 static const int32_t *pixel_terms(const kern_shape *shape, const char *patches, depth_part part, size_t pixels, int32_t *room) {
-  if (packed_weight_zero(shape) == 0) return NULL;
+  if (!has_pixel_terms(shape)) return NULL;
   const uint32_t factor = (uint32_t)-packed_weight_zero(shape), excess = STAGED_SIGNED ? 128 * (uint32_t)part.length : 0;
   for (size_t p = 0; p < pixels; p++, patches += part.pitch)
     room[p] = (int32_t)(factor * (q_sum_of_bytes(patches, part.length * sizeof(staged), STAGED_SIGNED ? 0x80 : 0) - excess));
@@ -102,22 +105,40 @@ INLINE void store_pixel(char *to, vu8 bytes, size_t index, size_t vectors, size_
 #if SIMD_BYTES == 64 && !defined(SIMD_COMPACT)
   const __m512i all = (__m512i)bytes;
   const __mmask64 mask = mask_of(channels);
-  if (size == 64)
-    _mm512_mask_storeu_epi8(to, mask, all);
-  else if (size == 32)
-    _mm256_mask_storeu_epi8(to, (__mmask32)mask, index ? _mm512_extracti64x4_epi64(all, 1) : _mm512_castsi512_si256(all));
-  else
-    _mm_mask_storeu_epi8(to, (__mmask16)mask,
-                         index == 0   ? _mm512_castsi512_si128(all)
-                         : index == 1 ? _mm512_extracti32x4_epi32(all, 1)
-                         : index == 2 ? _mm512_extracti32x4_epi32(all, 2)
-                                      : _mm512_extracti32x4_epi32(all, 3));
+  const bool is_whole = __builtin_constant_p(channels) && channels == size;
+  if (size == 64) {
+    is_whole ? _mm512_storeu_si512(to, all) : _mm512_mask_storeu_epi8(to, mask, all);
+  } else if (size == 32) {
+    const __m256i half = index ? _mm512_extracti64x4_epi64(all, 1) : _mm512_castsi512_si256(all);
+    is_whole ? _mm256_storeu_si256((void *)to, half) : _mm256_mask_storeu_epi8(to, (__mmask32)mask, half);
+  } else {
+    const __m128i quarter = index == 0   ? _mm512_castsi512_si128(all)
+                            : index == 1 ? _mm512_extracti32x4_epi32(all, 1)
+                            : index == 2 ? _mm512_extracti32x4_epi32(all, 2)
+                                         : _mm512_extracti32x4_epi32(all, 3);
+    is_whole ? _mm_storeu_si128((void *)to, quarter) : _mm_mask_storeu_epi8(to, (__mmask16)mask, quarter);
+  }
 #else
   if (channels == vectors * LANES)
     memcpy(to, (const char *)&bytes + index * size, vectors * LANES);
   else
     memcpy(to, (const char *)&bytes + index * size, channels);
 #endif
+}
+
+INLINE void store_pixels(job *j, const vu8 *bytes, size_t pixels, size_t vectors, size_t channels) {
+  const size_t together = 4 / slots_per_pixel(vectors), step = j->output_step, ahead = j->output_ahead;
+  char *output = j->output;
+  UNROLLED_UP_TO (i, divide_up(pixels, together), MAX_PIXELS) {
+    const vu8 ordered = is_interleaved(vectors) ? bytes[i] : q_in_order(bytes[i]);
+    if (SIMD_BYTES >= CACHE_LINE / 2) prefetch(output, ahead);
+    UNROLLED_UP_TO (p, min_size(together, pixels - i * together), 4) {
+      store_pixel(output, ordered, p, vectors, channels);
+      output += step;
+      OPAQUE(output);
+    }
+  }
+  j->output = output;
 }
 
 INLINE void finish(job *j, tile_sums sums, size_t pixels, size_t vectors, size_t channels, kern_rounding rounding, bool large) {
@@ -136,18 +157,10 @@ INLINE void finish(job *j, tile_sums sums, size_t pixels, size_t vectors, size_t
   }
   vu8 bytes[MAX_PIXELS];
   q_words_to_bytes(words, count, MAX_PIXELS, shape, bytes);
-  char *output = j->output;
-  const size_t step = j->output_step, ahead = j->output_ahead;
-  UNROLLED_UP_TO (i, count, MAX_PIXELS) {
-    const vu8 ordered = is_interleaved(vectors) ? bytes[i] : q_in_order(bytes[i]);
-    if (vectors * LANES >= CACHE_LINE / 2) prefetch(output, ahead);
-    UNROLLED_UP_TO (p, min_size(together, pixels - i * together), 4) {
-      store_pixel(output, ordered, p, vectors, channels);
-      output += step;
-      OPAQUE(output);
-    }
-  }
-  j->output = output;
+  if (HAS_MASKS && vectors != 3 && channels == vectors * LANES) /* a store without a mask is quicker */
+    store_pixels(j, bytes, pixels, vectors, vectors * LANES);
+  else
+    store_pixels(j, bytes, pixels, vectors, channels);
 }
 
 /* The integer roundings are long, and would gain little from a copy in every tile. */

@@ -25,7 +25,7 @@ INLINE void add_depth(job *j, tile_sums sums, size_t pixels, size_t vectors) {
   const char *weights = j->weights;
   /* With nothing left to fetch, the prefetch stays on one line that is in the cache already. */
   uintptr_t upcoming = j->upcoming;
-  const size_t lines = divide_up(STEP_UNITS * unit_weights, 8 * CACHE_LINE);
+  const size_t lines = SIMD_BYTES == 64 ? 2 : 1;
   const size_t fetch_step = upcoming < j->upcoming_end ? lines * CACHE_LINE : 0;
   for (size_t runs = j->runs;;) {
     const char *end = weights + units * unit_weights;
@@ -37,10 +37,12 @@ INLINE void add_depth(job *j, tile_sums sums, size_t pixels, size_t vectors) {
       weights += STEP_UNITS * unit_weights;
     }
     for (; weights != end; weights += unit_weights) {
+      prefetch(NULL, upcoming);
+      upcoming += fetch_step / lines / 2;
       add_units(sums, &in, weights, 1, pixels, vectors);
       advance_inputs(&in, UNIT_BYTES, pixels);
     }
-    if (UNIT_TAPS > 1 || --runs == 0) break; /* only f32 is read in several runs */
+    if (--runs == 0) break;
     advance_inputs(&in, j->run_step - units * UNIT_BYTES, pixels);
   }
   j->upcoming = upcoming;
@@ -86,12 +88,22 @@ INLINE void compute_pixels(job *j, size_t count, size_t vectors) {
   }
 }
 
+INLINE void compute_rows(job *j, size_t count, size_t vectors) {
+  for (;;) {
+    compute_pixels(j, count, vectors);
+    if (--j->rows == 0) return;
+    j->input += j->input_row_step - count * j->input_step;
+    j->output += j->output_row_step - count * j->output_step;
+    if (j->residual) j->residual += j->residual_row_step - count * j->residual_step;
+  }
+}
+
 /* A function for each width, so that each has the registers to itself. */
-NOINLINE void compute_1(job *j, size_t count) { compute_pixels(j, count, 1); }
-NOINLINE void compute_2(job *j, size_t count) { compute_pixels(j, count, 2); }
+NOINLINE void compute_1(job *j, size_t count) { compute_rows(j, count, 1); }
+NOINLINE void compute_2(job *j, size_t count) { compute_rows(j, count, 2); }
 #if MAX_VECTORS == 4
-NOINLINE void compute_3(job *j, size_t count) { compute_pixels(j, count, 3); }
-NOINLINE void compute_4(job *j, size_t count) { compute_pixels(j, count, 4); }
+NOINLINE void compute_3(job *j, size_t count) { compute_rows(j, count, 3); }
+NOINLINE void compute_4(job *j, size_t count) { compute_rows(j, count, 4); }
 static void (*const compute_by_vectors[])(job *j, size_t count) = {compute_1, compute_2, compute_3, compute_4};
 #else
 static void (*const compute_by_vectors[])(job *j, size_t count) = {compute_1, compute_2};

@@ -53,7 +53,7 @@ INLINE vu8 look_up(const uint8_t *table, vu8 x) {
     vi64 entries;
     UNROLLED (copy, SIMD_BYTES / 16) memcpy((char *)&entries + 16 * copy, table + 16 * part, 16);
 #  endif
-    y |= MM(shuffle_epi8)(entries, MM(adds_epu8)((vi64)x, MM(set1_epi8)(0x70)));
+    y |= (vi64)MM(shuffle_epi8)(entries, MM(adds_epu8)((vi64)x, MM(set1_epi8)(0x70)));
     x -= 16;
     IN_ORDER(x);
   }

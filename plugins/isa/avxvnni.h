@@ -5,5 +5,5 @@ USE(conv_q8_dot, "conv/q8_quads.c")
 
 USE(dwconv_q8_dot, "dwconv/q8/staged_quads.c")
 USE(dwconv_q8_3x3, "dwconv/q8/3x3_pairs.c")
-USE(dwconv_q8_dot_3x3, "dwconv/q8/3x3_quads_neon.c")
+USE(dwconv_q8_dot_3x3, "dwconv/q8/3x3_quads.c")
 USE(dwconv_q8_row, "dwconv/q8/row.c")

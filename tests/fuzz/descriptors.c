@@ -33,14 +33,14 @@ static void draw(problem *p, source *s) {
   kern_dwconv_desc *d = &p->layer;
   kern_pointwise_desc *pw = &p->pointwise;
   kern_requantize_desc *q = &p->requantize;
-  p->op = (kern_operator)(KERN_OPERATOR_REQUANTIZE + byte(s) % 3);
+  p->op = (kern_operator)(KERN_OPERATOR_REQUANTIZE + byte(s) % 4);
   d->type = (kern_type)(p->op == KERN_OPERATOR_POINTWISE ? 0 : byte(s) % 4);
   uint32_t *words[] = {&d->multiplier,   &d->kernel_height,   &d->kernel_width,   &d->stride_height,
                        &d->stride_width, &d->dilation_height, &d->dilation_width, &d->pad_top,
                        &d->pad_left,     &d->pad_bottom,      &d->pad_right};
   for (size_t i = 0; i < COUNT_OF(words); i++) *words[i] = word(s);
   d->channels = pw->input_channels = number(s);
-  pw->output_channels = number(s);
+  p->outputs = pw->output_channels = number(s);
   d->input_pixel_stride = pw->input_pixel_stride = number(s);
   d->output_pixel_stride = pw->output_pixel_stride = number(s);
   d->padding = (kern_padding)(byte(s) % 3);
@@ -68,9 +68,7 @@ static bool is_runnable(problem p) {
   kern_dwconv_desc *d = &p.layer;
   const double outputs = (double)d->channels * (d->multiplier ? d->multiplier : 1),
                taps = (double)d->kernel_height * d->kernel_width;
-  const double weights = p.op == KERN_OPERATOR_DWCONV
-                             ? outputs * taps
-                             : (double)p.pointwise.input_channels * (double)p.pointwise.output_channels;
+  const double weights = p.op == KERN_OPERATOR_DWCONV ? outputs * taps : (double)d->channels * (double)p.outputs * (p.op == KERN_OPERATOR_CONV ? taps : 1);
   if (weights > ROOM && weights <= KERN_MAX_WEIGHTS) return false; /* it would be believed, and read */
   d->struct_size = sizeof *d;
   p.pointwise.struct_size = sizeof p.pointwise;
@@ -82,6 +80,8 @@ static bool is_runnable(problem p) {
   kern_status status = instance_create(&p, NULL, &made);
   if (status == KERN_OK && p.op == KERN_OPERATOR_DWCONV)
     status = kern_dwconv_output_size(made.op, p.height, p.width, &height, &width);
+    if (status == KERN_OK && p.op == KERN_OPERATOR_CONV)
+    status = kern_conv_output_size(made.op, p.height, p.width, &height, &width);
   instance_destroy(&made);
   EXPECT(status == KERN_OK || (status == KERN_ERROR_ARGUMENT && kern_last_error()[0]));
   const double pixel = weights + (double)d->input_pixel_stride + (double)d->output_pixel_stride + 1;

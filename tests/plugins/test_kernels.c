@@ -119,41 +119,6 @@ static void extreme_products(kern_context *ctx, void *argument) {
 
 TEST(weights_of_minus_128_give_the_exact_sum) { for_each_isa(extreme_products, NULL); }
 
-/* Forces each kernel and path that takes the problem. The reference is slow, so it judges the first of each
- * arithmetic, and the others must equal that one. */
-static void compare_every_kernel(const problem *given) {
-  void *outputs[KERN_KERNEL_ARITHMETIC + 1] = {NULL};
-  const kern_kernel_info *kernel = NULL;
-  size_t count = 0;
-  for (size_t k = 0; (kernel = kern_kernel_at(NULL, k)) != NULL; k++) {
-    if (kernel->op != given->op || (kernel->flags & KERN_KERNEL_ALIAS) || !is_under_test(kernel->plugin))
-      continue;
-    problem p = *given;
-    p.layer.kernel = p.pointwise.kernel = kernel->name;
-    instance i;
-    if (instance_create(&p, NULL, &i) != KERN_OK) continue;
-    void **known = &outputs[kernel->flags & KERN_KERNEL_ARITHMETIC];
-    if (*known == NULL) {
-      assert_right(&p, NULL);
-      *known = memcpy(checked_calloc(p.output.bytes, 1), p.output.data, p.output.bytes);
-    }
-    problem_reset_output(&p);
-    ASSERT_OK(instance_run(&i));
-    if (memcmp(*known, p.output.data, p.output.bytes) != 0)
-      FAIL_TEST("%s differs from its peers", kernel->name);
-    instance_destroy(&i);
-    count++;
-  }
-  assert_true(count > 0);
-  for (size_t k = 0; k < COUNT_OF(outputs); k++) free(outputs[k]);
-}
-
-static void right_on_every_isa(problem p) {
-  prepare(&p);
-  compare_every_kernel(&p);
-  problem_destroy(&p);
-}
-
 /* AVX2 keeps 3x3 sums in the upper 24 bits where the bias allows. The extreme inputs take them to that edge,
  * and the scales leave them unsaturated there. */
 TEST(sums_either_side_of_24_bits_are_exact) {

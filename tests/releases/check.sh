@@ -29,7 +29,8 @@ heading "Plugins of $1, and today's in its host"
 gcc -O2 -shared -fPIC -I "$old/include" "$(find "$old" -path '*/examples/plugin.c')" -o "$work/libkern_example.so"
 expect '1 of 1 kernels are right' "$new/bin/kern" check "$work/libkern_example.so"
 expect "vector +loaded +$old/" "$new/bin/kern" info --plugin-path "$old/build/lib/kern"
-expect 'kernels are right' "$new/bin/kern" check --plugin-path "$old/build/lib/kern" --cases 10 --seed 1
+# Some of these cases end in an activation, which the release's kernels know nothing of.
+expect 'kernels are right' "$new/bin/kern" check --plugin-path "$old/build/lib/kern" --cases 30 --seed 1
 expect "vector +loaded +$new/" "$old/build/bin/kern" info --plugin-path "$new/lib/kern"
 expect 'kernels are right' "$old/build/bin/kern" check --plugin-path "$new/lib/kern" --cases 10 --seed 1
 

@@ -5,16 +5,14 @@ Scales worked out in float and in double give different outputs about once in a 
 """
 
 import ctypes
-import os
 import unittest
 
 import numpy as np
 import onnx
 import onnxruntime
+from kern_ctypes import FP32, KERN, TFLITE, Dwconv, Requantize, pointer
 from tflite_writer import Writer, run_in_litert
 
-KERN = ctypes.CDLL(os.environ["KERN_BUILD"] + "/lib/libkern.so")
-FP32, PRECISE, Q31, GEMMLOWP, TFLITE = range(5)
 SIDE, CHANNELS, INPUT_ZERO, OUTPUT_ZERO = 128, 1024, -7, -5
 RANDOM = np.random.default_rng(1)
 INPUT_SCALE, OUTPUT_SCALE = np.float32(0.052961245), np.float32(0.114843279)
@@ -24,29 +22,6 @@ IN_DOUBLE = float(INPUT_SCALE) * WEIGHT_SCALES.astype(np.float64) / float(OUTPUT
 INPUT = RANDOM.integers(-128, 128, (1, SIDE, SIDE, CHANNELS), np.int8)
 WEIGHTS = RANDOM.integers(-127, 128, (1, 3, 3, CHANNELS), np.int8)
 BIAS = RANDOM.integers(-5000, 5000, CHANNELS, np.int32)
-
-
-def fields(**types):
-    return [(name, getattr(ctypes, "c_" + kind)) for kind, names in types.items() for name in names.split()]
-
-
-class Requantize(ctypes.Structure):
-    _fields_ = fields(size_t="size", int="scheme type", double="scale", void_p="scales") + fields(
-        size_t="channels", int32="zero_point"
-    )
-
-
-class Dwconv(ctypes.Structure):
-    _fields_ = (
-        fields(size_t="size", int="type")
-        + fields(size_t="channels", uint32="multiplier height width sh sw dh dw padding pt pl pb pr layout")
-        + fields(void_p="weights bias", size_t="input_stride output_stride", bool="clamp", float="min max")
-        + fields(int32="input_zero weight_zero", void_p="requantize")
-    )
-
-
-def pointer(array):
-    return ctypes.c_void_p(array.ctypes.data)
 
 
 def requantize_desc(scheme, scales, unsigned=False):

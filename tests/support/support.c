@@ -1,5 +1,7 @@
 #include "support/support.h"
 
+#include <math.h>
+
 #include <ftw.h>
 #include <limits.h>
 #include <signal.h>
@@ -138,4 +140,58 @@ char *read_file(const char *path, size_t *bytes) {
   assert_int_equal(fread(data, 1, *bytes, file), *bytes);
   fclose(file);
   return data;
+}
+
+void compare_every_kernel(const problem *given) {
+  void *outputs[KERN_KERNEL_ARITHMETIC + 1] = {NULL};
+  const kern_kernel_info *kernel = NULL;
+  size_t count = 0;
+  for (size_t k = 0; (kernel = kern_kernel_at(NULL, k)) != NULL; k++) {
+    if (kernel->op != given->op || (kernel->flags & KERN_KERNEL_ALIAS) || !is_under_test(kernel->plugin))
+      continue;
+    problem p = *given;
+    p.layer.kernel = p.pointwise.kernel = kernel->name;
+    instance i;
+    if (instance_create(&p, NULL, &i) != KERN_OK) continue;
+    void **known = &outputs[kernel->flags & KERN_KERNEL_ARITHMETIC];
+    if (*known == NULL) {
+      assert_right(&p, NULL);
+      *known = memcpy(checked_calloc(p.output.bytes, 1), p.output.data, p.output.bytes);
+    }
+    problem_reset_output(&p);
+    ASSERT_OK(instance_run(&i));
+    if (memcmp(*known, p.output.data, p.output.bytes) != 0)
+      FAIL_TEST("%s differs from its peers", kernel->name);
+    instance_destroy(&i);
+    count++;
+  }
+  assert_true(count > 0);
+  for (size_t k = 0; k < COUNT_OF(outputs); k++) free(outputs[k]);
+}
+
+void right_on_every_isa(problem p) {
+  prepare(&p);
+  compare_every_kernel(&p);
+  problem_destroy(&p);
+}
+
+problem dense_layer(kern_type type, size_t side, size_t inputs, size_t outputs, uint32_t taps, uint32_t stride) {
+    problem p = square_layer(type, side, inputs, taps, stride);
+  p.op = KERN_OPERATOR_CONV;
+  p.outputs = outputs;
+  p.requantize.scale /= sqrt((double)inputs); /* so that few outputs saturate */
+  return p;
+}
+
+problem with_residual(problem p, bool in_place) {
+  p.has_residual = true;
+  p.in_place = in_place;
+  p.sum = (kern_residual_desc){.convolution_scale = 0.07, .residual_scale = 0.09, .sum_scale = 0.13, .residual_zero_point = 3, .sum_zero_point = 5};
+  return p;
+}
+
+problem with_activation(problem p, kern_activation kind) {
+  p.layer.clamp = false;
+  p.activation = (kern_activation_desc){.kind = kind, .input_scale = 0.06, .slope_scale = 0.004, .output_scale = 0.05, .output_zero_point = 9};
+  return p;
 }

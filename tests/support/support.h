@@ -59,10 +59,20 @@ bool is_quick_run(void);
 
 /* A square layer with half its kernel of padding, ready for problem_allocate. */
 problem square_layer(kern_type type, size_t side, size_t channels, uint32_t taps, uint32_t stride);
+problem dense_layer(kern_type type, size_t side, size_t inputs, size_t outputs, uint32_t taps, uint32_t stride);
+/* Gives a dense layer a residual, and either kind of layer an activation. */
+problem with_residual(problem p, bool in_place);
+problem with_activation(problem p, kern_activation kind);
 /* Allocates between guard pages, and fills. */
 void prepare(problem *p);
 /* Fails the test unless the output equals the reference's. Returns the kernel's name. */
 const char *assert_right(const problem *p, kern_context *ctx);
+
+/* Forces each kernel and path that takes the problem. The reference is slow, so it judges the first of each
+ * arithmetic, and the others must equal that one. */
+void compare_every_kernel(const problem *given);
+/* Prepares the problem, and does that. */
+void right_on_every_isa(problem p);
 
 /* Runs `body` in a forked child, which is killed after a minute. Returns its exit status, or -1 for a signal.
  */

@@ -37,6 +37,7 @@ expect '^2.5$' examples/build/rmax
 expect '^0 500 2000 1500 / 0 1500 5000 3000$' examples/build/window
 expect '^0 126 128 130 255$' examples/build/requantize
 expect '^4 4 6 6$' examples/build/dwconv
+expect '^12 6 / 16 8$' examples/build/conv
 expect '^13 26$' examples/build/pointwise
 expect '^56x56, centre 9$' examples/build/layer
 eval "flags=($(PKG_CONFIG_PATH=$libdir/pkgconfig pkg-config --cflags --libs kern))"

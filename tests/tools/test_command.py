@@ -188,6 +188,8 @@ class CommandTest(unittest.TestCase):
             "dwconv --shape 9x7x24 --type s8 --scheme tflite --kernel all",
             "dwconv --shape 1x40x8 --taps 1x4 --padding causal --type u8 --multiplier 2 --batch 2",
             "pointwise --shape 3x3x8 --outputs 24",
+            "pointwise --shape 3x3x8 --outputs 24 --type u8",
+            "conv --shape 9x9x3 --outputs 8 --taps 3 --stride 2 --type s8",
             "window --flush-denormals",
             "requantize --size 96 --channels 3",
             "mobilenet --kernel default --threads 1 --layers",
@@ -207,6 +209,10 @@ class CommandTest(unittest.TestCase):
         entry = path.read_text().splitlines()[2].split()
         self.assertEqual(entry[:-1], ["dwconv", "f32", "32", "32", "3x3", "2x2", "1x1"])
         self.assertIn("1 entries in use", kern("info", KERN_TUNING=str(path)))
+        dense = ("--shape", "8x8x3", "--outputs", "8", "--taps", "3", "--type", "s8")
+        kern("tune", "--output", path, *dense, *QUICK)
+        self.assertIn("\nconv s8 3 8 3x3 1x1 1x1 ", path.read_text())
+        self.assertIn("tuning file", kern("info", "--tuning", path, *dense))
         path.write_text(path.read_text().replace("cpu ", "cpu other"))
         self.assertIn("another CPU", kern("info", "--tuning", path))
         self.assertIn("cannot be written", kern("tune", "--output", self.folder / "no/file", status=1))

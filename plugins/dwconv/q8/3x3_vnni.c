@@ -124,6 +124,6 @@ static band_loop *loop_3x3(const kern_shape *shape) {
 }
 
 /* Large scales are rare, and would double the code. */
-INLINE bool accepts(const kern_shape *shape) { return is_direct_3x3(shape) && !shape->large_scales; }
+FULL_WIDTH_ONLY bool accepts(const kern_shape *shape) { return is_direct_3x3(shape) && !shape->large_scales; }
 
 QUAD_KERNELS(dwconv_q8_quads_3x3, accepts, true, size_3x3, pack_3x3, loop_3x3, {2, 1});

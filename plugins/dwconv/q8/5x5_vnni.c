@@ -99,7 +99,7 @@ static band_loop *loop_5x5(const kern_shape *shape) {
 }
 
 /* Large scales are rare, and would double the code. */
-INLINE bool accepts(const kern_shape *s) {
+FULL_WIDTH_ONLY bool accepts(const kern_shape *s) {
   return s->kernel_height == 5 && s->kernel_width == 5 && s->max_pad_width <= 2 * s->dilation_width &&
          !s->large_scales;
 }

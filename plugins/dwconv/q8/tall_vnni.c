@@ -158,7 +158,7 @@ static band_loop *loop_tall(const kern_shape *shape) {
   return convolve_tall;
 }
 
-INLINE bool accepts(const kern_shape *s) {
+FULL_WIDTH_ONLY bool accepts(const kern_shape *s) {
   return s->kernel_height > 1 && s->kernel_width > 1 && s->kernel_width <= MAX_COLUMNS &&
          quads_of_shape(s) <= MAX_QUADS;
 }

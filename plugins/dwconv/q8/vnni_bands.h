@@ -57,6 +57,8 @@ static inline void convolve_bands(const view *v, const width_functions *whole, c
   }
 }
 
+#define FULL_WIDTH_ONLY __attribute__((unused)) static
+
 /* Ends a kernel's file. The remaining arguments initialise its width_functions. At full width it also defines
  * the kernels `name` and `name_streamed`. */
 #ifdef SIMD_HALF_WIDTH

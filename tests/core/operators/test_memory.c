@@ -48,7 +48,7 @@ KERN_API void free(void *memory) {
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
-enum { PROBLEMS = 7 };
+enum { PROBLEMS = 10 };
 
 static void prepare_all(problem all[PROBLEMS]) {
   all[0] = (problem){.op = KERN_OPERATOR_RMAX, .n = 500000};
@@ -66,6 +66,10 @@ static void prepare_all(problem all[PROBLEMS]) {
   all[5].no_bias = true;
   all[6] = square_layer(KERN_TYPE_F32, 4, 4, 3, 1);
   all[6].layer.kernel = "scalar.dwconv_f32";
+    all[7] = with_activation(dense_layer(KERN_TYPE_F32, 40, 3, 24, 3, 2), KERN_ACTIVATION_PRELU);
+  all[8] = with_activation(with_residual(dense_layer(KERN_TYPE_S8, 20, 16, 40, 3, 1), true), KERN_ACTIVATION_HARD_SWISH);
+  all[8].layer.weight_layout = KERN_WEIGHTS_CHW;
+  all[9] = with_activation(square_layer(KERN_TYPE_U8, 20, 16, 3, 1), KERN_ACTIVATION_PRELU);
   for (size_t i = 0; i < PROBLEMS; i++) prepare(&all[i]);
 }
 
@@ -87,16 +91,22 @@ TEST(running_allocates_nothing) {
   for (size_t i = 0; i < PROBLEMS; i++) problem_destroy(&all[i]);
 }
 
+/* A quantized layer has a bias and a scale for each channel too, which the integer schemes spread out. */
+static size_t memory_limit(const problem *p) {
+  const bool is_dense = p->op == KERN_OPERATOR_CONV;
+  const size_t channels = ((is_dense ? p->outputs : p->layer.channels) + 15) / 16 * 16;
+  const size_t weights = kit_of(p->op)->multiply_adds(p);
+  if (p->layer.type == KERN_TYPE_F32) return 2 * channels * (weights + 1) * sizeof(float) + 4096;
+  if (!is_dense) return 2 * channels * (3 * weights + 40) + 4096;
+  return channels * (2 * weights + (p->requantize.scheme == KERN_REQUANTIZE_FP32 ? 16 : 48)) + 4096;
+}
+
 static void measure_operator(kern_context *ctx, void *argument) {
   const problem *p = argument;
-  const size_t channels = (p->layer.channels + 15) / 16 * 16,
-               taps = (size_t)p->layer.kernel_height * p->layer.kernel_width;
-  const size_t limit = p->layer.type == KERN_TYPE_F32 ? 2 * channels * (taps + 1) * sizeof(float) + 4096
-                                                      : 2 * channels * (3 * taps + 40) + 4096;
-  const long before = live_bytes;
+const long before = live_bytes;
   instance made;
   ASSERT_OK(instance_create(p, ctx, &made));
-  assert_in_range(live_bytes - before, p->weights.bytes, limit);
+  assert_in_range(live_bytes - before, p->weights.bytes, memory_limit(p));
   instance_destroy(&made);
   assert_int_equal(live_bytes, before);
 }
@@ -112,6 +122,18 @@ TEST(an_operator_takes_at_most_twice_its_weights_and_bias) {
         for_each_isa(measure_operator, &p);
         problem_destroy(&p);
       }
+}
+
+TEST(so_does_a_dense_convolution) {
+  static const size_t shapes[][3] = {{1, 64, 5}, {3, 32, 3}, {8, 1024, 1}, {17, 33, 3}, {1280, 1001, 1}};
+  for (size_t i = 0; i < COUNT_OF(shapes); i++)
+    for (kern_type type = KERN_TYPE_F32; type <= KERN_TYPE_U8; type++) {
+      problem p = dense_layer(type, 1, shapes[i][0], shapes[i][1], (uint32_t)shapes[i][2], 1);
+      if (type == KERN_TYPE_U8) p.requantize.scheme = KERN_REQUANTIZE_TFLITE;
+      prepare(&p);
+      for_each_isa(measure_operator, &p);
+      problem_destroy(&p);
+    }
 }
 
 static kern_status create_everything(const kern_context_options *options, const problem all[PROBLEMS]) {
@@ -150,10 +172,10 @@ TEST(each_allocation_may_fail_without_a_leak) {
     }
     assert_int_equal(live_bytes, baseline);
   }
-  assert_in_range(errors, 20, total);
+    assert_true(total > 20);
   assert_int_equal(errors, total);
   for (size_t i = 0; i < PROBLEMS; i++) problem_destroy(&all[i]);
 }
 
 RUN_TESTS(CASE(running_allocates_nothing), CASE(an_operator_takes_at_most_twice_its_weights_and_bias),
-          CASE(each_allocation_may_fail_without_a_leak))
+          CASE(so_does_a_dense_convolution), CASE(each_allocation_may_fail_without_a_leak))

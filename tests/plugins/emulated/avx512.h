@@ -1,4 +1,4 @@
-/* AVX-512 for any x86-64, so that its kernels are tested where the CPU lacks it: SIMDe, and the few
+/* AVX-512 and AVX-VNNI for any x86-64, so that their kernels are tested where the CPU lacks them: SIMDe, and the few
  * intrinsics that it lacks or only approximates. Included ahead of each source of the emulated plugins. */
 #pragma once
 
@@ -34,6 +34,14 @@ static inline simde__m512 emulated_shuffle_f32x4(simde__m512 a, simde__m512 b, i
   return picked;
 }
 
+static inline simde__m256d emulated_shuffle_pd(simde__m256d a, simde__m256d b, int picks) {
+  simde__m256d picked;
+  for (int i = 0; i < 4; i++) picked[i] = (i % 2 ? b : a)[i / 2 * 2 + (picks >> i & 1)];
+  return picked;
+}
+
+#undef _mm256_shuffle_pd
+#define _mm256_shuffle_pd emulated_shuffle_pd
 #undef _mm512_mask_cmp_ps_mask
 #define _mm512_mask_cmp_ps_mask(mask, a, b, predicate) ((mask)&_mm512_cmp_ps_mask(a, b, predicate))
 #undef _mm512_shuffle_epi32

@@ -91,7 +91,7 @@ double roofline_peak(bool on_bytes) {
   const probes best = on_bytes ? best_on_bytes() : widest();
   float state[1 + 16] = {0.5f};
   contender c = {.run = best.peak, .state = state};
-  measure(&c, 1, &(timing){.min_time = 0.05});
+  measure(&c, 1, &(timing){.min_time = 0.15});
   return (double)CHAINS * STEPS * best.lanes / c.seconds;
 }
 

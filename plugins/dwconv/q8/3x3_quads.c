@@ -1,4 +1,4 @@
-/* Quantized 3x3 in three dot products, for NEON. A quad is four rows of one column. At stride 1, its upper
+/* Quantized 3x3 in three dot products, for NEON and AVX-VNNI. A quad is four rows of one column. At stride 1, its upper
  * three serve one row of outputs and its lower three the next. 3x3_sweep.h has the loops and the layout. */
 
 enum { OUTPUT_ROWS = 2, STEP_COLUMNS = 1, WEIGHT_VECTORS = 3 * OUTPUT_ROWS * 2 };
@@ -72,9 +72,19 @@ static bool accepts(const kern_shape *shape) {
   return is_direct_3x3(shape) && shape->output_channels >= Q_BLOCK && weights_fit_quads(shape);
 }
 
+/* At stride 2 no quad is used twice, and on x86 making one takes longer than its dot product saves. */
+static const char *declines(const kern_shape *shape, const kern_machine *machine) {
+  (void)machine;
+#ifdef SIMD_X86
+  if (shape->stride_width == 2) return "at stride 2, pairs of taps are faster than quads";
+#endif
+  (void)shape;
+  return NULL;
+}
+
 const kern_kernel dwconv_q8_dot_3x3 = {KERNEL("dwconv_q8_dot_3x3", DWCONV, RANK_TUNED + 1),
                                        .types = Q_TYPES,
-                                       .accepts = accepts,
+                                       .accepts = accepts, .declines = declines,
                                        .packed_size = packed_size,
                                        .pack = pack,
                                        .dwconv = run};

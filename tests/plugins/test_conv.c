@@ -1,0 +1,67 @@
+/* Dense convolution at the sizes where its loops change, which random cases are too small to reach. */
+#include "support/support.h"
+
+#define FOR_EACH_TYPE(type) for (kern_type type = KERN_TYPE_F32; (type) <= KERN_TYPE_U8; (type)++)
+
+static problem layer(kern_type type, size_t height, size_t width, size_t inputs, size_t outputs, uint32_t taps, uint32_t stride) {
+  problem p = dense_layer(type, height, inputs, outputs, taps, stride);
+  p.width = width;
+  if (type == KERN_TYPE_U8) p.layer.weight_zero_point = 151;
+  return p;
+}
+
+TEST(every_tile_is_right_at_every_edge) {
+  static const size_t outputs[] = {1, 8, 17, 40, 64, 81};
+  FOR_EACH_TYPE(type)
+    for (size_t i = 0; i < COUNT_OF(outputs); i++)
+      for (size_t pixels = 1; pixels <= 27; pixels += is_quick_run() ? 26 : 1)
+        right_on_every_isa(layer(type, 1, pixels, 8 + pixels % 2, outputs[i], 1, 1));
+}
+
+/* A wide image is read in place but for its edges, or staged in several parts. */
+TEST(first_layers_are_right) {
+  FOR_EACH_TYPE(type) {
+    right_on_every_isa(layer(type, 7, 131, 3, 9, 3, 2));
+    problem audio = layer(type, 21, 10, 1, 19, 4, 2);
+    audio.layer.kernel_height = 10;
+    right_on_every_isa(audio);
+    if (is_quick_run()) continue;
+    right_on_every_isa(with_residual(layer(type, 60, 200, 3, 24, 5, 2), false));
+    right_on_every_isa(layer(type, 3, 5000, 3, 8, 3, 1));
+  }
+}
+
+TEST(a_depth_too_great_for_the_stack_is_added_in_parts) {
+  FOR_EACH_TYPE(type) {
+    right_on_every_isa(with_residual(layer(type, 1, 2, 20001, 5, 1, 1), true));
+    if (!is_quick_run()) right_on_every_isa(with_activation(layer(type, 6, 9, 333, 70, 3, 1), KERN_ACTIVATION_PRELU));
+  }
+}
+
+/* These go through the stack, a few hundred channels and a few dozen pixels at a time. */
+TEST(a_residual_in_the_output_is_right_in_large_layers) {
+  FOR_EACH_TYPE(type)
+    right_on_every_isa(with_activation(with_residual(layer(type, is_quick_run() ? 2 : 9, 31, 4, 300, 1, 1), true), KERN_ACTIVATION_HARD_SWISH));
+}
+
+/* An instruction that adds two products in 16 bits would saturate here. */
+TEST(sums_of_the_most_extreme_bytes_are_exact) {
+  for (unsigned i = 0; i < 16; i++) {
+    problem p = layer(i & 1 ? KERN_TYPE_U8 : KERN_TYPE_S8, 1, 3, 64, 17, 1, 1);
+    const int32_t least = i & 1 ? 0 : INT8_MIN, most = least + UINT8_MAX;
+    p.layer.input_zero_point = i & 2 ? least : most;
+    p.layer.weight_zero_point = i & 8 ? least + 128 : i & 4 ? least : most;
+    p.requantize.zero_point = least + 128;
+    p.requantize.clamp = false;
+    p.requantize.scale = 100.0 / (64 * 255 * 255);
+    prepare(&p);
+    memset(p.input.data, i & 2 ? most : least, p.input.bytes);
+    memset(p.weights.data, i & 4 ? most : least, p.weights.bytes);
+    compare_every_kernel(&p);
+    problem_destroy(&p);
+  }
+}
+
+RUN_TESTS(CASE(every_tile_is_right_at_every_edge), CASE(first_layers_are_right),
+          CASE(a_depth_too_great_for_the_stack_is_added_in_parts), CASE(a_residual_in_the_output_is_right_in_large_layers),
+          CASE(sums_of_the_most_extreme_bytes_are_exact))
