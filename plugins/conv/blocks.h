@@ -36,12 +36,13 @@ INLINE void run_group(layer *l, size_t channel, size_t first_unit, size_t y, siz
   job j = l->job;
   const size_t vectors = vectors_from(channel, args->channel_end);
   j.first_channel = channel;
-  j.channels = min_size(args->channel_end - channel, GROUP_CHANNELS);
+  j.channels = channels_from(channel, args->channel_end);
   j.header = (const char *)args->image.constants + channel / LANES * l->vector_size;
   j.weights = j.header + vectors * (header_size(args->image.shape) + first_unit * WEIGHT_BYTES);
-  if (!l->has_small_weights && channel + GROUP_CHANNELS < args->channel_end) {
-    j.upcoming = (uintptr_t)j.header + MAX_VECTORS * l->vector_size;
-    j.upcoming_end = j.upcoming + vectors_from(channel + GROUP_CHANNELS, args->channel_end) * l->vector_size;
+    const size_t next = channel + vectors * LANES;
+  if (!l->has_small_weights && next < args->channel_end) {
+    j.upcoming = (uintptr_t)j.header + vectors * l->vector_size;
+    j.upcoming_end = j.upcoming + vectors_from(next, args->channel_end) * l->vector_size;
   }
   j.output = (char *)args->image.output + (y * args->image.output_row_stride + channel) * sizeof(element) + x * j.output_step;
   if (args->residual) j.residual = (const char *)(args->residual + y * args->residual_row_stride + channel) + x * j.residual_step;
@@ -51,7 +52,7 @@ INLINE void run_group(layer *l, size_t channel, size_t first_unit, size_t y, siz
 }
 
 static void run_groups(layer *l, size_t y, size_t x, size_t count) {
-  for (size_t c = l->args->channel_begin; c < l->args->channel_end; c += GROUP_CHANNELS) run_group(l, c, 0, y, x, count);
+  for (size_t c = l->args->channel_begin; c < l->args->channel_end; c = next_group(c, l->args->channel_end)) run_group(l, c, 0, y, x, count);
 }
 
 /* Small weights stay in L1 beside a block's inputs. Large ones are read again for each block, so blocks are then
@@ -155,8 +156,8 @@ static void run_on_patches(layer *l, size_t y, size_t x, size_t count) {
   
   for (size_t done = 0; done < count; done += block) {
     const size_t pixels = min_size(block, count - done);
-    const size_t channel_step = fits ? l->args->channel_end : GROUP_CHANNELS;
-    for (size_t c = l->args->channel_begin; c < l->args->channel_end; c += channel_step)
+    
+    for (size_t c = l->args->channel_begin; c < l->args->channel_end; c = fits ? SIZE_MAX : next_group(c, l->args->channel_end))
       for (size_t first = 0; first < depth; first += part_length) {
         const depth_part part = {first, min_size(part_length, depth - first), j->input_step};
         stage_patches(a, y, x, pixels, part, patches);

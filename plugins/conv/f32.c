@@ -20,6 +20,8 @@ enum { UNIT_TAPS = 1, UNIT_BYTES = sizeof(float), WEIGHT_BYTES = SIMD_BYTES, STE
 
 #if SIMD_REGISTERS == 32 || RELOADS_WEIGHTS
 #  define MAX_VECTORS 4
+#elif SIMD_REGISTERS == 16 && defined(SIMD_X86)
+#  define MAX_VECTORS 3
 #else
 #  define MAX_VECTORS 2
 #endif
@@ -33,8 +35,8 @@ INLINE bool has_pixel_terms(const kern_shape *shape) { return (void)shape, false
 
 static void pack(const kern_shape *shape, const kern_constants *constants, void *packed) {
   const size_t depth = depth_of(shape), channels = shape->output_channels;
-  for (size_t first = 0; first < channels; first += GROUP_CHANNELS) {
-    const size_t width = vectors_from(first, channels) * LANES, count = min_size(channels - first, width);
+  for (size_t first = 0; first < channels; first = next_group(first, channels)) {
+    const size_t width = vectors_from(first, channels) * LANES, count = channels_from(first, channels);
     const float *weights = (const float *)constants->weights + first * depth;
     float *to = (float *)((char *)packed + first / LANES * vector_size(shape));
     memcpy(to, (const float *)constants->bias + first, count * sizeof *to);

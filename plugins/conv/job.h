@@ -34,7 +34,14 @@ INLINE size_t tile_pixels(size_t vectors) { return min_size(MAX_SUMS / vectors, 
 /* A group is packed as its vectors of bias, the rest of its header, and then for each unit its weights. */
 INLINE size_t vector_size(const kern_shape *s) { return header_size(s) + divide_up(units_of(s) * WEIGHT_BYTES, SIMD_BYTES) * SIMD_BYTES; }
 static size_t packed_size(const kern_shape *s) { return divide_up(s->output_channels, LANES) * vector_size(s); }
-INLINE size_t vectors_from(size_t channel, size_t end) { return min_size(divide_up(end - channel, LANES), MAX_VECTORS); }
+/* The vectors of the group that starts at `channel`. Where three is the most, groups have two, and three only to avoid
+ * a last group of one. Threads split the channels at multiples of a step, which no group crosses. */
+INLINE size_t vectors_from(size_t channel, size_t end) {
+  const size_t left = divide_up(min_size(end - channel, KERN_POINTWISE_CHANNEL_STEP - channel % KERN_POINTWISE_CHANNEL_STEP), LANES);
+  return left <= MAX_VECTORS ? left : MAX_VECTORS / 2 * 2;
+}
+INLINE size_t next_group(size_t channel, size_t end) { return channel + vectors_from(channel, end) * LANES; }
+INLINE size_t channels_from(size_t channel, size_t end) { return min_size(next_group(channel, end), end) - channel; }
 
 /* The part of the depth that is staged. */
 typedef struct {

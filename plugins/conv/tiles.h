@@ -101,10 +101,19 @@ INLINE void compute_rows(job *j, size_t count, size_t vectors) {
 /* A function for each width, so that each has the registers to itself. */
 NOINLINE void compute_1(job *j, size_t count) { compute_rows(j, count, 1); }
 NOINLINE void compute_2(job *j, size_t count) { compute_rows(j, count, 2); }
-#if MAX_VECTORS == 4
+#if MAX_VECTORS >= 3
 NOINLINE void compute_3(job *j, size_t count) { compute_rows(j, count, 3); }
-NOINLINE void compute_4(job *j, size_t count) { compute_rows(j, count, 4); }
-static void (*const compute_by_vectors[])(job *j, size_t count) = {compute_1, compute_2, compute_3, compute_4};
-#else
-static void (*const compute_by_vectors[])(job *j, size_t count) = {compute_1, compute_2};
 #endif
+#if MAX_VECTORS == 4
+NOINLINE void compute_4(job *j, size_t count) { compute_rows(j, count, 4); }
+#endif
+
+static void (*const compute_by_vectors[])(job *j, size_t count) = {
+    compute_1, compute_2,
+#if MAX_VECTORS >= 3
+    compute_3,
+#endif
+#if MAX_VECTORS == 4
+    compute_4,
+#endif
+};
