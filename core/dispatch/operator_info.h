@@ -10,7 +10,7 @@ typedef struct {
   kern_operator op;
   const char *name;       /* NULL ends the table */
   size_t function_offset; /* of its function in a kern_kernel */
-  uint32_t types; /* that it has; with none, a kernel's `types` are ignored */
+  uint32_t types;         /* that it has; with none, a kernel's `types` are ignored */
   tuning_key key;
 } operator_info;
 

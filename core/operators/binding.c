@@ -6,7 +6,8 @@
 #include <string.h>
 
 static size_t weight_bytes(const kern_shape *shape) {
-  const size_t taps = shape->op == KERN_OPERATOR_POINTWISE ? 1 : (size_t)shape->kernel_height * shape->kernel_width;
+  const size_t taps =
+      shape->op == KERN_OPERATOR_POINTWISE ? 1 : (size_t)shape->kernel_height * shape->kernel_width;
   const size_t each = shape->op == KERN_OPERATOR_DWCONV ? taps : taps * shape->input_channels;
   return each * shape->output_channels * type_size(shape->type);
 }

@@ -50,7 +50,8 @@ const char *kern_context_cache(kern_context *ctx) {
 
 const kern_kernel_info *kern_kernel_for(kern_context *ctx, const kern_shape *shape) {
   const operator_info *op = shape ? find_operator(operator_table, shape->op) : NULL;
-  if (op == NULL || (unsigned)shape->type > KERN_TYPE_U8 || (op->types && !(op->types & KERN_TYPE_BIT(shape->type))))
+  if (op == NULL || (unsigned)shape->type > KERN_TYPE_U8 ||
+      (op->types && !(op->types & KERN_TYPE_BIT(shape->type))))
     return NULL;
   return context_resolve(&ctx) == KERN_OK ? &choose_kernel(&ctx->table, shape).kernel->info : NULL;
 }

@@ -22,7 +22,9 @@ static kern_status describe(kern_conv_desc *d, kern_shape *shape, geometry *g, k
   TRY(check_range("input_channels", d->input_channels, 1, KERN_MAX_CHANNELS));
   TRY(check_range("output_channels", d->output_channels, 1, KERN_MAX_CHANNELS));
   TRY(check_enum("", "weight_layout", (int)d->weight_layout, "KERN_WEIGHTS_HWC, KERN_WEIGHTS_CHW"));
-  *shape = (kern_shape){.op = KERN_OPERATOR_CONV, .type = d->type, .input_channels = d->input_channels,
+  *shape = (kern_shape){.op = KERN_OPERATOR_CONV,
+                        .type = d->type,
+                        .input_channels = d->input_channels,
                         .output_channels = d->output_channels};
   TRY(geometry_describe(GEOMETRY_DESC_OF(*d), shape, g));
   TRY(resolve_pixel_stride("residual_pixel_stride", &d->residual_pixel_stride, d->output_channels));
@@ -54,14 +56,17 @@ kern_status conv_create(kern_context *ctx, const kern_conv_desc *desc, bool roun
   TRY(describe(&d, &shape, &g, &scales));
   if (rounds_once && scales) shape.rounding = KERN_ROUNDING_ONCE;
   void *transposed = NULL;
-  if (d.weight_layout == KERN_WEIGHTS_CHW && taps_of(&shape) > 1) d.weights = transposed = transpose_to_hwc(&shape, d.weights);
+  if (d.weight_layout == KERN_WEIGHTS_CHW && taps_of(&shape) > 1)
+    d.weights = transposed = transpose_to_hwc(&shape, d.weights);
   binding *bound = NULL;
-  kern_status status = d.weights ? binding_create(sizeof **op, ctx, &shape, d.kernel, (kern_constants){d.weights, d.bias, scales}, &bound)
+  kern_status status = d.weights ? binding_create(sizeof **op, ctx, &shape, d.kernel,
+                                                  (kern_constants){d.weights, d.bias, scales}, &bound)
                                  : KERN_ERROR_MEMORY;
   free(transposed);
   free(scales);
   kern_conv *made = (kern_conv *)bound;
-  if (status == KERN_OK) status = ending_create(ctx, &shape, d.requantize, d.residual, d.activation, &made->ending);
+  if (status == KERN_OK)
+    status = ending_create(ctx, &shape, d.requantize, d.residual, d.activation, &made->ending);
   if (status != KERN_OK) {
     kern_conv_destroy(made);
     return status;
@@ -119,26 +124,29 @@ static void run_kernel(const conv_call *call, const rectangle *part, size_t begi
 }
 
 /* Adds the residual to `convolved`, which has the piece's shape, and puts the sum in the piece's output. */
-static void add_residual(const conv_call *call, const rectangle *piece, const rectangle *convolved, size_t begin, size_t end) {
+static void add_residual(const conv_call *call, const rectangle *piece, const rectangle *convolved,
+                         size_t begin, size_t end) {
   const char *residual = residual_of(call, piece);
   const size_t rows = has_dense_rows(piece) ? 1 : piece->output_height;
   for (size_t y = 0; y < rows; y++)
     elementwise_run(call->op->ending.add,
-                    (kern_elementwise_args){.rows = piece->output_height / rows * piece->output_width,
-                                            .length = end - begin,
-                                            .a = (const char *)convolved->output + y * convolved->output_row_stride + begin,
-                                            .b = residual + y * residual_row_stride(call) + begin,
-                                            .output = (char *)piece->output + y * piece->output_row_stride + begin,
-                                            .a_stride = convolved->output_pixel_stride,
-                                            .b_stride = call->op->residual_pixel_stride,
-                                            .output_stride = piece->output_pixel_stride});
+                    (kern_elementwise_args){
+                        .rows = piece->output_height / rows * piece->output_width,
+                        .length = end - begin,
+                        .a = (const char *)convolved->output + y * convolved->output_row_stride + begin,
+                        .b = residual + y * residual_row_stride(call) + begin,
+                        .output = (char *)piece->output + y * piece->output_row_stride + begin,
+                        .a_stride = convolved->output_pixel_stride,
+                        .b_stride = call->op->residual_pixel_stride,
+                        .output_stride = piece->output_pixel_stride});
 }
 
 static void run_quantized_piece(void *argument, const rectangle *piece) {
   const conv_call *call = argument;
   run_kernel(call, piece, call->channel_begin, call->channel_end);
   if (call->residual) add_residual(call, piece, piece, call->channel_begin, call->channel_end);
-  if (call->op->ending.activate) ending_activate(&call->op->ending, piece, call->channel_begin, call->channel_end);
+  if (call->op->ending.activate)
+    ending_activate(&call->op->ending, piece, call->channel_begin, call->channel_end);
 }
 
 /* The convolution must not overwrite a residual that is in the output, so it goes through the stack. */
@@ -177,23 +185,27 @@ static void run_channel_groups(void *argument, size_t begin, size_t end) {
   geometry_split(&call.op->bound.ctx->threads, 0, call.first_image, call.batch, run_part, &call);
 }
 
-static kern_status check_residual(const kern_conv *op, const rectangle *image, size_t pixels, const void *residual,
-                                  size_t output_bytes) {
+static kern_status check_residual(const kern_conv *op, const rectangle *image, size_t pixels,
+                                  const void *residual, size_t output_bytes) {
   const kern_shape *shape = image->shape;
   if (shape->type != KERN_TYPE_F32 && (residual != NULL) != (op->ending.add != NULL))
     return REFUSE(residual ? "residual is given, but the descriptor had no residual to say its scales"
                            : "residual is NULL, but the descriptor has one");
   size_t bytes = 0;
-  if (residual == NULL || (residual == image->output && op->residual_pixel_stride == image->output_pixel_stride)) return KERN_OK;
+  if (residual == NULL ||
+      (residual == image->output && op->residual_pixel_stride == image->output_pixel_stride))
+    return KERN_OK;
   if (!span_bytes(pixels, op->residual_pixel_stride, shape->output_channels, type_size(shape->type), &bytes))
-    return REFUSE("residual_pixel_stride is %zu; the size overflows the address space", op->residual_pixel_stride);
+    return REFUSE("residual_pixel_stride is %zu; the size overflows the address space",
+                  op->residual_pixel_stride);
   if (overlaps(residual, bytes, image->output, output_bytes))
     return REFUSE("output overlaps residual; they must be apart, or the same with the same pixel stride");
   return KERN_OK;
 }
 
 static bool is_pointwise(const kern_shape *s) {
-  return taps_of(s) == 1 && s->stride_height == 1 && s->stride_width == 1 && s->max_pad_height == 0 && s->max_pad_width == 0;
+  return taps_of(s) == 1 && s->stride_height == 1 && s->stride_width == 1 && s->max_pad_height == 0 &&
+         s->max_pad_width == 0;
 }
 
 kern_status kern_conv_run(const kern_conv *op, size_t batch, size_t height, size_t width, const void *input,
@@ -218,7 +230,8 @@ kern_status kern_conv_run(const kern_conv *op, size_t batch, size_t height, size
   conv_call call = {op, &image, batch, residual, 0, channels};
   threads *pool = &op->bound.ctx->threads;
   const size_t groups = divide_up(channels, KERN_POINTWISE_CHANNEL_STEP);
-  const uint64_t work = work_of(pixels * channels, taps_of(shape) * shape->input_channels) / (shape->type == KERN_TYPE_F32 ? 1 : 3);
+  const uint64_t work = work_of(pixels * channels, taps_of(shape) * shape->input_channels) /
+                        (shape->type == KERN_TYPE_F32 ? 1 : 3);
   const float_state before = hide_invalid_operations();
   /* Each thread reads all of what is not split, so split the weights where they far outweigh the input. */
   if (threads_worthwhile(pool, work) && pixels < channels / 4 && groups >= pool->count)

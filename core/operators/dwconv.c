@@ -3,7 +3,6 @@
 #include "operators/arithmetic.h"
 #include "operators/ending.h"
 
-
 #include <stdlib.h>
 #include <string.h>
 

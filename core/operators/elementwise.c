@@ -37,7 +37,8 @@ kern_status elementwise_create(kern_context *ctx, const elementwise_desc *d, bin
   work_out_scales(d, scales);
   for (size_t i = 0; i < KERN_ELEMENTWISE_SCALES; i++) {
     if (!(scales[i] < 65536))
-      return REFUSE("the scales %g and %g are too large beside the output's, %g", d->a.scale, d->b.scale, d->output.scale);
+      return REFUSE("the scales %g and %g are too large beside the output's, %g", d->a.scale, d->b.scale,
+                    d->output.scale);
     packed[i] = to_fixed_point(scales[i], d->scheme);
     shape.large_scales |= packed[i].shift < 32;
   }
@@ -55,7 +56,8 @@ kern_status elementwise_create(kern_context *ctx, const elementwise_desc *d, bin
 void fill_table(const table_desc *d, uint8_t table[TABLE_BYTES]) {
   const int32_t lowest = lowest_of(d->output_type);
   for (int32_t q = lowest_of(d->input_type); q <= lowest_of(d->input_type) + UINT8_MAX; q++) {
-    const double y = round(d->function((q - d->input.zero_point) * d->input.scale, d->parameter) / d->output.scale);
+    const double y =
+        round(d->function((q - d->input.zero_point) * d->input.scale, d->parameter) / d->output.scale);
     table[(uint8_t)q] = (uint8_t)(int32_t)fmax(lowest, fmin(y + d->output.zero_point, lowest + UINT8_MAX));
   }
 }

@@ -12,8 +12,10 @@ static kern_status check_scale(const char *field, double scale) {
 }
 
 /* `d` describes the value so far as its `a`, and is left describing the sum so. */
-static kern_status create_add(kern_context *ctx, const kern_residual_desc *given, elementwise_desc *d, ending *e) {
-  if (d->type == KERN_TYPE_F32) return REFUSE("residual is set; it must be NULL for type F32, which needs no scales");
+static kern_status create_add(kern_context *ctx, const kern_residual_desc *given, elementwise_desc *d,
+                              ending *e) {
+  if (d->type == KERN_TYPE_F32)
+    return REFUSE("residual is set; it must be NULL for type F32, which needs no scales");
   kern_residual_desc r;
   TRY(read_struct("residual", given, &r, sizeof r));
   TRY(check_scale("residual.convolution_scale", r.convolution_scale));
@@ -22,7 +24,8 @@ static kern_status create_add(kern_context *ctx, const kern_residual_desc *given
   TRY(check_in_type("residual.", "residual_zero_point", r.residual_zero_point, d->type));
   TRY(check_in_type("residual.", "sum_zero_point", r.sum_zero_point, d->type));
   if (fmax(r.convolution_scale, r.residual_scale) >= 65535 * r.sum_scale)
-    return REFUSE("residual.sum_scale is %g; the other two scales must be under 65535 times that", r.sum_scale);
+    return REFUSE("residual.sum_scale is %g; the other two scales must be under 65535 times that",
+                  r.sum_scale);
   elementwise_desc add = *d;
   if (r.clamp) {
     TRY(check_in_type("residual.", "min", r.min, d->type));
@@ -48,19 +51,21 @@ static kern_status describe_quantized_activation(const kern_activation_desc *a, 
   TRY(check_scale("activation.slope_scale", a->slope_scale));
   if (a->input_scale * fmax(1, a->slope_scale) >= 65535 * a->output_scale)
     return REFUSE("activation.output_scale is %g; the input's scale, also times the slopes', must be under "
-                  "65535 times that", a->output_scale);
+                  "65535 times that",
+                  a->output_scale);
   d->b = (quantization){a->slope_scale, a->slope_zero_point};
   return check_in_type("activation.", "slope_zero_point", a->slope_zero_point, d->type);
 }
 
-static kern_status create_activation(kern_context *ctx, const kern_shape *shape, const kern_activation_desc *given,
-                                     elementwise_desc *d, ending *e) {
+static kern_status create_activation(kern_context *ctx, const kern_shape *shape,
+                                     const kern_activation_desc *given, elementwise_desc *d, ending *e) {
   kern_activation_desc a;
   TRY(read_struct("activation", given, &a, sizeof a));
   TRY(check_enum("activation.", "kind", (int)a.kind, "KERN_ACTIVATION_NONE, _PRELU, _HARD_SWISH"));
   if (a.kind == KERN_ACTIVATION_NONE) return KERN_OK;
   const bool is_prelu = a.kind == KERN_ACTIVATION_PRELU, is_float = d->type == KERN_TYPE_F32;
-  if (is_prelu && a.slopes == NULL) return REFUSE("activation.slopes is NULL; PRELU needs one for each output channel");
+  if (is_prelu && a.slopes == NULL)
+    return REFUSE("activation.slopes is NULL; PRELU needs one for each output channel");
   if (is_float && (shape->min > -INFINITY || shape->max < INFINITY))
     return REFUSE("clamp is set, and so is activation; give only one of them");
   if (!is_float) TRY(describe_quantized_activation(&a, d));
@@ -76,10 +81,12 @@ static kern_status create_activation(kern_context *ctx, const kern_shape *shape,
 }
 
 kern_status ending_create(kern_context *ctx, const kern_shape *shape, const kern_requantize_desc *requantize,
-                          const kern_residual_desc *residual, const kern_activation_desc *activation, ending *e) {
+                          const kern_residual_desc *residual, const kern_activation_desc *activation,
+                          ending *e) {
   kern_requantize_desc r = {0};
   if (requantize) TRY(read_struct("requantize", requantize, &r, sizeof r));
-  elementwise_desc d = {.type = shape->type, .min = -INFINITY, .max = INFINITY, .scheme = r.scheme, .a = {1, r.zero_point}};
+  elementwise_desc d = {
+      .type = shape->type, .min = -INFINITY, .max = INFINITY, .scheme = r.scheme, .a = {1, r.zero_point}};
   if (residual) TRY(create_add(ctx, residual, &d, e));
   return activation ? create_activation(ctx, shape, activation, &d, e) : KERN_OK;
 }
@@ -92,17 +99,25 @@ void ending_destroy(ending *e) {
 
 void ending_activate(const ending *e, const rectangle *r, size_t begin, size_t end) {
   const size_t element = type_size(r->shape->type), stride = r->output_pixel_stride;
-  const char *operand = e->activation == KERN_ACTIVATION_PRELU ? (const char *)e->operand + begin * element : e->operand;
-  const size_t rows = has_dense_rows(r) ? 1 : r->output_height, pixels = r->output_height / rows * r->output_width;
+  const char *operand =
+      e->activation == KERN_ACTIVATION_PRELU ? (const char *)e->operand + begin * element : e->operand;
+  const size_t rows = has_dense_rows(r) ? 1 : r->output_height,
+               pixels = r->output_height / rows * r->output_width;
   for (size_t y = 0; y < rows; y++) {
     char *output = (char *)r->output + (y * r->output_row_stride + begin) * element;
-    elementwise_run(e->activate, (kern_elementwise_args){.rows = pixels, .length = end - begin, .a = output, .b = operand,
-                                                         .output = output, .a_stride = stride, .output_stride = stride});
+    elementwise_run(e->activate, (kern_elementwise_args){.rows = pixels,
+                                                         .length = end - begin,
+                                                         .a = output,
+                                                         .b = operand,
+                                                         .output = output,
+                                                         .a_stride = stride,
+                                                         .output_stride = stride});
   }
 }
 
 void for_each_piece(const rectangle *whole, size_t pixels, rectangle_task task, void *job) {
-  const size_t width = min_size(whole->output_width, max_size(pixels, 1)), height = max_size(pixels / width, 1);
+  const size_t width = max_size(min_size(whole->output_width, pixels), 1),
+               height = max_size(pixels / width, 1);
   for (size_t y = 0; y < whole->output_height; y += height) {
     const rectangle band = rows_of(whole, y, min_size(height, whole->output_height - y));
     for (size_t x = 0; x < whole->output_width; x += width) {

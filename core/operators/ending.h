@@ -1,5 +1,5 @@
-/* What follows a convolution's own arithmetic: a quantized residual, and an activation. Elementwise kernels do
- * these on each piece of the output while it is in the cache, so they work after any plugin's kernel. */
+/* What follows a convolution's own arithmetic: a quantized residual, and an activation. Elementwise kernels
+ * do these on each piece of the output while it is in the cache, so they work after any plugin's kernel. */
 #pragma once
 
 #include "operators/elementwise.h"
@@ -13,7 +13,8 @@ typedef struct {
 
 /* For a convolution of this shape. The descriptors may be NULL. On failure too, it must be destroyed. */
 kern_status ending_create(kern_context *ctx, const kern_shape *shape, const kern_requantize_desc *requantize,
-                          const kern_residual_desc *residual, const kern_activation_desc *activation, ending *e);
+                          const kern_residual_desc *residual, const kern_activation_desc *activation,
+                          ending *e);
 void ending_destroy(ending *e);
 
 /* In place, on channels `begin` up to `end` of the rectangle's output. */

@@ -39,17 +39,19 @@ typedef kern_dwconv_args rectangle;
 kern_status geometry_describe(geometry_desc desc, kern_shape *shape, geometry *g);
 
 /* Sets the sizes, padding and strides of a whole image. An empty image has an empty output. */
-kern_status geometry_measure(const geometry *g, size_t height, size_t width, rectangle *image);
+kern_status geometry_measure(const geometry *g, size_t height, size_t width, rectangle *r);
 kern_status geometry_output_size(const geometry *g, size_t height, size_t width, size_t *output_height,
                                  size_t *output_width);
 
 static inline bool is_empty(const rectangle *r) { return r->output_height == 0 || r->output_width == 0; }
 
 /* Whether each row of outputs starts where the one before it ends. */
-static inline bool has_dense_rows(const rectangle *r) { return r->output_row_stride == r->output_width * r->output_pixel_stride; }
+static inline bool has_dense_rows(const rectangle *r) {
+  return r->output_row_stride == r->output_width * r->output_pixel_stride;
+}
 
 /* For `batch` images like this one, which is not empty: that both tensors exist, fit and are apart. */
-kern_status geometry_check_tensors(const rectangle *image, size_t batch, size_t *output_bytes);
+kern_status geometry_check_tensors(const rectangle *r, size_t batch, size_t *output_bytes);
 
 /* `count` rows or columns of outputs, from `first`. */
 rectangle rows_of(const rectangle *whole, size_t first, size_t count);

@@ -8,7 +8,9 @@
 kern_status scales_check(const kern_requantize_desc *desc, const char *prefix, kern_shape *shape);
 
 static inline kern_rounding rounding_of(kern_requantize_scheme scheme) {
-  return scheme == KERN_REQUANTIZE_FP32 ? KERN_ROUNDING_FLOAT : scheme == KERN_REQUANTIZE_PRECISE ? KERN_ROUNDING_ONCE : KERN_ROUNDING_TWICE;
+  return scheme == KERN_REQUANTIZE_FP32      ? KERN_ROUNDING_FLOAT
+         : scheme == KERN_REQUANTIZE_PRECISE ? KERN_ROUNDING_ONCE
+                                             : KERN_ROUNDING_TWICE;
 }
 
 /* For a scale of at least 0 and below 65536. */

@@ -5,17 +5,21 @@ static void output_f32(const kern_conv_args *args, size_t y, size_t x, size_t c)
   const kern_shape *shape = a->shape;
   const kern_constants *constants = a->constants;
   const size_t depth = shape->input_channels;
-  const float *weights = (const float *)constants->weights + c * shape->kernel_height * shape->kernel_width * depth;
+  const float *weights =
+      (const float *)constants->weights + c * shape->kernel_height * shape->kernel_width * depth;
   float sum = ((const float *)constants->bias)[c];
   for (size_t ky = 0, offset = 0; ky < shape->kernel_height; ky++)
     for (size_t kx = 0; kx < shape->kernel_width; kx++, weights += depth) {
       const bool inside = locate(a, y, x, ky, kx, &offset);
-      for (size_t k = 0; k < depth; k++) sum = multiply_add(sum, inside ? ((const float *)a->input)[offset + k] : 0, weights[k]);
+      for (size_t k = 0; k < depth; k++)
+        sum = multiply_add(sum, inside ? ((const float *)a->input)[offset + k] : 0, weights[k]);
     }
-  if (args->residual) sum += args->residual[y * args->residual_row_stride + x * args->residual_pixel_stride + c];
+  if (args->residual)
+    sum += args->residual[y * args->residual_row_stride + x * args->residual_pixel_stride + c];
   ((float *)a->output)[y * a->output_row_stride + x * a->output_pixel_stride + c] =
-      args->activation == KERN_ACTIVATION_PRELU ? prelu(sum, args->slopes[c])
-      : args->activation == KERN_ACTIVATION_HARD_SWISH ? hard_swish_f32(sum) : clamp_f32(sum, shape);
+      args->activation == KERN_ACTIVATION_PRELU        ? prelu(sum, args->slopes[c])
+      : args->activation == KERN_ACTIVATION_HARD_SWISH ? hard_swish_f32(sum)
+                                                       : clamp_f32(sum, shape);
 }
 
 static void output_q8(const kern_conv_args *args, size_t y, size_t x, size_t c) {
@@ -43,4 +47,5 @@ static void conv(const kern_conv_args *args) {
         (args->image.shape->type == KERN_TYPE_F32 ? output_f32 : output_q8)(args, y, x, c);
 }
 
-const kern_kernel scalar_conv = {sizeof(kern_kernel), "conv", KERN_OPERATOR_CONV, F32_TYPE | Q8_TYPES, .conv = conv};
+const kern_kernel scalar_conv = {sizeof(kern_kernel), "conv", KERN_OPERATOR_CONV, F32_TYPE | Q8_TYPES,
+                                 .conv = conv};

@@ -69,11 +69,9 @@ static bool accepts_3x3(const kern_shape *shape) {
 
 #define DWCONV(name) sizeof(kern_kernel), name, KERN_OPERATOR_DWCONV
 
-
 const kern_kernel scalar_dwconv_f32 = {DWCONV("dwconv_f32"), F32_TYPE, .dwconv = any_f32};
 const kern_kernel scalar_dwconv_f32_3x3_c2 = {DWCONV("dwconv_f32_3x3_c2"), F32_TYPE, .priority = 1,
                                               .accepts = accepts_3x3, .dwconv = f32_3x3_c2};
 const kern_kernel scalar_dwconv_f32_3x3_c4 = {DWCONV("dwconv_f32_3x3_c4"), F32_TYPE, .priority = 2,
                                               .accepts = accepts_3x3, .dwconv = f32_3x3_c4};
-const kern_kernel scalar_dwconv_q8 = {
-    DWCONV("dwconv_q8"), Q8_TYPES, .dwconv = any_q8};
+const kern_kernel scalar_dwconv_q8 = {DWCONV("dwconv_q8"), Q8_TYPES, .dwconv = any_q8};

@@ -4,13 +4,20 @@
 
 static float result_f32(const kern_shape *shape, float a, float b) {
   switch (shape->op) {
-  case KERN_OPERATOR_ADD: return clamp_f32(a + b, shape);
-  case KERN_OPERATOR_SUBTRACT: return clamp_f32(a - b, shape);
-  case KERN_OPERATOR_MULTIPLY: return clamp_f32(a * b, shape);
-  case KERN_OPERATOR_PRELU: return prelu(a, b);
-  case KERN_OPERATOR_HARD_SWISH: return hard_swish_f32(a);
-  case KERN_OPERATOR_LOGISTIC: return 1 / (1 + expf(-a));
-  default: return tanhf(a);
+  case KERN_OPERATOR_ADD:
+    return clamp_f32(a + b, shape);
+  case KERN_OPERATOR_SUBTRACT:
+    return clamp_f32(a - b, shape);
+  case KERN_OPERATOR_MULTIPLY:
+    return clamp_f32(a * b, shape);
+  case KERN_OPERATOR_PRELU:
+    return prelu(a, b);
+  case KERN_OPERATOR_HARD_SWISH:
+    return hard_swish_f32(a);
+  case KERN_OPERATOR_LOGISTIC:
+    return 1 / (1 + expf(-a));
+  default:
+    return tanhf(a);
   }
 }
 
@@ -21,7 +28,8 @@ static int64_t result_q8(const kern_shape *shape, const kern_scale *scales, int3
   const int32_t sign = shape->op == KERN_OPERATOR_ADD ? 1 : -1;
   if (rounding == KERN_ROUNDING_FLOAT)
     return round_to_even(multiply_add((float)a * scales[0].scale, (float)(sign * b), scales[1].scale));
-  const int64_t sum = rescale(a * (1 << 20), &scales[0], rounding) + sign * rescale(b * (1 << 20), &scales[1], rounding);
+  const int64_t sum =
+      rescale(a * (1 << 20), &scales[0], rounding) + sign * rescale(b * (1 << 20), &scales[1], rounding);
   return rescale((int32_t)sum, &scales[2], rounding);
 }
 
@@ -34,9 +42,11 @@ static void one_element(const kern_elementwise_args *args, size_t a, size_t b, s
   const kern_shape *shape = args->shape;
   const kern_scale *scales = ((const kern_constants *)args->constants)->scales;
   if (shape->type == KERN_TYPE_F32) {
-    ((float *)args->output)[output] = result_f32(shape, ((const float *)args->a)[a], args->b ? ((const float *)args->b)[b] : 0);
+    ((float *)args->output)[output] =
+        result_f32(shape, ((const float *)args->a)[a], args->b ? ((const float *)args->b)[b] : 0);
   } else if (shape->op == KERN_OPERATOR_QUANTIZE) {
-    ((uint8_t *)args->output)[output] = output_byte(quantized(((const float *)args->a)[a], scales->scale), shape);
+    ((uint8_t *)args->output)[output] =
+        output_byte(quantized(((const float *)args->a)[a], scales->scale), shape);
   } else if (shape->op == KERN_OPERATOR_LOOKUP) {
     ((uint8_t *)args->output)[output] = ((const uint8_t *)args->b)[((const uint8_t *)args->a)[a]];
   } else {
@@ -44,8 +54,9 @@ static void one_element(const kern_elementwise_args *args, size_t a, size_t b, s
     if (shape->op == KERN_OPERATOR_DEQUANTIZE)
       ((float *)args->output)[output] = (float)first * scales->scale;
     else
-      ((uint8_t *)args->output)[output] =
-          output_byte(result_q8(shape, scales, first, byte_at(args->b, b, shape->type) - shape->weight_zero_point), shape);
+      ((uint8_t *)args->output)[output] = output_byte(
+          result_q8(shape, scales, first, byte_at(args->b, b, shape->type) - shape->weight_zero_point),
+          shape);
   }
 }
 
@@ -69,7 +80,8 @@ static float exponential(float x) {
 static void softmax(const kern_elementwise_args *args) {
   enum { PARTIAL_SUMS = 16 };
   for (size_t row = 0; row < args->rows; row++) {
-    const float *x = (const float *)args->a + row * args->a_stride, max = ((const float *)args->b)[row * args->b_stride];
+    const float *x = (const float *)args->a + row * args->a_stride,
+                max = ((const float *)args->b)[row * args->b_stride];
     float *y = (float *)args->output + row * args->output_stride, partial[PARTIAL_SUMS] = {0}, sum = 0;
     for (size_t i = 0; i < args->length; i++) partial[i % PARTIAL_SUMS] += y[i] = exponential(x[i] - max);
     for (size_t i = 0; i < PARTIAL_SUMS; i++) sum += partial[i];
@@ -78,8 +90,9 @@ static void softmax(const kern_elementwise_args *args) {
   }
 }
 
-#define ELEMENTWISE(name, id, types, function) \
-  const kern_kernel scalar_##name = {sizeof(kern_kernel), #name, KERN_OPERATOR_##id, (types), .elementwise = (function)}
+#define ELEMENTWISE(name, id, types, function)                                                               \
+  const kern_kernel scalar_##name = {sizeof(kern_kernel), #name, KERN_OPERATOR_##id, (types),                \
+                                     .elementwise = (function)}
 
 ELEMENTWISE(add, ADD, F32_TYPE | Q8_TYPES, elementwise);
 ELEMENTWISE(subtract, SUBTRACT, F32_TYPE | Q8_TYPES, elementwise);

@@ -16,6 +16,5 @@ static void requantize(const kern_requantize_args *args) {
   }
 }
 
-const kern_kernel scalar_requantize = {sizeof(kern_kernel), "requantize", KERN_OPERATOR_REQUANTIZE,
-                                       Q8_TYPES,
+const kern_kernel scalar_requantize = {sizeof(kern_kernel), "requantize", KERN_OPERATOR_REQUANTIZE, Q8_TYPES,
                                        .requantize = requantize};

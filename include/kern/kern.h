@@ -149,7 +149,8 @@ typedef struct {
 
 /* SAME: the odd pixel goes to the bottom or right. */
 typedef enum { KERN_PADDING_EXPLICIT = 0, KERN_PADDING_SAME } kern_padding;
-/* HWC is TFLite's layout; CHW is ONNX's and PyTorch's. Dense weights have the output channel before either. */
+/* HWC is TFLite's layout; CHW is ONNX's and PyTorch's. Dense weights have the output channel before either.
+ */
 typedef enum { KERN_WEIGHTS_HWC = 0, KERN_WEIGHTS_CHW } kern_weight_layout;
 
 typedef struct {
@@ -168,7 +169,7 @@ typedef struct {
   float min, max;
   int32_t input_zero_point, weight_zero_point; /* S8 and U8 only, as is: */
   const kern_requantize_desc *requantize;
-  const char *kernel; /* force a kernel by the name `kern info` lists; NULL: the best */
+  const char *kernel;                     /* force a kernel by the name `kern info` lists; NULL: the best */
   const kern_activation_desc *activation; /* or NULL. For F32, instead of the clamp */
 } kern_dwconv_desc;
 

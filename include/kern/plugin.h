@@ -144,7 +144,7 @@ typedef struct {
  * the order of the weights. For S8 and U8 it just requantizes, and the host does the rest. */
 typedef struct {
   size_t struct_size;
-  kern_dwconv_args image;            /* the shape, the constants and the rectangle; pointers are to channel 0 */
+  kern_dwconv_args image; /* the shape, the constants and the rectangle; pointers are to channel 0 */
   size_t channel_begin, channel_end; /* as for pointwise */
   /* F32 only. NULL, or added after the last tap. May equal the output, with the same strides. */
   const float *residual;
@@ -154,22 +154,22 @@ typedef struct {
 } kern_conv_args;
 
 /* Since 1.2. Each output depends on the element of `a`, and perhaps of `b`, at its place. Unless stated, all
- * three have the shape's type. A quantized a stands for a - input_zero_point, and b for b - weight_zero_point;
- * y gets the output's zero point and clamp. rescale(x, i) applies scale i in the shape's rounding.
+ * three have the shape's type. A quantized a stands for a - input_zero_point, and b for b -
+ * weight_zero_point; y gets the output's zero point and clamp. rescale(x, i) applies scale i in the shape's
+ * rounding.
  *
  *               F32, with no fused multiply-add      S8 and U8
- *   ADD         clamp(a + b)                         FLOAT: y = a * scale 0 + b * scale 1, to nearest even. Else
- *                                                    y = rescale(rescale(a << 20, 0) + rescale(b << 20, 1), 2),
- *                                                    where scales 0 and 1 are at most 0.5
+ *   ADD         clamp(a + b)                         FLOAT: y = a * scale 0 + b * scale 1, to nearest even.
+ * Else y = rescale(rescale(a << 20, 0) + rescale(b << 20, 1), 2), where scales 0 and 1 are at most 0.5
  *   SUBTRACT    clamp(a - b)                         the same, with a minus
  *   MULTIPLY    clamp(a * b)                         y = rescale(a * b, 0)
  *   PRELU       a < 0 ? a * b : a                    y = a < 0 ? rescale(a * b, 1) : rescale(a, 0)
  *   HARD_SWISH  a * clamp(a * (1.0f / 6) + 0.5, 0, 1)
  *   LOGISTIC, TANH   within 2^-21 absolutely, and 2^-16 relatively
- *   SOFTMAX     of each row, which `b` has the maximum of in its first element; docs/arithmetic.md has the steps
- *   LOOKUP                                           b is one table of 256 bytes, and the output is b[(uint8_t)a]
- *   QUANTIZE                                         a is F32; y = a / scale 0, ties away from zero; NaN gives 0
- *   DEQUANTIZE                                       the output is F32: a * scale 0
+ *   SOFTMAX     of each row, which `b` has the maximum of in its first element; docs/arithmetic.md has the
+ * steps LOOKUP                                           b is one table of 256 bytes, and the output is
+ * b[(uint8_t)a] QUANTIZE                                         a is F32; y = a / scale 0, ties away from
+ * zero; NaN gives 0 DEQUANTIZE                                       the output is F32: a * scale 0
  *
  * The constants have KERN_ELEMENTWISE_SCALES scales, whether or not they are used. */
 #define KERN_ELEMENTWISE_SCALES 3

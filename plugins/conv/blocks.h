@@ -39,35 +39,42 @@ INLINE void run_group(layer *l, size_t channel, size_t first_unit, size_t y, siz
   j.channels = channels_from(channel, args->channel_end);
   j.header = (const char *)args->image.constants + channel / LANES * l->vector_size;
   j.weights = j.header + vectors * (header_size(args->image.shape) + first_unit * WEIGHT_BYTES);
-    const size_t next = channel + vectors * LANES;
+  const size_t next = channel + vectors * LANES;
   if (!l->has_small_weights && next < args->channel_end) {
     j.upcoming = (uintptr_t)j.header + vectors * l->vector_size;
     j.upcoming_end = j.upcoming + vectors_from(next, args->channel_end) * l->vector_size;
   }
-  j.output = (char *)args->image.output + (y * args->image.output_row_stride + channel) * sizeof(element) + x * j.output_step;
-  if (args->residual) j.residual = (const char *)(args->residual + y * args->residual_row_stride + channel) + x * j.residual_step;
+  j.output = (char *)args->image.output + (y * args->image.output_row_stride + channel) * sizeof(element) +
+             x * j.output_step;
+  if (args->residual)
+    j.residual =
+        (const char *)(args->residual + y * args->residual_row_stride + channel) + x * j.residual_step;
   j.partial = l->partial;
   compute_by_vectors[vectors - 1](&j, count);
   if (l->has_small_weights) l->job.upcoming = j.upcoming;
 }
 
 static void run_groups(layer *l, size_t y, size_t x, size_t count) {
-  for (size_t c = l->args->channel_begin; c < l->args->channel_end; c = next_group(c, l->args->channel_end)) run_group(l, c, 0, y, x, count);
+  for (size_t c = l->args->channel_begin; c < l->args->channel_end; c = next_group(c, l->args->channel_end))
+    run_group(l, c, 0, y, x, count);
 }
 
-/* Small weights stay in L1 beside a block's inputs. Large ones are read again for each block, so blocks are then
- * as large as L2 allows. The fractions were measured on Zen 3 and Emerald Rapids. */
+/* Small weights stay in L1 beside a block's inputs. Large ones are read again for each block, so blocks are
+ * then as large as L2 allows. The fractions were measured on Zen 3 and Emerald Rapids. */
 INLINE size_t block_pixels(const layer *l, size_t pixel_bytes, size_t room, size_t pixels) {
   const kern_machine *m = this_machine();
   const size_t bytes = min_size(room, l->has_small_weights ? m->l1d_bytes / 3 : m->l2_bytes / 5 * 2);
-    const size_t most = max_size(bytes / pixel_bytes, PIXEL_UNIT);
-return even_part(pixels, most, PIXEL_UNIT / 2);
+  const size_t most = max_size(bytes / pixel_bytes, PIXEL_UNIT);
+  return even_part(pixels, most, PIXEL_UNIT / 2);
 }
 
-/* Staging waits for every line that it reads, so the tiles before it fetch those, if the weights need no help. */
+/* Staging waits for every line that it reads, so the tiles before it fetch those, if the weights need no
+ * help. */
 INLINE void fetch_inputs_meanwhile(layer *l, size_t y, size_t x, size_t bytes) {
   const kern_dwconv_args *a = &l->args->image;
-  l->job.upcoming = (uintptr_t)a->input + ((y - a->pad_top) * a->input_row_stride + (x - a->pad_left) * a->input_pixel_stride) * sizeof(element);
+  l->job.upcoming =
+      (uintptr_t)a->input +
+      ((y - a->pad_top) * a->input_row_stride + (x - a->pad_left) * a->input_pixel_stride) * sizeof(element);
   l->job.upcoming_end = l->has_small_weights ? l->job.upcoming + bytes : 0;
 }
 
@@ -86,11 +93,15 @@ static void run_in_place(layer *l, area r) {
   j->runs = s->kernel_height;
   j->run_step = s->dilation_height * a->input_row_stride * sizeof(element);
   j->units = s->kernel_width * s->input_channels / UNIT_TAPS;
-  const size_t block = block_pixels(l, s->kernel_height * s->stride_width * s->input_channels * sizeof(element), SIZE_MAX, r.right - r.left);
+  const size_t block =
+      block_pixels(l, s->kernel_height * s->stride_width * s->input_channels * sizeof(element), SIZE_MAX,
+                   r.right - r.left);
   for (size_t y = r.top; y < r.bottom; y++)
     for (size_t x = r.left; x < r.right; x += block) {
-      const size_t top = y * s->stride_height, left = x * s->stride_width, count = min_size(block, r.right - x);
-      j->input = (const char *)((const element *)a->input + (top - a->pad_top) * a->input_row_stride + (left - a->pad_left) * a->input_pixel_stride);
+      const size_t top = y * s->stride_height, left = x * s->stride_width,
+                   count = min_size(block, r.right - x);
+      j->input = (const char *)((const element *)a->input + (top - a->pad_top) * a->input_row_stride +
+                                (left - a->pad_left) * a->input_pixel_stride);
       if (s->kernel_height == 1)
         fetch_inputs_meanwhile(l, top, left + count * s->stride_width, count * j->input_step);
       else
@@ -99,7 +110,9 @@ static void run_in_place(layer *l, area r) {
     }
 }
 
-INLINE size_t vertical_reach(const kern_shape *s) { return (size_t)(s->kernel_height - 1) * s->dilation_height + 1; }
+INLINE size_t vertical_reach(const kern_shape *s) {
+  return (size_t)(s->kernel_height - 1) * s->dilation_height + 1;
+}
 
 /* How many outputs across the staged rows can serve, within `bytes`. */
 INLINE size_t most_staged_columns(const kern_shape *s, size_t bytes) {
@@ -112,11 +125,15 @@ static void run_on_staged_rows(layer *l, area r) {
   if (r.top == r.bottom || r.left == r.right) return;
   const kern_dwconv_args *a = &l->args->image;
   const kern_shape *s = a->shape;
-  const size_t comfortable = l->has_small_weights ? min_size(this_machine()->l1d_bytes / 3, STAGED_BYTES) : STAGED_BYTES;
-  const size_t room = most_staged_columns(s, comfortable) >= 2 * (size_t)PIXEL_UNIT ? comfortable : STAGED_BYTES;
-  const size_t width = even_part(r.right - r.left, most_staged_columns(s, room), PIXEL_UNIT / 2), reach = vertical_reach(s);
+  const size_t comfortable =
+      l->has_small_weights ? min_size(this_machine()->l1d_bytes / 3, STAGED_BYTES) : STAGED_BYTES;
+  const size_t room =
+      most_staged_columns(s, comfortable) >= 2 * (size_t)PIXEL_UNIT ? comfortable : STAGED_BYTES;
+  const size_t width = even_part(r.right - r.left, most_staged_columns(s, room), PIXEL_UNIT / 2),
+               reach = vertical_reach(s);
   const size_t pixel = s->input_channels * sizeof(staged);
-  const size_t pitch = (divide_up(((width - 1) * s->stride_width + s->kernel_width) * pixel, CACHE_LINE) + 1) * CACHE_LINE;
+  const size_t pitch =
+      (divide_up(((width - 1) * s->stride_width + s->kernel_width) * pixel, CACHE_LINE) + 1) * CACHE_LINE;
   const size_t height = (room / pitch - reach) / s->stride_height + 1;
   job *j = &l->job;
   j->input = l->staging;
@@ -129,12 +146,15 @@ static void run_on_staged_rows(layer *l, area r) {
     for (size_t x = r.left; x < r.right; x += width) {
       j->rows = min_size(height, r.bottom - y);
       const size_t count = min_size(width, r.right - x), rows = (j->rows - 1) * s->stride_height + reach;
-      const size_t top = y * s->stride_height, left = x * s->stride_width, columns = (count - 1) * s->stride_width + s->kernel_width;
+      const size_t top = y * s->stride_height, left = x * s->stride_width,
+                   columns = (count - 1) * s->stride_width + s->kernel_width;
       stage_rows(a, top, rows, left, columns, l->staging, pitch);
       if (width == a->output_width)
-        fetch_inputs_meanwhile(l, top + rows, a->pad_left, j->rows * s->stride_height * a->input_row_stride * sizeof(element));
+        fetch_inputs_meanwhile(l, top + rows, a->pad_left,
+                               j->rows * s->stride_height * a->input_row_stride * sizeof(element));
       else
-        fetch_inputs_meanwhile(l, top + rows - 1, left + columns, columns * a->input_pixel_stride * sizeof(element));
+        fetch_inputs_meanwhile(l, top + rows - 1, left + columns,
+                               columns * a->input_pixel_stride * sizeof(element));
       run_groups(l, y, x, count);
     }
 }
@@ -147,17 +167,20 @@ static void run_on_patches(layer *l, size_t y, size_t x, size_t count) {
   const size_t depth = depth_of(a->shape), pitch = pitch_for(a, depth);
   const bool fits = pitch * min_size(count, PIXEL_UNIT) <= STAGED_BYTES;
   const size_t most_in_parts = min_size(PARTIAL_BYTES / sizeof(lanes) / MAX_VECTORS, 2 * (size_t)PIXEL_UNIT);
-  const size_t block = fits ? block_pixels(l, pitch, min_size(STAGED_BYTES, MOST_STAGED_PIXELS * pitch), count)
-                            : even_part(count, most_in_parts, PIXEL_UNIT / 2);
-  const size_t part_length = fits ? depth : (STAGED_BYTES / block - 2 * CACHE_LINE) / sizeof(staged) / CACHE_LINE * CACHE_LINE;
+  const size_t block = fits
+                           ? block_pixels(l, pitch, min_size(STAGED_BYTES, MOST_STAGED_PIXELS * pitch), count)
+                           : even_part(count, most_in_parts, PIXEL_UNIT / 2);
+  const size_t part_length =
+      fits ? depth : (STAGED_BYTES / block - 2 * CACHE_LINE) / sizeof(staged) / CACHE_LINE * CACHE_LINE;
   job *j = &l->job;
   j->input = patches;
   j->input_step = fits ? pitch : pitch_for(a, part_length);
-  
+
   for (size_t done = 0; done < count; done += block) {
     const size_t pixels = min_size(block, count - done);
-    
-    for (size_t c = l->args->channel_begin; c < l->args->channel_end; c = fits ? SIZE_MAX : next_group(c, l->args->channel_end))
+
+    for (size_t c = l->args->channel_begin; c < l->args->channel_end;
+         c = fits ? SIZE_MAX : next_group(c, l->args->channel_end))
       for (size_t first = 0; first < depth; first += part_length) {
         const depth_part part = {first, min_size(part_length, depth - first), j->input_step};
         stage_patches(a, y, x, pixels, part, patches);
@@ -172,35 +195,40 @@ static void run_on_patches(layer *l, size_t y, size_t x, size_t count) {
       }
     for (x += pixels; x >= a->output_width && done + pixels < count; x -= a->output_width) y++;
   }
-  
 }
 
-/* With rows of fewer outputs than fill a tile, patches are better: a tile can go on into the next row. Patches also
- * spread a pixel's inputs over L1's sets. */
+/* With rows of fewer outputs than fill a tile, patches are better: a tile can go on into the next row.
+ * Patches also spread a pixel's inputs over L1's sets. */
 INLINE bool suits_staged_rows(const kern_dwconv_args *a, size_t channels) {
   const kern_shape *s = a->shape;
   if (!has_whole_unit_rows(s)) return false;
   if (stretch_of(s) % UNIT_TAPS != 0) return true; /* patches would not match the packed weights */
   const size_t tile = tile_pixels(vectors_from(0, channels));
-  return most_staged_columns(s, STAGED_BYTES) >= PIXEL_UNIT && a->output_width >= tile * 2 / 3 && s->stride_width <= s->kernel_width &&
-         s->stride_height <= s->kernel_height && s->input_channels * sizeof(staged) * s->stride_width % 1024 != 0;
+  return most_staged_columns(s, STAGED_BYTES) >= PIXEL_UNIT && a->output_width >= tile * 2 / 3 &&
+         s->stride_width <= s->kernel_width && s->stride_height <= s->kernel_height &&
+         s->input_channels * sizeof(staged) * s->stride_width % 1024 != 0;
 }
 
 /* The outputs along an axis whose windows lie wholly in the image, less `margin` beside any that do not. */
-INLINE void find_interior(size_t inputs, size_t outputs, size_t pad, size_t stride, size_t reach, size_t margin, size_t *first, size_t *end) {
+INLINE void find_interior(size_t inputs, size_t outputs, size_t pad, size_t stride, size_t reach,
+                          size_t margin, size_t *first, size_t *end) {
   const size_t fitting = inputs + pad < reach ? 0 : (inputs + pad - reach) / stride + 1;
   *first = min_size(pad ? max_size(divide_up(pad, stride), margin) : 0, outputs);
-  *end = max_size(*first, fitting >= outputs ? outputs : min_size(fitting, outputs - min_size(margin, outputs)));
+  *end =
+      max_size(*first, fitting >= outputs ? outputs : min_size(fitting, outputs - min_size(margin, outputs)));
 }
 
-/* Floats are four times the bytes to copy, so a wide image stages only its edges. Those are a whole tile wide. */
+/* Floats are four times the bytes to copy, so a wide image stages only its edges. Those are a whole tile
+ * wide. */
 static void run_on_rows(layer *l, area all) {
   const kern_dwconv_args *a = &l->args->image;
   const kern_shape *s = a->shape;
   area inner = {0};
   if (UNIT_TAPS == 1 && l->has_small_weights && a->input_pixel_stride == s->input_channels) {
-    find_interior(a->input_height, all.bottom, a->pad_top, s->stride_height, vertical_reach(s), 0, &inner.top, &inner.bottom);
-    find_interior(a->input_width, all.right, a->pad_left, s->stride_width, s->kernel_width, PIXEL_UNIT / 2, &inner.left, &inner.right);
+    find_interior(a->input_height, all.bottom, a->pad_top, s->stride_height, vertical_reach(s), 0, &inner.top,
+                  &inner.bottom);
+    find_interior(a->input_width, all.right, a->pad_left, s->stride_width, s->kernel_width, PIXEL_UNIT / 2,
+                  &inner.left, &inner.right);
   }
   if (inner.right - inner.left < 3 * (size_t)PIXEL_UNIT) {
     run_on_staged_rows(l, all);
@@ -220,13 +248,22 @@ static void convolve(const kern_conv_args *args, bool residual_first) {
   lanes partial[PARTIAL_BYTES / sizeof(lanes)];
   _Alignas(CACHE_LINE) char staging[STAGED_BYTES + 2 * SIMD_BYTES];
   layer l = {args, .vector_size = vector_size(s), .partial = partial, .staging = staging,
-             .job = {.args = args, .rows = 1, .runs = 1, .upcoming = (uintptr_t)a->constants, .output_row_step = a->output_row_stride * sizeof(element), .residual_row_step = args->residual_row_stride * sizeof(float), .output_step = a->output_pixel_stride * sizeof(element),
-                     .residual_step = args->residual_pixel_stride * sizeof(float), .residual_first = residual_first}};
-  l.has_small_weights = divide_up(args->channel_end - args->channel_begin, LANES) * l.vector_size <= this_machine()->l1d_bytes * 2;
+             .job = {.args = args,
+                     .rows = 1,
+                     .runs = 1,
+                     .upcoming = (uintptr_t)a->constants,
+                     .output_row_step = a->output_row_stride * sizeof(element),
+                     .residual_row_step = args->residual_row_stride * sizeof(float),
+                     .output_step = a->output_pixel_stride * sizeof(element),
+                     .residual_step = args->residual_pixel_stride * sizeof(float),
+                     .residual_first = residual_first}};
+  l.has_small_weights = divide_up(args->channel_end - args->channel_begin, LANES) * l.vector_size <=
+                        this_machine()->l1d_bytes * 2;
   if (units_of(s) <= SHALLOW_UNITS) l.job.output_ahead = PIXELS_AHEAD * l.job.output_step;
 
   const area all = {0, a->output_height, 0, a->output_width};
-  const bool is_unpadded_1x1 = depth_of(s) == s->input_channels && s->max_pad_height == 0 && s->max_pad_width == 0;
+  const bool is_unpadded_1x1 =
+      depth_of(s) == s->input_channels && s->max_pad_height == 0 && s->max_pad_width == 0;
   const bool has_dense_rows = a->output_row_stride == a->output_width * a->output_pixel_stride &&
                               args->residual_row_stride == a->output_width * args->residual_pixel_stride;
   if (is_unpadded_1x1 && reads_in_place(s) && (a->output_height == 1 || a->output_width >= PIXEL_UNIT))

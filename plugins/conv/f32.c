@@ -58,7 +58,9 @@ INLINE void stage_few(staged *to, const element *from, size_t count, const kern_
 }
 
 /* Only a group's last vector can be short. */
-INLINE size_t last_bytes(const job *j, size_t vectors) { return (j->channels - (vectors - 1) * LANES) * sizeof(float); }
+INLINE size_t last_bytes(const job *j, size_t vectors) {
+  return (j->channels - (vectors - 1) * LANES) * sizeof(float);
+}
 
 INLINE vf32 load_vector(const char *from, size_t v, size_t vectors, size_t last) {
   return v + 1 < vectors ? f_load((const float *)from + v * LANES) : load_first(from + v * SIMD_BYTES, last);
@@ -76,10 +78,14 @@ INLINE void add_residual(const job *j, tile_sums sums, size_t pixels, size_t vec
 NOINLINE void start_short_group(const job *j, size_t pixels, size_t vectors) {
   for (size_t p = 0; p < pixels; p++)
     for (size_t v = 0; v < vectors; v++)
-      j->partial[p * MAX_VECTORS + v] = f_add(((const vf32 *)j->header)[v], load_vector(j->residual + p * j->residual_step, v, vectors, last_bytes(j, vectors)));
+      j->partial[p * MAX_VECTORS + v] =
+          f_add(((const vf32 *)j->header)[v],
+                load_vector(j->residual + p * j->residual_step, v, vectors, last_bytes(j, vectors)));
 }
 
-INLINE bool finishes_in_registers(const job *j, size_t vectors) { return HAS_MASKS || j->channels == vectors * LANES; }
+INLINE bool finishes_in_registers(const job *j, size_t vectors) {
+  return HAS_MASKS || j->channels == vectors * LANES;
+}
 
 /* Pointwise adds its residual before the products. */
 INLINE void begin_sums(job *j, tile_sums sums, size_t pixels, size_t vectors) {
@@ -94,10 +100,12 @@ INLINE void begin_sums(job *j, tile_sums sums, size_t pixels, size_t vectors) {
   j->residual += pixels * j->residual_step;
 }
 
-INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights, size_t units, size_t pixels, size_t vectors) {
+INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights, size_t units, size_t pixels,
+                      size_t vectors) {
   vf32 four[MAX_PIXELS];
   const bool by_lane = MULTIPLIES_BY_LANE && units == LANES;
-  if (by_lane) UNROLLED (p, pixels) four[p] = f_load((const float *)input_of(in, p));
+  if (by_lane)
+    UNROLLED (p, pixels) four[p] = f_load((const float *)input_of(in, p));
   UNROLLED (k, units) {
     const vf32 *packed = (const vf32 *)weights + k * vectors;
     vf32 w[MAX_VECTORS];
@@ -116,7 +124,9 @@ INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights
   }
 }
 
-INLINE void end_sums(tile_sums sums, size_t pixels, size_t vectors) { (void)sums, (void)pixels, (void)vectors; }
+INLINE void end_sums(tile_sums sums, size_t pixels, size_t vectors) {
+  (void)sums, (void)pixels, (void)vectors;
+}
 
 INLINE void finish(job *j, tile_sums sums, size_t pixels, size_t vectors, size_t last) {
   const kern_conv_args *args = j->args;
@@ -164,19 +174,25 @@ NOINLINE void finish_from_memory(job *j, const lanes *from, size_t pixels, size_
   }
 }
 
-INLINE const int32_t *pixel_terms(const kern_shape *shape, const char *patches, depth_part part, size_t pixels, int32_t *room) {
+INLINE const int32_t *pixel_terms(const kern_shape *shape, const char *patches, depth_part part,
+                                  size_t pixels, int32_t *room) {
   (void)shape, (void)patches, (void)part, (void)pixels, (void)room;
   return NULL;
 }
 
 #include "conv/blocks.h"
 
-const kern_kernel conv_f32 = {KERNEL("conv_f32", CONV, RANK_GENERAL), .types = KERN_TYPE_BIT(KERN_TYPE_F32),
-                              .flags = SIMD_ARITHMETIC, .packed_size = packed_size, .pack = pack, .conv = run_conv};
+const kern_kernel conv_f32 = {KERNEL("conv_f32", CONV, RANK_GENERAL),
+                              .types = KERN_TYPE_BIT(KERN_TYPE_F32),
+                              .flags = SIMD_ARITHMETIC,
+                              .packed_size = packed_size,
+                              .pack = pack,
+                              .conv = run_conv};
 
 static kern_shape as_conv(const kern_shape *pointwise) {
   kern_shape s = *pointwise;
-  s.kernel_height = s.kernel_width = s.stride_height = s.stride_width = s.dilation_height = s.dilation_width = 1;
+  s.kernel_height = s.kernel_width = s.stride_height = s.stride_width = s.dilation_height = s.dilation_width =
+      1;
   return s;
 }
 
@@ -193,12 +209,19 @@ static void pack_pointwise(const kern_shape *shape, const kern_constants *consta
 static void run_pointwise(const kern_pointwise_args *a) {
   const kern_shape s = as_conv(a->shape);
   const kern_conv_args args = {sizeof args,
-                               {&s, a->constants, a->input, 1, a->pixels, a->pixels * a->input_pixel_stride, a->input_pixel_stride,
-                                0, 0, a->output, 1, a->pixels, a->pixels * a->output_pixel_stride, a->output_pixel_stride},
-                               a->channel_begin, a->channel_end, a->residual, a->pixels * a->residual_pixel_stride,
-                               a->residual_pixel_stride, KERN_ACTIVATION_NONE, NULL};
+                               {&s, a->constants, a->input, 1, a->pixels, a->pixels * a->input_pixel_stride,
+                                a->input_pixel_stride, 0, 0, a->output, 1, a->pixels,
+                                a->pixels * a->output_pixel_stride, a->output_pixel_stride},
+                               a->channel_begin,
+                               a->channel_end,
+                               a->residual,
+                               a->pixels * a->residual_pixel_stride,
+                               a->residual_pixel_stride,
+                               KERN_ACTIVATION_NONE,
+                               NULL};
   convolve(&args, a->residual != NULL);
 }
 
 const kern_kernel pointwise = {KERNEL("pointwise", POINTWISE, RANK_GENERAL), .flags = SIMD_ARITHMETIC,
-                               .packed_size = pointwise_size, .pack = pack_pointwise, .pointwise = run_pointwise};
+                               .packed_size = pointwise_size, .pack = pack_pointwise,
+                               .pointwise = run_pointwise};

@@ -1,10 +1,11 @@
-/* Stages patches: copies the inputs under some pixels to the stack, dense and padded. The including file defines:
- *   staged                                           an element as the multiply takes it
+/* Stages patches: copies the inputs under some pixels to the stack, dense and padded. The including file
+ * defines: staged                                           an element as the multiply takes it
  *   staged_padding(shape)
  *   chunk_taps(run)                                  how many taps to copy at a time, for a run this long...
  *   stage_chunk(to, from, taps, shape)               ...and copying them
  *   stage_few(to, from, count, shape)                reads only `count` taps, fewer than the largest chunk
- * Both may write a whole chunk. So each patch is filled from its start on, and has room to spare at its end. */
+ * Both may write a whole chunk. So each patch is filled from its start on, and has room to spare at its end.
+ */
 #pragma once
 
 #include "conv/job.h"
@@ -67,14 +68,19 @@ INLINE void stage_run_of_row(const kern_dwconv_args *a, const kern_shape *shape,
     if (row && column < a->input_width && reach <= a->input_width - column) {
       const size_t count = min_size(pixels - p, (a->input_width - column - reach) / stride + 1);
       if (chunk == chunk_taps(0))
-        stage_runs((char *)patch, pitch, row + column * step + skip, stride * step, count, length, chunk_taps(0), shape);
+        stage_runs((char *)patch, pitch, row + column * step + skip, stride * step, count, length,
+                   chunk_taps(0), shape);
       else
-        stage_runs((char *)patch, pitch, row + column * step + skip, stride * step, count, length, chunk_taps(SIZE_MAX), shape);
+        stage_runs((char *)patch, pitch, row + column * step + skip, stride * step, count, length,
+                   chunk_taps(SIZE_MAX), shape);
       p += count;
       continue;
     }
-    const size_t before = column < a->input_width ? 0 : min_size(0 - column, taps); /* taps on the left padding */
-    const size_t inside = row && column + before < a->input_width ? min_size(taps - before, a->input_width - column - before) : 0;
+    const size_t before =
+        column < a->input_width ? 0 : min_size(0 - column, taps); /* taps on the left padding */
+    const size_t inside = row && column + before < a->input_width
+                              ? min_size(taps - before, a->input_width - column - before)
+                              : 0;
     const size_t first = min_size(max_size(before * channels, skip), end);
     const size_t last = min_size(max_size((before + inside) * channels, first), end);
     stage_padding(patch, first - skip, shape);
@@ -85,7 +91,8 @@ INLINE void stage_run_of_row(const kern_dwconv_args *a, const kern_shape *shape,
 }
 
 /* `pixels` patches, from output (y, x) on through the rows. */
-NOINLINE void stage_patches(const kern_dwconv_args *given, size_t y, size_t x, size_t pixels, depth_part part, char *to) {
+NOINLINE void stage_patches(const kern_dwconv_args *given, size_t y, size_t x, size_t pixels, depth_part part,
+                            char *to) {
   const kern_dwconv_args a = *given; /* copies, which stores cannot alias */
   const kern_shape shape = *a.shape;
   const size_t taps = taps_per_run(&a), run = taps * shape.input_channels;
@@ -96,7 +103,8 @@ NOINLINE void stage_patches(const kern_dwconv_args *given, size_t y, size_t x, s
     for (size_t start = first_tap * shape.input_channels; start < end; start += run) {
       const size_t row = y * shape.stride_height + ky * shape.dilation_height - a.pad_top;
       const size_t skip = part.first - min_size(start, part.first);
-      stage_run_of_row(&a, &shape, row < a.input_height ? (const element *)a.input + row * a.input_row_stride : NULL, x,
+      stage_run_of_row(&a, &shape,
+                       row < a.input_height ? (const element *)a.input + row * a.input_row_stride : NULL, x,
                        count, kx * shape.dilation_width, skip, min_size(run, end - start),
                        to + (start + skip - part.first) * sizeof(staged), part.pitch);
       kx += taps;

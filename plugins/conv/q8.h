@@ -1,13 +1,13 @@
-/* What the quantized arithmetics share. Weights are packed as signed bytes, and inputs are staged with the sign that
- * the multiply takes; flipping a top bit does either. With those zero points, x0 and w0,
+/* What the quantized arithmetics share. Weights are packed as signed bytes, and inputs are staged with the
+ * sign that the multiply takes; flipping a top bit does either. With those zero points, x0 and w0,
  *
  *   sum((x - x0) * (w - w0)) = sum(x * w) - x0 * sum(w - w0) - w0 * sum(x).
  *
- * The middle term goes into the bias. The last is each pixel's own, and is needed only if w0 is not 0. A group's
- * header is its vectors of bias, then its scales.
+ * The middle term goes into the bias. The last is each pixel's own, and is needed only if w0 is not 0. A
+ * group's header is its vectors of bias, then its scales.
  *
- * The including file defines what job.h asks for, `staged`, STAGED_SIGNED, and weight_position(lane, tap), which is
- * the byte of a unit's weights. */
+ * The including file defines what job.h asks for, `staged`, STAGED_SIGNED, and weight_position(lane, tap),
+ * which is the byte of a unit's weights. */
 #pragma once
 
 #include "simd/integer.h"
@@ -23,10 +23,15 @@ INLINE bool has_pixel_terms(const kern_shape *s) { return packed_weight_zero(s) 
 
 #include "conv/job.h"
 
-INLINE uint8_t input_flip(const kern_shape *s) { return (s->type == KERN_TYPE_S8) == STAGED_SIGNED ? 0 : 0x80; }
-INLINE int32_t staged_zero(const kern_shape *s) { return s->input_zero_point + (STAGED_SIGNED ? -input_flip(s) : input_flip(s)); }
+INLINE uint8_t input_flip(const kern_shape *s) {
+  return (s->type == KERN_TYPE_S8) == STAGED_SIGNED ? 0 : 0x80;
+}
+INLINE int32_t staged_zero(const kern_shape *s) {
+  return s->input_zero_point + (STAGED_SIGNED ? -input_flip(s) : input_flip(s));
+}
 
-/* x86 packs within 128-bit lanes. A group of four vectors has its channels ordered so that this puts them right. */
+/* x86 packs within 128-bit lanes. A group of four vectors has its channels ordered so that this puts them
+ * right. */
 INLINE bool is_interleaved(size_t vectors) { return SIMD_BYTES > 16 && vectors == 4; }
 
 static void pack(const kern_shape *shape, const kern_constants *constants, void *packed) {
@@ -35,16 +40,19 @@ static void pack(const kern_shape *shape, const kern_constants *constants, void 
   const uint8_t flip = weight_flip(shape);
   for (size_t channel = 0; channel < channels; channel++) {
     const size_t c = channel % GROUP_CHANNELS, vectors = vectors_from(channel - c, channels);
-    const size_t v = is_interleaved(vectors) ? c / 4 % 4 : c / LANES, lane = is_interleaved(vectors) ? c / 16 * 4 + c % 4 : c % LANES;
+    const size_t v = is_interleaved(vectors) ? c / 4 % 4 : c / LANES,
+                 lane = is_interleaved(vectors) ? c / 16 * 4 + c % 4 : c % LANES;
     vi32 *bias = (vi32 *)((char *)packed + (channel - c) / LANES * size);
     int8_t *to = (int8_t *)bias + vectors * header_size(shape) + v * WEIGHT_BYTES;
     const uint8_t *from = (const uint8_t *)constants->weights + channel * depth;
     uint32_t sum = 0;
     for (const uint8_t *end = from + depth; from != end; from += stretch)
       for (size_t k = 0; k < stretch; k += UNIT_TAPS, to += vectors * WEIGHT_BYTES)
-        UNROLLED_UP_TO (tap, stretch - k, UNIT_TAPS) sum += (uint32_t)(to[weight_position(lane, tap)] = (int8_t)(from[k + tap] ^ flip));
+        UNROLLED_UP_TO (tap, stretch - k, UNIT_TAPS)
+          sum += (uint32_t)(to[weight_position(lane, tap)] = (int8_t)(from[k + tap] ^ flip));
     sum -= (uint32_t)depth * (uint32_t)packed_weight_zero(shape);
-    bias[v][lane] = (int32_t)(((const uint32_t *)constants->bias)[channel] - (uint32_t)staged_zero(shape) * sum);
+    bias[v][lane] =
+        (int32_t)(((const uint32_t *)constants->bias)[channel] - (uint32_t)staged_zero(shape) * sum);
     q_scale_set((char *)(bias + vectors) + v * q_scale_size(shape), lane, constants->scales[channel], shape);
   }
 }
@@ -52,12 +60,14 @@ static void pack(const kern_shape *shape, const kern_constants *constants, void 
 /* ---- Staging ---- */
 
 INLINE bool reads_in_place(const kern_shape *s) {
-  return sizeof(staged) == 1 && input_flip(s) == 0 && !has_pixel_terms(s) && s->input_channels % UNIT_TAPS == 0;
+  return sizeof(staged) == 1 && input_flip(s) == 0 && !has_pixel_terms(s) &&
+         s->input_channels % UNIT_TAPS == 0;
 }
 
 INLINE staged staged_padding(const kern_shape *shape) { return (staged)staged_zero(shape); }
 
-/* A first layer's runs are a few bytes long, and a whole vector for each would mostly straddle cache lines. */
+/* A first layer's runs are a few bytes long, and a whole vector for each would mostly straddle cache lines.
+ */
 INLINE size_t chunk_taps(size_t run) { return sizeof(staged) == 2 ? Q_BLOCK : run <= 32 ? 16 : SIMD_BYTES; }
 
 INLINE void stage_chunk(staged *to, const element *from, size_t taps, const kern_shape *shape) {
@@ -80,11 +90,15 @@ INLINE void stage_few(staged *to, const element *from, size_t count, const kern_
 }
 
 /* Widened inputs have a high byte of zero, so summing bytes serves them too. */
-static const int32_t *pixel_terms(const kern_shape *shape, const char *patches, depth_part part, size_t pixels, int32_t *room) {
+static const int32_t *pixel_terms(const kern_shape *shape, const char *patches, depth_part part,
+                                  size_t pixels, int32_t *room) {
   if (!has_pixel_terms(shape)) return NULL;
-  const uint32_t factor = (uint32_t)-packed_weight_zero(shape), excess = STAGED_SIGNED ? 128 * (uint32_t)part.length : 0;
+  const uint32_t factor = (uint32_t)-packed_weight_zero(shape),
+                 excess = STAGED_SIGNED ? 128 * (uint32_t)part.length : 0;
   for (size_t p = 0; p < pixels; p++, patches += part.pitch)
-    room[p] = (int32_t)(factor * (q_sum_of_bytes(patches, part.length * sizeof(staged), STAGED_SIGNED ? 0x80 : 0) - excess));
+    room[p] =
+        (int32_t)(factor *
+                  (q_sum_of_bytes(patches, part.length * sizeof(staged), STAGED_SIGNED ? 0x80 : 0) - excess));
   return room;
 }
 
@@ -95,7 +109,8 @@ INLINE void add_pixel_terms(job *j, tile_sums sums, size_t pixels, size_t vector
   j->pixel_terms += pixels;
 }
 
-/* ---- From sums to bytes. Four vectors of sums make one of bytes, so narrow groups take several pixels at once ---- */
+/* ---- From sums to bytes. Four vectors of sums make one of bytes, so narrow groups take several pixels at
+ * once ---- */
 
 INLINE size_t slots_per_pixel(size_t vectors) { return vectors == 3 ? 4 : vectors; }
 
@@ -141,17 +156,21 @@ INLINE void store_pixels(job *j, const vu8 *bytes, size_t pixels, size_t vectors
   j->output = output;
 }
 
-INLINE void finish(job *j, tile_sums sums, size_t pixels, size_t vectors, size_t channels, kern_rounding rounding, bool large) {
+INLINE void finish(job *j, tile_sums sums, size_t pixels, size_t vectors, size_t channels,
+                   kern_rounding rounding, bool large) {
   const kern_shape *shape = j->args->image.shape;
-  const size_t slots = slots_per_pixel(vectors), together = 4 / slots, scale_size = q_scale_size(&(kern_shape){.rounding = rounding, .large_scales = large});
+  const size_t slots = slots_per_pixel(vectors), together = 4 / slots,
+               scale_size = q_scale_size(&(kern_shape){.rounding = rounding, .large_scales = large});
   const size_t count = divide_up(pixels, together);
   q_words words[MAX_PIXELS];
   UNROLLED_UP_TO (i, count, MAX_PIXELS) {
     vi32 y[4];
     UNROLLED (slot, 4) {
       const size_t p = i * together + slot / slots, v = slot % slots;
-      y[slot] = p < pixels && v < vectors ? q_rescale(sums[p][v], q_scale_at((const vi32 *)j->header + vectors, v, scale_size), rounding, large)
-                                          : y[slot ? slot - 1 : 0];
+      y[slot] = p < pixels && v < vectors
+                    ? q_rescale(sums[p][v], q_scale_at((const vi32 *)j->header + vectors, v, scale_size),
+                                rounding, large)
+                    : y[slot ? slot - 1 : 0];
     }
     words[i] = q_to_words(y);
   }
@@ -166,23 +185,29 @@ INLINE void finish(job *j, tile_sums sums, size_t pixels, size_t vectors, size_t
 /* The integer roundings are long, and would gain little from a copy in every tile. */
 INLINE bool finishes_in_registers(const job *j, size_t vectors) {
   const kern_shape *shape = j->args->image.shape;
-  return shape->rounding == KERN_ROUNDING_FLOAT && !shape->large_scales && (HAS_MASKS || j->channels == vectors * LANES);
+  return shape->rounding == KERN_ROUNDING_FLOAT && !shape->large_scales &&
+         (HAS_MASKS || j->channels == vectors * LANES);
 }
 
 INLINE void finish_tile(job *j, tile_sums sums, size_t pixels, size_t vectors) {
   finish(j, sums, pixels, vectors, HAS_MASKS ? j->channels : vectors * LANES, KERN_ROUNDING_FLOAT, false);
 }
 
-INLINE void finish_stored(job *j, const lanes *from, size_t pixels, size_t vectors, kern_rounding rounding, bool large) {
+INLINE void finish_stored(job *j, const lanes *from, size_t pixels, size_t vectors, kern_rounding rounding,
+                          bool large) {
   const size_t together = 4 / slots_per_pixel(vectors);
-  typedef lanes (*rows)[MAX_VECTORS];
-  for (; pixels >= together; pixels -= together, from += together * MAX_VECTORS) finish(j, (rows)from, together, vectors, j->channels, rounding, large);
-  for (; pixels > 0; pixels--, from += MAX_VECTORS) finish(j, (rows)from, 1, vectors, j->channels, rounding, large);
+  typedef lanes(*rows)[MAX_VECTORS];
+  for (; pixels >= together; pixels -= together, from += together * MAX_VECTORS)
+    finish(j, (rows)from, together, vectors, j->channels, rounding, large);
+  for (; pixels > 0; pixels--, from += MAX_VECTORS)
+    finish(j, (rows)from, 1, vectors, j->channels, rounding, large);
 }
 
 NOINLINE void finish_from_memory(job *j, const lanes *from, size_t pixels, size_t vectors) {
-  WITH_CONSTANT(width, vectors, MAX_VECTORS, WITH_ROUNDING(j->args->image.shape, finish_stored, j, from, pixels, width));
+  WITH_CONSTANT(width, vectors, MAX_VECTORS,
+                WITH_ROUNDING(j->args->image.shape, finish_stored, j, from, pixels, width));
 }
 
-#define Q8_CONV_KERNEL(name, rank) \
-  const kern_kernel name = {KERNEL(#name, CONV, rank), .types = Q_TYPES, .packed_size = packed_size, .pack = pack, .conv = run_conv}
+#define Q8_CONV_KERNEL(name, rank)                                                                           \
+  const kern_kernel name = {KERNEL(#name, CONV, rank), .types = Q_TYPES, .packed_size = packed_size,         \
+                            .pack = pack, .conv = run_conv}

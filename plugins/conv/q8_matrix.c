@@ -1,10 +1,17 @@
-/* Quantized dense convolution on Arm's smmla, which multiplies eight taps of two pixels by those of two channels:
- * the arithmetic for blocks.h. While the depth is added, the sums of pixels p and p + 1 are regrouped: the register
- * of the first holds two channels of both, and that of the second the other two. */
+/* Quantized dense convolution on Arm's smmla, which multiplies eight taps of two pixels by those of two
+ * channels: the arithmetic for blocks.h. While the depth is added, the sums of pixels p and p + 1 are
+ * regrouped: the register of the first holds two channels of both, and that of the second the other two. */
 #include "simd/integer.h"
 
 typedef uint8_t staged;
-enum { UNIT_TAPS = 8, UNIT_BYTES = 8, WEIGHT_BYTES = 2 * SIMD_BYTES, STEP_UNITS = 2, STAGED_SIGNED = true, MAX_SUMS = 16 };
+enum {
+  UNIT_TAPS = 8,
+  UNIT_BYTES = 8,
+  WEIGHT_BYTES = 2 * SIMD_BYTES,
+  STEP_UNITS = 2,
+  STAGED_SIGNED = true,
+  MAX_SUMS = 16
+};
 #define MAX_VECTORS 4
 
 INLINE size_t weight_position(size_t lane, size_t tap) { return 8 * lane + tap; }
@@ -36,7 +43,8 @@ INLINE vi32 load_units(const char *from, size_t units) {
   return units == 2 ? SIMD_LOAD(vi32, from) : (vi32)vdupq_n_s64(SIMD_LOAD(int64_t, from));
 }
 
-INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights, size_t units, size_t pixels, size_t vectors) {
+INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights, size_t units, size_t pixels,
+                      size_t vectors) {
   vi32 x[MAX_PIXELS / 2][STEP_UNITS];
   UNROLLED (pair, divide_up(pixels, 2)) {
     const vi32 first = load_units(input_of(in, 2 * pair), units);

@@ -1,9 +1,15 @@
-/* Quantized dense convolution on dot products of four bytes: the arithmetic for blocks.h. A lane of weights holds
- * four taps of one output channel, and the same four inputs go to every lane. */
+/* Quantized dense convolution on dot products of four bytes: the arithmetic for blocks.h. A lane of weights
+ * holds four taps of one output channel, and the same four inputs go to every lane. */
 #include "simd/integer.h"
 
 typedef uint8_t staged;
-enum { UNIT_TAPS = 4, UNIT_BYTES = 4, WEIGHT_BYTES = SIMD_BYTES, STEP_UNITS = 4, STAGED_SIGNED = Q_QUAD_INPUT_SIGNED };
+enum {
+  UNIT_TAPS = 4,
+  UNIT_BYTES = 4,
+  WEIGHT_BYTES = SIMD_BYTES,
+  STEP_UNITS = 4,
+  STAGED_SIGNED = Q_QUAD_INPUT_SIGNED
+};
 
 #if SIMD_REGISTERS == 32
 #  define MAX_VECTORS 4
@@ -24,17 +30,21 @@ INLINE size_t weight_position(size_t lane, size_t tap) { return 4 * lane + tap; 
 INLINE vi32 add_lane(vi32 sum, vi32 w, vi32 x, size_t lane) {
 #if defined(SIMD_NEON) && SIMD_REGISTERS == 32
   const int8x16_t weights = (int8x16_t)w, inputs = (int8x16_t)x;
-  return lane == 0 ? vdotq_laneq_s32(sum, weights, inputs, 0) : lane == 1 ? vdotq_laneq_s32(sum, weights, inputs, 1)
-       : lane == 2 ? vdotq_laneq_s32(sum, weights, inputs, 2) : vdotq_laneq_s32(sum, weights, inputs, 3);
+  return lane == 0   ? vdotq_laneq_s32(sum, weights, inputs, 0)
+         : lane == 1 ? vdotq_laneq_s32(sum, weights, inputs, 1)
+         : lane == 2 ? vdotq_laneq_s32(sum, weights, inputs, 2)
+                     : vdotq_laneq_s32(sum, weights, inputs, 3);
 #else
   return q_madd_quad(sum, (vi32){0} + x[lane], w);
 #endif
 }
 
-INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights, size_t units, size_t pixels, size_t vectors) {
+INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights, size_t units, size_t pixels,
+                      size_t vectors) {
   vi32 four[MAX_PIXELS];
   const bool by_lane = MULTIPLIES_BY_LANE && units == LANES;
-  if (by_lane) UNROLLED (p, pixels) four[p] = SIMD_LOAD(vi32, input_of(in, p));
+  if (by_lane)
+    UNROLLED (p, pixels) four[p] = SIMD_LOAD(vi32, input_of(in, p));
   UNROLLED (k, units) {
     vi32 w[MAX_VECTORS];
     UNROLLED (v, vectors) {
@@ -51,8 +61,12 @@ INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights
   }
 }
 
-INLINE void begin_sums(job *j, tile_sums sums, size_t pixels, size_t vectors) { add_pixel_terms(j, sums, pixels, vectors); }
-INLINE void end_sums(tile_sums sums, size_t pixels, size_t vectors) { (void)sums, (void)pixels, (void)vectors; }
+INLINE void begin_sums(job *j, tile_sums sums, size_t pixels, size_t vectors) {
+  add_pixel_terms(j, sums, pixels, vectors);
+}
+INLINE void end_sums(tile_sums sums, size_t pixels, size_t vectors) {
+  (void)sums, (void)pixels, (void)vectors;
+}
 
 #include "conv/blocks.h"
 

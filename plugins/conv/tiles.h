@@ -29,7 +29,8 @@ INLINE void add_depth(job *j, tile_sums sums, size_t pixels, size_t vectors) {
   const size_t fetch_step = upcoming < j->upcoming_end ? lines * CACHE_LINE : 0;
   for (size_t runs = j->runs;;) {
     const char *end = weights + units * unit_weights;
-    for (const char *steps_end = weights + units / STEP_UNITS * STEP_UNITS * unit_weights; weights != steps_end;) {
+    for (const char *steps_end = weights + units / STEP_UNITS * STEP_UNITS * unit_weights;
+         weights != steps_end;) {
       UNROLLED (line, lines) prefetch(NULL, upcoming + line * CACHE_LINE);
       upcoming += fetch_step;
       add_units(sums, &in, weights, STEP_UNITS, pixels, vectors);
@@ -80,7 +81,8 @@ INLINE void compute_pixels(job *j, size_t count, size_t vectors) {
   const size_t most = tile_pixels(vectors), smaller = min_size(most - 1, MOST_IN_SMALL_TILE);
   const bool in_registers = !j->suspends && finishes_in_registers(j, vectors);
   /* A last tile of a pixel or two would wait on its few accumulators, so it shares with the one before. */
-  for (; count >= most + most / 3 + 1 || count == most; count -= most) compute_tile(j, in_registers, most, vectors);
+  for (; count >= most + most / 3 + 1 || count == most; count -= most)
+    compute_tile(j, in_registers, most, vectors);
   while (count > 0) {
     const size_t pixels = next_size(count, smaller);
     WITH_CONSTANT(size, pixels, smaller, compute_tile(j, in_registers, size, vectors));
@@ -109,7 +111,8 @@ NOINLINE void compute_4(job *j, size_t count) { compute_rows(j, count, 4); }
 #endif
 
 static void (*const compute_by_vectors[])(job *j, size_t count) = {
-    compute_1, compute_2,
+    compute_1,
+    compute_2,
 #if MAX_VECTORS >= 3
     compute_3,
 #endif

@@ -3,7 +3,9 @@
 #include "simd/widening.h"
 
 /* The bytes of vector `i` of the four, when `count` floats are left. */
-INLINE size_t float_bytes(size_t count, size_t i) { return min_size(count - i * LANES, LANES) * sizeof(float); }
+INLINE size_t float_bytes(size_t count, size_t i) {
+  return min_size(count - i * LANES, LANES) * sizeof(float);
+}
 
 INLINE void quantize_some(const float *from, uint8_t *to, size_t count, vf32 scale, const q_bounds *bounds) {
   vi32 y[4] = {{0}};
@@ -15,26 +17,29 @@ INLINE void quantize_some(const float *from, uint8_t *to, size_t count, vf32 sca
   store_first(to, count, (vf32)q_in_order(q_narrow(y[0], y[1], y[2], y[3], bounds)));
 }
 
-INLINE void dequantize_some(const uint8_t *from, float *to, size_t count, vf32 scale, const q_decoder *decode) {
+INLINE void dequantize_some(const uint8_t *from, float *to, size_t count, vf32 scale,
+                            const q_decoder *decode) {
   vi32 x[4];
   q_decode(decode, q_for_decoding((vu8)load_first(from, count)), x);
-  UNROLLED_UP_TO (i, divide_up(count, LANES), 4) store_first(to + i * LANES, float_bytes(count, i), f_mul(q_to_floats(x[i]), scale));
+  UNROLLED_UP_TO (i, divide_up(count, LANES), 4)
+    store_first(to + i * LANES, float_bytes(count, i), f_mul(q_to_floats(x[i]), scale));
 }
 
-#define CONVERSION(name, id, from_type, to_type, coder) \
-  static void name##_run(const kern_elementwise_args *args) { \
-    const kern_shape *shape = args->shape; \
-    const vf32 scale = f_splat(((const kern_constants *)args->constants)->scales->scale); \
-    const __typeof__(coder) code = (coder); \
-    for (size_t row = 0; row < args->rows; row++) { \
-      const from_type *from = (const from_type *)args->a + row * args->a_stride; \
-      to_type *to = (to_type *)args->output + row * args->output_stride; /* NOLINT(bugprone-macro-parentheses) */ \
-      size_t left = args->length; \
-      for (; left >= SIMD_BYTES; left -= SIMD_BYTES, from += SIMD_BYTES, to += SIMD_BYTES) \
-        name##_some(from, to, SIMD_BYTES, scale, &code); \
-      if (left) name##_some(from, to, left, scale, &code); \
-    } \
-  } \
+#define CONVERSION(name, id, from_type, to_type, coder)                                                      \
+  static void name##_run(const kern_elementwise_args *args) {                                                \
+    const kern_shape *shape = args->shape;                                                                   \
+    const vf32 scale = f_splat(((const kern_constants *)args->constants)->scales->scale);                    \
+    const __typeof__(coder) code = (coder);                                                                  \
+    for (size_t row = 0; row < args->rows; row++) {                                                          \
+      const from_type *from = (const from_type *)args->a + row * args->a_stride;                             \
+      to_type *to =                                                                                          \
+          (to_type *)args->output + row * args->output_stride; /* NOLINT(bugprone-macro-parentheses) */      \
+      size_t left = args->length;                                                                            \
+      for (; left >= SIMD_BYTES; left -= SIMD_BYTES, from += SIMD_BYTES, to += SIMD_BYTES)                   \
+        name##_some(from, to, SIMD_BYTES, scale, &code);                                                     \
+      if (left) name##_some(from, to, left, scale, &code);                                                   \
+    }                                                                                                        \
+  }                                                                                                          \
   ELEMENTWISE_KERNEL(name, id, Q_TYPES, .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS)
 
 CONVERSION(quantize, QUANTIZE, float, uint8_t, q_bounds_of(shape));

@@ -1,5 +1,5 @@
-/* The f32 elementwise operators, as plugin.h defines them. They pack nothing, and fuse no multiply-add, so that
- * every ISA gives the same bits. */
+/* The f32 elementwise operators, as plugin.h defines them. They pack nothing, and fuse no multiply-add, so
+ * that every ISA gives the same bits. */
 #include "elementwise/rows.h"
 
 /* e^x for x up to 80, within 2^-21 relatively. Below -80 it gives 0, so that nothing is denormal. */
@@ -8,7 +8,8 @@ INLINE vf32 exponential(vf32 given) {
   typedef uint32_t bits __attribute__((vector_size(SIMD_BYTES)));
   const vf32 x = f_clamp(given, f_splat(-80), f_splat(80));
   /* x = n ln 2 + rest. Adding `whole` rounds n to an integer, and leaves that in the low bits. */
-  const vf32 whole = f_splat(0x1.8p23f), shifted = f_add(f_mul(x, f_splat(0x1.715476p0f)), whole), n = f_sub(shifted, whole);
+  const vf32 whole = f_splat(0x1.8p23f), shifted = f_add(f_mul(x, f_splat(0x1.715476p0f)), whole),
+             n = f_sub(shifted, whole);
   const vf32 rest = f_add(f_add(x, f_mul(n, f_splat(-0x1.62e4p-1f))), f_mul(n, f_splat(-0x1.7f7d1cp-20f)));
   vf32 sum = f_splat(terms[0]);
   UNROLLED (i, sizeof terms / sizeof terms[0] - 1) sum = f_add(f_splat(terms[i + 1]), f_mul(sum, rest));
@@ -19,18 +20,21 @@ INLINE vf32 logistic_of(vf32 x) { return f_splat(1) / f_add(f_splat(1), exponent
 
 /* Near 0 the usual formula would cancel, and the series is short. */
 INLINE vf32 tanh_of(vf32 x) {
-  const vf32 e = exponential(f_add(x, x)), small = f_clamp(x, f_splat(-1), f_splat(1)), square = f_mul(small, small);
-  const vf32 series = f_mul(small, f_add(f_splat(1), f_mul(square, f_add(f_splat(-1.0f / 3), f_mul(square, f_splat(2.0f / 15))))));
+  const vf32 e = exponential(f_add(x, x)), small = f_clamp(x, f_splat(-1), f_splat(1)),
+             square = f_mul(small, small);
+  const vf32 series = f_mul(
+      small, f_add(f_splat(1), f_mul(square, f_add(f_splat(-1.0f / 3), f_mul(square, f_splat(2.0f / 15))))));
   return f_select(square < 0x1p-7f, series, f_sub(e, f_splat(1)) / f_add(e, f_splat(1)));
 }
 
-#define F32_KERNEL(name, id, has_b, ...) \
-  static void name##_run(const kern_elementwise_args *args) { \
-    const vf32 min = f_splat(args->shape->min), max = f_splat(args->shape->max); \
-    (void)min, (void)max; \
-    FOR_EACH_VECTOR(args, sizeof(float), has_b, __VA_ARGS__); \
-  } \
-  ELEMENTWISE_KERNEL(name, id, KERN_TYPE_BIT(KERN_TYPE_F32), .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS)
+#define F32_KERNEL(name, id, has_b, ...)                                                                     \
+  static void name##_run(const kern_elementwise_args *args) {                                                \
+    const vf32 min = f_splat(args->shape->min), max = f_splat(args->shape->max);                             \
+    (void)min, (void)max;                                                                                    \
+    FOR_EACH_VECTOR(args, sizeof(float), has_b, __VA_ARGS__);                                                \
+  }                                                                                                          \
+  ELEMENTWISE_KERNEL(name, id, KERN_TYPE_BIT(KERN_TYPE_F32),                                                 \
+                     .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS)
 
 F32_KERNEL(add_f32, ADD, true, f_clamp(f_add(a, b), min, max));
 F32_KERNEL(subtract_f32, SUBTRACT, true, f_clamp(f_sub(a, b), min, max));
@@ -53,7 +57,8 @@ static void softmax_f32_run(const kern_elementwise_args *args) {
     vf32 partial[VECTORS] = {{0}};
     for (size_t i = 0; i < length; i += LANES) {
       const size_t count = min_size(length - i, LANES);
-      const vf32 e = f_select(places < (int32_t)count, exponential(f_sub(load_first(x + i, count * sizeof *x), max)), f_splat(0));
+      const vf32 e = f_select(places < (int32_t)count,
+                              exponential(f_sub(load_first(x + i, count * sizeof *x), max)), f_splat(0));
       partial[i / LANES % VECTORS] = f_add(partial[i / LANES % VECTORS], e);
       store_first(y + i, count * sizeof *y, e);
     }
@@ -65,4 +70,5 @@ static void softmax_f32_run(const kern_elementwise_args *args) {
     }
   }
 }
-ELEMENTWISE_KERNEL(softmax_f32, SOFTMAX, KERN_TYPE_BIT(KERN_TYPE_F32), .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS);
+ELEMENTWISE_KERNEL(softmax_f32, SOFTMAX, KERN_TYPE_BIT(KERN_TYPE_F32),
+                   .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS);

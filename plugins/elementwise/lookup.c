@@ -1,4 +1,5 @@
-/* LOOKUP, for ISAs with a byte shuffle. A shuffle reads only a part of the table, so each part is tried in turn. */
+/* LOOKUP, for ISAs with a byte shuffle. A shuffle reads only a part of the table, so each part is tried in
+ * turn. */
 #include "elementwise/rows.h"
 #include "simd/integer.h"
 
@@ -30,10 +31,13 @@ INLINE vu8 look_up(const uint8_t *table, vu8 x) {
 INLINE vu8 look_up(const uint8_t *table, vu8 x) {
   vi64 words[2];
   UNROLLED (odd, 2) {
-    const vi64 index = odd ? (vi64)_mm512_srli_epi16((vi64)x, 8) : (vi64)x, halved = _mm512_srli_epi16(index, 1);
+    const vi64 index = odd ? (vi64)_mm512_srli_epi16((vi64)x, 8) : (vi64)x,
+               halved = _mm512_srli_epi16(index, 1);
     const vi64 low = _mm512_permutex2var_epi16(SIMD_LOAD(vi64, table), halved, SIMD_LOAD(vi64, table + 64));
-    const vi64 high = _mm512_permutex2var_epi16(SIMD_LOAD(vi64, table + 128), halved, SIMD_LOAD(vi64, table + 192));
-    const vi64 word = _mm512_mask_mov_epi16(low, _mm512_test_epi16_mask(index, _mm512_set1_epi16(0x80)), high);
+    const vi64 high =
+        _mm512_permutex2var_epi16(SIMD_LOAD(vi64, table + 128), halved, SIMD_LOAD(vi64, table + 192));
+    const vi64 word =
+        _mm512_mask_mov_epi16(low, _mm512_test_epi16_mask(index, _mm512_set1_epi16(0x80)), high);
     const __mmask32 is_second = _mm512_test_epi16_mask(index, _mm512_set1_epi16(1));
     words[odd] = odd ? _mm512_mask_mov_epi16(_mm512_slli_epi16(word, 8), is_second, word)
                      : _mm512_mask_srli_epi16(word, is_second, word, 8);
@@ -43,7 +47,8 @@ INLINE vu8 look_up(const uint8_t *table, vu8 x) {
 
 #else
 
-/* A shuffle gives 0 for an index with its top bit set, and the saturating add sets that outside the 16 bytes. */
+/* A shuffle gives 0 for an index with its top bit set, and the saturating add sets that outside the 16 bytes.
+ */
 INLINE vu8 look_up(const uint8_t *table, vu8 x) {
   vi64 y = {0};
   UNROLLED (part, 16) {

@@ -1,5 +1,5 @@
-/* The quantized operators on two inputs, as plugin.h defines them. A vector of bytes is widened to four of 32-bit
- * lanes, in the order that narrowing undoes. Each scale is packed for every lane. */
+/* The quantized operators on two inputs, as plugin.h defines them. A vector of bytes is widened to four of
+ * 32-bit lanes, in the order that narrowing undoes. Each scale is packed for every lane. */
 #include "elementwise/rows.h"
 #include "simd/widening.h"
 
@@ -14,7 +14,8 @@ static void pack(const kern_shape *shape, const kern_constants *constants, void 
   packing *to = packed;
   for (size_t i = 0; i < KERN_ELEMENTWISE_SCALES; i++) {
     to->is_half[i] = constants->scales[i].shift < 32;
-    for (size_t lane = 0; lane < LANES; lane++) q_scale_set(&to->scales[i], lane, constants->scales[i], shape);
+    for (size_t lane = 0; lane < LANES; lane++)
+      q_scale_set(&to->scales[i], lane, constants->scales[i], shape);
   }
 }
 
@@ -34,17 +35,21 @@ INLINE vi32 combine(const state *s, kern_operator op, vi32 a, vi32 b, kern_round
   if (op == KERN_OPERATOR_MULTIPLY) return q_rescale(a * b, &scales[0], rounding, large);
   if (op == KERN_OPERATOR_PRELU) {
     const vi32 is_negative = a < 0;
-    return (q_rescale(a * b, &scales[1], rounding, large) & is_negative) | (q_rescale(a, &scales[0], rounding, large) & ~is_negative);
+    return (q_rescale(a * b, &scales[1], rounding, large) & is_negative) |
+           (q_rescale(a, &scales[0], rounding, large) & ~is_negative);
   }
   if (rounding == KERN_ROUNDING_FLOAT) {
-    const vf32 first = f_mul(q_to_floats(a), scales[0].scale), second = f_mul(q_to_floats(b), scales[1].scale);
+    const vf32 first = f_mul(q_to_floats(a), scales[0].scale),
+               second = f_mul(q_to_floats(b), scales[1].scale);
     return q_round(op == KERN_OPERATOR_ADD ? f_add(first, second) : f_sub(first, second));
   }
-  const vi32 first = term_of_sum(a, &scales[0], s->packed.is_half[0], rounding), second = term_of_sum(b, &scales[1], s->packed.is_half[1], rounding);
+  const vi32 first = term_of_sum(a, &scales[0], s->packed.is_half[0], rounding),
+             second = term_of_sum(b, &scales[1], s->packed.is_half[1], rounding);
   return q_rescale(op == KERN_OPERATOR_ADD ? first + second : first - second, &scales[2], rounding, large);
 }
 
-INLINE vu8 combine_bytes(const state *s, kern_operator op, vf32 a, vf32 b, kern_rounding rounding, bool large) {
+INLINE vu8 combine_bytes(const state *s, kern_operator op, vf32 a, vf32 b, kern_rounding rounding,
+                         bool large) {
   vi32 first[4], second[4], y[4];
   q_decode(&s->a, (vu8)a, first);
   q_decode(&s->b, (vu8)b, second);
@@ -52,23 +57,26 @@ INLINE vu8 combine_bytes(const state *s, kern_operator op, vf32 a, vf32 b, kern_
   return q_narrow(y[0], y[1], y[2], y[3], &s->bounds);
 }
 
-INLINE void run_rounded(const kern_elementwise_args *args, kern_operator op, kern_rounding rounding, bool large) {
+INLINE void run_rounded(const kern_elementwise_args *args, kern_operator op, kern_rounding rounding,
+                        bool large) {
   const kern_shape *shape = args->shape;
   const packing *packed = args->constants;
-  
+
   const state s = {*packed, q_bounds_of(shape), q_decoder_of(shape->type, shape->input_zero_point),
                    q_decoder_of(shape->type, shape->weight_zero_point)};
   FOR_EACH_VECTOR(args, 1, true, combine_bytes(&s, op, a, b, rounding, large));
 }
 
-#define Q8_KERNEL(name, id) \
-  static void name##_run(const kern_elementwise_args *args) { \
-    const kern_shape *shape = args->shape; \
-    if (shape->rounding == KERN_ROUNDING_FLOAT) \
-      run_rounded(args, KERN_OPERATOR_##id, KERN_ROUNDING_FLOAT, true); \
-    else \
-      run_rounded(args, KERN_OPERATOR_##id, shape->rounding == KERN_ROUNDING_ONCE ? KERN_ROUNDING_ONCE : KERN_ROUNDING_TWICE, shape->large_scales); \
-  } \
+#define Q8_KERNEL(name, id)                                                                                  \
+  static void name##_run(const kern_elementwise_args *args) {                                                \
+    const kern_shape *shape = args->shape;                                                                   \
+    if (shape->rounding == KERN_ROUNDING_FLOAT)                                                              \
+      run_rounded(args, KERN_OPERATOR_##id, KERN_ROUNDING_FLOAT, true);                                      \
+    else                                                                                                     \
+      run_rounded(args, KERN_OPERATOR_##id,                                                                  \
+                  shape->rounding == KERN_ROUNDING_ONCE ? KERN_ROUNDING_ONCE : KERN_ROUNDING_TWICE,          \
+                  shape->large_scales);                                                                      \
+  }                                                                                                          \
   ELEMENTWISE_KERNEL(name, id, Q_TYPES, .packed_size = packed_size, .pack = pack)
 
 Q8_KERNEL(add_q8, ADD);

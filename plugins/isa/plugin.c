@@ -6,8 +6,8 @@
  * it ALIAS("name", kernel)       a name that a release has had, and the kernel that now answers to it
  *   HALF_WIDTH("file.c")        the file is compiled a second time, for vectors of half the width
  *
- * A list may include another of this folder. The only condition that the build understands is `#ifdef KERN_ASSEMBLY`, with an optional `#else`. Under
- * any other, the file is compiled all the same. */
+ * A list may include another of this folder. The only condition that the build understands is `#ifdef
+ * KERN_ASSEMBLY`, with an optional `#else`. Under any other, the file is compiled all the same. */
 #include "kernel.h"
 
 /* Hosts of plugin ABI 1.1 and earlier attach no machine, and get this one. */

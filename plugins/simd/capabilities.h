@@ -35,7 +35,8 @@
 /* Loads and stores of some of a vector's bytes. */
 #define HAS_MASKS ON_X86_FROM(AVX512)
 /* Four products of bytes, added to a 32-bit lane. */
-#define HAS_DOT_PRODUCT (ON_X86_FROM(AVX512VNNI) || (ON_X86_FROM(AVXVNNI) && !HAS_MASKS) || ON_NEON_FROM(NEONDOT))
+#define HAS_DOT_PRODUCT                                                                                      \
+  (ON_X86_FROM(AVX512VNNI) || (ON_X86_FROM(AVXVNNI) && !HAS_MASKS) || ON_NEON_FROM(NEONDOT))
 /* The product of a 2x8 and an 8x2 matrix of bytes. */
 #define HAS_MATRIX_PRODUCT ON_NEON_FROM(NEONI8MM)
 

@@ -90,7 +90,8 @@ INLINE q_words q_to_words(const vi32 y[4]) { return (q_words){{y[0], y[1], y[2],
 
 INLINE void q_words_to_bytes(q_words *words, size_t count, size_t most, const kern_shape *shape, vu8 *bytes) {
   const q_bounds bounds = q_bounds_of(shape);
-  UNROLLED_UP_TO (i, count, most) bytes[i] = q_narrow(words[i].y[0], words[i].y[1], words[i].y[2], words[i].y[3], &bounds);
+  UNROLLED_UP_TO (i, count, most)
+    bytes[i] = q_narrow(words[i].y[0], words[i].y[1], words[i].y[2], words[i].y[3], &bounds);
 }
 #endif
 
@@ -98,10 +99,12 @@ INLINE void q_words_to_bytes(q_words *words, size_t count, size_t most, const ke
 INLINE uint32_t q_sum_of_bytes(const char *from, size_t count, uint8_t flip) {
   typedef uint8_t chunk __attribute__((vector_size(16)));
   typedef uint32_t sums __attribute__((vector_size(16)));
-  static const uint8_t keep[32] = {255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255};
+  static const uint8_t keep[32] = {255, 255, 255, 255, 255, 255, 255, 255,
+                                   255, 255, 255, 255, 255, 255, 255, 255};
   sums sum = {0};
   for (size_t i = 0; i < count; i += sizeof(chunk)) {
-    const chunk bytes = (SIMD_LOAD(chunk, from + i) ^ flip) & SIMD_LOAD(chunk, keep + 16 - min_size(count - i, 16));
+    const chunk bytes =
+        (SIMD_LOAD(chunk, from + i) ^ flip) & SIMD_LOAD(chunk, keep + 16 - min_size(count - i, 16));
 #if defined(SIMD_X86)
     sum += (sums)_mm_sad_epu8((__m128i)bytes, _mm_setzero_si128());
 #elif defined(SIMD_NEON)

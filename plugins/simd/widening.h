@@ -18,7 +18,8 @@ INLINE void q_decode(const q_decoder *decode, vu8 bytes, vi32 values[4]) {
   bytes ^= decode->flip;
   UNROLLED (i, 4) {
 #if defined(SIMD_X86)
-    const vi64 words = i / 2 ? MM(unpackhi_epi8)((vi64)bytes, (vi64){0}) : MM(unpacklo_epi8)((vi64)bytes, (vi64){0});
+    const vi64 words =
+        i / 2 ? MM(unpackhi_epi8)((vi64)bytes, (vi64){0}) : MM(unpacklo_epi8)((vi64)bytes, (vi64){0});
     values[i] = q_pair((vi16)words, (vi16){0}, i % 2);
 #elif defined(SIMD_NEON)
     const uint16x8_t words = vmovl_u8(i / 2 ? vget_high_u8(bytes) : vget_low_u8(bytes));

@@ -54,9 +54,9 @@ INLINE vi32 q_pair(vi16 a, vi16 b, size_t plane) {
 #  elif defined(__clang__)
 #    define DOT(name, sum, x, w) ((sum) = (vi32)MM(name##_avx_epi32)((vi64)(sum), (vi64)(x), (vi64)(w)))
 #  elif HAS_MASKS
-#    define DOT(name, sum, x, w) __asm__("vp" #name " %2, %1, %0" : "+v"(sum) : "v"(x), "vm"(w))
+#    define DOT(name, sum, x, w) __asm__("vp" #    name " %2, %1, %0" : "+v"(sum) : "v"(x), "vm"(w))
 #  else
-#    define DOT(name, sum, x, w) __asm__("%{vex%} vp" #name " %2, %1, %0" : "+x"(sum) : "x"(x), "xm"(w))
+#    define DOT(name, sum, x, w) __asm__("%{vex%} vp" #    name " %2, %1, %0" : "+x"(sum) : "x"(x), "xm"(w))
 #  endif
 
 INLINE vi32 q_madd_pair(vi32 sum, vi32 x, vi32 w) {
@@ -129,19 +129,23 @@ INLINE q_words q_to_words(const vi32 y[4]) {
 
 /* For `count` of at most `most`. The branches cost nothing beside the vector instructions that they save. */
 INLINE void q_words_to_bytes(q_words *words, size_t count, size_t most, const kern_shape *s, vu8 *bytes) {
-  const bool packs_signed = s->output_min == INT8_MIN && s->output_max == INT8_MAX && s->output_zero_point != INT8_MIN;
+  const bool packs_signed =
+      s->output_min == INT8_MIN && s->output_max == INT8_MAX && s->output_zero_point != INT8_MIN;
   const int32_t least = packs_signed ? 0 : s->output_min, offset = s->output_zero_point - least;
   if (offset != 0)
     UNROLLED_UP_TO (i, count, most)
-      UNROLLED (half, 2) words[i].halves[half] = MM(adds_epi16)(words[i].halves[half], MM(set1_epi16)((int16_t)offset));
+      UNROLLED (half, 2)
+        words[i].halves[half] = MM(adds_epi16)(words[i].halves[half], MM(set1_epi16)((int16_t)offset));
   if (packs_signed) {
     UNROLLED_UP_TO (i, count, most) bytes[i] = (vu8)MM(packs_epi16)(words[i].halves[0], words[i].halves[1]);
     return;
   }
   UNROLLED_UP_TO (i, count, most) bytes[i] = (vu8)MM(packus_epi16)(words[i].halves[0], words[i].halves[1]);
   if (s->output_max - least != UINT8_MAX)
-    UNROLLED_UP_TO (i, count, most) bytes[i] = (vu8)MM(min_epu8)((vi64)bytes[i], MM(set1_epi8)((char)(s->output_max - least)));
-  if (least != 0) UNROLLED_UP_TO (i, count, most) bytes[i] += (uint8_t)least;
+    UNROLLED_UP_TO (i, count, most)
+      bytes[i] = (vu8)MM(min_epu8)((vi64)bytes[i], MM(set1_epi8)((char)(s->output_max - least)));
+  if (least != 0)
+    UNROLLED_UP_TO (i, count, most) bytes[i] += (uint8_t)least;
 }
 
 INLINE vu8 q_in_order(vu8 bytes) {

@@ -68,7 +68,9 @@ static bool is_runnable(problem p) {
   kern_dwconv_desc *d = &p.layer;
   const double outputs = (double)d->channels * (d->multiplier ? d->multiplier : 1),
                taps = (double)d->kernel_height * d->kernel_width;
-  const double weights = p.op == KERN_OPERATOR_DWCONV ? outputs * taps : (double)d->channels * (double)p.outputs * (p.op == KERN_OPERATOR_CONV ? taps : 1);
+  const double weights = p.op == KERN_OPERATOR_DWCONV ? outputs * taps
+                                                      : (double)d->channels * (double)p.outputs *
+                                                            (p.op == KERN_OPERATOR_CONV ? taps : 1);
   if (weights > ROOM && weights <= KERN_MAX_WEIGHTS) return false; /* it would be believed, and read */
   d->struct_size = sizeof *d;
   p.pointwise.struct_size = sizeof p.pointwise;
@@ -80,7 +82,7 @@ static bool is_runnable(problem p) {
   kern_status status = instance_create(&p, NULL, &made);
   if (status == KERN_OK && p.op == KERN_OPERATOR_DWCONV)
     status = kern_dwconv_output_size(made.op, p.height, p.width, &height, &width);
-    if (status == KERN_OK && p.op == KERN_OPERATOR_CONV)
+  if (status == KERN_OK && p.op == KERN_OPERATOR_CONV)
     status = kern_conv_output_size(made.op, p.height, p.width, &height, &width);
   instance_destroy(&made);
   EXPECT(status == KERN_OK || (status == KERN_ERROR_ARGUMENT && kern_last_error()[0]));

@@ -3,7 +3,8 @@
 
 #define FOR_EACH_TYPE(type) for (kern_type type = KERN_TYPE_F32; (type) <= KERN_TYPE_U8; (type)++)
 
-static problem layer(kern_type type, size_t height, size_t width, size_t inputs, size_t outputs, uint32_t taps, uint32_t stride) {
+static problem layer(kern_type type, size_t height, size_t width, size_t inputs, size_t outputs,
+                     uint32_t taps, uint32_t stride) {
   problem p = dense_layer(type, height, inputs, outputs, taps, stride);
   p.width = width;
   if (type == KERN_TYPE_U8) p.layer.weight_zero_point = 151;
@@ -13,9 +14,9 @@ static problem layer(kern_type type, size_t height, size_t width, size_t inputs,
 TEST(every_tile_is_right_at_every_edge) {
   static const size_t outputs[] = {1, 8, 17, 40, 64, 81};
   FOR_EACH_TYPE(type)
-    for (size_t i = 0; i < COUNT_OF(outputs); i++)
-      for (size_t pixels = 1; pixels <= 27; pixels += is_quick_run() ? 26 : 1)
-        right_on_every_isa(layer(type, 1, pixels, 8 + pixels % 2, outputs[i], 1, 1));
+  for (size_t i = 0; i < COUNT_OF(outputs); i++)
+    for (size_t pixels = 1; pixels <= 27; pixels += is_quick_run() ? 26 : 1)
+      right_on_every_isa(layer(type, 1, pixels, 8 + pixels % 2, outputs[i], 1, 1));
 }
 
 /* A wide image is read in place but for its edges, or staged in several parts. */
@@ -34,14 +35,17 @@ TEST(first_layers_are_right) {
 TEST(a_depth_too_great_for_the_stack_is_added_in_parts) {
   FOR_EACH_TYPE(type) {
     right_on_every_isa(with_residual(layer(type, 1, 2, 20001, 5, 1, 1), true));
-    if (!is_quick_run()) right_on_every_isa(with_activation(layer(type, 6, 9, 333, 70, 3, 1), KERN_ACTIVATION_PRELU));
+    if (!is_quick_run())
+      right_on_every_isa(with_activation(layer(type, 6, 9, 333, 70, 3, 1), KERN_ACTIVATION_PRELU));
   }
 }
 
 /* These go through the stack, a few hundred channels and a few dozen pixels at a time. */
 TEST(a_residual_in_the_output_is_right_in_large_layers) {
   FOR_EACH_TYPE(type)
-    right_on_every_isa(with_activation(with_residual(layer(type, is_quick_run() ? 2 : 9, 31, 4, 300, 1, 1), true), KERN_ACTIVATION_HARD_SWISH));
+  right_on_every_isa(
+      with_activation(with_residual(layer(type, is_quick_run() ? 2 : 9, 31, 4, 300, 1, 1), true),
+                      KERN_ACTIVATION_HARD_SWISH));
 }
 
 /* An instruction that adds two products in 16 bits would saturate here. */
@@ -63,5 +67,6 @@ TEST(sums_of_the_most_extreme_bytes_are_exact) {
 }
 
 RUN_TESTS(CASE(every_tile_is_right_at_every_edge), CASE(first_layers_are_right),
-          CASE(a_depth_too_great_for_the_stack_is_added_in_parts), CASE(a_residual_in_the_output_is_right_in_large_layers),
+          CASE(a_depth_too_great_for_the_stack_is_added_in_parts),
+          CASE(a_residual_in_the_output_is_right_in_large_layers),
           CASE(sums_of_the_most_extreme_bytes_are_exact))

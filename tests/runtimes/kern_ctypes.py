@@ -13,9 +13,11 @@ def fields(**types):
 
 
 class Requantize(ctypes.Structure):
-    _fields_ = fields(size_t="size", int="scheme type", double="scale", void_p="scales") + fields(
-        size_t="channels", int32="zero_point", bool="clamp"
-    ) + fields(int32="min max")
+    _fields_ = (
+        fields(size_t="size", int="scheme type", double="scale", void_p="scales")
+        + fields(size_t="channels", int32="zero_point", bool="clamp")
+        + fields(int32="min max")
+    )
 
 
 class Dwconv(ctypes.Structure):
@@ -41,7 +43,9 @@ class Residual(ctypes.Structure):
 
 
 class Activation(ctypes.Structure):
-    _fields_ = fields(size_t="size", int="kind", void_p="slopes", double="scale slope_scale output_scale") + fields(int32="slope_zero output_zero")
+    _fields_ = fields(
+        size_t="size", int="kind", void_p="slopes", double="scale slope_scale output_scale"
+    ) + fields(int32="slope_zero output_zero")
 
 
 def pointer(array):

@@ -16,7 +16,11 @@ RANDOM = np.random.default_rng(2)
 
 def kern_conv(x, weights, bias, requantize, output_shape, residual=None, **fields):
     outputs, height, width, inputs = weights.shape
-    requantize.size, requantize.scheme, requantize.type = ctypes.sizeof(Requantize), TFLITE, 1 + (x.dtype == np.uint8)
+    requantize.size, requantize.scheme, requantize.type = (
+        ctypes.sizeof(Requantize),
+        TFLITE,
+        1 + (x.dtype == np.uint8),
+    )
     desc = Conv(ctypes.sizeof(Conv), requantize.type, inputs, outputs, height, width)
     desc.weights, desc.bias, desc.requantize = pointer(weights), pointer(bias), ctypes.addressof(requantize)
     for name, value in fields.items():
@@ -41,7 +45,11 @@ def run_trained_layer(layer, graph, value):
         top = round(6 / y.scale[0]) if options.fusedActivationFunction == kinds.RELU6 else 255
         requantize.clamp, requantize.min = True, y.zeroPoint[0]
         requantize.max = min(y.zeroPoint[0] + top, np.iinfo(image.dtype).max)
-    geometry = {"sh": options.strideH, "sw": options.strideW, "padding": options.padding == schema.Padding.SAME}
+    geometry = {
+        "sh": options.strideH,
+        "sw": options.strideW,
+        "padding": options.padding == schema.Padding.SAME,
+    }
     zeros = {"input_zero": x.zeroPoint[0], "weight_zero": w.zeroPoint[0]}
     return kern_conv(image, weights, bias, requantize, value(layer.outputs[0]).shape, **geometry, **zeros)
 
@@ -54,7 +62,11 @@ class DenseTest(unittest.TestCase):
         for name in ("mobilenet-v2-s8", "mobilenet-v1-small-u8", "keyword-spotting-s8"):
             content = (MODELS / name / "model.tflite").read_bytes()
             graph = schema.ModelT.InitFromPackedBuf(content, 0).subgraphs[0]
-            litert = Interpreter(model_content=content, experimental_op_resolver_type=OpResolverType.BUILTIN_REF, experimental_preserve_all_tensors=True)
+            litert = Interpreter(
+                model_content=content,
+                experimental_op_resolver_type=OpResolverType.BUILTIN_REF,
+                experimental_preserve_all_tensors=True,
+            )
             litert.allocate_tensors()
             litert.set_tensor(graph.inputs[0], np.load(MODELS / name / "input.npy"))
             litert.invoke()
@@ -66,9 +78,13 @@ class DenseTest(unittest.TestCase):
 
     def test_a_residual_and_prelu_equal_three_operators(self):
         x, residual = (RANDOM.integers(-128, 128, (1, 40, 41, n), np.int8) for n in (5, 24))
-        weights, slopes = (RANDOM.integers(-127, 128, shape, np.int8) for shape in ((24, 3, 3, 5), (1, 1, 24)))
+        weights, slopes = (
+            RANDOM.integers(-127, 128, shape, np.int8) for shape in ((24, 3, 3, 5), (1, 1, 24))
+        )
         bias = RANDOM.integers(-5000, 5000, 24, np.int32)
-        s_x, s_w, s_y, s_r, s_sum, s_slope, s_out = np.float32([0.05, 0.004, 0.13, 0.09, 0.17, 0.006, 0.11]).tolist()
+        s_x, s_w, s_y, s_r, s_sum, s_slope, s_out = np.float32(
+            [0.05, 0.004, 0.13, 0.09, 0.17, 0.006, 0.11]
+        ).tolist()
         w = Writer()
         inputs = [w.tensor(x.shape, np.int8, s_x, -7), w.tensor(residual.shape, np.int8, s_r, 4)]
         y, total, out = (w.tensor(residual.shape, np.int8, *q) for q in ((s_y, 3), (s_sum, -9), (s_out, -20)))
@@ -82,5 +98,7 @@ class DenseTest(unittest.TestCase):
         prelu = Activation(ctypes.sizeof(Activation), 1, pointer(slopes), s_sum, s_slope, s_out, 2, -20)
         ending = {"sum": ctypes.addressof(add), "activation": ctypes.addressof(prelu)}
         requantize = Requantize(scale=s_x * s_w / s_y, zero_point=3)
-        ours = kern_conv(x, weights, bias, requantize, residual.shape, residual, padding=1, input_zero=-7, **ending)
+        ours = kern_conv(
+            x, weights, bias, requantize, residual.shape, residual, padding=1, input_zero=-7, **ending
+        )
         np.testing.assert_array_equal(ours, theirs)

@@ -175,8 +175,9 @@ void right_on_every_isa(problem p) {
   problem_destroy(&p);
 }
 
-problem dense_layer(kern_type type, size_t side, size_t inputs, size_t outputs, uint32_t taps, uint32_t stride) {
-    problem p = square_layer(type, side, inputs, taps, stride);
+problem dense_layer(kern_type type, size_t side, size_t inputs, size_t outputs, uint32_t taps,
+                    uint32_t stride) {
+  problem p = square_layer(type, side, inputs, taps, stride);
   p.op = KERN_OPERATOR_CONV;
   p.outputs = outputs;
   p.requantize.scale /= sqrt((double)inputs); /* so that few outputs saturate */
@@ -186,12 +187,17 @@ problem dense_layer(kern_type type, size_t side, size_t inputs, size_t outputs, 
 problem with_residual(problem p, bool in_place) {
   p.has_residual = true;
   p.in_place = in_place;
-  p.sum = (kern_residual_desc){.convolution_scale = 0.07, .residual_scale = 0.09, .sum_scale = 0.13, .residual_zero_point = 3, .sum_zero_point = 5};
+  p.sum = (kern_residual_desc){.convolution_scale = 0.07,
+                               .residual_scale = 0.09,
+                               .sum_scale = 0.13,
+                               .residual_zero_point = 3,
+                               .sum_zero_point = 5};
   return p;
 }
 
 problem with_activation(problem p, kern_activation kind) {
   p.layer.clamp = false;
-  p.activation = (kern_activation_desc){.kind = kind, .input_scale = 0.06, .slope_scale = 0.004, .output_scale = 0.05, .output_zero_point = 9};
+  p.activation = (kern_activation_desc){
+      .kind = kind, .input_scale = 0.06, .slope_scale = 0.004, .output_scale = 0.05, .output_zero_point = 9};
   return p;
 }

@@ -59,7 +59,8 @@ bool is_quick_run(void);
 
 /* A square layer with half its kernel of padding, ready for problem_allocate. */
 problem square_layer(kern_type type, size_t side, size_t channels, uint32_t taps, uint32_t stride);
-problem dense_layer(kern_type type, size_t side, size_t inputs, size_t outputs, uint32_t taps, uint32_t stride);
+problem dense_layer(kern_type type, size_t side, size_t inputs, size_t outputs, uint32_t taps,
+                    uint32_t stride);
 /* Gives a dense layer a residual, and either kind of layer an activation. */
 problem with_residual(problem p, bool in_place);
 problem with_activation(problem p, kern_activation kind);

@@ -23,7 +23,8 @@ static bool takes(const kern_kernel_info *kernel, const problem *p) {
   const operator_kit *kit = kit_of(p->op);
   const kern_shape shape = kit->shape(p);
   const kern_kernel *code = kern_kernel_code(kernel);
-  return kernel->op == p->op && (p->op == KERN_OPERATOR_POINTWISE || (kernel->types & KERN_TYPE_BIT(shape.type))) &&
+  return kernel->op == p->op &&
+         (p->op == KERN_OPERATOR_POINTWISE || (kernel->types & KERN_TYPE_BIT(shape.type))) &&
          (code->accepts == NULL || code->accepts(&shape));
 }
 

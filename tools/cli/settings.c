@@ -8,11 +8,12 @@
 #include <string.h>
 #include <time.h>
 
-static const char usage[] = "usage: kern info                 the CPU, the plugins and the kernels\n"
-                            "       kern bench WHAT           dwconv, conv, pointwise, rmax, window, requantize, "
-                            "mobilenet, threads or startup\n"
-                            "       kern check [PLUGIN.so]    test kernels against the reference\n"
-                            "       kern tune --output FILE   find the fastest kernels for this CPU\n\n";
+static const char usage[] =
+    "usage: kern info                 the CPU, the plugins and the kernels\n"
+    "       kern bench WHAT           dwconv, conv, pointwise, rmax, window, requantize, "
+    "mobilenet, threads or startup\n"
+    "       kern check [PLUGIN.so]    test kernels against the reference\n"
+    "       kern tune --output FILE   find the fastest kernels for this CPU\n\n";
 
 typedef enum {
   ISA,
@@ -66,7 +67,8 @@ static const struct {
     [KERNEL] = {"kernel", "GLOB", "check mobilenet " OPERATORS,
                 "only these kernels; also `all` or `default`"},
     [THREADS] = {"threads", "N", "info tune mobilenet threads " OPERATORS, "a count, or `auto`"},
-    [SET] = {"set", "NAME", "dwconv conv tune", "layers: mobilenet, large, other, sweep or scaling; for conv first, narrow or resnet"},
+    [SET] = {"set", "NAME", "dwconv conv tune",
+             "layers: mobilenet, large, other, sweep or scaling; for conv first, narrow or resnet"},
     [TYPE] = {"type", "TYPE", "dwconv conv pointwise requantize " LAYER_COMMANDS, "f32, s8 or u8"},
     [SCHEME] = {"scheme", "NAME", "dwconv conv pointwise requantize " LAYER_COMMANDS,
                 "fp32, precise, q31, gemmlowp or tflite"},
@@ -75,9 +77,11 @@ static const struct {
     [STRIDE] = {"stride", "HxW", "dwconv conv " LAYER_COMMANDS, "  its stride (1)"},
     [DILATION] = {"dilation", "HxW", "dwconv conv " LAYER_COMMANDS, "  its dilation (1)"},
     [MULTIPLIER] = {"multiplier", "N", "dwconv " LAYER_COMMANDS, "  its channel multiplier (1)"},
-    [PADDING] = {"padding", "STYLE", "dwconv conv " LAYER_COMMANDS, "  half (the default), same, valid or causal"},
+    [PADDING] = {"padding", "STYLE", "dwconv conv " LAYER_COMMANDS,
+                 "  half (the default), same, valid or causal"},
     [BATCH] = {"batch", "N", "dwconv conv " LAYER_COMMANDS, "  its batch (1)"},
-    [OUTPUTS] = {"outputs", "N", "conv pointwise " LAYER_COMMANDS, "  its output channels, which make it pointwise, or with --taps dense"},
+    [OUTPUTS] = {"outputs", "N", "conv pointwise " LAYER_COMMANDS,
+                 "  its output channels, which make it pointwise, or with --taps dense"},
     [SIZE] = {"size", "[ROWSx]N", STREAMING, "elements, for rmax and requantize; rows too, for window"},
     [SHIFT] = {"shift", "N", "window", "window's shift"},
     [CHANNELS] = {"channels", "N", "requantize", "requantize with a scale for each of N channels"},

@@ -19,7 +19,7 @@ typedef struct {
   kern_context_options context;
   bool json, warm, cold, flush_denormals, malloc_alignment, no_peers, per_layer;
   const char *kernel, *set, *output;
-  bool has_window; /* whether --taps or another flag of a window was given */
+  bool has_window;   /* whether --taps or another flag of a window was given */
   layer_shape shape; /* given if its channels are not 0 */
   size_t outputs, size[2], channels, cases;
   kern_type type;

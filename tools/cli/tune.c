@@ -23,8 +23,9 @@ static entry_key key_of(const problem *p) {
     snprintf(key.text, sizeof key.text, "pointwise %zu %zu", p->pointwise.input_channels,
              p->pointwise.output_channels);
   else
-    snprintf(key.text, sizeof key.text, "%s %s %zu %zu %ux%u %zux%zu %zux%zu", operator_name(p->op), type_name(d->type), d->channels, problem_output_layout(p).length, d->kernel_height, d->kernel_width,
-             or_default(d->stride_height, 1), or_default(d->stride_width, 1),
+    snprintf(key.text, sizeof key.text, "%s %s %zu %zu %ux%u %zux%zu %zux%zu", operator_name(p->op),
+             type_name(d->type), d->channels, problem_output_layout(p).length, d->kernel_height,
+             d->kernel_width, or_default(d->stride_height, 1), or_default(d->stride_width, 1),
              or_default(d->dilation_height, 1), or_default(d->dilation_width, 1));
   return key;
 }
@@ -98,7 +99,9 @@ static void tune_all(const settings *s, const problem_list *layers, FILE *text) 
   context_cache_destroy(&contexts);
 }
 
-static bool is_conv_set(const char *set) { return strcmp(set, "first") == 0 || strcmp(set, "narrow") == 0 || strcmp(set, "resnet") == 0; }
+static bool is_conv_set(const char *set) {
+  return strcmp(set, "first") == 0 || strcmp(set, "narrow") == 0 || strcmp(set, "resnet") == 0;
+}
 
 int command_tune(const settings *given) {
   settings s = *given;

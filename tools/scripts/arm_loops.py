@@ -19,7 +19,10 @@ LOOPS = (
     ("neon", "narrow_stride2", "fmla", 72),
     ("neon", "in_order_stride2", "fmla", 54),
     ("neon", "width5_stride1", "fmla", 35),
-    ("neon", "multiply_4", "fmla", 192),
+    ("neon", "compute_4", "fmla", 80),
+    ("neon", "compute_4", "smlal", 128),
+    ("neondot", "compute_4", "sdot", 80),
+    ("neoni8mm", "compute_4", "smmla", 32),
     ("neon", "signed_stride1_float", "smlal", 40),
     ("neondot", "signed_stride1_float", "sdot", 12),
 )
@@ -32,7 +35,7 @@ def run(command: list[str], text: str = "") -> str:
 def hot_loop(library: Path, function: str, multiply: str, count: int) -> list[str]:
     """The loop with that many multiplies and the fewest branches, less those."""
     listing = run(["aarch64-linux-gnu-objdump", "-d", "--no-show-raw-insn", str(library)])
-    body = re.findall(rf"<{function}(?:\.\w+)*>:\n(.*?)\n\n", listing + "\n", re.S)[0]
+    body = "\n".join(re.findall(rf"<{function}(?:\.\w+)*>:\n(.*?)\n\n", listing + "\n", re.S))
     code = [(int(at, 16), text) for at, text in re.findall(r"^ *(\w+):\t(.*?)(?:\s*//.*)?$", body, re.M)]
     loops = []
     for end, text in code:
@@ -45,18 +48,22 @@ def hot_loop(library: Path, function: str, multiply: str, count: int) -> list[st
 
 
 def cycles(loop: list[str], model: str) -> float:
-    command = ["llvm-mca", "-mtriple=aarch64", f"-mcpu={model}", "-mattr=+dotprod", "-iterations=100"]
+    command = ["llvm-mca", "-mtriple=aarch64", f"-mcpu={model}", "-mattr=+dotprod,+i8mm", "-iterations=100"]
     return int(re.findall(r"Total Cycles: +(\d+)", run(command, "\n".join(loop)))[0]) / 100
 
 
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    print(f"{'cycles for each multiply':34}", *MODELS, "vector spills and reloads")
+    print(f"{'cycles for each multiply':38}", *MODELS, "vector spills and reloads")
     for plugin, function, multiply, count in LOOPS:
         loop = hot_loop(Path(sys.argv[1]) / f"libkern_{plugin}.so", function, multiply, count)
         spills = sum(bool(re.match(r"(ld|st)\w*\s+q.*\[sp", line)) for line in loop)
-        print(f"{plugin + ' ' + function:34}", *(f"{cycles(loop, m) / count:10.2f}" for m in MODELS), spills)
+        print(
+            f"{' '.join((plugin, function, multiply)):38}",
+            *(f"{cycles(loop, m) / count:10.2f}" for m in MODELS),
+            spills,
+        )
 
 
 if __name__ == "__main__":

@@ -14,7 +14,8 @@ static int64_t divide_ties_away(int64_t value, int bits) {
 int64_t reference_rescale(int32_t x, double scale, kern_requantize_scheme scheme) {
   const float narrow = (float)scale, product = (float)x * narrow;
   if (scheme == KERN_REQUANTIZE_FP32) return llrintf(product);
-  if (narrow > 1 && fabsf(product) > 1024) return product < 0 ? -1024 : 1024; /* saturates; the rest then fits 64 bits */
+  if (narrow > 1 && fabsf(product) > 1024)
+    return product < 0 ? -1024 : 1024; /* saturates; the rest then fits 64 bits */
   int e = 0;
   const double fraction = frexp(scheme == KERN_REQUANTIZE_TFLITE ? scale : narrow, &e);
   if (scheme == KERN_REQUANTIZE_PRECISE) return divide_ties_away(x * (int64_t)ldexp(fraction, 24), 24 - e);
@@ -81,20 +82,24 @@ float reference_hard_swish(float x) {
 
 int64_t reference_sum(int32_t a, int32_t b, const double scales[3], kern_requantize_scheme scheme) {
   if (scheme == KERN_REQUANTIZE_FP32) {
-    const float first = (float)a * (float)scales[0], second = (float)b * (float)scales[1], sum = first + second;
+    const float first = (float)a * (float)scales[0], second = (float)b * (float)scales[1],
+                sum = first + second;
     return llrintf(sum);
   }
-  const int64_t sum = reference_rescale(a * (1 << 20), scales[0], scheme) + reference_rescale(b * (1 << 20), scales[1], scheme);
+  const int64_t sum = reference_rescale(a * (1 << 20), scales[0], scheme) +
+                      reference_rescale(b * (1 << 20), scales[1], scheme);
   return reference_rescale((int32_t)sum, scales[2], scheme);
 }
 
 static expectation activated_f32(const problem *p, expectation e, size_t c) {
   if (p->activation.kind == KERN_ACTIVATION_PRELU) {
     const float slope = ((const float *)p->slopes.data)[c];
-    return (expectation){e.value < 0 ? e.value * slope : e.value, 2 * e.tolerance, true, e.in_order < 0 ? e.in_order * slope : e.in_order};
+    return (expectation){e.value < 0 ? e.value * slope : e.value, 2 * e.tolerance, true,
+                         e.in_order < 0 ? e.in_order * slope : e.in_order};
   }
   if (p->activation.kind != KERN_ACTIVATION_HARD_SWISH) return e;
-  return (expectation){e.value * clamp_double(e.value / 6 + 0.5, 0, 1), 4 * e.tolerance, true, reference_hard_swish(e.in_order)};
+  return (expectation){e.value * clamp_double(e.value / 6 + 0.5, 0, 1), 4 * e.tolerance, true,
+                       reference_hard_swish(e.in_order)};
 }
 
 static double saturated(double y, kern_type type) {
@@ -105,9 +110,11 @@ static double saturated(double y, kern_type type) {
 static double with_residual(const problem *p, int32_t x, double residual) {
   const kern_residual_desc *r = &p->sum;
   const double a = r->convolution_scale, b = r->residual_scale, common = 2 * fmax(a, b);
-  const double in_float[3] = {a / r->sum_scale, b / r->sum_scale}, in_integers[3] = {a / common, b / common, common / ldexp(r->sum_scale, 20)};
+  const double in_float[3] = {a / r->sum_scale, b / r->sum_scale},
+               in_integers[3] = {a / common, b / common, common / ldexp(r->sum_scale, 20)};
   const kern_requantize_scheme scheme = p->requantize.scheme;
-  const int64_t sum = reference_sum(x, (int32_t)residual - r->residual_zero_point, scheme == KERN_REQUANTIZE_FP32 ? in_float : in_integers, scheme);
+  const int64_t sum = reference_sum(x, (int32_t)residual - r->residual_zero_point,
+                                    scheme == KERN_REQUANTIZE_FP32 ? in_float : in_integers, scheme);
   const double y = saturated((double)(sum + r->sum_zero_point), p->layer.type);
   return r->clamp ? clamp_double(y, r->min, r->max) : y;
 }
@@ -118,7 +125,8 @@ static double activated_q8(const problem *p, int32_t x, size_t c) {
   double y = round(real * clamp_double(real + 3, 0, 6) / 6 / a->output_scale);
   if (a->kind == KERN_ACTIVATION_PRELU) {
     const int32_t slope = (int32_t)element_at(p->slopes.data, p->layer.type, c) - a->slope_zero_point;
-    const float scale = (float)((x < 0 ? (float)(a->input_scale * a->slope_scale) : a->input_scale) / a->output_scale);
+    const float scale =
+        (float)((x < 0 ? (float)(a->input_scale * a->slope_scale) : a->input_scale) / a->output_scale);
     y = (double)reference_rescale(x < 0 ? x * slope : x, scale, p->requantize.scheme);
   }
   return saturated(y + a->output_zero_point, p->layer.type);
@@ -126,7 +134,10 @@ static double activated_q8(const problem *p, int32_t x, size_t c) {
 
 expectation finish_layer_sum(const problem *p, product_sum s, size_t pixel, size_t c, float_order order) {
   const kern_dwconv_desc *d = &p->layer;
-  const double residual = p->has_residual ? element_at(p->residual.data, d->type, pixel * or_default(p->residual_pixel_stride, p->outputs) + c) : 0;
+  const double residual = p->has_residual
+                              ? element_at(p->residual.data, d->type,
+                                           pixel * or_default(p->residual_pixel_stride, p->outputs) + c)
+                              : 0;
   if (d->type == KERN_TYPE_F32) {
     if (p->has_residual) add_product(&s, residual, 1, order);
     return activated_f32(p, clamped_sum(&s, d->clamp, d->min, d->max), c);

@@ -24,7 +24,8 @@ void add_product(product_sum *s, double a, double b, float_order order);
 expectation clamped_sum(const product_sum *s, bool clamps, float min, float max);
 /* Starts a sum with the bias of a problem's `layer`, and ends one with all that follows the products. */
 product_sum start_layer_sum(const problem *p, size_t channel, float_order order);
-expectation finish_layer_sum(const problem *p, product_sum s, size_t pixel, size_t channel, float_order order);
+expectation finish_layer_sum(const problem *p, product_sum s, size_t pixel, size_t channel,
+                             float_order order);
 
 float reference_hard_swish(float x);
 /* ADD as plugin.h defines it, on values less their zero points. */

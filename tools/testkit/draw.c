@@ -62,7 +62,8 @@ void add_requantize_to_shape(const kern_requantize_desc *q, kern_shape *shape) {
 
 kern_scale fixed_point_scale(double scale, kern_requantize_scheme scheme) {
   int exponent = 0;
-  const double rounded = round(ldexp(frexp(scheme == KERN_REQUANTIZE_TFLITE ? scale : (float)scale, &exponent), 31));
+  const double rounded =
+      round(ldexp(frexp(scheme == KERN_REQUANTIZE_TFLITE ? scale : (float)scale, &exponent), 31));
   const int carries = rounded > INT32_MAX;
   if (rounded == 0 || exponent + carries < -31) return (kern_scale){(float)scale, 0, 32};
   return (kern_scale){(float)scale, (int32_t)ldexp(rounded, -carries), (uint32_t)(31 - exponent - carries)};

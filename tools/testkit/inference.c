@@ -1,7 +1,5 @@
 #include "testkit/network.h"
 
-
-
 kern_status inference_create(const network *net, kern_context *ctx, placement place, inference *made) {
   *made = (inference){.net = net};
   for (size_t i = 0; i < ACTIVATION_BUFFERS; i++)
@@ -22,8 +20,7 @@ kern_status inference_run_layer(const inference *run, size_t index) {
   if (l->kind == LAYER_STEM) input = run->net->image;
   if (run->depthwise[index])
     return kern_dwconv_run(run->depthwise[index], 1, l->side, l->side, input, output);
-  return kern_conv_run(run->dense[index], 1, l->side, l->side, input,
-                            l->residual ? output : NULL, output);
+  return kern_conv_run(run->dense[index], 1, l->side, l->side, input, l->residual ? output : NULL, output);
 }
 
 kern_status inference_run(const inference *run) {

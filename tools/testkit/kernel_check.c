@@ -18,7 +18,8 @@ bool check_instance(const instance *i, char *complaint, size_t capacity) {
       reference_compute(i->problem, i->kernel->flags & KERN_KERNEL_FUSED ? ORDER_FUSED : ORDER_UNFUSED, true);
   problem_reset_output(i->problem);
   feclearexcept(FE_INVALID);
-  const bool ran = instance_run(i) == KERN_OK, raised = fetestexcept(FE_INVALID) && !expected.has_nan && !kit_of(i->problem->op)->is_called_directly;
+  const bool ran = instance_run(i) == KERN_OK, raised = fetestexcept(FE_INVALID) && !expected.has_nan &&
+                                                        !kit_of(i->problem->op)->is_called_directly;
   if (!ran) snprintf(complaint, capacity, "%s", kern_last_error());
   if (raised) snprintf(complaint, capacity, "it raised an invalid-operation exception on valid input");
   const bool right = ran && !raised && reference_matches(i->problem, &expected, 0, complaint, capacity);

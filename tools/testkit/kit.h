@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
   kern_operator op;
   const char *name;
-  uint32_t types; /* of KERN_TYPE_BIT */
+  uint32_t types;          /* of KERN_TYPE_BIT */
   bool is_called_directly; /* it has no public function, whose checks and guards would surround the kernel */
 
   void (*draw)(problem *p, const draw_request *request);

@@ -24,7 +24,8 @@ problem square_dwconv(kern_type type, size_t side, size_t channels, uint32_t tap
                              .pad_right = pad}};
 }
 
-problem square_conv(kern_type type, size_t side, size_t inputs, size_t outputs, uint32_t taps, uint32_t stride, uint32_t pad) {
+problem square_conv(kern_type type, size_t side, size_t inputs, size_t outputs, uint32_t taps,
+                    uint32_t stride, uint32_t pad) {
   problem p = square_dwconv(type, side, inputs, taps, stride, pad);
   p.op = KERN_OPERATOR_CONV;
   p.outputs = outputs;
@@ -227,7 +228,8 @@ void layer_allocate(problem *p, size_t output_channels, size_t weights_each, pla
   d->struct_size = sizeof *d;
   d->weights = p->weights.data;
   d->bias = p->bias.data;
-  if (p->activation.kind == KERN_ACTIVATION_PRELU) p->slopes = buffer_create(output_channels * element, place);
+  if (p->activation.kind == KERN_ACTIVATION_PRELU)
+    p->slopes = buffer_create(output_channels * element, place);
   p->activation.struct_size = sizeof p->activation;
   p->activation.slopes = p->slopes.data;
   d->activation = p->activation.kind ? &p->activation : NULL;
@@ -236,12 +238,36 @@ void layer_allocate(problem *p, size_t output_channels, size_t weights_each, pla
 
 kern_conv_desc conv_desc_of(const problem *p) {
   const kern_dwconv_desc *d = &p->layer;
-  return (kern_conv_desc){sizeof(kern_conv_desc), d->type, d->channels, p->outputs, d->kernel_height, d->kernel_width,
-                          d->stride_height, d->stride_width, d->dilation_height, d->dilation_width, d->padding,
-                          d->pad_top, d->pad_left, d->pad_bottom, d->pad_right, d->weight_layout, d->weights, d->bias,
-                          d->input_pixel_stride, d->output_pixel_stride, p->residual_pixel_stride, d->clamp, d->min, d->max,
-                          d->input_zero_point, d->weight_zero_point, d->requantize,
-                          p->has_residual && d->type != KERN_TYPE_F32 ? &p->sum : NULL, d->activation, d->kernel};
+  return (kern_conv_desc){sizeof(kern_conv_desc),
+                          d->type,
+                          d->channels,
+                          p->outputs,
+                          d->kernel_height,
+                          d->kernel_width,
+                          d->stride_height,
+                          d->stride_width,
+                          d->dilation_height,
+                          d->dilation_width,
+                          d->padding,
+                          d->pad_top,
+                          d->pad_left,
+                          d->pad_bottom,
+                          d->pad_right,
+                          d->weight_layout,
+                          d->weights,
+                          d->bias,
+                          d->input_pixel_stride,
+                          d->output_pixel_stride,
+                          p->residual_pixel_stride,
+                          d->clamp,
+                          d->min,
+                          d->max,
+                          d->input_zero_point,
+                          d->weight_zero_point,
+                          d->requantize,
+                          p->has_residual && d->type != KERN_TYPE_F32 ? &p->sum : NULL,
+                          d->activation,
+                          d->kernel};
 }
 
 void layer_label(const problem *p, FILE *to) {

@@ -8,7 +8,8 @@ problem square_dwconv(kern_type type, size_t side, size_t channels, uint32_t tap
                       uint32_t pad);
 
 /* The same, as a dense convolution. */
-problem square_conv(kern_type type, size_t side, size_t inputs, size_t outputs, uint32_t taps, uint32_t stride, uint32_t pad);
+problem square_conv(kern_type type, size_t side, size_t inputs, size_t outputs, uint32_t taps,
+                    uint32_t stride, uint32_t pad);
 
 /* Along one axis. The side is 0 if the padded image is smaller than the kernel. */
 size_t layer_output_side(const problem *p, bool vertical);

@@ -79,8 +79,7 @@ network *network_create(int version, size_t side, uint64_t seed) {
   builder b = {
       .net = checked_calloc(1, sizeof(network)), .r = {seed}, .side = side, .channels = IMAGE_CHANNELS};
   b.net->name = version == 1 ? "mobilenet_v1" : "mobilenet_v2";
-  b.net->image =
-      random_floats(side * side * IMAGE_CHANNELS, 1, &b.r);
+  b.net->image = random_floats(side * side * IMAGE_CHANNELS, 1, &b.r);
   add_layer(&b, LAYER_STEM, 32, 2, true, false);
   (version == 1 ? add_v1_body : add_v2_body)(&b);
   add_layer(&b, LAYER_POOL, b.channels, b.side, false, false);
@@ -99,10 +98,11 @@ void network_destroy(network *net) {
 
 problem layer_problem(const layer *l) {
   const uint32_t stride = (uint32_t)l->stride;
-  problem p = l->kind == LAYER_STEM        ? square_conv(KERN_TYPE_F32, l->side, l->inputs, l->outputs, 3, stride, 1)
-              : l->kind == LAYER_POINTWISE ? square_conv(KERN_TYPE_F32, l->side, l->inputs, l->outputs, 1, 1, 0)
-              : l->kind == LAYER_POOL      ? square_dwconv(KERN_TYPE_F32, l->side, l->inputs, (uint32_t)l->side, 1, 0)
-                                           : square_dwconv(KERN_TYPE_F32, l->side, l->inputs, 3, stride, 1);
+  problem p =
+      l->kind == LAYER_STEM        ? square_conv(KERN_TYPE_F32, l->side, l->inputs, l->outputs, 3, stride, 1)
+      : l->kind == LAYER_POINTWISE ? square_conv(KERN_TYPE_F32, l->side, l->inputs, l->outputs, 1, 1, 0)
+      : l->kind == LAYER_POOL      ? square_dwconv(KERN_TYPE_F32, l->side, l->inputs, (uint32_t)l->side, 1, 0)
+                                   : square_dwconv(KERN_TYPE_F32, l->side, l->inputs, 3, stride, 1);
   p.layer.weights = l->weights;
   p.layer.bias = l->bias;
   p.layer.clamp = l->relu6;

@@ -40,7 +40,7 @@ typedef struct {
   kern_dwconv *depthwise[MAX_LAYERS];
   kern_conv *dense[MAX_LAYERS];
   buffer activations[ACTIVATION_BUFFERS];
-  } inference;
+} inference;
 
 /* On failure too, it must be destroyed. */
 kern_status inference_create(const network *net, kern_context *ctx, placement place, inference *made);

@@ -9,14 +9,15 @@
 /* Set the description, then call problem_allocate. After that a problem must not be moved. */
 typedef struct {
   kern_operator op;
-  kern_dwconv_desc layer; /* weights are in the layout that it says */
+  kern_dwconv_desc layer;                /* weights are in the layout that it says */
   size_t outputs, residual_pixel_stride; /* with `layer`, a dense convolution */
   kern_activation_desc activation;
   kern_residual_desc sum; /* how a quantized residual is added */
   kern_pointwise_desc pointwise;
   kern_requantize_desc requantize; /* a `channels` other than 0 asks for scales per channel */
-  size_t batch, height, width;     /* of a layer's input. The rows of window and of the elementwise operators are their batch */
-  size_t n; /* elements of rmax and requantize, length of a row, pixels of pointwise */
+  size_t batch, height,
+      width; /* of a layer's input. The rows of window and of the elementwise operators are their batch */
+  size_t n;  /* elements of rmax and requantize, length of a row, pixels of pointwise */
   size_t hop;
   uint32_t shift;
   bool no_bias, has_residual;

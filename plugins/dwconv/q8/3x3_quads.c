@@ -1,5 +1,6 @@
-/* Quantized 3x3 in three dot products, for NEON and AVX-VNNI. A quad is four rows of one column. At stride 1, its upper
- * three serve one row of outputs and its lower three the next. 3x3_sweep.h has the loops and the layout. */
+/* Quantized 3x3 in three dot products, for NEON and AVX-VNNI. A quad is four rows of one column. At stride 1,
+ * its upper three serve one row of outputs and its lower three the next. 3x3_sweep.h has the loops and the
+ * layout. */
 
 enum { OUTPUT_ROWS = 2, STEP_COLUMNS = 1, WEIGHT_VECTORS = 3 * OUTPUT_ROWS * 2 };
 
@@ -84,7 +85,8 @@ static const char *declines(const kern_shape *shape, const kern_machine *machine
 
 const kern_kernel dwconv_q8_dot_3x3 = {KERNEL("dwconv_q8_dot_3x3", DWCONV, RANK_TUNED + 1),
                                        .types = Q_TYPES,
-                                       .accepts = accepts, .declines = declines,
+                                       .accepts = accepts,
+                                       .declines = declines,
                                        .packed_size = packed_size,
                                        .pack = pack,
                                        .dwconv = run};

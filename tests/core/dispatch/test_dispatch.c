@@ -66,7 +66,8 @@ static void expect_kernel(problem p, const char *choices) {
 #  define STRIDED_ROW "avx2.dwconv_q8 "
 #else
 #  define STRIDED_ROW                                                                                        \
-    "avx512vnni.dwconv_q8_quads neondot.dwconv_q8_dot avx512.dwconv_q8_row avxvnni.dwconv_q8_row avx2.dwconv_q8_row "              \
+    "avx512vnni.dwconv_q8_quads neondot.dwconv_q8_dot avx512.dwconv_q8_row avxvnni.dwconv_q8_row "           \
+    "avx2.dwconv_q8_row "                                                                                    \
     "sse41.dwconv_q8_row neon.dwconv_q8_row "
 #endif
 #define EVERY_INTEGER(kernel)                                                                                \
@@ -104,10 +105,12 @@ TEST(convolutions_run_on_the_best_kernel) {
                           .pointwise = {.input_channels = 9, .output_channels = 48}},
                 EVERY_FLOAT("pointwise") " scalar.pointwise");
   expect_kernel(square_layer(KERN_TYPE_S8, 9, 48, 3, 1),
-                "avx512vnni.dwconv_q8_quads neondot.dwconv_q8_dot_3x3 avx512.dwconv_q8_3x3 " "avxvnni.dwconv_q8_dot_3x3 " AVX2_3X3 EVERY_INTEGER(
+                "avx512vnni.dwconv_q8_quads neondot.dwconv_q8_dot_3x3 avx512.dwconv_q8_3x3 "
+                "avxvnni.dwconv_q8_dot_3x3 " AVX2_3X3 EVERY_INTEGER(
                     "dwconv_q8_3x3") " vector.dwconv_q8 scalar.dwconv_q8");
   expect_kernel(square_layer(KERN_TYPE_S8, 9, 48, 5, 1),
-                "avx512vnni.dwconv_q8_quads neondot.dwconv_q8_dot avx512.dwconv_q8 " "avxvnni.dwconv_q8_dot avx2.dwconv_q8 "
+                "avx512vnni.dwconv_q8_quads neondot.dwconv_q8_dot avx512.dwconv_q8 "
+                "avxvnni.dwconv_q8_dot avx2.dwconv_q8 "
                 "sse2.dwconv_q8 neon.dwconv_q8 vector.dwconv_q8 scalar.dwconv_q8");
   expect_kernel(square_layer(KERN_TYPE_S8, 9, 48, 5, 2),
                 STRIDED_ROW "sse2.dwconv_q8 vector.dwconv_q8 scalar.dwconv_q8");
@@ -118,8 +121,9 @@ TEST(convolutions_run_on_the_best_kernel) {
   problem tflite = square_layer(KERN_TYPE_U8, 9, 48, 3, 2);
   tflite.layer.weight_zero_point = 151;
   tflite.requantize.scheme = KERN_REQUANTIZE_TFLITE;
-  expect_kernel(tflite, "avx512vnni.dwconv_q8_3x3 avx512.dwconv_q8_3x3 avxvnni.dwconv_q8_3x3 " AVX2_3X3 EVERY_INTEGER(
-                            "dwconv_q8_3x3") " vector.dwconv_q8 scalar.dwconv_q8");
+  expect_kernel(tflite,
+                "avx512vnni.dwconv_q8_3x3 avx512.dwconv_q8_3x3 avxvnni.dwconv_q8_3x3 " AVX2_3X3 EVERY_INTEGER(
+                    "dwconv_q8_3x3") " vector.dwconv_q8 scalar.dwconv_q8");
 }
 
 RUN_TESTS(CASE(exactly_the_plugins_that_the_cpu_can_run_are_loaded),

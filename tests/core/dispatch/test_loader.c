@@ -111,9 +111,10 @@ TEST(plugins_of_other_minor_versions_load) {
   assert_runs_rmax(FIXTURE("newer_minor"), "newer_minor.rmax");
   assert_runs_rmax(FIXTURE("abi_1_0"), "abi_1_0.rmax"); /* from before pointwise existed */
   kern_context *ctx = make_context(OPTIONS(.plugin_path = FIXTURE("abi_1_0")));
-    problem later[] = {{.op = KERN_OPERATOR_POINTWISE, .n = 3, .pointwise = {.input_channels = 5, .output_channels = 7}},
-                     dense_layer(KERN_TYPE_S8, 4, 3, 8, 3, 1),
-                     with_activation(square_layer(KERN_TYPE_F32, 4, 8, 3, 1), KERN_ACTIVATION_HARD_SWISH)};
+  problem later[] = {
+      {.op = KERN_OPERATOR_POINTWISE, .n = 3, .pointwise = {.input_channels = 5, .output_channels = 7}},
+      dense_layer(KERN_TYPE_S8, 4, 3, 8, 3, 1),
+      with_activation(square_layer(KERN_TYPE_F32, 4, 8, 3, 1), KERN_ACTIVATION_HARD_SWISH)};
   for (size_t i = 0; i < COUNT_OF(later); i++) {
     prepare(&later[i]);
     assert_right(&later[i], ctx);

@@ -107,10 +107,11 @@ TEST(every_operator_splits_large_work_with_equal_results) {
     one_row.layer.pad_top = one_row.layer.pad_bottom = 0;
     one_row.width = 3001;
     mostly_padding.layer.pad_top = mostly_padding.layer.pad_bottom = 400;
-        splits_with_equal_results(with_activation(batched, KERN_ACTIVATION_PRELU));
+    splits_with_equal_results(with_activation(batched, KERN_ACTIVATION_PRELU));
     splits_with_equal_results(with_residual(dense_layer(type, 61, 3, 70, 5, 2), false));
     splits_with_equal_results(with_residual(dense_layer(type, 23, 70, 67, 1, 1), true));
-    splits_with_equal_results(with_activation(with_residual(dense_layer(type, 3, 400, 1000, 1, 1), true), KERN_ACTIVATION_PRELU));
+    splits_with_equal_results(
+        with_activation(with_residual(dense_layer(type, 3, 400, 1000, 1, 1), true), KERN_ACTIVATION_PRELU));
     splits_with_equal_results(batched);
     splits_with_equal_results(dilated);
     splits_with_equal_results(one_row);

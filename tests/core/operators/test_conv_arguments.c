@@ -6,7 +6,8 @@
 /* Applies `change` to a good descriptor, `d`, or to the problem `p` that it points into. */
 #define REFUSES(type, words, change)                                                                         \
   do {                                                                                                       \
-    problem p = with_activation(with_residual(dense_layer(type, 4, 3, 5, 3, 1), false), KERN_ACTIVATION_PRELU); \
+    problem p =                                                                                              \
+        with_activation(with_residual(dense_layer(type, 4, 3, 5, 3, 1), false), KERN_ACTIVATION_PRELU);      \
     prepare(&p);                                                                                             \
     kern_conv_desc d = conv_desc_of(&p);                                                                     \
     kern_conv *op = NULL;                                                                                    \

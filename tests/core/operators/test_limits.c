@@ -11,7 +11,7 @@ static void right_by_default(problem p) {
 
 TEST(a_million_channels_work) {
   right_by_default(square_layer(KERN_TYPE_F32, 1, 1 << 20, 3, 1));
-    right_by_default(square_layer(KERN_TYPE_S8, 1, 1 << 20, 3, 1));
+  right_by_default(square_layer(KERN_TYPE_S8, 1, 1 << 20, 3, 1));
   right_by_default(dense_layer(KERN_TYPE_F32, 1, 1 << 20, 1, 1, 1));
   right_by_default(dense_layer(KERN_TYPE_S8, 1, 1, 1 << 20, 1, 1));
 }
@@ -80,8 +80,9 @@ static void measure_stack(kern_context *ctx, void *argument) {
 
 TEST(running_stays_within_the_stated_stack) {
   for (kern_type type = KERN_TYPE_F32; type <= KERN_TYPE_S8; type++) {
-        problem deepest[] = {with_activation(square_layer(type, 20, 16, 9, 1), KERN_ACTIVATION_PRELU),
-                         with_activation(with_residual(dense_layer(type, 5, 999, 16, 3, 1), true), KERN_ACTIVATION_PRELU)};
+    problem deepest[] = {
+        with_activation(square_layer(type, 20, 16, 9, 1), KERN_ACTIVATION_PRELU),
+        with_activation(with_residual(dense_layer(type, 5, 999, 16, 3, 1), true), KERN_ACTIVATION_PRELU)};
     deepest[0].layer.multiplier = 3;
     for (size_t i = 0; i < COUNT_OF(deepest); i++) {
       prepare(&deepest[i]);

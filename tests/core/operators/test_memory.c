@@ -66,8 +66,9 @@ static void prepare_all(problem all[PROBLEMS]) {
   all[5].no_bias = true;
   all[6] = square_layer(KERN_TYPE_F32, 4, 4, 3, 1);
   all[6].layer.kernel = "scalar.dwconv_f32";
-    all[7] = with_activation(dense_layer(KERN_TYPE_F32, 40, 3, 24, 3, 2), KERN_ACTIVATION_PRELU);
-  all[8] = with_activation(with_residual(dense_layer(KERN_TYPE_S8, 20, 16, 40, 3, 1), true), KERN_ACTIVATION_HARD_SWISH);
+  all[7] = with_activation(dense_layer(KERN_TYPE_F32, 40, 3, 24, 3, 2), KERN_ACTIVATION_PRELU);
+  all[8] = with_activation(with_residual(dense_layer(KERN_TYPE_S8, 20, 16, 40, 3, 1), true),
+                           KERN_ACTIVATION_HARD_SWISH);
   all[8].layer.weight_layout = KERN_WEIGHTS_CHW;
   all[9] = with_activation(square_layer(KERN_TYPE_U8, 20, 16, 3, 1), KERN_ACTIVATION_PRELU);
   for (size_t i = 0; i < PROBLEMS; i++) prepare(&all[i]);
@@ -103,7 +104,7 @@ static size_t memory_limit(const problem *p) {
 
 static void measure_operator(kern_context *ctx, void *argument) {
   const problem *p = argument;
-const long before = live_bytes;
+  const long before = live_bytes;
   instance made;
   ASSERT_OK(instance_create(p, ctx, &made));
   assert_in_range(live_bytes - before, p->weights.bytes, memory_limit(p));
@@ -172,7 +173,7 @@ TEST(each_allocation_may_fail_without_a_leak) {
     }
     assert_int_equal(live_bytes, baseline);
   }
-    assert_true(total > 20);
+  assert_true(total > 20);
   assert_int_equal(errors, total);
   for (size_t i = 0; i < PROBLEMS; i++) problem_destroy(&all[i]);
 }

@@ -1,5 +1,6 @@
-/* AVX-512 and AVX-VNNI for any x86-64, so that their kernels are tested where the CPU lacks them: SIMDe, and the few
- * intrinsics that it lacks or only approximates. Included ahead of each source of the emulated plugins. */
+/* AVX-512 and AVX-VNNI for any x86-64, so that their kernels are tested where the CPU lacks them: SIMDe, and
+ * the few intrinsics that it lacks or only approximates. Included ahead of each source of the emulated
+ * plugins. */
 #pragma once
 
 #define SIMD_EMULATED

@@ -36,7 +36,7 @@ static void run_own(void *state) {
 static void destroy_own(void *state) {
   own_entry *e = state;
   inference_destroy(&e->run);
-  
+
   free(e);
 }
 
@@ -179,7 +179,6 @@ static void bench_at(const context_cache *contexts, const network *net, size_t t
   report_text(r, "\n");
   for (size_t i = 0; i < f.count; i++) f.contenders[i].destroy(f.contenders[i].state);
   kern_context_destroy(ctx);
-  
 }
 
 void bench_networks(context_cache *contexts, report *r) {

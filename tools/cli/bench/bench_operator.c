@@ -112,8 +112,13 @@ static void time_lineup(comparison *s, problem *p, lineup *l) {
 }
 
 void bench_operator(context_cache *contexts, kern_operator op, report *r) {
-  static void (*const add_cases[])(const settings *, problem_list *) = {
-      NULL, add_rmax_cases, add_window_cases, add_requantize_cases, add_dwconv_layers, add_pointwise_layers, add_conv_layers};
+  static void (*const add_cases[])(const settings *, problem_list *) = {NULL,
+                                                                        add_rmax_cases,
+                                                                        add_window_cases,
+                                                                        add_requantize_cases,
+                                                                        add_dwconv_layers,
+                                                                        add_pointwise_layers,
+                                                                        add_conv_layers};
   const settings *options = contexts->settings;
   problem_list *cases = checked_calloc(1, sizeof *cases);
   add_cases[op](options, cases);
@@ -142,8 +147,9 @@ void bench_operator(context_cache *contexts, kern_operator op, report *r) {
     fatal("--kernel is \"%s\"; no usable kernel of that name takes these cases", options->kernel);
   report_text(r, "Every result was verified against the reference.");
   if (s.peak)
-    report_text(r, " The %s peak is %.1f GFLOP/s, and kern reaches %.0f%% of it (geometric mean).", has_integer_peak ? "int8" : "f32",
-                2 * s.peak / 1e9, 100 * exp(s.log_rate_sum / (double)s.timed) / s.peak);
+    report_text(r, " The %s peak is %.1f GFLOP/s, and kern reaches %.0f%% of it (geometric mean).",
+                has_integer_peak ? "int8" : "f32", 2 * s.peak / 1e9,
+                100 * exp(s.log_rate_sum / (double)s.timed) / s.peak);
   report_text(r, "\n");
   if (s.compared)
     report_text(r, "Speed-up over the faster peer: %.2fx (geometric mean of %zu), %.2fx at worst.\n",

@@ -1,7 +1,5 @@
 #include "cli/bench/layers.h"
 
-
-
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -158,23 +156,28 @@ static problem conv_problem(const settings *s, const layer_shape *shape, size_t 
 }
 
 /* In f32 it is the pointwise operator, and otherwise a 1x1 convolution. */
-static problem pointwise_problem(const settings *s, size_t height, size_t width, size_t inputs, size_t outputs) {
-  if (s->type != KERN_TYPE_F32) return conv_problem(s, &(layer_shape){height, width, inputs, .taps = {1, 1}}, outputs);
-  return (problem){.op = KERN_OPERATOR_POINTWISE, .n = height * width,
-                   .pointwise = {.input_channels = inputs, .output_channels = outputs, .clamp = true, .max = 6}};
+static problem pointwise_problem(const settings *s, size_t height, size_t width, size_t inputs,
+                                 size_t outputs) {
+  if (s->type != KERN_TYPE_F32)
+    return conv_problem(s, &(layer_shape){height, width, inputs, .taps = {1, 1}}, outputs);
+  return (problem){
+      .op = KERN_OPERATOR_POINTWISE,
+      .n = height * width,
+      .pointwise = {.input_channels = inputs, .output_channels = outputs, .clamp = true, .max = 6}};
 }
 
 void add_pointwise_layers(const settings *s, problem_list *list) {
   /* Side, inputs and outputs of the distinct 1x1 layers of MobileNetV1, and then of V2. */
   static const size_t layers[][3] = {
-      {112, 32, 64}, {56, 64, 128}, {56, 128, 128}, {28, 128, 256}, {28, 256, 256}, {14, 256, 512}, {14, 512, 512},
-      {7, 512, 1024}, {7, 1024, 1024}, {1, 1024, 1000}, {112, 32, 16}, {112, 16, 96}, {56, 96, 24}, {56, 24, 144},
-      {56, 144, 24}, {28, 144, 32}, {28, 32, 192}, {28, 192, 32}, {14, 192, 64}, {14, 64, 384}, {14, 384, 64},
-      {14, 384, 96}, {14, 96, 576}, {14, 576, 96}, {7, 576, 160}, {7, 160, 960}, {7, 960, 160}, {7, 960, 320},
-      {7, 320, 1280}, {1, 1280, 1000}};
+      {112, 32, 64},  {56, 64, 128},  {56, 128, 128},  {28, 128, 256},  {28, 256, 256}, {14, 256, 512},
+      {14, 512, 512}, {7, 512, 1024}, {7, 1024, 1024}, {1, 1024, 1000}, {112, 32, 16},  {112, 16, 96},
+      {56, 96, 24},   {56, 24, 144},  {56, 144, 24},   {28, 144, 32},   {28, 32, 192},  {28, 192, 32},
+      {14, 192, 64},  {14, 64, 384},  {14, 384, 64},   {14, 384, 96},   {14, 96, 576},  {14, 576, 96},
+      {7, 576, 160},  {7, 160, 960},  {7, 960, 160},   {7, 960, 320},   {7, 320, 1280}, {1, 1280, 1000}};
   const layer_shape *own = &s->shape;
   if (own->channels)
-    list->items[list->count++] = pointwise_problem(s, own->height, own->width, own->channels, or_default(s->outputs, own->channels));
+    list->items[list->count++] =
+        pointwise_problem(s, own->height, own->width, own->channels, or_default(s->outputs, own->channels));
   for (size_t i = 0; !own->channels && i < COUNT_OF(layers); i++)
     list->items[list->count++] = pointwise_problem(s, layers[i][0], layers[i][0], layers[i][1], layers[i][2]);
 }
@@ -185,25 +188,35 @@ void add_conv_layers(const settings *s, problem_list *list) {
     layer_shape shape;
     size_t outputs;
   } layers[] = {
-      {"first", SQUARE(224, 3, 3, 2), 32},  /* MobileNetV1 and V2 */
-      {"first", SQUARE(224, 3, 3, 2), 16},  /* MobileNetV3 */
-      {"first", SQUARE(224, 3, 3, 2), 24},  /* hand landmarks */
-      {"first", SQUARE(96, 3, 3, 2), 8},    /* visual wake words */
-      {"first", SQUARE(96, 1, 3, 2), 8},    /* person detection */
-      {"first", SQUARE(128, 3, 5, 2), 24},  /* face detection */
-      {"first", SQUARE(192, 3, 5, 2), 32},  /* palm detection */
+      {"first", SQUARE(224, 3, 3, 2), 32},                              /* MobileNetV1 and V2 */
+      {"first", SQUARE(224, 3, 3, 2), 16},                              /* MobileNetV3 */
+      {"first", SQUARE(224, 3, 3, 2), 24},                              /* hand landmarks */
+      {"first", SQUARE(96, 3, 3, 2), 8},                                /* visual wake words */
+      {"first", SQUARE(96, 1, 3, 2), 8},                                /* person detection */
+      {"first", SQUARE(128, 3, 5, 2), 24},                              /* face detection */
+      {"first", SQUARE(192, 3, 5, 2), 32},                              /* palm detection */
       {"first", {49, 10, 1, {10, 4}, {2, 2}, .padding = PAD_SAME}, 64}, /* keyword spotting */
-      {"narrow", SQUARE(48, 8, 1, 1), 16},  {"narrow", SQUARE(24, 16, 1, 1), 32}, {"narrow", SQUARE(64, 24, 1, 1), 24},
-      {"narrow", SQUARE(28, 120, 1, 1), 40}, {"narrow", SQUARE(96, 32, 1, 1), 8}, {"narrow", SQUARE(32, 16, 3, 1), 16},
-      {"resnet", SQUARE(224, 3, 7, 2), 64}, {"resnet", SQUARE(56, 64, 3, 1), 64}, {"resnet", SQUARE(56, 64, 3, 2), 128},
-      {"resnet", SQUARE(28, 128, 3, 1), 128}, {"resnet", SQUARE(14, 256, 3, 1), 256}, {"resnet", SQUARE(7, 512, 3, 1), 512},
+      {"narrow", SQUARE(48, 8, 1, 1), 16},
+      {"narrow", SQUARE(24, 16, 1, 1), 32},
+      {"narrow", SQUARE(64, 24, 1, 1), 24},
+      {"narrow", SQUARE(28, 120, 1, 1), 40},
+      {"narrow", SQUARE(96, 32, 1, 1), 8},
+      {"narrow", SQUARE(32, 16, 3, 1), 16},
+      {"resnet", SQUARE(224, 3, 7, 2), 64},
+      {"resnet", SQUARE(56, 64, 3, 1), 64},
+      {"resnet", SQUARE(56, 64, 3, 2), 128},
+      {"resnet", SQUARE(28, 128, 3, 1), 128},
+      {"resnet", SQUARE(14, 256, 3, 1), 256},
+      {"resnet", SQUARE(7, 512, 3, 1), 512},
   };
   const size_t before = list->count;
-  if (s->shape.channels) list->items[list->count++] = conv_problem(s, &s->shape, or_default(s->outputs, s->shape.channels));
+  if (s->shape.channels)
+    list->items[list->count++] = conv_problem(s, &s->shape, or_default(s->outputs, s->shape.channels));
   for (size_t i = 0; !s->shape.channels && i < COUNT_OF(layers); i++)
     if (strcmp(layers[i].set, s->set ? s->set : "first") == 0)
       list->items[list->count++] = conv_problem(s, &layers[i].shape, layers[i].outputs);
-  if (list->count == before) usage_error("--set is \"%s\"; for conv it must be one of: first narrow resnet", s->set);
+  if (list->count == before)
+    usage_error("--set is \"%s\"; for conv it must be one of: first narrow resnet", s->set);
 }
 
 void add_given_layer(const settings *s, problem_list *list) {

@@ -52,14 +52,15 @@ static probes widest(void) {
   return (probes){baseline_peak, baseline_copy, 4};
 }
 
-/* Defines name_peak, which runs `instructions` CHAINS * STEPS times. %0 is a sum, %1 scratch and %2 a factor. */
-#define DEFINE_BYTE_PEAK(name, width, attributes, class, instructions) \
-  attributes static void name##_peak(void *state) { \
-    typedef int32_t vector __attribute__((vector_size(width))); \
-    vector sums[CHAINS] = {{0}}, scratch, factor = (vector){0} + *(const int32_t *)state; \
-    for (int step = 0; step < STEPS; step++) \
-      _Pragma("GCC unroll 12") for (int i = 0; i < CHAINS; i++) \
-          __asm__ volatile(instructions : "+" class(sums[i]), "=&" class(scratch) : class(factor)); \
+/* Defines name_peak, which runs `instructions` CHAINS * STEPS times. %0 is a sum, %1 scratch and %2 a factor.
+ */
+#define DEFINE_BYTE_PEAK(name, width, attributes, class, instructions)                                       \
+  attributes static void name##_peak(void *state) {                                                          \
+    typedef int32_t vector __attribute__((vector_size(width)));                                              \
+    vector sums[CHAINS] = {{0}}, scratch, factor = (vector){0} + *(const int32_t *)state;                    \
+    for (int step = 0; step < STEPS; step++)                                                                 \
+      _Pragma("GCC unroll 12") for (int i = 0; i < CHAINS; i++) __asm__ volatile(                            \
+          instructions : "+" class(sums[i]), "=&" class(scratch) : class(factor));                           \
   }
 
 #if defined(__x86_64__)

@@ -245,5 +245,6 @@ static bool prepare_blocked(const network *net, size_t threads, float *logits, c
   return build_network(net, threads, dnnl_format_tag_any, logits, c);
 }
 
-EXPORT_PEERS({"onednn", 1 << KERN_OPERATOR_DWCONV | 1 << KERN_OPERATOR_POINTWISE | 1 << KERN_OPERATOR_CONV, prepare, prepare_nhwc},
+EXPORT_PEERS({"onednn", 1 << KERN_OPERATOR_DWCONV | 1 << KERN_OPERATOR_POINTWISE | 1 << KERN_OPERATOR_CONV,
+              prepare, prepare_nhwc},
              {"onednn-blocked", 0, NULL, prepare_blocked});

@@ -27,7 +27,8 @@ typedef dnnl_memory_desc_t stored_layout;
 /* Version 3 takes the scales as an argument of each run, and adds the bias after scaling. */
 #define SCALES_AT_RUN_TIME (DNNL_VERSION_MAJOR >= 3)
 
-static inline void set_scales(dnnl_primitive_attr_t attributes, size_t count, const float *scales, bool has_groups) {
+static inline void set_scales(dnnl_primitive_attr_t attributes, size_t count, const float *scales,
+                              bool has_groups) {
 #if SCALES_AT_RUN_TIME
   (void)count, (void)scales;
   dnnl_primitive_attr_set_scales_mask(attributes, DNNL_ARG_WEIGHTS, has_groups ? 3 : 1); /* for each output */

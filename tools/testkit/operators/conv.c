@@ -2,7 +2,9 @@
 #include "testkit/draw.h"
 #include "testkit/layer.h"
 
-static size_t depth_of(const problem *p) { return (size_t)p->layer.kernel_height * p->layer.kernel_width * p->layer.channels; }
+static size_t depth_of(const problem *p) {
+  return (size_t)p->layer.kernel_height * p->layer.kernel_width * p->layer.channels;
+}
 
 static void draw_sum(kern_residual_desc *sum, kern_type type, rng *r) {
   sum->convolution_scale = 0.06 + 0.05 * random_unit(r);
@@ -17,7 +19,8 @@ static void draw_sum(kern_residual_desc *sum, kern_type type, rng *r) {
 static void draw(problem *p, const draw_request *request) {
   kern_dwconv_desc *d = &p->layer;
   rng *r = request->r;
-  if (redraws(request, ASPECT_CHANNELS)) d->channels = request->is_rare || one_in(r, 4) ? draw_channels(request) : random_between(r, 1, 9);
+  if (redraws(request, ASPECT_CHANNELS))
+    d->channels = request->is_rare || one_in(r, 4) ? draw_channels(request) : random_between(r, 1, 9);
   if (redraws(request, ASPECT_OUTPUTS)) p->outputs = draw_channels(request) + (one_in(r, 5) ? 64 : 0);
   layer_draw(p, p->outputs, request);
   if (redraws(request, ASPECT_TAPS) && one_in(r, 3)) { /* the commonest layer of all */
@@ -38,7 +41,8 @@ static layout output_layout(const problem *p) { return layer_output_layout(p, p-
 static void allocate(problem *p, placement place) {
   const layout out = output_layout(p);
   layer_allocate(p, p->outputs, depth_of(p), place);
-  if (p->has_residual) p->residual = tensor_create(out.rows, out.length, p->residual_pixel_stride, out.element_size, place);
+  if (p->has_residual)
+    p->residual = tensor_create(out.rows, out.length, p->residual_pixel_stride, out.element_size, place);
   p->sum.struct_size = sizeof p->sum;
 }
 
@@ -51,7 +55,8 @@ static expectation expect(const problem *p, size_t pixel, size_t c, float_order 
     for (size_t kx = 0; kx < d->kernel_width; kx++, tap++) {
       const size_t at = layer_input_at(&window, ky, kx);
       for (size_t k = 0; k < d->channels; k++) {
-        const size_t weight = c * depth_of(p) + (d->weight_layout == KERN_WEIGHTS_CHW ? k * taps + tap : tap * d->channels + k);
+        const size_t weight =
+            c * depth_of(p) + (d->weight_layout == KERN_WEIGHTS_CHW ? k * taps + tap : tap * d->channels + k);
         add_product(&s, at == SIZE_MAX ? 0 : element_at(p->input.data, d->type, at + k) - d->input_zero_point,
                     element_at(d->weights, d->type, weight) - d->weight_zero_point, order);
       }
@@ -80,7 +85,8 @@ static kern_status create(instance *i) {
 
 static kern_status run(const instance *i) {
   const problem *p = i->problem;
-  return kern_conv_run(i->op, p->batch, p->height, p->width, p->input.data, p->in_place ? p->output.data : p->residual.data, p->output.data);
+  return kern_conv_run(i->op, p->batch, p->height, p->width, p->input.data,
+                       p->in_place ? p->output.data : p->residual.data, p->output.data);
 }
 
 static void destroy(void *op) { kern_conv_destroy(op); }
@@ -90,4 +96,11 @@ static const kern_kernel_info *path(const instance *i, const char **reason) {
   return i->kernel;
 }
 
-const operator_kit conv_kit = {KERN_OPERATOR_CONV, "conv", EVERY_TYPE, .draw = draw, .shape = shape, .output_layout = output_layout, .allocate = allocate, .adjust = adjust_convolution, .expect = expect, .label = label, .describe = describe, .multiply_adds = depth_of, .create = create, .run = run, .destroy = destroy, .path = path};
+const operator_kit conv_kit = {KERN_OPERATOR_CONV,   "conv",
+                               EVERY_TYPE,           .draw = draw,
+                               .shape = shape,       .output_layout = output_layout,
+                               .allocate = allocate, .adjust = adjust_convolution,
+                               .expect = expect,     .label = label,
+                               .describe = describe, .multiply_adds = depth_of,
+                               .create = create,     .run = run,
+                               .destroy = destroy,   .path = path};

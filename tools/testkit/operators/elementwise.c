@@ -1,5 +1,5 @@
-/* These operators have no public function, so their kit calls the kernel itself. Input a is the problem's `input`
- * and b its `weights`; `layer` holds the type, the clamp, the zero points and the strides. */
+/* These operators have no public function, so their kit calls the kernel itself. Input a is the problem's
+ * `input` and b its `weights`; `layer` holds the type, the clamp, the zero points and the strides. */
 #include "testkit/arithmetic.h"
 #include "testkit/draw.h"
 #include "testkit/names.h"
@@ -8,8 +8,12 @@
 #include <stdlib.h>
 
 static bool has_two_inputs(const problem *p) { return p->op <= KERN_OPERATOR_PRELU; }
-static bool reads_floats(const problem *p) { return p->layer.type == KERN_TYPE_F32 || p->op == KERN_OPERATOR_QUANTIZE; }
-static bool writes_floats(const problem *p) { return p->layer.type == KERN_TYPE_F32 || p->op == KERN_OPERATOR_DEQUANTIZE; }
+static bool reads_floats(const problem *p) {
+  return p->layer.type == KERN_TYPE_F32 || p->op == KERN_OPERATOR_QUANTIZE;
+}
+static bool writes_floats(const problem *p) {
+  return p->layer.type == KERN_TYPE_F32 || p->op == KERN_OPERATOR_DEQUANTIZE;
+}
 static size_t a_stride(const problem *p) { return or_default(p->layer.input_pixel_stride, p->n); }
 static size_t b_stride(const problem *p) { return p->op == KERN_OPERATOR_SOFTMAX ? 1 : p->hop; }
 
@@ -33,15 +37,20 @@ static void draw(problem *p, const draw_request *request) {
 
 static kern_shape shape(const problem *p) {
   const kern_dwconv_desc *d = &p->layer;
-  kern_shape s = {.op = p->op, .type = d->type, .output_channels = KERN_ELEMENTWISE_SCALES,
-                  .input_zero_point = d->input_zero_point, .weight_zero_point = d->weight_zero_point,
-                  .min = d->clamp ? d->min : -INFINITY, .max = d->clamp ? d->max : INFINITY};
+  kern_shape s = {.op = p->op,
+                  .type = d->type,
+                  .output_channels = KERN_ELEMENTWISE_SCALES,
+                  .input_zero_point = d->input_zero_point,
+                  .weight_zero_point = d->weight_zero_point,
+                  .min = d->clamp ? d->min : -INFINITY,
+                  .max = d->clamp ? d->max : INFINITY};
   if (d->type != KERN_TYPE_F32) add_requantize_to_shape(&p->requantize, &s);
   return s;
 }
 
 static layout output_layout(const problem *p) {
-  return (layout){p->batch, p->n, or_default(p->layer.output_pixel_stride, p->n), writes_floats(p) ? sizeof(float) : 1, writes_floats(p)};
+  return (layout){p->batch, p->n, or_default(p->layer.output_pixel_stride, p->n),
+                  writes_floats(p) ? sizeof(float) : 1, writes_floats(p)};
 }
 
 static void allocate(problem *p, placement place) {
@@ -55,7 +64,8 @@ static void allocate(problem *p, placement place) {
 static void adjust_scales(problem *p, rng *r) {
   double *scales = p->scales.data;
   const bool is_sum = p->op == KERN_OPERATOR_ADD || p->op == KERN_OPERATOR_SUBTRACT;
-  if (p->op == KERN_OPERATOR_QUANTIZE || p->op == KERN_OPERATOR_DEQUANTIZE) scales[0] = one_in(r, 2) ? 0x1p-6 : 0.02 + 0.01 * random_unit(r);
+  if (p->op == KERN_OPERATOR_QUANTIZE || p->op == KERN_OPERATOR_DEQUANTIZE)
+    scales[0] = one_in(r, 2) ? 0x1p-6 : 0.02 + 0.01 * random_unit(r);
   if (p->op == KERN_OPERATOR_PRELU && one_in(r, 2)) scales[0] = 1 + 0.9 * random_unit(r);
   for (size_t i = 0; is_sum && i < 2; i++) scales[i] = one_in(r, 3) ? 0.5 : 0.25 + 0.24 * random_unit(r);
   if (is_sum && one_in(r, 2)) scales[2] = 0x1p-19 * (1 + 0.9 * random_unit(r));
@@ -81,19 +91,29 @@ static void adjust(problem *p, bool for_checking, rng *r) {
 }
 
 static expectation exactly(float value) { return (expectation){.value = value}; }
-static expectation nearly(double value) { return (expectation){.value = value, .tolerance = fmin(0x1p-21, fabs(value) * 0x1p-16) + 1e-34}; }
+static expectation nearly(double value) {
+  return (expectation){.value = value, .tolerance = fmin(0x1p-21, fabs(value) * 0x1p-16) + 1e-34};
+}
 
 static expectation expect_f32(const problem *p, size_t row, float a, float b) {
   const kern_shape s = shape(p);
   switch (p->op) {
-  case KERN_OPERATOR_ADD: return exactly((float)clamp_double((float)(a + b), s.min, s.max));
-  case KERN_OPERATOR_SUBTRACT: return exactly((float)clamp_double((float)(a - b), s.min, s.max));
-  case KERN_OPERATOR_MULTIPLY: return exactly((float)clamp_double((float)(a * b), s.min, s.max));
-  case KERN_OPERATOR_PRELU: return exactly(a < 0 ? a * b : a);
-  case KERN_OPERATOR_HARD_SWISH: return exactly(reference_hard_swish(a));
-  case KERN_OPERATOR_LOGISTIC: return nearly(1 / (1 + exp(-(double)a)));
-  case KERN_OPERATOR_TANH: return nearly(tanh((double)a));
-  default: break;
+  case KERN_OPERATOR_ADD:
+    return exactly((float)clamp_double((float)(a + b), s.min, s.max));
+  case KERN_OPERATOR_SUBTRACT:
+    return exactly((float)clamp_double((float)(a - b), s.min, s.max));
+  case KERN_OPERATOR_MULTIPLY:
+    return exactly((float)clamp_double((float)(a * b), s.min, s.max));
+  case KERN_OPERATOR_PRELU:
+    return exactly(a < 0 ? a * b : a);
+  case KERN_OPERATOR_HARD_SWISH:
+    return exactly(reference_hard_swish(a));
+  case KERN_OPERATOR_LOGISTIC:
+    return nearly(1 / (1 + exp(-(double)a)));
+  case KERN_OPERATOR_TANH:
+    return nearly(tanh((double)a));
+  default:
+    break;
   }
   const double max = ((const float *)p->weights.data)[row];
   double sum = 0;
@@ -108,7 +128,8 @@ static expectation expect(const problem *p, size_t row, size_t i, float_order or
   const double a = element_at(p->input.data, reads_floats(p) ? KERN_TYPE_F32 : type, row * a_stride(p) + i);
   const double b = has_two_inputs(p) ? element_at(p->weights.data, type, row * p->hop + i) : 0;
   if (type == KERN_TYPE_F32) return expect_f32(p, row, (float)a, (float)b);
-  if (p->op == KERN_OPERATOR_LOOKUP) return exactly((float)element_at(p->weights.data, type, (uint8_t)(int32_t)a));
+  if (p->op == KERN_OPERATOR_LOOKUP)
+    return exactly((float)element_at(p->weights.data, type, (uint8_t)(int32_t)a));
   const double *scales = p->scales.data;
   const kern_shape s = shape(p);
   const kern_requantize_scheme scheme = p->requantize.scheme;
@@ -119,14 +140,19 @@ static expectation expect(const problem *p, size_t row, size_t i, float_order or
   } else {
     const int32_t first = (int32_t)a - s.input_zero_point, second = (int32_t)b - s.weight_zero_point;
     if (p->op == KERN_OPERATOR_DEQUANTIZE) return exactly((float)first * (float)scales[0]);
-    if (p->op == KERN_OPERATOR_MULTIPLY) y = (double)reference_rescale(first * second, scales[0], scheme);
-    else if (p->op == KERN_OPERATOR_PRELU) y = (double)reference_rescale(first < 0 ? first * second : first, scales[first < 0], scheme);
-    else y = (double)reference_sum(first, p->op == KERN_OPERATOR_ADD ? second : -second, scales, scheme);
+    if (p->op == KERN_OPERATOR_MULTIPLY)
+      y = (double)reference_rescale(first * second, scales[0], scheme);
+    else if (p->op == KERN_OPERATOR_PRELU)
+      y = (double)reference_rescale(first < 0 ? first * second : first, scales[first < 0], scheme);
+    else
+      y = (double)reference_sum(first, p->op == KERN_OPERATOR_ADD ? second : -second, scales, scheme);
   }
   return exactly((float)clamp_double(y + s.output_zero_point, s.output_min, s.output_max));
 }
 
-static void describe(const problem *p, FILE *to) { fprintf(to, "%s/%zux%zu", type_name(p->layer.type), p->batch, p->n); }
+static void describe(const problem *p, FILE *to) {
+  fprintf(to, "%s/%zux%zu", type_name(p->layer.type), p->batch, p->n);
+}
 
 typedef struct {
   kern_shape shape;
@@ -157,9 +183,17 @@ static kern_status create(instance *i) {
 static kern_status run(const instance *i) {
   const problem *p = i->problem;
   const bound_kernel *k = i->op;
-  const kern_elementwise_args args = {sizeof args, &k->shape, k->packed.data ? k->packed.data : &k->plain, p->batch, p->n,
-                                      p->in_place ? p->output.data : p->input.data, p->weights.data, p->output.data,
-                                      a_stride(p), b_stride(p), output_layout(p).stride};
+  const kern_elementwise_args args = {sizeof args,
+                                      &k->shape,
+                                      k->packed.data ? k->packed.data : &k->plain,
+                                      p->batch,
+                                      p->n,
+                                      p->in_place ? p->output.data : p->input.data,
+                                      p->weights.data,
+                                      p->output.data,
+                                      a_stride(p),
+                                      b_stride(p),
+                                      output_layout(p).stride};
   kern_kernel_code(i->kernel)->elementwise(&args);
   return KERN_OK;
 }
@@ -170,10 +204,22 @@ static void destroy(void *op) {
 }
 
 #define FLOATS KERN_TYPE_BIT(KERN_TYPE_F32)
-#define KIT(name, id, types) \
-  const operator_kit name##_kit = {KERN_OPERATOR_##id, #name, (types), .draw = draw, .shape = shape, .output_layout = output_layout, \
-                                   .allocate = allocate, .adjust = adjust, .expect = expect, .label = describe, .describe = describe, \
-                                   .create = create, .run = run, .destroy = destroy, .is_called_directly = true}
+#define KIT(name, id, types)                                                                                 \
+  const operator_kit name##_kit = {KERN_OPERATOR_##id,                                                       \
+                                   #name,                                                                    \
+                                   (types),                                                                  \
+                                   .draw = draw,                                                             \
+                                   .shape = shape,                                                           \
+                                   .output_layout = output_layout,                                           \
+                                   .allocate = allocate,                                                     \
+                                   .adjust = adjust,                                                         \
+                                   .expect = expect,                                                         \
+                                   .label = describe,                                                        \
+                                   .describe = describe,                                                     \
+                                   .create = create,                                                         \
+                                   .run = run,                                                               \
+                                   .destroy = destroy,                                                       \
+                                   .is_called_directly = true}
 
 KIT(add, ADD, EVERY_TYPE);
 KIT(subtract, SUBTRACT, EVERY_TYPE);
