@@ -1,7 +1,7 @@
 find_package(Threads REQUIRED)
 kern_find(pthreadpool pthreadpool.h pthreadpool libpthreadpool-dev)
 
-file(GLOB sources CONFIGURE_DEPENDS */*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 file(GLOB scalar_sources scalar/*.c)
 # An object library, so that fuzzers and a few tests can reach the insides.
 add_library(kern_core OBJECT ${sources})

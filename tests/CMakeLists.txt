@@ -27,9 +27,11 @@ add_library(kern_test_absent SHARED core/dispatch/fixtures/absent.c)
 set_target_properties(kern_test_absent PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/absent)
 target_link_libraries(fixture_missing_dependency PRIVATE kern_test_absent)
 
-add_library(test_support STATIC support/support.c)
+add_library(test_support STATIC support/support.c support/models.c)
 target_include_directories(test_support PUBLIC .)
-target_compile_definitions(test_support PUBLIC FIXTURE_FOLDER="${fixtures}")
+target_compile_definitions(test_support PUBLIC FIXTURE_FOLDER="${fixtures}"
+  MODEL_FIXTURE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/core/model/fixtures"
+  TRAINED_MODEL_FOLDER="${PROJECT_SOURCE_DIR}/../shared/models")
 target_link_libraries(test_support PUBLIC kern_testkit kern_dep_cmocka Threads::Threads ${CMAKE_DL_LIBS})
 find_package(Threads REQUIRED)
 
@@ -69,7 +71,7 @@ if(KERN_ARCH STREQUAL "x86_64" AND KERN_SIMDE_INCLUDE AND NOT KERN_BUILD_FUZZERS
     target_link_libraries(emulated_${name} PRIVATE m)
     set_target_properties(emulated_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   endforeach()
-  foreach(name IN ITEMS conv data dispatch kernel_names kernels paths)
+  foreach(name IN ITEMS conv data dispatch kernel_names kernels models paths)
     add_test(NAME emulated_${name} COMMAND test_${name})
     set_tests_properties(emulated_${name} PROPERTIES SKIP_RETURN_CODE 77
       ENVIRONMENT "KERN_PLUGIN_PATH=${emulated};KERN_TEST_ONLY=avx512,avxvnni;KERN_TEST_CASES=100")

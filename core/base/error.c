@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static _Thread_local char last_error[768];
+static _Thread_local char last_error[ERROR_BYTES];
 
 const char *kern_last_error(void) { return last_error; }
 

@@ -3,6 +3,8 @@
 
 #include <kern/kern.h>
 
+enum { ERROR_BYTES = 2304 }; /* room for a long list of what a model lacks */
+
 __attribute__((cold, format(printf, 1, 2))) void set_error(const char *format, ...);
 
 #define FAIL(status, ...) (set_error(__VA_ARGS__), (status))

@@ -46,7 +46,7 @@ static void pack(const kern_shape *shape, const kern_constants *constants, void 
 }
 
 INLINE bool reads_in_place(const kern_shape *shape) { return (void)shape, true; }
-INLINE staged staged_padding(const kern_shape *shape) { return (void)shape, 0; }
+INLINE staged staged_padding(const kern_shape *shape) { return (void)shape, 0.0f; }
 INLINE size_t chunk_taps(size_t run) { return (void)run, LANES; }
 INLINE void stage_chunk(staged *to, const element *from, size_t taps, const kern_shape *shape) {
   (void)taps, (void)shape;

@@ -1,5 +1,6 @@
-/* Stages patches: copies the inputs under some pixels to the stack, dense and padded. The including file
- * defines: staged                                           an element as the multiply takes it
+/* Stages patches: copies the inputs under some pixels to the stack, dense and padded. It needs:
+ *
+ *   staged                                           an element as the multiply takes it
  *   staged_padding(shape)
  *   chunk_taps(run)                                  how many taps to copy at a time, for a run this long...
  *   stage_chunk(to, from, taps, shape)               ...and copying them
@@ -48,7 +49,10 @@ INLINE void stage_runs(char *to, size_t pitch, const element *from, size_t step,
 
 INLINE size_t pitch_for(const kern_dwconv_args *a, size_t length) {
   const size_t run = taps_per_run(a) * a->shape->input_channels, chunk = chunk_taps(run);
-  const size_t spare = length == depth_of(a->shape) && run % chunk == 0 ? 0 : chunk_taps(SIZE_MAX);
+    /* Beside the padding only a part of a run is copied, and that goes by the largest chunks. */
+  const bool is_padded = a->shape->max_pad_height > 0 || a->shape->max_pad_width > 0;
+  const bool has_whole_chunks = is_padded ? a->shape->input_channels % chunk_taps(SIZE_MAX) == 0 : run % chunk == 0;
+  const size_t spare = length == depth_of(a->shape) && has_whole_chunks ? 0 : chunk_taps(SIZE_MAX);
   const size_t pitch = divide_up((length + spare) * sizeof(staged), 16) * 16;
   return pitch + (pitch % 1024 ? 0 : CACHE_LINE); /* or a tile's patches would share their L1 sets */
 }

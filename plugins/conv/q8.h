@@ -68,7 +68,7 @@ INLINE staged staged_padding(const kern_shape *shape) { return (staged)staged_ze
 
 /* A first layer's runs are a few bytes long, and a whole vector for each would mostly straddle cache lines.
  */
-INLINE size_t chunk_taps(size_t run) { return sizeof(staged) == 2 ? Q_BLOCK : run <= 32 ? 16 : SIMD_BYTES; }
+INLINE size_t chunk_taps(size_t run) { return sizeof(staged) == 2 ? Q_BLOCK : min_size(run <= 32 ? 16 : SIZE_MAX, SIMD_BYTES); }
 
 INLINE void stage_chunk(staged *to, const element *from, size_t taps, const kern_shape *shape) {
   typedef uint8_t short_chunk __attribute__((vector_size(16)));
@@ -142,7 +142,8 @@ INLINE void store_pixel(char *to, vu8 bytes, size_t index, size_t vectors, size_
 }
 
 INLINE void store_pixels(job *j, const vu8 *bytes, size_t pixels, size_t vectors, size_t channels) {
-  const size_t together = 4 / slots_per_pixel(vectors), step = j->output_step, ahead = j->output_ahead;
+  const size_t together = 4 / slots_per_pixel(vectors), step = j->output_step;
+  __attribute__((unused)) const size_t ahead = j->output_ahead;
   char *output = j->output;
   UNROLLED_UP_TO (i, divide_up(pixels, together), MAX_PIXELS) {
     const vu8 ordered = is_interleaved(vectors) ? bytes[i] : q_in_order(bytes[i]);

@@ -19,4 +19,4 @@ ALIAS("dwconv_q8_3x3_lean", dwconv_q8_3x3_asm)
 
 USE(conv_q8, "conv/q8_pairs.c")
 USE(lookup, "elementwise/lookup.c")
-#include "isa/elementwise.h"
+#include "isa/small_operators.h"

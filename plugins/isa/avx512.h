@@ -29,4 +29,4 @@ USE(dwconv_q8_row, "dwconv/q8/row.c")
 
 USE(conv_q8, "conv/q8_pairs.c")
 USE(lookup, "elementwise/lookup.c")
-#include "isa/elementwise.h"
+#include "isa/small_operators.h"

@@ -23,4 +23,4 @@ USE(dwconv_q8_3x3, "dwconv/q8/3x3_pairs.c")
 USE(dwconv_q8_row, "dwconv/q8/row.c")
 
 USE(conv_q8, "conv/q8_pairs.c")
-#include "isa/elementwise.h"
+#include "isa/small_operators.h"

@@ -24,4 +24,4 @@ ALIAS("dwconv_f32_3x3_narrow", dwconv_f32_3x3_tiles)
 USE(dwconv_q8, "dwconv/q8/staged_pairs.c")
 
 USE(conv_q8, "conv/q8_pairs.c")
-#include "isa/elementwise.h"
+#include "isa/small_operators.h"

@@ -13,3 +13,11 @@ target_link_libraries(fuzz_tuning PRIVATE kern_core)
 target_link_libraries(fuzz_descriptors PRIVATE kern_testkit)
 add_custom_command(TARGET fuzz_plugin_file POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:fixture_good> ${corpus}/plugin_file/)
+
+foreach(type IN ITEMS f32 s8 u8)
+  configure_file(../core/model/fixtures/every-layer-${type}/model.tflite ${corpus}/model/${type} COPYONLY)
+endforeach()
+add_executable(fuzz_model model.c)
+target_link_options(fuzz_model PRIVATE -fsanitize=fuzzer)
+target_link_libraries(fuzz_model PRIVATE kern_testkit)
+add_test(NAME fuzz_model COMMAND fuzz_model -seed=1 -max_total_time=60 -max_len=65536 ${corpus}/model)

@@ -1,7 +1,10 @@
 """The structs of kern.h, for the library in $KERN_BUILD."""
 
 import ctypes
+import itertools
 import os
+
+import numpy as np
 
 KERN = ctypes.CDLL(os.environ["KERN_BUILD"] + "/lib/libkern.so")
 KERN.kern_last_error.restype = ctypes.c_char_p
@@ -50,3 +53,55 @@ class Activation(ctypes.Structure):
 
 def pointer(array):
     return ctypes.c_void_p(array.ctypes.data)
+
+
+class ContextOptions(ctypes.Structure):
+    _fields_ = fields(size_t="size threads", char_p="isa")
+
+
+class PluginInfo(ctypes.Structure):
+    _fields_ = fields(char_p="name path skipped")
+
+
+class TensorInfo(ctypes.Structure):
+    _fields_ = fields(char_p="name", int="type", size_t="rank") + [("shape", ctypes.POINTER(ctypes.c_size_t))]
+
+
+KERN.kern_plugin_at.restype = ctypes.POINTER(PluginInfo)
+KERN.kern_model_output.restype = ctypes.POINTER(TensorInfo)
+KERN.kern_model_step.restype = ctypes.POINTER(ctypes.c_char_p)  # its name comes first
+KERN.kern_model_workspace_size.restype = ctypes.c_size_t
+
+
+def listed(function, owner):
+    return [item[0] for item in itertools.takewhile(bool, (function(owner, ctypes.c_size_t(i)) for i in itertools.count()))]
+
+
+def make_context(isa=None, threads=1):
+    ctx, options = ctypes.c_void_p(), ContextOptions(ctypes.sizeof(ContextOptions), threads, isa)
+    assert KERN.kern_context_create(ctypes.byref(options), ctypes.byref(ctx)) == 0
+    return ctx
+
+
+class RefusedError(Exception):
+    """Has the status and the message."""
+
+
+class Model:
+    def __init__(self, content, exact=False, ctx=None):
+        self.handle, options = ctypes.c_void_p(), (ctypes.c_size_t * 2)(2 * ctypes.sizeof(ctypes.c_size_t), exact)
+        status = KERN.kern_model_load_bytes(ctx, content, ctypes.c_size_t(len(content)), options, ctypes.byref(self.handle))
+        if status:
+            raise RefusedError(status, KERN.kern_last_error().decode())
+        self.steps = [name.decode() for name in listed(KERN.kern_model_step, self.handle)]
+
+    def __del__(self):
+        KERN.kern_model_destroy(self.handle)
+
+    def run(self, inputs):
+        types = (np.float32, np.int8, np.uint8)
+        outputs = [np.empty(t.shape[: t.rank], types[t.type]) for t in listed(KERN.kern_model_output, self.handle)]
+        workspace = np.full(KERN.kern_model_workspace_size(self.handle), 0xFF, np.uint8)
+        lists = [(ctypes.c_void_p * len(arrays))(*map(pointer, arrays)) for arrays in (inputs, outputs)]
+        assert KERN.kern_model_run(self.handle, *lists, pointer(workspace)) == 0, KERN.kern_last_error()
+        return outputs

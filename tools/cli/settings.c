@@ -3,15 +3,18 @@
 #include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 static const char usage[] =
-    "usage: kern info                 the CPU, the plugins and the kernels\n"
-    "       kern bench WHAT           dwconv, conv, pointwise, rmax, window, requantize, "
-    "mobilenet, threads or startup\n"
+    "usage: kern run MODEL INPUT...   run a .tflite model on .npy files or a picture\n"
+    "       kern info                 the CPU, the plugins and the kernels\n"
+    "       kern bench model MODEL    time a model\n"
+    "       kern bench WHAT           dwconv, conv, pointwise, rmax, window, requantize, mobilenet, threads\n"
+    "                                 or startup\n"
     "       kern check [PLUGIN.so]    test kernels against the reference\n"
     "       kern tune --output FILE   find the fastest kernels for this CPU\n\n";
 
@@ -22,6 +25,11 @@ typedef enum {
   JSON,
   KERNEL,
   THREADS,
+    MODEL,
+  EXACT,
+  LABELS,
+  TOP,
+  RANGE,
   SET,
   TYPE,
   SCHEME,
@@ -62,11 +70,16 @@ static const struct {
 } options[OPTION_COUNT] = {
     [ISA] = {"isa", "NAME", NULL, "use this plugin and those below it"},
     [PLUGIN_PATH] = {"plugin-path", "DIRS", NULL, "colon-separated folders to search first"},
-    [TUNING] = {"tuning", "FILE", "info bench", "load a tuning file"},
+    [TUNING] = {"tuning", "FILE", "run info bench", "load a tuning file"},
     [JSON] = {"json", NULL, "info bench", "print JSON; a benchmark's is in Google Benchmark's schema"},
-    [KERNEL] = {"kernel", "GLOB", "check mobilenet " OPERATORS,
+    [KERNEL] = {"kernel", "GLOB", "check model mobilenet " OPERATORS,
                 "only these kernels; also `all` or `default`"},
-    [THREADS] = {"threads", "N", "info tune mobilenet threads " OPERATORS, "a count, or `auto`"},
+    [THREADS] = {"threads", "N", "run info tune model mobilenet threads " OPERATORS, "a count, or `auto`"},
+        [MODEL] = {"model", "FILE", "info tune", "show this model's plan, or tune its layers"},
+    [EXACT] = {"exact", NULL, "run info model tune", "give the bits of LiteRT's reference kernels"},
+    [LABELS] = {"labels", "FILE", "run", "the names of the classes, one to a line"},
+    [TOP] = {"top", "N", "run", "how many classes to print (5)"},
+    [RANGE] = {"range", "BLACK,WHITE", "run", "a picture's values (-1,1; or all that a quantized input holds)"},
     [SET] = {"set", "NAME", "dwconv conv tune",
              "layers: mobilenet, large, other, sweep or scaling; for conv first, narrow or resnet"},
     [TYPE] = {"type", "TYPE", "dwconv conv pointwise requantize " LAYER_COMMANDS, "f32, s8 or u8"},
@@ -85,9 +98,9 @@ static const struct {
     [SIZE] = {"size", "[ROWSx]N", STREAMING, "elements, for rmax and requantize; rows too, for window"},
     [SHIFT] = {"shift", "N", "window", "window's shift"},
     [CHANNELS] = {"channels", "N", "requantize", "requantize with a scale for each of N channels"},
-    [LAYERS] = {"layers", NULL, "mobilenet", "break a network's time down by layer"},
+    [LAYERS] = {"layers", NULL, "model mobilenet", "break a network's time down by layer"},
     [CACHE] = {"cache", "STATE", "info tune " OPERATORS, "where the images are: warm or cold"},
-    [ALIGN] = {"align", "HOW", "info tune mobilenet " OPERATORS,
+    [ALIGN] = {"align", "HOW", "info tune model mobilenet " OPERATORS,
                "buffers start at a cache `line` (the default), or as `malloc`'s do"},
     [FLUSH] = {"flush-denormals", NULL, "bench", "time with denormals flushed to zero"},
     [NO_PEERS] = {"no-peers", NULL, "bench", "leave out other libraries"},
@@ -95,7 +108,7 @@ static const struct {
     [SEED] = {"seed", "N", "check", "replay a check"},
     [CASES] = {"cases", "N", "check", "random cases for each kernel (300, or 10 with --shape)"},
     [TIMEOUT] = {"timeout", "SECONDS", "check", "a case that takes longer has hung (10)"},
-    [OUTPUT] = {"output", "FILE", "tune", "the tuning file to write"},
+    [OUTPUT] = {"output", "PATH", "run tune", "the tuning file to write; for run, a folder for .npy files"},
     [HELP] = {"help", NULL, NULL, "show this"},
     [VERSION] = {"version", NULL, NULL, "show the library's version"},
 };
@@ -135,6 +148,14 @@ static double read_seconds(option_id id) {
   if (end == optarg || *end || !(seconds >= 0 && seconds <= 3600))
     usage_error("--%s is \"%s\"; it must be 0 to 3600 seconds", options[id].name, optarg);
   return seconds;
+}
+
+static void read_range(double range[2]) {
+  char *comma = NULL, *end = NULL;
+  range[0] = strtod(optarg, &comma);
+  range[1] = *comma == ',' ? strtod(comma + 1, &end) : NAN;
+  if (comma == optarg || !isfinite(range[0] + range[1]) || end == NULL || end == comma + 1 || *end)
+    usage_error("--range is \"%s\"; it must be two numbers, such as 0,1 or 0,255", optarg);
 }
 
 static void read_pair(option_id id, uint32_t pair[2]) {
@@ -181,6 +202,22 @@ static void apply(settings *s, option_id id) {
   case THREADS:
     s->context.threads =
         strcmp(optarg, "auto") ? (size_t)read_number(id, 1, KERN_MAX_THREADS) : kern_cpu()->usable_cores;
+    break;
+    case MODEL:
+    s->model = optarg;
+    break;
+  case EXACT:
+    s->exact = true;
+    break;
+  case LABELS:
+    s->labels = optarg;
+    break;
+  case TOP:
+    s->top = (size_t)read_number(id, 1, 1000);
+    break;
+  case RANGE:
+    read_range(s->range);
+    s->has_range = true;
     break;
   case SET:
     s->set = optarg;
@@ -271,9 +308,9 @@ static void apply(settings *s, option_id id) {
 }
 
 static void check_combination(const settings *s, const bool *given) {
-  static const char benchmarks[] = OPERATORS " mobilenet threads startup";
+  static const char benchmarks[] = OPERATORS " model mobilenet threads startup";
   const bool bench = strcmp(s->command, "bench") == 0;
-  if (place_in("info bench check tune", s->command) < 0)
+  if (place_in("run info bench check tune", s->command) < 0)
     usage_error("there is no command \"%s\"", s->command);
   if (bench && place_in(benchmarks, s->operand) < 0) usage_error("bench needs one of: %s", benchmarks);
   if (s->operand && place_in("bench check", s->command) < 0)
@@ -292,7 +329,22 @@ static void check_combination(const settings *s, const bool *given) {
   if (bench && s->size[0] > 1 && strcmp(s->operand, "window") != 0)
     usage_error("--size has rows, but %s takes one run of elements", s->operand);
   if (given[MULTIPLIER] && given[OUTPUTS]) usage_error("give --multiplier or --outputs, not both");
-  if (given[SET] && given[SHAPE]) usage_error("give --set or --shape, not both");
+    if (given[SET] + given[SHAPE] + given[MODEL] > 1) usage_error("give --set or --shape or --model, not both");
+  if (given[MODEL] && (given[TYPE] || given[SCHEME])) usage_error("--type and --scheme do not apply to a model, which has its own");
+  if (given[EXACT] && s->model == NULL) usage_error("--exact needs --model");
+}
+
+static void read_operands(settings *s, char *const *words) {
+  if (*words == NULL) usage_error("a command is needed: run, info, bench, check or tune");
+  s->command = *words++;
+  const bool is_run = strcmp(s->command, "run") == 0;
+  if (!is_run && *words) s->operand = *words++;
+  if (is_run || (strcmp(s->command, "bench") == 0 && place_in("model", s->operand) == 0)) {
+    if (*words == NULL) usage_error("%s needs a .tflite file", is_run ? "run" : "bench model");
+    s->model = *words++;
+  }
+  for (s->inputs = words; is_run && *words; words++) s->input_count++;
+  if (*words) usage_error("\"%s\" is one argument too many", *words);
 }
 
 settings settings_parse(int argc, char **argv) {
@@ -301,7 +353,7 @@ settings settings_parse(int argc, char **argv) {
                 .scheme = -1,
                 .shift = -1,
 
-                .min_time = 0.1,
+                .top = 5, .min_time = 0.1,
                 .timeout = 10,
                 .seed = (uint64_t)time(NULL)};
   enum { FIRST_ID = 256 };
@@ -317,11 +369,8 @@ settings settings_parse(int argc, char **argv) {
     given[found - FIRST_ID] = true;
     apply(&s, (option_id)(found - FIRST_ID));
   }
-  if (optind == argc) usage_error("a command is needed: info, bench, check or tune");
-  if (argc - optind > 2) usage_error("\"%s\" is one argument too many", argv[optind + 2]);
-  s.command = argv[optind];
-  s.operand = argv[optind + 1];
-  check_combination(&s, given);
+    read_operands(&s, argv + optind);
+check_combination(&s, given);
   for (size_t i = TAPS; i < OUTPUTS; i++) s.has_window |= given[i];
   return s;
 }

@@ -25,7 +25,13 @@ typedef struct {
   kern_type type;
   int scheme, shift; /* -1: not given */
   uint64_t seed;
-  double min_time, timeout;
+    double min_time, timeout;
+
+  const char *model, *labels;
+  char *const *inputs; /* files */
+  size_t input_count, top;
+  bool exact, has_range;
+  double range[2]; /* what a picture's black and white become */
 } settings;
 
 /* Exits on a mistake, and after --help or --version. */

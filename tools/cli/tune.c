@@ -3,6 +3,8 @@
 #include "cli/bench/layers.h"
 #include "cli/bench/lineup.h"
 #include "cli/commands.h"
+#include "cli/model/files.h"
+#include "cli/model/steps.h"
 #include "cli/replace_file.h"
 
 #include <math.h>
@@ -76,17 +78,17 @@ static double gain_of(const tally *t, size_t kernel) {
   return pow(product, 1 / states);
 }
 
-static void tune_all(const settings *s, const problem_list *layers, FILE *text) {
+static void tune_all(const settings *s, const problem *layers, size_t count, FILE *text) {
   context_cache contexts = context_cache_create(s);
   fprintf(text, "kern-tuning 1\ncpu %s\n", kern_cpu()->id);
-  bool done[MAX_PROBLEMS] = {false};
-  for (size_t i = 0; i < layers->count; i++) {
+  bool *done = checked_calloc(count + 1, sizeof *done);
+  for (size_t i = 0; i < count; i++) {
     if (done[i]) continue;
-    const entry_key key = key_of(&layers->items[i]);
+    const entry_key key = key_of(&layers[i]);
     tally t = {0};
-    for (size_t j = i; j < layers->count; j++) {
-      if (strcmp(key_of(&layers->items[j]).text, key.text) != 0) continue;
-      time_layer(s, &contexts, layers->items[j], &t);
+    for (size_t j = i; j < count; j++) {
+      if (strcmp(key_of(&layers[j]).text, key.text) != 0) continue;
+      time_layer(s, &contexts, layers[j], &t);
       done[j] = true;
     }
     size_t best = 0;
@@ -95,12 +97,37 @@ static void tune_all(const settings *s, const problem_list *layers, FILE *text) 
     fprintf(text, "%s %s\n", key.text, t.names[best]);
     printf("%-36s %-42s %.2fx the default\n", key.text, t.names[best], gain_of(&t, best));
   }
-  fputs("end\n", text);
+    fputs("end\n", text);
+  free(done);
   context_cache_destroy(&contexts);
 }
 
 static bool is_conv_set(const char *set) {
   return strcmp(set, "first") == 0 || strcmp(set, "narrow") == 0 || strcmp(set, "resnet") == 0;
+}
+
+/* Release with free(). */
+static problem *layers_to_tune(const settings *s, size_t *count) {
+  if (s->model) {
+    kern_context *ctx = open_context(&s->context, NULL);
+    kern_model *model = open_model(s, ctx);
+    problem *layers = layers_of_model(model, s->exact ? KERN_REQUANTIZE_TFLITE : KERN_REQUANTIZE_FP32, count);
+    kern_model_destroy(model);
+    kern_context_destroy(ctx);
+    return layers;
+  }
+  problem_list *layers = checked_calloc(1, sizeof *layers);
+  if (s->shape.channels) {
+    add_given_layer(s, layers);
+  } else if (s->set) {
+    (is_conv_set(s->set) ? add_conv_layers : add_dwconv_layers)(s, layers);
+  } else {
+    add_dwconv_layers(s, layers);
+    add_pointwise_layers(s, layers);
+    add_conv_layers(s, layers);
+  }
+  *count = layers->count;
+  return layers->items; /* its first member */
 }
 
 int command_tune(const settings *given) {
@@ -109,21 +136,13 @@ int command_tune(const settings *given) {
   check_destination(s.output);
   s.context.tuning_file = "";
   s.context.flags = KERN_CONTEXT_SPIN;
-  problem_list *layers = checked_calloc(1, sizeof *layers);
-  if (s.shape.channels) {
-    add_given_layer(&s, layers);
-  } else if (s.set) {
-    (is_conv_set(s.set) ? add_conv_layers : add_dwconv_layers)(&s, layers);
-  } else {
-    add_dwconv_layers(&s, layers);
-    add_pointwise_layers(&s, layers);
-    add_conv_layers(&s, layers);
-  }
+  size_t count = 0;
+  problem *layers = layers_to_tune(&s, &count);
 
-  char *text = NULL;
+char *text = NULL;
   size_t size = 0;
   FILE *stream = open_memstream(&text, &size);
-  if (stream) tune_all(&s, layers, stream);
+  if (stream) tune_all(&s, layers, count, stream);
   if (stream == NULL || fclose(stream) != 0) fatal("out of memory");
   replace_file(s.output, text, size);
   printf("wrote %s; load it with KERN_TUNING or the tuning_file option\n", s.output);

@@ -9,7 +9,7 @@
 #define EACH_KIT(X) \
   X(rmax) X(window) X(requantize) X(dwconv) X(pointwise) X(conv) \
   X(add) X(subtract) X(multiply) X(prelu) X(hard_swish) X(logistic) X(tanh) X(softmax) \
-  X(lookup) X(quantize) X(dequantize)
+  X(lookup) X(quantize) X(dequantize) X(max_pool) X(average_pool) X(mean) X(resize)
 // clang-format on
 
 #define DECLARE(name) extern const operator_kit name##_kit;

@@ -1,7 +1,8 @@
 /* This program replaces glibc's allocator entry points, to count allocations and to make them fail. */
-#include "support/support.h"
+#include "support/models.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <malloc.h>
 #include <stdatomic.h>
 
@@ -178,5 +179,30 @@ TEST(each_allocation_may_fail_without_a_leak) {
   for (size_t i = 0; i < PROBLEMS; i++) problem_destroy(&all[i]);
 }
 
+TEST(a_model_allocates_only_while_it_loads_and_each_allocation_may_fail) {
+  static const char *const folders[] = {FIXTURE_MODEL("f32"), FIXTURE_MODEL("u8")};
+  for (size_t i = 0; i < COUNT_OF(folders); i++) {
+    const long start = attempts;
+    kern_model *model = load_model(folders[i], NULL, 0), *unmade = NULL;
+    const long total = attempts - start;
+    model_buffers *b = buffers_with_input(folders[i], model);
+    const long before = attempts, baseline = live_bytes;
+    ASSERT_OK(model_buffers_run(b));
+    assert_int_equal(attempts, before);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/model.tflite", folders[i]);
+    for (long n = 1; n <= total; n += is_quick_run() ? 37 : 1) {
+      failing_attempt = attempts + n;
+      const kern_status status = kern_model_load(NULL, path, NULL, &unmade);
+      failing_attempt = 0;
+      ASSERT_FAILS(status, KERN_ERROR_MEMORY, "memory");
+      assert_null(unmade);
+      assert_int_equal(live_bytes, baseline);
+    }
+    model_buffers_destroy(b);
+    kern_model_destroy(model);
+  }
+}
+
 RUN_TESTS(CASE(running_allocates_nothing), CASE(an_operator_takes_at_most_twice_its_weights_and_bias),
-          CASE(so_does_a_dense_convolution), CASE(each_allocation_may_fail_without_a_leak))
+          CASE(so_does_a_dense_convolution), CASE(each_allocation_may_fail_without_a_leak), CASE(a_model_allocates_only_while_it_loads_and_each_allocation_may_fail))

@@ -1,10 +1,12 @@
-/* Makes the whole of both headers reachable from exported symbols, which is all that abidiff looks at. */
+/* Makes the whole of the headers reachable from exported symbols, which is all that abidiff looks at. */
+#include <kern/model.h>
 #include <kern/plugin.h>
 
 const kern_plugin *plugin_abi;
 const kern_plugin_elf_note *note_abi;
 const kern_context_flag *context_flag_abi;
 const kern_kernel_flag *kernel_flag_abi;
+const kern_model_flag *model_flag_abi;
 
 /* Macros leave no trace in a binary; as enumerators they do. */
 #define PIN(macro) PINNED_##macro = (macro)

@@ -54,6 +54,7 @@ static probes widest(void) {
 
 /* Defines name_peak, which runs `instructions` CHAINS * STEPS times. %0 is a sum, %1 scratch and %2 a factor.
  */
+// NOLINTBEGIN(bugprone-macro-parentheses): an asm statement takes only literal text
 #define DEFINE_BYTE_PEAK(name, width, attributes, class, instructions)                                       \
   attributes static void name##_peak(void *state) {                                                          \
     typedef int32_t vector __attribute__((vector_size(width)));                                              \
@@ -62,6 +63,7 @@ static probes widest(void) {
       _Pragma("GCC unroll 12") for (int i = 0; i < CHAINS; i++) __asm__ volatile(                            \
           instructions : "+" class(sums[i]), "=&" class(scratch) : class(factor));                           \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 #if defined(__x86_64__)
 #  define PAIRS "vpmaddwd %2, %2, %1; vpaddd %1, %0, %0"

@@ -1,11 +1,11 @@
 /* These operators have no public function, so their kit calls the kernel itself. Input a is the problem's
  * `input` and b its `weights`; `layer` holds the type, the clamp, the zero points and the strides. */
 #include "testkit/arithmetic.h"
+#include "testkit/direct.h"
 #include "testkit/draw.h"
 #include "testkit/names.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static bool has_two_inputs(const problem *p) { return p->op <= KERN_OPERATOR_PRELU; }
 static bool reads_floats(const problem *p) {
@@ -154,38 +154,12 @@ static void describe(const problem *p, FILE *to) {
   fprintf(to, "%s/%zux%zu", type_name(p->layer.type), p->batch, p->n);
 }
 
-typedef struct {
-  kern_shape shape;
-  kern_scale scales[KERN_ELEMENTWISE_SCALES];
-  kern_constants plain;
-  buffer packed;
-} bound_kernel;
-
-static kern_status create(instance *i) {
-  const problem *p = i->problem;
-  bound_kernel *k = i->op = checked_calloc(1, sizeof *k);
-  k->shape = shape(p);
-  k->shape.large_scales = false;
-  for (size_t s = 0; p->scales.data && s < KERN_ELEMENTWISE_SCALES; s++) {
-    k->scales[s] = fixed_point_scale(p->requantize.scales[s], p->requantize.scheme);
-    k->shape.large_scales |= k->scales[s].shift < 32;
-  }
-  k->plain.scales = k->scales;
-  i->kernel = kern_kernel_for(i->ctx, &k->shape);
-  const kern_kernel *code = kern_kernel_code(i->kernel);
-  if (code && code->pack) {
-    k->packed = buffer_create(code->packed_size(&k->shape), PLACE_ALIGNED);
-    code->pack(&k->shape, &k->plain, k->packed.data);
-  }
-  return KERN_OK;
-}
-
 static kern_status run(const instance *i) {
   const problem *p = i->problem;
-  const bound_kernel *k = i->op;
+  const direct_kernel *k = i->op;
   const kern_elementwise_args args = {sizeof args,
                                       &k->shape,
-                                      k->packed.data ? k->packed.data : &k->plain,
+                                      k->constants,
                                       p->batch,
                                       p->n,
                                       p->in_place ? p->output.data : p->input.data,
@@ -196,11 +170,6 @@ static kern_status run(const instance *i) {
                                       output_layout(p).stride};
   kern_kernel_code(i->kernel)->elementwise(&args);
   return KERN_OK;
-}
-
-static void destroy(void *op) {
-  buffer_destroy(&((bound_kernel *)op)->packed);
-  free(op);
 }
 
 #define FLOATS KERN_TYPE_BIT(KERN_TYPE_F32)
@@ -216,9 +185,9 @@ static void destroy(void *op) {
                                    .expect = expect,                                                         \
                                    .label = describe,                                                        \
                                    .describe = describe,                                                     \
-                                   .create = create,                                                         \
+                                   .create = direct_create,                                                         \
                                    .run = run,                                                               \
-                                   .destroy = destroy,                                                       \
+                                   .destroy = direct_destroy,                                                       \
                                    .is_called_directly = true}
 
 KIT(add, ADD, EVERY_TYPE);

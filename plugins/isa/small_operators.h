@@ -1,4 +1,4 @@
-/* Part of several lists: the elementwise kernels. */
+/* Part of several lists: the kernels that run between convolutions. */
 USE(add_f32, "elementwise/f32.c")
 USE(subtract_f32, "elementwise/f32.c")
 USE(multiply_f32, "elementwise/f32.c")
@@ -13,3 +13,10 @@ USE(multiply_q8, "elementwise/q8.c")
 USE(prelu_q8, "elementwise/q8.c")
 USE(quantize, "elementwise/convert.c")
 USE(dequantize, "elementwise/convert.c")
+
+USE(max_pool_f32, "pool/f32.c")
+USE(average_pool_f32, "pool/f32.c")
+USE(max_pool_q8, "pool/q8.c")
+USE(average_pool_q8, "pool/q8.c")
+USE(mean_q8, "pool/q8.c")
+USE(resize, "resize/resize.c")

@@ -1,0 +1,32 @@
+#include "model/arena.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { HEADER_BYTES = 64 }; /* starts with the address of the block before */
+
+kern_status arena_charge(arena *a, uint64_t bytes) {
+  if (bytes > a->left) return REFUSE("the model's constants grow past the limit: 64 times the file's size, plus 64 MiB");
+  a->left -= bytes;
+  return KERN_OK;
+}
+
+kern_status arena_allocate(arena *a, size_t count, size_t size, void *result) {
+  const uint64_t bytes = (uint64_t)count * size + HEADER_BYTES;
+  TRY(arena_charge(a, bytes));
+  char *block = allocate(1, bytes < SIZE_MAX ? (size_t)bytes : SIZE_MAX, "the model");
+  if (block == NULL) return KERN_ERROR_MEMORY;
+  memcpy(block, &a->newest, sizeof a->newest);
+  a->newest = block;
+  block += HEADER_BYTES;
+  memcpy(result, &block, sizeof block);
+  return KERN_OK;
+}
+
+void arena_release(arena *a) {
+  while (a->newest) {
+    void *block = a->newest;
+    memcpy(&a->newest, block, sizeof a->newest);
+    free(block);
+  }
+}

@@ -1,0 +1,19 @@
+/* Memory that is released all at once, and that a small file cannot make grow without bound. */
+#pragma once
+
+#include "base/error.h"
+
+typedef struct {
+  void *newest;
+  uint64_t left; /* bytes */
+} arena;
+
+/* Counts memory that is held elsewhere against the arena's limit. */
+kern_status arena_charge(arena *a, uint64_t bytes);
+/* Stores zeroed memory, aligned to a cache line, in the pointer that `result` points to. */
+kern_status arena_allocate(arena *a, size_t count, size_t size, void *result);
+#define ARENA_NEW(a, pointer, count) arena_allocate(a, count, sizeof(__typeof__(*(pointer))), (void *)&(pointer))
+void arena_release(arena *a);
+
+/* An empty arena, with the limit for a file of that size. */
+static inline arena arena_for_file(size_t bytes) { return (arena){NULL, 64 * ((uint64_t)bytes + (1 << 20))}; }

@@ -1,0 +1,60 @@
+/* PAD, CONCATENATION and PACK, which copy their inputs into parts of the output. */
+#include "model/layers/copy.h"
+#include "model/layers/layers.h"
+#include "model/tflite_names.h"
+
+kern_status infer_pad(node *n) {
+  extents shape = n->inputs[0]->shape;
+  TRY(require_integers(n->inputs[1], "amounts", 2 * shape.rank));
+  for (size_t i = 0; i < shape.rank; i++) {
+    const int64_t before = integer_at(n->inputs[1], 2 * i), after = integer_at(n->inputs[1], 2 * i + 1);
+    if (before < 0 || after < 0) return REFUSE("it pads by a negative amount");
+    shape.dims[i] = to_dimension(before + (int64_t)shape.dims[i] + after);
+  }
+  return set_shape(n->output, shape);
+}
+
+kern_status lower_pad(planner *p, const node *n) {
+  tensor *x = n->inputs[0], *y = n->output;
+  size_t corner[KERN_MAX_RANK] = {0};
+  for (size_t i = 0; i < x->shape.rank; i++) corner[i] = (size_t)integer_at(n->inputs[1], 2 * i);
+  TRY(add_clearing(p, y));
+  return add_copy(p, box_pattern(&x->shape, &x->shape, NULL, &y->shape, corner), x, y);
+}
+
+/* An input's shape, with the axis that PACK adds. */
+static kern_status part_shape(const node *n, size_t index, extents *shape, size_t *axis) {
+  *shape = n->inputs[index]->shape;
+  return n->code == OP_PACK ? insert_axis(shape, n->axis, 1, axis) : resolve_axis(n->axis, shape->rank, axis);
+}
+
+kern_status infer_join(node *n) {
+  extents shape, part;
+  size_t axis = 0;
+  TRY(part_shape(n, 0, &shape, &axis));
+  for (size_t i = 1; i < n->input_count; i++) {
+    TRY(part_shape(n, i, &part, &axis));
+    bool fits = part.rank == shape.rank;
+    for (size_t k = 0; fits && k < shape.rank; k++) fits = k == axis || part.dims[k] == shape.dims[k];
+    if (!fits) return REFUSE("it cannot join %s and %s along axis %d", describe_shape(&n->inputs[0]->shape).text, describe_shape(&n->inputs[i]->shape).text, n->axis);
+    shape.dims[axis] = to_dimension((int64_t)shape.dims[axis] + (int64_t)part.dims[axis]);
+  }
+  return set_shape(n->output, shape);
+}
+
+kern_status lower_join(planner *p, const node *n) {
+  tensor *y = n->output;
+  size_t corner[KERN_MAX_RANK] = {0}, axis = 0;
+  for (size_t i = 0; i < n->input_count; i++) {
+    tensor *x = n->inputs[i];
+    extents part;
+    TRY(part_shape(n, i, &part, &axis));
+    if (!has_same_scale(x, y) && x->q.scale > 0 && y->q.scale > 0) { /* as uint8 models may */
+      TRY(new_tensor(p->scratch, y, part, &x));
+      TRY(add_conversion(p, n->inputs[i], x));
+    }
+    TRY(add_copy(p, box_pattern(&part, &part, NULL, &y->shape, corner), x, y));
+    corner[axis] += part.dims[axis];
+  }
+  return KERN_OK;
+}

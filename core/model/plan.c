@@ -1,0 +1,75 @@
+#include "model/stages.h"
+#include "operators/table.h"
+
+#include <string.h>
+
+enum { MOST_STEPS = 4 * KERN_MAX_MODEL_OPERATORS };
+#define MOST_FOLDED_WORK (UINT64_C(1) << 30)
+
+static void destroy_binding(void *bound) { binding_destroy(bound); }
+owned_operator owned_binding(binding *bound) { return (owned_operator){bound, destroy_binding}; }
+
+void share_storage(tensor *t, tensor *source) {
+  t->data = source->data;
+  t->storage = storage_of(source);
+}
+
+kern_status view_of(planner *p, tensor *source, extents shape, tensor **view) {
+  TRY(new_tensor(p->scratch, source, shape, view));
+  share_storage(*view, source);
+  return KERN_OK;
+}
+
+kern_status describe_tensor(arena *memory, const tensor *t, kern_tensor_info *info) {
+  size_t *dims = NULL;
+  TRY(ARENA_NEW(memory, dims, t->shape.rank));
+  memcpy(dims, t->shape.dims, t->shape.rank * sizeof *dims);
+  *info = (kern_tensor_info){"", (kern_type)t->type, t->shape.rank, dims, byte_count(t), (float)t->q.scale, t->q.zero_point};
+  return KERN_OK;
+}
+
+static kern_status run_now(planner *p, const step_request *r) {
+  p->folded_work += r->multiply_adds + r->other_work;
+  if (p->folded_work > MOST_FOLDED_WORK) return REFUSE("the model's constants take more than the limit of 2^30 operations to compute");
+  tensor *y = storage_of(r->y);
+  void *contents = (void *)y->data;
+  if (contents == NULL) TRY(make_constant(p->scratch, y, (void *)&contents));
+  r->y->data = contents;
+  r->run(r->details, r->a ? r->a->data : NULL, r->b ? r->b->data : NULL, contents);
+  return KERN_OK;
+}
+
+static kern_status append(planner *p, const step_request *r) {
+  kern_model *m = p->model;
+  if (m->step_count == MOST_STEPS) return REFUSE("the model takes more than the limit of %d steps", MOST_STEPS);
+  struct {
+    step step;
+    kern_tensor_info input, output;
+    kern_conv_desc layer;
+    max_align_t details[];
+  } *made = NULL;
+  TRY(arena_allocate(&m->memory, 1, sizeof *made + r->details_size, (void *)&made));
+  TRY(describe_tensor(&m->memory, r->a ? r->a : r->y, &made->input));
+  TRY(describe_tensor(&m->memory, r->y, &made->output));
+  if (r->layer) made->layer = *r->layer;
+  const char *name = r->name ? r->name : find_operator(operator_table, r->kernel->op)->name;
+  made->step = (step){.run = r->run, .details = memcpy(made->details, r->details, r->details_size), .owned = r->owned,
+                      .info = {name, r->kernel, &made->input, &made->output, r->multiply_adds, r->layer ? &made->layer : NULL},
+                      .tensors = {r->a, r->b, r->y}};
+  *(p->last ? &p->last->next : &m->first) = &made->step;
+  p->last = &made->step;
+  m->step_count++;
+  return KERN_OK;
+}
+
+kern_status add_step(planner *p, step_request request) {
+  const kern_status status = p->is_folding ? run_now(p, &request) : append(p, &request);
+  if ((p->is_folding || status != KERN_OK) && request.owned.op) request.owned.destroy(request.owned.op);
+  return status;
+}
+
+kern_status lower_graph(const graph *g, planner *p) {
+  for (const node *n = g->nodes; n < g->nodes + g->node_count; n++)
+    if (!n->is_dropped) TRY(blame(n, n->kind->lower(p, n)));
+  return KERN_OK;
+}

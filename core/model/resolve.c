@@ -1,0 +1,59 @@
+#include "model/stages.h"
+#include "model/tflite_names.h"
+
+#include <stdio.h>
+
+kern_status blame(const node *n, kern_status status) {
+  if (status == KERN_OK) return status;
+  char cause[512];
+  snprintf(cause, sizeof cause, "%s", kern_last_error());
+  return FAIL(status, "operator %zu (%s): %s", n->index, tflite_operator_name(n->code).text, cause);
+}
+
+/* Only the arithmetic on shapes has a use for empty tensors. */
+static kern_status check_filled(const tensor *t) {
+  if (element_count(t) > 0 || t->type == TYPE_I32) return KERN_OK;
+  return REFUSE("tensor \"%s\" is empty: its shape is %s", t->name, describe_shape(&t->shape).text);
+}
+
+static kern_status check_scale(const node *n, const tensor *t) {
+  if (!(n->kind->flags & CALCULATES) || !is_quantized(t) || t->scale_count > 1) return KERN_OK;
+  if (t->q.scale >= 1e-30 && t->q.scale <= 1e30) return KERN_OK;
+  return REFUSE("tensor \"%s\" is %s, so its scale must be from 1e-30 to 1e30, not %g", t->name, type_text(t->type), t->q.scale);
+}
+
+static kern_status check_inputs(const node *n) {
+  const tensor *first = n->inputs[0];
+  if (first->type == TYPE_I32 && !(n->kind->flags & TAKES_INTEGERS)) return REFUSE("its input cannot be INT32");
+  if (n->output->type != first->type && !(n->kind->flags & CHANGES_TYPE))
+    return REFUSE("its input is %s, but its output is %s", type_text(first->type), type_text(n->output->type));
+  for (size_t i = 0; i < n->input_count; i++) {
+    const tensor *t = n->inputs[i];
+    if (t == NULL) continue;
+    TRY(check_filled(t));
+    if (i >= n->kind->data_inputs) continue;
+    if (t->type != first->type) return REFUSE("its inputs are %s and %s", type_text(first->type), type_text(t->type));
+    TRY(check_scale(n, t));
+  }
+  return check_scale(n, n->output);
+}
+
+static kern_status resolve_node(planner *p, node *n) {
+  TRY(check_inputs(n));
+  TRY(n->kind->infer(n));
+  TRY(check_filled(n->output));
+  if (!n->output->is_known) return KERN_OK;
+  n->is_dropped = true;
+  n->output->producer = NULL;
+  p->is_folding = true;
+  const kern_status status = n->kind->lower(p, n);
+  p->is_folding = false;
+  return status;
+}
+
+kern_status resolve_graph(graph *g, planner *p) {
+  for (size_t i = 0; i < g->input_count; i++) TRY(check_filled(g->inputs[i]));
+  for (node *n = g->nodes; n < g->nodes + g->node_count; n++) TRY(blame(n, resolve_node(p, n)));
+  for (size_t i = 0; i < g->output_count; i++) TRY(check_filled(g->outputs[i]));
+  return KERN_OK;
+}

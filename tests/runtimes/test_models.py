@@ -1,0 +1,89 @@
+"""Whole models against LiteRT. $KERN_TEST_SEED and $KERN_TEST_CASES vary the random ones."""
+
+import os
+import unittest
+from pathlib import Path
+
+import numpy as np
+from kern_ctypes import KERN, Model, listed, make_context
+from random_graph import Graph, random_graph
+from tflite_writer import run_in_litert
+
+MODELS = Path(__file__).parents[3] / "shared/models"
+CONTEXTS = [make_context(p.name) for p in listed(KERN.kern_plugin_at, None) if not p.skipped] + [make_context(threads=2)]
+FIRST_SEED, CASES = int(os.environ.get("KERN_TEST_SEED", "0")), int(os.environ.get("KERN_TEST_CASES", "400"))
+
+
+def distance(ours, theirs):
+    return np.abs(ours.astype(np.float64) - theirs).max()
+
+
+class ModelTest(unittest.TestCase):
+    def compare(self, graph, label):
+        content, outputs = graph.finish()
+        inputs = [graph.values(t.shape) for t in graph.inputs]
+        theirs, by_default = run_in_litert(content, inputs, True), Model(content).run(inputs)
+        for ctx in CONTEXTS:
+            for tensor, ours, expected in zip(outputs, Model(content, True, ctx).run(inputs), theirs, strict=True):
+                name = f"{label}, {graph.names[graph.made.index(tensor)]} among {graph.names}"
+                self.assertEqual((ours.shape, ours.dtype), (expected.shape, expected.dtype), name)
+                allowed = 1e-4 * max(1, np.abs(expected).max()) if ours.dtype == np.float32 else tensor.index in graph.loose
+                self.assertLessEqual(distance(ours, expected), allowed, name)
+            for ours, usual in zip([] if graph.is_float else Model(content, False, ctx).run(inputs), by_default, strict=False):
+                np.testing.assert_array_equal(ours, usual, label)
+        return [distance(a, b) for a, b in zip(by_default, theirs, strict=True) if a.dtype != np.float32]
+
+    def test_random_graphs_equal_the_reference_kernels_on_every_isa(self):
+        for dtype in ("float32", "int8", "uint8"):
+            default_errors = []
+            for seed in range(FIRST_SEED, FIRST_SEED + CASES):
+                default_errors += self.compare(random_graph(seed, dtype), f"{dtype} with seed {seed}")
+            self.assertLessEqual(np.percentile(default_errors, 90), 2)
+
+    def test_layers_that_are_large_enough_for_threads(self):
+        for dtype in ("float32", "int8"):
+            for layer in (Graph.binary, Graph.prelu, Graph.relu, Graph.convert, Graph.pool, Graph.resize, Graph.mean):
+                graph = Graph(3, dtype)
+                graph.input((2, 191, 173, 67))
+                layer(graph, graph.inputs[0])
+                content, x = graph.finish()[0], graph.values(graph.inputs[0].shape)
+                np.testing.assert_equal(Model(content, ctx=CONTEXTS[-1]).run([x]), Model(content).run([x]))
+
+    def test_padding_and_dilation_take_no_steps_of_their_own(self):
+        graph = Graph(1, "int8")
+        graph.input((1, 9, 9, 4))
+        graph.depthwise(graph.pad(graph.inputs[0], [[0, 0], [1, 2], [0, 1], [0, 0]]))
+        graph.pick = lambda *choices: choices[0]
+        graph.dilated_conv(graph.images[-1])
+        graph.computed_reshape(graph.images[-1])
+        self.assertEqual(Model(graph.w.finish(graph.inputs, graph.made[-1:])).steps, ["dwconv", "dwconv"])
+
+    def test_int8_weights_under_floats_are_widened(self):
+        graph = Graph(1, "float32")
+        graph.input((1, 1, 1, 9))
+        weights, scales = graph.random.integers(-127, 128, (5, 9), np.int8), np.float32([1, 2, 3, 4, 5]) / 100
+        graph.add("FULLY_CONNECTED", [graph.inputs[0], graph.w.constant(weights, scales), None], (1, 5), "FullyConnected")
+        x = graph.values((1, 1, 1, 9))
+        np.testing.assert_allclose(Model(graph.finish()[0]).run([x])[0], x[0, 0] @ weights.T * scales, 1e-5)
+
+    def test_outputs_may_be_inputs_constants_or_each_other(self):
+        graph = Graph(1, "float32")
+        graph.input((1, 2, 2, 3))
+        constant = graph.add("TANH", [graph.w.constant(np.float32([0.5]))], (1,))
+        y, x = graph.add("RELU", graph.inputs, (1, 2, 2, 3)), graph.values((1, 2, 2, 3))
+        model = Model(graph.w.finish(graph.inputs, [y, graph.inputs[0], constant, y]))
+        self.assertEqual(model.steps, ["multiply", "copy", "copy", "copy"])
+        for ours, expected in zip(model.run([x]), (x.clip(0), x, np.tanh([0.5]), x.clip(0)), strict=True):
+            np.testing.assert_allclose(ours, expected, 1e-6)
+
+    def test_by_default_trained_models_are_at_most_twice_as_far_off_as_litert(self):
+        if not MODELS.is_dir():
+            print(f"SKIPPED: the trained models, since {MODELS} is absent")
+            self.skipTest("no models")
+        for folder in sorted([*MODELS.glob("*8"), MODELS / "keras-forms-dynamic"]):
+            content, x = (folder / "model.tflite").read_bytes(), np.load(folder / "input.npy")
+            expected = np.load(folder / "output0.npy")
+            theirs = 3 if folder.name == "person-detect-s8" else distance(run_in_litert(content, [x], False)[0], expected)  # which LiteRT refuses
+            ours = distance(Model(content).run([x])[0], expected)
+            print(f"{folder.name}: kern is {ours:.3g} off, and LiteRT {theirs:.3g}")
+            self.assertLessEqual(ours, 2 * theirs, folder.name)

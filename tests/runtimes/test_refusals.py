@@ -1,0 +1,90 @@
+"""Models that kern must refuse, and what it must say."""
+
+import unittest
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from kern_ctypes import Model, RefusedError
+from random_graph import Graph
+
+ARGUMENT, UNSUPPORTED = 1, 2
+
+
+class RefusalTest(unittest.TestCase):
+    def setUp(self):
+        self.g = Graph(1, "int8")
+        self.g.input((1, 4, 4, 3))
+        self.x = self.g.inputs[0]
+
+    def refused(self, status, *words):
+        with self.assertRaises(RefusedError) as caught:
+            Model(self.g.finish()[0])
+        self.assertEqual(caught.exception.args[0], status, caught.exception)
+        for word in words:
+            self.assertEqual(caught.exception.args[1].count(word), 1, caught.exception)
+        self.setUp()
+
+    def test_one_message_lists_all_that_is_lacking(self):
+        g, x = self.g, self.x
+        for name in ("GELU", "TRANSPOSE_CONV", "GELU", "STABLEHLO_ADD", "CUSTOM"):
+            g.add(name, [x], x.shape)
+        g.w.model.operatorCodes[-1].customCode = "My\nLayer"
+        g.add("ADD", [x, x], x.shape, "Add", fusedActivationFunction=4)
+        g.add("DIV", [x, x], x.shape, "Div")
+        g.add("CONV_2D", [x, x], x.shape, "Conv2D")
+        g.add("RELU", [x], x.shape)
+        g.w.graph.tensors[-1].type = schema.TensorType.INT16
+        g.add("ADD", [x, g.constant((3,))], x.shape, "Add")
+        g.w.graph.tensors[-2].sparsity = schema.SparsityParametersT()
+        g.add("ADD", [x, g.w.constant(np.int8([1, 2, 3]), [1, 2, 3])], x.shape, "Add")
+        self.refused(UNSUPPORTED, "GELU", "TRANSPOSE_CONV", "number 163", "custom operator My?Layer", "TANH as a fused", "DIV, except on shapes",
+                     "CONV_2D with weights that vary", "INT16", "sparse", "a scale for each channel")
+
+    def test_shapes_that_do_not_fit(self):
+        ones = {"strideW": 1, "strideH": 1}
+        cases = (
+            ("ADD", lambda g: [g.constant((2,))], "Add", {}, "1x4x4x3 and 2, cannot be broadcast"),
+            ("CONV_2D", lambda g: [g.constant((2, 1, 1, 2))], "Conv2D", ones, "do not fit its input"),
+            ("CONV_2D", lambda g: [g.constant((2, 5, 1, 3))], "Conv2D", ones | {"padding": 1}, "reaches over 5"),
+            ("CONV_2D", lambda g: [g.constant((2, 1, 1, 3))], "Conv2D", {}, "its stride is 0"),
+            ("CONV_2D", lambda g: [g.constant((2, 1, 1, 3)), g.integers([1])], "Conv2D", ones, "its bias is 1 INT32"),
+            ("CONV_2D", lambda g: [g.constant((2, 1, 1, 3))], "Add", {}, "options of another operator"),
+            ("RESHAPE", lambda g: [g.integers([5, -1])], None, {}, "cannot turn 1x4x4x3 into 5x9"),
+            ("TRANSPOSE", lambda g: [g.integers([0, 1, 1, 3])], None, {}, "axis 1 twice"),
+            ("MEAN", lambda g: [g.integers([4])], "Reducer", {}, "no axis 4"),
+            ("PAD", lambda g: [g.integers([[0, -1]] * 4)], None, {}, "negative"),
+            ("CONCATENATION", lambda g: [g.constant((1, 4, 5, 3))], "Concatenation", {}, "cannot join"),
+            ("TILE", lambda g: [g.integers([999] * 4)], None, {}, "limit of 268435456 elements"),
+            ("RELU", lambda g: [g.constant((1,))], None, {}, "cannot have 2 inputs"),
+        )
+        for name, more, options, fields, words in cases:
+            self.g.add(name, [self.x, *more(self.g)], self.x.shape, options, **fields)
+            self.refused(ARGUMENT, f"operator 0 ({name})", words)
+
+    def test_graphs_that_make_no_sense(self):
+        self.g.add("RELU", [self.g.add("RELU", [self.x], self.x.shape)], self.x.shape)
+        self.g.w.graph.operators[0].inputs = self.g.w.graph.operators[1].outputs
+        self.refused(ARGUMENT, "cycle")
+        self.g.w.operator("RELU", [self.x], self.g.add("RELU", [self.x], self.x.shape))
+        self.refused(ARGUMENT, "has a value already")
+        self.g.add("RELU", [self.x], self.x.shape, scale=(0, 0))
+        self.refused(ARGUMENT, "its scale must be")
+        self.g.add("RELU", [self.x], self.x.shape, scale=(1, 128))
+        self.refused(ARGUMENT, "zero point 128")
+        self.g.add("ADD", [self.x, self.g.constant((3,))], self.x.shape)
+        self.g.w.graph.tensors[-2].shape = [4, 3]
+        self.refused(ARGUMENT, "its buffer has only 3 bytes")
+
+    def test_limits(self):
+        self.g.move("TILE", [self.g.constant((1,)), self.g.integers([1 << 27])], (1,))
+        self.refused(ARGUMENT, "constants grow past the limit")
+        for _ in range(9):
+            self.g.move("TILE", [self.x, self.g.integers([1 << 22, 1, 1, 1])], (1,))
+        parts = [self.g.move("TRANSPOSE", [t, self.g.integers([0, 2, 1, 3])], (1,)) for t in self.g.made[:]]
+        for t in parts + self.g.made[:9]:
+            self.g.add("MEAN", [t, self.g.integers([0])], (1,), "Reducer")
+        self.g.between = lambda *_: 1
+        self.refused(ARGUMENT, "workspace would pass the limit")
+        for _ in range((1 << 14) + 1):
+            self.g.w.operator("RELU", [self.x], self.x)
+        self.refused(ARGUMENT, "the number of operators is 16385")

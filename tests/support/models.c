@@ -1,0 +1,41 @@
+#include "support/models.h"
+
+#include "testkit/npy.h"
+
+#include <limits.h>
+
+static char *read_from(const char *folder, const char *name, size_t *size) {
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s/%s", folder, name);
+  char *bytes = read_file(path, size);
+  if (bytes == NULL) FAIL_TEST("%s cannot be read", path);
+  return bytes;
+}
+
+char *read_model_file(const char *folder, size_t *size) { return read_from(folder, "model.tflite", size); }
+
+kern_model *load_model(const char *folder, kern_context *ctx, size_t flags) {
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s/model.tflite", folder);
+  kern_model *model = NULL;
+  ASSERT_OK(kern_model_load(ctx, path, &(kern_model_options){sizeof(kern_model_options), flags}, &model));
+  return model;
+}
+
+void read_npy(const char *folder, const char *name, const kern_tensor_info *t, void *data) {
+  size_t size = 0;
+  char *bytes = read_from(folder, name, &size), complaint[512];
+  if (!npy_read(bytes, size, t, data, complaint, sizeof complaint)) FAIL_TEST("%s/%s: %s", folder, name, complaint);
+  free(bytes);
+}
+
+model_buffers *buffers_with_input(const char *folder, const kern_model *model) {
+  model_buffers *b = model_buffers_create(model, PLACE_BEFORE_GUARD);
+  read_npy(folder, "input.npy", kern_model_input(model, 0), b->inputs[0]);
+  if (b->workspace) memset(b->workspace, 0xFF, kern_model_workspace_size(model));
+  return b;
+}
+
+void assert_same_outputs(const model_buffers *a, const model_buffers *b) {
+  for (size_t i = 0; i < a->output_count; i++) assert_memory_equal(a->outputs[i], b->outputs[i], kern_model_output(a->model, i)->bytes);
+}

@@ -1,0 +1,32 @@
+#include "testkit/direct.h"
+
+#include "testkit/draw.h"
+#include "testkit/problem.h"
+
+#include <stdlib.h>
+
+kern_status direct_create(instance *i) {
+  const problem *p = i->problem;
+  direct_kernel *k = i->op = checked_calloc(1, sizeof *k);
+  k->shape = kit_of(p->op)->shape(p);
+  k->shape.large_scales = false;
+  for (size_t s = 0; p->scales.data && s < k->shape.output_channels; s++) {
+    k->scales[s] = fixed_point_scale(p->requantize.scales[s], p->requantize.scheme);
+    k->shape.large_scales |= k->scales[s].shift < 32;
+  }
+  k->plain.scales = k->scales;
+  k->constants = &k->plain;
+  i->kernel = kern_kernel_for(i->ctx, &k->shape);
+  const kern_kernel *code = kern_kernel_code(i->kernel);
+  if (code && code->pack) {
+    k->packed = buffer_create(code->packed_size(&k->shape), PLACE_ALIGNED);
+    code->pack(&k->shape, &k->plain, k->packed.data);
+    k->constants = k->packed.data;
+  }
+  return KERN_OK;
+}
+
+void direct_destroy(void *op) {
+  buffer_destroy(&((direct_kernel *)op)->packed);
+  free(op);
+}

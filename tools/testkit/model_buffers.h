@@ -1,0 +1,28 @@
+/* The inputs, outputs and workspace of one run of a model. */
+#pragma once
+
+#include "testkit/buffer.h"
+#include "testkit/random.h"
+
+#include <kern/model.h>
+
+typedef struct {
+  const kern_model *model;
+  size_t input_count, output_count;
+  void *inputs[KERN_MAX_MODEL_EDGES], *outputs[KERN_MAX_MODEL_EDGES], *workspace;
+  buffer memory[2 * KERN_MAX_MODEL_EDGES + 1];
+} model_buffers;
+
+model_buffers *model_buffers_create(const kern_model *model, placement place);
+void model_buffers_destroy(model_buffers *b);
+void model_buffers_fill_inputs(const model_buffers *b, rng *r);
+kern_status model_buffers_run(const model_buffers *b);
+
+size_t tensor_elements(const kern_tensor_info *t);
+/* How far apart two tensors are at most: in steps, or for floats as a share of the second one's largest value. */
+double tensor_distance(const kern_tensor_info *t, const void *actual, const void *expected);
+
+typedef struct {
+  char text[KERN_MAX_RANK * 21];
+} dims_text;
+dims_text describe_dims(const size_t *dims, size_t rank);
