@@ -29,7 +29,7 @@ target_link_libraries(fixture_missing_dependency PRIVATE kern_test_absent)
 
 add_library(test_support STATIC support/support.c support/models.c)
 target_include_directories(test_support PUBLIC .)
-target_compile_definitions(test_support PUBLIC FIXTURE_FOLDER="${fixtures}"
+target_compile_definitions(test_support PUBLIC FIXTURE_FOLDER="${fixtures}" 
   MODEL_FIXTURE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/core/model/fixtures"
   TRAINED_MODEL_FOLDER="${PROJECT_SOURCE_DIR}/../shared/models")
 target_link_libraries(test_support PUBLIC kern_testkit kern_dep_cmocka Threads::Threads ${CMAKE_DL_LIBS})
@@ -71,10 +71,14 @@ if(KERN_ARCH STREQUAL "x86_64" AND KERN_SIMDE_INCLUDE AND NOT KERN_BUILD_FUZZERS
     target_link_libraries(emulated_${name} PRIVATE m)
     set_target_properties(emulated_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   endforeach()
+    set(cases 100)
+  if(KERN_SANITIZE)
+    set(cases 60) # which also leaves out the large cases
+  endif()
   foreach(name IN ITEMS conv data dispatch kernel_names kernels models paths)
     add_test(NAME emulated_${name} COMMAND test_${name})
     set_tests_properties(emulated_${name} PROPERTIES SKIP_RETURN_CODE 77
-      ENVIRONMENT "KERN_PLUGIN_PATH=${emulated};KERN_TEST_ONLY=avx512,avxvnni;KERN_TEST_CASES=100")
+      ENVIRONMENT "KERN_PLUGIN_PATH=${emulated};KERN_TEST_ONLY=avx512,avxvnni;KERN_TEST_CASES=${cases}")
   endforeach()
 endif()
 
@@ -84,8 +88,10 @@ endif()
 
 find_package(Python3 COMPONENTS Interpreter)
 if(TARGET kern_command AND Python3_FOUND AND NOT CMAKE_CROSSCOMPILING AND NOT KERN_SANITIZE)
-  add_test(NAME command COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/tools/test_command.py)
-  set_tests_properties(command PROPERTIES ENVIRONMENT "KERN_BUILD=${PROJECT_BINARY_DIR}")
+    foreach(name IN ITEMS command model_commands)
+    add_test(NAME ${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/tools/test_${name}.py)
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "KERN_BUILD=${PROJECT_BINARY_DIR}")
+  endforeach()
 endif()
 
 # Other scripts compile these with flags of their own. Here they get the warnings and the linters.

@@ -6,7 +6,8 @@
 enum { HEADER_BYTES = 64 }; /* starts with the address of the block before */
 
 kern_status arena_charge(arena *a, uint64_t bytes) {
-  if (bytes > a->left) return REFUSE("the model's constants grow past the limit: 64 times the file's size, plus 64 MiB");
+  if (bytes > a->left)
+    return REFUSE("the model's constants grow past the limit: 64 times the file's size, plus 64 MiB");
   a->left -= bytes;
   return KERN_OK;
 }

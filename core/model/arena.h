@@ -12,7 +12,8 @@ typedef struct {
 kern_status arena_charge(arena *a, uint64_t bytes);
 /* Stores zeroed memory, aligned to a cache line, in the pointer that `result` points to. */
 kern_status arena_allocate(arena *a, size_t count, size_t size, void *result);
-#define ARENA_NEW(a, pointer, count) arena_allocate(a, count, sizeof(__typeof__(*(pointer))), (void *)&(pointer))
+#define ARENA_NEW(a, pointer, count)                                                                         \
+  arena_allocate(a, count, sizeof(__typeof__(*(pointer))), (void *)&(pointer))
 void arena_release(arena *a);
 
 /* An empty arena, with the limit for a file of that size. */

@@ -30,8 +30,8 @@ static float as_float(int64_t integer) {
 
 static uint64_t follow(flat_file *file, uint64_t at) { return at + read_unsigned(file, at, 4); }
 
-/* A table starts with the distance back to its vtable. That holds its own size, the table's, and then each field's
- * place in the table. 0 for an absent field. */
+/* A table starts with the distance back to its vtable. That holds its own size, the table's, and then each
+ * field's place in the table. 0 for an absent field. */
 static uint64_t find_field(flat_table t, unsigned field) {
   if (t.at == 0) return 0;
   const uint64_t vtable = t.at - (uint64_t)read_signed(t.file, t.at, 4), entry = 4 + 2 * (uint64_t)field;
@@ -56,10 +56,15 @@ flat_table flat_child(flat_table table, unsigned field) {
 
 flat_vector flat_list(flat_table table, unsigned field, size_t element_size) {
   const uint64_t at = flat_child(table, field).at, count = at ? read_unsigned(table.file, at, 4) : 0;
-  if (at == 0 || flat_bytes(table.file, at + 4, count * element_size) == NULL) return (flat_vector){table.file, 0, 0, element_size};
+  if (at == 0 || flat_bytes(table.file, at + 4, count * element_size) == NULL)
+    return (flat_vector){table.file, 0, 0, element_size};
   return (flat_vector){table.file, at + 4, (size_t)count, element_size};
 }
 
-int64_t flat_integer_at(flat_vector v, size_t index) { return read_signed(v.file, v.at + index * v.element_size, v.element_size); }
+int64_t flat_integer_at(flat_vector v, size_t index) {
+  return read_signed(v.file, v.at + index * v.element_size, v.element_size);
+}
 float flat_float_at(flat_vector v, size_t index) { return as_float(flat_integer_at(v, index)); }
-flat_table flat_table_at(flat_vector v, size_t index) { return (flat_table){v.file, follow(v.file, v.at + 4 * index)}; }
+flat_table flat_table_at(flat_vector v, size_t index) {
+  return (flat_table){v.file, follow(v.file, v.at + 4 * index)};
+}

@@ -1,5 +1,5 @@
-/* Reads FlatBuffers, and checks every offset. A read that leaves the file gives the default and marks the file as
- * damaged, so callers need to look only now and then. Nothing needs to be aligned. */
+/* Reads FlatBuffers, and checks every offset. A read that leaves the file gives the default and marks the
+ * file as damaged, so callers need to look only now and then. Nothing needs to be aligned. */
 #pragma once
 
 #include <stdbool.h>

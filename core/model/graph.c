@@ -16,7 +16,8 @@ kern_status set_shape(tensor *t, extents shape) {
   uint64_t elements = 1; /* an empty axis must not hide huge ones */
   for (size_t i = 0; i < shape.rank; i++)
     if ((elements *= max_size(shape.dims[i], 1)) > KERN_MAX_TENSOR_ELEMENTS)
-      return REFUSE("tensor \"%s\" has a negative size, or more than the limit of %d elements", t->name, KERN_MAX_TENSOR_ELEMENTS);
+      return REFUSE("tensor \"%s\" has a negative size, or more than the limit of %d elements", t->name,
+                    KERN_MAX_TENSOR_ELEMENTS);
   t->shape = shape;
   return KERN_OK;
 }
@@ -34,14 +35,16 @@ kern_status make_constant(arena *memory, tensor *t, void *data_pointer) {
 }
 
 kern_status resolve_axis(int64_t given, size_t rank, size_t *axis) {
-  if (given < -(int64_t)rank || given >= (int64_t)rank) return REFUSE("there is no axis %lld among %zu", (long long)given, rank);
+  if (given < -(int64_t)rank || given >= (int64_t)rank)
+    return REFUSE("there is no axis %lld among %zu", (long long)given, rank);
   *axis = (size_t)(given < 0 ? given + (int64_t)rank : given);
   return KERN_OK;
 }
 
 kern_status require_integers(const tensor *t, const char *what, size_t count) {
   if (t->type == TYPE_I32 && t->data && element_count(t) == count) return KERN_OK;
-  return REFUSE("its %s must be %zu integers, not %s %s", what, count, describe_shape(&t->shape).text, type_text(t->type));
+  return REFUSE("its %s must be %zu integers, not %s %s", what, count, describe_shape(&t->shape).text,
+                type_text(t->type));
 }
 
 kern_status require_rank(const tensor *t, const char *what, size_t rank) {

@@ -8,7 +8,12 @@
 #include <kern/model.h>
 
 /* The reader widens constants of float16, and narrows those of int64. */
-typedef enum { TYPE_F32 = KERN_TYPE_F32, TYPE_S8 = KERN_TYPE_S8, TYPE_U8 = KERN_TYPE_U8, TYPE_I32 } element_type;
+typedef enum {
+  TYPE_F32 = KERN_TYPE_F32,
+  TYPE_S8 = KERN_TYPE_S8,
+  TYPE_U8 = KERN_TYPE_U8,
+  TYPE_I32
+} element_type;
 
 typedef struct {
   size_t rank, dims[KERN_MAX_RANK];
@@ -30,10 +35,10 @@ typedef struct tensor {
   size_t scale_count, scale_axis;
   const float *scales;
   const int32_t *zero_points;
-  const void *data;       /* of a constant */
-  const char *lacking;    /* what kern would need to use it, or NULL */
-  bool is_set, is_known;  /* whether it has a value by now, and whether that is fixed at loading */
-  struct node *producer;  /* or NULL */
+  const void *data;      /* of a constant */
+  const char *lacking;   /* what kern would need to use it, or NULL */
+  bool is_set, is_known; /* whether it has a value by now, and whether that is fixed at loading */
+  struct node *producer; /* or NULL */
   bool is_needed;
 
   /* For the plan. */
@@ -89,10 +94,16 @@ typedef struct {
   size_t node_count, input_count, output_count;
 } graph;
 
-static inline size_t element_size(const tensor *t) { return t->type == TYPE_S8 || t->type == TYPE_U8 ? 1 : 4; }
+static inline size_t element_size(const tensor *t) {
+  return t->type == TYPE_S8 || t->type == TYPE_U8 ? 1 : 4;
+}
 static inline bool is_quantized(const tensor *t) { return element_size(t) == 1; }
-static inline size_t last_dim(const tensor *t) { return t->shape.rank ? t->shape.dims[t->shape.rank - 1] : 1; }
-static inline bool has_same_scale(const tensor *a, const tensor *b) { return a->q.scale == b->q.scale && a->q.zero_point == b->q.zero_point; }
+static inline size_t last_dim(const tensor *t) {
+  return t->shape.rank ? t->shape.dims[t->shape.rank - 1] : 1;
+}
+static inline bool has_same_scale(const tensor *a, const tensor *b) {
+  return a->q.scale == b->q.scale && a->q.zero_point == b->q.zero_point;
+}
 static inline tensor *storage_of(tensor *t) { return t->storage ? t->storage : t; }
 
 /* The product of the dimensions from `first` up to `end`. */
@@ -100,7 +111,9 @@ size_t elements_between(const extents *shape, size_t first, size_t end);
 static inline size_t element_count(const tensor *t) { return elements_between(&t->shape, 0, t->shape.rank); }
 static inline size_t byte_count(const tensor *t) { return element_count(t) * element_size(t); }
 /* In elements, from one index along that axis to the next. */
-static inline ptrdiff_t stride_of(const extents *shape, size_t axis) { return (ptrdiff_t)elements_between(shape, axis + 1, shape->rank); }
+static inline ptrdiff_t stride_of(const extents *shape, size_t axis) {
+  return (ptrdiff_t)elements_between(shape, axis + 1, shape->rank);
+}
 
 /* A negative or huge number becomes one that set_shape refuses. */
 size_t to_dimension(int64_t value);

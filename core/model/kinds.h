@@ -4,12 +4,12 @@
 #include "model/plan.h"
 
 typedef enum {
-  CALCULATES = 1,      /* so its 8-bit tensors need scales */
-  TAKES_INTEGERS = 2,  /* as constants */
-  ONLY_CONSTANTS = 4,  /* it is for the arithmetic on shapes */
+  CALCULATES = 1,     /* so its 8-bit tensors need scales */
+  TAKES_INTEGERS = 2, /* as constants */
+  ONLY_CONSTANTS = 4, /* it is for the arithmetic on shapes */
   ONLY_INTEGERS = 8,
-  CHANGES_TYPE = 16,   /* otherwise the output has the first input's type */
-  HAS_WEIGHTS = 32,    /* the second input, which may have a scale for each channel. A bias may follow */
+  CHANGES_TYPE = 16, /* otherwise the output has the first input's type */
+  HAS_WEIGHTS = 32,  /* the second input, which may have a scale for each channel. A bias may follow */
 } kind_flag;
 
 enum { ANY_NUMBER = KERN_MAX_MODEL_TENSORS };

@@ -12,7 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static kern_status describe_edges(arena *memory, tensor *const *tensors, size_t count, kern_tensor_info **infos) {
+static kern_status describe_edges(arena *memory, tensor *const *tensors, size_t count,
+                                  kern_tensor_info **infos) {
   TRY(ARENA_NEW(memory, *infos, count));
   for (size_t i = 0; i < count; i++) {
     char *name = NULL;
@@ -40,12 +41,14 @@ static kern_status build(const void *bytes, size_t size, graph *g, planner *p) {
   return describe_edges(&m->memory, g->outputs, g->output_count, &m->outputs);
 }
 
-kern_status kern_model_load_bytes(kern_context *ctx, const void *bytes, size_t size, const kern_model_options *options, kern_model **model) {
+kern_status kern_model_load_bytes(kern_context *ctx, const void *bytes, size_t size,
+                                  const kern_model_options *options, kern_model **model) {
   REQUIRE_POINTER(bytes);
   REQUIRE_POINTER(model);
   kern_model_options o = {0};
   if (options) TRY(read_struct("options", options, &o, sizeof o));
-  if (o.flags & ~(size_t)KERN_MODEL_EXACT) return REFUSE("options.flags is %#zx; it must be 0 or KERN_MODEL_EXACT", o.flags);
+  if (o.flags & ~(size_t)KERN_MODEL_EXACT)
+    return REFUSE("options.flags is %#zx; it must be 0 or KERN_MODEL_EXACT", o.flags);
   TRY(check_range("the model's size", size, 0, KERN_MAX_MODEL_BYTES));
   TRY(context_resolve(&ctx));
   kern_model *m = allocate(1, sizeof *m, "the model");
@@ -54,7 +57,8 @@ kern_status kern_model_load_bytes(kern_context *ctx, const void *bytes, size_t s
   *m = (kern_model){.ctx = ctx, .memory = arena_for_file(size)};
   graph g = {.memory = arena_for_file(size)};
   const float_state before = hide_invalid_operations(); /* a damaged file may hold NaNs */
-  const kern_status status = build(bytes, size, &g, &(planner){.model = m, .scratch = &g.memory, .is_exact = o.flags & KERN_MODEL_EXACT});
+  const kern_status status = build(
+      bytes, size, &g, &(planner){.model = m, .scratch = &g.memory, .is_exact = o.flags & KERN_MODEL_EXACT});
   stop_hiding_invalid_operations(&before);
   arena_release(&g.memory);
   if (status == KERN_OK)
@@ -65,14 +69,16 @@ kern_status kern_model_load_bytes(kern_context *ctx, const void *bytes, size_t s
 }
 
 static kern_status fail_to_read(void) {
-  return FAIL(is_shortage(errno) ? KERN_ERROR_MEMORY : KERN_ERROR_ARGUMENT, "it cannot be read: %s", strerror(errno));
+  return FAIL(is_shortage(errno) ? KERN_ERROR_MEMORY : KERN_ERROR_ARGUMENT, "it cannot be read: %s",
+              strerror(errno));
 }
 
 /* Mapping the file would save a copy, but would kill the process if someone cut the file meanwhile. */
 static kern_status read_whole(int fd, char **bytes, size_t *size) {
   struct stat file;
   if (fd < 0 || fstat(fd, &file) != 0) return fail_to_read();
-  if (!S_ISREG(file.st_mode)) return REFUSE("it is %s", S_ISDIR(file.st_mode) ? "a folder, not a .tflite file" : "not a regular file");
+  if (!S_ISREG(file.st_mode))
+    return REFUSE("it is %s", S_ISDIR(file.st_mode) ? "a folder, not a .tflite file" : "not a regular file");
   TRY(check_range("the model's size", (uint64_t)file.st_size, 0, KERN_MAX_MODEL_BYTES));
   *bytes = allocate(1, (size_t)file.st_size, "the model's file");
   if (*bytes == NULL) return KERN_ERROR_MEMORY;
@@ -84,7 +90,8 @@ static kern_status read_whole(int fd, char **bytes, size_t *size) {
   return KERN_OK;
 }
 
-kern_status kern_model_load(kern_context *ctx, const char *path, const kern_model_options *options, kern_model **model) {
+kern_status kern_model_load(kern_context *ctx, const char *path, const kern_model_options *options,
+                            kern_model **model) {
   REQUIRE_POINTER(path);
   char *bytes = NULL, cause[ERROR_BYTES];
   size_t size = 0;

@@ -24,13 +24,15 @@ kern_status describe_tensor(arena *memory, const tensor *t, kern_tensor_info *in
   size_t *dims = NULL;
   TRY(ARENA_NEW(memory, dims, t->shape.rank));
   memcpy(dims, t->shape.dims, t->shape.rank * sizeof *dims);
-  *info = (kern_tensor_info){"", (kern_type)t->type, t->shape.rank, dims, byte_count(t), (float)t->q.scale, t->q.zero_point};
+  *info = (kern_tensor_info){
+      "", (kern_type)t->type, t->shape.rank, dims, byte_count(t), (float)t->q.scale, t->q.zero_point};
   return KERN_OK;
 }
 
 static kern_status run_now(planner *p, const step_request *r) {
   p->folded_work += r->multiply_adds + r->other_work;
-  if (p->folded_work > MOST_FOLDED_WORK) return REFUSE("the model's constants take more than the limit of 2^30 operations to compute");
+  if (p->folded_work > MOST_FOLDED_WORK)
+    return REFUSE("the model's constants take more than the limit of 2^30 operations to compute");
   tensor *y = storage_of(r->y);
   void *contents = (void *)y->data;
   if (contents == NULL) TRY(make_constant(p->scratch, y, (void *)&contents));
@@ -41,7 +43,8 @@ static kern_status run_now(planner *p, const step_request *r) {
 
 static kern_status append(planner *p, const step_request *r) {
   kern_model *m = p->model;
-  if (m->step_count == MOST_STEPS) return REFUSE("the model takes more than the limit of %d steps", MOST_STEPS);
+  if (m->step_count == MOST_STEPS)
+    return REFUSE("the model takes more than the limit of %d steps", MOST_STEPS);
   struct {
     step step;
     kern_tensor_info input, output;
@@ -53,8 +56,11 @@ static kern_status append(planner *p, const step_request *r) {
   TRY(describe_tensor(&m->memory, r->y, &made->output));
   if (r->layer) made->layer = *r->layer;
   const char *name = r->name ? r->name : find_operator(operator_table, r->kernel->op)->name;
-  made->step = (step){.run = r->run, .details = memcpy(made->details, r->details, r->details_size), .owned = r->owned,
-                      .info = {name, r->kernel, &made->input, &made->output, r->multiply_adds, r->layer ? &made->layer : NULL},
+  made->step = (step){.run = r->run,
+                      .details = memcpy(made->details, r->details, r->details_size),
+                      .owned = r->owned,
+                      .info = {name, r->kernel, &made->input, &made->output, r->multiply_adds,
+                               r->layer ? &made->layer : NULL},
                       .tensors = {r->a, r->b, r->y}};
   *(p->last ? &p->last->next : &m->first) = &made->step;
   p->last = &made->step;

@@ -62,7 +62,9 @@ owned_operator owned_binding(binding *bound);
 /* For what a step's details point to. */
 static inline arena *step_memory(planner *p) { return p->is_folding ? p->scratch : &p->model->memory; }
 static inline threads *model_threads(const planner *p) { return &p->model->ctx->threads; }
-static inline kern_requantize_scheme model_scheme(const planner *p) { return p->is_exact ? KERN_REQUANTIZE_TFLITE : KERN_REQUANTIZE_FP32; }
+static inline kern_requantize_scheme model_scheme(const planner *p) {
+  return p->is_exact ? KERN_REQUANTIZE_TFLITE : KERN_REQUANTIZE_FP32;
+}
 
 /* Makes `t` another name for the bytes of `source`. */
 void share_storage(tensor *t, tensor *source);

@@ -19,20 +19,24 @@ static kern_status check_filled(const tensor *t) {
 static kern_status check_scale(const node *n, const tensor *t) {
   if (!(n->kind->flags & CALCULATES) || !is_quantized(t) || t->scale_count > 1) return KERN_OK;
   if (t->q.scale >= 1e-30 && t->q.scale <= 1e30) return KERN_OK;
-  return REFUSE("tensor \"%s\" is %s, so its scale must be from 1e-30 to 1e30, not %g", t->name, type_text(t->type), t->q.scale);
+  return REFUSE("tensor \"%s\" is %s, so its scale must be from 1e-30 to 1e30, not %g", t->name,
+                type_text(t->type), t->q.scale);
 }
 
 static kern_status check_inputs(const node *n) {
   const tensor *first = n->inputs[0];
-  if (first->type == TYPE_I32 && !(n->kind->flags & TAKES_INTEGERS)) return REFUSE("its input cannot be INT32");
+  if (first->type == TYPE_I32 && !(n->kind->flags & TAKES_INTEGERS))
+    return REFUSE("its input cannot be INT32");
   if (n->output->type != first->type && !(n->kind->flags & CHANGES_TYPE))
-    return REFUSE("its input is %s, but its output is %s", type_text(first->type), type_text(n->output->type));
+    return REFUSE("its input is %s, but its output is %s", type_text(first->type),
+                  type_text(n->output->type));
   for (size_t i = 0; i < n->input_count; i++) {
     const tensor *t = n->inputs[i];
     if (t == NULL) continue;
     TRY(check_filled(t));
     if (i >= n->kind->data_inputs) continue;
-    if (t->type != first->type) return REFUSE("its inputs are %s and %s", type_text(first->type), type_text(t->type));
+    if (t->type != first->type)
+      return REFUSE("its inputs are %s and %s", type_text(first->type), type_text(t->type));
     TRY(check_scale(n, t));
   }
   return check_scale(n, n->output);

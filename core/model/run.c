@@ -39,14 +39,19 @@ static kern_status check_edge(const kern_model *m, const buffers *b, bool is_inp
 
 static char *address_of(const location *place, const buffers *b) {
   switch (place->area) {
-  case IN_WORKSPACE: return b->workspace + place->offset;
-  case IN_INPUT: return (char *)b->inputs[place->index];
-  case IN_OUTPUT: return b->outputs[place->index];
-  default: return (char *)place->constant;
+  case IN_WORKSPACE:
+    return b->workspace + place->offset;
+  case IN_INPUT:
+    return (char *)b->inputs[place->index];
+  case IN_OUTPUT:
+    return b->outputs[place->index];
+  default:
+    return (char *)place->constant;
   }
 }
 
-static kern_status run_steps(const kern_model *m, size_t first, size_t end, const void *const *inputs, void *const *outputs, char *workspace) {
+static kern_status run_steps(const kern_model *m, size_t first, size_t end, const void *const *inputs,
+                             void *const *outputs, char *workspace) {
   if (m->input_count) REQUIRE_POINTER(inputs);
   REQUIRE_POINTER(outputs);
   if (m->workspace_size) REQUIRE_POINTER(workspace);
@@ -57,19 +62,23 @@ static kern_status run_steps(const kern_model *m, size_t first, size_t end, cons
   const float_state before = hide_invalid_operations();
   for (size_t i = first; i < end; i++) {
     const step *s = m->steps[i];
-    s->run(s->details, address_of(&s->places[OPERAND_A], &b), address_of(&s->places[OPERAND_B], &b), address_of(&s->places[OPERAND_Y], &b));
+    s->run(s->details, address_of(&s->places[OPERAND_A], &b), address_of(&s->places[OPERAND_B], &b),
+           address_of(&s->places[OPERAND_Y], &b));
   }
   stop_hiding_invalid_operations(&before);
   return KERN_OK;
 }
 
-kern_status kern_model_run(const kern_model *model, const void *const *inputs, void *const *outputs, void *workspace) {
+kern_status kern_model_run(const kern_model *model, const void *const *inputs, void *const *outputs,
+                           void *workspace) {
   REQUIRE_POINTER(model);
   return run_steps(model, 0, model->step_count, inputs, outputs, workspace);
 }
 
-kern_status kern_model_run_step(const kern_model *model, size_t index, const void *const *inputs, void *const *outputs, void *workspace) {
+kern_status kern_model_run_step(const kern_model *model, size_t index, const void *const *inputs,
+                                void *const *outputs, void *workspace) {
   REQUIRE_POINTER(model);
-  if (index >= model->step_count) return REFUSE("index is %zu; the model has %zu steps", index, model->step_count);
+  if (index >= model->step_count)
+    return REFUSE("index is %zu; the model has %zu steps", index, model->step_count);
   return run_steps(model, index, index + 1, inputs, outputs, workspace);
 }

@@ -3,8 +3,8 @@
 
 #include "model/kinds.h"
 
-/* Checks that each tensor is set once, before it is read, and that kern has all that the graph needs. Gives each node
- * its kind, and each tensor its producer and `is_known`. */
+/* Checks that each tensor is set once, before it is read, and that kern has all that the graph needs. Gives
+ * each node its kind, and each tensor its producer and `is_known`. */
 kern_status check_support(graph *g);
 
 /* Sets every shape, and replaces each node whose output is known with that constant. */

@@ -12,7 +12,8 @@ typedef struct {
 
 static void wish(wish_list *list, const char *what, const char *detail) {
   char item[160];
-  const size_t length = (size_t)snprintf(item, sizeof item, "; %.100s%s;", what, detail), used = strlen(list->text);
+  const size_t length = (size_t)snprintf(item, sizeof item, "; %.100s%s;", what, detail),
+               used = strlen(list->text);
   if (strstr(list->text, item)) return;
   if (used + length >= sizeof list->text)
     list->is_full = true;
@@ -23,7 +24,8 @@ static void wish(wish_list *list, const char *what, const char *detail) {
 static void check_tensor(const tensor *t, bool may_have_scales, wish_list *list) {
   if (t->lacking) wish(list, t->lacking, "");
   if (t->type == TYPE_I32 && !t->is_known && !t->lacking) wish(list, "INT32 or INT64 tensors that vary", "");
-  if (t->scale_count > 1 && !(may_have_scales && t->is_known)) wish(list, "a scale for each channel on anything but weights", "");
+  if (t->scale_count > 1 && !(may_have_scales && t->is_known))
+    wish(list, "a scale for each channel on anything but weights", "");
 }
 
 static void check_kind(const node *n, wish_list *list) {
@@ -35,11 +37,13 @@ static void check_kind(const node *n, wish_list *list) {
     return;
   }
   const tensor *x = n->inputs[0];
-  if (((k->flags & ONLY_CONSTANTS) && !n->output->is_known) || ((k->flags & ONLY_INTEGERS) && x->type != TYPE_I32))
+  if (((k->flags & ONLY_CONSTANTS) && !n->output->is_known) ||
+      ((k->flags & ONLY_INTEGERS) && x->type != TYPE_I32))
     wish(list, name.text, ", except on shapes");
   for (size_t i = k->data_inputs; i < n->input_count; i++)
     if (n->inputs[i] && !n->inputs[i]->is_known && !n->inputs[i]->lacking)
-      wish(list, name.text, k->flags & HAS_WEIGHTS ? " with weights that vary" : " with parameters that vary");
+      wish(list, name.text,
+           k->flags & HAS_WEIGHTS ? " with weights that vary" : " with parameters that vary");
   if (!(k->flags & HAS_WEIGHTS) || x->lacking || n->inputs[1]->lacking) return;
   const element_type weights = n->inputs[1]->type;
   if ((weights != x->type && !(x->type == TYPE_F32 && weights == TYPE_S8)) || n->output->type != x->type)
@@ -51,7 +55,8 @@ static kern_status check_operand_counts(const node *n) {
   if (n->input_count < k->least_inputs || n->input_count > k->most_inputs || n->output_count != 1)
     return REFUSE("it cannot have %zu inputs and %zu outputs", n->input_count, n->output_count);
   for (size_t i = 0; i < n->input_count; i++)
-    if (n->inputs[i] == NULL && (i < k->least_inputs || i < k->data_inputs)) return REFUSE("its input %zu is left out", i);
+    if (n->inputs[i] == NULL && (i < k->least_inputs || i < k->data_inputs))
+      return REFUSE("its input %zu is left out", i);
   return KERN_OK;
 }
 
@@ -67,9 +72,12 @@ static kern_status check_node(node *n, wish_list *list) {
       t->data = t;
     }
     if (!t->is_set && !t->lacking)
-      return REFUSE("it reads tensor \"%s\" before anything writes it; the graph has a cycle, or is out of order", t->name);
+      return REFUSE(
+          "it reads tensor \"%s\" before anything writes it; the graph has a cycle, or is out of order",
+          t->name);
     is_known &= t->is_known || n->code == OP_SHAPE;
-    check_tensor(t, n->kind == NULL || n->code == OP_DEQUANTIZE || (i == 1 && (n->kind->flags & HAS_WEIGHTS)), list);
+    check_tensor(t, n->kind == NULL || n->code == OP_DEQUANTIZE || (i == 1 && (n->kind->flags & HAS_WEIGHTS)),
+                 list);
   }
   for (size_t i = 0; i < n->output_count; i++) {
     tensor *t = n->outputs[i];
@@ -99,5 +107,6 @@ kern_status check_support(graph *g) {
     check_tensor(t, false, &list);
   }
   if (list.text[0] == '\0') return KERN_OK;
-  return FAIL(KERN_ERROR_UNSUPPORTED, "the model needs what kern lacks: %.*s%s", (int)strlen(list.text) - 3, list.text + 2, list.is_full ? "; and more" : "");
+  return FAIL(KERN_ERROR_UNSUPPORTED, "the model needs what kern lacks: %.*s%s", (int)strlen(list.text) - 3,
+              list.text + 2, list.is_full ? "; and more" : "");
 }

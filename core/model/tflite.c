@@ -17,7 +17,8 @@ typedef struct {
 } reader;
 
 /* An index of -1 stands for an input that is left out. */
-static kern_status read_tensor_list(const reader *r, flat_vector indices, bool allows_gaps, tensor ***list, size_t *count) {
+static kern_status read_tensor_list(const reader *r, flat_vector indices, bool allows_gaps, tensor ***list,
+                                    size_t *count) {
   TRY(ARENA_NEW(r->memory, *list, indices.count));
   *count = indices.count;
   for (size_t i = 0; i < indices.count; i++) {
@@ -32,12 +33,16 @@ static kern_status read_tensor_list(const reader *r, flat_vector indices, bool a
 
 static kern_status read_node(const reader *r, flat_table from, node *n) {
   const uint32_t index = (uint32_t)flat_integer(from, OPERATOR_CODE, 4, 0);
-  if (index >= r->codes.count) return REFUSE("operator %zu names operator code %u, but there are %zu", n->index, index, r->codes.count);
+  if (index >= r->codes.count)
+    return REFUSE("operator %zu names operator code %u, but there are %zu", n->index, index, r->codes.count);
   /* Old files have only the one-byte number, and some new ones only the other. */
   const flat_table code = flat_table_at(r->codes, index);
-  const int64_t small = flat_integer(code, CODE_SMALL_NUMBER, 1, 0), large = flat_integer(code, CODE_NUMBER, 4, 0);
+  const int64_t small = flat_integer(code, CODE_SMALL_NUMBER, 1, 0),
+                large = flat_integer(code, CODE_NUMBER, 4, 0);
   n->code = (int32_t)(small > large ? small : large);
-  if (n->code == OP_CUSTOM) TRY(tflite_read_text("the custom operator ", flat_list(code, CODE_CUSTOM_NAME, 1), r->memory, &n->lacking));
+  if (n->code == OP_CUSTOM)
+    TRY(tflite_read_text("the custom operator ", flat_list(code, CODE_CUSTOM_NAME, 1), r->memory,
+                         &n->lacking));
   TRY(read_tensor_list(r, flat_list(from, OPERATOR_INPUTS, 4), true, &n->inputs, &n->input_count));
   TRY(read_tensor_list(r, flat_list(from, OPERATOR_OUTPUTS, 4), false, &n->outputs, &n->output_count));
   n->output = n->output_count ? n->outputs[0] : NULL;
@@ -46,12 +51,16 @@ static kern_status read_node(const reader *r, flat_table from, node *n) {
 
 static kern_status read_graph(flat_table model, graph *g) {
   const int64_t version = flat_integer(model, MODEL_VERSION, 4, 0);
-  if (version != 3) return FAIL(KERN_ERROR_UNSUPPORTED, "the model has schema version %lld; kern reads version 3", (long long)version);
+  if (version != 3)
+    return FAIL(KERN_ERROR_UNSUPPORTED, "the model has schema version %lld; kern reads version 3",
+                (long long)version);
   const flat_vector subgraphs = flat_list(model, MODEL_SUBGRAPHS, 4);
   if (subgraphs.count == 0) return REFUSE("the model has no graph");
   const flat_table first = flat_table_at(subgraphs, 0);
-  const flat_vector tensors = flat_list(first, SUBGRAPH_TENSORS, 4), operators = flat_list(first, SUBGRAPH_OPERATORS, 4);
-  const flat_vector inputs = flat_list(first, SUBGRAPH_INPUTS, 4), outputs = flat_list(first, SUBGRAPH_OUTPUTS, 4);
+  const flat_vector tensors = flat_list(first, SUBGRAPH_TENSORS, 4),
+                    operators = flat_list(first, SUBGRAPH_OPERATORS, 4);
+  const flat_vector inputs = flat_list(first, SUBGRAPH_INPUTS, 4),
+                    outputs = flat_list(first, SUBGRAPH_OUTPUTS, 4);
   TRY(check_range("the number of tensors", tensors.count, 1, KERN_MAX_MODEL_TENSORS));
   TRY(check_range("the number of operators", operators.count, 0, KERN_MAX_MODEL_OPERATORS));
   TRY(check_range("the number of inputs", inputs.count, 0, KERN_MAX_MODEL_EDGES));
@@ -60,7 +69,8 @@ static kern_status read_graph(flat_table model, graph *g) {
   reader r = {&g->memory, flat_list(model, MODEL_CODES, 4), NULL, tensors.count};
   TRY(ARENA_NEW(r.memory, r.tensors, tensors.count));
   for (size_t i = 0; i < tensors.count; i++)
-    TRY(tflite_read_tensor(flat_table_at(tensors, i), flat_list(model, MODEL_BUFFERS, 4), r.memory, &r.tensors[i]));
+    TRY(tflite_read_tensor(flat_table_at(tensors, i), flat_list(model, MODEL_BUFFERS, 4), r.memory,
+                           &r.tensors[i]));
   TRY(read_tensor_list(&r, inputs, false, &g->inputs, &g->input_count));
   TRY(read_tensor_list(&r, outputs, false, &g->outputs, &g->output_count));
   TRY(ARENA_NEW(r.memory, g->nodes, operators.count));
@@ -73,10 +83,12 @@ static kern_status read_graph(flat_table model, graph *g) {
 }
 
 kern_status tflite_read(const void *bytes, size_t size, graph *g) {
-  if (__BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__) return FAIL(KERN_ERROR_UNSUPPORTED, "models need a little-endian CPU");
+  if (__BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__)
+    return FAIL(KERN_ERROR_UNSUPPORTED, "models need a little-endian CPU");
   TRY(tflite_check_format(bytes, size));
   flat_file file = {bytes, size, false, 0};
   const kern_status status = read_graph(flat_root(&file), g);
   if (!file.is_damaged) return status; /* after a bad offset, other complaints would mislead */
-  return REFUSE("the model is cut short or damaged: it has %zu bytes, but refers to byte %llu", size, (unsigned long long)file.wanted);
+  return REFUSE("the model is cut short or damaged: it has %zu bytes, but refers to byte %llu", size,
+                (unsigned long long)file.wanted);
 }

@@ -4,8 +4,8 @@
 #include "model/flatbuffer.h"
 #include "model/graph.h"
 
-/* Reads the first subgraph. Constants may point into `bytes`. What is sound but unsupported is no error here: it is
- * noted in the `lacking` of its node or tensor. */
+/* Reads the first subgraph. Constants may point into `bytes`. What is sound but unsupported is no error here:
+ * it is noted in the `lacking` of its node or tensor. */
 kern_status tflite_read(const void *bytes, size_t size, graph *g);
 
 /* Its parts. */

@@ -7,9 +7,11 @@ static bool has_text_at(const uint8_t *bytes, size_t size, size_t at, const char
   return size >= at + strlen(text) && memcmp(bytes + at, text, strlen(text)) == 0;
 }
 
-/* ONNX has no magic number. It starts with field 1 of a protocol buffer, a small version, and then a later field. */
+/* ONNX has no magic number. It starts with field 1 of a protocol buffer, a small version, and then a later
+ * field. */
 static bool looks_like_onnx(const uint8_t *bytes, size_t size) {
-  return size > 3 && bytes[0] == 0x08 && bytes[1] >= 3 && bytes[1] < 32 && bytes[2] >= 0x12 && bytes[2] <= 0x42;
+  return size > 3 && bytes[0] == 0x08 && bytes[1] >= 3 && bytes[1] < 32 && bytes[2] >= 0x12 &&
+         bytes[2] <= 0x42;
 }
 
 kern_status tflite_check_format(const uint8_t *bytes, size_t size) {

@@ -1,4 +1,5 @@
-/* An operator's options. Each function reads one of the schema's tables, whose fields it names by their numbers. */
+/* An operator's options. Each function reads one of the schema's tables, whose fields it names by their
+ * numbers. */
 #include "model/tflite.h"
 #include "model/tflite_names.h"
 
@@ -32,7 +33,8 @@ static void read_padding_and_strides(flat_table t, node *n) {
   read_pair(t, 1, 0, n->window.stride);
 }
 
-/* Depthwise options have a multiplier before the activation. LiteRT too goes by the weights' shape instead. */
+/* Depthwise options have a multiplier before the activation. LiteRT too goes by the weights' shape instead.
+ */
 static void read_convolution(flat_table t, node *n) {
   const unsigned activation = n->code == OP_CONV_2D ? 3 : 4;
   read_padding_and_strides(t, n);
@@ -86,7 +88,8 @@ static kern_status read_list(flat_table t, arena *memory, node *n) {
   const flat_vector list = flat_list(t, 0, 4);
   const int32_t *values = NULL;
   if (t.at == 0) return KERN_OK;
-  TRY(new_tensor(memory, &(tensor){.name = "options", .type = TYPE_I32}, (extents){1, {list.count}}, &n->list));
+  TRY(new_tensor(memory, &(tensor){.name = "options", .type = TYPE_I32}, (extents){1, {list.count}},
+                 &n->list));
   TRY(tflite_read_integers(list, memory, &values));
   n->list->data = values;
   return KERN_OK;
@@ -97,13 +100,28 @@ kern_status tflite_read_options(flat_table from, arena *memory, node *n) {
     int32_t code, table_type;
     void (*read)(flat_table t, node *n); /* NULL for a table that is one list */
   } readers[] = {
-      {OP_CONV_2D, 1, read_convolution}, {OP_DEPTHWISE_CONV_2D, 2, read_convolution}, {OP_AVERAGE_POOL_2D, 5, read_pool},
-      {OP_MAX_POOL_2D, 5, read_pool}, {OP_FULLY_CONNECTED, 8, read_fully_connected}, {OP_SOFTMAX, 9, read_factor},
-      {OP_CONCATENATION, 10, read_concatenation}, {OP_ADD, 11, read_binary}, {OP_RESIZE_BILINEAR, 15, read_resize},
-      {OP_RESHAPE, 17, NULL}, {OP_MUL, 21, read_binary}, {OP_GATHER, 23, read_gather}, {OP_MEAN, 27, read_reducer},
-      {OP_REDUCE_PROD, 27, read_reducer}, {OP_SUB, 28, read_binary}, {OP_DIV, 29, read_binary}, {OP_SQUEEZE, 30, NULL},
-      {OP_STRIDED_SLICE, 32, read_strided_slice}, {OP_PACK, 59, read_pack}, {OP_RESIZE_NEAREST_NEIGHBOR, 74, read_resize},
-      {OP_LEAKY_RELU, 75, read_factor}, {OP_DEPTH_TO_SPACE, 94, read_block},
+      {OP_CONV_2D, 1, read_convolution},
+      {OP_DEPTHWISE_CONV_2D, 2, read_convolution},
+      {OP_AVERAGE_POOL_2D, 5, read_pool},
+      {OP_MAX_POOL_2D, 5, read_pool},
+      {OP_FULLY_CONNECTED, 8, read_fully_connected},
+      {OP_SOFTMAX, 9, read_factor},
+      {OP_CONCATENATION, 10, read_concatenation},
+      {OP_ADD, 11, read_binary},
+      {OP_RESIZE_BILINEAR, 15, read_resize},
+      {OP_RESHAPE, 17, NULL},
+      {OP_MUL, 21, read_binary},
+      {OP_GATHER, 23, read_gather},
+      {OP_MEAN, 27, read_reducer},
+      {OP_REDUCE_PROD, 27, read_reducer},
+      {OP_SUB, 28, read_binary},
+      {OP_DIV, 29, read_binary},
+      {OP_SQUEEZE, 30, NULL},
+      {OP_STRIDED_SLICE, 32, read_strided_slice},
+      {OP_PACK, 59, read_pack},
+      {OP_RESIZE_NEAREST_NEIGHBOR, 74, read_resize},
+      {OP_LEAKY_RELU, 75, read_factor},
+      {OP_DEPTH_TO_SPACE, 94, read_block},
   };
   n->min = -INFINITY;
   n->max = INFINITY;
@@ -112,7 +130,8 @@ kern_status tflite_read_options(flat_table from, arena *memory, node *n) {
     if (readers[i].code != n->code) continue;
     const int32_t type = byte(from, OPERATOR_OPTIONS_TYPE);
     if (type != 0 && type != readers[i].table_type)
-      return REFUSE("operator %zu (%s) has the options of another operator", n->index, tflite_operator_name(n->code).text);
+      return REFUSE("operator %zu (%s) has the options of another operator", n->index,
+                    tflite_operator_name(n->code).text);
     const flat_table table = type ? options : (flat_table){from.file, 0};
     if (readers[i].read == NULL) return read_list(table, memory, n);
     readers[i].read(table, n);

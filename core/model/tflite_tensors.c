@@ -5,7 +5,16 @@
 #include <string.h>
 
 /* Fields of the schema's tables. */
-enum { TENSOR_SHAPE, TENSOR_TYPE, TENSOR_BUFFER, TENSOR_NAME, TENSOR_QUANTIZATION, TENSOR_IS_VARIABLE, TENSOR_SPARSITY, TENSOR_EXTERNAL_BUFFER = 10 };
+enum {
+  TENSOR_SHAPE,
+  TENSOR_TYPE,
+  TENSOR_BUFFER,
+  TENSOR_NAME,
+  TENSOR_QUANTIZATION,
+  TENSOR_IS_VARIABLE,
+  TENSOR_SPARSITY,
+  TENSOR_EXTERNAL_BUFFER = 10
+};
 enum { QUANTIZATION_SCALES = 2, QUANTIZATION_ZERO_POINTS, QUANTIZATION_DETAILS_TYPE, QUANTIZATION_AXIS = 6 };
 enum { BUFFER_DATA, BUFFER_OFFSET, BUFFER_SIZE };
 
@@ -44,9 +53,12 @@ static float widen_half(uint16_t half) {
 }
 
 static kern_status read_data(flat_vector stored, int32_t type, arena *memory, tensor *t) {
-  const size_t count = element_count(t), size = type == FILE_FLOAT16 ? 2 : type == FILE_INT64 ? 8 : element_size(t);
+  const size_t count = element_count(t), size = type == FILE_FLOAT16 ? 2
+                                                : type == FILE_INT64 ? 8
+                                                                     : element_size(t);
   if (stored.count < (uint64_t)count * size)
-    return REFUSE("tensor \"%s\" is %s %s, but its buffer has only %zu bytes", t->name, describe_shape(&t->shape).text, tflite_type_name(type).text, stored.count);
+    return REFUSE("tensor \"%s\" is %s %s, but its buffer has only %zu bytes", t->name,
+                  describe_shape(&t->shape).text, tflite_type_name(type).text, stored.count);
   const uint8_t *bytes = stored.file->bytes + stored.at;
   t->data = bytes;
   if (type == FILE_INT64) {
@@ -56,7 +68,8 @@ static kern_status read_data(flat_vector stored, int32_t type, arena *memory, te
   } else if (type == FILE_FLOAT16) {
     float *widened = NULL;
     TRY(make_constant(memory, t, (void *)&widened));
-    for (size_t i = 0; i < count; i++) widened[i] = widen_half((uint16_t)(bytes[2 * i] | bytes[2 * i + 1] << 8));
+    for (size_t i = 0; i < count; i++)
+      widened[i] = widen_half((uint16_t)(bytes[2 * i] | bytes[2 * i + 1] << 8));
   } else if ((uintptr_t)bytes % size != 0) {
     void *aligned = NULL;
     TRY(make_constant(memory, t, (void *)&aligned));
@@ -65,23 +78,30 @@ static kern_status read_data(flat_vector stored, int32_t type, arena *memory, te
   return KERN_OK;
 }
 
-/* Newer converters can put the bytes after the FlatBuffer. They then give an offset, which is 1 if there are none. */
+/* Newer converters can put the bytes after the FlatBuffer. They then give an offset, which is 1 if there are
+ * none. */
 static flat_vector bytes_of(flat_table buffer) {
-  const uint64_t offset = (uint64_t)flat_integer(buffer, BUFFER_OFFSET, 8, 0), size = (uint64_t)flat_integer(buffer, BUFFER_SIZE, 8, 0);
-  if (offset > 1 && flat_bytes(buffer.file, offset, size)) return (flat_vector){buffer.file, offset, (size_t)size, 1};
+  const uint64_t offset = (uint64_t)flat_integer(buffer, BUFFER_OFFSET, 8, 0),
+                 size = (uint64_t)flat_integer(buffer, BUFFER_SIZE, 8, 0);
+  if (offset > 1 && flat_bytes(buffer.file, offset, size))
+    return (flat_vector){buffer.file, offset, (size_t)size, 1};
   return flat_list(buffer, BUFFER_DATA, 1);
 }
 
 static kern_status read_quantization(flat_table from, arena *memory, tensor *t) {
-  const flat_vector scales = flat_list(from, QUANTIZATION_SCALES, 4), zero_points = flat_list(from, QUANTIZATION_ZERO_POINTS, 8);
-  if (flat_integer(from, QUANTIZATION_DETAILS_TYPE, 1, 0) != 0) t->lacking = "custom or blockwise quantization";
+  const flat_vector scales = flat_list(from, QUANTIZATION_SCALES, 4),
+                    zero_points = flat_list(from, QUANTIZATION_ZERO_POINTS, 8);
+  if (flat_integer(from, QUANTIZATION_DETAILS_TYPE, 1, 0) != 0)
+    t->lacking = "custom or blockwise quantization";
   if (scales.count == 0) return KERN_OK;
   if (zero_points.count != scales.count && zero_points.count != 1)
-    return REFUSE("tensor \"%s\" has %zu scales, but %zu zero points", t->name, scales.count, zero_points.count);
+    return REFUSE("tensor \"%s\" has %zu scales, but %zu zero points", t->name, scales.count,
+                  zero_points.count);
   t->scale_count = scales.count;
   t->scale_axis = to_dimension(flat_integer(from, QUANTIZATION_AXIS, 4, 0));
   if (scales.count > 1 && (t->scale_axis >= t->shape.rank || t->shape.dims[t->scale_axis] != scales.count))
-    return REFUSE("tensor \"%s\" is %s, but has %zu scales along axis %zu", t->name, describe_shape(&t->shape).text, scales.count, t->scale_axis);
+    return REFUSE("tensor \"%s\" is %s, but has %zu scales along axis %zu", t->name,
+                  describe_shape(&t->shape).text, scales.count, t->scale_axis);
   float *each_scale = NULL;
   int32_t *each_zero = NULL;
   TRY(ARENA_NEW(memory, each_scale, scales.count));
@@ -90,7 +110,8 @@ static kern_status read_quantization(flat_table from, arena *memory, tensor *t) 
   for (size_t i = 0; i < scales.count; i++) {
     const int64_t zero = flat_integer_at(zero_points, i % zero_points.count);
     if (zero < lowest || zero > lowest + UINT8_MAX)
-      return REFUSE("tensor \"%s\" has the zero point %lld, which is no %s", t->name, (long long)zero, type_text(t->type));
+      return REFUSE("tensor \"%s\" has the zero point %lld, which is no %s", t->name, (long long)zero,
+                    type_text(t->type));
     each_scale[i] = flat_float_at(scales, i);
     each_zero[i] = (int32_t)zero;
   }
@@ -112,17 +133,22 @@ static kern_status note_lacking_type(int32_t type, const char *use, arena *memor
 kern_status tflite_read_tensor(flat_table from, flat_vector buffers, arena *memory, tensor *t) {
   TRY(tflite_read_text("", flat_list(from, TENSOR_NAME, 1), memory, &t->name));
   const int32_t type = (int32_t)flat_integer(from, TENSOR_TYPE, 1, 0);
-  t->type = type == FILE_INT8 ? TYPE_S8 : type == FILE_UINT8 ? TYPE_U8 : type == FILE_INT32 || type == FILE_INT64 ? TYPE_I32 : TYPE_F32;
+  t->type = type == FILE_INT8                          ? TYPE_S8
+            : type == FILE_UINT8                       ? TYPE_U8
+            : type == FILE_INT32 || type == FILE_INT64 ? TYPE_I32
+                                                       : TYPE_F32;
   const uint32_t buffer = (uint32_t)flat_integer(from, TENSOR_BUFFER, 4, 0);
   if (buffer != 0 && buffer >= buffers.count)
     return REFUSE("tensor \"%s\" names buffer %u, but there are %zu", t->name, buffer, buffers.count);
-  const flat_vector stored = buffer ? bytes_of(flat_table_at(buffers, buffer)) : (flat_vector){from.file, 0, 0, 1};
+  const flat_vector stored =
+      buffer ? bytes_of(flat_table_at(buffers, buffer)) : (flat_vector){from.file, 0, 0, 1};
   t->is_set = t->is_known = stored.count > 0;
 
   if (flat_integer(from, TENSOR_IS_VARIABLE, 1, 0)) t->lacking = "tensors that keep state";
   if (flat_child(from, TENSOR_SPARSITY).at) t->lacking = "sparse tensors";
   if (flat_integer(from, TENSOR_EXTERNAL_BUFFER, 4, 0)) t->lacking = "weights in other files";
-  if (type == FILE_FLOAT16 && !t->is_known) return note_lacking_type(type, " for anything but weights", memory, t);
+  if (type == FILE_FLOAT16 && !t->is_known)
+    return note_lacking_type(type, " for anything but weights", memory, t);
   if ((type < 0 || type > FILE_INT64) && type != FILE_INT8) return note_lacking_type(type, "", memory, t);
   const flat_vector dims = flat_list(from, TENSOR_SHAPE, 4);
   if (dims.count > KERN_MAX_RANK) t->lacking = "tensors of more than 8 axes";

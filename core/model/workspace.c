@@ -1,11 +1,12 @@
-/* Places tensors. One in the workspace takes the lowest gap that fits, from the step that first writes it to the step
- * that last reads it. */
+/* Places tensors. One in the workspace takes the lowest gap that fits, from the step that first writes it to
+ * the step that last reads it. */
 #include "model/layers/copy.h"
 #include "model/stages.h"
 
 #include <string.h>
 
-/* Steps write straight into the caller's buffer, unless the output is an input, a constant or another output too. */
+/* Steps write straight into the caller's buffer, unless the output is an input, a constant or another output
+ * too. */
 static kern_status place_output(planner *p, tensor *output, size_t index) {
   tensor *t = storage_of(output);
   if (t->place.area != NOWHERE || t->data) {
@@ -23,7 +24,9 @@ static kern_status keep_constant(kern_model *m, tensor *t) {
   return KERN_OK;
 }
 
-static size_t room_for(const tensor *t) { return divide_up(byte_count(t), WORKSPACE_ALIGNMENT) * WORKSPACE_ALIGNMENT; }
+static size_t room_for(const tensor *t) {
+  return divide_up(byte_count(t), WORKSPACE_ALIGNMENT) * WORKSPACE_ALIGNMENT;
+}
 
 /* `live` is a list in the order of the offsets, from which this also drops the tensors that are done with. */
 static kern_status place_in_workspace(kern_model *m, tensor **live, size_t step_index, tensor *t) {
@@ -63,7 +66,8 @@ kern_status place_tensors(const graph *g, planner *p) {
       step *s = m->steps[index];
       if (s->tensors[i] == NULL) continue;
       tensor *t = storage_of(s->tensors[i]);
-      if (t->place.area == NOWHERE) TRY(t->data ? keep_constant(m, t) : place_in_workspace(m, &live, index, t));
+      if (t->place.area == NOWHERE)
+        TRY(t->data ? keep_constant(m, t) : place_in_workspace(m, &live, index, t));
       s->places[i] = t->place;
       s->tensors[i] = NULL;
     }

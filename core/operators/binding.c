@@ -22,8 +22,8 @@ static const void *append(char **end, const void *source, size_t bytes) {
 static void *copy_constants(const kern_shape *shape, const kern_constants *from) {
   const size_t bias_bytes = from->bias ? shape->output_channels * sizeof(int32_t) : 0;
   const size_t scale_bytes = from->scales ? shape->output_channels * sizeof(kern_scale) : 0;
-  kern_constants *copy =
-      allocate(1, sizeof *copy + bias_bytes + scale_bytes + (from->weights ? weight_bytes(shape) : 0), "the weights");
+  kern_constants *copy = allocate(
+      1, sizeof *copy + bias_bytes + scale_bytes + (from->weights ? weight_bytes(shape) : 0), "the weights");
   if (copy == NULL) return NULL;
   char *end = (char *)(copy + 1);
   copy->bias = append(&end, from->bias, bias_bytes);

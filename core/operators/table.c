@@ -25,7 +25,7 @@ const operator_info operator_table[] = {
     {OPERATOR(LOOKUP, "lookup", elementwise), Q8_TYPE, NOT_TUNED},
     {OPERATOR(QUANTIZE, "quantize", elementwise), Q8_TYPE, NOT_TUNED},
     {OPERATOR(DEQUANTIZE, "dequantize", elementwise), Q8_TYPE, NOT_TUNED},
-        {OPERATOR(MAX_POOL, "max_pool", pool), EVERY_TYPE, NOT_TUNED},
+    {OPERATOR(MAX_POOL, "max_pool", pool), EVERY_TYPE, NOT_TUNED},
     {OPERATOR(AVERAGE_POOL, "average_pool", pool), EVERY_TYPE, NOT_TUNED},
     {OPERATOR(MEAN, "mean", pool), Q8_TYPE, NOT_TUNED},
     {OPERATOR(RESIZE, "resize", resize), EVERY_TYPE, NOT_TUNED},

@@ -18,7 +18,8 @@ static totals gather(const kern_dwconv_args *a, size_t y, size_t x, size_t c) {
   totals t = {.max = -INFINITY};
   size_t bottom = 0, right = 0;
   const size_t left = clip(x * s->stride_width, s->kernel_width, a->pad_left, a->input_width, &right);
-  for (size_t row = clip(y * s->stride_height, s->kernel_height, a->pad_top, a->input_height, &bottom); row < bottom; row++)
+  for (size_t row = clip(y * s->stride_height, s->kernel_height, a->pad_top, a->input_height, &bottom);
+       row < bottom; row++)
     for (size_t column = left; column < right; column++, t.count++) {
       const size_t at = row * a->input_row_stride + column * a->input_pixel_stride + c;
       const int32_t byte = s->type == KERN_TYPE_F32 ? 0 : byte_at(a->input, at, s->type);
@@ -33,10 +34,13 @@ static totals gather(const kern_dwconv_args *a, size_t y, size_t x, size_t c) {
 static uint8_t result_q8(const kern_dwconv_args *a, totals t) {
   const kern_shape *s = a->shape;
   if (s->op == KERN_OPERATOR_MEAN)
-    return requantize_one(t.byte_sum - t.count * s->input_zero_point, ((const kern_constants *)a->constants)->scales, s);
+    return requantize_one(t.byte_sum - t.count * s->input_zero_point,
+                          ((const kern_constants *)a->constants)->scales, s);
   const int32_t half = t.byte_sum < 0 ? -(t.count / 2) : t.count / 2;
   // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): every window holds a pixel
-  return (uint8_t)clamp_integer(s->op == KERN_OPERATOR_MAX_POOL ? (int32_t)t.max : (t.byte_sum + half) / t.count, s->output_min, s->output_max);
+  return (uint8_t)clamp_integer(s->op == KERN_OPERATOR_MAX_POOL ? (int32_t)t.max
+                                                                : (t.byte_sum + half) / t.count,
+                                s->output_min, s->output_max);
 }
 
 static void pool(const kern_pool_args *args) {
@@ -48,12 +52,15 @@ static void pool(const kern_pool_args *args) {
         const totals t = gather(a, y, x, c);
         const size_t at = y * a->output_row_stride + x * a->output_pixel_stride + c;
         if (s->type == KERN_TYPE_F32)
-          ((float *)a->output)[at] = clamp_f32(s->op == KERN_OPERATOR_MAX_POOL ? t.max : t.sum / (float)t.count, s);
+          ((float *)a->output)[at] =
+              clamp_f32(s->op == KERN_OPERATOR_MAX_POOL ? t.max : t.sum / (float)t.count, s);
         else
           ((uint8_t *)a->output)[at] = result_q8(a, t);
       }
 }
 
-const kern_kernel scalar_max_pool = {sizeof(kern_kernel), "max_pool", KERN_OPERATOR_MAX_POOL, F32_TYPE | Q8_TYPES, .pool = pool};
-const kern_kernel scalar_average_pool = {sizeof(kern_kernel), "average_pool", KERN_OPERATOR_AVERAGE_POOL, F32_TYPE | Q8_TYPES, .pool = pool};
+const kern_kernel scalar_max_pool = {sizeof(kern_kernel), "max_pool", KERN_OPERATOR_MAX_POOL,
+                                     F32_TYPE | Q8_TYPES, .pool = pool};
+const kern_kernel scalar_average_pool = {sizeof(kern_kernel), "average_pool", KERN_OPERATOR_AVERAGE_POOL,
+                                         F32_TYPE | Q8_TYPES, .pool = pool};
 const kern_kernel scalar_mean = {sizeof(kern_kernel), "mean", KERN_OPERATOR_MEAN, Q8_TYPES, .pool = pool};

@@ -1,6 +1,8 @@
 #include "scalar/scalar.h"
 
-static float blend(float first, float second, float fraction) { return multiply_add(first, second - first, fraction); }
+static float blend(float first, float second, float fraction) {
+  return multiply_add(first, second - first, fraction);
+}
 
 static float value_at(const void *row, size_t index, kern_type type) {
   return type == KERN_TYPE_F32 ? ((const float *)row)[index] : (float)byte_at(row, index, type);
@@ -13,8 +15,10 @@ static void resize(const kern_resize_args *a) {
     for (size_t c = 0; c < channels; c++) {
       const size_t first = a->columns[x].first * channels + c, second = a->columns[x].second * channels + c;
       const float across = a->columns[x].fraction;
-      const float y = blend(blend(value_at(a->first_row, first, type), value_at(a->first_row, second, type), across),
-                            blend(value_at(a->second_row, first, type), value_at(a->second_row, second, type), across), a->fraction);
+      const float y =
+          blend(blend(value_at(a->first_row, first, type), value_at(a->first_row, second, type), across),
+                blend(value_at(a->second_row, first, type), value_at(a->second_row, second, type), across),
+                a->fraction);
       if (type == KERN_TYPE_F32)
         ((float *)a->output)[x * channels + c] = y;
       else
@@ -22,4 +26,5 @@ static void resize(const kern_resize_args *a) {
     }
 }
 
-const kern_kernel scalar_resize = {sizeof(kern_kernel), "resize", KERN_OPERATOR_RESIZE, F32_TYPE | Q8_TYPES, .resize = resize};
+const kern_kernel scalar_resize = {sizeof(kern_kernel), "resize", KERN_OPERATOR_RESIZE, F32_TYPE | Q8_TYPES,
+                                   .resize = resize};

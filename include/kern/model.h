@@ -43,9 +43,12 @@ typedef struct {
 typedef struct kern_model kern_model;
 
 /* KERN_ERROR_UNSUPPORTED: the file is sound, and kern_last_error() lists all that kern lacks for it.
- * KERN_ERROR_ARGUMENT: it is unreadable, damaged, of another format or past a limit. `options` may be NULL. */
-KERN_API kern_status kern_model_load(kern_context *ctx, const char *path, const kern_model_options *options, kern_model **model);
-KERN_API kern_status kern_model_load_bytes(kern_context *ctx, const void *bytes, size_t size, const kern_model_options *options, kern_model **model);
+ * KERN_ERROR_ARGUMENT: it is unreadable, damaged, of another format or past a limit. `options` may be NULL.
+ */
+KERN_API kern_status kern_model_load(kern_context *ctx, const char *path, const kern_model_options *options,
+                                     kern_model **model);
+KERN_API kern_status kern_model_load_bytes(kern_context *ctx, const void *bytes, size_t size,
+                                           const kern_model_options *options, kern_model **model);
 KERN_API void kern_model_destroy(kern_model *model);
 
 /* In the file's order; NULL past the last. An unknown batch is 1. Results live as long as the model. */
@@ -55,15 +58,16 @@ KERN_API const kern_tensor_info *kern_model_output(const kern_model *model, size
 /* In bytes. A workspace needs no alignment and no initial contents, and may be NULL if this is 0. */
 KERN_API size_t kern_model_workspace_size(const kern_model *model);
 
-/* Takes a pointer for each input and output. It allocates nothing, and leaves the inputs unchanged. An output or the
- * workspace must not overlap any other of the buffers. */
-KERN_API kern_status kern_model_run(const kern_model *model, const void *const *inputs, void *const *outputs, void *workspace);
+/* Takes a pointer for each input and output. It allocates nothing, and leaves the inputs unchanged. An output
+ * or the workspace must not overlap any other of the buffers. */
+KERN_API kern_status kern_model_run(const kern_model *model, const void *const *inputs, void *const *outputs,
+                                    void *workspace);
 
 /* ---- The plan, for tools that show, time or tune it. It may change from release to release. ---- */
 
 typedef struct {
-  const char *name;               /* such as "conv" or "copy" */
-  const kern_kernel_info *kernel; /* NULL if it only moves data */
+  const char *name;                       /* such as "conv" or "copy" */
+  const kern_kernel_info *kernel;         /* NULL if it only moves data */
   const kern_tensor_info *input, *output; /* without names. A fully connected layer's are one row of pixels */
   uint64_t multiply_adds;                 /* of a convolution; else 0 */
   const kern_conv_desc *layer; /* of a convolution of either kind, without what it points to; else NULL */
@@ -72,7 +76,8 @@ typedef struct {
 /* NULL past the last. */
 KERN_API const kern_step_info *kern_model_step(const kern_model *model, size_t index);
 /* Running every step in order, on the same buffers, is kern_model_run. */
-KERN_API kern_status kern_model_run_step(const kern_model *model, size_t index, const void *const *inputs, void *const *outputs, void *workspace);
+KERN_API kern_status kern_model_run_step(const kern_model *model, size_t index, const void *const *inputs,
+                                         void *const *outputs, void *workspace);
 
 #ifdef __cplusplus
 }

@@ -183,13 +183,14 @@ typedef struct {
   size_t a_stride, b_stride, output_stride; /* from row to row; an input's may be 0 */
 } kern_elementwise_args;
 
-/* Since 1.2. The shape has the channels as its input_channels, and a window without dilation. Each window has from 1 to
- * KERN_MAX_POOL_AREA pixels inside the input. Only those count, row by row and left to right. The clamp comes last.
+/* Since 1.2. The shape has the channels as its input_channels, and a window without dilation. Each window has
+ * from 1 to KERN_MAX_POOL_AREA pixels inside the input. Only those count, row by row and left to right. The
+ * clamp comes last.
  *
  *   MAX_POOL      the largest, ignoring NaN; -infinity if there is nothing else
- *   AVERAGE_POOL  their sum divided by their number; for S8 and U8 that of the bytes as they are, ties away from zero
- *   MEAN          S8 and U8 only: y = rescale(sum(a), 0), as for the elementwise operators. The constants have that one
- *                 scale, whose multiplier may be below 2^30 */
+ *   AVERAGE_POOL  their sum divided by their number; for S8 and U8 that of the bytes as they are, ties away
+ * from zero MEAN          S8 and U8 only: y = rescale(sum(a), 0), as for the elementwise operators. The
+ * constants have that one scale, whose multiplier may be below 2^30 */
 #define KERN_MAX_POOL_AREA (1 << 23)
 typedef struct {
   size_t struct_size;
@@ -202,8 +203,9 @@ typedef struct {
   float fraction; /* 0 to 1 */
 } kern_blend;
 
-/* Since 1.2. One row of a bilinear RESIZE, of dense pixels with the shape's input_channels. It blends along each of two
- * input rows and then between them, in floats with no fused multiply-add. S8 and U8 round that to nearest even. */
+/* Since 1.2. One row of a bilinear RESIZE, of dense pixels with the shape's input_channels. It blends along
+ * each of two input rows and then between them, in floats with no fused multiply-add. S8 and U8 round that to
+ * nearest even. */
 typedef struct {
   size_t struct_size;
   const kern_shape *shape;
@@ -266,7 +268,7 @@ typedef struct kern_kernel {
   /* Since 1.2: the functions of the later operators. */
   void (*conv)(const kern_conv_args *args);
   void (*elementwise)(const kern_elementwise_args *args); /* ADD to DEQUANTIZE */
-  void (*pool)(const kern_pool_args *args); /* MAX_POOL to MEAN */
+  void (*pool)(const kern_pool_args *args);               /* MAX_POOL to MEAN */
   void (*resize)(const kern_resize_args *args);
 } kern_kernel;
 

@@ -222,7 +222,7 @@ INLINE void find_interior(size_t inputs, size_t outputs, size_t pad, size_t stri
  * wide. */
 static void run_on_rows(layer *l, area all) {
   const kern_dwconv_args *a = &l->args->image;
-    area inner = {0};
+  area inner = {0};
   if (UNIT_TAPS == 1 && l->has_small_weights && a->input_pixel_stride == a->shape->input_channels) {
     const kern_shape *s = a->shape;
     find_interior(a->input_height, all.bottom, a->pad_top, s->stride_height, vertical_reach(s), 0, &inner.top,

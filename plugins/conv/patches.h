@@ -49,9 +49,10 @@ INLINE void stage_runs(char *to, size_t pitch, const element *from, size_t step,
 
 INLINE size_t pitch_for(const kern_dwconv_args *a, size_t length) {
   const size_t run = taps_per_run(a) * a->shape->input_channels, chunk = chunk_taps(run);
-    /* Beside the padding only a part of a run is copied, and that goes by the largest chunks. */
+  /* Beside the padding only a part of a run is copied, and that goes by the largest chunks. */
   const bool is_padded = a->shape->max_pad_height > 0 || a->shape->max_pad_width > 0;
-  const bool has_whole_chunks = is_padded ? a->shape->input_channels % chunk_taps(SIZE_MAX) == 0 : run % chunk == 0;
+  const bool has_whole_chunks =
+      is_padded ? a->shape->input_channels % chunk_taps(SIZE_MAX) == 0 : run % chunk == 0;
   const size_t spare = length == depth_of(a->shape) && has_whole_chunks ? 0 : chunk_taps(SIZE_MAX);
   const size_t pitch = divide_up((length + spare) * sizeof(staged), 16) * 16;
   return pitch + (pitch % 1024 ? 0 : CACHE_LINE); /* or a tile's patches would share their L1 sets */

@@ -68,7 +68,9 @@ INLINE staged staged_padding(const kern_shape *shape) { return (staged)staged_ze
 
 /* A first layer's runs are a few bytes long, and a whole vector for each would mostly straddle cache lines.
  */
-INLINE size_t chunk_taps(size_t run) { return sizeof(staged) == 2 ? Q_BLOCK : min_size(run <= 32 ? 16 : SIZE_MAX, SIMD_BYTES); }
+INLINE size_t chunk_taps(size_t run) {
+  return sizeof(staged) == 2 ? Q_BLOCK : min_size(run <= 32 ? 16 : SIZE_MAX, SIMD_BYTES);
+}
 
 INLINE void stage_chunk(staged *to, const element *from, size_t taps, const kern_shape *shape) {
   typedef uint8_t short_chunk __attribute__((vector_size(16)));

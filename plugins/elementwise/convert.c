@@ -32,8 +32,7 @@ INLINE void dequantize_some(const uint8_t *from, float *to, size_t count, vf32 s
     const __typeof__(coder) code = (coder);                                                                  \
     for (size_t row = 0; row < args->rows; row++) {                                                          \
       const from_type *from = (const from_type *)args->a + row * args->a_stride;                             \
-            __typeof__(to_type) *to =                                                                                          \
-          (__typeof__(to))args->output + row * args->output_stride;      \
+      __typeof__(to_type) *to = (__typeof__(to))args->output + row * args->output_stride;                    \
       size_t left = args->length;                                                                            \
       for (; left >= SIMD_BYTES; left -= SIMD_BYTES, from += SIMD_BYTES, to += SIMD_BYTES)                   \
         name##_some(from, to, SIMD_BYTES, scale, &code);                                                     \

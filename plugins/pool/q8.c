@@ -10,7 +10,9 @@ typedef struct {
   bool large_scale;
 } state;
 
-INLINE vf32 narrow(const state *s, const vi32 y[4]) { return (vf32)q_narrow(y[0], y[1], y[2], y[3], &s->bounds); }
+INLINE vf32 narrow(const state *s, const vi32 y[4]) {
+  return (vf32)q_narrow(y[0], y[1], y[2], y[3], &s->bounds);
+}
 
 INLINE vf32 largest(const void *given, pool_window w, size_t bytes) {
   const state *s = given;
@@ -33,10 +35,12 @@ INLINE void add_up(const state *s, pool_window w, size_t bytes, vi32 sums[4]) {
   });
 }
 
-/* No ISA divides integers in vectors. A float quotient that is made a little too small is right or one short. */
+/* No ISA divides integers in vectors. A float quotient that is made a little too small is right or one short.
+ */
 INLINE vi32 divide_rounded(vi32 sum, int32_t count) {
   const vi32 sign = sum < 0, dividend = (sum ^ sign) - sign + count / 2;
-  vi32 quotient = __builtin_convertvector(f_mul(q_to_floats(dividend), f_splat(0.9999f / (float)count)), vi32);
+  vi32 quotient =
+      __builtin_convertvector(f_mul(q_to_floats(dividend), f_splat(0.9999f / (float)count)), vi32);
   quotient -= dividend - quotient * count >= count;
   return (quotient ^ sign) - sign;
 }
@@ -60,7 +64,8 @@ INLINE vf32 rescaled_sum(const void *given, pool_window w, size_t bytes) {
 INLINE state state_of(const kern_pool_args *args) {
   kern_shape s = *args->image.shape;
   if (s.op != KERN_OPERATOR_MEAN) s.input_zero_point = s.output_zero_point = 0;
-  return (state){q_decoder_of(s.type, s.input_zero_point), q_bounds_of(&s), args->image.constants, s.rounding, s.large_scales};
+  return (state){q_decoder_of(s.type, s.input_zero_point), q_bounds_of(&s), args->image.constants, s.rounding,
+                 s.large_scales};
 }
 
 static size_t packed_size(const kern_shape *shape) { return (void)shape, sizeof(q_scale); }
@@ -69,12 +74,13 @@ static void pack(const kern_shape *shape, const kern_constants *constants, void 
   for (size_t lane = 0; lane < LANES; lane++) q_scale_set(packed, lane, constants->scales[0], shape);
 }
 
-#define Q8_POOL(name, id, function, ...) \
-  static void name##_run(const kern_pool_args *args) { \
-    const state s = state_of(args); \
-    for_each_window(args, 1, function, &s); \
-  } \
-  const kern_kernel name = {KERNEL(#name, id, RANK_GENERAL), .types = Q_TYPES, .pool = name##_run, __VA_ARGS__}
+#define Q8_POOL(name, id, function, ...)                                                                     \
+  static void name##_run(const kern_pool_args *args) {                                                       \
+    const state s = state_of(args);                                                                          \
+    for_each_window(args, 1, function, &s);                                                                  \
+  }                                                                                                          \
+  const kern_kernel name = {KERNEL(#name, id, RANK_GENERAL), .types = Q_TYPES, .pool = name##_run,           \
+                            __VA_ARGS__}
 
 Q8_POOL(max_pool_q8, MAX_POOL, largest, .pack = NULL);
 Q8_POOL(average_pool_q8, AVERAGE_POOL, average, .pack = NULL);

@@ -15,11 +15,11 @@ typedef struct {
 } pool_window;
 
 /* Runs the statement with `x` the first `bytes` of each pixel's vector. */
-#define FOR_EACH_PIXEL(w, bytes, ...) \
-  for (size_t row = 0; row < (w).rows; row++) \
-    for (size_t column = 0; column < (w).columns; column++) { \
-      const vf32 x = load_first((w).corner + row * (w).row_step + column * (w).pixel_step, bytes); \
-      __VA_ARGS__; \
+#define FOR_EACH_PIXEL(w, bytes, ...)                                                                        \
+  for (size_t row = 0; row < (w).rows; row++)                                                                \
+    for (size_t column = 0; column < (w).columns; column++) {                                                \
+      const vf32 x = load_first((w).corner + row * (w).row_step + column * (w).pixel_step, bytes);           \
+      __VA_ARGS__;                                                                                           \
     }
 
 /* How many inputs along one axis a window covers, and the first of them. */
@@ -30,7 +30,8 @@ INLINE size_t clip(size_t start, size_t taps, size_t pad, size_t inputs, size_t 
 
 typedef vf32 vector_function(const void *state, pool_window w, size_t bytes);
 
-INLINE void for_each_window(const kern_pool_args *args, size_t element, vector_function *pool_vector, const void *state) {
+INLINE void for_each_window(const kern_pool_args *args, size_t element, vector_function *pool_vector,
+                            const void *state) {
   const kern_dwconv_args a = args->image; /* copies, which stores cannot alias */
   const kern_shape s = *a.shape;
   const size_t bytes = s.input_channels * element, rest = bytes % SIMD_BYTES;

@@ -2,7 +2,9 @@
 #include "kernel.h"
 #include "simd/widening.h"
 
-INLINE vf32 blend(vf32 first, vf32 second, vf32 fraction) { return f_add(first, f_mul(f_sub(second, first), fraction)); }
+INLINE vf32 blend(vf32 first, vf32 second, vf32 fraction) {
+  return f_add(first, f_mul(f_sub(second, first), fraction));
+}
 
 /* The corners are the two pixels of the first row, and then those of the second. */
 INLINE vf32 blend_corners(const vf32 corners[4], vf32 across, vf32 down) {
@@ -15,7 +17,8 @@ typedef struct {
 } byte_coder;
 
 /* Without a coder, the elements are floats. */
-INLINE vf32 blend_vector(const char *const from[4], size_t at, size_t bytes, vf32 across, vf32 down, const byte_coder *coder) {
+INLINE vf32 blend_vector(const char *const from[4], size_t at, size_t bytes, vf32 across, vf32 down,
+                         const byte_coder *coder) {
   vf32 corners[4];
   UNROLLED (i, 4) corners[i] = load_first(from[i] + at, bytes);
   if (coder == NULL) return blend_corners(corners, across, down);
@@ -39,7 +42,8 @@ INLINE void resize_row(const kern_resize_args *args, size_t element, const byte_
     const char *const from[4] = {upper + first, upper + second, lower + first, lower + second};
     const vf32 across = f_splat(a.columns[x].fraction);
     size_t at = 0;
-    for (; at < bytes - rest; at += SIMD_BYTES) store_first(to + at, SIMD_BYTES, blend_vector(from, at, SIMD_BYTES, across, down, coder));
+    for (; at < bytes - rest; at += SIMD_BYTES)
+      store_first(to + at, SIMD_BYTES, blend_vector(from, at, SIMD_BYTES, across, down, coder));
     if (rest) store_first(to + at, rest, blend_vector(from, at, rest, across, down, coder));
   }
 }
@@ -50,8 +54,12 @@ static void run(const kern_resize_args *args) {
   if (type == KERN_TYPE_F32)
     resize_row(args, sizeof(float), NULL);
   else
-    resize_row(args, 1, &(byte_coder){q_decoder_of(type, 0), q_bounds_of(&(kern_shape){.type = type, .output_min = lowest, .output_max = lowest + UINT8_MAX})});
+    resize_row(args, 1,
+               &(byte_coder){q_decoder_of(type, 0),
+                             q_bounds_of(&(kern_shape){
+                                 .type = type, .output_min = lowest, .output_max = lowest + UINT8_MAX})});
 }
 
-const kern_kernel resize = {KERNEL("resize", RESIZE, RANK_GENERAL), .types = KERN_TYPE_BIT(KERN_TYPE_F32) | Q_TYPES,
+const kern_kernel resize = {KERNEL("resize", RESIZE, RANK_GENERAL),
+                            .types = KERN_TYPE_BIT(KERN_TYPE_F32) | Q_TYPES,
                             .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS, .resize = run};

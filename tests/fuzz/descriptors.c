@@ -87,7 +87,7 @@ static bool is_runnable(problem p) {
   instance_destroy(&made);
   EXPECT(status == KERN_OK || (status == KERN_ERROR_ARGUMENT && kern_last_error()[0]));
   const double pixel = weights + (double)d->input_pixel_stride + (double)d->output_pixel_stride + 1;
-  return status == KERN_OK && p.n > 0 &&
+  return status == KERN_OK && p.n > 0 && height > 0 &&
          ((double)height * (double)width + (double)p.height * (double)p.width) * pixel < 100000;
 }
 

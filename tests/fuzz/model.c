@@ -8,8 +8,10 @@ static bool is_quick(const kern_model *model) {
   const kern_step_info *step = NULL;
   for (size_t i = 0; kern_model_input(model, i); i++) work += (double)kern_model_input(model, i)->bytes;
   for (size_t i = 0; (step = kern_model_step(model, i)) != NULL; i++) {
-    const bool is_pool = step->kernel && step->kernel->op >= KERN_OPERATOR_MAX_POOL && step->kernel->op <= KERN_OPERATOR_MEAN;
-    work += (double)step->multiply_adds + (double)step->output->bytes * (is_pool ? 1 + (double)step->input->bytes / 256 : 1);
+    const bool is_pool =
+        step->kernel && step->kernel->op >= KERN_OPERATOR_MAX_POOL && step->kernel->op <= KERN_OPERATOR_MEAN;
+    work += (double)step->multiply_adds +
+            (double)step->output->bytes * (is_pool ? 1 + (double)step->input->bytes / 256 : 1);
   }
   return work < 2e6;
 }

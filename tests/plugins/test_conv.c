@@ -22,12 +22,12 @@ TEST(every_tile_is_right_at_every_edge) {
 /* Patches then have no room to spare, unless padding cuts their rows. Narrow images always take patches. */
 TEST(kernel_rows_that_are_whole_vectors_are_right) {
   FOR_EACH_TYPE(type)
-    for (size_t inputs = 2; inputs <= (is_quick_run() ? 8 : 64); inputs *= 2)
-      for (uint32_t i = 0; i < 6; i++) {
-        problem p = layer(type, 4, i % 3 ? 13 : 4, inputs, 6, i % 2 ? 4 : 2, 1);
-        if (i % 3 == 2) p.layer.pad_top = p.layer.pad_left = p.layer.pad_bottom = p.layer.pad_right = 0;
-        right_on_every_isa(p);
-      }
+  for (size_t inputs = 2; inputs <= (is_quick_run() ? 8 : 64); inputs *= 2)
+    for (uint32_t i = 0; i < 6; i++) {
+      problem p = layer(type, 4, i % 3 ? 13 : 4, inputs, 6, i % 2 ? 4 : 2, 1);
+      if (i % 3 == 2) p.layer.pad_top = p.layer.pad_left = p.layer.pad_bottom = p.layer.pad_right = 0;
+      right_on_every_isa(p);
+    }
 }
 
 /* A wide image is read in place but for its edges, or staged in several parts. */
@@ -77,7 +77,7 @@ TEST(sums_of_the_most_extreme_bytes_are_exact) {
   }
 }
 
-RUN_TESTS(CASE(every_tile_is_right_at_every_edge), CASE(kernel_rows_that_are_whole_vectors_are_right), CASE(first_layers_are_right),
-          CASE(a_depth_too_great_for_the_stack_is_added_in_parts),
+RUN_TESTS(CASE(every_tile_is_right_at_every_edge), CASE(kernel_rows_that_are_whole_vectors_are_right),
+          CASE(first_layers_are_right), CASE(a_depth_too_great_for_the_stack_is_added_in_parts),
           CASE(a_residual_in_the_output_is_right_in_large_layers),
           CASE(sums_of_the_most_extreme_bytes_are_exact))

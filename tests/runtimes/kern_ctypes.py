@@ -74,7 +74,12 @@ KERN.kern_model_workspace_size.restype = ctypes.c_size_t
 
 
 def listed(function, owner):
-    return [item[0] for item in itertools.takewhile(bool, (function(owner, ctypes.c_size_t(i)) for i in itertools.count()))]
+    return [
+        item[0]
+        for item in itertools.takewhile(
+            bool, (function(owner, ctypes.c_size_t(i)) for i in itertools.count())
+        )
+    ]
 
 
 def make_context(isa=None, threads=1):
@@ -89,8 +94,13 @@ class RefusedError(Exception):
 
 class Model:
     def __init__(self, content, exact=False, ctx=None):
-        self.handle, options = ctypes.c_void_p(), (ctypes.c_size_t * 2)(2 * ctypes.sizeof(ctypes.c_size_t), exact)
-        status = KERN.kern_model_load_bytes(ctx, content, ctypes.c_size_t(len(content)), options, ctypes.byref(self.handle))
+        self.handle, options = (
+            ctypes.c_void_p(),
+            (ctypes.c_size_t * 2)(2 * ctypes.sizeof(ctypes.c_size_t), exact),
+        )
+        status = KERN.kern_model_load_bytes(
+            ctx, content, ctypes.c_size_t(len(content)), options, ctypes.byref(self.handle)
+        )
         if status:
             raise RefusedError(status, KERN.kern_last_error().decode())
         self.steps = [name.decode() for name in listed(KERN.kern_model_step, self.handle)]
@@ -100,7 +110,9 @@ class Model:
 
     def run(self, inputs):
         types = (np.float32, np.int8, np.uint8)
-        outputs = [np.empty(t.shape[: t.rank], types[t.type]) for t in listed(KERN.kern_model_output, self.handle)]
+        outputs = [
+            np.empty(t.shape[: t.rank], types[t.type]) for t in listed(KERN.kern_model_output, self.handle)
+        ]
         workspace = np.full(KERN.kern_model_workspace_size(self.handle), 0xFF, np.uint8)
         lists = [(ctypes.c_void_p * len(arrays))(*map(pointer, arrays)) for arrays in (inputs, outputs)]
         assert KERN.kern_model_run(self.handle, *lists, pointer(workspace)) == 0, KERN.kern_last_error()

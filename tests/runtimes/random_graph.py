@@ -67,7 +67,11 @@ class Graph:
         """Returns the taps, the output's shape and the options."""
         padding, sides, fields, taps = self.pick(SAME, VALID), [], {}, []
         for side, letter in zip(x.shape[1:3], "HW", strict=True):
-            count, stride, dilation = self.pick(1, 2, 3, 3, 5), self.pick(1, 1, 2, 3), self.pick(1, 1, 2) if dilates else 1
+            count, stride, dilation = (
+                self.pick(1, 2, 3, 3, 5),
+                self.pick(1, 1, 2, 3),
+                self.pick(1, 1, 2) if dilates else 1,
+            )
             if padding == VALID and (count - 1) * dilation >= side:
                 count = 1
             sides.append((side - 1 - padding * (count - 1) * dilation) // stride + 1)
@@ -83,10 +87,14 @@ class Graph:
         if self.is_float:
             return self.w.constant(self.values(shape) * np.float32(size)), self.constant((outputs,))
         per_channel = self.dtype == np.int8 and self.pick(True, True, False)
-        scales = (0.012 * size * self.random.uniform(0.5, 1.5, outputs if per_channel else 1)).astype(np.float32)
+        scales = (0.012 * size * self.random.uniform(0.5, 1.5, outputs if per_channel else 1)).astype(
+            np.float32
+        )
         zero = 0 if self.dtype == np.int8 else self.between(110, 150)
         bias = self.random.integers(-2000, 2000, outputs, np.int32)
-        return self.w.constant(self.values(shape), scales, zero, axis), self.w.constant(bias, scales * x.scale)
+        return self.w.constant(self.values(shape), scales, zero, axis), self.w.constant(
+            bias, scales * x.scale
+        )
 
     # ---- The layers. Each takes an image. ----
 
@@ -100,7 +108,9 @@ class Graph:
         multiplier = self.pick(1, 1, 2, 3)
         taps, shape, fields = self.window(x, x.shape[3] * multiplier, True)
         weights = self.weights(x, (1, *taps, shape[3]), 3)
-        self.add("DEPTHWISE_CONV_2D", [x, *weights], shape, "DepthwiseConv2D", depthMultiplier=multiplier, **fields)
+        self.add(
+            "DEPTHWISE_CONV_2D", [x, *weights], shape, "DepthwiseConv2D", depthMultiplier=multiplier, **fields
+        )
 
     def padded_conv(self, x):
         amounts = [[0, 0], *self.random.integers(0, 3, (2, 2)).tolist(), [0, self.pick(0, 0, 2)]]
@@ -115,16 +125,31 @@ class Graph:
         inputs = [x, self.integers(block), self.integers(margins)]
         y = self.move("SPACE_TO_BATCH_ND", inputs, (batch, small[0] + 2, small[1] + 2, c))
         fields = {"padding": VALID, "strideW": 1, "strideH": 1, "depthMultiplier": 1}
-        y = self.add("DEPTHWISE_CONV_2D", [y, *self.weights(y, (1, 3, 3, c), 3)], (batch, *small, c), "DepthwiseConv2D", **fields)
+        y = self.add(
+            "DEPTHWISE_CONV_2D",
+            [y, *self.weights(y, (1, 3, 3, c), 3)],
+            (batch, *small, c),
+            "DepthwiseConv2D",
+            **fields,
+        )
         y = self.pick(lambda: y, lambda: self.add("RELU", [y], y.shape))()
-        self.move("BATCH_TO_SPACE_ND", [y, self.integers(block), self.integers([[0, e] for e in extra])], x.shape)
+        self.move(
+            "BATCH_TO_SPACE_ND", [y, self.integers(block), self.integers([[0, e] for e in extra])], x.shape
+        )
 
     def fully_connected(self, x):
         keeps, outputs = self.pick(False, True), self.between(1, 21)
         depth = x.shape[3] * (1 if keeps else x.shape[2])
         weights, bias = self.weights(x, (outputs, depth), 0)
         shape = (*x.shape[:3], outputs) if keeps else (x.shape[0] * x.shape[1], outputs)
-        self.add("FULLY_CONNECTED", [x, weights, self.pick(bias, None)], shape, "FullyConnected", keepNumDims=keeps, **self.activation())
+        self.add(
+            "FULLY_CONNECTED",
+            [x, weights, self.pick(bias, None)],
+            shape,
+            "FullyConnected",
+            keepNumDims=keeps,
+            **self.activation(),
+        )
 
     def broadcast_partner(self, x):
         fitting = [t for t in self.images if all(a in (b, 1) for a, b in zip(t.shape, x.shape, strict=True))]
@@ -154,7 +179,15 @@ class Graph:
         self.add("TANH", [x], x.shape, scale=self.fixed_scale(1 / 128, 0), is_exact=False)
 
     def softmax(self, x):
-        self.add("SOFTMAX", [x], x.shape, "Softmax", self.fixed_scale(1 / 256, -128), is_exact=False, beta=self.pick(1.0, 0.7))
+        self.add(
+            "SOFTMAX",
+            [x],
+            x.shape,
+            "Softmax",
+            self.fixed_scale(1 / 256, -128),
+            is_exact=False,
+            beta=self.pick(1.0, 0.7),
+        )
 
     def convert(self, x):
         other = self.pick(np.int8, np.uint8)
@@ -172,14 +205,31 @@ class Graph:
             self.move(name, [x], shape, "Pool2D", filterHeight=taps[0], filterWidth=taps[1], **fields)
 
     def mean(self, x):
-        axes, keeps = self.pick([1, 2], [2, 1], [-1], [1, 3], [0, 2], [0, 1, 2, 3], [2]), self.pick(True, False)
+        axes, keeps = (
+            self.pick([1, 2], [2, 1], [-1], [1, 3], [0, 2], [0, 1, 2, 3], [2]),
+            self.pick(True, False),
+        )
         shape = np.zeros(x.shape).mean(tuple(axes), keepdims=keeps).shape
-        self.add("MEAN", [x, self.integers(axes)], shape, "Reducer", self.pick(None, (x.scale, x.zero_point)), keepDims=keeps)
+        self.add(
+            "MEAN",
+            [x, self.integers(axes)],
+            shape,
+            "Reducer",
+            self.pick(None, (x.scale, x.zero_point)),
+            keepDims=keeps,
+        )
 
     def resize(self, x):
-        for name, options in (("RESIZE_BILINEAR", "ResizeBilinear"), ("RESIZE_NEAREST_NEIGHBOR", "ResizeNearestNeighbor")):
+        for name, options in (
+            ("RESIZE_BILINEAR", "ResizeBilinear"),
+            ("RESIZE_NEAREST_NEIGHBOR", "ResizeNearestNeighbor"),
+        ):
             size, corners = [self.between(1, 2 * n + 3) for n in x.shape[1:3]], self.between(0, 2)
-            fields = {"alignCorners": corners == 1, "halfPixelCenters": corners == 2, "is_exact": "NEAREST" in name}
+            fields = {
+                "alignCorners": corners == 1,
+                "halfPixelCenters": corners == 2,
+                "is_exact": "NEAREST" in name,
+            }
             self.move(name, [x, self.integers(size)], (x.shape[0], *size, x.shape[3]), options, **fields)
 
     def pad(self, x, amounts=None):
@@ -218,23 +268,39 @@ class Graph:
             elif kind != "range":
                 for mask in ["shrinkAxisMask"] if kind == "one" else ["beginMask", "endMask"]:
                     masks[mask] |= bit
-            indices.append(... if n is None else {"range": slice(begin, end, step), "open": slice(None, None, step), "one": begin}[kind])
+            indices.append(
+                ...
+                if n is None
+                else {"range": slice(begin, end, step), "open": slice(None, None, step), "one": begin}[kind]
+            )
         if not skipped and self.pick(0, 0, 1):
             masks["newAxisMask"] = 1 << len(entries)
             entries.append((0, 1, 1))
             indices.append(None)
         constants = [self.integers(column) for column in zip(*entries, strict=True)]
-        self.move("STRIDED_SLICE", [x, *constants], np.zeros(x.shape)[tuple(indices)].shape, "StridedSlice", **masks)
+        self.move(
+            "STRIDED_SLICE", [x, *constants], np.zeros(x.shape)[tuple(indices)].shape, "StridedSlice", **masks
+        )
 
     def slice_and_pack(self, x):
         begin = [self.between(0, n - 1) for n in x.shape]
-        y = self.move("SLICE", [x, self.integers(begin), self.integers([1, -1, -1, 1])], (1, *np.subtract(x.shape, begin)[1:3], 1))
+        y = self.move(
+            "SLICE",
+            [x, self.integers(begin), self.integers([1, -1, -1, 1])],
+            (1, *np.subtract(x.shape, begin)[1:3], 1),
+        )
         self.move("PACK", [y, y], (*y.shape[:2], 2, *y.shape[2:]), "Pack", valuesCount=2, axis=2)
 
     def depth_to_space(self, x):
         block = self.between(2, 3)
         n, h, w, c = self.pad(x, [[0, 0]] * 3 + [[0, -x.shape[3] % block**2]]).shape
-        self.move("DEPTH_TO_SPACE", [self.made[-1]], (n, h * block, w * block, c // block**2), "DepthToSpace", blockSize=block)
+        self.move(
+            "DEPTH_TO_SPACE",
+            [self.made[-1]],
+            (n, h * block, w * block, c // block**2),
+            "DepthToSpace",
+            blockSize=block,
+        )
 
     def reshape(self, x):
         n, h, w, c = x.shape
@@ -250,17 +316,53 @@ class Graph:
             return self.w.operator(name, inputs, self.w.tensor(shape, dtype), options, **fields)
 
         dims, number = op("SHAPE", [x], (4,), "Shape", outType=2), self.integers
-        batch = op("STRIDED_SLICE", [dims, number([0]), number([1]), number([1])], (), "StridedSlice", shrinkAxisMask=1)
+        batch = op(
+            "STRIDED_SLICE",
+            [dims, number([0]), number([1]), number([1])],
+            (),
+            "StridedSlice",
+            shrinkAxisMask=1,
+        )
         height, width = (op("GATHER", [dims, number(i)], (), "Gather") for i in (1, 2))
         rest = op("REDUCE_PROD", [dims, number([0])], (), "Reducer")
         rest = op("FLOOR_DIV", [op("DIV", [rest, op("MUL", [height, width], (), "Mul")], (), "Div"), batch])
         height = op("FLOOR_MOD", [op("SUB", [height, number(1000)], (), "Sub"), number(1000)])
-        width = op("MINIMUM", [op("MAXIMUM", [op("ADD", [width, number(0)], (), "Add"), number(0)]), number(1000)])
+        width = op(
+            "MINIMUM", [op("MAXIMUM", [op("ADD", [width, number(0)], (), "Add"), number(0)]), number(1000)]
+        )
         width = op("CAST", [op("CAST", [width], dtype=np.float32)])
-        self.move("RESHAPE", [x, op("PACK", [batch, width, height, rest], (4,), "Pack", valuesCount=4)], (n, w, h, c))
+        self.move(
+            "RESHAPE",
+            [x, op("PACK", [batch, width, height, rest], (4,), "Pack", valuesCount=4)],
+            (n, w, h, c),
+        )
 
-    LAYERS = (conv, depthwise, padded_conv, dilated_conv, fully_connected, binary, prelu, relu, leaky_relu, curve, softmax, convert, pool, mean,
-              resize, pad, concatenate, transpose, tile, strided_slice, slice_and_pack, depth_to_space, reshape, computed_reshape)
+    LAYERS = (
+        conv,
+        depthwise,
+        padded_conv,
+        dilated_conv,
+        fully_connected,
+        binary,
+        prelu,
+        relu,
+        leaky_relu,
+        curve,
+        softmax,
+        convert,
+        pool,
+        mean,
+        resize,
+        pad,
+        concatenate,
+        transpose,
+        tile,
+        strided_slice,
+        slice_and_pack,
+        depth_to_space,
+        reshape,
+        computed_reshape,
+    )
 
     def finish(self):
         """Returns the file and its outputs: what nothing reads, and a few tensors that are read too."""
@@ -271,8 +373,16 @@ class Graph:
         """Returns a file whose output is all the unread tensors, as floats in a row."""
         rows = []
         for t in [t for t in self.made if t.index in self.unread]:
-            real = t if t.dtype == np.float32 else self.w.operator("DEQUANTIZE", [t], self.w.tensor(t.shape, np.float32))
-            rows.append(self.w.operator("RESHAPE", [real, self.integers([-1])], self.w.tensor([np.prod(t.shape)], np.float32)))
+            real = (
+                t
+                if t.dtype == np.float32
+                else self.w.operator("DEQUANTIZE", [t], self.w.tensor(t.shape, np.float32))
+            )
+            rows.append(
+                self.w.operator(
+                    "RESHAPE", [real, self.integers([-1])], self.w.tensor([np.prod(t.shape)], np.float32)
+                )
+            )
         output = self.w.tensor([sum(row.shape[0] for row in rows)], np.float32)
         return self.w.finish(self.inputs, [self.w.operator("CONCATENATION", rows, output, "Concatenation")])
 

@@ -10,7 +10,9 @@ from random_graph import Graph, random_graph
 from tflite_writer import run_in_litert
 
 MODELS = Path(__file__).parents[3] / "shared/models"
-CONTEXTS = [make_context(p.name) for p in listed(KERN.kern_plugin_at, None) if not p.skipped] + [make_context(threads=2)]
+CONTEXTS = [make_context(p.name) for p in listed(KERN.kern_plugin_at, None) if not p.skipped] + [
+    make_context(threads=2)
+]
 FIRST_SEED, CASES = int(os.environ.get("KERN_TEST_SEED", "0")), int(os.environ.get("KERN_TEST_CASES", "400"))
 
 
@@ -24,12 +26,20 @@ class ModelTest(unittest.TestCase):
         inputs = [graph.values(t.shape) for t in graph.inputs]
         theirs, by_default = run_in_litert(content, inputs, True), Model(content).run(inputs)
         for ctx in CONTEXTS:
-            for tensor, ours, expected in zip(outputs, Model(content, True, ctx).run(inputs), theirs, strict=True):
+            for tensor, ours, expected in zip(
+                outputs, Model(content, True, ctx).run(inputs), theirs, strict=True
+            ):
                 name = f"{label}, {graph.names[graph.made.index(tensor)]} among {graph.names}"
                 self.assertEqual((ours.shape, ours.dtype), (expected.shape, expected.dtype), name)
-                allowed = 1e-4 * max(1, np.abs(expected).max()) if ours.dtype == np.float32 else tensor.index in graph.loose
+                allowed = (
+                    1e-4 * max(1, np.abs(expected).max())
+                    if ours.dtype == np.float32
+                    else tensor.index in graph.loose
+                )
                 self.assertLessEqual(distance(ours, expected), allowed, name)
-            for ours, usual in zip([] if graph.is_float else Model(content, False, ctx).run(inputs), by_default, strict=False):
+            for ours, usual in zip(
+                [] if graph.is_float else Model(content, False, ctx).run(inputs), by_default, strict=False
+            ):
                 np.testing.assert_array_equal(ours, usual, label)
         return [distance(a, b) for a, b in zip(by_default, theirs, strict=True) if a.dtype != np.float32]
 
@@ -42,7 +52,15 @@ class ModelTest(unittest.TestCase):
 
     def test_layers_that_are_large_enough_for_threads(self):
         for dtype in ("float32", "int8"):
-            for layer in (Graph.binary, Graph.prelu, Graph.relu, Graph.convert, Graph.pool, Graph.resize, Graph.mean):
+            for layer in (
+                Graph.binary,
+                Graph.prelu,
+                Graph.relu,
+                Graph.convert,
+                Graph.pool,
+                Graph.resize,
+                Graph.mean,
+            ):
                 graph = Graph(3, dtype)
                 graph.input((2, 191, 173, 67))
                 layer(graph, graph.inputs[0])
@@ -62,7 +80,12 @@ class ModelTest(unittest.TestCase):
         graph = Graph(1, "float32")
         graph.input((1, 1, 1, 9))
         weights, scales = graph.random.integers(-127, 128, (5, 9), np.int8), np.float32([1, 2, 3, 4, 5]) / 100
-        graph.add("FULLY_CONNECTED", [graph.inputs[0], graph.w.constant(weights, scales), None], (1, 5), "FullyConnected")
+        graph.add(
+            "FULLY_CONNECTED",
+            [graph.inputs[0], graph.w.constant(weights, scales), None],
+            (1, 5),
+            "FullyConnected",
+        )
         x = graph.values((1, 1, 1, 9))
         np.testing.assert_allclose(Model(graph.finish()[0]).run([x])[0], x[0, 0] @ weights.T * scales, 1e-5)
 
@@ -83,7 +106,11 @@ class ModelTest(unittest.TestCase):
         for folder in sorted([*MODELS.glob("*8"), MODELS / "keras-forms-dynamic"]):
             content, x = (folder / "model.tflite").read_bytes(), np.load(folder / "input.npy")
             expected = np.load(folder / "output0.npy")
-            theirs = 3 if folder.name == "person-detect-s8" else distance(run_in_litert(content, [x], False)[0], expected)  # which LiteRT refuses
+            theirs = (
+                3
+                if folder.name == "person-detect-s8"
+                else distance(run_in_litert(content, [x], False)[0], expected)
+            )  # which LiteRT refuses
             ours = distance(Model(content).run([x])[0], expected)
             print(f"{folder.name}: kern is {ours:.3g} off, and LiteRT {theirs:.3g}")
             self.assertLessEqual(ours, 2 * theirs, folder.name)

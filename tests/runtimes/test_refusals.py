@@ -37,17 +37,40 @@ class RefusalTest(unittest.TestCase):
         g.add("ADD", [x, g.constant((3,))], x.shape, "Add")
         g.w.graph.tensors[-2].sparsity = schema.SparsityParametersT()
         g.add("ADD", [x, g.w.constant(np.int8([1, 2, 3]), [1, 2, 3])], x.shape, "Add")
-        self.refused(UNSUPPORTED, "GELU", "TRANSPOSE_CONV", "number 163", "custom operator My?Layer", "TANH as a fused", "DIV, except on shapes",
-                     "CONV_2D with weights that vary", "INT16", "sparse", "a scale for each channel")
+        self.refused(
+            UNSUPPORTED,
+            "GELU",
+            "TRANSPOSE_CONV",
+            "number 163",
+            "custom operator My?Layer",
+            "TANH as a fused",
+            "DIV, except on shapes",
+            "CONV_2D with weights that vary",
+            "INT16",
+            "sparse",
+            "a scale for each channel",
+        )
 
     def test_shapes_that_do_not_fit(self):
         ones = {"strideW": 1, "strideH": 1}
         cases = (
             ("ADD", lambda g: [g.constant((2,))], "Add", {}, "1x4x4x3 and 2, cannot be broadcast"),
             ("CONV_2D", lambda g: [g.constant((2, 1, 1, 2))], "Conv2D", ones, "do not fit its input"),
-            ("CONV_2D", lambda g: [g.constant((2, 5, 1, 3))], "Conv2D", ones | {"padding": 1}, "reaches over 5"),
+            (
+                "CONV_2D",
+                lambda g: [g.constant((2, 5, 1, 3))],
+                "Conv2D",
+                ones | {"padding": 1},
+                "reaches over 5",
+            ),
             ("CONV_2D", lambda g: [g.constant((2, 1, 1, 3))], "Conv2D", {}, "its stride is 0"),
-            ("CONV_2D", lambda g: [g.constant((2, 1, 1, 3)), g.integers([1])], "Conv2D", ones, "its bias is 1 INT32"),
+            (
+                "CONV_2D",
+                lambda g: [g.constant((2, 1, 1, 3)), g.integers([1])],
+                "Conv2D",
+                ones,
+                "its bias is 1 INT32",
+            ),
             ("CONV_2D", lambda g: [g.constant((2, 1, 1, 3))], "Add", {}, "options of another operator"),
             ("RESHAPE", lambda g: [g.integers([5, -1])], None, {}, "cannot turn 1x4x4x3 into 5x9"),
             ("TRANSPOSE", lambda g: [g.integers([0, 1, 1, 3])], None, {}, "axis 1 twice"),

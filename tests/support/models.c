@@ -25,7 +25,8 @@ kern_model *load_model(const char *folder, kern_context *ctx, size_t flags) {
 void read_npy(const char *folder, const char *name, const kern_tensor_info *t, void *data) {
   size_t size = 0;
   char *bytes = read_from(folder, name, &size), complaint[512];
-  if (!npy_read(bytes, size, t, data, complaint, sizeof complaint)) FAIL_TEST("%s/%s: %s", folder, name, complaint);
+  if (!npy_read(bytes, size, t, data, complaint, sizeof complaint))
+    FAIL_TEST("%s/%s: %s", folder, name, complaint);
   free(bytes);
 }
 
@@ -37,5 +38,6 @@ model_buffers *buffers_with_input(const char *folder, const kern_model *model) {
 }
 
 void assert_same_outputs(const model_buffers *a, const model_buffers *b) {
-  for (size_t i = 0; i < a->output_count; i++) assert_memory_equal(a->outputs[i], b->outputs[i], kern_model_output(a->model, i)->bytes);
+  for (size_t i = 0; i < a->output_count; i++)
+    assert_memory_equal(a->outputs[i], b->outputs[i], kern_model_output(a->model, i)->bytes);
 }

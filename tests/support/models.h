@@ -1,4 +1,5 @@
-/* Models with an input and LiteRT's results for it: the small ones in the tree, and the trained ones beside it. */
+/* Models with an input and LiteRT's results for it: the small ones in the tree, and the trained ones beside
+ * it. */
 #pragma once
 
 #include "support/support.h"

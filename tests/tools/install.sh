@@ -38,6 +38,7 @@ expect '^0 500 2000 1500 / 0 1500 5000 3000$' examples/build/window
 expect '^0 126 128 130 255$' examples/build/requantize
 expect '^4 4 6 6$' examples/build/dwconv
 expect '^12 6 / 16 8$' examples/build/conv
+expect '^60 bytes in' examples/build/model "$source_folder/tests/core/model/fixtures/every-layer-s8/model.tflite"
 expect '^13 26$' examples/build/pointwise
 expect '^56x56, centre 9$' examples/build/layer
 eval "flags=($(PKG_CONFIG_PATH=$libdir/pkgconfig pkg-config --cflags --libs kern))"

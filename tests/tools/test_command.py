@@ -1,4 +1,4 @@
-"""The kern command, as a user runs it. $KERN_BUILD is the build folder."""
+"""The kern command, as a user runs it."""
 
 import json
 import os
@@ -9,26 +9,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-BUILD = Path(os.environ["KERN_BUILD"])
-FIXTURES = BUILD / "tests/fixtures"
-QUICK = ("--min-time", "0")
-
-
-def kern(*arguments, status=0, command=BUILD / "bin/kern", **environment):
-    result = subprocess.run(
-        [command, *arguments],
-        capture_output=True,
-        text=True,
-        errors="replace",
-        env=os.environ | environment,
-        check=False,
-    )
-    assert result.returncode == status, result
-    return result.stdout + result.stderr
-
-
-def benchmarks(*arguments):
-    return json.loads(kern("bench", *arguments, *QUICK, "--json"))["benchmarks"]
+from command import BUILD, FIXTURES, QUICK, benchmarks, kern
 
 
 class CommandTest(unittest.TestCase):

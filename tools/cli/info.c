@@ -170,7 +170,7 @@ static void print_json(kern_context *ctx, const choice *choices, size_t count) {
 }
 
 int command_info(const settings *s) {
-    if (s->model) return command_info_on_model(s);
+  if (s->model) return command_info_on_model(s);
   if (s->shape.channels) return command_info_on_layer(s);
   kern_context *ctx = open_context(&s->context, NULL);
   choice choices[MAX_CHOICES];

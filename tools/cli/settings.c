@@ -25,7 +25,7 @@ typedef enum {
   JSON,
   KERNEL,
   THREADS,
-    MODEL,
+  MODEL,
   EXACT,
   LABELS,
   TOP,
@@ -75,11 +75,12 @@ static const struct {
     [KERNEL] = {"kernel", "GLOB", "check model mobilenet " OPERATORS,
                 "only these kernels; also `all` or `default`"},
     [THREADS] = {"threads", "N", "run info tune model mobilenet threads " OPERATORS, "a count, or `auto`"},
-        [MODEL] = {"model", "FILE", "info tune", "show this model's plan, or tune its layers"},
+    [MODEL] = {"model", "FILE", "info tune", "show this model's plan, or tune its layers"},
     [EXACT] = {"exact", NULL, "run info model tune", "give the bits of LiteRT's reference kernels"},
     [LABELS] = {"labels", "FILE", "run", "the names of the classes, one to a line"},
     [TOP] = {"top", "N", "run", "how many classes to print (5)"},
-    [RANGE] = {"range", "BLACK,WHITE", "run", "a picture's values (-1,1; or all that a quantized input holds)"},
+    [RANGE] = {"range", "BLACK,WHITE", "run",
+               "a picture's values (-1,1; or all that a quantized input holds)"},
     [SET] = {"set", "NAME", "dwconv conv tune",
              "layers: mobilenet, large, other, sweep or scaling; for conv first, narrow or resnet"},
     [TYPE] = {"type", "TYPE", "dwconv conv pointwise requantize " LAYER_COMMANDS, "f32, s8 or u8"},
@@ -203,7 +204,7 @@ static void apply(settings *s, option_id id) {
     s->context.threads =
         strcmp(optarg, "auto") ? (size_t)read_number(id, 1, KERN_MAX_THREADS) : kern_cpu()->usable_cores;
     break;
-    case MODEL:
+  case MODEL:
     s->model = optarg;
     break;
   case EXACT:
@@ -329,8 +330,9 @@ static void check_combination(const settings *s, const bool *given) {
   if (bench && s->size[0] > 1 && strcmp(s->operand, "window") != 0)
     usage_error("--size has rows, but %s takes one run of elements", s->operand);
   if (given[MULTIPLIER] && given[OUTPUTS]) usage_error("give --multiplier or --outputs, not both");
-    if (given[SET] + given[SHAPE] + given[MODEL] > 1) usage_error("give --set or --shape or --model, not both");
-  if (given[MODEL] && (given[TYPE] || given[SCHEME])) usage_error("--type and --scheme do not apply to a model, which has its own");
+  if (given[SET] + given[SHAPE] + given[MODEL] > 1) usage_error("give --set or --shape or --model, not both");
+  if (given[MODEL] && (given[TYPE] || given[SCHEME]))
+    usage_error("--type and --scheme do not apply to a model, which has its own");
   if (given[EXACT] && s->model == NULL) usage_error("--exact needs --model");
 }
 
@@ -353,7 +355,8 @@ settings settings_parse(int argc, char **argv) {
                 .scheme = -1,
                 .shift = -1,
 
-                .top = 5, .min_time = 0.1,
+                .top = 5,
+                .min_time = 0.1,
                 .timeout = 10,
                 .seed = (uint64_t)time(NULL)};
   enum { FIRST_ID = 256 };
@@ -369,8 +372,8 @@ settings settings_parse(int argc, char **argv) {
     given[found - FIRST_ID] = true;
     apply(&s, (option_id)(found - FIRST_ID));
   }
-    read_operands(&s, argv + optind);
-check_combination(&s, given);
+  read_operands(&s, argv + optind);
+  check_combination(&s, given);
   for (size_t i = TAPS; i < OUTPUTS; i++) s.has_window |= given[i];
   return s;
 }

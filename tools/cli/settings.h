@@ -25,7 +25,7 @@ typedef struct {
   kern_type type;
   int scheme, shift; /* -1: not given */
   uint64_t seed;
-    double min_time, timeout;
+  double min_time, timeout;
 
   const char *model, *labels;
   char *const *inputs; /* files */

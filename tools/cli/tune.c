@@ -97,7 +97,7 @@ static void tune_all(const settings *s, const problem *layers, size_t count, FIL
     fprintf(text, "%s %s\n", key.text, t.names[best]);
     printf("%-36s %-42s %.2fx the default\n", key.text, t.names[best], gain_of(&t, best));
   }
-    fputs("end\n", text);
+  fputs("end\n", text);
   free(done);
   context_cache_destroy(&contexts);
 }
@@ -139,7 +139,7 @@ int command_tune(const settings *given) {
   size_t count = 0;
   problem *layers = layers_to_tune(&s, &count);
 
-char *text = NULL;
+  char *text = NULL;
   size_t size = 0;
   FILE *stream = open_memstream(&text, &size);
   if (stream) tune_all(&s, layers, count, stream);

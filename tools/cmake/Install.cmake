@@ -23,7 +23,7 @@ install(FILES ${PROJECT_BINARY_DIR}/kern.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR DEB TGZ)
   set(CPACK_PACKAGE_CONTACT "The kern maintainers" CACHE STRING "The packages' maintainer")
-  set(CPACK_PACKAGE_DESCRIPTION "Depthwise and dense convolution, maximum, windowing and requantization,
+  set(CPACK_PACKAGE_DESCRIPTION "Convolutional .tflite models, convolution, maximum, windowing and requantization,
 with a stable C ABI and a plugin for each instruction set.")
   set(CPACK_STRIP_FILES ON)
   set(CPACK_SOURCE_GENERATOR TGZ)

@@ -37,7 +37,9 @@ kern_status model_buffers_run(const model_buffers *b) {
   return kern_model_run(b->model, (const void *const *)b->inputs, b->outputs, b->workspace);
 }
 
-size_t tensor_elements(const kern_tensor_info *t) { return t->bytes / (t->type == KERN_TYPE_F32 ? sizeof(float) : 1); }
+size_t tensor_elements(const kern_tensor_info *t) {
+  return t->bytes / (t->type == KERN_TYPE_F32 ? sizeof(float) : 1);
+}
 
 double tensor_distance(const kern_tensor_info *t, const void *actual, const void *expected) {
   double distance = 0, largest = 0;
@@ -51,6 +53,7 @@ double tensor_distance(const kern_tensor_info *t, const void *actual, const void
 
 dims_text describe_dims(const size_t *dims, size_t rank) {
   dims_text d = {"scalar"};
-  for (size_t i = 0, at = 0; i < rank; i++) at += (size_t)snprintf(d.text + at, sizeof d.text - at, "%s%zu", i ? "x" : "", dims[i]);
+  for (size_t i = 0, at = 0; i < rank; i++)
+    at += (size_t)snprintf(d.text + at, sizeof d.text - at, "%s%zu", i ? "x" : "", dims[i]);
   return d;
 }

@@ -19,7 +19,8 @@ void model_buffers_fill_inputs(const model_buffers *b, rng *r);
 kern_status model_buffers_run(const model_buffers *b);
 
 size_t tensor_elements(const kern_tensor_info *t);
-/* How far apart two tensors are at most: in steps, or for floats as a share of the second one's largest value. */
+/* How far apart two tensors are at most: in steps, or for floats as a share of the second one's largest
+ * value. */
 double tensor_distance(const kern_tensor_info *t, const void *actual, const void *expected);
 
 typedef struct {

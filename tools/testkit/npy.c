@@ -8,7 +8,8 @@
 #include <string.h>
 
 static const char magic[] = "\x93NUMPY";
-static const char *const type_codes[] = {[KERN_TYPE_F32] = "<f4", [KERN_TYPE_S8] = "|i1", [KERN_TYPE_U8] = "|u1"};
+static const char *const type_codes[] = {
+    [KERN_TYPE_F32] = "<f4", [KERN_TYPE_S8] = "|i1", [KERN_TYPE_U8] = "|u1"};
 static const char *const type_words[] = {"float32", "int8", "uint8"};
 
 typedef struct {
@@ -17,14 +18,17 @@ typedef struct {
   size_t rank, dims[KERN_MAX_RANK], data_at;
 } header;
 
-bool npy_has_magic(const void *bytes, size_t size) { return size >= strlen(magic) && memcmp(bytes, magic, strlen(magic)) == 0; }
+bool npy_has_magic(const void *bytes, size_t size) {
+  return size >= strlen(magic) && memcmp(bytes, magic, strlen(magic)) == 0;
+}
 
 static const char *value_of(const char *text, const char *key) {
   const char *found = strstr(text, key);
   return found ? found + strlen(key) + strspn(found + strlen(key), "'\": (") : "";
 }
 
-/* After the magic come a version, the header's length in two bytes or from version 2 in four, and a Python dict. */
+/* After the magic come a version, the header's length in two bytes or from version 2 in four, and a Python
+ * dict. */
 static bool read_header(const uint8_t *bytes, size_t size, header *h) {
   if (!npy_has_magic(bytes, size) || size < 12) return false;
   const size_t start = bytes[6] == 1 ? 10 : 12, length = bytes[8] | (size_t)bytes[9] << 8;
@@ -33,7 +37,8 @@ static bool read_header(const uint8_t *bytes, size_t size, header *h) {
   snprintf(text, sizeof text, "%.*s", (int)length, (const char *)bytes + start);
   *h = (header){.is_transposed = *value_of(text, "fortran_order") == 'T', .data_at = start + length};
   char *at = (char *)value_of(text, "shape");
-  for (; isdigit((unsigned char)*at) && h->rank < KERN_MAX_RANK; at += strspn(at, ", L")) h->dims[h->rank++] = strtoul(at, &at, 10);
+  for (; isdigit((unsigned char)*at) && h->rank < KERN_MAX_RANK; at += strspn(at, ", L"))
+    h->dims[h->rank++] = strtoul(at, &at, 10);
   return *at == ')' && sscanf(value_of(text, "descr"), "%7[<>|=a-zA-Z0-9]", h->type) == 1;
 }
 
@@ -48,7 +53,8 @@ static bool has_shape_of(const header *h, const kern_tensor_info *t) {
 
 static size_t place_in_file(const header *h, size_t index) {
   size_t place = 0;
-  for (size_t i = h->rank; h->is_transposed && i-- > 0; index /= h->dims[i]) place = place * h->dims[i] + index % h->dims[i];
+  for (size_t i = h->rank; h->is_transposed && i-- > 0; index /= h->dims[i])
+    place = place * h->dims[i] + index % h->dims[i];
   return h->is_transposed ? place : index;
 }
 
@@ -57,10 +63,12 @@ void store_real(const kern_tensor_info *t, void *data, size_t index, double valu
   if (t->type == KERN_TYPE_F32)
     ((float *)data)[index] = (float)value;
   else
-    ((uint8_t *)data)[index] = (uint8_t)(int)fmax(lowest, fmin(round(value / (t->scale > 0 ? t->scale : 1)) + t->zero_point, lowest + UINT8_MAX));
+    ((uint8_t *)data)[index] = (uint8_t)(int)fmax(
+        lowest, fmin(round(value / (t->scale > 0 ? t->scale : 1)) + t->zero_point, lowest + UINT8_MAX));
 }
 
-static void read_element(const uint8_t *from, size_t size, const kern_tensor_info *t, void *data, size_t index) {
+static void read_element(const uint8_t *from, size_t size, const kern_tensor_info *t, void *data,
+                         size_t index) {
   union {
     float narrow;
     double wide;
@@ -74,13 +82,19 @@ static void read_element(const uint8_t *from, size_t size, const kern_tensor_inf
 
 #define COMPLAIN(...) (snprintf(complaint, capacity, __VA_ARGS__), false)
 
-bool npy_read(const void *bytes, size_t size, const kern_tensor_info *t, void *data, char *complaint, size_t capacity) {
+bool npy_read(const void *bytes, size_t size, const kern_tensor_info *t, void *data, char *complaint,
+              size_t capacity) {
   header h;
   if (!read_header(bytes, size, &h)) return COMPLAIN("its .npy header is damaged");
-  const size_t element = strcmp(h.type, "<f8") == 0 ? 8 : strcmp(h.type, "<f4") == 0 ? 4 : strcmp(h.type + 1, type_codes[t->type] + 1) == 0 && t->type != KERN_TYPE_F32;
-  if (element == 0) return COMPLAIN("its elements are \"%s\", but the model takes %s", h.type, type_words[t->type]);
+  const size_t element = strcmp(h.type, "<f8") == 0 ? 8
+                         : strcmp(h.type, "<f4") == 0
+                             ? 4
+                             : strcmp(h.type + 1, type_codes[t->type] + 1) == 0 && t->type != KERN_TYPE_F32;
+  if (element == 0)
+    return COMPLAIN("its elements are \"%s\", but the model takes %s", h.type, type_words[t->type]);
   if (!has_shape_of(&h, t))
-    return COMPLAIN("its shape is %s, but the model takes %s", describe_dims(h.dims, h.rank).text, describe_dims(t->shape, t->rank).text);
+    return COMPLAIN("its shape is %s, but the model takes %s", describe_dims(h.dims, h.rank).text,
+                    describe_dims(t->shape, t->rank).text);
   if ((size - h.data_at) / element < tensor_elements(t)) return COMPLAIN("it is cut short");
   for (size_t i = 0; i < tensor_elements(t); i++)
     read_element((const uint8_t *)bytes + h.data_at + place_in_file(&h, i) * element, element, t, data, i);
@@ -90,8 +104,10 @@ bool npy_read(const void *bytes, size_t size, const kern_tensor_info *t, void *d
 void npy_write(FILE *to, const kern_tensor_info *t, const void *data) {
   enum { HEADER_BYTES = 246 }; /* with the 10 before it, a multiple of 64 */
   char text[HEADER_BYTES];
-  int used = snprintf(text, sizeof text, "{'descr': '%s', 'fortran_order': False, 'shape': (", type_codes[t->type]);
-  for (size_t i = 0; i < t->rank; i++) used += snprintf(text + used, sizeof text - (size_t)used, "%zu, ", t->shape[i]);
+  int used =
+      snprintf(text, sizeof text, "{'descr': '%s', 'fortran_order': False, 'shape': (", type_codes[t->type]);
+  for (size_t i = 0; i < t->rank; i++)
+    used += snprintf(text + used, sizeof text - (size_t)used, "%zu, ", t->shape[i]);
   fprintf(to, "%s%c%c%c%c%s%-*s\n", magic, 1, 0, HEADER_BYTES, 0, text, HEADER_BYTES - used - 1, ")}");
   fwrite(data, 1, t->bytes, to);
 }

@@ -5,9 +5,10 @@
 #include <stdio.h>
 
 bool npy_has_magic(const void *bytes, size_t size);
-/* Fills a tensor from a file's bytes. The shapes must agree but for axes of size 1. Floats of either width are quantized
- * if the tensor is. On failure it explains why in `complaint`. */
-bool npy_read(const void *bytes, size_t size, const kern_tensor_info *t, void *data, char *complaint, size_t capacity);
+/* Fills a tensor from a file's bytes. The shapes must agree but for axes of size 1. Floats of either width
+ * are quantized if the tensor is. On failure it explains why in `complaint`. */
+bool npy_read(const void *bytes, size_t size, const kern_tensor_info *t, void *data, char *complaint,
+              size_t capacity);
 void npy_write(FILE *to, const kern_tensor_info *t, const void *data);
 
 /* Stores a real value in a tensor's type and scale. */

@@ -1,5 +1,5 @@
-/* ADD, SUB, MUL and PRELU. The kernels can repeat a row of an input but not an element, so an input that is broadcast
- * along the last axis is first spread out. */
+/* ADD, SUB, MUL and PRELU. The kernels can repeat a row of an input but not an element, so an input that is
+ * broadcast along the last axis is first spread out. */
 #include "model/layers/copy.h"
 #include "model/layers/elementwise.h"
 #include "model/layers/layers.h"
@@ -11,7 +11,9 @@ static size_t dim_under(const extents *input, size_t rank, size_t axis) {
 }
 
 size_t broadcast_stride(const extents *input, const extents *output, size_t axis) {
-  return dim_under(input, output->rank, axis) == 1 ? 0 : (size_t)stride_of(input, axis + input->rank - output->rank);
+  return dim_under(input, output->rank, axis) == 1
+             ? 0
+             : (size_t)stride_of(input, axis + input->rank - output->rank);
 }
 
 kern_status infer_binary(node *n) {
@@ -20,14 +22,15 @@ kern_status infer_binary(node *n) {
   for (size_t i = 0; i < shape.rank; i++) {
     const size_t first = dim_under(a, shape.rank, i), second = dim_under(b, shape.rank, i);
     if (first != second && first != 1 && second != 1)
-      return REFUSE("its inputs, %s and %s, cannot be broadcast together", describe_shape(a).text, describe_shape(b).text);
+      return REFUSE("its inputs, %s and %s, cannot be broadcast together", describe_shape(a).text,
+                    describe_shape(b).text);
     shape.dims[i] = first == 1 ? second : first;
   }
   return set_shape(n->output, shape);
 }
 
-/* Makes the input as large as the output along the last axes. A constant is spread now, and far enough for a row to
- * fill some vectors. */
+/* Makes the input as large as the output along the last axes. A constant is spread now, and far enough for a
+ * row to fill some vectors. */
 static kern_status spread(planner *p, const extents *output, tensor **input) {
   enum { GOOD_ROW = 64 };
   tensor *given = *input;
@@ -50,12 +53,14 @@ static kern_status spread(planner *p, const extents *output, tensor **input) {
 static row_layout lay_out_rows(const extents *a, const extents *b, const extents *y) {
   row_layout r = {.length = 1, .axes = {{.count = 1}}};
   for (size_t i = y->rank; i-- > 0;) {
-    const size_t count = y->dims[i], a_stride = broadcast_stride(a, y, i), b_stride = broadcast_stride(b, y, i);
+    const size_t count = y->dims[i], a_stride = broadcast_stride(a, y, i),
+                 b_stride = broadcast_stride(b, y, i);
     row_axis *inner = &r.axes[r.rank - (r.rank > 0)];
     if (count == 1) continue;
     if (r.rank == 0 && a_stride == r.length && b_stride == r.length)
       r.length *= count;
-    else if (r.rank > 0 && a_stride == inner->a_stride * inner->count && b_stride == inner->b_stride * inner->count)
+    else if (r.rank > 0 && a_stride == inner->a_stride * inner->count &&
+             b_stride == inner->b_stride * inner->count)
       inner->count *= count;
     else
       r.axes[r.rank++] = (row_axis){count, a_stride, b_stride};
@@ -80,6 +85,11 @@ kern_status add_binary_with_number(planner *p, elementwise_desc desc, tensor *a,
 
 kern_status lower_binary(planner *p, const node *n) {
   if (n->output->type == TYPE_I32) return fold_integers(p, n);
-  const kern_operator op = n->code == OP_ADD ? KERN_OPERATOR_ADD : n->code == OP_SUB ? KERN_OPERATOR_SUBTRACT : n->code == OP_MUL ? KERN_OPERATOR_MULTIPLY : KERN_OPERATOR_PRELU;
-  return add_binary(p, (elementwise_desc){.op = op, .min = bound_in(n->output, n->min), .max = bound_in(n->output, n->max)}, n->inputs[0], n->inputs[1], n->output);
+  const kern_operator op = n->code == OP_ADD   ? KERN_OPERATOR_ADD
+                           : n->code == OP_SUB ? KERN_OPERATOR_SUBTRACT
+                           : n->code == OP_MUL ? KERN_OPERATOR_MULTIPLY
+                                               : KERN_OPERATOR_PRELU;
+  return add_binary(
+      p, (elementwise_desc){.op = op, .min = bound_in(n->output, n->min), .max = bound_in(n->output, n->max)},
+      n->inputs[0], n->inputs[1], n->output);
 }

@@ -8,19 +8,24 @@ static size_t output_axis(const node *n) { return n->code == OP_DEPTHWISE_CONV_2
 static size_t output_channels(const node *n) { return n->inputs[1]->shape.dims[output_axis(n)]; }
 
 static kern_status refuse_weights(const node *n) {
-  return REFUSE("its weights, %s, do not fit its input, %s", describe_shape(&n->inputs[1]->shape).text, describe_shape(&n->inputs[0]->shape).text);
+  return REFUSE("its weights, %s, do not fit its input, %s", describe_shape(&n->inputs[1]->shape).text,
+                describe_shape(&n->inputs[0]->shape).text);
 }
 
 static kern_status check_constants(const node *n) {
   const tensor *weights = n->inputs[1], *bias = bias_of(n);
   const element_type bias_type = is_quantized(n->output) ? TYPE_I32 : TYPE_F32;
   if (bias && (bias->type != bias_type || element_count(bias) != output_channels(n)))
-    return REFUSE("its bias is %s %s, not %zu %s", describe_shape(&bias->shape).text, type_text(bias->type), output_channels(n), type_text(bias_type));
-  if (is_quantized(weights) && weights->scale_count == 0) return REFUSE("its weights are %s, but have no scale", type_text(weights->type));
+    return REFUSE("its bias is %s %s, not %zu %s", describe_shape(&bias->shape).text, type_text(bias->type),
+                  output_channels(n), type_text(bias_type));
+  if (is_quantized(weights) && weights->scale_count == 0)
+    return REFUSE("its weights are %s, but have no scale", type_text(weights->type));
   if (weights->scale_count > 1 && weights->scale_axis != output_axis(n))
-    return REFUSE("its weights' scales go along axis %zu, not along the output channels", weights->scale_axis);
+    return REFUSE("its weights' scales go along axis %zu, not along the output channels",
+                  weights->scale_axis);
   for (size_t i = 0; is_quantized(n->output) && i < weights->scale_count; i++)
-    if (weights->zero_points[i] != weights->q.zero_point) return REFUSE("its weights' zero points differ between channels");
+    if (weights->zero_points[i] != weights->q.zero_point)
+      return REFUSE("its weights' zero points differ between channels");
   return KERN_OK;
 }
 
@@ -28,8 +33,9 @@ kern_status infer_convolution(node *n) {
   TRY(require_rank(n->inputs[0], "input", 4));
   TRY(require_rank(n->inputs[1], "weights", 4));
   const size_t *weights = n->inputs[1]->shape.dims, inputs = last_dim(n->inputs[0]);
-  const bool fits = n->code == OP_CONV_2D ? inputs % weights[3] == 0 && weights[0] % (inputs / weights[3]) == 0
-                                          : weights[0] == 1 && weights[3] % inputs == 0;
+  const bool fits = n->code == OP_CONV_2D
+                        ? inputs % weights[3] == 0 && weights[0] % (inputs / weights[3]) == 0
+                        : weights[0] == 1 && weights[3] % inputs == 0;
   if (!fits) return refuse_weights(n);
   TRY(check_constants(n));
   n->window.taps[0] = (int64_t)weights[1];
@@ -41,7 +47,8 @@ kern_status infer_fully_connected(node *n) {
   const tensor *x = n->inputs[0];
   TRY(require_rank(n->inputs[1], "weights", 2));
   const size_t depth = last_dim(n->inputs[1]);
-  if (n->keeps_dims ? x->shape.rank == 0 || last_dim(x) != depth : element_count(x) % depth != 0) return refuse_weights(n);
+  if (n->keeps_dims ? x->shape.rank == 0 || last_dim(x) != depth : element_count(x) % depth != 0)
+    return refuse_weights(n);
   TRY(check_constants(n));
   n->window = (window){.taps = {1, 1}, .stride = {1, 1}, .dilation = {1, 1}};
   extents shape = n->keeps_dims ? x->shape : (extents){2, {element_count(x) / depth}};
@@ -52,9 +59,11 @@ kern_status infer_fully_connected(node *n) {
 /* Each as the runtime to match works it out; docs/using.md has the table. */
 static double scale_of_channel(const planner *p, const node *n, size_t channel) {
   const tensor *weights = n->inputs[1];
-  const double product = n->inputs[0]->q.scale * weights->scales[channel % weights->scale_count], output = n->output->q.scale;
+  const double product = n->inputs[0]->q.scale * weights->scales[channel % weights->scale_count],
+               output = n->output->q.scale;
   if (!p->is_exact) return (float)((float)product / output);
-  const bool has_float_product = weights->type == TYPE_U8 || (n->code == OP_FULLY_CONNECTED && weights->scale_count == 1);
+  const bool has_float_product =
+      weights->type == TYPE_U8 || (n->code == OP_FULLY_CONNECTED && weights->scale_count == 1);
   return (has_float_product ? (float)product : product) / output;
 }
 
@@ -63,9 +72,15 @@ static kern_status describe_requantization(planner *p, const node *n, kern_requa
   double *scales = NULL;
   TRY(ARENA_NEW(p->scratch, scales, output_channels(n)));
   for (size_t c = 0; c < output_channels(n); c++) scales[c] = scale_of_channel(p, n, c);
-  *r = (kern_requantize_desc){.struct_size = sizeof *r, .scheme = model_scheme(p), .type = (kern_type)y->type, .scales = scales,
-                              .channels = output_channels(n), .zero_point = y->q.zero_point, .clamp = true,
-                              .min = (int32_t)bound_in(y, n->min), .max = (int32_t)bound_in(y, n->max)};
+  *r = (kern_requantize_desc){.struct_size = sizeof *r,
+                              .scheme = model_scheme(p),
+                              .type = (kern_type)y->type,
+                              .scales = scales,
+                              .channels = output_channels(n),
+                              .zero_point = y->q.zero_point,
+                              .clamp = true,
+                              .min = (int32_t)bound_in(y, n->min),
+                              .max = (int32_t)bound_in(y, n->max)};
   return KERN_OK;
 }
 
@@ -73,14 +88,25 @@ static kern_status describe_requantization(planner *p, const node *n, kern_requa
 static kern_conv_desc describe_layer(const node *n, const tensor *x) {
   const window *w = &n->window;
   const bool is_float = x->type == TYPE_F32;
-  return (kern_conv_desc){.struct_size = sizeof(kern_conv_desc), .type = (kern_type)x->type, .input_channels = last_dim(x), .output_channels = output_channels(n),
-                          .kernel_height = (uint32_t)w->taps[0], .kernel_width = (uint32_t)w->taps[1],
-                          .stride_height = (uint32_t)w->stride[0], .stride_width = (uint32_t)w->stride[1],
-                          .dilation_height = (uint32_t)w->dilation[0], .dilation_width = (uint32_t)w->dilation[1],
-                          .pad_top = (uint32_t)w->before[0], .pad_left = (uint32_t)w->before[1],
-                          .pad_bottom = (uint32_t)w->after[0], .pad_right = (uint32_t)w->after[1],
-                          .clamp = is_float, .min = n->min, .max = n->max,
-                          .input_zero_point = x->q.zero_point, .weight_zero_point = is_float ? 0 : n->inputs[1]->q.zero_point};
+  return (kern_conv_desc){.struct_size = sizeof(kern_conv_desc),
+                          .type = (kern_type)x->type,
+                          .input_channels = last_dim(x),
+                          .output_channels = output_channels(n),
+                          .kernel_height = (uint32_t)w->taps[0],
+                          .kernel_width = (uint32_t)w->taps[1],
+                          .stride_height = (uint32_t)w->stride[0],
+                          .stride_width = (uint32_t)w->stride[1],
+                          .dilation_height = (uint32_t)w->dilation[0],
+                          .dilation_width = (uint32_t)w->dilation[1],
+                          .pad_top = (uint32_t)w->before[0],
+                          .pad_left = (uint32_t)w->before[1],
+                          .pad_bottom = (uint32_t)w->after[0],
+                          .pad_right = (uint32_t)w->after[1],
+                          .clamp = is_float,
+                          .min = n->min,
+                          .max = n->max,
+                          .input_zero_point = x->q.zero_point,
+                          .weight_zero_point = is_float ? 0 : n->inputs[1]->q.zero_point};
 }
 
 typedef struct {
@@ -106,11 +132,28 @@ static void destroy_dense(void *op) { kern_conv_destroy(op); }
 static void destroy_depthwise(void *op) { kern_dwconv_destroy(op); }
 
 static kern_status create_depthwise(kern_context *ctx, const kern_conv_desc *d, kern_dwconv **op) {
-  const kern_dwconv_desc desc = {.struct_size = sizeof desc, .type = d->type, .channels = d->input_channels, .multiplier = (uint32_t)(d->output_channels / d->input_channels),
-      .kernel_height = d->kernel_height, .kernel_width = d->kernel_width, .stride_height = d->stride_height, .stride_width = d->stride_width,
-      .dilation_height = d->dilation_height, .dilation_width = d->dilation_width, .pad_top = d->pad_top, .pad_left = d->pad_left,
-      .pad_bottom = d->pad_bottom, .pad_right = d->pad_right, .weights = d->weights, .bias = d->bias, .clamp = d->clamp, .min = d->min, .max = d->max,
-      .input_zero_point = d->input_zero_point, .weight_zero_point = d->weight_zero_point, .requantize = d->requantize};
+  const kern_dwconv_desc desc = {.struct_size = sizeof desc,
+                                 .type = d->type,
+                                 .channels = d->input_channels,
+                                 .multiplier = (uint32_t)(d->output_channels / d->input_channels),
+                                 .kernel_height = d->kernel_height,
+                                 .kernel_width = d->kernel_width,
+                                 .stride_height = d->stride_height,
+                                 .stride_width = d->stride_width,
+                                 .dilation_height = d->dilation_height,
+                                 .dilation_width = d->dilation_width,
+                                 .pad_top = d->pad_top,
+                                 .pad_left = d->pad_left,
+                                 .pad_bottom = d->pad_bottom,
+                                 .pad_right = d->pad_right,
+                                 .weights = d->weights,
+                                 .bias = d->bias,
+                                 .clamp = d->clamp,
+                                 .min = d->min,
+                                 .max = d->max,
+                                 .input_zero_point = d->input_zero_point,
+                                 .weight_zero_point = d->weight_zero_point,
+                                 .requantize = d->requantize};
   return kern_dwconv_create(ctx, &desc, op);
 }
 
@@ -124,7 +167,8 @@ typedef struct {
 } convolution;
 
 static kern_status add_group(planner *p, const convolution *c, size_t group) {
-  const size_t first = group * c->layer.output_channels, depth = element_count(c->weights) / output_channels(c->n), *dims = c->x->shape.dims;
+  const size_t first = group * c->layer.output_channels,
+               depth = element_count(c->weights) / output_channels(c->n), *dims = c->x->shape.dims;
   kern_conv_desc d = c->layer;
   kern_requantize_desc requantize = c->requantize;
   d.weights = (const char *)c->weights->data + first * depth * element_size(c->weights);
@@ -134,8 +178,14 @@ static kern_status add_group(planner *p, const convolution *c, size_t group) {
     requantize.channels = d.output_channels;
     d.requantize = &requantize;
   }
-  convolution_step s = {NULL, dims[0], dims[1], dims[2], group * d.input_channels * element_size(c->x), first * element_size(c->y)};
-  step_request r = {DETAILS(s), .a = c->x, .y = c->y, .multiply_adds = (uint64_t)(element_count(c->y) / c->groups) * depth, .layer = &c->layer};
+  convolution_step s = {NULL,
+                        dims[0],
+                        dims[1],
+                        dims[2],
+                        group * d.input_channels * element_size(c->x),
+                        first * element_size(c->y)};
+  step_request r = {DETAILS(s), .a = c->x, .y = c->y,
+                    .multiply_adds = (uint64_t)(element_count(c->y) / c->groups) * depth, .layer = &c->layer};
   if (c->n->code == OP_DEPTHWISE_CONV_2D) {
     kern_dwconv *op = NULL;
     TRY(create_depthwise(p->model->ctx, &d, &op));

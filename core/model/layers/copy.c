@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-copy_pattern box_pattern(const extents *box, const extents *from, const size_t *from_corner, const extents *to, const size_t *to_corner) {
+copy_pattern box_pattern(const extents *box, const extents *from, const size_t *from_corner,
+                         const extents *to, const size_t *to_corner) {
   copy_pattern pattern = {.rank = box->rank};
   for (size_t i = 0; i < box->rank; i++) {
     pattern.axes[i] = (copy_axis){box->dims[i], stride_of(from, i), stride_of(to, i)};
@@ -14,7 +15,8 @@ copy_pattern box_pattern(const extents *box, const extents *from, const size_t *
 
 void fill_in_order(copy_pattern *pattern) {
   size_t stride = 1;
-  for (size_t i = pattern->rank; i-- > 0; stride *= pattern->axes[i].count) pattern->axes[i].to = (ptrdiff_t)stride;
+  for (size_t i = pattern->rank; i-- > 0; stride *= pattern->axes[i].count)
+    pattern->axes[i].to = (ptrdiff_t)stride;
 }
 
 /* The pattern in bytes, innermost axis first, with as few axes as will do. */
@@ -27,10 +29,12 @@ static inline void copy_runs(copy_axis axis, const char *from, char *to, size_t 
   for (ptrdiff_t i = 0; i < (ptrdiff_t)axis.count; i++) memcpy(to + i * axis.to, from + i * axis.from, bytes);
 }
 
-static void copy_axes(const copy_step *s, size_t level, const char *from, char *to) { // NOLINT(misc-no-recursion)
+static void copy_axes(const copy_step *s, size_t level, const char *from,
+                      char *to) { // NOLINT(misc-no-recursion)
   const copy_axis axis = s->pattern.axes[level];
   if (level > 0)
-    for (ptrdiff_t i = 0; i < (ptrdiff_t)axis.count; i++) copy_axes(s, level - 1, from + i * axis.from, to + i * axis.to);
+    for (ptrdiff_t i = 0; i < (ptrdiff_t)axis.count; i++)
+      copy_axes(s, level - 1, from + i * axis.from, to + i * axis.to);
   else if (s->run_bytes == 1) /* with a constant size, memcpy is one instruction */
     copy_runs(axis, from, to, 1);
   else if (s->run_bytes == sizeof(float))
@@ -42,7 +46,8 @@ static void copy_axes(const copy_step *s, size_t level, const char *from, char *
 static void run_copy(const void *details, const char *from, const char *unused, char *to) {
   (void)unused;
   const copy_step *s = details;
-  if (s->run_bytes) copy_axes(s, s->pattern.rank - 1, from + s->pattern.from_offset, to + s->pattern.to_offset);
+  if (s->run_bytes)
+    copy_axes(s, s->pattern.rank - 1, from + s->pattern.from_offset, to + s->pattern.to_offset);
 }
 
 static copy_step simplify(const copy_pattern *given, size_t element) {
@@ -53,11 +58,13 @@ static copy_step simplify(const copy_pattern *given, size_t element) {
     const size_t count = given->axes[i].count;
     if (count == 0) return (copy_step){.run_bytes = 0};
     if (count == 1) continue;
-    const copy_axis axis = {count, given->axes[i].from * (ptrdiff_t)element, given->axes[i].to * (ptrdiff_t)element};
+    const copy_axis axis = {count, given->axes[i].from * (ptrdiff_t)element,
+                            given->axes[i].to * (ptrdiff_t)element};
     copy_axis *inner = &axes[rank - (rank > 0)];
     if (rank == 0 && axis.from == (ptrdiff_t)s.run_bytes && axis.to == axis.from)
       s.run_bytes *= count;
-    else if (rank > 0 && axis.from == inner->from * (int64_t)inner->count && axis.to == inner->to * (int64_t)inner->count)
+    else if (rank > 0 && axis.from == inner->from * (int64_t)inner->count &&
+             axis.to == inner->to * (int64_t)inner->count)
       inner->count *= count;
     else
       axes[rank++] = axis;

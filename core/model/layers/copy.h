@@ -8,6 +8,7 @@ kern_status add_copy(planner *p, copy_pattern pattern, tensor *from, tensor *to)
 kern_status add_clearing(planner *p, tensor *t);
 
 /* Copies a box of that size between tensors of its rank. The corners may be NULL, for the origin. */
-copy_pattern box_pattern(const extents *box, const extents *from, const size_t *from_corner, const extents *to, const size_t *to_corner);
+copy_pattern box_pattern(const extents *box, const extents *from, const size_t *from_corner,
+                         const extents *to, const size_t *to_corner);
 /* Sets the `to` strides, so that the axes fill the output in order. */
 void fill_in_order(copy_pattern *pattern);

@@ -17,4 +17,5 @@ typedef struct {
 static inline row_layout one_row(const tensor *y) { return (row_layout){element_count(y), 1, {{1, 0, 0}}}; }
 
 /* Of `desc` it takes the operator and the clamp. The rest comes from the tensors. */
-kern_status add_elementwise(planner *p, elementwise_desc desc, row_layout rows, tensor *a, tensor *b, tensor *y);
+kern_status add_elementwise(planner *p, elementwise_desc desc, row_layout rows, tensor *a, tensor *b,
+                            tensor *y);

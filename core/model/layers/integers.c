@@ -1,10 +1,13 @@
-/* The arithmetic on shapes that converters leave in a model whose batch is unknown. It is all done at loading. */
+/* The arithmetic on shapes that converters leave in a model whose batch is unknown. It is all done at
+ * loading. */
 #include "model/layers/layers.h"
 #include "model/tflite_names.h"
 
 #include <math.h>
 
-static int32_t saturated(int64_t value) { return value < INT32_MIN ? INT32_MIN : value > INT32_MAX ? INT32_MAX : (int32_t)value; }
+static int32_t saturated(int64_t value) {
+  return value < INT32_MIN ? INT32_MIN : value > INT32_MAX ? INT32_MAX : (int32_t)value;
+}
 
 kern_status infer_shape_of(node *n) {
   if (n->output->type != TYPE_I32) return REFUSE("its output must be of integers");
@@ -21,7 +24,8 @@ kern_status fold_shape_of(planner *p, const node *n) {
 kern_status fold_cast(planner *p, const node *n) {
   const tensor *x = n->inputs[0];
   if (x->type == n->output->type) return lower_as_alias(p, n);
-  if (is_quantized(x) || is_quantized(n->output)) return FAIL(KERN_ERROR_UNSUPPORTED, "kern lacks casts to or from 8 bits");
+  if (is_quantized(x) || is_quantized(n->output))
+    return FAIL(KERN_ERROR_UNSUPPORTED, "kern lacks casts to or from 8 bits");
   void *y = NULL;
   TRY(make_constant(p->scratch, n->output, (void *)&y));
   for (size_t i = 0; i < element_count(x); i++)
@@ -45,14 +49,17 @@ kern_status fold_gather(planner *p, const node *n) {
   TRY(make_constant(p->scratch, n->output, (void *)&y));
   for (size_t i = 0; i < element_count(n->output); i++) {
     const int64_t index = integer_at(n->inputs[1], i), count = (int64_t)element_count(n->inputs[0]);
-    if (index < 0 || index >= count) return REFUSE("it takes index %lld of %lld", (long long)index, (long long)count);
+    if (index < 0 || index >= count)
+      return REFUSE("it takes index %lld of %lld", (long long)index, (long long)count);
     y[i] = (int32_t)integer_at(n->inputs[0], (size_t)index);
   }
   return KERN_OK;
 }
 
 kern_status fold_product(planner *p, const node *n) {
-  if (element_count(n->output) != 1) return FAIL(KERN_ERROR_UNSUPPORTED, "kern lacks products of only some axes");
+  if (element_count(n->output) != 1)
+    return FAIL(KERN_ERROR_UNSUPPORTED, "kern lacks products of only some axes");
+  TRY(arena_charge(p->scratch, byte_count(n->inputs[0]))); /* so that many of them cannot take for ever */
   int32_t *y = NULL;
   TRY(make_constant(p->scratch, n->output, (void *)&y));
   *y = 1;
@@ -71,14 +78,22 @@ static int64_t divide_down(int64_t a, int64_t b) { return a / b - (a % b != 0 &&
 
 static int64_t combine(int32_t code, int64_t a, int64_t b) {
   switch (code) {
-  case OP_ADD: return a + b;
-  case OP_SUB: return a - b;
-  case OP_MUL: return a * b;
-  case OP_DIV: return a / b;
-  case OP_FLOOR_DIV: return divide_down(a, b);
-  case OP_FLOOR_MOD: return a - divide_down(a, b) * b;
-  case OP_MAXIMUM: return a > b ? a : b;
-  default: return a < b ? a : b;
+  case OP_ADD:
+    return a + b;
+  case OP_SUB:
+    return a - b;
+  case OP_MUL:
+    return a * b;
+  case OP_DIV:
+    return a / b;
+  case OP_FLOOR_DIV:
+    return divide_down(a, b);
+  case OP_FLOOR_MOD:
+    return a - divide_down(a, b) * b;
+  case OP_MAXIMUM:
+    return a > b ? a : b;
+  default:
+    return a < b ? a : b;
   }
 }
 
@@ -87,7 +102,8 @@ kern_status fold_integers(planner *p, const node *n) {
   int32_t *y = NULL;
   TRY(make_constant(p->scratch, n->output, (void *)&y));
   for (size_t i = 0; i < element_count(n->output); i++) {
-    const int64_t a = input_under(n->inputs[0], &n->output->shape, i), b = input_under(n->inputs[1], &n->output->shape, i);
+    const int64_t a = input_under(n->inputs[0], &n->output->shape, i),
+                  b = input_under(n->inputs[1], &n->output->shape, i);
     if (divides && b == 0) return REFUSE("it divides by 0");
     y[i] = (int32_t)fmax(n->min, fmin(saturated(combine(n->code, a, b)), n->max));
   }

@@ -36,7 +36,9 @@ kern_status infer_join(node *n) {
     TRY(part_shape(n, i, &part, &axis));
     bool fits = part.rank == shape.rank;
     for (size_t k = 0; fits && k < shape.rank; k++) fits = k == axis || part.dims[k] == shape.dims[k];
-    if (!fits) return REFUSE("it cannot join %s and %s along axis %d", describe_shape(&n->inputs[0]->shape).text, describe_shape(&n->inputs[i]->shape).text, n->axis);
+    if (!fits)
+      return REFUSE("it cannot join %s and %s along axis %d", describe_shape(&n->inputs[0]->shape).text,
+                    describe_shape(&n->inputs[i]->shape).text, n->axis);
     shape.dims[axis] = to_dimension((int64_t)shape.dims[axis] + (int64_t)part.dims[axis]);
   }
   return set_shape(n->output, shape);

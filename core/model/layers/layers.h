@@ -1,11 +1,12 @@
-/* The two functions of each kind of node, by the file that has them. resolve.c has checked what kinds.c says of the
- * inputs. A `fold_` function computes a constant without steps. */
+/* The two functions of each kind of node, by the file that has them. resolve.c has checked what kinds.c says
+ * of the inputs. A `fold_` function computes a constant without steps. */
 #pragma once
 
 #include "model/plan.h"
 
 /* window.c */
-/* Sets the output's shape from the image, the window and `channels`, and turns SAME into amounts of padding. */
+/* Sets the output's shape from the image, the window and `channels`, and turns SAME into amounts of padding.
+ */
 kern_status infer_window(node *n, size_t channels);
 
 /* convolution.c */

@@ -15,7 +15,8 @@ kern_status infer_pool(node *n) {
 uint32_t reduced_axes(const node *n) {
   const int64_t rank = (int64_t)n->inputs[0]->shape.rank;
   uint32_t bits = 0;
-  for (size_t i = 0; i < element_count(n->inputs[1]); i++) bits |= 1u << (integer_at(n->inputs[1], i) + rank) % rank;
+  for (size_t i = 0; i < element_count(n->inputs[1]); i++)
+    bits |= 1u << (integer_at(n->inputs[1], i) + rank) % rank;
   return bits;
 }
 
@@ -23,7 +24,8 @@ kern_status infer_reduction(node *n) {
   const extents *from = &n->inputs[0]->shape;
   const tensor *axes = n->inputs[1];
   TRY(require_integers(axes, "axes", min_size(element_count(axes), (size_t)2 * KERN_MAX_RANK)));
-  for (size_t i = 0, axis = 0; i < element_count(axes); i++) TRY(resolve_axis(integer_at(axes, i), from->rank, &axis));
+  for (size_t i = 0, axis = 0; i < element_count(axes); i++)
+    TRY(resolve_axis(integer_at(axes, i), from->rank, &axis));
   extents shape = {0};
   for (size_t i = 0; i < from->rank; i++) {
     const bool is_reduced = reduced_axes(n) >> i & 1;
@@ -53,16 +55,29 @@ static void run_pool(const void *details, const char *x, const char *unused, cha
 }
 
 /* `image` and `result` are the four dimensions that x and y are taken to have. */
-static kern_status add_pool(planner *p, const node *n, kern_operator op, const window *w, kern_scale scale, tensor *x, const size_t image[4], const size_t result[4]) {
+static kern_status add_pool(planner *p, const node *n, kern_operator op, const window *w, kern_scale scale,
+                            tensor *x, const size_t image[4], const size_t result[4]) {
   tensor *y = n->output;
   const size_t channels = image[3];
-  const uint64_t area = (uint64_t)min_size((size_t)w->taps[0], image[1]) * min_size((size_t)w->taps[1], image[2]);
-  if (area > KERN_MAX_POOL_AREA) return REFUSE("its window has more than the limit of %d pixels", KERN_MAX_POOL_AREA);
-  kern_shape shape = {.op = op, .type = (kern_type)x->type, .input_channels = channels, .output_channels = 1,
-                      .kernel_height = (uint32_t)w->taps[0], .kernel_width = (uint32_t)w->taps[1],
-                      .stride_height = (uint32_t)w->stride[0], .stride_width = (uint32_t)w->stride[1], .dilation_height = 1, .dilation_width = 1,
-                      .max_pad_height = (uint32_t)w->after[0], .max_pad_width = (uint32_t)w->after[1],
-                      .input_zero_point = x->q.zero_point, .min = n->min, .max = n->max};
+  const uint64_t area =
+      (uint64_t)min_size((size_t)w->taps[0], image[1]) * min_size((size_t)w->taps[1], image[2]);
+  if (area > KERN_MAX_POOL_AREA)
+    return REFUSE("its window has more than the limit of %d pixels", KERN_MAX_POOL_AREA);
+  kern_shape shape = {.op = op,
+                      .type = (kern_type)x->type,
+                      .input_channels = channels,
+                      .output_channels = 1,
+                      .kernel_height = (uint32_t)w->taps[0],
+                      .kernel_width = (uint32_t)w->taps[1],
+                      .stride_height = (uint32_t)w->stride[0],
+                      .stride_width = (uint32_t)w->stride[1],
+                      .dilation_height = 1,
+                      .dilation_width = 1,
+                      .max_pad_height = (uint32_t)w->after[0],
+                      .max_pad_width = (uint32_t)w->after[1],
+                      .input_zero_point = x->q.zero_point,
+                      .min = n->min,
+                      .max = n->max};
   if (is_quantized(x)) {
     shape.rounding = rounding_of(model_scheme(p));
     shape.large_scales = scale.shift < 32;
@@ -73,27 +88,38 @@ static kern_status add_pool(planner *p, const node *n, kern_operator op, const w
   binding *bound = NULL;
   TRY(binding_create(sizeof *bound, p->model->ctx, &shape, NULL, (kern_constants){.scales = &scale}, &bound));
   const pool_step s = {bound,
-                       {&bound->shape, bound->constants, NULL, image[1], image[2], image[2] * channels, channels, (size_t)w->before[0], (size_t)w->before[1],
-                        NULL, result[1], result[2], result[2] * channels, channels},
-                       image[0], work_of(element_count(y), 4 * area)};
-  return add_step(p, (step_request){.kernel = &bound->kernel->info, .run = run_pool, DETAILS(s), .owned = owned_binding(bound), .a = x, .y = y, .other_work = s.work});
+                       {&bound->shape, bound->constants, NULL, image[1], image[2], image[2] * channels,
+                        channels, (size_t)w->before[0], (size_t)w->before[1], NULL, result[1], result[2],
+                        result[2] * channels, channels},
+                       image[0],
+                       work_of(element_count(y), 4 * area)};
+  return add_step(p, (step_request){.kernel = &bound->kernel->info,
+                                    .run = run_pool,
+                                    DETAILS(s),
+                                    .owned = owned_binding(bound),
+                                    .a = x,
+                                    .y = y,
+                                    .other_work = s.work});
 }
 
 kern_status lower_pool(planner *p, const node *n) {
   const kern_operator op = n->code == OP_MAX_POOL_2D ? KERN_OPERATOR_MAX_POOL : KERN_OPERATOR_AVERAGE_POOL;
-  return add_pool(p, n, op, &n->window, to_fixed_point(0, model_scheme(p)), n->inputs[0], n->inputs[0]->shape.dims, n->output->shape.dims);
+  return add_pool(p, n, op, &n->window, to_fixed_point(0, model_scheme(p)), n->inputs[0],
+                  n->inputs[0]->shape.dims, n->output->shape.dims);
 }
 
-/* LiteRT's reference divides its fixed-point multiplier by the count, after a shift that keeps most of the bits. */
+/* LiteRT's reference divides its fixed-point multiplier by the count, after a shift that keeps most of the
+ * bits. */
 static kern_scale scale_of_mean(const planner *p, double ratio, size_t count) {
   if (!p->is_exact) return to_fixed_point(ratio / (double)count, KERN_REQUANTIZE_FP32);
   const kern_scale whole = to_fixed_point(ratio, KERN_REQUANTIZE_TFLITE);
   const uint32_t shift = (uint32_t)min_size((size_t)ilogb((double)count), 62 - whole.shift);
-  return (kern_scale){(float)(ratio / (double)count), (int32_t)(((uint64_t)whole.multiplier << shift) / count), whole.shift + shift};
+  return (kern_scale){(float)(ratio / (double)count),
+                      (int32_t)(((uint64_t)whole.multiplier << shift) / count), whole.shift + shift};
 }
 
-/* Gives x's shape as the axes before the reduced ones, those, and the axes after them. If the reduced axes are not
- * neighbours, x becomes a copy that has them first. */
+/* Gives x's shape as the axes before the reduced ones, those, and the axes after them. If the reduced axes
+ * are not neighbours, x becomes a copy that has them first. */
 static kern_status gather_reduced_axes(planner *p, uint32_t axes, tensor **x, size_t *outer, size_t *count) {
   const extents from = (*x)->shape;
   size_t first = from.rank, end = 0;
@@ -110,7 +136,8 @@ static kern_status gather_reduced_axes(planner *p, uint32_t axes, tensor **x, si
   copy_pattern pattern = {0};
   for (uint32_t pass = 0; pass < 2; pass++)
     for (size_t i = 0; i < from.rank; i++)
-      if ((axes >> i & 1) != pass) pattern.axes[pattern.rank++] = (copy_axis){from.dims[i], stride_of(&from, i), 0};
+      if ((axes >> i & 1) != pass)
+        pattern.axes[pattern.rank++] = (copy_axis){from.dims[i], stride_of(&from, i), 0};
   fill_in_order(&pattern);
   tensor *source = *x;
   TRY(new_tensor(p->scratch, source, (extents){2, {*count, element_count(source) / *count}}, x));
@@ -125,6 +152,7 @@ kern_status lower_mean(planner *p, const node *n) {
   const double ratio = is_quantized(x) ? x->q.scale / n->output->q.scale : 0;
   if (ratio >= 65535) return REFUSE("its input's scale is too large beside its output's");
   const window row = {.taps = {1, (int64_t)count}, .stride = {1, 1}};
-  return add_pool(p, n, is_quantized(x) ? KERN_OPERATOR_MEAN : KERN_OPERATOR_AVERAGE_POOL, &row, scale_of_mean(p, ratio, count), x,
-                  (size_t[]){1, outer, count, inner}, (size_t[]){1, outer, 1, inner});
+  return add_pool(p, n, is_quantized(x) ? KERN_OPERATOR_MEAN : KERN_OPERATOR_AVERAGE_POOL, &row,
+                  scale_of_mean(p, ratio, count), x, (size_t[]){1, outer, count, inner},
+                  (size_t[]){1, outer, 1, inner});
 }

@@ -8,7 +8,9 @@ kern_status lower_as_copy(planner *p, const node *n) {
   return add_copy(p, pattern, n->inputs[0], n->output);
 }
 
-static void add_axis(node *n, size_t count, ptrdiff_t stride) { n->pattern.axes[n->pattern.rank++] = (copy_axis){count, stride, 0}; }
+static void add_axis(node *n, size_t count, ptrdiff_t stride) {
+  n->pattern.axes[n->pattern.rank++] = (copy_axis){count, stride, 0};
+}
 
 kern_status infer_transpose(node *n) {
   const extents *from = &n->inputs[0]->shape;
@@ -49,5 +51,6 @@ kern_status infer_depth_to_space(node *n) {
   add_axis(n, side, (ptrdiff_t)(side * channels));
   add_axis(n, from->dims[2], stride_of(from, 2));
   add_axis(n, side * channels, 1);
-  return set_shape(n->output, (extents){4, {from->dims[0], from->dims[1] * side, from->dims[2] * side, channels}});
+  return set_shape(n->output,
+                   (extents){4, {from->dims[0], from->dims[1] * side, from->dims[2] * side, channels}});
 }

@@ -13,7 +13,8 @@ kern_status infer_reshape(node *n) {
   if (dims == NULL) return REFUSE("it is given no shape");
   TRY(require_integers(dims, "shape", min_size(element_count(dims), KERN_MAX_RANK)));
   extents shape = {.rank = element_count(dims)};
-  if (dims == n->list && shape.rank == 1 && integer_at(dims, 0) == 0) shape.rank = 0; /* how old files say scalar */
+  if (dims == n->list && shape.rank == 1 && integer_at(dims, 0) == 0)
+    shape.rank = 0;    /* how old files say scalar */
   size_t *open = NULL; /* the first -1 takes what is left */
   for (size_t i = 0; i < shape.rank; i++) {
     const bool is_open = integer_at(dims, i) == -1 && open == NULL;
@@ -33,7 +34,8 @@ kern_status infer_squeeze(node *n) {
   uint32_t named = count ? 0 : UINT32_MAX;
   for (size_t i = 0, axis = 0; i < count; i++) {
     TRY(resolve_axis(integer_at(n->list, i), from->rank, &axis));
-    if (from->dims[axis] != 1) return REFUSE("it cannot drop axis %zu of %s", axis, describe_shape(from).text);
+    if (from->dims[axis] != 1)
+      return REFUSE("it cannot drop axis %zu of %s", axis, describe_shape(from).text);
     named |= 1u << axis;
   }
   extents shape = {0};
@@ -43,7 +45,8 @@ kern_status infer_squeeze(node *n) {
 }
 
 kern_status insert_axis(extents *shape, int64_t given, size_t size, size_t *axis) {
-  if (shape->rank == KERN_MAX_RANK) return REFUSE("its output would have more than the limit of %d axes", KERN_MAX_RANK);
+  if (shape->rank == KERN_MAX_RANK)
+    return REFUSE("its output would have more than the limit of %d axes", KERN_MAX_RANK);
   TRY(resolve_axis(given, shape->rank + 1, axis));
   for (size_t i = shape->rank++; i > *axis; i--) shape->dims[i] = shape->dims[i - 1];
   shape->dims[*axis] = size;

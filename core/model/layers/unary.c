@@ -7,7 +7,9 @@
 
 #include <math.h>
 
-static elementwise_desc unclamped(kern_operator op) { return (elementwise_desc){.op = op, .min = -INFINITY, .max = INFINITY}; }
+static elementwise_desc unclamped(kern_operator op) {
+  return (elementwise_desc){.op = op, .min = -INFINITY, .max = INFINITY};
+}
 
 float bound_in(const tensor *t, float bound) {
   if (!is_quantized(t)) return bound;
@@ -20,8 +22,10 @@ kern_status infer_same_shape(node *n) { return set_shape(n->output, n->inputs[0]
 kern_status infer_conversion(node *n) {
   const tensor *x = n->inputs[0], *y = n->output;
   /* Weights of float16 are floats by now, and their DEQUANTIZE changes nothing. */
-  const bool is_sound = n->code == OP_QUANTIZE ? is_quantized(y) : y->type == TYPE_F32 && (is_quantized(x) || x->data);
-  return is_sound ? infer_same_shape(n) : REFUSE("it cannot turn %s into %s", type_text(x->type), type_text(y->type));
+  const bool is_sound =
+      n->code == OP_QUANTIZE ? is_quantized(y) : y->type == TYPE_F32 && (is_quantized(x) || x->data);
+  return is_sound ? infer_same_shape(n)
+                  : REFUSE("it cannot turn %s into %s", type_text(x->type), type_text(y->type));
 }
 
 static kern_status add_lookup(planner *p, const uint8_t entries[TABLE_BYTES], tensor *x, tensor *y) {
@@ -33,14 +37,17 @@ static kern_status add_lookup(planner *p, const uint8_t entries[TABLE_BYTES], te
   return add_elementwise(p, unclamped(KERN_OPERATOR_LOOKUP), one_row(y), x, table, y);
 }
 
-/* Two straight lines that meet at 0, and then a clamp. Slopes are in steps, and round as in LiteRT's reference. */
-static kern_status add_lines(planner *p, double below, double above, float min, float max, tensor *x, tensor *y) {
+/* Two straight lines that meet at 0, and then a clamp. Slopes are in steps, and round as in LiteRT's
+ * reference. */
+static kern_status add_lines(planner *p, double below, double above, float min, float max, tensor *x,
+                             tensor *y) {
   uint8_t table[TABLE_BYTES];
   const int32_t lowest = lowest_of((kern_type)x->type);
   for (int32_t q = lowest; q <= lowest + UINT8_MAX; q++) {
     const int32_t steps = q - x->q.zero_point;
     const double slope = steps < 0 ? below : above;
-    const kern_scale scale = to_fixed_point(fmin(fabs(slope), 1024), KERN_REQUANTIZE_TFLITE); /* more saturates too */
+    const kern_scale scale =
+        to_fixed_point(fmin(fabs(slope), 1024), KERN_REQUANTIZE_TFLITE); /* more saturates too */
     const int64_t value = rescale(slope < 0 ? -steps : steps, &scale, KERN_ROUNDING_TWICE) + y->q.zero_point;
     table[(uint8_t)q] = (uint8_t)clamp_integer(value, (int64_t)bound_in(y, min), (int64_t)bound_in(y, max));
   }
@@ -49,8 +56,12 @@ static kern_status add_lines(planner *p, double below, double above, float min, 
 
 kern_status lower_relu(planner *p, const node *n) {
   tensor *x = n->inputs[0], *y = n->output;
-  const float min = n->code == OP_RELU_N1_TO_1 ? -1 : 0, max = n->code == OP_RELU ? INFINITY : n->code == OP_RELU6 ? 6 : 1;
-  if (!is_quantized(x)) return add_binary_with_number(p, (elementwise_desc){.op = KERN_OPERATOR_MULTIPLY, .min = min, .max = max}, x, 1, y);
+  const float min = n->code == OP_RELU_N1_TO_1 ? -1 : 0, max = n->code == OP_RELU    ? INFINITY
+                                                               : n->code == OP_RELU6 ? 6
+                                                                                     : 1;
+  if (!is_quantized(x))
+    return add_binary_with_number(p, (elementwise_desc){.op = KERN_OPERATOR_MULTIPLY, .min = min, .max = max},
+                                  x, 1, y);
   const double slope = (float)(x->q.scale / y->q.scale);
   return add_lines(p, slope, slope, min, max, x, y);
 }
@@ -58,7 +69,8 @@ kern_status lower_relu(planner *p, const node *n) {
 kern_status lower_leaky_relu(planner *p, const node *n) {
   tensor *x = n->inputs[0], *y = n->output;
   if (!is_quantized(x)) return add_binary_with_number(p, unclamped(KERN_OPERATOR_PRELU), x, n->factor, y);
-  return add_lines(p, (float)((float)(x->q.scale * n->factor) / y->q.scale), (float)(x->q.scale / y->q.scale), -INFINITY, INFINITY, x, y);
+  return add_lines(p, (float)((float)(x->q.scale * n->factor) / y->q.scale), (float)(x->q.scale / y->q.scale),
+                   -INFINITY, INFINITY, x, y);
 }
 
 static double logistic(double x, double unused) { return (void)unused, 1 / (1 + exp(-x)); }
@@ -66,26 +78,35 @@ static double hyperbolic_tangent(double x, double unused) { return (void)unused,
 
 kern_status lower_curve(planner *p, const node *n) {
   tensor *x = n->inputs[0], *y = n->output;
-  const kern_operator op = n->code == OP_HARD_SWISH ? KERN_OPERATOR_HARD_SWISH : n->code == OP_LOGISTIC ? KERN_OPERATOR_LOGISTIC : KERN_OPERATOR_TANH;
+  const kern_operator op = n->code == OP_HARD_SWISH ? KERN_OPERATOR_HARD_SWISH
+                           : n->code == OP_LOGISTIC ? KERN_OPERATOR_LOGISTIC
+                                                    : KERN_OPERATOR_TANH;
   if (!is_quantized(x)) return add_elementwise(p, unclamped(op), one_row(y), x, NULL, y);
   uint8_t table[TABLE_BYTES];
-  fill_table(&(table_desc){n->code == OP_HARD_SWISH ? hard_swish : n->code == OP_LOGISTIC ? logistic : hyperbolic_tangent, 0, (kern_type)x->type, (kern_type)y->type, x->q, y->q}, table);
+  fill_table(&(table_desc){n->code == OP_HARD_SWISH ? hard_swish
+                           : n->code == OP_LOGISTIC ? logistic
+                                                    : hyperbolic_tangent,
+                           0, (kern_type)x->type, (kern_type)y->type, x->q, y->q},
+             table);
   return add_lookup(p, table, x, y);
 }
 
 kern_status add_conversion(planner *p, tensor *x, tensor *y) {
   if (!is_quantized(x) || !is_quantized(y))
-    return add_elementwise(p, unclamped(is_quantized(x) ? KERN_OPERATOR_DEQUANTIZE : KERN_OPERATOR_QUANTIZE), one_row(y), x, NULL, y);
+    return add_elementwise(p, unclamped(is_quantized(x) ? KERN_OPERATOR_DEQUANTIZE : KERN_OPERATOR_QUANTIZE),
+                           one_row(y), x, NULL, y);
   return add_lines(p, x->q.scale / y->q.scale, x->q.scale / y->q.scale, -INFINITY, INFINITY, x, y);
 }
 
 kern_status dequantize_constant(planner *p, const tensor *from, tensor *to) {
   float *values = NULL;
   TRY(make_constant(p->scratch, to, (void *)&values));
-  const size_t count = element_count(from), run = from->scale_count > 1 ? (size_t)stride_of(&from->shape, from->scale_axis) : count;
+  const size_t count = element_count(from),
+               run = from->scale_count > 1 ? (size_t)stride_of(&from->shape, from->scale_axis) : count;
   for (size_t i = 0, channel = 0; i < count; channel = (channel + 1) % from->scale_count)
     for (const size_t end = i + run; i < end; i++)
-      values[i] = (float)(byte_at(from->data, i, (kern_type)from->type) - from->zero_points[channel]) * from->scales[channel];
+      values[i] = (float)(byte_at(from->data, i, (kern_type)from->type) - from->zero_points[channel]) *
+                  from->scales[channel];
   return KERN_OK;
 }
 

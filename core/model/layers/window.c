@@ -12,7 +12,8 @@ kern_status infer_window(node *n, size_t channels) {
     const int64_t side = (int64_t)image->dims[1 + axis], reach = (w->taps[axis] - 1) * w->dilation[axis] + 1;
     TRY(check_range("its window's reach", (uint64_t)reach, 1, KERN_MAX_PADDING));
     if (!w->is_same && reach > side)
-      return REFUSE("its window reaches over %lld pixels, but its input is %s", (long long)reach, describe_shape(image).text);
+      return REFUSE("its window reaches over %lld pixels, but its input is %s", (long long)reach,
+                    describe_shape(image).text);
     const int64_t outputs = (w->is_same ? side - 1 : side - reach) / w->stride[axis] + 1;
     const int64_t missing = (outputs - 1) * w->stride[axis] + reach - side;
     w->before[axis] = missing > 0 ? missing / 2 : 0;

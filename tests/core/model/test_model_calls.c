@@ -21,7 +21,8 @@ TEST(foreign_files_are_named) {
   REFUSED("\x08\x07\x12\x07pytorch", "ONNX");
   REFUSED("hello, world", "TFL3");
   kern_model *model = NULL;
-  ASSERT_REFUSED(kern_model_load(NULL, "/absent/model.tflite", NULL, &model), "/absent/model.tflite: it cannot be read");
+  ASSERT_REFUSED(kern_model_load(NULL, "/absent/model.tflite", NULL, &model),
+                 "/absent/model.tflite: it cannot be read");
   ASSERT_REFUSED(kern_model_load(NULL, MODEL, NULL, &model), "a folder");
   assert_int_equal(mkfifo(scratch_path("pipe"), 0600), 0);
   ASSERT_REFUSED(kern_model_load(NULL, scratch_path("pipe"), NULL, &model), "not a regular file");
@@ -71,16 +72,20 @@ TEST(arguments_are_checked) {
   ASSERT_REFUSED(kern_model_load(NULL, NULL, NULL, &other), "path is NULL");
   ASSERT_REFUSED(kern_model_load_bytes(NULL, "", 0, NULL, NULL), "model is NULL");
   ASSERT_REFUSED(kern_model_load_bytes(NULL, "", (size_t)INT32_MAX + 1, NULL, &other), "size");
-  ASSERT_REFUSED(kern_model_load_bytes(NULL, "", 0, &(kern_model_options){sizeof(kern_model_options), 2}, &other), "flags");
+  ASSERT_REFUSED(
+      kern_model_load_bytes(NULL, "", 0, &(kern_model_options){sizeof(kern_model_options), 2}, &other),
+      "flags");
   model_buffers *b = buffers_with_input(MODEL, model);
   const void *const *inputs = (const void *const *)b->inputs;
   char *output = b->outputs[0];
   ASSERT_REFUSED(kern_model_run(NULL, inputs, b->outputs, b->workspace), "model is NULL");
   ASSERT_REFUSED(kern_model_run(model, NULL, b->outputs, b->workspace), "inputs is NULL");
-  ASSERT_REFUSED(kern_model_run(model, (const void *[]){NULL}, b->outputs, b->workspace), "inputs[0] is NULL");
+  ASSERT_REFUSED(kern_model_run(model, (const void *[]){NULL}, b->outputs, b->workspace),
+                 "inputs[0] is NULL");
   ASSERT_REFUSED(kern_model_run(model, inputs, b->outputs, NULL), "workspace is NULL");
   ASSERT_REFUSED(kern_model_run(model, inputs, b->outputs, output + 8), "workspace overlaps outputs[0]");
-  ASSERT_REFUSED(kern_model_run(model, (const void *[]){output + 4}, b->outputs, b->workspace), "outputs[0] overlaps inputs[0]");
+  ASSERT_REFUSED(kern_model_run(model, (const void *[]){output + 4}, b->outputs, b->workspace),
+                 "outputs[0] overlaps inputs[0]");
   ASSERT_REFUSED(kern_model_run(model, inputs, (void *[]){output - 1}, b->workspace), "not aligned");
   ASSERT_REFUSED(kern_model_run_step(model, 9999, inputs, b->outputs, b->workspace), "index is 9999");
   for (size_t i = 0; i < kern_model_output(model, 0)->bytes; i++) assert_int_equal(output[i], 0);
@@ -104,7 +109,8 @@ TEST(eight_threads_share_a_model) {
     pthread_t threads[THREADS];
     for (size_t i = 0; i <= THREADS; i++) b[i] = buffers_with_input(folders[k], model);
     ASSERT_OK(model_buffers_run(b[THREADS]));
-    for (size_t i = 0; i < THREADS; i++) assert_int_equal(pthread_create(&threads[i], NULL, run_often, b[i]), 0);
+    for (size_t i = 0; i < THREADS; i++)
+      assert_int_equal(pthread_create(&threads[i], NULL, run_often, b[i]), 0);
     for (size_t i = 0; i < THREADS; i++) {
       void *failed = NULL;
       pthread_join(threads[i], &failed);
@@ -118,4 +124,5 @@ TEST(eight_threads_share_a_model) {
 }
 
 RUN_TESTS(CASE(foreign_files_are_named), CASE(a_file_that_is_cut_is_refused_and_not_read_past),
-          CASE(the_bytes_may_be_unaligned_followed_by_more_and_gone_after_loading), CASE(arguments_are_checked), CASE(eight_threads_share_a_model))
+          CASE(the_bytes_may_be_unaligned_followed_by_more_and_gone_after_loading),
+          CASE(arguments_are_checked), CASE(eight_threads_share_a_model))

@@ -1,4 +1,5 @@
-/* Whole models give LiteRT's results on every ISA. tests/runtimes has the random graphs, and writes the fixtures. */
+/* Whole models give LiteRT's results on every ISA. tests/runtimes has the random graphs, and writes the
+ * fixtures. */
 #include "support/models.h"
 
 #include <limits.h>
@@ -6,8 +7,8 @@
 
 typedef struct {
   const char *name;
-  /* How far off it may be with KERN_MODEL_EXACT, and by default: steps, or a share of a float output's largest value.
-   * For trained 8-bit models the second is twice what LiteRT's own default is off. */
+  /* How far off it may be with KERN_MODEL_EXACT, and by default: steps, or a share of a float output's
+   * largest value. For trained 8-bit models the second is twice what LiteRT's own default is off. */
   double exact, usual;
   bool is_small, has_integer_body;
 } expected_model;
@@ -26,7 +27,8 @@ static void assert_near_reference(const trial *t, const model_buffers *b, double
     snprintf(name, sizeof name, "output%zu.npy", i);
     read_npy(t->folder, name, info, reference);
     const double distance = tensor_distance(info, b->outputs[i], reference);
-    if (distance > allowed) FAIL_TEST("%s on %s: output %zu is %g off, not %g", t->expected->name, isa, i, distance, allowed);
+    if (distance > allowed)
+      FAIL_TEST("%s on %s: output %zu is %g off, not %g", t->expected->name, isa, i, distance, allowed);
     free(reference);
   }
 }
@@ -39,7 +41,8 @@ static void release(model_buffers *b) {
 static void try_on_isa(kern_context *ctx, void *argument) {
   trial *t = argument;
   for (size_t exact = 0; exact <= t->expected->has_integer_body; exact++) {
-    model_buffers *b = buffers_with_input(t->folder, load_model(t->folder, ctx, exact ? KERN_MODEL_EXACT : 0));
+    model_buffers *b =
+        buffers_with_input(t->folder, load_model(t->folder, ctx, exact ? KERN_MODEL_EXACT : 0));
     ASSERT_OK(model_buffers_run(b));
     assert_near_reference(t, b, exact ? t->expected->exact : t->expected->usual, kern_context_isa(ctx));
     if (t->first[exact] == NULL) {
@@ -63,19 +66,22 @@ static void try_all(const char *root, const expected_model *models, size_t count
 
 /* Their one output holds all their results as floats, where a step of 8 bits is about 0.6% of the largest. */
 TEST(models_of_every_layer_give_the_reference_results) {
-  static const expected_model fixtures[] = {
-      {"every-layer-f32", 0, 1e-5, true, false}, {"every-layer-s8", 0.008, 0.03, true, true}, {"every-layer-u8", 0.008, 0.03, true, true}};
+  static const expected_model fixtures[] = {{"every-layer-f32", 0, 1e-5, true, false},
+                                            {"every-layer-s8", 0.008, 0.03, true, true},
+                                            {"every-layer-u8", 0.008, 0.03, true, true}};
   try_all(MODEL_FIXTURE_FOLDER, fixtures, COUNT_OF(fixtures));
 }
 
 TEST(trained_models_give_the_reference_results) {
   static const expected_model trained[] = {
-      {"mobilenet-v2-s8", 1, 14, false, true}, {"mobilenet-v2-torch-s8", 0, 28, false, true}, {"mobilenet-v1-small-u8", 1, 8, false, true},
-      {"visual-wake-words-s8", 1, 2, true, true}, {"keyword-spotting-s8", 1, 2, true, true}, {"person-detect-s8", 1, 6, false, true},
-      {"micro-speech-s8", 1, 0, true, true}, {"keras-forms-s8", 6, 6, true, true}, {"keras-forms-dynamic", 0, 0.04, true, false},
-      {"keras-forms-f32", 0, 1e-3, true, false}, {"visual-wake-words-f32", 0, 1e-3, true, false}, {"face-detection-f32", 0, 1e-3, false, false},
-      {"face-landmark-f32", 0, 1e-3, false, false}, {"hand-landmark-f32", 0, 1e-3, false, false}, {"palm-detection-f32", 0, 1e-3, false, false},
-      {"pose-landmark-f32", 0, 1e-3, false, false},
+      {"mobilenet-v2-s8", 1, 14, false, true},         {"mobilenet-v2-torch-s8", 0, 28, false, true},
+      {"mobilenet-v1-small-u8", 1, 8, false, true},    {"visual-wake-words-s8", 1, 2, true, true},
+      {"keyword-spotting-s8", 1, 2, true, true},       {"person-detect-s8", 1, 6, false, true},
+      {"micro-speech-s8", 1, 0, true, true},           {"keras-forms-s8", 6, 6, true, true},
+      {"keras-forms-dynamic", 0, 0.04, true, false},   {"keras-forms-f32", 0, 1e-3, true, false},
+      {"visual-wake-words-f32", 0, 1e-3, true, false}, {"face-detection-f32", 0, 1e-3, false, false},
+      {"face-landmark-f32", 0, 1e-3, false, false},    {"hand-landmark-f32", 0, 1e-3, false, false},
+      {"palm-detection-f32", 0, 1e-3, false, false},   {"pose-landmark-f32", 0, 1e-3, false, false},
   };
   if (access(TRAINED_MODEL_FOLDER, R_OK) != 0) {
     print_error("SKIPPED: the trained models, since %s is absent\n", TRAINED_MODEL_FOLDER);
@@ -83,8 +89,11 @@ TEST(trained_models_give_the_reference_results) {
   }
   try_all(TRAINED_MODEL_FOLDER, trained, COUNT_OF(trained));
   kern_model *model = NULL;
-  ASSERT_FAILS(kern_model_load(NULL, TRAINED_MODEL_FOLDER "/refused/custom-operator.tflite", NULL, &model), KERN_ERROR_UNSUPPORTED, "Convolution2DTransposeBias");
-  ASSERT_FAILS(kern_model_load(NULL, TRAINED_MODEL_FOLDER "/refused/lstm.tflite", NULL, &model), KERN_ERROR_UNSUPPORTED, "UNIDIRECTIONAL_SEQUENCE_LSTM");
+  ASSERT_FAILS(kern_model_load(NULL, TRAINED_MODEL_FOLDER "/refused/custom-operator.tflite", NULL, &model),
+               KERN_ERROR_UNSUPPORTED, "Convolution2DTransposeBias");
+  ASSERT_FAILS(kern_model_load(NULL, TRAINED_MODEL_FOLDER "/refused/lstm.tflite", NULL, &model),
+               KERN_ERROR_UNSUPPORTED, "UNIDIRECTIONAL_SEQUENCE_LSTM");
 }
 
-RUN_TESTS(CASE(models_of_every_layer_give_the_reference_results), CASE(trained_models_give_the_reference_results))
+RUN_TESTS(CASE(models_of_every_layer_give_the_reference_results),
+          CASE(trained_models_give_the_reference_results))

@@ -205,4 +205,5 @@ TEST(a_model_allocates_only_while_it_loads_and_each_allocation_may_fail) {
 }
 
 RUN_TESTS(CASE(running_allocates_nothing), CASE(an_operator_takes_at_most_twice_its_weights_and_bias),
-          CASE(so_does_a_dense_convolution), CASE(each_allocation_may_fail_without_a_leak), CASE(a_model_allocates_only_while_it_loads_and_each_allocation_may_fail))
+          CASE(so_does_a_dense_convolution), CASE(each_allocation_may_fail_without_a_leak),
+          CASE(a_model_allocates_only_while_it_loads_and_each_allocation_may_fail))

@@ -1,4 +1,5 @@
-/* A user's model: with the default kernels, and with each kernel that --kernel names in place of the default. */
+/* A user's model: with the default kernels, and with each kernel that --kernel names in place of the default.
+ */
 #include "cli/bench/bench.h"
 #include "cli/bench/roofline.h"
 #include "cli/model/files.h"
@@ -20,7 +21,8 @@ static void destroy(void *state) {
 }
 
 static contender prepare(const settings *s, kern_context *ctx, const char *name) {
-  model_buffers *b = model_buffers_create(open_model(s, ctx), s->malloc_alignment ? PLACE_LIKE_MALLOC : PLACE_ALIGNED);
+  model_buffers *b =
+      model_buffers_create(open_model(s, ctx), s->malloc_alignment ? PLACE_LIKE_MALLOC : PLACE_ALIGNED);
   model_buffers_fill_inputs(b, &(rng){1});
   run_whole(b);
   return (contender){.name = name, .run = run_whole, .destroy = destroy, .state = b};
@@ -31,8 +33,10 @@ static bool takes_part(const kern_model *model, const kern_model *usual, const k
   const kern_step_info *step = NULL;
   for (size_t i = 0; (step = kern_model_step(model, i)) != NULL; i++) {
     const char *name = step_kernel_name(step);
-    if (strcmp(name, kernel->name) == 0 || strcmp(name, step_kernel_name(kern_model_step(usual, i))) != 0) return true;
-    if ((kernel->flags & KERN_KERNEL_SELECTS) && strncmp(name, kernel->name, strlen(kernel->name)) == 0) return true;
+    if (strcmp(name, kernel->name) == 0 || strcmp(name, step_kernel_name(kern_model_step(usual, i))) != 0)
+      return true;
+    if ((kernel->flags & KERN_KERNEL_SELECTS) && strncmp(name, kernel->name, strlen(kernel->name)) == 0)
+      return true;
   }
   return false;
 }
@@ -42,7 +46,8 @@ static void verify(const contender *c, const model_buffers *usual) {
   for (size_t i = 0; i < b->output_count; i++) {
     const kern_tensor_info *t = kern_model_output(b->model, i);
     const double distance = tensor_distance(t, b->outputs[i], usual->outputs[i]);
-    if (distance > (t->type == KERN_TYPE_F32 ? FLOAT_TOLERANCE : 0)) fatal("with %s, output %zu differs from the default's by %g", c->name, i, distance);
+    if (distance > (t->type == KERN_TYPE_F32 ? FLOAT_TOLERANCE : 0))
+      fatal("with %s, output %zu differs from the default's by %g", c->name, i, distance);
   }
 }
 
@@ -94,8 +99,12 @@ static void report_steps(report *r, const contender *c, const char *model_name, 
     const kern_step_info *step = kern_model_step(b->model, i);
     workload w = {.multiply_adds = (double)step->multiply_adds};
     snprintf(w.name, sizeof w.name, "%.60s/step:%zu", model_name, i);
-    const double share = step->layer ? w.multiply_adds / seconds[i] / (double)threads / peak_for(step->output->type) : 0;
-    const contender timed = {.name = step->kernel ? step->kernel->name : step->name, .seconds = seconds[i], .cpu_seconds = seconds[i], .iterations = 1};
+    const double share =
+        step->layer ? w.multiply_adds / seconds[i] / (double)threads / peak_for(step->output->type) : 0;
+    const contender timed = {.name = step->kernel ? step->kernel->name : step->name,
+                             .seconds = seconds[i],
+                             .cpu_seconds = seconds[i],
+                             .iterations = 1};
     cJSON *record = report_record(r, &w, c->name, &timed, threads);
     if (record) {
       cJSON_AddNumberToObject(record, "share_of_peak", share);
@@ -117,9 +126,12 @@ void bench_model(context_cache *contexts, report *r) {
   workload w = {.items = 1};
   snprintf(w.name, sizeof w.name, "model/threads:%zu", threads);
   const kern_step_info *step = NULL;
-  for (size_t i = 0; (step = kern_model_step(((model_buffers *)all[0].state)->model, i)) != NULL; i++) w.multiply_adds += (double)step->multiply_adds;
-  measure(all, count, &(timing){.min_time = 5 * s->min_time, .settle = threads > 1 && count > 1, .label = w.name});
-  report_text(r, "%s: %.1f million multiply-adds, on %zu thread%s\n", s->model, w.multiply_adds / 1e6, threads, threads > 1 ? "s" : "");
+  for (size_t i = 0; (step = kern_model_step(((model_buffers *)all[0].state)->model, i)) != NULL; i++)
+    w.multiply_adds += (double)step->multiply_adds;
+  measure(all, count,
+          &(timing){.min_time = 5 * s->min_time, .settle = threads > 1 && count > 1, .label = w.name});
+  report_text(r, "%s: %.1f million multiply-adds, on %zu thread%s\n", s->model, w.multiply_adds / 1e6,
+              threads, threads > 1 ? "s" : "");
   for (size_t i = 0; i < count; i++) {
     report_record(r, &w, all[i].name, &all[i], threads);
     report_text(r, "%-42s", i ? all[i].name : "the default kernels");

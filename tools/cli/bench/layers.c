@@ -146,13 +146,17 @@ void add_dwconv_layers(const settings *s, problem_list *list) {
         dwconv_problem(s->shape.channels ? &s->shape : &sets[set].layers[i], s->type, scheme_of(s));
 }
 
-static problem conv_problem(const settings *s, const layer_shape *shape, size_t outputs) {
-  problem p = dwconv_problem(shape, s->type, scheme_of(s));
+problem as_dense(problem p, size_t outputs) {
   p.op = KERN_OPERATOR_CONV;
   p.outputs = outputs;
-  p.requantize.scale /= sqrt((double)shape->channels);
+  p.requantize.scale /= sqrt((double)p.layer.channels);
   if (p.requantize.channels) p.requantize.channels = outputs;
   return p;
+}
+
+static problem conv_problem(const settings *s, const layer_shape *shape, size_t outputs) {
+  problem p = dwconv_problem(shape, s->type, scheme_of(s));
+  return as_dense(p, outputs);
 }
 
 /* In f32 it is the pointwise operator, and otherwise a 1x1 convolution. */

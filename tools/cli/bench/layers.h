@@ -13,6 +13,9 @@ typedef struct {
 
 problem dwconv_problem(const layer_shape *shape, kern_type type, kern_requantize_scheme scheme);
 
+/* A dense convolution with the same input and window. */
+problem as_dense(problem p, size_t outputs);
+
 void add_dwconv_layers(const settings *s, problem_list *list);
 void add_pointwise_layers(const settings *s, problem_list *list);
 void add_conv_layers(const settings *s, problem_list *list);

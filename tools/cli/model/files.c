@@ -11,7 +11,9 @@
 
 kern_model *open_model(const settings *s, kern_context *ctx) {
   kern_model *model = NULL;
-  require(kern_model_load(ctx, s->model, &(kern_model_options){sizeof(kern_model_options), s->exact ? KERN_MODEL_EXACT : 0}, &model));
+  require(kern_model_load(ctx, s->model,
+                          &(kern_model_options){sizeof(kern_model_options), s->exact ? KERN_MODEL_EXACT : 0},
+                          &model));
   return model;
 }
 
@@ -19,7 +21,8 @@ kern_model *open_model(const settings *s, kern_context *ctx) {
 static char *read_whole(const char *path, size_t limit, size_t *size) {
   char *bytes = NULL, block[1 << 16];
   FILE *from = fopen(path, "rb"), *to = from ? open_memstream(&bytes, size) : NULL;
-  for (size_t count, total = 0; to && (count = fread(block, 1, sizeof block, from)) > 0; fwrite(block, 1, count, to))
+  for (size_t count, total = 0; to && (count = fread(block, 1, sizeof block, from)) > 0;
+       fwrite(block, 1, count, to))
     if ((total += count) > limit) fatal("%s is larger than the limit of %zu MiB", path, limit >> 20);
   if (to == NULL || ferror(from) || fclose(to) != 0) fatal("%s cannot be read: %s", path, strerror(errno));
   fclose(from);
@@ -39,13 +42,17 @@ static picture_shape picture_shape_of(const char *path, const kern_tensor_info *
   if (rank == 2) return (picture_shape){dims[0], dims[1], 1, false};
   if (rank == 3 && is_colour_count(dims[2])) return (picture_shape){dims[0], dims[1], dims[2], false};
   if (rank == 3 && is_colour_count(dims[0])) return (picture_shape){dims[1], dims[2], dims[0], true};
-  fatal("%s is a picture, but the model takes %s; give it a .npy file", path, describe_dims(t->shape, t->rank).text);
+  fatal("%s is a picture, but the model takes %s; give it a .npy file", path,
+        describe_dims(t->shape, t->rank).text);
 }
 
-static void read_picture(const settings *s, const char *path, const uint8_t *bytes, size_t size, const kern_tensor_info *t, void *data) {
+static void read_picture(const settings *s, const char *path, const uint8_t *bytes, size_t size,
+                         const kern_tensor_info *t, void *data) {
   int width = 0, height = 0, colours = 0;
-  if (!stbi_info_from_memory(bytes, (int)size, &width, &height, &colours)) fatal("%s is no .npy file, PNG or JPEG", path);
-  if ((int64_t)width * height > KERN_MAX_TENSOR_ELEMENTS) fatal("%s has more than the limit of %d pixels", path, KERN_MAX_TENSOR_ELEMENTS);
+  if (!stbi_info_from_memory(bytes, (int)size, &width, &height, &colours))
+    fatal("%s is no .npy file, PNG or JPEG", path);
+  if ((int64_t)width * height > KERN_MAX_TENSOR_ELEMENTS)
+    fatal("%s has more than the limit of %d pixels", path, KERN_MAX_TENSOR_ELEMENTS);
   const picture_shape shape = picture_shape_of(path, t);
   uint8_t *decoded = stbi_load_from_memory(bytes, (int)size, &width, &height, &colours, (int)shape.channels);
   if (decoded == NULL) fatal("%s is a damaged picture: %s", path, stbi_failure_reason());
@@ -53,7 +60,8 @@ static void read_picture(const settings *s, const char *path, const uint8_t *byt
   uint8_t *resized = checked_calloc(pixels, shape.channels);
   if (width == (int)shape.width && height == (int)shape.height) /* resizing would blur it */
     memcpy(resized, decoded, pixels * shape.channels);
-  else if (!stbir_resize_uint8(decoded, width, height, 0, resized, (int)shape.width, (int)shape.height, 0, (int)shape.channels))
+  else if (!stbir_resize_uint8(decoded, width, height, 0, resized, (int)shape.width, (int)shape.height, 0,
+                               (int)shape.channels))
     fatal("out of memory");
 
   double black = -1, white = 1;
@@ -66,7 +74,8 @@ static void read_picture(const settings *s, const char *path, const uint8_t *byt
     white = black + UINT8_MAX * scale;
   }
   for (size_t i = 0; i < pixels * shape.channels; i++)
-    store_real(t, data, shape.is_planar ? i % shape.channels * pixels + i / shape.channels : i, black + (white - black) * resized[i] / UINT8_MAX);
+    store_real(t, data, shape.is_planar ? i % shape.channels * pixels + i / shape.channels : i,
+               black + (white - black) * resized[i] / UINT8_MAX);
   free(resized);
   stbi_image_free(decoded);
 }

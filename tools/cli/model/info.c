@@ -22,7 +22,8 @@ static void print_edges(const kern_model *model, const char *word, edge_at *at) 
 static void print_text(const kern_model *model) {
   print_edges(model, "input", kern_model_input);
   print_edges(model, "output", kern_model_output);
-  printf("workspace  %zu bytes\n\nstep %-16s %-15s %-15s %-12s kernel\n", kern_model_workspace_size(model), "", "input", "output", "window");
+  printf("workspace  %zu bytes\n\nstep %-16s %-15s %-15s %-12s kernel\n", kern_model_workspace_size(model),
+         "", "input", "output", "window");
   const kern_step_info *step = NULL;
   for (size_t i = 0; (step = kern_model_step(model, i)) != NULL; i++) {
     print_step(i, step);

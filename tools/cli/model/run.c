@@ -15,11 +15,14 @@
 #include <sys/stat.h>
 
 /* Lists for ImageNet often start with a background class that the model does not have. */
-static bool labels_fit(const label_list *labels, size_t classes) { return labels->count == classes || (classes > 1 && labels->count == classes + 1); }
+static bool labels_fit(const label_list *labels, size_t classes) {
+  return labels->count == classes || (classes > 1 && labels->count == classes + 1);
+}
 
 /* Whether element i comes before k. Of equal values the first does, and NaN comes last. */
 static bool ranks_before(const kern_tensor_info *t, const void *data, size_t i, size_t k) {
-  const double a = fmax(element_at(data, t->type, i), -INFINITY), b = fmax(element_at(data, t->type, k), -INFINITY);
+  const double a = fmax(element_at(data, t->type, i), -INFINITY),
+               b = fmax(element_at(data, t->type, k), -INFINITY);
   return a > b || (a == b && i < k);
 }
 
@@ -28,10 +31,13 @@ static void print_top(const kern_tensor_info *t, const void *data, size_t top, c
   for (size_t shown = 0, last = SIZE_MAX; shown < top && shown < classes; shown++) {
     size_t best = SIZE_MAX;
     for (size_t i = 0; i < classes; i++)
-      if ((last == SIZE_MAX || ranks_before(t, data, last, i)) && (best == SIZE_MAX || ranks_before(t, data, i, best))) best = i;
+      if ((last == SIZE_MAX || ranks_before(t, data, last, i)) &&
+          (best == SIZE_MAX || ranks_before(t, data, i, best)))
+        best = i;
     const double value = element_at(data, t->type, best);
     printf("%10.4g %7zu", t->scale > 0 ? (value - t->zero_point) * t->scale : value, best);
-    if (labels->lines && labels_fit(labels, classes)) printf("  %s", labels->lines[best + labels->count - classes]);
+    if (labels->lines && labels_fit(labels, classes))
+      printf("  %s", labels->lines[best + labels->count - classes]);
     putchar('\n');
     last = best;
   }
@@ -40,7 +46,8 @@ static void print_top(const kern_tensor_info *t, const void *data, size_t top, c
 static void write_output(const char *folder, size_t index, const kern_tensor_info *t, const void *data) {
   char path[PATH_MAX + 32], *bytes = NULL;
   size_t size = 0;
-  if (mkdir(folder, 0777) != 0 && errno != EEXIST) fatal("the folder %s cannot be made: %s", folder, strerror(errno));
+  if (mkdir(folder, 0777) != 0 && errno != EEXIST)
+    fatal("the folder %s cannot be made: %s", folder, strerror(errno));
   snprintf(path, sizeof path, "%s/output%zu.npy", folder, index);
   FILE *to = open_memstream(&bytes, &size);
   if (to) npy_write(to, t, data);
@@ -55,7 +62,8 @@ static label_list labels_for(const settings *s, const model_buffers *b) {
   const label_list labels = read_labels(s->labels);
   for (size_t i = 0; i < b->output_count; i++)
     if (labels_fit(&labels, tensor_elements(kern_model_output(b->model, i)))) return labels;
-  fatal("%s has %zu labels, but the model's first output has %zu classes", s->labels, labels.count, tensor_elements(kern_model_output(b->model, 0)));
+  fatal("%s has %zu labels, but the model's first output has %zu classes", s->labels, labels.count,
+        tensor_elements(kern_model_output(b->model, 0)));
 }
 
 int command_run(const settings *s) {
@@ -63,15 +71,18 @@ int command_run(const settings *s) {
   kern_model *model = open_model(s, ctx);
   model_buffers *b = model_buffers_create(model, PLACE_ALIGNED);
   if (s->input_count != b->input_count)
-    usage_error("the model has %zu input%s, so give that many files, not %zu", b->input_count, b->input_count == 1 ? "" : "s", s->input_count);
+    usage_error("the model has %zu input%s, so give that many files, not %zu", b->input_count,
+                b->input_count == 1 ? "" : "s", s->input_count);
   const label_list labels = labels_for(s, b);
-  for (size_t i = 0; i < b->input_count; i++) read_input(s, s->inputs[i], kern_model_input(model, i), b->inputs[i]);
+  for (size_t i = 0; i < b->input_count; i++)
+    read_input(s, s->inputs[i], kern_model_input(model, i), b->inputs[i]);
   require(model_buffers_run(b));
   for (size_t i = 0; i < b->output_count; i++) {
     const kern_tensor_info *t = kern_model_output(model, i);
     if (s->output) write_output(s->output, i, t, b->outputs[i]);
     if (s->output && s->labels == NULL) continue;
-    if (b->output_count > 1) printf("output %zu, %s, %s\n", i, t->name, describe_dims(t->shape, t->rank).text);
+    if (b->output_count > 1)
+      printf("output %zu, %s, %s\n", i, t->name, describe_dims(t->shape, t->rank).text);
     print_top(t, b->outputs[i], s->top, &labels);
   }
   free(labels.text);

@@ -10,8 +10,10 @@ void print_step(size_t index, const kern_step_info *step) {
   const kern_conv_desc *d = step->layer;
   if (d) snprintf(window, sizeof window, "%ux%u/s%u", d->kernel_height, d->kernel_width, d->stride_width);
   if (d && (d->dilation_height > 1 || d->dilation_width > 1))
-    snprintf(window + strlen(window), sizeof window - strlen(window), "/d%ux%u", d->dilation_height, d->dilation_width);
-  printf("%4zu %-12s %-3s %-15s %-15s %-12s", index, step->name, type_name(step->output->type), describe_dims(step->input->shape, step->input->rank).text,
+    snprintf(window + strlen(window), sizeof window - strlen(window), "/d%ux%u", d->dilation_height,
+             d->dilation_width);
+  printf("%4zu %-12s %-3s %-15s %-15s %-12s", index, step->name, type_name(step->output->type),
+         describe_dims(step->input->shape, step->input->rank).text,
          describe_dims(step->output->shape, step->output->rank).text, window);
 }
 
@@ -19,11 +21,17 @@ static problem problem_like(const kern_step_info *step, kern_requantize_scheme s
   const kern_conv_desc *d = step->layer;
   const size_t *image = step->input->shape;
   const bool is_dense = step->kernel->op == KERN_OPERATOR_CONV;
-  const layer_shape shape = {image[1], image[2], d->input_channels, {d->kernel_height, d->kernel_width}, {d->stride_height, d->stride_width},
-                             {d->dilation_height, d->dilation_width}, is_dense ? 1 : (uint32_t)(d->output_channels / d->input_channels), PAD_VALID, image[0]};
+  const layer_shape shape = {image[1],
+                             image[2],
+                             d->input_channels,
+                             {d->kernel_height, d->kernel_width},
+                             {d->stride_height, d->stride_width},
+                             {d->dilation_height, d->dilation_width},
+                             is_dense ? 1 : (uint32_t)(d->output_channels / d->input_channels),
+                             PAD_VALID,
+                             image[0]};
   problem p = dwconv_problem(&shape, d->type, scheme);
-  p.op = step->kernel->op;
-  p.outputs = d->output_channels;
+  if (is_dense) p = as_dense(p, d->output_channels);
   p.layer.pad_top = d->pad_top;
   p.layer.pad_left = d->pad_left;
   p.layer.pad_bottom = d->pad_bottom;

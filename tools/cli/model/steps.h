@@ -7,7 +7,9 @@
 
 /* Its number, name, type, shapes and window, in columns. */
 void print_step(size_t index, const kern_step_info *step);
-static inline const char *step_kernel_name(const kern_step_info *step) { return step->kernel ? step->kernel->name : "-"; }
+static inline const char *step_kernel_name(const kern_step_info *step) {
+  return step->kernel ? step->kernel->name : "-";
+}
 
 /* The description of a problem like each distinct convolution. Release with free(). */
 problem *layers_of_model(const kern_model *model, kern_requantize_scheme scheme, size_t *count);

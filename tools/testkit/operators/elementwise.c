@@ -185,9 +185,9 @@ static kern_status run(const instance *i) {
                                    .expect = expect,                                                         \
                                    .label = describe,                                                        \
                                    .describe = describe,                                                     \
-                                   .create = direct_create,                                                         \
+                                   .create = direct_create,                                                  \
                                    .run = run,                                                               \
-                                   .destroy = direct_destroy,                                                       \
+                                   .destroy = direct_destroy,                                                \
                                    .is_called_directly = true}
 
 KIT(add, ADD, EVERY_TYPE);

@@ -25,7 +25,8 @@ static kern_shape shape(const problem *p) {
 static layout output_layout(const problem *p) { return layer_output_layout(p, p->layer.channels); }
 
 static void allocate(problem *p, placement place) {
-  p->input = tensor_create(p->height * p->width, p->layer.channels, p->layer.input_pixel_stride, output_layout(p).element_size, place);
+  p->input = tensor_create(p->height * p->width, p->layer.channels, p->layer.input_pixel_stride,
+                           output_layout(p).element_size, place);
 }
 
 static void adjust(problem *p, bool for_checking, rng *r) {
@@ -36,7 +37,8 @@ static void adjust(problem *p, bool for_checking, rng *r) {
   }
   fill_bytes(&p->input, r);
   if (one_in(r, 3)) scatter_extremes(&p->input, 1, p->layer.type == KERN_TYPE_S8, r);
-  if (!one_in(r, 4)) *(double *)p->scales.data = (1 + 0.9 * random_unit(r)) / p->layer.kernel_height / p->layer.kernel_width;
+  if (!one_in(r, 4))
+    *(double *)p->scales.data = (1 + 0.9 * random_unit(r)) / p->layer.kernel_height / p->layer.kernel_width;
 }
 
 static expectation expect(const problem *p, size_t pixel, size_t c, float_order order) {
@@ -56,25 +58,43 @@ static expectation expect(const problem *p, size_t pixel, size_t c, float_order 
     }
   const kern_shape s = shape(p);
   const bool is_max = p->op == KERN_OPERATOR_MAX_POOL;
-  if (s.type == KERN_TYPE_F32) return (expectation){.value = clamp_double(is_max ? max : (float)(in_order / (float)count), s.min, s.max)};
-  if (p->op == KERN_OPERATOR_MEAN) return (expectation){.value = requantized(p, (int32_t)(sum - count * s.input_zero_point), 0)};
+  if (s.type == KERN_TYPE_F32)
+    return (expectation){.value =
+                             clamp_double(is_max ? max : (float)(in_order / (float)count), s.min, s.max)};
+  if (p->op == KERN_OPERATOR_MEAN)
+    return (expectation){.value = requantized(p, (int32_t)(sum - count * s.input_zero_point), 0)};
   return (expectation){.value = clamp_double(is_max ? max : round(sum / count), s.output_min, s.output_max)};
 }
 
 static kern_status run(const instance *i) {
   const problem *p = i->problem;
   const direct_kernel *k = i->op;
-  const size_t from = or_default(p->layer.input_pixel_stride, p->layer.channels), to = output_layout(p).stride, width = layer_output_side(p, false);
-  kern_kernel_code(i->kernel)->pool(&(kern_pool_args){sizeof(kern_pool_args),
-      {&k->shape, k->constants, p->input.data, p->height, p->width, p->width * from, from, layer_pad_before(p, true), layer_pad_before(p, false),
-       p->output.data, layer_output_side(p, true), width, width * to, to}});
+  const size_t from = or_default(p->layer.input_pixel_stride, p->layer.channels),
+               to = output_layout(p).stride, width = layer_output_side(p, false);
+  kern_kernel_code(i->kernel)->pool(
+      &(kern_pool_args){sizeof(kern_pool_args),
+                        {&k->shape, k->constants, p->input.data, p->height, p->width, p->width * from, from,
+                         layer_pad_before(p, true), layer_pad_before(p, false), p->output.data,
+                         layer_output_side(p, true), width, width * to, to}});
   return KERN_OK;
 }
 
-#define KIT(name, id, types) \
-  const operator_kit name##_kit = {KERN_OPERATOR_##id, #name, (types), .draw = draw, .shape = shape, .output_layout = output_layout, \
-                                   .allocate = allocate, .adjust = adjust, .expect = expect, .label = layer_label, .describe = layer_describe, \
-                                   .create = direct_create, .run = run, .destroy = direct_destroy, .is_called_directly = true}
+#define KIT(name, id, types)                                                                                 \
+  const operator_kit name##_kit = {KERN_OPERATOR_##id,                                                       \
+                                   #name,                                                                    \
+                                   (types),                                                                  \
+                                   .draw = draw,                                                             \
+                                   .shape = shape,                                                           \
+                                   .output_layout = output_layout,                                           \
+                                   .allocate = allocate,                                                     \
+                                   .adjust = adjust,                                                         \
+                                   .expect = expect,                                                         \
+                                   .label = layer_label,                                                     \
+                                   .describe = layer_describe,                                               \
+                                   .create = direct_create,                                                  \
+                                   .run = run,                                                               \
+                                   .destroy = direct_destroy,                                                \
+                                   .is_called_directly = true}
 
 KIT(max_pool, MAX_POOL, EVERY_TYPE);
 KIT(average_pool, AVERAGE_POOL, EVERY_TYPE);
