@@ -1,5 +1,5 @@
-/* Finds plugin files, and rules out those that their ELF note shows to be unusable. Runs none of their code.
- */
+/* Finds plugin files, and rules out those that their ELF note shows to be unusable. Runs none of
+ * their code. */
 #pragma once
 
 #include <kern/plugin.h>

@@ -24,8 +24,8 @@ static uint64_t usable_threshold(const cpu_identity *cpu) {
   return ticks && prctl(PR_GET_TSC, &access) == 0 && access == PR_TSC_ENABLE ? ticks : 0;
 }
 
-/* The loads overlap, so the slowest decides. That is intended: a few misses cost more than needless prefetch.
- */
+/* The loads overlap, so the slowest decides. That is intended: a few misses cost more than
+ * needless prefetch. */
 bool cache_probe_misses(const cache_probe *probe, const char *const bytes[PROBED_BYTES]) {
   __builtin_ia32_lfence();
   const uint64_t start = __builtin_ia32_rdtsc();

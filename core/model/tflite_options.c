@@ -33,8 +33,8 @@ static void read_padding_and_strides(flat_table t, node *n) {
   read_pair(t, 1, 0, n->window.stride);
 }
 
-/* Depthwise options have a multiplier before the activation. LiteRT too goes by the weights' shape instead.
- */
+/* Depthwise options have a multiplier before the activation. LiteRT too goes by the weights'
+ * shape instead. */
 static void read_convolution(flat_table t, node *n) {
   const unsigned activation = n->code == OP_CONV_2D ? 3 : 4;
   read_padding_and_strides(t, n);

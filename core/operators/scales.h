@@ -3,8 +3,8 @@
 
 #include <kern/plugin.h>
 
-/* Checks `desc`, and fills in the shape's rounding and output range. `prefix` starts field names in errors.
- */
+/* Checks `desc`, and fills in the shape's rounding and output range. `prefix` starts field names
+ * in errors. */
 kern_status scales_check(const kern_requantize_desc *desc, const char *prefix, kern_shape *shape);
 
 static inline kern_rounding rounding_of(kern_requantize_scheme scheme) {

@@ -149,8 +149,8 @@ typedef struct {
 
 /* SAME: the odd pixel goes to the bottom or right. */
 typedef enum { KERN_PADDING_EXPLICIT = 0, KERN_PADDING_SAME } kern_padding;
-/* HWC is TFLite's layout; CHW is ONNX's and PyTorch's. Dense weights have the output channel before either.
- */
+/* HWC is TFLite's layout; CHW is ONNX's and PyTorch's. Dense weights have the output channel
+ * before either. */
 typedef enum { KERN_WEIGHTS_HWC = 0, KERN_WEIGHTS_CHW } kern_weight_layout;
 
 typedef struct {

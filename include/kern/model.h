@@ -43,8 +43,8 @@ typedef struct {
 typedef struct kern_model kern_model;
 
 /* KERN_ERROR_UNSUPPORTED: the file is sound, and kern_last_error() lists all that kern lacks for it.
- * KERN_ERROR_ARGUMENT: it is unreadable, damaged, of another format or past a limit. `options` may be NULL.
- */
+ * KERN_ERROR_ARGUMENT: it is unreadable, damaged, of another format or past a limit. `options` may
+ * be NULL. */
 KERN_API kern_status kern_model_load(kern_context *ctx, const char *path, const kern_model_options *options,
                                      kern_model **model);
 KERN_API kern_status kern_model_load_bytes(kern_context *ctx, const void *bytes, size_t size,

@@ -10,8 +10,8 @@
  * function here may be called from any thread, and from many at once.
  *
  * Any host loads a plugin of any minor version. So a struct without a `struct_size` never changes. The others
- * grow at the end only, which raises the minor version; an older host ignores what it does not know.
- */
+ * grow at the end only, which raises the minor version; an older host ignores what it does
+ * not know. */
 #ifndef KERN_PLUGIN_H
 #define KERN_PLUGIN_H
 
@@ -158,18 +158,24 @@ typedef struct {
  * weight_zero_point; y gets the output's zero point and clamp. rescale(x, i) applies scale i in the shape's
  * rounding.
  *
- *               F32, with no fused multiply-add      S8 and U8
- *   ADD         clamp(a + b)                         FLOAT: y = a * scale 0 + b * scale 1, to nearest even.
- * Else y = rescale(rescale(a << 20, 0) + rescale(b << 20, 1), 2), where scales 0 and 1 are at most 0.5
- *   SUBTRACT    clamp(a - b)                         the same, with a minus
- *   MULTIPLY    clamp(a * b)                         y = rescale(a * b, 0)
- *   PRELU       a < 0 ? a * b : a                    y = a < 0 ? rescale(a * b, 1) : rescale(a, 0)
- *   HARD_SWISH  a * clamp(a * (1.0f / 6) + 0.5, 0, 1)
- *   LOGISTIC, TANH   within 2^-21 absolutely, and 2^-16 relatively
- *   SOFTMAX     of each row, which `b` has the maximum of in its first element; docs/arithmetic.md has the
- * steps LOOKUP                                           b is one table of 256 bytes, and the output is
- * b[(uint8_t)a] QUANTIZE                                         a is F32; y = a / scale 0, ties away from
- * zero; NaN gives 0 DEQUANTIZE                                       the output is F32: a * scale 0
+ *               F32, with no fused multiply-add   S8 and U8
+ *   ADD         clamp(a + b)                      FLOAT: y = a * scale 0 + b * scale 1, to nearest even
+ *                                                 others: y = rescale(term(a, 0) + term(b, 1), 2)
+ *   SUBTRACT    clamp(a - b)                      the same, with a minus
+ *   MULTIPLY    clamp(a * b)                      y = rescale(a * b, 0)
+ *   PRELU       a < 0 ? a * b : a                 y = a < 0 ? rescale(a * b, 1) : rescale(a, 0)
+ *
+ * There term(x, i) is rescale(x << 20, i), and those two scales are at most 0.5. For F32 only:
+ *
+ *   HARD_SWISH      a * clamp(a * (1.0f / 6) + 0.5, 0, 1)
+ *   LOGISTIC, TANH  within 2^-21 absolutely, and 2^-16 relatively
+ *   SOFTMAX         of each row, by the steps in docs/arithmetic.md. A row of b starts with its maximum
+ *
+ * For S8 and U8 only:
+ *
+ *   LOOKUP          b is one table of 256 bytes, and the output is b[(uint8_t)a]
+ *   QUANTIZE        a is F32; y = a / scale 0, ties away from zero; NaN gives 0
+ *   DEQUANTIZE      the output is F32: a * scale 0
  *
  * The constants have KERN_ELEMENTWISE_SCALES scales, whether or not they are used. */
 #define KERN_ELEMENTWISE_SCALES 3
@@ -188,9 +194,10 @@ typedef struct {
  * clamp comes last.
  *
  *   MAX_POOL      the largest, ignoring NaN; -infinity if there is nothing else
- *   AVERAGE_POOL  their sum divided by their number; for S8 and U8 that of the bytes as they are, ties away
- * from zero MEAN          S8 and U8 only: y = rescale(sum(a), 0), as for the elementwise operators. The
- * constants have that one scale, whose multiplier may be below 2^30 */
+ *   AVERAGE_POOL  their sum over their number. S8 and U8 ignore the zero points, and round ties away
+ *   MEAN          S8 and U8 only: y = rescale(sum(a), 0), as for the elementwise operators
+ *
+ * The constants have that one scale, whose multiplier may be below 2^30. */
 #define KERN_MAX_POOL_AREA (1 << 23)
 typedef struct {
   size_t struct_size;

@@ -5,8 +5,8 @@
  *   chunk_taps(run)                                  how many taps to copy at a time, for a run this long...
  *   stage_chunk(to, from, taps, shape)               ...and copying them
  *   stage_few(to, from, count, shape)                reads only `count` taps, fewer than the largest chunk
- * Both may write a whole chunk. So each patch is filled from its start on, and has room to spare at its end.
- */
+ * Both may write a whole chunk. So each patch is filled from its start on, and has room to spare at
+ * its end. */
 #pragma once
 
 #include "conv/job.h"

@@ -11,9 +11,8 @@
  * The including file defines:
  *   element, lanes, GROUP                the tensor's element, a vector of sums, and the taps in one multiply
  *   padding_of(shape), load_group(from, channels, shape), multiply_add(sum, w, x)
- *   flat_header_size(shape)              the bytes before the packed weights, which start with a vector of
- * bias finish(view, sums, count, step, to)  stores each vector of sums as outputs, `step` after the one
- * before */
+ *   flat_header_size(shape)              the bytes before the packed weights, starting with the bias
+ *   finish(view, sums, count, step, to)  stores each vector of sums as outputs, `step` apart */
 #pragma once
 
 #include "dwconv/view.h"

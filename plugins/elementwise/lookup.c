@@ -47,8 +47,8 @@ INLINE vu8 look_up(const uint8_t *table, vu8 x) {
 
 #else
 
-/* A shuffle gives 0 for an index with its top bit set, and the saturating add sets that outside the 16 bytes.
- */
+/* A shuffle gives 0 for an index with its top bit set, and the saturating add sets that outside the
+ * 16 bytes. */
 INLINE vu8 look_up(const uint8_t *table, vu8 x) {
   vi64 y = {0};
   UNROLLED (part, 16) {

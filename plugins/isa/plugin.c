@@ -2,8 +2,8 @@
  * too, to learn which files to compile. A list has these lines:
  *
  *   PLUGIN(name, features)      once
- *   USE(kernel, "file.c")       a kernel, and the file that defines it. An .S file of the same name goes with
- * it ALIAS("name", kernel)       a name that a release has had, and the kernel that now answers to it
+ *   USE(kernel, "file.c")       a kernel, and the file that defines it, with any .S file of the same name
+ *   ALIAS("name", kernel)       a name that a release has had, and the kernel that now answers to it
  *   HALF_WIDTH("file.c")        the file is compiled a second time, for vectors of half the width
  *
  * A list may include another of this folder. The only condition that the build understands is `#ifdef

@@ -35,8 +35,8 @@ INLINE void add_up(const state *s, pool_window w, size_t bytes, vi32 sums[4]) {
   });
 }
 
-/* No ISA divides integers in vectors. A float quotient that is made a little too small is right or one short.
- */
+/* No ISA divides integers in vectors. A float quotient that is made a little too small is right or
+ * one short. */
 INLINE vi32 divide_rounded(vi32 sum, int32_t count) {
   const vi32 sign = sum < 0, dividend = (sum ^ sign) - sign + count / 2;
   vi32 quotient =

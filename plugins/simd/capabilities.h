@@ -40,8 +40,8 @@
 /* The product of a 2x8 and an 8x2 matrix of bytes. */
 #define HAS_MATRIX_PRODUCT ON_NEON_FROM(NEONI8MM)
 
-/* The width of a vector. A file that is built with SIMD_HALF_WIDTH gets AVX-512's instructions on 32 bytes.
- */
+/* The width of a vector. A file that is built with SIMD_HALF_WIDTH gets AVX-512's instructions on
+ * 32 bytes. */
 #if ON_X86_FROM(AVX512) && !defined(SIMD_HALF_WIDTH)
 #  define SIMD_BYTES 64
 #elif ON_X86_FROM(AVX)

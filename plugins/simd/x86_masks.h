@@ -29,8 +29,8 @@ INLINE byte_mask first_bytes(size_t count) {
   return count >= SIMD_BYTES ? (byte_mask)-1 : ((byte_mask)1 << count) - 1;
 }
 
-/* The masked bytes plus `addend`, and `others` past the mask. Compilers would make two instructions of this.
- */
+/* The masked bytes plus `addend`, and `others` past the mask. Compilers would make two instructions
+ * of this. */
 INLINE vu8 load_and_add(const uint8_t *from, byte_mask mask, vu8 addend, vu8 others) {
   typedef uint8_t bytes[SIMD_BYTES];
   __asm__("vpaddb %1, %2, %0%{%3%}" : "+v"(others) : "m"(*(const bytes *)from), "v"(addend), "Yk"(mask));

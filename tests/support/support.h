@@ -75,8 +75,8 @@ void compare_every_kernel(const problem *given);
 /* Prepares the problem, and does that. */
 void right_on_every_isa(problem p);
 
-/* Runs `body` in a forked child, which is killed after a minute. Returns its exit status, or -1 for a signal.
- */
+/* Runs `body` in a forked child, which is killed after a minute. Returns its exit status, or -1 for
+ * a signal. */
 int status_in_child(int (*body)(const void *argument), const void *argument);
 
 /* A path in a folder that is removed at exit. The text is valid for the next few calls. */

@@ -1,5 +1,5 @@
-/* An operator holds no image size, so layers that differ only in that share one entry and are timed together.
- */
+/* An operator holds no image size, so layers that differ only in that share one entry and are
+ * timed together. */
 #include "cli/bench/layers.h"
 #include "cli/bench/lineup.h"
 #include "cli/commands.h"

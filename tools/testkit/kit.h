@@ -1,5 +1,5 @@
-/* What the testkit knows of an operator. Each has a file in operators/, and a row in the table in problem.c.
- */
+/* What the testkit knows of an operator. Each has a file in operators/, and a row in the table
+ * in problem.c. */
 #pragma once
 
 #include "testkit/types.h"

@@ -5,8 +5,8 @@
 #include "model/plan.h"
 
 /* window.c */
-/* Sets the output's shape from the image, the window and `channels`, and turns SAME into amounts of padding.
- */
+/* Sets the output's shape from the image, the window and `channels`, and turns SAME into amounts
+ * of padding. */
 kern_status infer_window(node *n, size_t channels);
 
 /* convolution.c */

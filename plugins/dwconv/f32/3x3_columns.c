@@ -3,11 +3,10 @@
  *
  *   for each strip of up to 7 columns
  *     for each block
- *       for each row of inputs: add it to the rows of outputs that it belongs to, and store the one that it
- * ends
+ *       for each row of inputs: add it to its rows of outputs, and store the row that is finished
  *
- * The delayed variant holds a block's outputs on the stack, and stores them while it computes the next block.
- */
+ * The delayed variant holds a block's outputs on the stack, and stores them while it computes the
+ * next block. */
 #include "dwconv/f32/common.h"
 
 enum { COLUMNS = 7, HELD_ROWS = 20 };

@@ -52,8 +52,8 @@ INLINE size_t wrapped_lead(size_t at, size_t lead, size_t length, size_t next) {
   return at + lead < length ? lead : lead + next - length;
 }
 
-/* Bytes from the tile at column `x` to the inputs that it prefetches. Streaming runs on into the next band.
- */
+/* Bytes from the tile at column `x` to the inputs that it prefetches. Streaming runs on into the
+ * next band. */
 INLINE size_t input_lead(const view *v, size_t x, tile t, size_t stride) {
   const size_t pixel = v->x.input_step, span = t.columns * stride * pixel;
   if (!t.streams) return max_size(LEAST_AHEAD_BYTES, span);

@@ -1,6 +1,6 @@
 /* f32 3x3 in register tiles, for cores that reorder instructions: each input is loaded once for a tile, and
- * used at once. 3x3_tile_loops.h has the loops. A block is one vector of channels, or two in the wide tiles.
- */
+ * used at once. 3x3_tile_loops.h has the loops. A block is one vector of channels, or two in the
+ * wide tiles. */
 #include "dwconv/f32/3x3_tile_loops.h"
 #include "dwconv/select/defaults.h"
 

@@ -1,5 +1,5 @@
-/* f32 depthwise convolution on few channels: the arithmetic for flat.h, which has the loops and the layout.
- */
+/* f32 depthwise convolution on few channels: the arithmetic for flat.h, which has the loops and
+ * the layout. */
 #include "dwconv/f32/common.h"
 
 typedef float element;

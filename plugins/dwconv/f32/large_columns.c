@@ -3,8 +3,7 @@
  *
  *   for each strip of 3 to 5 columns
  *     for each block
- *       for each row of inputs: add it to the rows of outputs that it belongs to, and store the one that it
- * ends */
+ *       for each row of inputs: add it to its rows of outputs, and store the row that is finished */
 #include "dwconv/f32/common.h"
 
 enum { MAX_TAPS = 7, MAX_COLUMNS = 5, MAX_PIXELS = 13 };

@@ -3,8 +3,8 @@
  *
  *   in bands:   for each row of outputs, each tile along it, each block, each kernel row
  *   streamed:   the same, prefetching for the next tile
- *   in strips:  for each group of blocks, each strip of a tile's width, each row of outputs, each block, ...
- */
+ *   in strips:  for each group of blocks, each strip of a tile's width, each row of outputs, each
+ * block, ... */
 #include "dwconv/f32/common.h"
 
 #define FULL ((size_t)(SIMD_REGISTERS > 8 ? 7 : 4))

@@ -2,8 +2,8 @@
  * of taps as 3x3_pairs.c does, and saves in these ways:
  *
  * - One shuffle both interleaves and widens. It cannot extend a sign, so signed bytes go to the top of their
- *   word, and the sums come out 2^8 times too large. The scales take that gain out again. Unsigned sums get a
- * gain of 2^7 from the weights.
+ *   word, and the sums come out 2^8 times too large. The scales take that gain out again. Unsigned sums get
+ *   a gain of 2^7 from the weights.
  * - With that gain, the high half of a product holds every bit that the integer schemes round by.
  * - At stride 1, two neighbours share a multiply. With bottom weights (a, b, c) over inputs p, q, r and s,
  *   they need (ap + (b - a)q) + (cr + aq) and ((b - c)r + cs) + (cr + aq).
@@ -15,8 +15,8 @@
 #include "dwconv/q8/3x3_pairs_avx2.h"
 #include "dwconv/q8/common.h"
 
-/* The address to prefetch is the current row + start + per_channel * the first channel + per_step * the step.
- */
+/* The address to prefetch is the current row + start + per_channel * the first channel + per_step *
+ * the step. */
 typedef struct {
   size_t start, per_channel, per_step;
 } ahead;

@@ -183,8 +183,8 @@ TEST(small_work_stays_on_the_callers_thread_and_a_callback_starts_no_thread) {
   kern_context_destroy(ctx);
 }
 
-/* The rounding mode stands in for flush-to-zero, which C cannot set: both are part of the same environment.
- */
+/* The rounding mode stands in for flush-to-zero, which C cannot set: both are part of the
+ * same environment. */
 TEST(workers_compute_in_the_callers_floating_point_mode) {
   size_t tasks = 0;
   kern_context *ctx = make_context(OPTIONS(.isa = "scalar", .threads = 2, .flags = KERN_CONTEXT_SPIN,

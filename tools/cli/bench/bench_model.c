@@ -1,5 +1,5 @@
-/* A user's model: with the default kernels, and with each kernel that --kernel names in place of the default.
- */
+/* A user's model: with the default kernels, and with each kernel that --kernel names in place of
+ * the default. */
 #include "cli/bench/bench.h"
 #include "cli/bench/roofline.h"
 #include "cli/model/files.h"

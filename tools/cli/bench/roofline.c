@@ -52,8 +52,8 @@ static probes widest(void) {
   return (probes){baseline_peak, baseline_copy, 4};
 }
 
-/* Defines name_peak, which runs `instructions` CHAINS * STEPS times. %0 is a sum, %1 scratch and %2 a factor.
- */
+/* Defines name_peak, which runs `instructions` CHAINS * STEPS times. %0 is a sum, %1 scratch and %2
+ * a factor. */
 // NOLINTBEGIN(bugprone-macro-parentheses): an asm statement takes only literal text
 #define DEFINE_BYTE_PEAK(name, width, attributes, class, instructions)                                       \
   attributes static void name##_peak(void *state) {                                                          \
