@@ -4,7 +4,7 @@
 #include <string.h>
 
 enum { MOST_STEPS = 4 * KERN_MAX_MODEL_OPERATORS };
-#define MOST_FOLDED_WORK (UINT64_C(1) << 30)
+#define MOST_FOLDED_WORK (UINT64_C(1) << 24)
 
 static void destroy_binding(void *bound) { binding_destroy(bound); }
 owned_operator owned_binding(binding *bound) { return (owned_operator){bound, destroy_binding}; }
@@ -32,7 +32,7 @@ kern_status describe_tensor(arena *memory, const tensor *t, kern_tensor_info *in
 static kern_status run_now(planner *p, const step_request *r) {
   p->folded_work += r->multiply_adds + r->other_work;
   if (p->folded_work > MOST_FOLDED_WORK)
-    return REFUSE("the model's constants take more than the limit of 2^30 operations to compute");
+    return REFUSE("the model's constants take more than the limit of 2^24 operations to compute");
   tensor *y = storage_of(r->y);
   void *contents = (void *)y->data;
   if (contents == NULL) TRY(make_constant(p->scratch, y, (void *)&contents));

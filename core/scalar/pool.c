@@ -37,10 +37,9 @@ static uint8_t result_q8(const kern_dwconv_args *a, totals t) {
     return requantize_one(t.byte_sum - t.count * s->input_zero_point,
                           ((const kern_constants *)a->constants)->scales, s);
   const int32_t half = t.byte_sum < 0 ? -(t.count / 2) : t.count / 2;
-  // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): every window holds a pixel
-  return (uint8_t)clamp_integer(s->op == KERN_OPERATOR_MAX_POOL ? (int32_t)t.max
-                                                                : (t.byte_sum + half) / t.count,
-                                s->output_min, s->output_max);
+  const int32_t average = (t.byte_sum + half) / t.count; // NOLINT(clang-analyzer-core.DivideZero): never 0
+  return (uint8_t)clamp_integer(s->op == KERN_OPERATOR_MAX_POOL ? (int32_t)t.max : average, s->output_min,
+                                s->output_max);
 }
 
 static void pool(const kern_pool_args *args) {

@@ -222,9 +222,9 @@ INLINE void find_interior(size_t inputs, size_t outputs, size_t pad, size_t stri
  * wide. */
 static void run_on_rows(layer *l, area all) {
   const kern_dwconv_args *a = &l->args->image;
+  const kern_shape *s = a->shape;
   area inner = {0};
-  if (UNIT_TAPS == 1 && l->has_small_weights && a->input_pixel_stride == a->shape->input_channels) {
-    const kern_shape *s = a->shape;
+  if (a->input_pixel_stride == s->input_channels && l->has_small_weights && UNIT_TAPS == 1) {
     find_interior(a->input_height, all.bottom, a->pad_top, s->stride_height, vertical_reach(s), 0, &inner.top,
                   &inner.bottom);
     find_interior(a->input_width, all.right, a->pad_left, s->stride_width, s->kernel_width, PIXEL_UNIT / 2,

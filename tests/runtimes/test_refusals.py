@@ -101,6 +101,17 @@ class RefusalTest(unittest.TestCase):
     def test_limits(self):
         self.g.move("TILE", [self.g.constant((1,)), self.g.integers([1 << 27])], (1,))
         self.refused(ARGUMENT, "constants grow past the limit")
+        self.g.move(
+            "MAX_POOL_2D",
+            [self.g.constant((1, 99, 99, 1))],
+            (1,),
+            "Pool2D",
+            strideW=1,
+            strideH=1,
+            filterWidth=99,
+            filterHeight=99,
+        )
+        self.refused(ARGUMENT, "limit of 2^24 operations")
         for _ in range(9):
             self.g.move("TILE", [self.x, self.g.integers([1 << 22, 1, 1, 1])], (1,))
         parts = [self.g.move("TRANSPOSE", [t, self.g.integers([0, 2, 1, 3])], (1,)) for t in self.g.made[:]]

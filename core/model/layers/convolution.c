@@ -163,12 +163,11 @@ typedef struct {
   tensor *x, *y, *weights;
   kern_conv_desc layer;
   kern_requantize_desc requantize;
-  size_t groups;
+  size_t groups, depth; /* the weights of one output channel */
 } convolution;
 
 static kern_status add_group(planner *p, const convolution *c, size_t group) {
-  const size_t first = group * c->layer.output_channels,
-               depth = element_count(c->weights) / output_channels(c->n), *dims = c->x->shape.dims;
+  const size_t first = group * c->layer.output_channels, depth = c->depth, *dims = c->x->shape.dims;
   kern_conv_desc d = c->layer;
   kern_requantize_desc requantize = c->requantize;
   d.weights = (const char *)c->weights->data + first * depth * element_size(c->weights);
@@ -216,6 +215,8 @@ kern_status lower_convolution(planner *p, const node *n) {
   TRY(arena_charge(step_memory(p), 2 * (uint64_t)byte_count(c.weights))); /* for their packed copy */
   if (is_quantized(c.y)) TRY(describe_requantization(p, n, &c.requantize));
   c.layer = describe_layer(n, c.x);
+  c.depth = (size_t)(n->window.taps[0] * n->window.taps[1]) *
+            (n->code == OP_DEPTHWISE_CONV_2D ? 1 : last_dim(c.weights));
   if (n->code == OP_CONV_2D && last_dim(c.x) != last_dim(c.weights)) {
     c.groups = last_dim(c.x) / last_dim(c.weights);
     c.layer.input_pixel_stride = c.layer.input_channels;

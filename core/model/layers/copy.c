@@ -29,8 +29,8 @@ static inline void copy_runs(copy_axis axis, const char *from, char *to, size_t 
   for (ptrdiff_t i = 0; i < (ptrdiff_t)axis.count; i++) memcpy(to + i * axis.to, from + i * axis.from, bytes);
 }
 
-static void copy_axes(const copy_step *s, size_t level, const char *from,
-                      char *to) { // NOLINT(misc-no-recursion)
+// NOLINTNEXTLINE(misc-no-recursion): it is as deep as there are axes
+static void copy_axes(const copy_step *s, size_t level, const char *from, char *to) {
   const copy_axis axis = s->pattern.axes[level];
   if (level > 0)
     for (ptrdiff_t i = 0; i < (ptrdiff_t)axis.count; i++)
