@@ -8,8 +8,8 @@
  *  - leaves its outputs untouched when it fails, and explains why in kern_last_error();
  *  - is immutable, holds no image size, keeps its context alive, and may run on many threads at once;
  *  - runs without the heap, in at most KERN_MAX_STACK_BYTES of stack;
- *  - succeeds on empty work, such as an image of height 0 (rmax excepted), and refuses an output that
- * overlaps an input;
+ *  - succeeds on empty work, such as an image of height 0 (rmax excepted), and refuses an output
+ *    that overlaps an input;
  *  - computes in the caller's floating-point mode on every thread, and assumes rounding to nearest;
  *  - raises no invalid-operation exception on input without NaN.
  */

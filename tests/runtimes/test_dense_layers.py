@@ -37,8 +37,7 @@ def run_trained_layer(layer, graph, value):
     """`value` gives a tensor's contents in LiteRT, by its index."""
     x, w, y = (graph.tensors[i].quantization for i in (*layer.inputs[:2], layer.outputs[0]))
     image, weights, bias = map(value, layer.inputs)
-    product = x.scale[0] * w.scale if image.dtype == np.uint8 else x.scale[0] * w.scale.astype(np.float64)
-    scales = np.resize(product.astype(np.float64) / float(y.scale[0]), len(weights))
+    scales = np.resize(float(x.scale[0]) * w.scale.astype(np.float64) / float(y.scale[0]), len(weights))
     requantize = Requantize(scales=pointer(scales), channels=len(scales), zero_point=y.zeroPoint[0])
     options, kinds = layer.builtinOptions, schema.ActivationFunctionType
     if options.fusedActivationFunction != kinds.NONE:

@@ -1,5 +1,6 @@
 """Whole models against LiteRT. $KERN_TEST_SEED and $KERN_TEST_CASES vary the random ones."""
 
+import itertools
 import os
 import unittest
 from pathlib import Path
@@ -66,6 +67,51 @@ class ModelTest(unittest.TestCase):
                 layer(graph, graph.inputs[0])
                 content, x = graph.finish()[0], graph.values(graph.inputs[0].shape)
                 np.testing.assert_equal(Model(content, ctx=CONTEXTS[-1]).run([x]), Model(content).run([x]))
+
+    def assert_exact(self, graph, inputs):
+        content = graph.finish()[0]
+        np.testing.assert_equal(
+            Model(content, True).run(inputs),
+            run_in_litert(content, inputs, True),
+            f"{graph.dtype} {graph.names}",
+        )
+
+    def test_every_sum_is_rescaled_exactly(self):
+        """The biases sweep the sums, so a scale that is off in its last bits shows in some of the seeds."""
+        count, ones = 200000, {"strideW": 1, "strideH": 1}
+        for dtype, seed in itertools.product(("int8", "uint8"), range(30)):
+            g = Graph(seed, dtype)
+            g.input((1, 1, 1, 1))
+            g.input((1, 1, 1, count))
+            x, wide = g.inputs
+            scale, sums = g.scale(0.001)[0], np.arange(count, dtype=np.int32) - count // 2
+            for name, options, source, shape, fields in (
+                ("CONV_2D", "Conv2D", x, (count, 1, 1, 1), ones),
+                ("DEPTHWISE_CONV_2D", "DepthwiseConv2D", wide, (1, 1, 1, count), ones),
+                ("FULLY_CONNECTED", "FullyConnected", x, (count, 1), {"keepNumDims": True}),
+            ):
+                weights = g.w.constant(np.full(shape, g.middle, dtype), scale, g.middle)
+                g.add(
+                    name,
+                    [source, weights, g.w.constant(sums, scale * source.scale)],
+                    wide.shape,
+                    options,
+                    **fields,
+                )
+            self.assert_exact(g, [g.values(t.shape) for t in g.inputs])
+
+    def test_every_pair_of_bytes_is_combined_exactly(self):
+        for dtype, seed in itertools.product(("int8", "uint8"), range(150)):
+            g = Graph(seed, dtype)
+            g.input((1, 1, 256, 256))
+            g.input((1, 1, 1, 256))
+            for name in ("ADD", "SUB", "MUL", "PRELU"):
+                g.add(name, g.inputs, (1, 1, 256, 256), scale=g.scale(0.08))
+            for layer in (g.relu, g.leaky_relu, g.convert):
+                layer(g.inputs[0])
+            self.assert_exact(
+                g, [np.arange(256).astype(dtype).repeat(t.shape[2]).reshape(t.shape) for t in g.inputs]
+            )
 
     def test_padding_and_dilation_take_no_steps_of_their_own(self):
         graph = Graph(1, "int8")

@@ -61,10 +61,7 @@ static double scale_of_channel(const planner *p, const node *n, size_t channel) 
   const tensor *weights = n->inputs[1];
   const double product = n->inputs[0]->q.scale * weights->scales[channel % weights->scale_count],
                output = n->output->q.scale;
-  if (!p->is_exact) return (float)((float)product / output);
-  const bool has_float_product =
-      weights->type == TYPE_U8 || (n->code == OP_FULLY_CONNECTED && weights->scale_count == 1);
-  return (has_float_product ? (float)product : product) / output;
+  return p->is_exact ? product / output : (float)((float)product / output);
 }
 
 static kern_status describe_requantization(planner *p, const node *n, kern_requantize_desc *r) {
