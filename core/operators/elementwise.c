@@ -4,11 +4,10 @@
 
 #include <math.h>
 
-/* The scales that plugin.h describes. The integer sum is that of LiteRT's reference kernel, and so is working
- * a product's scale out in float. */
+/* The scales that plugin.h describes. The integer sum is that of LiteRT's reference kernel. */
 static void work_out_scales(const elementwise_desc *d, double scales[KERN_ELEMENTWISE_SCALES]) {
   const double a = d->a.scale, b = d->b.scale, y = d->output.scale, common = 2 * fmax(a, b);
-  const double product = (float)((float)(a * b) / y);
+
   const bool is_sum = d->op == KERN_OPERATOR_ADD || d->op == KERN_OPERATOR_SUBTRACT;
   if (is_sum && d->scheme == KERN_REQUANTIZE_FP32) {
     scales[0] = a / y;
@@ -18,10 +17,10 @@ static void work_out_scales(const elementwise_desc *d, double scales[KERN_ELEMEN
     scales[1] = b / common;
     scales[2] = common / (0x1p20 * y);
   } else if (d->op == KERN_OPERATOR_MULTIPLY) {
-    scales[0] = product;
+    scales[0] = a * b / y;
   } else if (d->op == KERN_OPERATOR_PRELU) {
-    scales[0] = (float)(a / y);
-    scales[1] = product;
+    scales[0] = a / y;
+    scales[1] = a * b / y;
   }
 }
 

@@ -113,6 +113,15 @@ class ModelTest(unittest.TestCase):
                 g, [np.arange(256).astype(dtype).repeat(t.shape[2]).reshape(t.shape) for t in g.inputs]
             )
 
+    def test_bounds_that_fall_between_two_steps_round_as_in_litert(self):
+        for steps in range(3, 127):
+            g = Graph(steps, "int8")
+            g.input((1, 1, 1, 256))
+            scale = (np.float32(1 / (steps + 0.5)), 0)
+            g.add("RELU_N1_TO_1", g.inputs, (1, 1, 1, 256), scale=scale)
+            g.add("ADD", g.inputs * 2, (1, 1, 1, 256), "Add", scale, fusedActivationFunction=2)
+            self.assert_exact(g, [np.arange(256).astype(np.int8).reshape(1, 1, 1, 256)])
+
     def test_padding_and_dilation_take_no_steps_of_their_own(self):
         graph = Graph(1, "int8")
         graph.input((1, 9, 9, 4))

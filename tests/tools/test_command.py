@@ -87,7 +87,7 @@ class CommandTest(unittest.TestCase):
         shutil.copytree(BUILD / "lib", self.folder / "lib", ignore=shutil.ignore_patterns("libkern_*"))
         command = self.folder / "bin/kern"
         self.assertEqual(json.loads(kern("info", "--json", command=command))["isa"], "scalar")
-        self.assertIn("20 of 20 kernels are right", kern("check", "--seed", "1", command=command))
+        self.assertIn("24 of 24 kernels are right", kern("check", "--seed", "1", command=command))
 
     def test_check_names_each_wrong_kernel_and_goes_on(self):
         arguments = ("check", FIXTURES / "libkern_wrong.so", "--seed", "4")

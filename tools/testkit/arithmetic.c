@@ -125,8 +125,7 @@ static double activated_q8(const problem *p, int32_t x, size_t c) {
   double y = round(real * clamp_double(real + 3, 0, 6) / 6 / a->output_scale);
   if (a->kind == KERN_ACTIVATION_PRELU) {
     const int32_t slope = (int32_t)element_at(p->slopes.data, p->layer.type, c) - a->slope_zero_point;
-    const float scale =
-        (float)((x < 0 ? (float)(a->input_scale * a->slope_scale) : a->input_scale) / a->output_scale);
+    const double scale = (x < 0 ? a->input_scale * a->slope_scale : a->input_scale) / a->output_scale;
     y = (double)reference_rescale(x < 0 ? x * slope : x, scale, p->requantize.scheme);
   }
   return saturated(y + a->output_zero_point, p->layer.type);

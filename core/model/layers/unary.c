@@ -62,15 +62,15 @@ kern_status lower_relu(planner *p, const node *n) {
   if (!is_quantized(x))
     return add_binary_with_number(p, (elementwise_desc){.op = KERN_OPERATOR_MULTIPLY, .min = min, .max = max},
                                   x, 1, y);
-  const double slope = (float)(x->q.scale / y->q.scale);
+  const double slope = x->q.scale / y->q.scale;
   return add_lines(p, slope, slope, min, max, x, y);
 }
 
 kern_status lower_leaky_relu(planner *p, const node *n) {
   tensor *x = n->inputs[0], *y = n->output;
   if (!is_quantized(x)) return add_binary_with_number(p, unclamped(KERN_OPERATOR_PRELU), x, n->factor, y);
-  return add_lines(p, (float)((float)(x->q.scale * n->factor) / y->q.scale), (float)(x->q.scale / y->q.scale),
-                   -INFINITY, INFINITY, x, y);
+  return add_lines(p, x->q.scale * n->factor / y->q.scale, x->q.scale / y->q.scale, -INFINITY, INFINITY, x,
+                   y);
 }
 
 static double logistic(double x, double unused) { return (void)unused, 1 / (1 + exp(-x)); }
