@@ -180,8 +180,13 @@ static kern_status add_group(planner *p, const convolution *c, size_t group) {
                         dims[2],
                         group * d.input_channels * element_size(c->x),
                         first * element_size(c->y)};
-  step_request r = {DETAILS(s), .a = c->x, .y = c->y,
-                    .multiply_adds = (uint64_t)(element_count(c->y) / c->groups) * depth, .layer = &c->layer};
+  step_request r = {DETAILS(s),
+                    .a = c->x,
+                    .y = c->y,
+                    .multiply_adds = (uint64_t)(element_count(c->y) / c->groups) * depth,
+                    .other_work =
+                        256 * (uint64_t)(element_count(c->y) / last_dim(c->y)), /* starting on a pixel */
+                    .layer = &c->layer};
   if (c->n->code == OP_DEPTHWISE_CONV_2D) {
     kern_dwconv *op = NULL;
     TRY(create_depthwise(p->model->ctx, &d, &op));
