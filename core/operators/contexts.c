@@ -23,9 +23,16 @@ const kern_plugin_info *kern_plugin_at(kern_context *ctx, size_t index) {
   return p ? &p->info : NULL;
 }
 
-const kern_kernel_info *kern_kernel_at(kern_context *ctx, size_t index) {
+const kern_kernel_info *kern_any_kernel_at(kern_context *ctx, size_t index) {
   return context_resolve(&ctx) == KERN_OK && index < ctx->table.kernel_count ? &ctx->table.kernels[index].info
                                                                              : NULL;
+}
+
+const kern_kernel_info *kern_kernel_at(kern_context *ctx, size_t index) {
+  const kern_kernel_info *kernel = NULL;
+  for (size_t i = 0; (kernel = kern_any_kernel_at(ctx, i)) != NULL; i++)
+    if (kernel->op <= KERN_OPERATOR_POINTWISE && index-- == 0) break;
+  return kernel;
 }
 
 const char *kern_context_isa(kern_context *ctx) {

@@ -343,7 +343,10 @@ typedef struct {
   int32_t priority;
   uint32_t flags; /* of kern_kernel_flag */
 } kern_kernel_info;
-/* The usable kernels, highest priority first; NULL past the last. */
+/* The usable kernels, highest priority first; NULL past the last. Expect operators that are newer than your
+ * program. */
+KERN_API const kern_kernel_info *kern_any_kernel_at(kern_context *ctx, size_t index);
+/* The same, but only those of the operators up to POINTWISE, which are all that version 1.0 had. */
 KERN_API const kern_kernel_info *kern_kernel_at(kern_context *ctx, size_t index);
 
 /* The kernel that dispatch chose. */

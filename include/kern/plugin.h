@@ -301,8 +301,8 @@ typedef struct {
   void (*attach)(const kern_machine *machine);
 } kern_plugin;
 
-/* For tools that test kernels; a plugin does not call it. The kernel behind what kern_kernel_at() lists, in
- * this release's layout. It lives as long as the context. */
+/* For tools that test kernels; a plugin does not call it. The kernel behind what kern_any_kernel_at() lists,
+ * in this release's layout. It lives as long as the context. */
 KERN_API const kern_kernel *kern_kernel_code(const kern_kernel_info *info);
 /* Likewise for tools: the kernel that dispatch chooses for a shape. NULL for an unknown operator or type. */
 KERN_API const kern_kernel_info *kern_kernel_for(kern_context *ctx, const kern_shape *shape);

@@ -8,7 +8,7 @@ TEST(every_kernel_matches_the_reference_on_random_cases) {
   const unsigned long long seed = given ? strtoull(given, NULL, 10) : 1;
   const kern_kernel_info *kernel = NULL;
   size_t count = 0;
-  for (; (kernel = kern_kernel_at(NULL, count)) != NULL; count++) {
+  for (; (kernel = kern_any_kernel_at(NULL, count)) != NULL; count++) {
     check_result result;
     if (!is_under_test(kernel->plugin) || (kernel->flags & KERN_KERNEL_ALIAS)) continue;
     if (!check_kernel(&(check_plan){*OPTIONS(), seed, test_cases(), NULL}, kernel, &result))

@@ -38,7 +38,7 @@ static const char *const released[][2] = {
 static void assert_works(const char *name) {
   const kern_kernel_info *kernel = NULL;
   size_t i = 0;
-  while ((kernel = kern_kernel_at(NULL, i)) != NULL && strcmp(kernel->name, name) != 0) i++;
+  while ((kernel = kern_any_kernel_at(NULL, i)) != NULL && strcmp(kernel->name, name) != 0) i++;
   if (kernel == NULL) FAIL_TEST("%s is gone", name);
   check_result result;
   if (!check_kernel(&(check_plan){*OPTIONS(), 1, 2, NULL}, kernel, &result))
@@ -60,4 +60,13 @@ TEST(every_released_name_is_listed_and_can_be_forced) {
   assert_true(count >= 8);
 }
 
-RUN_TESTS(CASE(every_released_name_is_listed_and_can_be_forced))
+TEST(programs_of_the_release_meet_no_operator_that_it_lacked) {
+  size_t listed = 0;
+  const kern_kernel_info *kernel = NULL;
+  for (size_t i = 0; (kernel = kern_any_kernel_at(NULL, i)) != NULL; i++)
+    if (kernel->op <= KERN_OPERATOR_POINTWISE) assert_ptr_equal(kern_kernel_at(NULL, listed++), kernel);
+  assert_null(kern_kernel_at(NULL, listed));
+}
+
+RUN_TESTS(CASE(programs_of_the_release_meet_no_operator_that_it_lacked),
+          CASE(every_released_name_is_listed_and_can_be_forced))

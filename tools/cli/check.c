@@ -58,7 +58,7 @@ int command_check(const settings *given) {
     if (p->skipped) printf("skipped  %-42s %s\n", p->name, p->skipped);
   size_t checked = 0, passed = 0;
   const kern_kernel_info *kernel = NULL;
-  for (size_t i = 0; (kernel = kern_kernel_at(ctx, i)) != NULL; i++) {
+  for (size_t i = 0; (kernel = kern_any_kernel_at(ctx, i)) != NULL; i++) {
     if ((only && strcmp(kernel->plugin, only) != 0) || !kernel_selected(&s, kernel)) continue;
     if (plan.only && !takes(kernel, plan.only)) continue;
     checked++;

@@ -105,7 +105,7 @@ static void print_text(kern_context *ctx, const choice *choices, size_t count) {
   for (size_t row = 0; kit_at(row); row++) {
     const kern_operator op = kit_at(row)->op;
     const kern_kernel_info *k = NULL;
-    for (size_t i = 0; (k = kern_kernel_at(ctx, i)) != NULL; i++)
+    for (size_t i = 0; (k = kern_any_kernel_at(ctx, i)) != NULL; i++)
       if (k->op == op)
         printf("  %c %-11s %5d  %s%s\n", is_chosen(k, choices, count) ? '*' : ' ', operator_name(op),
                k->priority, k->name, remark_on(k));
@@ -155,7 +155,7 @@ static void print_json(kern_context *ctx, const choice *choices, size_t count) {
     add_features(item, "needs", p->features);
   }
   const kern_kernel_info *k = NULL;
-  for (size_t i = 0; (k = kern_kernel_at(ctx, i)) != NULL; i++) {
+  for (size_t i = 0; (k = kern_any_kernel_at(ctx, i)) != NULL; i++) {
     cJSON *item = json_append_object(kernels);
     json_add_text(item, "name", k->name);
     json_add_text(item, "plugin", k->plugin);

@@ -14,7 +14,7 @@ enum { WORKED = 0, REFUSED = 1, WRONG = 2 };
 static int quality(const void *unused) {
   (void)unused;
   int kernels = 0;
-  while (kern_kernel_at(NULL, (size_t)kernels)) kernels++;
+  while (kern_any_kernel_at(NULL, (size_t)kernels)) kernels++;
   return (kernels + (int)(kern_cpu()->l1d_bytes >> 10)) % 256;
 }
 

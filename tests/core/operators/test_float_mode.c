@@ -64,7 +64,7 @@ TEST(flush_to_zero_gives_one_result_on_every_path) {
   for (size_t i = 0; i < p.layer.channels; i++) ((float *)p.bias.data)[i] = 0x1p-127f;
   const unsigned usual = __builtin_ia32_stmxcsr(), flush_to_zero = 1 << 15;
   const kern_kernel_info *kernel = NULL;
-  for (size_t k = 0; (kernel = kern_kernel_at(NULL, k)) != NULL; k++) {
+  for (size_t k = 0; (kernel = kern_any_kernel_at(NULL, k)) != NULL; k++) {
     instance i;
     p.layer.kernel = kernel->name;
     if (instance_create(&p, NULL, &i) != KERN_OK) continue;

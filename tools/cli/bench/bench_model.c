@@ -58,7 +58,7 @@ static size_t line_up(context_cache *contexts, contender *all) {
   if (s->kernel == NULL || strcmp(s->kernel, "default") == 0) return count;
   const model_buffers *usual = all[0].state;
   for (size_t i = 0; i < contexts->kernel_count && count < MAX_CONTENDERS; i++) {
-    const kern_kernel_info *kernel = kern_kernel_at(contexts->base, i);
+    const kern_kernel_info *kernel = kern_any_kernel_at(contexts->base, i);
     if (!kernel_selected(s, kernel)) continue;
     all[count] = prepare(s, context_preferring(contexts, i), kernel->name);
     if (takes_part(((model_buffers *)all[count].state)->model, usual->model, kernel))

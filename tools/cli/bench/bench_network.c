@@ -81,7 +81,7 @@ static void add_all_own(field *f, const settings *s, kern_context *ctx, const ne
   if (s->kernel == NULL || strcmp(s->kernel, "all") == 0 || strcmp(s->kernel, "default") == 0)
     add_own(f, s, ctx, net, NULL);
   const kern_kernel_info *k = NULL;
-  for (size_t i = 0; (k = kern_kernel_at(ctx, i)) != NULL; i++)
+  for (size_t i = 0; (k = kern_any_kernel_at(ctx, i)) != NULL; i++)
     if (k->op == KERN_OPERATOR_DWCONV && (k->types & KERN_TYPE_BIT(KERN_TYPE_F32)) && kernel_selected(s, k))
       add_own(f, s, ctx, net, k->name);
   if (f->count == 0) fatal("--kernel is \"%s\"; no usable f32 3x3 kernel has that name", s->kernel);

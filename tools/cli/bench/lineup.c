@@ -7,7 +7,7 @@ enum { ROOM_FOR_OTHERS = 8 };
 
 context_cache context_cache_create(const settings *s) {
   context_cache cache = {.settings = s, .base = open_context(&s->context, NULL)};
-  while (kern_kernel_at(cache.base, cache.kernel_count)) cache.kernel_count++;
+  while (kern_any_kernel_at(cache.base, cache.kernel_count)) cache.kernel_count++;
   cache.preferring = checked_calloc(cache.kernel_count, sizeof(kern_context *));
   return cache;
 }
@@ -15,7 +15,7 @@ context_cache context_cache_create(const settings *s) {
 kern_context *context_preferring(context_cache *cache, size_t kernel_index) {
   if (cache->preferring[kernel_index] == NULL)
     cache->preferring[kernel_index] =
-        open_context(&cache->settings->context, kern_kernel_at(cache->base, kernel_index)->name);
+        open_context(&cache->settings->context, kern_any_kernel_at(cache->base, kernel_index)->name);
   return cache->preferring[kernel_index];
 }
 
@@ -51,7 +51,7 @@ void lineup_create(context_cache *contexts, const problem *p, lineup_rule rule, 
   l->has_default = rule != LINEUP_SELECTED || kernel_selected(contexts->settings, chosen);
   if (!l->has_default) drop_last(l);
   for (size_t k = 0; rule != LINEUP_DEFAULT && k < contexts->kernel_count; k++) {
-    const kern_kernel_info *kernel = kern_kernel_at(contexts->base, k);
+    const kern_kernel_info *kernel = kern_any_kernel_at(contexts->base, k);
     if (kernel == chosen || kernel->op != p->op || !kernel_selected(contexts->settings, kernel)) continue;
     if (rule == LINEUP_SAME_RESULTS && ((kernel->flags ^ chosen->flags) & KERN_KERNEL_ARITHMETIC)) continue;
     lineup_add(l, context_preferring(contexts, k), p);
