@@ -42,7 +42,7 @@ const char *type_constant(kern_type type) {
 }
 
 kern_status check_in_type(const char *prefix, const char *field, int32_t value, kern_type type) {
-  const int32_t low = type == KERN_TYPE_S8 ? INT8_MIN : 0;
+  const int32_t low = lowest_of(type);
   if (value >= low && value <= low + UINT8_MAX) return KERN_OK;
   return REFUSE("%s%s is %d; it must be %d..%d for %s", prefix, field, value, low, low + UINT8_MAX,
                 type == KERN_TYPE_S8 ? "S8" : "U8");

@@ -9,11 +9,17 @@ const uint8_t *flat_bytes(flat_file *file, uint64_t at, uint64_t size) {
   return NULL;
 }
 
+/* Compilers make one load of this. */
+static inline uint64_t four_bytes(const uint8_t *b) {
+  return b[0] | (uint32_t)b[1] << 8 | (uint32_t)b[2] << 16 | (uint32_t)b[3] << 24;
+}
+
+/* `size` is 1, 2, 4 or 8. */
 static uint64_t read_unsigned(flat_file *file, uint64_t at, size_t size) {
-  const uint8_t *bytes = flat_bytes(file, at, size);
-  uint64_t value = 0;
-  for (size_t i = 0; bytes && i < size; i++) value |= (uint64_t)bytes[i] << 8 * i;
-  return value;
+  const uint8_t *b = flat_bytes(file, at, size);
+  if (b == NULL) return 0;
+  if (size >= 4) return four_bytes(b) | (size == 8 ? four_bytes(b + 4) << 32 : 0);
+  return b[0] | (size == 2 ? (uint32_t)b[1] << 8 : 0);
 }
 
 static int64_t read_signed(flat_file *file, uint64_t at, size_t size) {

@@ -1,4 +1,4 @@
-/* A model as tensors, and nodes in the order of running. It lives only while the model loads. */
+/* A model as tensors and nodes. It lives only while the model loads. */
 #pragma once
 
 #include "base/sizes.h"
@@ -26,6 +26,22 @@ typedef struct {
   const char *constant;
 } location;
 
+/* How the steps use a tensor's bytes, and where those are. */
+typedef struct {
+  size_t writers, last_writer, last_step; /* steps are known by their index */
+  size_t pixel_bytes, dense_uses; /* the pixel of the uses that allow gaps, and how many uses do not */
+  bool is_read_whole;
+
+  struct tensor *whole; /* NULL, or the tensor that it lies in */
+  size_t offset;        /* in that */
+  bool has_parts;       /* whether others lie in it */
+  size_t pitch;         /* bytes from pixel to pixel if there are gaps; else 0 */
+
+  location place;
+  size_t room; /* in the workspace, for the tensor or for its buffer */
+  struct tensor *next_live;
+} storage_plan;
+
 typedef struct tensor {
   const char *name;
   element_type type;
@@ -39,13 +55,12 @@ typedef struct tensor {
   const char *lacking;   /* what kern would need to use it, or NULL */
   bool is_set, is_known; /* whether it has a value by now, and whether that is fixed at loading */
   struct node *producer; /* or NULL */
-  bool is_needed;
+  size_t readers;        /* the nodes' inputs and the model's outputs that it is */
+  /* If each element is a function of that of another 8-bit tensor: that tensor, and the function's table. */
+  struct tensor *table_input, *table;
 
-  /* For the plan. */
   struct tensor *storage; /* NULL, or the tensor whose bytes it shares */
-  location place;
-  size_t last_step;
-  struct tensor *next_live;
+  storage_plan plan;      /* of a tensor that has its own bytes */
 } tensor;
 
 /* Copies count elements along each axis. Strides and offsets are in elements. */
@@ -85,13 +100,30 @@ typedef struct node {
   tensor *list; /* RESHAPE's shape or SQUEEZE's axes, or NULL */
 
   copy_pattern pattern; /* `infer` sets it for a node that is one copy */
+
+  /* What passes fold into a convolution. A residual is its fourth input. */
+  kern_activation activation;
+  const float *slopes;
+  struct {
+    quantization q;
+    float min, max;
+  } addend; /* the convolution's own 8-bit result, to which the residual is added */
+
+  /* For ordering. */
+  size_t depth;        /* the nodes on the longest path from a model's input */
+  struct node *waiter; /* the node that is to follow once its other inputs are ready */
+  size_t ordered_inputs;
+  bool is_ordered;
 } node;
+
+enum { WEIGHTS_INPUT = 1, BIAS_INPUT, RESIDUAL_INPUT, CONVOLUTION_INPUTS };
 
 typedef struct {
   arena memory;
   node *nodes;
+  node **order; /* of running; NULL for that of `nodes` */
   tensor **inputs, **outputs;
-  size_t node_count, input_count, output_count;
+  size_t node_count, order_count, input_count, output_count;
 } graph;
 
 static inline size_t element_size(const tensor *t) {
@@ -103,6 +135,10 @@ static inline size_t last_dim(const tensor *t) {
 }
 static inline bool has_same_scale(const tensor *a, const tensor *b) {
   return a->q.scale == b->q.scale && a->q.zero_point == b->q.zero_point;
+}
+static inline bool has_same_shape(const tensor *a, const tensor *b) {
+  return a->shape.rank == b->shape.rank &&
+         __builtin_memcmp(a->shape.dims, b->shape.dims, a->shape.rank * sizeof(size_t)) == 0;
 }
 static inline tensor *storage_of(tensor *t) { return t->storage ? t->storage : t; }
 

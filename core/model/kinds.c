@@ -3,32 +3,36 @@
 #include "model/layers/layers.h"
 #include "model/tflite_names.h"
 
-enum { ON_SHAPES = TAKES_INTEGERS | ONLY_CONSTANTS | ONLY_INTEGERS };
+enum {
+  ON_SHAPES = TAKES_INTEGERS | ONLY_CONSTANTS | ONLY_INTEGERS,
+  CONVOLVES = CALCULATES | HAS_WEIGHTS | CLAMPS,
+  MAPS = CALCULATES | IS_ELEMENTWISE
+};
 
 static const kind kinds[] = {
-    {OP_CONV_2D, 1, 2, 3, CALCULATES | HAS_WEIGHTS, infer_convolution, lower_convolution},
-    {OP_DEPTHWISE_CONV_2D, 1, 2, 3, CALCULATES | HAS_WEIGHTS, infer_convolution, lower_convolution},
-    {OP_FULLY_CONNECTED, 1, 2, 3, CALCULATES | HAS_WEIGHTS, infer_fully_connected, lower_convolution},
+    {OP_CONV_2D, 1, 2, 3, CONVOLVES, infer_convolution, lower_convolution},
+    {OP_DEPTHWISE_CONV_2D, 1, 2, 3, CONVOLVES, infer_convolution, lower_convolution},
+    {OP_FULLY_CONNECTED, 1, 2, 3, CONVOLVES, infer_fully_connected, lower_convolution},
 
-    {OP_ADD, 2, 2, 2, CALCULATES | TAKES_INTEGERS, infer_binary, lower_binary},
-    {OP_SUB, 2, 2, 2, CALCULATES | TAKES_INTEGERS, infer_binary, lower_binary},
-    {OP_MUL, 2, 2, 2, CALCULATES | TAKES_INTEGERS, infer_binary, lower_binary},
-    {OP_PRELU, 2, 2, 2, CALCULATES, infer_binary, lower_binary},
+    {OP_ADD, 2, 2, 2, MAPS | CLAMPS | TAKES_INTEGERS, infer_binary, lower_binary},
+    {OP_SUB, 2, 2, 2, MAPS | CLAMPS | TAKES_INTEGERS, infer_binary, lower_binary},
+    {OP_MUL, 2, 2, 2, MAPS | CLAMPS | TAKES_INTEGERS, infer_binary, lower_binary},
+    {OP_PRELU, 2, 2, 2, MAPS, infer_binary, lower_binary},
 
-    {OP_RELU, 1, 1, 1, CALCULATES, infer_same_shape, lower_relu},
-    {OP_RELU6, 1, 1, 1, CALCULATES, infer_same_shape, lower_relu},
-    {OP_RELU_N1_TO_1, 1, 1, 1, CALCULATES, infer_same_shape, lower_relu},
-    {OP_RELU_0_TO_1, 1, 1, 1, CALCULATES, infer_same_shape, lower_relu},
-    {OP_LEAKY_RELU, 1, 1, 1, CALCULATES, infer_same_shape, lower_leaky_relu},
-    {OP_HARD_SWISH, 1, 1, 1, CALCULATES, infer_same_shape, lower_curve},
-    {OP_LOGISTIC, 1, 1, 1, CALCULATES, infer_same_shape, lower_curve},
-    {OP_TANH, 1, 1, 1, CALCULATES, infer_same_shape, lower_curve},
+    {OP_RELU, 1, 1, 1, MAPS, infer_same_shape, lower_relu},
+    {OP_RELU6, 1, 1, 1, MAPS, infer_same_shape, lower_relu},
+    {OP_RELU_N1_TO_1, 1, 1, 1, MAPS, infer_same_shape, lower_relu},
+    {OP_RELU_0_TO_1, 1, 1, 1, MAPS, infer_same_shape, lower_relu},
+    {OP_LEAKY_RELU, 1, 1, 1, MAPS, infer_same_shape, lower_leaky_relu},
+    {OP_HARD_SWISH, 1, 1, 1, MAPS, infer_same_shape, lower_curve},
+    {OP_LOGISTIC, 1, 1, 1, MAPS, infer_same_shape, lower_curve},
+    {OP_TANH, 1, 1, 1, MAPS, infer_same_shape, lower_curve},
     {OP_SOFTMAX, 1, 1, 1, CALCULATES, infer_same_shape, lower_softmax},
-    {OP_QUANTIZE, 1, 1, 1, CALCULATES | CHANGES_TYPE, infer_conversion, lower_conversion},
-    {OP_DEQUANTIZE, 1, 1, 1, CALCULATES | CHANGES_TYPE, infer_conversion, lower_conversion},
+    {OP_QUANTIZE, 1, 1, 1, MAPS | CHANGES_TYPE, infer_conversion, lower_conversion},
+    {OP_DEQUANTIZE, 1, 1, 1, MAPS | CHANGES_TYPE, infer_conversion, lower_conversion},
 
-    {OP_AVERAGE_POOL_2D, 1, 1, 1, CALCULATES, infer_pool, lower_pool},
-    {OP_MAX_POOL_2D, 1, 1, 1, CALCULATES, infer_pool, lower_pool},
+    {OP_AVERAGE_POOL_2D, 1, 1, 1, CALCULATES | CLAMPS, infer_pool, lower_pool},
+    {OP_MAX_POOL_2D, 1, 1, 1, CALCULATES | CLAMPS, infer_pool, lower_pool},
     {OP_MEAN, 1, 2, 2, CALCULATES, infer_reduction, lower_mean},
     {OP_RESIZE_BILINEAR, 1, 2, 2, 0, infer_resize, lower_resize},
     {OP_RESIZE_NEAREST_NEIGHBOR, 1, 2, 2, 0, infer_resize, lower_resize},

@@ -10,6 +10,8 @@ typedef enum {
   ONLY_INTEGERS = 8,
   CHANGES_TYPE = 16, /* otherwise the output has the first input's type */
   HAS_WEIGHTS = 32,  /* the second input, which may have a scale for each channel. A bias may follow */
+  CLAMPS = 64,       /* to the node's min and max */
+  IS_ELEMENTWISE = 128,
 } kind_flag;
 
 enum { ANY_NUMBER = KERN_MAX_MODEL_TENSORS };

@@ -1,7 +1,7 @@
 #include "base/validate.h"
 #include "machine/float_mode.h"
 #include "machine/system.h"
-#include "model/stages.h"
+#include "model/phases.h"
 #include "model/tflite.h"
 
 #include <errno.h>
@@ -25,15 +25,17 @@ static kern_status describe_edges(arena *memory, tensor *const *tensors, size_t 
   return KERN_OK;
 }
 
-static kern_status build(const void *bytes, size_t size, graph *g, planner *p) {
+static kern_status build(const void *bytes, size_t size, planner *p) {
+  graph *g = p->graph;
   TRY(tflite_read(bytes, size, g));
   TRY(check_support(g));
-  TRY(resolve_graph(g, p));
-  fold_dilations(g);
-  fold_paddings(g);
-  drop_unused_nodes(g);
-  TRY(lower_graph(g, p));
-  TRY(place_tensors(g, p));
+  TRY(resolve_graph(p));
+  TRY(simplify_graph(p));
+  TRY(lower_graph(p));
+  TRY(place_edges(p));
+  TRY(arrange_steps(p));
+  TRY(schedule_calls(p));
+  TRY(place_tensors(p));
   kern_model *m = p->model;
   m->input_count = g->input_count;
   m->output_count = g->output_count;
@@ -58,7 +60,8 @@ kern_status kern_model_load_bytes(kern_context *ctx, const void *bytes, size_t s
   graph g = {.memory = arena_for_file(size)};
   const float_state before = hide_invalid_operations(); /* a damaged file may hold NaNs */
   const kern_status status = build(
-      bytes, size, &g, &(planner){.model = m, .scratch = &g.memory, .is_exact = o.flags & KERN_MODEL_EXACT});
+      bytes, size,
+      &(planner){.model = m, .graph = &g, .scratch = &g.memory, .is_exact = o.flags & KERN_MODEL_EXACT});
   stop_hiding_invalid_operations(&before);
   arena_release(&g.memory);
   if (status == KERN_OK)

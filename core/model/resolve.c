@@ -1,4 +1,4 @@
-#include "model/stages.h"
+#include "model/phases.h"
 #include "model/tflite_names.h"
 
 #include <stdio.h>
@@ -49,13 +49,11 @@ static kern_status resolve_node(planner *p, node *n) {
   if (!n->output->is_known) return KERN_OK;
   n->is_dropped = true;
   n->output->producer = NULL;
-  p->is_folding = true;
-  const kern_status status = n->kind->lower(p, n);
-  p->is_folding = false;
-  return status;
+  return fold_node(p, n);
 }
 
-kern_status resolve_graph(graph *g, planner *p) {
+kern_status resolve_graph(planner *p) {
+  const graph *g = p->graph;
   for (size_t i = 0; i < g->input_count; i++) TRY(check_filled(g->inputs[i]));
   for (node *n = g->nodes; n < g->nodes + g->node_count; n++) TRY(blame(n, resolve_node(p, n)));
   for (size_t i = 0; i < g->output_count; i++) TRY(check_filled(g->outputs[i]));

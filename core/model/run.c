@@ -3,6 +3,9 @@
 #include "machine/float_mode.h"
 #include "model/plan.h"
 
+#include <string.h>
+#include <time.h>
+
 const kern_tensor_info *kern_model_input(const kern_model *model, size_t index) {
   return model && index < model->input_count ? &model->inputs[index] : NULL;
 }
@@ -18,12 +21,15 @@ const kern_step_info *kern_model_step(const kern_model *model, size_t index) {
 size_t kern_model_workspace_size(const kern_model *model) { return model ? model->workspace_size : 0; }
 
 typedef struct {
+  const kern_model *model;
   const void *const *inputs;
   void *const *outputs;
   char *workspace;
-} buffers;
+  double *seconds; /* NULL, or each step's time so far */
+} model_run;
 
-static kern_status check_edge(const kern_model *m, const buffers *b, bool is_input, size_t index) {
+static kern_status check_edge(const model_run *b, bool is_input, size_t index) {
+  const kern_model *m = b->model;
   const char *list = is_input ? "inputs" : "outputs";
   const void *data = is_input ? b->inputs[index] : b->outputs[index];
   const kern_tensor_info *t = is_input ? &m->inputs[index] : &m->outputs[index];
@@ -37,48 +43,66 @@ static kern_status check_edge(const kern_model *m, const buffers *b, bool is_inp
   return KERN_OK;
 }
 
-static char *address_of(const location *place, const buffers *b) {
-  switch (place->area) {
-  case IN_WORKSPACE:
-    return b->workspace + place->offset;
-  case IN_INPUT:
-    return (char *)b->inputs[place->index];
-  case IN_OUTPUT:
-    return b->outputs[place->index];
-  default:
-    return (char *)place->constant;
+/* A shift may lead outside the workspace, so the sum is of integers. */
+static char *address_of(const model_run *r, const call *c, size_t index) {
+  const location *place = &c->step->operands[index].place;
+  const void *start = place->area == IN_WORKSPACE ? r->workspace
+                      : place->area == IN_INPUT   ? r->inputs[place->index]
+                      : place->area == IN_OUTPUT  ? r->outputs[place->index]
+                                                  : place->constant;
+  return (char *)((uintptr_t)start + place->offset + c->shifts[index]); // NOLINT(performance-no-int-to-ptr)
+}
+
+static double seconds_now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static void run_part(void *argument, size_t part, size_t member) {
+  const model_run *r = argument;
+  const kern_model *m = r->model;
+  double *seconds = member == 0 ? r->seconds : NULL, before = seconds ? seconds_now() : 0;
+  for (const call *c = m->calls + m->first_calls[part], *end = m->calls + m->first_calls[part + 1]; c < end;
+       c++) {
+    const step_args args = {address_of(r, c, OPERAND_A), address_of(r, c, OPERAND_B),
+                            address_of(r, c, OPERAND_Y), c->items};
+    if (c->kept_bytes) memmove(args.y + c->kept_offset, args.y + c->kept_offset + c->distance, c->kept_bytes);
+    c->step->run(c->step, &args);
+    if (seconds == NULL) continue;
+    const double now = seconds_now();
+    seconds[c->step->index] += now - before;
+    before = now;
   }
 }
 
-static kern_status run_steps(const kern_model *m, size_t first, size_t end, const void *const *inputs,
-                             void *const *outputs, char *workspace) {
-  if (m->input_count) REQUIRE_POINTER(inputs);
+static kern_status check_and_run(model_run r) {
+  const kern_model *model = r.model;
+  const void *inputs = r.inputs, *outputs = r.outputs, *workspace = r.workspace;
+  REQUIRE_POINTER(model);
+  if (model->input_count) REQUIRE_POINTER(inputs);
   REQUIRE_POINTER(outputs);
-  if (m->workspace_size) REQUIRE_POINTER(workspace);
-  buffers b = {inputs, outputs, workspace};
-  for (size_t i = 0; i < m->output_count; i++) TRY(check_edge(m, &b, false, i));
-  for (size_t i = 0; i < m->input_count; i++) TRY(check_edge(m, &b, true, i));
-  if (m->workspace_size) b.workspace += -(uintptr_t)workspace % WORKSPACE_ALIGNMENT;
+  if (model->workspace_size) REQUIRE_POINTER(workspace);
+  for (size_t i = 0; i < model->output_count; i++) TRY(check_edge(&r, false, i));
+  for (size_t i = 0; i < model->input_count; i++) TRY(check_edge(&r, true, i));
+  if (model->workspace_size) r.workspace += -(uintptr_t)workspace % WORKSPACE_ALIGNMENT;
+  if (r.seconds) memset(r.seconds, 0, model->step_count * sizeof *r.seconds);
   const float_state before = hide_invalid_operations();
-  for (size_t i = first; i < end; i++) {
-    const step *s = m->steps[i];
-    s->run(s->details, address_of(&s->places[OPERAND_A], &b), address_of(&s->places[OPERAND_B], &b),
-           address_of(&s->places[OPERAND_Y], &b));
-  }
+  if (model->team.members > 1)
+    team_run(&model->ctx->threads, &model->team, run_part, &r);
+  else if (model->team.members == 1)
+    run_part(&r, 0, 0);
   stop_hiding_invalid_operations(&before);
   return KERN_OK;
 }
 
 kern_status kern_model_run(const kern_model *model, const void *const *inputs, void *const *outputs,
                            void *workspace) {
-  REQUIRE_POINTER(model);
-  return run_steps(model, 0, model->step_count, inputs, outputs, workspace);
+  return check_and_run((model_run){model, inputs, outputs, workspace, NULL});
 }
 
-kern_status kern_model_run_step(const kern_model *model, size_t index, const void *const *inputs,
-                                void *const *outputs, void *workspace) {
-  REQUIRE_POINTER(model);
-  if (index >= model->step_count)
-    return REFUSE("index is %zu; the model has %zu steps", index, model->step_count);
-  return run_steps(model, index, index + 1, inputs, outputs, workspace);
+kern_status kern_model_time_steps(const kern_model *model, const void *const *inputs, void *const *outputs,
+                                  void *workspace, double *seconds) {
+  REQUIRE_POINTER(seconds);
+  return check_and_run((model_run){model, inputs, outputs, workspace, seconds});
 }

@@ -1,4 +1,4 @@
-#include "model/stages.h"
+#include "model/phases.h"
 #include "model/tflite_names.h"
 
 #include <stdio.h>

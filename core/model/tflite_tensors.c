@@ -25,7 +25,7 @@ kern_status tflite_read_text(const char *prefix, flat_vector string, arena *memo
   TRY(ARENA_NEW(memory, copy, start + length + 1));
   memcpy(copy, prefix, start + 1);
   for (size_t i = 0; i < length; i++) {
-    const uint8_t c = (uint8_t)flat_integer_at(string, i);
+    const uint8_t c = string.file->bytes[string.at + i];
     copy[start + i] = (char)(c < ' ' || c == 0x7F ? '?' : c);
   }
   *text = copy;
@@ -43,13 +43,23 @@ kern_status tflite_read_integers(flat_vector from, arena *memory, const int32_t 
   return KERN_OK;
 }
 
-static float widen_half(uint16_t half) {
-  const uint32_t exponent = half >> 10 & 31, fraction = half & 1023;
-  const uint32_t bits = (exponent == 31 ? 255 : exponent + 112) << 23 | fraction << 13;
-  float value = 0;
-  memcpy(&value, &bits, sizeof value);
-  if (exponent == 0) value = (float)fraction * 0x1p-24f;
-  return half >> 15 ? -value : value;
+/* Up to eight float16 values, in vectors and without a branch, since this is most of the time of loading. */
+static inline void widen_halves(const uint8_t *from, size_t count, float *to) {
+  typedef uint16_t halves __attribute__((vector_size(16)));
+  typedef int32_t words __attribute__((vector_size(16)));
+  typedef float floats __attribute__((vector_size(16)));
+  enum { LEAST_NORMAL = 0x400, INFINITE = 0x7C00, EXPONENT_GAP = (127 - 15) << 23 };
+  halves stored = {0};
+  memcpy(&stored, from, count * sizeof(uint16_t));
+  words widened[2];
+  _Pragma("GCC unroll 2") for (size_t i = 0; i < 2; i++) {
+    const words half = {stored[4 * i], stored[4 * i + 1], stored[4 * i + 2], stored[4 * i + 3]},
+                magnitude = half & INT16_MAX, is_tiny = magnitude < LEAST_NORMAL;
+    const words normal = (magnitude << 13) + EXPONENT_GAP + ((magnitude >= INFINITE) & EXPONENT_GAP),
+                tiny = (words)(__builtin_convertvector(magnitude, floats) * 0x1p-24f);
+    widened[i] = (tiny & is_tiny) | (normal & ~is_tiny) | ((half > INT16_MAX) & INT32_MIN);
+  }
+  memcpy(to, widened, count * sizeof *to);
 }
 
 static kern_status read_data(flat_vector stored, int32_t type, arena *memory, tensor *t) {
@@ -68,8 +78,9 @@ static kern_status read_data(flat_vector stored, int32_t type, arena *memory, te
   } else if (type == FILE_FLOAT16) {
     float *widened = NULL;
     TRY(make_constant(memory, t, (void *)&widened));
-    for (size_t i = 0; i < count; i++)
-      widened[i] = widen_half((uint16_t)(bytes[2 * i] | bytes[2 * i + 1] << 8));
+    const size_t whole = count / 8 * 8;
+    for (size_t i = 0; i < whole; i += 8) widen_halves(bytes + 2 * i, 8, widened + i);
+    widen_halves(bytes + 2 * whole, count - whole, widened + whole);
   } else if ((uintptr_t)bytes % size != 0) {
     void *aligned = NULL;
     TRY(make_constant(memory, t, (void *)&aligned));
@@ -108,7 +119,7 @@ static kern_status read_quantization(flat_table from, arena *memory, tensor *t) 
   TRY(ARENA_NEW(memory, each_zero, scales.count));
   const int32_t lowest = lowest_of((kern_type)t->type);
   for (size_t i = 0; i < scales.count; i++) {
-    const int64_t zero = flat_integer_at(zero_points, i % zero_points.count);
+    const int64_t zero = flat_integer_at(zero_points, zero_points.count > 1 ? i : 0);
     if (zero < lowest || zero > lowest + UINT8_MAX)
       return REFUSE("tensor \"%s\" has the zero point %lld, which is no %s", t->name, (long long)zero,
                     type_text(t->type));

@@ -1,7 +1,7 @@
-/* Places tensors. One in the workspace takes the lowest gap that fits, from the step that first writes it to
- * the step that last reads it. */
+/* Places whole tensors. One in the workspace takes the lowest gap that fits, from the stage that first writes
+ * it to the stage that last reads it. */
 #include "model/layers/copy.h"
-#include "model/stages.h"
+#include "model/phases.h"
 
 #include <string.h>
 
@@ -9,67 +9,80 @@
  * too. */
 static kern_status place_output(planner *p, tensor *output, size_t index) {
   tensor *t = storage_of(output);
-  if (t->place.area != NOWHERE || t->data) {
+  if (t->plan.place.area != NOWHERE || t->data) {
     TRY(new_tensor(p->scratch, output, output->shape, &t));
     TRY(add_copy(p, (copy_pattern){.rank = 1, .axes = {{element_count(t), 1, 1}}}, output, t));
   }
-  t->place = (location){.area = IN_OUTPUT, .index = index};
+  t->plan.place = (location){.area = IN_OUTPUT, .index = index};
+  return KERN_OK;
+}
+
+kern_status place_edges(planner *p) {
+  const graph *g = p->graph;
+  kern_model *m = p->model;
+  for (size_t i = 0; i < g->input_count; i++)
+    g->inputs[i]->plan.place = (location){.area = IN_INPUT, .index = i};
+  for (size_t i = 0; i < g->output_count; i++) TRY(place_output(p, g->outputs[i], i));
+  TRY(ARENA_NEW(&m->memory, m->steps, m->step_count));
+  size_t index = 0;
+  for (step *s = m->first; s; s = s->next) m->steps[index++] = s;
   return KERN_OK;
 }
 
 static kern_status keep_constant(kern_model *m, tensor *t) {
   char *kept = NULL;
   TRY(ARENA_NEW(&m->memory, kept, byte_count(t)));
-  t->place = (location){.area = IN_CONSTANT, .constant = memcpy(kept, t->data, byte_count(t))};
+  t->plan.place = (location){.area = IN_CONSTANT, .constant = memcpy(kept, t->data, byte_count(t))};
   return KERN_OK;
 }
 
-static size_t room_for(const tensor *t) {
-  return divide_up(byte_count(t), WORKSPACE_ALIGNMENT) * WORKSPACE_ALIGNMENT;
+kern_status grow_workspace(kern_model *m, uint64_t bytes) {
+  const uint64_t size = bytes + WORKSPACE_ALIGNMENT - 1; /* the caller's may start anywhere */
+  if (size > KERN_MAX_MODEL_BYTES)
+    return REFUSE("the model's workspace would pass the limit of %d bytes", KERN_MAX_MODEL_BYTES);
+  m->workspace_size = max_size(m->workspace_size, (size_t)size);
+  return KERN_OK;
 }
 
 /* `live` is a list in the order of the offsets, from which this also drops the tensors that are done with. */
-static kern_status place_in_workspace(kern_model *m, tensor **live, size_t step_index, tensor *t) {
-  size_t offset = 0;
+static kern_status place_in_workspace(const planner *p, tensor **live, const stage *s, tensor *t) {
+  const size_t pitch = t->plan.pitch,
+               room = room_for(pitch ? byte_count(t) / (pitch - GAP_BYTES) * pitch : byte_count(t));
+  size_t offset = p->buffers_end;
   while (*live) {
-    if ((*live)->last_step < step_index) {
-      *live = (*live)->next_live;
+    storage_plan *other = &(*live)->plan;
+    if (other->last_step < s->steps[0]->index) {
+      *live = other->next_live;
       continue;
     }
-    if ((*live)->place.offset - offset >= room_for(t)) break;
-    offset = (*live)->place.offset + room_for(*live);
-    live = &(*live)->next_live;
+    if (other->place.offset - offset >= room) break;
+    offset = other->place.offset + other->room;
+    live = &other->next_live;
   }
-  t->place = (location){.area = IN_WORKSPACE, .offset = offset};
-  t->next_live = *live;
+  TRY(grow_workspace(p->model, (uint64_t)offset + room));
+  t->plan.place = (location){.area = IN_WORKSPACE, .offset = offset};
+  t->plan.room = room;
+  t->plan.next_live = *live;
   *live = t;
-  /* The caller's workspace may start anywhere, so it needs some slack. */
-  m->workspace_size = max_size(m->workspace_size, offset + room_for(t) + WORKSPACE_ALIGNMENT - 1);
-  if (m->workspace_size <= KERN_MAX_MODEL_BYTES) return KERN_OK;
-  return REFUSE("the model's workspace would pass the limit of %d bytes", KERN_MAX_MODEL_BYTES);
+  return KERN_OK;
 }
 
-kern_status place_tensors(const graph *g, planner *p) {
-  kern_model *m = p->model;
-  for (size_t i = 0; i < g->input_count; i++) g->inputs[i]->place = (location){.area = IN_INPUT, .index = i};
-  for (size_t i = 0; i < g->output_count; i++) TRY(place_output(p, g->outputs[i], i));
-  TRY(ARENA_NEW(&m->memory, m->steps, m->step_count));
-  size_t index = 0;
-  for (step *s = m->first; s; s = s->next, index++) {
-    m->steps[index] = s;
-    for (size_t i = 0; i < OPERANDS; i++)
-      if (s->tensors[i]) storage_of(s->tensors[i])->last_step = index;
-  }
+static kern_status place_operand(const planner *p, tensor **live, const stage *s, operand *o) {
+  tensor *t = storage_of(o->tensor);
+  if (t->plan.place.area == NOWHERE)
+    TRY(t->data ? keep_constant(p->model, t) : place_in_workspace(p, live, s, t));
+  const size_t offset_in_tensor = o->place.offset;
+  o->place = t->plan.place;
+  o->place.offset += offset_in_tensor;
+  o->tensor = NULL;
+  return KERN_OK;
+}
+
+kern_status place_tensors(planner *p) {
   tensor *live = NULL;
-  for (index = 0; index < m->step_count; index++)
-    for (size_t i = 0; i < OPERANDS; i++) {
-      step *s = m->steps[index];
-      if (s->tensors[i] == NULL) continue;
-      tensor *t = storage_of(s->tensors[i]);
-      if (t->place.area == NOWHERE)
-        TRY(t->data ? keep_constant(m, t) : place_in_workspace(m, &live, index, t));
-      s->places[i] = t->place;
-      s->tensors[i] = NULL;
-    }
+  for (const stage *s = p->stages; s < p->stages + p->stage_count; s++)
+    for (size_t i = 0; i < s->step_count; i++)
+      for (operand *o = s->steps[i]->operands; o < s->steps[i]->operands + OPERANDS; o++)
+        if (o->tensor) TRY(place_operand(p, &live, s, o));
   return KERN_OK;
 }

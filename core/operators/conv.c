@@ -32,7 +32,7 @@ static kern_status describe(kern_conv_desc *d, kern_shape *shape, geometry *g, k
   TRY(check_weight_count(depth, depth > KERN_MAX_WEIGHTS ? 1 : d->output_channels));
   const void *weights = d->weights;
   REQUIRE_POINTER(weights);
-  shape->finite_weights = d->type != KERN_TYPE_F32 || are_finite(weights, (size_t)depth * d->output_channels);
+
   return arithmetic_describe(ARITHMETIC_DESC_OF(*d), shape, scales);
 }
 
@@ -92,31 +92,24 @@ kern_status kern_conv_output_size(const kern_conv *op, size_t height, size_t wid
   return geometry_output_size(&op->geometry, height, width, output_height, output_width);
 }
 
-typedef struct {
-  const kern_conv *op;
-  const rectangle *first_image;
-  size_t batch;
-  const char *residual;
-  size_t channel_begin, channel_end;
-} conv_call;
-
 /* The residual under the first output of a part of the call. */
 static const void *residual_of(const conv_call *call, const rectangle *part) {
-  const size_t bytes = (size_t)((const char *)part->output - (const char *)call->first_image->output);
-  return call->residual + (bytes ? bytes / part->output_pixel_stride * call->op->residual_pixel_stride : 0);
+  const size_t bytes = (size_t)((const char *)part->output - (const char *)call->image->output);
+  return call->residual + (bytes ? bytes / part->output_pixel_stride * call->residual_pixel_stride : 0);
 }
 
 static size_t residual_row_stride(const conv_call *call) {
-  return call->first_image->output_width * call->op->residual_pixel_stride;
+  return call->image->output_width * call->residual_pixel_stride;
 }
 
 static void run_kernel(const conv_call *call, const rectangle *part, size_t begin, size_t end) {
   const kern_conv *op = call->op;
-  kern_conv_args args = {sizeof args, *part, begin, end, NULL, 0, 0, KERN_ACTIVATION_NONE, NULL};
+  kern_conv_args args = {sizeof args, *part, begin, end, .residual = NULL};
   if (part->shape->type == KERN_TYPE_F32) {
     args.residual = call->residual ? residual_of(call, part) : NULL;
     args.residual_row_stride = residual_row_stride(call);
-    args.residual_pixel_stride = op->residual_pixel_stride;
+    args.residual_pixel_stride = call->residual_pixel_stride;
+    args.residual_channels = call->residual_channels;
     args.activation = op->ending.activation;
     args.slopes = op->ending.operand;
   }
@@ -137,7 +130,7 @@ static void add_residual(const conv_call *call, const rectangle *piece, const re
                         .b = residual + y * residual_row_stride(call) + begin,
                         .output = (char *)piece->output + y * piece->output_row_stride + begin,
                         .a_stride = convolved->output_pixel_stride,
-                        .b_stride = call->op->residual_pixel_stride,
+                        .b_stride = call->residual_pixel_stride,
                         .output_stride = piece->output_pixel_stride});
 }
 
@@ -167,12 +160,12 @@ static void run_piece_aside(void *argument, const rectangle *piece) {
   }
 }
 
-static void run_part(void *argument, const rectangle *part) {
+void conv_run_part(void *argument, const rectangle *part) {
   const conv_call *call = argument;
   const size_t channels = call->channel_end - call->channel_begin;
   if (part->shape->type == KERN_TYPE_F32 || (call->residual == NULL && call->op->ending.activate == NULL))
     run_kernel(call, part, call->channel_begin, call->channel_end);
-  else if (call->residual == call->first_image->output)
+  else if (call->residual == call->image->output)
     for_each_piece(part, ASIDE_BYTES / min_size(channels, ASIDE_CHANNELS), run_piece_aside, argument);
   else
     for_each_piece(part, PIECE_BYTES / channels, run_quantized_piece, argument);
@@ -182,7 +175,7 @@ static void run_channel_groups(void *argument, size_t begin, size_t end) {
   conv_call call = *(const conv_call *)argument;
   call.channel_begin = begin * KERN_POINTWISE_CHANNEL_STEP;
   call.channel_end = min_size(end * KERN_POINTWISE_CHANNEL_STEP, call.channel_end);
-  geometry_split(&call.op->bound.ctx->threads, 0, call.first_image, call.batch, run_part, &call);
+  geometry_split(&call.op->bound.ctx->threads, 0, call.image, call.batch, conv_run_part, &call);
 }
 
 static kern_status check_residual(const kern_conv *op, const rectangle *image, size_t pixels,
@@ -203,9 +196,22 @@ static kern_status check_residual(const kern_conv *op, const rectangle *image, s
   return KERN_OK;
 }
 
-static bool is_pointwise(const kern_shape *s) {
-  return taps_of(s) == 1 && s->stride_height == 1 && s->stride_width == 1 && s->max_pad_height == 0 &&
-         s->max_pad_width == 0;
+static void join_pointwise_rows(rectangle *image, size_t *batch) {
+  const kern_shape *s = image->shape;
+  if (taps_of(s) > 1 || s->stride_height > 1 || s->stride_width > 1 || s->max_pad_height || s->max_pad_width)
+    return;
+  const size_t pixels = *batch * image->output_height * image->output_width;
+  *batch = image->input_height = image->output_height = 1;
+  image->input_width = image->output_width = pixels;
+  image->input_row_stride = pixels * image->input_pixel_stride;
+  image->output_row_stride = pixels * image->output_pixel_stride;
+}
+
+kern_status conv_measure(const kern_conv *op, size_t *batch, size_t height, size_t width, rectangle *image) {
+  *image = (rectangle){.shape = &op->bound.shape, .constants = op->bound.constants};
+  TRY(geometry_measure(&op->geometry, height, width, image));
+  join_pointwise_rows(image, batch);
+  return KERN_OK;
 }
 
 kern_status kern_conv_run(const kern_conv *op, size_t batch, size_t height, size_t width, const void *input,
@@ -220,14 +226,9 @@ kern_status kern_conv_run(const kern_conv *op, size_t batch, size_t height, size
   TRY(geometry_check_tensors(&image, batch, &output_bytes));
   const size_t pixels = batch * image.output_height * image.output_width, channels = shape->output_channels;
   TRY(check_residual(op, &image, pixels, residual, output_bytes));
-  if (is_pointwise(shape)) { /* all the pixels are one row */
-    batch = image.input_height = image.output_height = 1;
-    image.input_width = image.output_width = pixels;
-    image.input_row_stride = pixels * image.input_pixel_stride;
-    image.output_row_stride = pixels * image.output_pixel_stride;
-  }
+  join_pointwise_rows(&image, &batch);
 
-  conv_call call = {op, &image, batch, residual, 0, channels};
+  conv_call call = {op, &image, batch, residual, op->residual_pixel_stride, channels, 0, channels};
   threads *pool = &op->bound.ctx->threads;
   const size_t groups = divide_up(channels, KERN_POINTWISE_CHANNEL_STEP);
   const uint64_t work = work_of(pixels * channels, taps_of(shape) * shape->input_channels) /
@@ -237,7 +238,7 @@ kern_status kern_conv_run(const kern_conv *op, size_t batch, size_t height, size
   if (threads_worthwhile(pool, work) && pixels < channels / 4 && groups >= pool->count)
     threads_split(pool, work, groups, 1, run_channel_groups, &call);
   else
-    geometry_split(pool, work, &image, batch, run_part, &call);
+    geometry_split(pool, work, &image, batch, conv_run_part, &call);
   stop_hiding_invalid_operations(&before);
   return KERN_OK;
 }

@@ -1,8 +1,23 @@
 /* What models need of dense convolution beyond its public functions. */
 #pragma once
 
-#include <kern/kern.h>
+#include "operators/geometry.h"
 
 /* With `rounds_once`, a quantized sum is multiplied by 31 bits of the double scale and rounded once, whatever
  * the scheme. LiteRT's reference FULLY_CONNECTED does that, and no public scheme does. */
 kern_status conv_create(kern_context *ctx, const kern_conv_desc *desc, bool rounds_once, kern_conv **op);
+
+/* The rectangle of a whole batch, without tensors. A pointwise layer's images become one row of pixels. */
+kern_status conv_measure(const kern_conv *op, size_t *batch, size_t height, size_t width, rectangle *image);
+
+typedef struct {
+  const kern_conv *op;
+  const rectangle *image; /* the first */
+  size_t batch;
+  const char *residual;                            /* or NULL */
+  size_t residual_pixel_stride, residual_channels; /* in F32 it may have fewer than the output */
+  size_t channel_begin, channel_end;
+} conv_call;
+
+/* A rectangle_task for a conv_call. It checks nothing, and stays on this thread. */
+void conv_run_part(void *call, const rectangle *part);

@@ -1,3 +1,5 @@
+#include "operators/dwconv.h"
+
 #include "base/validate.h"
 #include "machine/float_mode.h"
 #include "operators/arithmetic.h"
@@ -5,15 +7,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-
-struct kern_dwconv {
-  binding bound;
-  geometry geometry;
-  ending ending;
-  /* Fast kernels leave out the taps on padding. With a denormal bias and flushes_results_only(), that differs
-   * from adding zeros. So such a layer also gets a kernel that does add them; otherwise this is zero. */
-  binding adds_padding;
-};
 
 static kern_status describe(const kern_dwconv_desc *d, kern_shape *shape, geometry *g, kern_scale **scales) {
   const uint32_t multiplier = d->multiplier ? d->multiplier : 1;
@@ -99,7 +92,7 @@ kern_status kern_dwconv_create(kern_context *ctx, const kern_dwconv_desc *desc, 
 }
 
 void kern_dwconv_destroy(kern_dwconv *op) {
-  if (op == NULL) return;
+  if (op == NULL || op->streams-- > 0) return;
   free(op->adds_padding.constants);
   ending_destroy(&op->ending);
   binding_destroy((binding *)op);
@@ -119,9 +112,13 @@ typedef struct {
   kern_path usual, when_cold; /* the same unless loads are to be timed */
 } dwconv_call;
 
+static const binding *binding_now(const kern_dwconv *op) {
+  return op->adds_padding.constants && flushes_results_only() ? &op->adds_padding : &op->bound;
+}
+
 static kern_status describe_call(const kern_dwconv *op, size_t height, size_t width, const void *input,
                                  void *output, dwconv_call *call) {
-  call->bound = op->adds_padding.constants && flushes_results_only() ? &op->adds_padding : &op->bound;
+  call->bound = binding_now(op);
   call->ending = &op->ending;
   rectangle *image = &call->first_image;
   image->shape = &call->bound->shape;
@@ -135,6 +132,12 @@ static size_t inputs_under(const rectangle *r, size_t *rows, size_t *columns) {
   *rows = min_size(r->input_height, r->output_height * r->shape->stride_height);
   *columns = min_size(r->input_width, r->output_width * r->shape->stride_width);
   return *rows * *columns * r->shape->input_channels;
+}
+
+static size_t bytes_touched(const rectangle *r) {
+  size_t rows = 0, columns = 0;
+  const size_t outputs = r->output_height * r->output_width * r->shape->output_channels;
+  return (inputs_under(r, &rows, &columns) + outputs) * type_size(r->shape->type);
 }
 
 static void choose_paths(dwconv_call *call, size_t batch) {
@@ -151,7 +154,7 @@ static void choose_paths(dwconv_call *call, size_t batch) {
   const rectangle share = geometry_share(&b->ctx->threads, call->work, image, batch);
   size_t rows = 0, columns = 0;
   const size_t inputs = inputs_under(image, &rows, &columns);
-  const bool is_cold = batch * (inputs + outputs) * element >= probe->cold_bytes;
+  const bool is_cold = batch * bytes_touched(image) >= probe->cold_bytes;
   call->usual = call->when_cold = b->kernel->code.select_dwconv(&share, b->ctx->table.machine, is_cold);
   if (!is_cold && probe->cold_ticks && inputs >= LEAST_PROBED_ELEMENTS)
     call->when_cold = b->kernel->code.select_dwconv(&share, b->ctx->table.machine, true);
@@ -183,17 +186,20 @@ static void run_and_activate(void *argument, const rectangle *piece) {
   ending_activate(job->ending, piece, 0, piece->shape->output_channels);
 }
 
-static void run_part(void *argument, const rectangle *part) {
+static void run_kernel(const kern_kernel *kernel, const ending *e, const rectangle *part) {
   enum { LEAST_ROWS = 6 }; /* a kernel starts each piece by loading the rows above it */
-  const dwconv_call *call = argument;
-  activated_job job = {path_for(call, part)->kernel, call->ending};
-  if (job.ending->activate == NULL) {
-    job.kernel->dwconv(part);
+  if (e->activate == NULL) {
+    kernel->dwconv(part);
     return;
   }
   const size_t pixels = PIECE_BYTES / type_size(part->shape->type) / part->shape->output_channels;
   const size_t least = part->output_height > 1 ? LEAST_ROWS * part->output_width : 0;
-  for_each_piece(part, max_size(pixels, least), run_and_activate, &job);
+  for_each_piece(part, max_size(pixels, least), run_and_activate, &(activated_job){kernel, e});
+}
+
+static void run_part(void *argument, const rectangle *part) {
+  const dwconv_call *call = argument;
+  run_kernel(path_for(call, part)->kernel, call->ending, part);
 }
 
 kern_status kern_dwconv_run(const kern_dwconv *op, size_t batch, size_t height, size_t width,
@@ -216,12 +222,21 @@ const kern_kernel_info *kern_dwconv_kernel(const kern_dwconv *op) {
   return op ? &op->bound.kernel->info : NULL;
 }
 
+/* Stand-ins for an input and an output that start cache lines and are otherwise unrelated. Never read. */
+static _Alignas(64) const char unrelated_lines[5][64];
+#define SOME_INPUT ((const void *)unrelated_lines[0])
+#define SOME_OUTPUT ((void *)unrelated_lines[4])
+
+static const table_kernel *kernel_of(const binding *bound, kern_path path) {
+  const table_kernel *kernel = kernel_from_source(&bound->ctx->table, path.kernel);
+  return kernel ? kernel : bound->kernel;
+}
+
 const kern_kernel_info *kern_dwconv_path(const kern_dwconv *op, size_t height, size_t width,
                                          const void *input, const void *output, const char **reason) {
-  static _Alignas(64) const char unrelated_lines[5][64]; /* never read */
   dwconv_call call;
-  if (op == NULL || describe_call(op, height, width, input ? input : unrelated_lines[0],
-                                  (void *)(output ? output : unrelated_lines[4]), &call) != KERN_OK)
+  if (op == NULL || describe_call(op, height, width, input ? input : SOME_INPUT,
+                                  output ? (void *)output : SOME_OUTPUT, &call) != KERN_OK)
     return NULL;
   kern_path path = {call.bound->kernel->source, call.bound->reason};
   if (!is_empty(&call.first_image)) {
@@ -229,6 +244,33 @@ const kern_kernel_info *kern_dwconv_path(const kern_dwconv *op, size_t height, s
     path = input && output ? *path_for(&call, &call.first_image) : call.usual;
   }
   if (reason) *reason = path.reason ? path.reason : call.bound->reason;
-  const table_kernel *kernel = kernel_from_source(&op->bound.ctx->table, path.kernel);
-  return kernel ? &kernel->info : &call.bound->kernel->info;
+  return &kernel_of(call.bound, path)->info;
+}
+
+kern_status dwconv_measure(const kern_dwconv *op, size_t height, size_t width, rectangle *image) {
+  *image = (rectangle){.shape = &op->bound.shape, .constants = op->bound.constants};
+  return geometry_measure(&op->geometry, height, width, image);
+}
+
+dwconv_path dwconv_choose_path(const kern_dwconv *op, rectangle typical) {
+  const binding *b = &op->bound;
+  if (b->kernel->code.select_dwconv == NULL) return (dwconv_path){op, b->kernel};
+  typical.input = SOME_INPUT;
+  typical.output = SOME_OUTPUT;
+  const bool is_cold = bytes_touched(&typical) >= b->ctx->cache.cold_bytes;
+  return (dwconv_path){op,
+                       kernel_of(b, b->kernel->code.select_dwconv(&typical, b->ctx->table.machine, is_cold))};
+}
+
+void dwconv_run_path(void *path, const rectangle *part) {
+  const dwconv_path *chosen = path;
+  const binding *b = binding_now(chosen->op);
+  if (b == &chosen->op->bound) {
+    run_kernel(&chosen->kernel->code, &chosen->op->ending, part);
+    return;
+  }
+  rectangle padded = *part;
+  padded.shape = &b->shape;
+  padded.constants = b->constants;
+  run_kernel(&b->kernel->code, &chosen->op->ending, &padded);
 }

@@ -55,10 +55,9 @@ kern_status elementwise_create(kern_context *ctx, const elementwise_desc *d, bin
 void fill_table(const table_desc *d, uint8_t table[TABLE_BYTES]) {
   const int32_t lowest = lowest_of(d->output_type);
   for (int32_t q = lowest_of(d->input_type); q <= lowest_of(d->input_type) + UINT8_MAX; q++) {
-    const double y =
-        round(d->function((q - d->input.zero_point) * d->input.scale, d->parameter) / d->output.scale);
+    const double y = round(d->function((q - d->input.zero_point) * d->input.scale) / d->output.scale);
     table[(uint8_t)q] = (uint8_t)(int32_t)fmax(lowest, fmin(y + d->output.zero_point, lowest + UINT8_MAX));
   }
 }
 
-double hard_swish(double x, double unused) { return (void)unused, x * fmax(0, fmin(x + 3, 6)) / 6; }
+double hard_swish(double x) { return x * fmax(0, fmin(x + 3, 6)) / 6; }

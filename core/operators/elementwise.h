@@ -1,6 +1,7 @@
 /* The elementwise operators, which end convolutions and are steps of models. plugin.h defines them. */
 #pragma once
 
+#include "base/sizes.h"
 #include "operators/binding.h"
 
 /* What one step of an 8-bit value stands for, and the value that stands for 0. */
@@ -37,14 +38,11 @@ static inline void elementwise_run(const binding *op, kern_elementwise_args args
 enum { TABLE_BYTES = 256 };
 
 typedef struct {
-  double (*function)(double x, double parameter);
-  double parameter;
+  double (*function)(double x);
   kern_type input_type, output_type;
   quantization input, output;
 } table_desc;
 
 /* A table for LOOKUP. It rounds ties away from zero, and saturates. */
 void fill_table(const table_desc *desc, uint8_t table[TABLE_BYTES]);
-double hard_swish(double x, double unused);
-
-static inline int32_t lowest_of(kern_type type) { return type == KERN_TYPE_S8 ? INT8_MIN : 0; }
+double hard_swish(double x);

@@ -2,7 +2,7 @@
 
 #include "base/validate.h"
 
-#include <math.h>
+#include <string.h>
 
 #define SCALE_LIMIT 65536.0
 
@@ -33,7 +33,7 @@ kern_status scales_check(const kern_requantize_desc *desc, const char *prefix, k
                   type_constant(desc->type));
   TRY(check_scale_values(desc, prefix));
   TRY(check_in_type(prefix, "zero_point", desc->zero_point, desc->type));
-  const int32_t lowest = desc->type == KERN_TYPE_S8 ? INT8_MIN : 0;
+  const int32_t lowest = lowest_of(desc->type);
   shape->output_zero_point = desc->zero_point;
   shape->output_min = desc->clamp ? desc->min : lowest;
   shape->output_max = desc->clamp ? desc->max : lowest + UINT8_MAX;
@@ -47,15 +47,20 @@ kern_status scales_check(const kern_requantize_desc *desc, const char *prefix, k
 
 kern_scale to_fixed_point(double scale, kern_requantize_scheme scheme) {
   const float narrow = (float)scale;
-  int exponent = 0;
-  int64_t multiplier =
-      llround(ldexp(frexp(scheme == KERN_REQUANTIZE_TFLITE ? scale : narrow, &exponent), 31));
+  /* The scale is fraction * 2^exponent, with the fraction from 0.5 up to 1. Its top 31 bits are rounded, ties
+   * up. */
+  const double value = scheme == KERN_REQUANTIZE_TFLITE ? scale : narrow;
+  uint64_t bits = 0;
+  memcpy(&bits, &value, sizeof bits);
+  const uint64_t leading_one = UINT64_C(1) << 52;
+  int exponent = (int)(bits >> 52 & 0x7FF) - 1022;
+  uint64_t multiplier = (bits % leading_one + leading_one + (1 << 21)) >> 22;
   if (multiplier > INT32_MAX) {
     multiplier /= 2;
     exponent++;
   }
   /* Below 2^-32 every input rounds to zero. */
-  if (multiplier == 0 || exponent < -31) return (kern_scale){narrow, 0, 32};
+  if (exponent < -31) return (kern_scale){narrow, 0, 32};
   return (kern_scale){narrow, (int32_t)multiplier, (uint32_t)(31 - exponent)};
 }
 

@@ -20,6 +20,7 @@ const operator_info operator_table[] = {
     {OPERATOR(PRELU, "prelu", elementwise), EVERY_TYPE, NOT_TUNED},
     {OPERATOR(HARD_SWISH, "hard_swish", elementwise), F32_TYPE, NOT_TUNED},
     {OPERATOR(LOGISTIC, "logistic", elementwise), F32_TYPE, NOT_TUNED},
+    {OPERATOR(SWISH, "swish", elementwise), F32_TYPE, NOT_TUNED},
     {OPERATOR(TANH, "tanh", elementwise), F32_TYPE, NOT_TUNED},
     {OPERATOR(SOFTMAX, "softmax", elementwise), F32_TYPE, NOT_TUNED},
     {OPERATOR(LOOKUP, "lookup", elementwise), Q8_TYPE, NOT_TUNED},

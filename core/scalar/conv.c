@@ -15,7 +15,9 @@ static void output_f32(const kern_conv_args *args, size_t y, size_t x, size_t c)
         sum = multiply_add(sum, inside ? ((const float *)a->input)[offset + k] : 0, weights[k]);
     }
   if (args->residual)
-    sum += args->residual[y * args->residual_row_stride + x * args->residual_pixel_stride + c];
+    sum += c < args->residual_channels
+               ? args->residual[y * args->residual_row_stride + x * args->residual_pixel_stride + c]
+               : 0;
   ((float *)a->output)[y * a->output_row_stride + x * a->output_pixel_stride + c] =
       args->activation == KERN_ACTIVATION_PRELU        ? prelu(sum, args->slopes[c])
       : args->activation == KERN_ACTIVATION_HARD_SWISH ? hard_swish_f32(sum)

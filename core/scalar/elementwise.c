@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+static float logistic(float x) { return (float)(1 / (1 + expf(-x))); }
+
 static float result_f32(const kern_shape *shape, float a, float b) {
   switch (shape->op) {
   case KERN_OPERATOR_ADD:
@@ -15,7 +17,9 @@ static float result_f32(const kern_shape *shape, float a, float b) {
   case KERN_OPERATOR_HARD_SWISH:
     return hard_swish_f32(a);
   case KERN_OPERATOR_LOGISTIC:
-    return 1 / (1 + expf(-a));
+    return logistic(a);
+  case KERN_OPERATOR_SWISH:
+    return a * logistic(a);
   default:
     return tanhf(a);
   }
@@ -100,6 +104,7 @@ ELEMENTWISE(multiply, MULTIPLY, F32_TYPE | Q8_TYPES, elementwise);
 ELEMENTWISE(prelu, PRELU, F32_TYPE | Q8_TYPES, elementwise);
 ELEMENTWISE(hard_swish, HARD_SWISH, F32_TYPE, elementwise);
 ELEMENTWISE(logistic, LOGISTIC, F32_TYPE, elementwise);
+ELEMENTWISE(swish, SWISH, F32_TYPE, elementwise);
 ELEMENTWISE(tanh, TANH, F32_TYPE, elementwise);
 ELEMENTWISE(softmax, SOFTMAX, F32_TYPE, softmax);
 ELEMENTWISE(lookup, LOOKUP, Q8_TYPES, elementwise);

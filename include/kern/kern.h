@@ -91,6 +91,9 @@ KERN_API void kern_context_destroy(kern_context *ctx);
 /* ---- Maximum. NaN if any element is NaN. `n` is at least 1. ---- */
 
 KERN_API kern_status kern_rmax_f32(kern_context *ctx, size_t n, const float *x, float *max);
+/* The maximum of each row, as for softmax. Row r starts at x + r * stride (0: n). */
+KERN_API kern_status kern_rmax_rows_f32(kern_context *ctx, size_t rows, size_t n, const float *x,
+                                        size_t stride, float *max);
 
 /* ---- Window: saturate((input * window) >> shift), with a shift of 0..31. ----
  * Row r reads input + r * hop (0: length). Output rows are dense. In place if hop == length. */
@@ -180,6 +183,18 @@ KERN_API kern_status kern_dwconv_output_size(const kern_dwconv *op, size_t heigh
 KERN_API kern_status kern_dwconv_run(const kern_dwconv *op, size_t batch, size_t height, size_t width,
                                      const void *input, void *output);
 KERN_API void kern_dwconv_destroy(kern_dwconv *op);
+
+/* ---- A signal that arrives in pieces. A step is one pixel, with the operator's pixel strides. ---- */
+
+/* `op` is one row high, with explicit padding on the left only, and less of it than the kernel's reach. The
+ * outputs of all pushes, joined, are those of one run on the whole signal. A stream keeps `op` alive, and
+ * serves one thread at a time. */
+typedef struct kern_dwconv_stream kern_dwconv_stream;
+KERN_API kern_status kern_dwconv_stream_create(const kern_dwconv *op, kern_dwconv_stream **stream);
+KERN_API kern_status kern_dwconv_stream_push(kern_dwconv_stream *stream, size_t steps, const void *input,
+                                             void *output, size_t *output_steps);
+KERN_API void kern_dwconv_stream_reset(kern_dwconv_stream *stream);
+KERN_API void kern_dwconv_stream_destroy(kern_dwconv_stream *stream);
 
 /* ---- Dense convolution, NHWC: activation(bias + input * weights + residual). A fully connected layer is
  * a 1x1 convolution on one row of pixels. ---- */
@@ -311,6 +326,7 @@ typedef enum {
   KERN_OPERATOR_PRELU,
   KERN_OPERATOR_HARD_SWISH,
   KERN_OPERATOR_LOGISTIC,
+  KERN_OPERATOR_SWISH,
   KERN_OPERATOR_TANH,
   KERN_OPERATOR_SOFTMAX,
   KERN_OPERATOR_LOOKUP,

@@ -71,13 +71,15 @@ typedef struct {
   const kern_tensor_info *input, *output; /* without names. A fully connected layer's are one row of pixels */
   uint64_t multiply_adds;                 /* of a convolution; else 0 */
   const kern_conv_desc *layer; /* of a convolution of either kind, without what it points to; else NULL */
+  size_t stage;                /* the steps of a stage run in turn, a few rows at a time */
+  size_t parts, bands; /* how many threads share the stage, and in how many turns each does its part */
 } kern_step_info;
 
 /* NULL past the last. */
 KERN_API const kern_step_info *kern_model_step(const kern_model *model, size_t index);
-/* Running every step in order, on the same buffers, is kern_model_run. */
-KERN_API kern_status kern_model_run_step(const kern_model *model, size_t index, const void *const *inputs,
-                                         void *const *outputs, void *workspace);
+/* As kern_model_run. It also sets `seconds`, one for each step, to the time that one thread spent in it. */
+KERN_API kern_status kern_model_time_steps(const kern_model *model, const void *const *inputs,
+                                           void *const *outputs, void *workspace, double *seconds);
 
 #ifdef __cplusplus
 }

@@ -65,7 +65,7 @@ typedef struct {
   uint32_t stride_height, stride_width, dilation_height, dilation_width;
   uint32_t max_pad_height, max_pad_width; /* no call reaches further past an edge of its input */
   int32_t input_zero_point, weight_zero_point;
-  bool finite_weights; /* if so, leaving out a tap on the padding equals multiplying by zero */
+  bool finite_weights; /* dwconv: if so, leaving out a tap on the padding equals multiplying by zero */
 
   /* F32: the clamp, which a NaN passes through. Infinite if there is none. */
   float min, max;
@@ -151,6 +151,7 @@ typedef struct {
   size_t residual_row_stride, residual_pixel_stride;
   kern_activation activation; /* F32 only. It comes last, and takes the place of the clamp */
   const float *slopes;
+  size_t residual_channels; /* the residual's own. To the outputs past them, zero is added */
 } kern_conv_args;
 
 /* Since 1.2. Each output depends on the element of `a`, and perhaps of `b`, at its place. Unless stated, all
@@ -169,6 +170,7 @@ typedef struct {
  *
  *   HARD_SWISH      a * clamp(a * (1.0f / 6) + 0.5, 0, 1)
  *   LOGISTIC, TANH  within 2^-21 absolutely, and 2^-16 relatively
+ *   SWISH           a * LOGISTIC(a)
  *   SOFTMAX         of each row, by the steps in docs/arithmetic.md. A row of b starts with its maximum
  *
  * For S8 and U8 only:
@@ -277,6 +279,9 @@ typedef struct kern_kernel {
   void (*elementwise)(const kern_elementwise_args *args); /* ADD to DEQUANTIZE */
   void (*pool)(const kern_pool_args *args);               /* MAX_POOL to MEAN */
   void (*resize)(const kern_resize_args *args);
+
+  /* Since 1.2, and optional, beside `rmax`. Without it, the host calls that for each row. */
+  void (*rmax_rows)(size_t rows, size_t n, const float *x, size_t stride, float *max);
 } kern_kernel;
 
 /* Keeps a former name working. Since 1.2. */

@@ -245,12 +245,13 @@ static void convolve(const kern_conv_args *args, bool residual_first) {
   enum { SHALLOW_UNITS = 64 };
   const kern_dwconv_args *a = &args->image;
   const kern_shape *s = a->shape;
-  lanes partial[PARTIAL_BYTES / sizeof(lanes)];
+  lanes partial[PARTIAL_BYTES / sizeof(lanes)], spare[HAS_MASKS ? 1 : MAX_PIXELS * MAX_VECTORS];
   _Alignas(CACHE_LINE) char staging[STAGED_BYTES + 2 * SIMD_BYTES];
   layer l = {args, .vector_size = vector_size(s), .partial = partial, .staging = staging,
              .job = {.args = args,
                      .rows = 1,
                      .runs = 1,
+                     .spare = spare,
                      .upcoming = (uintptr_t)a->constants,
                      .output_row_step = a->output_row_stride * sizeof(element),
                      .residual_row_step = args->residual_row_stride * sizeof(float),

@@ -73,6 +73,7 @@ typedef struct {
   /* A depth too large for the stack is done in parts, and the sums wait in `partial` between them. */
   lanes *partial;
   bool resumes, suspends;
+  lanes *spare; /* room for a tile, for the arithmetic to use */
 
   const kern_conv_args *args;
   size_t first_channel, channels;
@@ -84,6 +85,19 @@ typedef struct {
 } job;
 
 typedef lanes tile_sums[MAX_PIXELS][MAX_VECTORS];
+
+/* The bias, or what the parts of the depth before this one left. */
+INLINE void load_sums(const job *j, tile_sums sums, size_t pixels, size_t vectors) {
+  if (__builtin_expect(j->resumes, 0)) {
+    UNROLLED (v, vectors)
+      UNROLLED (p, pixels) sums[p][v] = j->partial[p * MAX_VECTORS + v];
+  } else {
+    UNROLLED (v, vectors) {
+      const lanes bias = ((const lanes *)j->header)[v];
+      UNROLLED (p, pixels) sums[p][v] = bias;
+    }
+  }
+}
 
 /* Addresses a tile's pixels with few registers: x86 can add a step once or twice within an address. */
 typedef struct {

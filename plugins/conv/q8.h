@@ -34,6 +34,26 @@ INLINE int32_t staged_zero(const kern_shape *s) {
  * right. */
 INLINE bool is_interleaved(size_t vectors) { return SIMD_BYTES > 16 && vectors == 4; }
 
+/* As the signed bytes that are packed. */
+INLINE uint32_t sum_of_weights(const uint8_t *from, size_t count, uint8_t flip) {
+  const size_t whole = count / 16 * 16;
+  uint32_t sum = q_sum_of_bytes((const char *)from, whole, flip ^ 0x80) - 128 * (uint32_t)whole;
+  for (size_t i = whole; i < count; i++) sum += (uint32_t)(int8_t)(from[i] ^ flip);
+  return sum;
+}
+
+/* Where a lane's taps lie side by side, they move as one word. */
+INLINE void pack_unit(int8_t *to, size_t lane, const uint8_t *from, size_t taps, uint8_t flip) {
+  if (taps < UNIT_TAPS || weight_position(0, 1) != 1) {
+    for (size_t tap = 0; tap < taps; tap++) to[weight_position(lane, tap)] = (int8_t)(from[tap] ^ flip);
+    return;
+  }
+  uint64_t word = 0;
+  memcpy(&word, from, UNIT_TAPS);
+  word ^= UINT64_MAX / UINT8_MAX * flip;
+  memcpy(to + weight_position(lane, 0), &word, UNIT_TAPS);
+}
+
 static void pack(const kern_shape *shape, const kern_constants *constants, void *packed) {
   const size_t depth = depth_of(shape), channels = shape->output_channels;
   const size_t stretch = stretch_of(shape), size = vector_size(shape);
@@ -45,11 +65,15 @@ static void pack(const kern_shape *shape, const kern_constants *constants, void 
     vi32 *bias = (vi32 *)((char *)packed + (channel - c) / LANES * size);
     int8_t *to = (int8_t *)bias + vectors * header_size(shape) + v * WEIGHT_BYTES;
     const uint8_t *from = (const uint8_t *)constants->weights + channel * depth;
-    uint32_t sum = 0;
-    for (const uint8_t *end = from + depth; from != end; from += stretch)
-      for (size_t k = 0; k < stretch; k += UNIT_TAPS, to += vectors * WEIGHT_BYTES)
-        UNROLLED_UP_TO (tap, stretch - k, UNIT_TAPS)
-          sum += (uint32_t)(to[weight_position(lane, tap)] = (int8_t)(from[k + tap] ^ flip));
+    uint32_t sum = sum_of_weights(from, depth, flip);
+    for (const uint8_t *end = from + depth; from != end; from += stretch) {
+      size_t k = 0;
+      for (; k + UNIT_TAPS <= stretch; k += UNIT_TAPS, to += vectors * WEIGHT_BYTES)
+        pack_unit(to, lane, from + k, UNIT_TAPS, flip);
+      if (k == stretch) continue;
+      pack_unit(to, lane, from + k, stretch - k, flip);
+      to += vectors * WEIGHT_BYTES;
+    }
     sum -= (uint32_t)depth * (uint32_t)packed_weight_zero(shape);
     bias[v][lane] =
         (int32_t)(((const uint32_t *)constants->bias)[channel] - (uint32_t)staged_zero(shape) * sum);

@@ -53,15 +53,7 @@ INLINE void add_depth(job *j, tile_sums sums, size_t pixels, size_t vectors) {
 INLINE void compute_tile(job *j, bool in_registers, size_t pixels, size_t vectors) {
   tile_sums sums;
   OPAQUE(j);
-  if (__builtin_expect(j->resumes, 0)) {
-    UNROLLED (v, vectors)
-      UNROLLED (p, pixels) sums[p][v] = j->partial[p * MAX_VECTORS + v];
-  } else {
-    UNROLLED (v, vectors) {
-      const lanes bias = ((const lanes *)j->header)[v];
-      UNROLLED (p, pixels) sums[p][v] = bias;
-    }
-  }
+  load_sums(j, sums, pixels, vectors);
   begin_sums(j, sums, pixels, vectors);
   add_depth(j, sums, pixels, vectors);
   end_sums(sums, pixels, vectors);

@@ -1,22 +1,35 @@
-/* The f32 elementwise operators, as plugin.h defines them. They pack nothing, and fuse no multiply-add, so
- * that every ISA gives the same bits. */
+/* The f32 elementwise operators, as plugin.h defines them. They pack nothing. */
 #include "elementwise/rows.h"
 
-/* e^x for x up to 80, within 2^-21 relatively. Below -80 it gives 0, so that nothing is denormal. */
-INLINE vf32 exponential(vf32 given) {
-  static const float terms[] = {1.0f / 720, 1.0f / 120, 1.0f / 24, 1.0f / 6, 0.5f, 1, 1};
-  typedef uint32_t bits __attribute__((vector_size(SIMD_BYTES)));
-  const vf32 x = f_clamp(given, f_splat(-80), f_splat(80));
-  /* x = n ln 2 + rest. Adding `whole` rounds n to an integer, and leaves that in the low bits. */
-  const vf32 whole = f_splat(0x1.8p23f), shifted = f_add(f_mul(x, f_splat(0x1.715476p0f)), whole),
-             n = f_sub(shifted, whole);
-  const vf32 rest = f_add(f_add(x, f_mul(n, f_splat(-0x1.62e4p-1f))), f_mul(n, f_splat(-0x1.7f7d1cp-20f)));
-  vf32 sum = f_splat(terms[0]);
-  UNROLLED (i, sizeof terms / sizeof terms[0] - 1) sum = f_add(f_splat(terms[i + 1]), f_mul(sum, rest));
-  return f_select(given < -80, f_splat(0), f_mul(sum, (vf32)(((bits)shifted + 127) << 23)));
+/* Softmax is part of quantized models too, so it must give the same bits on every ISA, and cannot fuse. */
+INLINE vf32 add_product(vf32 sum, vf32 a, vf32 b, bool may_fuse) {
+  return may_fuse ? f_madd(sum, a, b) : f_add(sum, f_mul(a, b));
 }
 
-INLINE vf32 logistic_of(vf32 x) { return f_splat(1) / f_add(f_splat(1), exponential(-x)); }
+/* e^x within 2^-21 relatively, for x from -80 to 80. In that range nothing is denormal. */
+INLINE vf32 exponential_within_range(vf32 x, bool may_fuse) {
+  static const float terms[] = {1.0f / 720, 1.0f / 120, 1.0f / 24, 1.0f / 6, 0.5f, 1, 1};
+  typedef uint32_t bits __attribute__((vector_size(SIMD_BYTES)));
+  /* x = n ln 2 + rest. Adding `whole` rounds n to an integer, and leaves that in the low bits. */
+  const vf32 whole = f_splat(0x1.8p23f), shifted = add_product(whole, x, f_splat(0x1.715476p0f), may_fuse),
+             n = f_sub(shifted, whole);
+  const vf32 rest = add_product(add_product(x, n, f_splat(-0x1.62e4p-1f), may_fuse), n,
+                                f_splat(-0x1.7f7d1cp-20f), may_fuse);
+  vf32 sum = f_splat(terms[0]);
+  UNROLLED (i, sizeof terms / sizeof terms[0] - 1)
+    sum = add_product(f_splat(terms[i + 1]), sum, rest, may_fuse);
+  return f_mul(sum, (vf32)(((bits)shifted + 127) << 23));
+}
+
+INLINE vf32 within_range(vf32 x) { return f_clamp(x, f_splat(-80), f_splat(80)); }
+INLINE vf32 exponential(vf32 x) {
+  return f_select(x < -80, f_splat(0), exponential_within_range(within_range(x), false));
+}
+
+INLINE vf32 logistic_of(vf32 x) {
+  const vf32 e = exponential_within_range(within_range(-x), true);
+  return f_select(x < -80, f_splat(0), f_splat(1) / f_add(f_splat(1), e));
+}
 
 /* Near 0 the usual formula would cancel, and the series is short. */
 INLINE vf32 tanh_of(vf32 x) {
@@ -42,6 +55,7 @@ F32_KERNEL(multiply_f32, MULTIPLY, true, f_clamp(f_mul(a, b), min, max));
 F32_KERNEL(prelu_f32, PRELU, true, f_prelu(a, b));
 F32_KERNEL(hard_swish_f32, HARD_SWISH, false, f_hard_swish(a));
 F32_KERNEL(logistic_f32, LOGISTIC, false, logistic_of(a));
+F32_KERNEL(swish_f32, SWISH, false, f_mul(a, logistic_of(a)));
 F32_KERNEL(tanh_f32, TANH, false, tanh_of(a));
 
 /* Element i goes into partial sum i % 16, whatever the width of a vector. */

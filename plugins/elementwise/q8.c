@@ -70,7 +70,10 @@ INLINE void run_rounded(const kern_elementwise_args *args, kern_operator op, ker
 #define Q8_KERNEL(name, id)                                                                                  \
   static void name##_run(const kern_elementwise_args *args) {                                                \
     const kern_shape *shape = args->shape;                                                                   \
-    if (shape->rounding == KERN_ROUNDING_FLOAT)                                                              \
+    if (shape->rounding == KERN_ROUNDING_FLOAT && KERN_OPERATOR_##id == KERN_OPERATOR_MULTIPLY &&            \
+        !shape->large_scales)                                                                                \
+      run_rounded(args, KERN_OPERATOR_##id, KERN_ROUNDING_FLOAT, false);                                     \
+    else if (shape->rounding == KERN_ROUNDING_FLOAT)                                                         \
       run_rounded(args, KERN_OPERATOR_##id, KERN_ROUNDING_FLOAT, true);                                      \
     else                                                                                                     \
       run_rounded(args, KERN_OPERATOR_##id,                                                                  \

@@ -7,6 +7,7 @@ USE(window_shift12, "window/window.c")
 USE(window_shift15, "window/window.c")
 USE(requantize, "requantize/requantize.c")
 USE(conv_f32, "conv/f32.c")
+USE(conv_f32_interleaved, "conv/f32_interleaved.c")
 USE(pointwise, "conv/f32.c")
 
 USE(dwconv_f32, "dwconv/f32/staged.c")

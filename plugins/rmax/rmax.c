@@ -64,5 +64,51 @@ static float run(size_t n, const float *x) {
   return f_reduce_max(CHAINS == 4 ? f_max(chains[0].max, chains[1].max) : chains[0].max);
 }
 
+/* ---- Rows. Reducing a vector to a number takes longer than reading a short row, so four rows share that.
+ * ---- */
+
+enum { TOGETHER = 4, LONG_ROW = 32 * LANES };
+
+/* With masks, a row may be shorter than a vector. */
+INLINE void four_rows(size_t n, const float *x, size_t stride, float *max, bool is_short) {
+  lane_mask places;
+  UNROLLED (i, LANES) places[i] = (int32_t)i;
+  vf32 maxima[TOGETHER], next[TOGETHER];
+  nan_record nans = no_nans();
+  UNROLLED (r, TOGETHER)
+    maxima[r] = is_short ? f_select(places < (int32_t)n, load_first(x + r * stride, n * sizeof *x),
+                                    f_splat(-INFINITY))
+                         : f_load(x + r * stride + n - LANES);
+  UNROLLED (r, TOGETHER / 2) nans = f_record_nans(nans, maxima[2 * r], maxima[2 * r + 1]);
+  for (size_t i = 0; !is_short && i + LANES < n; i += LANES) {
+    UNROLLED (r, TOGETHER) {
+      next[r] = f_load(x + r * stride + i);
+      IN_REGISTER(next[r]);
+      maxima[r] = f_max(maxima[r], next[r]);
+    }
+    UNROLLED (r, TOGETHER / 2) nans = f_record_nans(nans, next[2 * r], next[2 * r + 1]);
+  }
+  f_reduce_max_of_four(maxima, max);
+  if (__builtin_expect(holds_nan(nans), 0))
+    for (size_t r = 0; r < TOGETHER; r++) max[r] = run(n, x + r * stride);
+}
+
+INLINE void in_fours(size_t rows, size_t n, const float *x, size_t stride, float *max, bool is_short) {
+  for (size_t done = 0; done < rows; done += TOGETHER) {
+    const size_t row = min_size(done, rows - TOGETHER); /* the last four may overlap those before */
+    four_rows(n, x + row * stride, stride, max + row, is_short);
+  }
+}
+
+static void run_rows(size_t rows, size_t n, const float *x, size_t stride, float *max) {
+  if (rows < TOGETHER || n >= LONG_ROW || (n < LANES && !HAS_MASKS))
+    for (size_t row = 0; row < rows; row++) max[row] = run(n, x + row * stride);
+  else if (n < LANES)
+    in_fours(rows, n, x, stride, max, true);
+  else
+    in_fours(rows, n, x, stride, max, false);
+}
+
 const kern_kernel rmax = {KERNEL("rmax", RMAX, RANK_GENERAL),
-                          .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS, .rmax = run};
+                          .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS, .rmax = run,
+                          .rmax_rows = run_rows};

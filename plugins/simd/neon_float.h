@@ -8,7 +8,8 @@
 INLINE vf32 f_splat(float value) { return vdupq_n_f32(value); }
 INLINE vf32 f_add(vf32 a, vf32 b) { return vaddq_f32(a, b); }
 INLINE vf32 f_max(vf32 a, vf32 b) { return vmaxq_f32(a, b); }
-INLINE vf32 f_clamp(vf32 value, vf32 min, vf32 max) { return vminq_f32(vmaxq_f32(value, min), max); }
+INLINE vf32 f_at_least(vf32 value, vf32 min) { return vmaxq_f32(value, min); }
+INLINE vf32 f_at_most(vf32 value, vf32 max) { return vminq_f32(value, max); }
 
 #ifdef __aarch64__
 #  define SIMD_ARITHMETIC KERN_KERNEL_FUSED
@@ -27,6 +28,12 @@ INLINE vf32 f_madd(vf32 sum, vf32 a, vf32 b) { return vmlaq_f32(sum, a, b); }
 INLINE float f_reduce_max(vf32 value) {
   const float32x2_t half = vmax_f32(vget_low_f32(value), vget_high_f32(value));
   return vget_lane_f32(vpmax_f32(half, half), 0);
+}
+
+INLINE void f_reduce_max_of_four(const vf32 values[4], float maxima[4]) {
+  float32x2_t halves[4];
+  UNROLLED (i, 4) halves[i] = vmax_f32(vget_low_f32(values[i]), vget_high_f32(values[i]));
+  vst1q_f32(maxima, vcombine_f32(vpmax_f32(halves[0], halves[1]), vpmax_f32(halves[2], halves[3])));
 }
 
 /* NEON's maximum is NaN if either side is, so there is nothing to record. */

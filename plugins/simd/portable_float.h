@@ -8,14 +8,16 @@ INLINE vf32 f_add(vf32 a, vf32 b) { return a + b; }
 INLINE vf32 f_max(vf32 a, vf32 b) { return f_select(a > b, a, b); }
 INLINE vf32 f_madd(vf32 sum, vf32 a, vf32 b) { return sum + a * b; }
 
-INLINE vf32 f_clamp(vf32 value, vf32 min, vf32 max) {
-  value = f_select(value < min, min, value);
-  return f_select(value > max, max, value);
-}
+INLINE vf32 f_at_least(vf32 value, vf32 min) { return f_select(value < min, min, value); }
+INLINE vf32 f_at_most(vf32 value, vf32 max) { return f_select(value > max, max, value); }
 
 INLINE float f_reduce_max(vf32 value) {
   value = f_max(value, (vf32){value[2], value[3], value[0], value[1]});
   return value[0] > value[1] ? value[0] : value[1];
+}
+
+INLINE void f_reduce_max_of_four(const vf32 values[4], float maxima[4]) {
+  UNROLLED (i, 4) maxima[i] = f_reduce_max(values[i]);
 }
 
 typedef lane_mask nan_record;

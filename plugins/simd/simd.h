@@ -2,10 +2,10 @@
  *
  * Each ISA's float header defines:
  *   SIMD_ARITHMETIC        the kern_kernel_flags of its multiply-add
- *   f_splat, f_add, f_sub, f_mul, f_max, f_prelu, f_madd(sum, a, b), and f_clamp, which a NaN passes through
- *   f_reduce_max
- *   nan_record, no_nans, f_record_nans(record, a, b), holds_nan(record), none of which raises an exception
- * integer.h lists the integer operations. */
+ *   f_splat, f_add, f_sub, f_mul, f_max, f_prelu, f_madd(sum, a, b), f_reduce_max,
+ * f_reduce_max_of_four(values, maxima), f_at_least and f_at_most, which a NaN passes through nan_record,
+ * no_nans, f_record_nans(record, a, b), holds_nan(record), none of which raises an exception integer.h lists
+ * the integer operations. */
 #pragma once
 
 #include "simd/capabilities.h"
@@ -136,6 +136,25 @@ INLINE void prefetch(const void *base, size_t bytes_ahead) {
 #  define IN_REGISTER(vector) ((void)0)
 #  define IN_ORDER(vector) ((void)0)
 #endif
+
+INLINE vf32 f_clamp(vf32 value, vf32 min, vf32 max) { return f_at_most(f_at_least(value, min), max); }
+
+/* Comparing a float as an integer leaves the vector units free. */
+#define INFINITY_BITS UINT32_C(0x7F800000)
+#define MINUS_INFINITY_BITS UINT32_C(0xFF800000)
+INLINE uint32_t bits_of(const float *value) {
+  uint32_t bits = 0;
+  memcpy(&bits, value, sizeof bits);
+  return bits;
+}
+
+/* Clamps `sum` in each turn of `loops`, to a shape's bounds. Two branches cost less than clamping to
+ * infinity. */
+#define CLAMP_EACH(shape, loops, sum)                                                                        \
+  do {                                                                                                       \
+    if (bits_of(&(shape)->min) != MINUS_INFINITY_BITS) loops(sum) = f_at_least(sum, f_splat((shape)->min));  \
+    if (bits_of(&(shape)->max) != INFINITY_BITS) loops(sum) = f_at_most(sum, f_splat((shape)->max));         \
+  } while (0)
 
 INLINE vf32 f_hard_swish(vf32 x) {
   return f_mul(x, f_clamp(f_add(f_mul(x, f_splat(1.0f / 6)), f_splat(0.5f)), f_splat(0), f_splat(1)));

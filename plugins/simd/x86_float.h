@@ -18,7 +18,8 @@ INLINE vf32 f_splat(float value) { return MM(set1_ps)(value); }
 INLINE vf32 f_add(vf32 a, vf32 b) { return a + b; }
 INLINE vf32 f_max(vf32 a, vf32 b) { return MM(max_ps)(a, b); }
 /* Given a NaN, min and max return their second operand. */
-INLINE vf32 f_clamp(vf32 value, vf32 min, vf32 max) { return MM(min_ps)(max, MM(max_ps)(min, value)); }
+INLINE vf32 f_at_least(vf32 value, vf32 min) { return MM(max_ps)(min, value); }
+INLINE vf32 f_at_most(vf32 value, vf32 max) { return MM(min_ps)(max, value); }
 
 #if HAS_FMA
 #  define SIMD_ARITHMETIC KERN_KERNEL_FUSED
@@ -61,15 +62,30 @@ INLINE nan_record f_record_nans(nan_record r, vf32 a, vf32 b) {
 INLINE bool holds_nan(nan_record r) { return MM(movemask_ps)(r) != 0; }
 #endif
 
-INLINE float f_reduce_max(vf32 value) {
+INLINE vf32 max_across_128_bits(vf32 value) {
 #if SIMD_BYTES == 64
   value = f_max(value, _mm512_shuffle_f32x4(value, value, 0x4E));
   value = f_max(value, _mm512_shuffle_f32x4(value, value, 0xB1));
 #elif SIMD_BYTES == 32
   value = f_max(value, _mm256_permute2f128_ps(value, value, 1));
 #endif
+  return value;
+}
+
+INLINE float f_reduce_max(vf32 value) {
+  value = max_across_128_bits(value);
   value = f_max(value, MM(shuffle_ps)(value, value, 0x4E));
   return f_max(value, MM(shuffle_ps)(value, value, 0xB1))[0];
+}
+
+INLINE void f_reduce_max_of_four(const vf32 values[4], float maxima[4]) {
+  vf32 pairs[2];
+  UNROLLED (i, 2)
+    pairs[i] = f_max(MM(unpacklo_ps)(values[2 * i], values[2 * i + 1]),
+                     MM(unpackhi_ps)(values[2 * i], values[2 * i + 1]));
+  vf32 four = f_max(MM(shuffle_ps)(pairs[0], pairs[1], 0x44), MM(shuffle_ps)(pairs[0], pairs[1], 0xEE));
+  four = max_across_128_bits(four);
+  memcpy(maxima, &four, 4 * sizeof(float));
 }
 
 INLINE vf32 f_mul(vf32 a, vf32 b) { return a * b; }

@@ -3,6 +3,8 @@
 
 #include "testkit/model_buffers.h"
 
+#include <stdlib.h>
+
 static bool is_quick(const kern_model *model) {
   double work = (double)kern_model_workspace_size(model);
   const kern_step_info *step = NULL;
@@ -19,6 +21,8 @@ static bool is_quick(const kern_model *model) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   kern_model *model = NULL;
   const kern_model_options options = {sizeof options, size && data[size - 1] % 2 ? KERN_MODEL_EXACT : 0};
+  setenv("KERN_CHAIN_BYTES", size && data[size - 1] & 2 ? "300" : "",
+         1); /* or small models would form no chains */
   const kern_status status = kern_model_load_bytes(NULL, data, size, &options, &model);
   EXPECT(status == KERN_OK ? model != NULL : model == NULL && kern_last_error()[0]);
   if (model && is_quick(model)) {

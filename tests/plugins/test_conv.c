@@ -12,7 +12,7 @@ static problem layer(kern_type type, size_t height, size_t width, size_t inputs,
 }
 
 TEST(every_tile_is_right_at_every_edge) {
-  static const size_t outputs[] = {1, 8, 17, 40, 64, 81};
+  static const size_t outputs[] = {1, 8, 17, 40, 64, 68, 81};
   FOR_EACH_TYPE(type)
   for (size_t i = 0; i < COUNT_OF(outputs); i++)
     for (size_t pixels = 1; pixels <= 27; pixels += is_quick_run() ? 26 : 1)
@@ -77,7 +77,18 @@ TEST(sums_of_the_most_extreme_bytes_are_exact) {
   }
 }
 
-RUN_TESTS(CASE(every_tile_is_right_at_every_edge), CASE(kernel_rows_that_are_whole_vectors_are_right),
-          CASE(first_layers_are_right), CASE(a_depth_too_great_for_the_stack_is_added_in_parts),
+/* Segments of eight pixels, two or four to a tile, with the last tile short in every way. */
+TEST(few_outputs_are_right_at_every_width) {
+  static const size_t outputs[] = {1, 4, 5, 8, 17, 24};
+  for (size_t i = 0; i < COUNT_OF(outputs); i++)
+    for (size_t width = 1; width <= 35; width += is_quick_run() ? 17 : 1) {
+      const problem p = layer(KERN_TYPE_F32, 3, width, 3, outputs[i], 3, 1 + width % 2);
+      right_on_every_isa(width % 3 ? p : with_activation(with_residual(p, width % 2), KERN_ACTIVATION_PRELU));
+    }
+}
+
+RUN_TESTS(CASE(few_outputs_are_right_at_every_width), CASE(every_tile_is_right_at_every_edge),
+          CASE(kernel_rows_that_are_whole_vectors_are_right), CASE(first_layers_are_right),
+          CASE(a_depth_too_great_for_the_stack_is_added_in_parts),
           CASE(a_residual_in_the_output_is_right_in_large_layers),
           CASE(sums_of_the_most_extreme_bytes_are_exact))

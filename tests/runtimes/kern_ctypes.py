@@ -104,6 +104,7 @@ class Model:
         if status:
             raise RefusedError(status, KERN.kern_last_error().decode())
         self.steps = [name.decode() for name in listed(KERN.kern_model_step, self.handle)]
+        self.workspace_size = KERN.kern_model_workspace_size(self.handle)
 
     def __del__(self):
         KERN.kern_model_destroy(self.handle)
@@ -113,7 +114,7 @@ class Model:
         outputs = [
             np.empty(t.shape[: t.rank], types[t.type]) for t in listed(KERN.kern_model_output, self.handle)
         ]
-        workspace = np.full(KERN.kern_model_workspace_size(self.handle), 0xFF, np.uint8)
+        workspace = np.full(self.workspace_size, 0xFF, np.uint8)
         lists = [(ctypes.c_void_p * len(arrays))(*map(pointer, arrays)) for arrays in (inputs, outputs)]
         assert KERN.kern_model_run(self.handle, *lists, pointer(workspace)) == 0, KERN.kern_last_error()
         return outputs

@@ -144,6 +144,13 @@ class ModelTest(unittest.TestCase):
         x = graph.values((1, 1, 1, 9))
         np.testing.assert_allclose(Model(graph.finish()[0]).run([x])[0], x[0, 0] @ weights.T * scales, 1e-5)
 
+    def test_every_float16_is_widened_exactly(self):
+        graph, halves = Graph(1, "float32"), np.arange(65539).astype(np.uint16).view(np.float16)
+        graph.add("DEQUANTIZE", [graph.w.constant(halves)], halves.shape)
+        [widened] = Model(graph.finish()[0]).run([])
+        np.testing.assert_equal(widened, halves.astype(np.float32))
+        np.testing.assert_equal(np.signbit(widened), np.signbit(halves))
+
     def test_outputs_may_be_inputs_constants_or_each_other(self):
         graph = Graph(1, "float32")
         graph.input((1, 2, 2, 3))

@@ -112,11 +112,11 @@ class RefusalTest(unittest.TestCase):
             filterHeight=99,
         )
         self.refused(ARGUMENT, "limit of 2^24 operations")
-        for _ in range(9):
-            self.g.move("TILE", [self.x, self.g.integers([1 << 22, 1, 1, 1])], (1,))
-        parts = [self.g.move("TRANSPOSE", [t, self.g.integers([0, 2, 1, 3])], (1,)) for t in self.g.made[:]]
-        for t in parts + self.g.made[:9]:
-            self.g.add("MEAN", [t, self.g.integers([0])], (1,), "Reducer")
+        self.setUp()
+        parts = [self.g.move("TILE", [self.x, self.g.integers([1 << 22, 1, 1, 1])], (1,)) for _ in range(11)]
+        for axis in (0, 1):  # all parts wait from their first reader to their second
+            for t in parts:
+                self.g.add("MEAN", [t, self.g.integers([axis])], (1,), "Reducer")
         self.g.between = lambda *_: 1
         self.refused(ARGUMENT, "workspace would pass the limit")
         for _ in range((1 << 14) + 1):

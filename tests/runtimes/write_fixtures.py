@@ -4,12 +4,18 @@ from pathlib import Path
 
 import numpy as np
 from random_graph import graph_of_every_layer
+from random_network import network_of_every_block
 from tflite_writer import run_in_litert
 
-for name, dtype in (("f32", np.float32), ("s8", np.int8), ("u8", np.uint8)):
-    folder = Path(__file__).parents[1] / "core/model/fixtures" / f"every-layer-{name}"
+for name, graph in (
+    ("every-layer-f32", graph_of_every_layer("float32")),
+    ("every-layer-s8", graph_of_every_layer("int8")),
+    ("every-layer-u8", graph_of_every_layer("uint8")),
+    ("every-block-f32", network_of_every_block("float32")),
+    ("every-block-s8", network_of_every_block("int8")),
+):
+    folder = Path(__file__).parents[1] / "core/model/fixtures" / name
     folder.mkdir(parents=True, exist_ok=True)
-    graph = graph_of_every_layer(dtype)
     content, x = graph.finish_as_one_output(), graph.values(graph.inputs[0].shape)
     (folder / "model.tflite").write_bytes(content)
     np.save(folder / "input.npy", x)

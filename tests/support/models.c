@@ -3,6 +3,7 @@
 #include "testkit/npy.h"
 
 #include <limits.h>
+#include <unistd.h>
 
 static char *read_from(const char *folder, const char *name, size_t *size) {
   char path[PATH_MAX];
@@ -40,4 +41,15 @@ model_buffers *buffers_with_input(const char *folder, const kern_model *model) {
 void assert_same_outputs(const model_buffers *a, const model_buffers *b) {
   for (size_t i = 0; i < a->output_count; i++)
     assert_memory_equal(a->outputs[i], b->outputs[i], kern_model_output(a->model, i)->bytes);
+}
+
+void release_model(model_buffers *b) {
+  kern_model_destroy((kern_model *)b->model);
+  model_buffers_destroy(b);
+}
+
+void require_trained_models(void) {
+  if (access(TRAINED_MODEL_FOLDER, R_OK) == 0) return;
+  print_error("SKIPPED: the trained models, since %s is absent\n", TRAINED_MODEL_FOLDER);
+  skip();
 }

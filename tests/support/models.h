@@ -14,3 +14,7 @@ char *read_model_file(const char *folder, size_t *size);
 model_buffers *buffers_with_input(const char *folder, const kern_model *model);
 void read_npy(const char *folder, const char *name, const kern_tensor_info *t, void *data);
 void assert_same_outputs(const model_buffers *a, const model_buffers *b);
+/* The buffers and their model. */
+void release_model(model_buffers *b);
+/* Skips the test, loudly, if they are absent. */
+void require_trained_models(void);

@@ -63,7 +63,7 @@ class CommandTest(unittest.TestCase):
             "bench dwconv --shape 9999999x9999999x9999999": "too large",
             "bench window --min-time nan": "--min-time is",
             "bench requantize --type f32": "requantize gives s8 or u8",
-            "bench rmax --size 512x64": "--size has rows",
+            "bench requantize --size 512x64": "--size has rows",
             "info --type s8": "--type needs --shape",
             "tune": "--output",
         }.items():
@@ -87,7 +87,7 @@ class CommandTest(unittest.TestCase):
         shutil.copytree(BUILD / "lib", self.folder / "lib", ignore=shutil.ignore_patterns("libkern_*"))
         command = self.folder / "bin/kern"
         self.assertEqual(json.loads(kern("info", "--json", command=command))["isa"], "scalar")
-        self.assertIn("24 of 24 kernels are right", kern("check", "--seed", "1", command=command))
+        self.assertIn("25 of 25 kernels are right", kern("check", "--seed", "1", command=command))
 
     def test_check_names_each_wrong_kernel_and_goes_on(self):
         arguments = ("check", FIXTURES / "libkern_wrong.so", "--seed", "4")

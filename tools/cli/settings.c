@@ -96,7 +96,7 @@ static const struct {
     [BATCH] = {"batch", "N", "dwconv conv " LAYER_COMMANDS, "  its batch (1)"},
     [OUTPUTS] = {"outputs", "N", "conv pointwise " LAYER_COMMANDS,
                  "  its output channels, which make it pointwise, or with --taps dense"},
-    [SIZE] = {"size", "[ROWSx]N", STREAMING, "elements, for rmax and requantize; rows too, for window"},
+    [SIZE] = {"size", "[ROWSx]N", STREAMING, "elements; for rmax and window, rows too"},
     [SHIFT] = {"shift", "N", "window", "window's shift"},
     [CHANNELS] = {"channels", "N", "requantize", "requantize with a scale for each of N channels"},
     [LAYERS] = {"layers", NULL, "model mobilenet", "break a network's time down by layer"},
@@ -327,7 +327,7 @@ static void check_combination(const settings *s, const bool *given) {
     usage_error("--%s needs --shape", given[TYPE] ? "type" : "scheme");
   if (bench && given[TYPE] && s->type == KERN_TYPE_F32 && strcmp(s->operand, "requantize") == 0)
     usage_error("--type is \"f32\"; requantize gives s8 or u8");
-  if (bench && s->size[0] > 1 && strcmp(s->operand, "window") != 0)
+  if (bench && s->size[0] > 1 && strcmp(s->operand, "requantize") == 0)
     usage_error("--size has rows, but %s takes one run of elements", s->operand);
   if (given[MULTIPLIER] && given[OUTPUTS]) usage_error("give --multiplier or --outputs, not both");
   if (given[SET] + given[SHAPE] + given[MODEL] > 1) usage_error("give --set or --shape or --model, not both");

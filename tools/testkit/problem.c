@@ -8,7 +8,7 @@
 // clang-format off
 #define EACH_KIT(X) \
   X(rmax) X(window) X(requantize) X(dwconv) X(pointwise) X(conv) \
-  X(add) X(subtract) X(multiply) X(prelu) X(hard_swish) X(logistic) X(tanh) X(softmax) \
+  X(add) X(subtract) X(multiply) X(prelu) X(hard_swish) X(logistic) X(swish) X(tanh) X(softmax) \
   X(lookup) X(quantize) X(dequantize) X(max_pool) X(average_pool) X(mean) X(resize)
 // clang-format on
 

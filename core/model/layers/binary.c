@@ -29,15 +29,19 @@ kern_status infer_binary(node *n) {
   return set_shape(n->output, shape);
 }
 
-/* Makes the input as large as the output along the last axes. A constant is spread now, and far enough for a
- * row to fill some vectors. */
+/* Makes the input as large as the output along the last axes, far enough for a row to fill some vectors. One
+ * that varies is spread at each run, so only as far as it stays small beside the output. */
 static kern_status spread(planner *p, const extents *output, tensor **input) {
-  enum { GOOD_ROW = 64 };
+  enum { GOOD_ROW = 128, SMALL_FRACTION = 8 };
   tensor *given = *input;
   extents shape = *output;
+  const size_t most = elements_between(output, 0, output->rank) / SMALL_FRACTION;
   copy_pattern pattern = {.rank = shape.rank};
+  bool is_long_enough = false;
   for (size_t i = shape.rank, row = 1; i-- > 0; row *= shape.dims[i]) {
-    if (row >= (given->data ? GOOD_ROW : 2)) shape.dims[i] = dim_under(&given->shape, shape.rank, i);
+    is_long_enough |=
+        row >= GOOD_ROW || (row > 1 && !given->data && (uint64_t)element_count(given) * shape.dims[i] > most);
+    if (is_long_enough) shape.dims[i] = dim_under(&given->shape, shape.rank, i);
     pattern.axes[i] = (copy_axis){shape.dims[i], (ptrdiff_t)broadcast_stride(&given->shape, output, i), 0};
   }
   if (elements_between(&shape, 0, shape.rank) == element_count(given)) return KERN_OK;

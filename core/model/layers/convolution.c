@@ -1,9 +1,11 @@
-/* CONV_2D, DEPTHWISE_CONV_2D and FULLY_CONNECTED, on the public operators. */
+/* CONV_2D, DEPTHWISE_CONV_2D and FULLY_CONNECTED: their shapes, and their descriptors. */
+#include "model/layers/convolution_steps.h"
 #include "model/layers/layers.h"
 #include "model/tflite_names.h"
-#include "operators/conv.h"
 
-static const tensor *bias_of(const node *n) { return n->input_count > 2 ? n->inputs[2] : NULL; }
+static const tensor *bias_of(const node *n) {
+  return n->input_count > BIAS_INPUT ? n->inputs[BIAS_INPUT] : NULL;
+}
 static size_t output_axis(const node *n) { return n->code == OP_DEPTHWISE_CONV_2D ? 3 : 0; }
 static size_t output_channels(const node *n) { return n->inputs[1]->shape.dims[output_axis(n)]; }
 
@@ -57,28 +59,45 @@ kern_status infer_fully_connected(node *n) {
 }
 
 /* Each as the runtime to match works it out; docs/using.md has the table. */
-static double scale_of_channel(const planner *p, const node *n, size_t channel) {
+static double scale_of_channel(const planner *p, const node *n, double output, size_t channel) {
   const tensor *weights = n->inputs[1];
-  const double product = n->inputs[0]->q.scale * weights->scales[channel % weights->scale_count],
-               output = n->output->q.scale;
+  const double product = n->inputs[0]->q.scale * weights->scales[weights->scale_count > 1 ? channel : 0];
   return p->is_exact ? product / output : (float)((float)product / output);
 }
 
+static tensor *residual_of(const node *n) {
+  return n->input_count > RESIDUAL_INPUT ? n->inputs[RESIDUAL_INPUT] : NULL;
+}
+
 static kern_status describe_requantization(planner *p, const node *n, kern_requantize_desc *r) {
-  const tensor *y = n->output;
+  const bool is_added = residual_of(n);
+  const tensor y = {.type = n->output->type, .q = is_added ? n->addend.q : n->output->q};
   double *scales = NULL;
   TRY(ARENA_NEW(p->scratch, scales, output_channels(n)));
-  for (size_t c = 0; c < output_channels(n); c++) scales[c] = scale_of_channel(p, n, c);
+  for (size_t c = 0; c < output_channels(n); c++) scales[c] = scale_of_channel(p, n, y.q.scale, c);
   *r = (kern_requantize_desc){.struct_size = sizeof *r,
                               .scheme = model_scheme(p),
-                              .type = (kern_type)y->type,
+                              .type = (kern_type)y.type,
                               .scales = scales,
                               .channels = output_channels(n),
-                              .zero_point = y->q.zero_point,
+                              .zero_point = y.q.zero_point,
                               .clamp = true,
-                              .min = (int32_t)bound_in(y, n->min),
-                              .max = (int32_t)bound_in(y, n->max)};
+                              .min = (int32_t)bound_in(&y, is_added ? n->addend.min : n->min),
+                              .max = (int32_t)bound_in(&y, is_added ? n->addend.max : n->max)};
   return KERN_OK;
+}
+
+static kern_residual_desc describe_sum(const node *n, const tensor *residual) {
+  const tensor *y = n->output;
+  return (kern_residual_desc){.struct_size = sizeof(kern_residual_desc),
+                              .convolution_scale = n->addend.q.scale,
+                              .residual_scale = residual->q.scale,
+                              .sum_scale = y->q.scale,
+                              .residual_zero_point = residual->q.zero_point,
+                              .sum_zero_point = y->q.zero_point,
+                              .min = (int32_t)bound_in(y, n->min),
+                              .max = (int32_t)bound_in(y, n->max),
+                              .clamp = true};
 }
 
 /* Without what it points to. */
@@ -106,54 +125,6 @@ static kern_conv_desc describe_layer(const node *n, const tensor *x) {
                           .weight_zero_point = is_float ? 0 : n->inputs[1]->q.zero_point};
 }
 
-typedef struct {
-  void *op;
-  size_t batch, height, width;
-  size_t input_offset, output_offset; /* in bytes, to a group's channels */
-} convolution_step;
-
-/* These calls cannot fail: their sizes were checked at loading, and their tensors are apart. */
-static void run_dense(const void *details, const char *x, const char *unused, char *y) {
-  (void)unused;
-  const convolution_step *s = details;
-  kern_conv_run(s->op, s->batch, s->height, s->width, x + s->input_offset, NULL, y + s->output_offset);
-}
-
-static void run_depthwise(const void *details, const char *x, const char *unused, char *y) {
-  (void)unused;
-  const convolution_step *s = details;
-  kern_dwconv_run(s->op, s->batch, s->height, s->width, x, y);
-}
-
-static void destroy_dense(void *op) { kern_conv_destroy(op); }
-static void destroy_depthwise(void *op) { kern_dwconv_destroy(op); }
-
-static kern_status create_depthwise(kern_context *ctx, const kern_conv_desc *d, kern_dwconv **op) {
-  const kern_dwconv_desc desc = {.struct_size = sizeof desc,
-                                 .type = d->type,
-                                 .channels = d->input_channels,
-                                 .multiplier = (uint32_t)(d->output_channels / d->input_channels),
-                                 .kernel_height = d->kernel_height,
-                                 .kernel_width = d->kernel_width,
-                                 .stride_height = d->stride_height,
-                                 .stride_width = d->stride_width,
-                                 .dilation_height = d->dilation_height,
-                                 .dilation_width = d->dilation_width,
-                                 .pad_top = d->pad_top,
-                                 .pad_left = d->pad_left,
-                                 .pad_bottom = d->pad_bottom,
-                                 .pad_right = d->pad_right,
-                                 .weights = d->weights,
-                                 .bias = d->bias,
-                                 .clamp = d->clamp,
-                                 .min = d->min,
-                                 .max = d->max,
-                                 .input_zero_point = d->input_zero_point,
-                                 .weight_zero_point = d->weight_zero_point,
-                                 .requantize = d->requantize};
-  return kern_dwconv_create(ctx, &desc, op);
-}
-
 /* What the groups of a node share. Most nodes are one group. */
 typedef struct {
   const node *n;
@@ -164,44 +135,27 @@ typedef struct {
 } convolution;
 
 static kern_status add_group(planner *p, const convolution *c, size_t group) {
-  const size_t first = group * c->layer.output_channels, depth = c->depth, *dims = c->x->shape.dims;
+  const node *n = c->n;
+  const size_t first = group * c->layer.output_channels;
+  tensor *residual = residual_of(n);
   kern_conv_desc d = c->layer;
   kern_requantize_desc requantize = c->requantize;
-  d.weights = (const char *)c->weights->data + first * depth * element_size(c->weights);
-  d.bias = bias_of(c->n) ? (const int32_t *)bias_of(c->n)->data + first : NULL;
+  kern_residual_desc sum;
+  const kern_activation_desc activation = {sizeof activation, n->activation,
+                                           .slopes = n->slopes ? n->slopes + first : NULL};
+  d.weights = (const char *)c->weights->data + first * c->depth * element_size(c->weights);
+  d.bias = bias_of(n) ? (const int32_t *)bias_of(n)->data + first : NULL;
+  d.activation = &activation;
   if (is_quantized(c->y)) {
     requantize.scales += first;
     requantize.channels = d.output_channels;
     d.requantize = &requantize;
+    if (residual) sum = describe_sum(n, residual), d.residual = &sum;
   }
-  convolution_step s = {NULL,
-                        dims[0],
-                        dims[1],
-                        dims[2],
-                        group * d.input_channels * element_size(c->x),
-                        first * element_size(c->y)};
-  step_request r = {DETAILS(s),
-                    .a = c->x,
-                    .y = c->y,
-                    .multiply_adds = (uint64_t)(element_count(c->y) / c->groups) * depth,
-                    .other_work =
-                        256 * (uint64_t)(element_count(c->y) / last_dim(c->y)), /* starting on a pixel */
-                    .layer = &c->layer};
-  if (c->n->code == OP_DEPTHWISE_CONV_2D) {
-    kern_dwconv *op = NULL;
-    TRY(create_depthwise(p->model->ctx, &d, &op));
-    r.run = run_depthwise;
-    r.kernel = kern_dwconv_path(op, s.height, s.width, NULL, NULL, NULL);
-    r.owned = (owned_operator){op, destroy_depthwise};
-  } else {
-    kern_conv *op = NULL;
-    TRY(conv_create(p->model->ctx, &d, p->is_exact && c->n->code == OP_FULLY_CONNECTED, &op));
-    r.run = run_dense;
-    r.kernel = kern_conv_kernel(op);
-    r.owned = (owned_operator){op, destroy_dense};
-  }
-  s.op = r.owned.op;
-  return add_step(p, r);
+  const convolution_request request = {&d, &c->layer, c->x, residual, c->y, group, c->depth};
+  return n->code == OP_DEPTHWISE_CONV_2D
+             ? add_depthwise_step(p, &request)
+             : add_dense_step(p, &request, p->is_exact && n->code == OP_FULLY_CONNECTED);
 }
 
 kern_status lower_convolution(planner *p, const node *n) {

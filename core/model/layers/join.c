@@ -55,7 +55,7 @@ kern_status lower_join(planner *p, const node *n) {
       TRY(new_tensor(p->scratch, y, part, &x));
       TRY(add_conversion(p, n->inputs[i], x));
     }
-    TRY(add_copy(p, box_pattern(&part, &part, NULL, &y->shape, corner), x, y));
+    TRY(add_part(p, box_pattern(&part, &part, NULL, &y->shape, corner), x, y));
     corner[axis] += part.dims[axis];
   }
   return KERN_OK;

@@ -36,8 +36,14 @@ size_t broadcast_stride(const extents *input, const extents *output, size_t axis
 kern_status infer_same_shape(node *n);
 kern_status infer_conversion(node *n);
 kern_status lower_relu(planner *p, const node *n);
+kern_status lower_lookup(planner *p, const node *n); /* its second input is the table */
+typedef struct {
+  float min, max;
+} float_range;
+float_range relu_bounds(const node *n);
 kern_status lower_leaky_relu(planner *p, const node *n);
 kern_status lower_curve(planner *p, const node *n);
+kern_status lower_swish(planner *p, const node *n);
 kern_status lower_conversion(planner *p, const node *n);
 /* y gets the values of x, in its own type and scale. */
 kern_status add_conversion(planner *p, tensor *x, tensor *y);

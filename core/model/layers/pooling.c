@@ -1,8 +1,9 @@
 /* AVERAGE_POOL_2D, MAX_POOL_2D and MEAN, which is a pool with one window to a row. */
 #include "model/layers/copy.h"
 #include "model/layers/layers.h"
+#include "model/layers/window.h"
 #include "model/tflite_names.h"
-#include "operators/geometry.h"
+
 #include "operators/scales.h"
 
 #include <math.h>
@@ -35,23 +36,14 @@ kern_status infer_reduction(node *n) {
 }
 
 typedef struct {
+  window_step window;
   const binding *bound;
-  rectangle image;
-  size_t batch;
-  uint64_t work;
 } pool_step;
 
-static void run_part(void *argument, const rectangle *part) {
-  const pool_step *s = argument;
-  s->bound->kernel->code.pool(&(kern_pool_args){sizeof(kern_pool_args), *part});
-}
-
-static void run_pool(const void *details, const char *x, const char *unused, char *y) {
-  (void)unused;
-  pool_step s = *(const pool_step *)details;
-  s.image.input = x;
-  s.image.output = y;
-  geometry_split(&s.bound->ctx->threads, s.work, &s.image, s.batch, run_part, &s);
+static void run_pool(const step *s, const step_args *args) {
+  const pool_step *pool = s->details;
+  FOR_EACH_RECTANGLE(s, args, args->items,
+                     pool->bound->kernel->code.pool(&(kern_pool_args){sizeof(kern_pool_args), r}));
 }
 
 /* `image` and `result` are the four dimensions that x and y are taken to have. */
@@ -87,19 +79,23 @@ static kern_status add_pool(planner *p, const node *n, kern_operator op, const w
   }
   binding *bound = NULL;
   TRY(binding_create(sizeof *bound, p->model->ctx, &shape, NULL, (kern_constants){.scales = &scale}, &bound));
-  const pool_step s = {bound,
-                       {&bound->shape, bound->constants, NULL, image[1], image[2], image[2] * channels,
-                        channels, (size_t)w->before[0], (size_t)w->before[1], NULL, result[1], result[2],
-                        result[2] * channels, channels},
-                       image[0],
-                       work_of(element_count(y), 4 * area)};
+  const pool_step s = {
+      {.image = {&bound->shape, bound->constants, .input_height = image[1], .input_width = image[2],
+                 .pad_top = (size_t)w->before[0], .pad_left = (size_t)w->before[1],
+                 .output_height = result[1], .output_width = result[2]},
+       .batch = image[0]},
+      bound};
+  const uint64_t work = work_of(element_count(y), 4 * area);
+  operand input = in_pixels(x), output = in_pixels(y);
+  input.pitch = output.pitch = channels * element_size(x); /* a MEAN's pixel may be several axes, or none */
   return add_step(p, (step_request){.kernel = &bound->kernel->info,
                                     .run = run_pool,
                                     DETAILS(s),
                                     .owned = owned_binding(bound),
-                                    .a = x,
-                                    .y = y,
-                                    .other_work = s.work});
+                                    .a = input,
+                                    .y = output,
+                                    .division = divide_windows(&s.window, work),
+                                    .folding_work = work});
 }
 
 kern_status lower_pool(planner *p, const node *n) {

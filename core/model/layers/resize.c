@@ -1,5 +1,6 @@
 /* RESIZE_BILINEAR and RESIZE_NEAREST_NEIGHBOR. Where each output row and column comes from is worked out at
  * loading. */
+#include "model/layers/copy.h"
 #include "model/layers/layers.h"
 #include "model/tflite_names.h"
 
@@ -39,45 +40,46 @@ static kern_blend source_of(const node *n, bool is_fixed_point, size_t inputs, s
                       position - floorf(position)};
 }
 
+/* The items are the output's pixels, in whole rows. */
 typedef struct {
   const binding *bound; /* NULL for the nearest neighbour */
-  threads *pool;
   const kern_blend *rows, *columns;
-  size_t batch, input_height, height, width;
-  size_t pixel_bytes, input_row_bytes;
+  size_t input_height, input_width, height, width, pixel_bytes;
 } resize_step;
 
-typedef struct {
-  const resize_step *step;
-  const char *x;
-  char *y;
-} resize_call;
-
-static void run_rows(void *argument, size_t begin, size_t end) {
-  const resize_call *call = argument;
-  const resize_step *s = call->step;
-  for (size_t line = begin; line < end; line++) {
-    const kern_blend row = s->rows[line % s->height];
-    const char *image = call->x + line / s->height * s->input_height * s->input_row_bytes,
-               *top = image + row.first * s->input_row_bytes;
-    char *y = call->y + line * s->width * s->pixel_bytes;
-    if (s->bound)
-      s->bound->kernel->code.resize(&(kern_resize_args){sizeof(kern_resize_args), &s->bound->shape, top,
-                                                        image + row.second * s->input_row_bytes, row.fraction,
-                                                        s->columns, s->width, y});
-    else
-      for (size_t i = 0; i < s->width; i++)
-        memcpy(y + i * s->pixel_bytes, top + s->columns[i].first * s->pixel_bytes, s->pixel_bytes);
-  }
+/* The first pixels of the two input rows under a row of the output, which are numbered through the batch. */
+static span rows_under(const resize_step *s, size_t line) {
+  const kern_blend row = s->rows[line % s->height];
+  const size_t top = line / s->height * s->input_height;
+  return (span){(top + row.first) * s->input_width, (top + row.second) * s->input_width};
 }
 
-static void run_resize(const void *details, const char *x, const char *unused,
-                       char *y) { // NOLINT(readability-non-const-parameter)
-  (void)unused;
-  const resize_step *s = details;
-  const size_t lines = s->batch * s->height;
-  threads_split(s->pool, work_of(lines * s->width, 4 * (uint64_t)s->pixel_bytes), lines, 1, run_rows,
-                &(resize_call){s, x, y});
+static span pixels_read(const step *given, span items) {
+  const resize_step *s = given->details;
+  return (span){rows_under(s, items.begin / s->width).begin,
+                rows_under(s, (items.end - 1) / s->width).end + s->input_width};
+}
+
+static inline void copy_nearest(const resize_step *s, const char *from, size_t from_pitch, char *to,
+                                size_t to_pitch, size_t bytes) {
+  const kern_blend *column = s->columns, *end = column + s->width;
+  for (; column < end; column++, to += to_pitch) memcpy(to, from + column->first * from_pitch, bytes);
+}
+
+static void run_resize(const step *given, const step_args *args) {
+  const resize_step *s = given->details;
+  const size_t from_pitch = given->operands[OPERAND_A].pitch, to_pitch = given->operands[OPERAND_Y].pitch;
+  for (size_t line = args->items.begin / s->width; line < args->items.end / s->width; line++) {
+    const span rows = rows_under(s, line);
+    const char *top = args->a + rows.begin * from_pitch;
+    char *y = args->y + line * s->width * to_pitch;
+    if (s->bound)
+      s->bound->kernel->code.resize(&(kern_resize_args){
+          sizeof(kern_resize_args), &s->bound->shape, top, args->a + rows.end * from_pitch,
+          s->rows[line % s->height].fraction, s->columns, s->width, y});
+    else
+      WITH_COMMON_SIZE(bytes, s->pixel_bytes, copy_nearest(s, top, from_pitch, y, to_pitch, bytes));
+  }
 }
 
 kern_status lower_resize(planner *p, const node *n) {
@@ -94,13 +96,15 @@ kern_status lower_resize(planner *p, const node *n) {
       .op = KERN_OPERATOR_RESIZE, .type = (kern_type)x->type, .input_channels = from[3]};
   if (n->code == OP_RESIZE_BILINEAR)
     TRY(binding_create(sizeof *bound, p->model->ctx, &shape, NULL, (kern_constants){0}, &bound));
-  const resize_step s = {bound, model_threads(p), sources[0],           sources[1], from[0], from[1], to[1],
-                         to[2], pixel_bytes,      from[2] * pixel_bytes};
+  const resize_step s = {bound, sources[0], sources[1], from[1], from[2], to[1], to[2], pixel_bytes};
+  operand input = in_pixels(x), output = in_pixels(y);
+  input.allows_gaps = output.allows_gaps = bound == NULL;
   return add_step(p, (step_request){.name = bound ? NULL : "nearest",
                                     .kernel = bound ? &bound->kernel->info : NULL,
                                     .run = run_resize,
                                     DETAILS(s),
                                     .owned = owned_binding(bound),
-                                    .a = x,
-                                    .y = y});
+                                    .a = input,
+                                    .y = output,
+                                    .division = {to[0] * to[1] * to[2], to[2], .reads = pixels_read}});
 }

@@ -38,8 +38,8 @@ static kern_status slice_axis(node *n, size_t entry, extents *shape) {
   }
   const int64_t stop =
       n->end_mask >> entry & 1 ? (increment > 0 ? size : -1) : clip_index(end, size, increment);
-  const int64_t span = increment > 0 ? stop - first : first - stop,
-                count = span > 0 ? (span - 1) / (increment > 0 ? increment : -increment) + 1 : 0;
+  const int64_t distance = increment > 0 ? stop - first : first - stop,
+                count = distance > 0 ? (distance - 1) / (increment > 0 ? increment : -increment) + 1 : 0;
   take(n, first, count, increment);
   return append(shape, (size_t)count);
 }

@@ -1,28 +1,28 @@
 /* SOFTMAX along the last axis. 8-bit values go through floats. */
 #include "model/layers/layers.h"
+#include "operators/rmax.h"
 
 #include <math.h>
 
 typedef struct {
   const binding *bound;
-  size_t rows, length;
+  size_t length;
 } softmax_step;
 
-static void run_softmax(const void *details, const char *a, const char *unused, char *y) {
+/* The items are rows. */
+static void run_softmax(const step *given, const step_args *args) {
   enum { ROWS_AT_ONCE = 32 };
-  (void)unused;
-  const softmax_step *s = details;
-  for (size_t first = 0; first < s->rows; first += ROWS_AT_ONCE) {
-    const float *x = (const float *)a + first * s->length;
-    const size_t rows = min_size(s->rows - first, ROWS_AT_ONCE);
+  const softmax_step *s = given->details;
+  for (size_t first = args->items.begin; first < args->items.end; first += ROWS_AT_ONCE) {
+    const float *x = (const float *)args->a + first * s->length;
+    const size_t rows = min_size(args->items.end - first, ROWS_AT_ONCE);
     float maxima[ROWS_AT_ONCE];
-    for (size_t i = 0; i < rows; i++)
-      maxima[i] = s->bound->ctx->rmax->code.rmax(s->length, x + i * s->length);
+    rmax_rows(s->bound->ctx, rows, s->length, x, s->length, maxima);
     elementwise_run(s->bound, (kern_elementwise_args){.rows = rows,
                                                       .length = s->length,
                                                       .a = x,
                                                       .b = maxima,
-                                                      .output = (float *)y + first * s->length,
+                                                      .output = (float *)args->y + first * s->length,
                                                       .a_stride = s->length,
                                                       .b_stride = 1,
                                                       .output_stride = s->length});
@@ -49,12 +49,14 @@ kern_status lower_softmax(planner *p, const node *n) {
   }
   binding *bound = NULL;
   TRY(elementwise_create(p->model->ctx, &(elementwise_desc){.op = KERN_OPERATOR_SOFTMAX}, &bound));
-  const softmax_step s = {bound, element_count(x) / last_dim(x), last_dim(x)};
-  TRY(add_step(p, (step_request){.kernel = &bound->kernel->info,
-                                 .run = run_softmax,
-                                 DETAILS(s),
-                                 .owned = owned_binding(bound),
-                                 .a = x,
-                                 .y = y}));
+  const softmax_step s = {bound, last_dim(x)};
+  TRY(add_step(
+      p, (step_request){.kernel = &bound->kernel->info,
+                        .run = run_softmax,
+                        DETAILS(s),
+                        .owned = owned_binding(bound),
+                        .a = in_items_of(s.length * sizeof(float), x),
+                        .y = in_items_of(s.length * sizeof(float), y),
+                        .division = {element_count(x) / s.length, .work = work_of(element_count(x), 48)}}));
   return y == n->output ? KERN_OK : add_conversion(p, y, n->output);
 }

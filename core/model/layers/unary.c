@@ -43,22 +43,36 @@ static kern_status add_lines(planner *p, double below, double above, float min, 
                              tensor *y) {
   uint8_t table[TABLE_BYTES];
   const int32_t lowest = lowest_of((kern_type)x->type);
+  const double slopes[2] = {above, below};
+  kern_scale scales[2];
+  for (size_t i = 0; i < 2; i++) /* a steeper slope saturates too */
+    scales[i] = to_fixed_point(fmin(fabs(slopes[i]), 1024), KERN_REQUANTIZE_TFLITE);
+  const int64_t low = (int64_t)bound_in(y, min), high = (int64_t)bound_in(y, max);
   for (int32_t q = lowest; q <= lowest + UINT8_MAX; q++) {
     const int32_t steps = q - x->q.zero_point;
-    const double slope = steps < 0 ? below : above;
-    const kern_scale scale =
-        to_fixed_point(fmin(fabs(slope), 1024), KERN_REQUANTIZE_TFLITE); /* more saturates too */
-    const int64_t value = rescale(slope < 0 ? -steps : steps, &scale, KERN_ROUNDING_TWICE) + y->q.zero_point;
-    table[(uint8_t)q] = (uint8_t)clamp_integer(value, (int64_t)bound_in(y, min), (int64_t)bound_in(y, max));
+    const int64_t value =
+        rescale(slopes[steps < 0] < 0 ? -steps : steps, &scales[steps < 0], KERN_ROUNDING_TWICE);
+    table[(uint8_t)q] = (uint8_t)clamp_integer(value + y->q.zero_point, low, high);
   }
   return add_lookup(p, table, x, y);
 }
 
+kern_status lower_lookup(planner *p, const node *n) {
+  const uint8_t *table = n->inputs[1]->data;
+  size_t same = 0;
+  while (same < TABLE_BYTES && table[same] == same) same++;
+  return same == TABLE_BYTES ? lower_as_alias(p, n) : add_lookup(p, table, n->inputs[0], n->output);
+}
+
+float_range relu_bounds(const node *n) {
+  return (float_range){n->code == OP_RELU_N1_TO_1 ? -1 : 0, n->code == OP_RELU    ? INFINITY
+                                                            : n->code == OP_RELU6 ? 6
+                                                                                  : 1};
+}
+
 kern_status lower_relu(planner *p, const node *n) {
   tensor *x = n->inputs[0], *y = n->output;
-  const float min = n->code == OP_RELU_N1_TO_1 ? -1 : 0, max = n->code == OP_RELU    ? INFINITY
-                                                               : n->code == OP_RELU6 ? 6
-                                                                                     : 1;
+  const float min = relu_bounds(n).min, max = relu_bounds(n).max;
   if (!is_quantized(x))
     return add_binary_with_number(p, (elementwise_desc){.op = KERN_OPERATOR_MULTIPLY, .min = min, .max = max},
                                   x, 1, y);
@@ -73,8 +87,7 @@ kern_status lower_leaky_relu(planner *p, const node *n) {
                    y);
 }
 
-static double logistic(double x, double unused) { return (void)unused, 1 / (1 + exp(-x)); }
-static double hyperbolic_tangent(double x, double unused) { return (void)unused, tanh(x); }
+static double logistic(double x) { return 1 / (1 + exp(-x)); }
 
 kern_status lower_curve(planner *p, const node *n) {
   tensor *x = n->inputs[0], *y = n->output;
@@ -85,10 +98,15 @@ kern_status lower_curve(planner *p, const node *n) {
   uint8_t table[TABLE_BYTES];
   fill_table(&(table_desc){n->code == OP_HARD_SWISH ? hard_swish
                            : n->code == OP_LOGISTIC ? logistic
-                                                    : hyperbolic_tangent,
-                           0, (kern_type)x->type, (kern_type)y->type, x->q, y->q},
+                                                    : tanh,
+                           (kern_type)x->type, (kern_type)y->type, x->q, y->q},
              table);
   return add_lookup(p, table, x, y);
+}
+
+kern_status lower_swish(planner *p, const node *n) {
+  return add_elementwise(p, unclamped(KERN_OPERATOR_SWISH), one_row(n->output), n->inputs[0], NULL,
+                         n->output);
 }
 
 kern_status add_conversion(planner *p, tensor *x, tensor *y) {

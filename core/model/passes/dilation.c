@@ -1,5 +1,6 @@
-/* TensorFlow writes a dilated convolution as a plain one on a batch of interleaved images. */
-#include "model/stages.h"
+/* TensorFlow writes a dilated convolution as a plain one on a batch of interleaved images. Here it becomes
+ * one node again. */
+#include "model/passes/passes.h"
 #include "model/tflite_names.h"
 
 static bool is_plain(const window *w) {
@@ -32,12 +33,12 @@ static void fold_into(node *to_space) {
   dilated.inputs = to_space->inputs; /* which has room for three */
   dilated.inputs[0] = to_batch->inputs[0];
   for (size_t i = 1; i < convolution->input_count; i++) dilated.inputs[i] = convolution->inputs[i];
-  dilated.outputs = to_space->outputs;
-  dilated.output = to_space->output;
-  *to_space = dilated;
+  take_over(to_space, &dilated);
 }
 
-void fold_dilations(graph *g) {
+kern_status fold_dilations(planner *p) {
+  const graph *g = p->graph;
   for (node *n = g->nodes; n < g->nodes + g->node_count; n++)
     if (!n->is_dropped && n->code == OP_BATCH_TO_SPACE_ND) fold_into(n);
+  return KERN_OK;
 }

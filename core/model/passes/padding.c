@@ -1,5 +1,6 @@
-/* Models from PyTorch and Keras pad explicitly wherever SAME would not do. */
-#include "model/stages.h"
+/* Models from PyTorch and Keras pad explicitly wherever SAME would not do. Such a PAD becomes the padding of
+ * the convolution after it. */
+#include "model/passes/passes.h"
 #include "model/tflite_names.h"
 
 /* A PAD's second input has the amounts before and after each of the four axes. */
@@ -9,7 +10,8 @@ static bool pads_only_the_image(const node *pad) {
          integer_at(amounts, 7) == 0;
 }
 
-void fold_paddings(graph *g) {
+kern_status fold_paddings(planner *p) {
+  const graph *g = p->graph;
   for (node *n = g->nodes; n < g->nodes + g->node_count; n++) {
     if (n->is_dropped || (n->code != OP_CONV_2D && n->code != OP_DEPTHWISE_CONV_2D)) continue;
     const node *pad = n->inputs[0]->producer;
@@ -22,4 +24,5 @@ void fold_paddings(graph *g) {
     }
     n->inputs[0] = pad->inputs[0];
   }
+  return KERN_OK;
 }

@@ -92,13 +92,13 @@ INLINE void convolve_tile(const view *v, size_t y, size_t x, tile t, size_t stri
     }
     accumulate(sums, (patch){input + at, input_row, input_pixel}, weights, t, stride, e);
     OPAQUE(shape);
-    const vf32 min = f_splat(shape->min), max = f_splat(shape->max);
+    CLAMP_EACH(shape, UNROLLED (i, t.rows) UNROLLED (j, t.columns) UNROLLED (k, t.vectors), sums[i][j][k]);
     uintptr_t row = output + at;
     UNROLLED (i, t.rows) {
       pixel_cursor pixels = {row, output_pixel};
       UNROLLED (j, t.columns) {
         float *pixel = pixel_at(&pixels, j);
-        UNROLLED (k, t.vectors) f_store(pixel + k * LANES, f_clamp(sums[i][j][k], min, max));
+        UNROLLED (k, t.vectors) f_store(pixel + k * LANES, sums[i][j][k]);
       }
       row += output_row;
     }

@@ -52,8 +52,7 @@ TEST(the_bytes_may_be_unaligned_followed_by_more_and_gone_after_loading) {
   kern_context_destroy(ctx);
   memset(copy, 0xFF, size);
   model_buffers *b = buffers_with_input(MODEL, model);
-  for (size_t i = 0; kern_model_step(model, i); i++)
-    ASSERT_OK(kern_model_run_step(model, i, (const void *const *)b->inputs, b->outputs, b->workspace));
+  ASSERT_OK(model_buffers_run(b));
   assert_same_outputs(b, expected);
   assert_memory_equal(b->inputs[0], expected->inputs[0], kern_model_input(model, 0)->bytes);
   assert_string_equal(kern_model_input(model, 0)->name, "t0");
@@ -87,7 +86,7 @@ TEST(arguments_are_checked) {
   ASSERT_REFUSED(kern_model_run(model, (const void *[]){output + 4}, b->outputs, b->workspace),
                  "outputs[0] overlaps inputs[0]");
   ASSERT_REFUSED(kern_model_run(model, inputs, (void *[]){output - 1}, b->workspace), "not aligned");
-  ASSERT_REFUSED(kern_model_run_step(model, 9999, inputs, b->outputs, b->workspace), "index is 9999");
+  ASSERT_REFUSED(kern_model_time_steps(model, inputs, b->outputs, b->workspace, NULL), "seconds is NULL");
   for (size_t i = 0; i < kern_model_output(model, 0)->bytes; i++) assert_int_equal(output[i], 0);
   model_buffers_destroy(b);
   kern_model_destroy(model);

@@ -3,7 +3,6 @@
 #include "support/models.h"
 
 #include <limits.h>
-#include <unistd.h>
 
 typedef struct {
   const char *name;
@@ -33,11 +32,6 @@ static void assert_near_reference(const trial *t, const model_buffers *b, double
   }
 }
 
-static void release(model_buffers *b) {
-  kern_model_destroy((kern_model *)b->model);
-  model_buffers_destroy(b);
-}
-
 static void try_on_isa(kern_context *ctx, void *argument) {
   trial *t = argument;
   for (size_t exact = 0; exact <= t->expected->has_integer_body; exact++) {
@@ -50,7 +44,7 @@ static void try_on_isa(kern_context *ctx, void *argument) {
       continue;
     }
     if (t->expected->has_integer_body) assert_same_outputs(b, t->first[exact]);
-    release(b);
+    release_model(b);
   }
 }
 
@@ -60,7 +54,7 @@ static void try_all(const char *root, const expected_model *models, size_t count
     trial t = {.expected = &models[i]};
     snprintf(t.folder, sizeof t.folder, "%s/%s", root, models[i].name);
     for_each_isa(try_on_isa, &t);
-    for (size_t exact = 0; exact <= models[i].has_integer_body; exact++) release(t.first[exact]);
+    for (size_t exact = 0; exact <= models[i].has_integer_body; exact++) release_model(t.first[exact]);
   }
 }
 
@@ -68,7 +62,9 @@ static void try_all(const char *root, const expected_model *models, size_t count
 TEST(models_of_every_layer_give_the_reference_results) {
   static const expected_model fixtures[] = {{"every-layer-f32", 0, 1e-5, true, false},
                                             {"every-layer-s8", 0.008, 0.03, true, true},
-                                            {"every-layer-u8", 0.008, 0.03, true, true}};
+                                            {"every-layer-u8", 0.008, 0.03, true, true},
+                                            {"every-block-f32", 0, 1e-5, true, false},
+                                            {"every-block-s8", 0.02, 0.1, true, true}};
   try_all(MODEL_FIXTURE_FOLDER, fixtures, COUNT_OF(fixtures));
 }
 
@@ -83,10 +79,7 @@ TEST(trained_models_give_the_reference_results) {
       {"face-landmark-f32", 0, 1e-3, false, false},    {"hand-landmark-f32", 0, 1e-3, false, false},
       {"palm-detection-f32", 0, 1e-3, false, false},   {"pose-landmark-f32", 0, 1e-3, false, false},
   };
-  if (access(TRAINED_MODEL_FOLDER, R_OK) != 0) {
-    print_error("SKIPPED: the trained models, since %s is absent\n", TRAINED_MODEL_FOLDER);
-    skip();
-  }
+  require_trained_models();
   try_all(TRAINED_MODEL_FOLDER, trained, COUNT_OF(trained));
   kern_model *model = NULL;
   ASSERT_FAILS(kern_model_load(NULL, TRAINED_MODEL_FOLDER "/refused/custom-operator.tflite", NULL, &model),

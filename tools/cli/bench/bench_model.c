@@ -72,14 +72,15 @@ static size_t line_up(context_cache *contexts, contender *all) {
 
 /* Each step's best time, in runs of the whole model, so that the caches are as in use. */
 static double *time_steps(const model_buffers *b, size_t steps, double min_time) {
-  double *best = checked_calloc(steps + 1, sizeof *best);
+  double *best = checked_calloc(steps + 1, sizeof *best),
+         *seconds = checked_calloc(steps + 1, sizeof *seconds);
   const double start = seconds_now();
-  for (size_t round = 0; round < 3 || seconds_now() - start < min_time; round++)
-    for (size_t i = 0; i < steps; i++) {
-      const double before = seconds_now();
-      require(kern_model_run_step(b->model, i, (const void *const *)b->inputs, b->outputs, b->workspace));
-      best[i] = fmin(round ? best[i] : INFINITY, seconds_now() - before);
-    }
+  for (size_t round = 0; round < 3 || seconds_now() - start < min_time; round++) {
+    require(
+        kern_model_time_steps(b->model, (const void *const *)b->inputs, b->outputs, b->workspace, seconds));
+    for (size_t i = 0; i < steps; i++) best[i] = fmin(round ? best[i] : INFINITY, seconds[i]);
+  }
+  free(seconds);
   return best;
 }
 
@@ -100,7 +101,7 @@ static void report_steps(report *r, const contender *c, const char *model_name, 
     workload w = {.multiply_adds = (double)step->multiply_adds};
     snprintf(w.name, sizeof w.name, "%.60s/step:%zu", model_name, i);
     const double share =
-        step->layer ? w.multiply_adds / seconds[i] / (double)threads / peak_for(step->output->type) : 0;
+        step->layer ? w.multiply_adds / seconds[i] / (double)step->parts / peak_for(step->output->type) : 0;
     const contender timed = {.name = step->kernel ? step->kernel->name : step->name,
                              .seconds = seconds[i],
                              .cpu_seconds = seconds[i],
@@ -110,7 +111,7 @@ static void report_steps(report *r, const contender *c, const char *model_name, 
       cJSON_AddNumberToObject(record, "share_of_peak", share);
       continue;
     }
-    print_step(i, step);
+    print_step(b->model, i);
     report_time(r, seconds[i]);
     report_text(r, step->layer ? " %3.0f%% of peak  " : "               ", 100 * share);
     report_text(r, "%s\n", step_kernel_name(step));

@@ -229,9 +229,12 @@ void add_given_layer(const settings *s, problem_list *list) {
 
 void add_rmax_cases(const settings *s, problem_list *list) {
   if (s->size[1])
-    list->items[list->count++] = (problem){.op = KERN_OPERATOR_RMAX, .n = s->size[0] * s->size[1]};
+    list->items[list->count++] =
+        (problem){.op = KERN_OPERATOR_RMAX, .batch = s->size[0] > 1 ? s->size[0] : 0, .n = s->size[1]};
   for (size_t n = 1000; !s->size[1] && n <= 100000000; n *= 10)
     list->items[list->count++] = (problem){.op = KERN_OPERATOR_RMAX, .n = n};
+  for (size_t n = 8; !s->size[1] && n <= 128; n *= 4)
+    list->items[list->count++] = (problem){.op = KERN_OPERATOR_RMAX, .batch = 1000, .n = n};
 }
 
 void add_window_cases(const settings *s, problem_list *list) {
@@ -289,7 +292,8 @@ void prepare_problem(const settings *s, problem *p) {
 workload workload_of(const problem *p) {
   const operator_kit *kit = kit_of(p->op);
   const layout out = problem_output_layout(p);
-  workload w = {.items = p->op == KERN_OPERATOR_RMAX ? (double)p->n : (double)out.rows * (double)out.length,
+  workload w = {.items = p->op == KERN_OPERATOR_RMAX ? (double)out.rows * (double)p->n
+                                                     : (double)out.rows * (double)out.length,
                 .bytes = (double)p->input.bytes + (double)p->output.bytes};
   if (kit->multiply_adds) w.multiply_adds = w.items * (double)kit->multiply_adds(p);
   FILE *name = checked_memory_stream(w.name, sizeof w.name);

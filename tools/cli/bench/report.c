@@ -9,16 +9,7 @@
 #include <unistd.h>
 
 /* 0 if unknown. */
-static double cpu_megahertz(void) {
-  double megahertz = (double)kern_cpu()->frequency_hz / 1e6;
-  FILE *file = fopen("/proc/cpuinfo", "r");
-  char line[256];
-  while (file && megahertz == 0 && fgets(line, sizeof line, file))
-    if (strncmp(line, "cpu MHz", 7) == 0 && strchr(line, ':'))
-      megahertz = strtod(strchr(line, ':') + 1, NULL);
-  if (file) fclose(file);
-  return round(megahertz);
-}
+static double cpu_megahertz(void) { return round((double)kern_cpu()->frequency_hz / 1e6); }
 
 static void add_context(cJSON *context, const settings *s, kern_context *ctx) {
   const kern_cpu_info *cpu = kern_cpu();

@@ -22,11 +22,11 @@ static void print_edges(const kern_model *model, const char *word, edge_at *at) 
 static void print_text(const kern_model *model) {
   print_edges(model, "input", kern_model_input);
   print_edges(model, "output", kern_model_output);
-  printf("workspace  %zu bytes\n\nstep %-16s %-15s %-15s %-12s kernel\n", kern_model_workspace_size(model),
-         "", "input", "output", "window");
+  printf("workspace  %zu bytes\n\nstep %-16s %-15s %-15s %-12s %-6s kernel\n",
+         kern_model_workspace_size(model), "", "input", "output", "window", "stage");
   const kern_step_info *step = NULL;
   for (size_t i = 0; (step = kern_model_step(model, i)) != NULL; i++) {
-    print_step(i, step);
+    print_step(model, i);
     printf(" %s\n", step_kernel_name(step));
   }
 }
@@ -63,6 +63,9 @@ static void print_json(const kern_model *model) {
     add_shape(item, "input", step->input);
     add_shape(item, "output", step->output);
     cJSON_AddNumberToObject(item, "multiply_adds", (double)step->multiply_adds);
+    cJSON_AddNumberToObject(item, "stage", (double)step->stage);
+    cJSON_AddNumberToObject(item, "parts", (double)step->parts);
+    cJSON_AddNumberToObject(item, "bands", (double)step->bands);
   }
   json_print_and_delete(root);
 }

@@ -6,7 +6,7 @@
 #include <kern/model.h>
 
 /* Its number, name, type, shapes and window, in columns. */
-void print_step(size_t index, const kern_step_info *step);
+void print_step(const kern_model *model, size_t index);
 static inline const char *step_kernel_name(const kern_step_info *step) {
   return step->kernel ? step->kernel->name : "-";
 }

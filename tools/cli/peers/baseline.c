@@ -60,7 +60,7 @@ static kern_status create(const problem *p, call *c) {
 static bool prepare(const problem *p, size_t threads, contender *contends) {
   if (library == NULL) library = dlopen(getenv("KERN_BASELINE"), RTLD_NOW | RTLD_LOCAL);
   if (library == NULL) fprintf(stderr, "kern: leaving out the baseline: %s\n", dlerror());
-  if (library == NULL || threads > 1) return false;
+  if (library == NULL || threads > 1 || (p->op == KERN_OPERATOR_RMAX && p->batch)) return false;
   call *c = checked_calloc(1, sizeof *c);
   c->p = p;
   *contends = (contender){.name = contends->name, .run = run, .destroy = destroy, .state = c};

@@ -1,6 +1,7 @@
 /* What a user would write without kern. Built with -O3 -march=native -ffast-math. */
 #include "cli/bench/peer.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -44,6 +45,18 @@ static void bare_maximum(void *state) {
 #endif
   for (; i < p->n; i++) max = fmaxf(max, x[i]);
   *(float *)p->output.data = max;
+}
+
+static void plain_row_maxima(void *state) {
+  const problem *p = state;
+  const size_t rows = p->batch, n = p->n;
+  const float *restrict x = p->input.data;
+  float *restrict maxima = p->output.data;
+  for (size_t row = 0; row < rows; row++, x += n) {
+    float max = -FLT_MAX;
+    for (size_t i = 0; i < n; i++) max = fmaxf(max, x[i]);
+    maxima[row] = max;
+  }
 }
 
 static inline int32_t clamp(int32_t value, int32_t min, int32_t max) {
@@ -98,7 +111,7 @@ static bool prepare(const problem *p, size_t threads, contender *c) {
   (void)threads;
   const kern_requantize_scheme scheme = p->requantize.scheme;
   c->state = (void *)p;
-  c->run = p->op == KERN_OPERATOR_RMAX         ? bare_maximum
+  c->run = p->op == KERN_OPERATOR_RMAX         ? (p->batch ? plain_row_maxima : bare_maximum)
            : p->op == KERN_OPERATOR_WINDOW     ? plain_window
            : scheme == KERN_REQUANTIZE_FP32    ? plain_fp32
            : scheme == KERN_REQUANTIZE_PRECISE ? plain_precise

@@ -110,6 +110,11 @@ static expectation expect_f32(const problem *p, size_t row, float a, float b) {
     return exactly(reference_hard_swish(a));
   case KERN_OPERATOR_LOGISTIC:
     return nearly(1 / (1 + exp(-(double)a)));
+  case KERN_OPERATOR_SWISH: {
+    const expectation gate = nearly(1 / (1 + exp(-(double)a)));
+    return (expectation){.value = a * gate.value,
+                         .tolerance = isfinite(a) ? 2 * fabsf(a) * gate.tolerance : 0};
+  }
   case KERN_OPERATOR_TANH:
     return nearly(tanh((double)a));
   default:
@@ -196,6 +201,7 @@ KIT(multiply, MULTIPLY, EVERY_TYPE);
 KIT(prelu, PRELU, EVERY_TYPE);
 KIT(hard_swish, HARD_SWISH, FLOATS);
 KIT(logistic, LOGISTIC, FLOATS);
+KIT(swish, SWISH, FLOATS);
 KIT(tanh, TANH, FLOATS);
 KIT(softmax, SOFTMAX, FLOATS);
 KIT(lookup, LOOKUP, EVERY_TYPE & ~FLOATS);

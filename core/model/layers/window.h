@@ -1,0 +1,27 @@
+/* What convolutions and pools share as steps. Their items are the output's pixels, through the whole batch.
+ */
+#pragma once
+
+#include "model/plan.h"
+#include "operators/geometry.h"
+
+/* The start of such a step's details. The rectangle has neither tensors nor strides, which the step has. */
+typedef struct {
+  rectangle image;
+  size_t batch;
+  size_t input_offset, output_offset; /* in bytes, to a group's channels */
+} window_step;
+
+step_division divide_windows(const window_step *w, uint64_t work);
+
+/* The rectangle with the first of the items, and as many of the others as one rectangle can hold. Its inputs
+ * end where its windows do. */
+rectangle first_rectangle(const step *s, const step_args *args, span items);
+
+/* Runs the statement on rectangles `r` that cover the items. `first` is the first item of each. */
+#define FOR_EACH_RECTANGLE(s, args, given, ...)                                                              \
+  for (size_t first = (given).begin; first < (given).end;) {                                                 \
+    const rectangle r = first_rectangle(s, args, (span){first, (given).end});                                \
+    __VA_ARGS__;                                                                                             \
+    first += r.output_height * r.output_width;                                                               \
+  }

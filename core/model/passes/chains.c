@@ -1,0 +1,139 @@
+/* Groups the steps into stages, and shares each among threads. A chain keeps large tensors out of the far
+ * caches and lets threads meet less often. But its steps start many times, and each thread computes the halo
+ * of its own rows. Dynamic programming finds the grouping with the least estimated work. */
+#include "machine/system.h"
+#include "model/bands.h"
+#include "model/passes/passes.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* In the units of machine/threads.h. Measured on Emerald Rapids. */
+enum {
+  CALL_WORK = 8 << 10,     /* starting a kernel */
+  MEETING_WORK = 96 << 10, /* all threads wait for each other */
+  FAR_BYTE_WORK = 2        /* writing or reading a byte that does not stay in L2 */
+};
+enum { MOST_BUFFER_BYTES = 512 << 10, MOST_BANDS = 1024 };
+
+typedef struct {
+  size_t threads;
+  size_t buffer_bytes; /* for all of one thread's buffers together */
+  bool is_forced;      /* by $KERN_CHAIN_BYTES, for tests: then it chains and shares whatever it can */
+} limits;
+
+static limits limits_of(const planner *p) {
+  const char *given = trusted_variable("KERN_CHAIN_BYTES");
+  const size_t forced_bytes = given ? strtoul(given, NULL, 10) : 0;
+  return (limits){min_size(p->model->ctx->threads.count, MOST_MEMBERS),
+                  forced_bytes ? forced_bytes : min_size(model_machine(p)->l2_bytes / 3, MOST_BUFFER_BYTES),
+                  forced_bytes > 0};
+}
+
+/* Whether only some rows of the step's output need exist at a time, in a chain that ends at step `last`. */
+static bool can_be_buffered(const step *s, size_t last) {
+  const storage_plan *t = plan_of(s, OPERAND_Y);
+  return is_internal(t) && s->operands[OPERAND_Y].is_itemwise && t->writers == 1 && !t->is_read_whole &&
+         t->last_step > s->index && t->last_step <= last;
+}
+
+/* A chain is cut between the rows of its last image, or else two threads would both compute a row. */
+static size_t unit_of(const stage *s) {
+  const step *last = last_step_of(s);
+  const kern_tensor_info *y = last->info.output;
+  const size_t rows = y->rank == 4 && y->shape[1] > 1 ? y->shape[0] * y->shape[1] : 0;
+  const step_division *d = &last->division;
+  return s->step_count > 1 && rows && d->items % rows == 0 && d->items / rows % d->unit == 0 ? d->items / rows
+                                                                                             : d->unit;
+}
+
+static bool is_far(size_t bytes, const limits *l) { return bytes > l->buffer_bytes / 2; }
+
+/* The work of moving one thread's share of the step's whole tensors that are too large to stay near. */
+static double far_work(const stage *s, const step *one, const limits *l) {
+  double work = 0;
+  for (size_t k = 0; k < OPERANDS; k++) {
+    const bool is_buffered = k == OPERAND_Y ? one != last_step_of(s) : buffer_source(s, one, k) != SIZE_MAX;
+    if (one->operands[k].tensor == NULL || is_buffered) continue;
+    const size_t bytes = byte_count(one->operands[k].tensor) / s->parts;
+    if (is_far(bytes, l)) work += FAR_BYTE_WORK * (double)bytes;
+  }
+  return work;
+}
+
+/* Sets the stage's bands, and returns the work of its slowest part; infinite if it cannot be cut so. */
+static double estimate(stage *s, const limits *l) {
+  const span all = {0, last_step_of(s)->division.items};
+  const size_t units = divide_up(all.end, s->unit), longest = divide_up(units, s->parts) * s->unit;
+  if (s->parts > units) return INFINITY;
+  const size_t begin =
+      s->parts > 2 ? piece_of(all, s->unit, s->parts, 1).begin : 0; /* a part with both halos */
+  progress part = {0};
+  advance_to(s, (span){begin, min_size(begin + longest, all.end)}, &part);
+
+  double work = s->parts > 1 ? MEETING_WORK : 0, work_per_band = 0, buffered_bytes = 0;
+  for (size_t i = 0; i < s->step_count; i++) {
+    const step *one = s->steps[i];
+    const double items = (double)(part.todo[i].end - part.todo[i].begin);
+    work += (double)one->division.work * items / (double)one->division.items + far_work(s, one, l);
+    work_per_band += CALL_WORK + (double)one->division.work_per_call;
+    if (i + 1 < s->step_count) buffered_bytes += items * (double)one->operands[OPERAND_Y].pitch;
+  }
+  const size_t most_bands = min_size(longest / s->unit, MOST_BANDS);
+  const double bands = fmax(1, ceil(buffered_bytes / (double)l->buffer_bytes));
+  s->bands = (size_t)fmin(bands, (double)most_bands);
+  if (l->is_forced) return 1 + 0.01 / (double)s->parts;
+  return bands > 2 * (double)most_bands ? INFINITY : work + (double)s->bands * work_per_band;
+}
+
+/* The best way to run the steps up to some step. */
+typedef struct {
+  double work;
+  stage last;
+} choice;
+
+static void consider(choice *best, double work_before, stage s, const limits *l) {
+  s.unit = unit_of(&s);
+  for (size_t parts = l->threads;; parts = divide_up(parts, 2)) {
+    s.parts = parts;
+    const double work = work_before + estimate(&s, l);
+    if (work < best->work) *best = (choice){work, s};
+    if (parts == 1) return;
+  }
+}
+
+/* Entry i of `*best` is for the first i steps. */
+static kern_status choose_stages(planner *p, const limits *l, choice **best) {
+  const kern_model *m = p->model;
+  TRY(ARENA_NEW(p->scratch, *best, m->step_count + 1));
+  for (size_t end = 1; end <= m->step_count; end++) {
+    (*best)[end].work = INFINITY;
+    for (size_t count = 1; count <= min_size(end, MOST_CHAINED_STEPS); count++) {
+      if (count > 1 && !can_be_buffered(m->steps[end - count], end - 1)) break;
+      /* On one thread, a chain gains nothing by starting with a tensor that stays near anyway. */
+      if (count > 1 && l->threads == 1 && !l->is_forced &&
+          !is_far(byte_count(m->steps[end - count]->operands[OPERAND_Y].tensor), l))
+        continue;
+      consider(&(*best)[end], (*best)[end - count].work, (stage){&m->steps[end - count], .step_count = count},
+               l);
+    }
+  }
+  return KERN_OK;
+}
+
+kern_status form_chains(planner *p) {
+  const kern_model *m = p->model;
+  limits l = limits_of(p);
+  choice *best = NULL, *alone = NULL;
+  TRY(choose_stages(p, &l, &best));
+  if (l.threads > 1 && !l.is_forced) { /* the threads must also repay being started */
+    l.threads = 1;
+    TRY(choose_stages(p, &l, &alone));
+    if (alone[m->step_count].work < best[m->step_count].work + (double)m->ctx->threads.min_task_work)
+      best = alone;
+  }
+  for (size_t end = m->step_count; end > 0; end -= best[end].last.step_count) p->stage_count++;
+  for (size_t end = m->step_count, i = p->stage_count; end > 0; end -= best[end].last.step_count)
+    p->stages[--i] = best[end].last;
+  return KERN_OK;
+}
