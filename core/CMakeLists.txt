@@ -22,8 +22,11 @@ target_link_libraries(kern PRIVATE $<BUILD_INTERFACE:kern_core>)
 target_include_directories(kern PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(kern PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION 1 INSTALL_RPATH $ORIGIN # finds dependencies that are shipped beside it
+  SOVERSION 1 INSTALL_RPATH $ORIGIN # finds dependencies that are shipped beside it
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libkern.map)
+if(NOT SKBUILD) # a wheel cannot hold links, so there the file itself has the soname
+  set_target_properties(kern PROPERTIES VERSION ${PROJECT_VERSION})
+endif()
 # nodelete: cpuinfo cannot free what it allocates, so every real unload would leak.
 target_link_options(kern PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libkern.map LINKER:-z,nodelete LINKER:-Bsymbolic-functions)

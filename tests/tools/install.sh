@@ -29,7 +29,7 @@ while IFS=: read -r page link; do
   [[ -e $(dirname "$page")/$link ]] || fail "$page links to $link, which is not installed"
 done < <(grep -rHoP --include='*.md' '\]\(\K[^)#:]+(?=[#)])' "$prefix/share/doc/kern")
 
-heading "The examples, with find_package, pkg-config and ctypes"
+heading "The examples, with find_package and pkg-config"
 cmake -S examples -B examples/build -G Ninja "-DCMAKE_PREFIX_PATH=$prefix" "-DCMAKE_C_FLAGS=-Wall -Wextra -Wpedantic -Werror" \
   "-DCMAKE_CXX_FLAGS=-Wall -Wextra -Wpedantic -Werror" >/dev/null
 ninja -C examples/build --quiet
@@ -40,12 +40,14 @@ expect '^4 4 6 6$' examples/build/dwconv
 expect '^12 6 / 16 8$' examples/build/conv
 expect '^60 bytes in' examples/build/model "$source_folder/tests/core/model/fixtures/every-layer-s8/model.tflite"
 expect '^13 26$' examples/build/pointwise
+python3 -c 'import array, math, sys; array.array("h", (round(900 * math.sin(math.pi * i / 8)) for i in range(1600))).tofile(sys.stdout.buffer)' >tone.raw
+expect '^0 0 (899|900) 0$' examples/build/stream <tone.raw
 expect '^56x56, centre 9$' examples/build/layer
 eval "flags=($(PKG_CONFIG_PATH=$libdir/pkgconfig pkg-config --cflags --libs kern))"
 # shellcheck disable=SC2154 # set by the eval, which undoes pkg-config's quoting of the space
 gcc examples/dwconv.c "${flags[@]}" -o with-pkg-config
 expect '^4 4 6 6$' env "LD_LIBRARY_PATH=$libdir" ./with-pkg-config
-expect 'equals NumPy' env "LD_LIBRARY_PATH=$libdir" /usr/bin/python3 examples/dwconv.py
+
 
 heading "A plugin, dropped in"
 cc -O2 -shared -fPIC -Wall -Wextra -Werror "-I$prefix/include" examples/plugin.c -o libkern_example.so

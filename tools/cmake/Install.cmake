@@ -1,7 +1,8 @@
 # Every installed file finds the others by a relative path, so the tree may be moved.
 include(CMakePackageConfigHelpers)
 
-install(TARGETS kern EXPORT kern)
+# The component `runtime` is what a wheel holds.
+install(TARGETS kern EXPORT kern LIBRARY COMPONENT runtime NAMELINK_COMPONENT Unspecified)
 install(DIRECTORY include/kern DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 if(PROJECT_IS_TOP_LEVEL)
   # Laid out as in the source tree, so that the links between them hold.

@@ -1,0 +1,31 @@
+"""Fast, exact CPU kernels for on-device vision and audio, and whole .tflite models on them.
+
+    model = libkern.Model("model.tflite")
+    [scores] = model(image)
+
+Everything here may be called from many threads at once, and releases the GIL while it computes.
+"""
+
+from ._convolution import Conv2d, DepthwiseConv2d, Stream, conv2d, depthwise_conv2d
+from ._model import Model, TensorInfo
+from ._native import UnsupportedError, cpu_name, isa, version
+from ._signals import requantize, rmax, window
+from .interpreter import Interpreter
+
+__version__: str = version()
+__all__ = [
+    "Conv2d",
+    "DepthwiseConv2d",
+    "Interpreter",
+    "Model",
+    "Stream",
+    "TensorInfo",
+    "UnsupportedError",
+    "conv2d",
+    "cpu_name",
+    "depthwise_conv2d",
+    "isa",
+    "requantize",
+    "rmax",
+    "window",
+]

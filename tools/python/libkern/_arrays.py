@@ -1,0 +1,66 @@
+"""From what users pass to what the C functions take."""
+
+from collections.abc import Sequence
+from ctypes import addressof, c_char
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._native import integer
+from ._structs import RequantizeDesc
+
+Array = NDArray[Any]
+DTYPES = (np.dtype(np.float32), np.dtype(np.int8), np.dtype(np.uint8))  # in the order of kern_type
+SCHEMES = ("fp32", "precise", "q31", "gemmlowp", "tflite")
+first_byte = c_char.from_buffer
+
+
+def address(array: Array) -> int:
+    """Of a dense array. `.ctypes` takes several times as long, so it is only for read-only and empty ones."""
+    try:
+        return addressof(first_byte(array))  # type: ignore[arg-type, unused-ignore]
+    except (TypeError, ValueError):
+        return array.ctypes.data
+
+
+def dense(value: ArrayLike, what: str, *dtypes: np.dtype[Any]) -> Array:
+    """Copies only an array that is strided or unaligned. Converting its type is left to the caller, who knows how."""
+    array = np.asarray(value)
+    if array.dtype not in dtypes:
+        raise TypeError(f"{what} must be {' or '.join(map(str, dtypes))}, not {array.dtype}")
+    flags = array.flags
+    return array if flags.c_contiguous and flags.aligned else array.copy()
+
+
+def int32(value: Any, what: str) -> int:
+    return integer(value, what, -(2**31), 2**31 - 1)
+
+
+def choice(value: Any, what: str, choices: Sequence[Any]) -> int:
+    if value not in choices:
+        raise ValueError(f"{what} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return choices.index(value)
+
+
+def describe_requantization(
+    dtype: np.dtype[Any], scale: ArrayLike, zero_point: int, scheme: str, clamp: tuple[Any, Any] | None
+) -> RequantizeDesc:
+    scales = np.array(scale, np.float64)
+    if scales.ndim > 1 or scales.size == 0:
+        raise ValueError(f"scale must be a number, or one for each channel, not of shape {scales.shape}")
+    desc = RequantizeDesc(
+        scheme=choice(scheme, "scheme", SCHEMES),
+        type=DTYPES.index(dtype),
+        zero_point=int32(zero_point, "zero_point"),
+    )
+    if scales.size == 1:
+        desc.scale = scales.item()
+    else:
+        desc.scales, desc.channels, desc.scales_owner = address(scales), scales.size, scales
+    if clamp is not None:
+        limits, (low, high) = np.iinfo(dtype), clamp
+        desc.clamp = True
+        desc.min = limits.min if low is None else int32(low, "clamp's minimum")
+        desc.max = limits.max if high is None else int32(high, "clamp's maximum")
+    return desc

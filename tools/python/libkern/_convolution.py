@@ -1,0 +1,270 @@
+"""Dense and depthwise convolution, and streams. Weights and keywords are PyTorch's, but images have channels last."""
+
+import math
+import threading
+from abc import ABC, abstractmethod
+from ctypes import byref, c_size_t, pointer
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._arrays import DTYPES, Array, address, choice, dense, describe_requantization, int32
+from ._native import Handle, Threads, check, context, integer, library
+from ._structs import ActivationDesc, ConvDesc, DwconvDesc
+
+Pair = int | tuple[int, int]
+Padding = str | int | tuple[Pair, Pair]
+CLAMPS = {"relu": (0, None), "relu6": (0, 6)}
+SAME_PADDING, CHW_WEIGHTS, HARD_SWISH = 1, 1, 2
+
+
+def pair(value: Any) -> tuple[Any, Any]:
+    values = tuple(value) if isinstance(value, tuple | list) else (value,)
+    if len(values) not in (1, 2):
+        raise ValueError(f"expected a number or a pair, not {value!r}")
+    return values[0], values[-1]
+
+
+def describe_window(
+    desc: ConvDesc | DwconvDesc, taps: tuple[int, ...], stride: Pair, padding: Padding, dilation: Pair
+) -> None:
+    desc.kernel_height, desc.kernel_width = (integer(n, "the kernel's side", 1, 2**16) for n in taps)
+    desc.stride_height, desc.stride_width = (integer(n, "stride", 1, 2**16) for n in pair(stride))
+    desc.dilation_height, desc.dilation_width = (integer(n, "dilation", 1, 2**16) for n in pair(dilation))
+    if isinstance(padding, str):
+        choice(padding, "padding, unless in numbers,", ("valid", "same", "causal"))
+        desc.padding = SAME_PADDING if padding == "same" else 0
+        padding = (0, ((desc.kernel_width - 1) * desc.dilation_width if padding == "causal" else 0, 0))
+    desc.pad_top, desc.pad_bottom, desc.pad_left, desc.pad_right = (
+        integer(n, "padding", 0, 2**28) for axis in pair(padding) for n in pair(axis)
+    )
+
+
+def describe_float_ending(
+    desc: ConvDesc | DwconvDesc, activation: str | None, clamp: tuple[Any, Any] | None
+) -> None:
+    choice(activation, "activation", (None, *CLAMPS, "hardswish"))
+    if activation and clamp:
+        raise ValueError("give either activation or clamp")
+    bounds = clamp or CLAMPS.get(activation or "")
+    if bounds:
+        low, high = bounds
+        desc.clamp, desc.min, desc.max = (
+            True,
+            -math.inf if low is None else low,
+            math.inf if high is None else high,
+        )
+    if activation == "hardswish":
+        desc.activation = pointer(ActivationDesc(kind=HARD_SWISH))
+
+
+class Layer(ABC):
+    """What both convolutions take.
+
+    `stride` and `dilation` are a number or (vertical, horizontal). So is `padding`, where each may also be (before,
+    after); or it is "valid", "same", or "causal", which pads on the left.
+
+    The weight's type is the layer's. For float32, `activation` is "relu", "relu6" or "hardswish". For int8 and uint8
+    the bias is int32, and the sums are requantized as by `requantize`, with `scale`, `zero_point` and `scheme`.
+    `clamp` is (minimum, maximum) in the output's type, and either may be None.
+    """
+
+    _functions: str  # how the names of its C functions start
+
+    def __init__(
+        self,
+        weight: ArrayLike,
+        bias: ArrayLike | None = None,
+        stride: Pair = 1,
+        padding: Padding = 0,
+        dilation: Pair = 1,
+        groups: int | None = None,
+        *,
+        activation: str | None = None,
+        clamp: tuple[float | None, float | None] | None = None,
+        scale: ArrayLike | None = None,
+        zero_point: int = 0,
+        input_zero_point: int = 0,
+        weight_zero_point: int = 0,
+        scheme: str = "fp32",
+        threads: Threads = 1,
+    ) -> None:
+        weights = dense(weight, "weight", *DTYPES)
+        if weights.ndim != 4 or weights.size == 0:
+            raise ValueError(
+                f"weight must have the shape (outputs, inputs / groups, height, width), not {weights.shape}"
+            )
+        self.dtype, self.out_channels = weights.dtype, weights.shape[0]
+        desc = self._describe_channels(weights.shape, groups)
+        desc.type, desc.weights, desc.weight_layout = DTYPES.index(self.dtype), address(weights), CHW_WEIGHTS
+        describe_window(desc, weights.shape[2:], stride, padding, dilation)
+        is_float = self.dtype == np.float32
+        if bias is not None:
+            biases = dense(bias, "bias", np.dtype(np.float32 if is_float else np.int32))
+            if biases.shape != (self.out_channels,):
+                raise ValueError(f"bias must have the shape {(self.out_channels,)}, not {biases.shape}")
+            desc.bias = address(biases)
+        if is_float:
+            if scale is not None or zero_point or input_zero_point or weight_zero_point:
+                raise ValueError("scale and the zero points are for int8 and uint8 weights, not float32")
+            describe_float_ending(desc, activation, clamp)
+        else:
+            if scale is None or activation:
+                raise ValueError(f"{self.dtype} weights need a scale, and take clamp instead of activation")
+            desc.input_zero_point = int32(input_zero_point, "input_zero_point")
+            desc.weight_zero_point = int32(weight_zero_point, "weight_zero_point")
+            desc.requantize = pointer(describe_requantization(self.dtype, scale, zero_point, scheme, clamp))
+        self._handle = Handle(
+            self._function("create"), self._function("destroy"), context(threads), byref(desc)
+        )
+
+    @abstractmethod
+    def _describe_channels(self, weight_shape: tuple[int, ...], groups: int | None) -> ConvDesc | DwconvDesc:
+        """Sets `in_channels`, and starts the descriptor."""
+
+    def _function(self, name: str) -> Any:
+        return getattr(library, self._functions + name)
+
+    def _prepare(self, input: ArrayLike, in_channels: int) -> tuple[Array, Array, tuple[int, ...]]:
+        """Returns the input, its output, and its batch, height and width."""
+        x = dense(input, "input", self.dtype)
+        if x.ndim not in (3, 4) or x.shape[-1] != in_channels:
+            raise ValueError(
+                f"input must have the shape ([batch,] height, width, {in_channels}), with channels last, not {x.shape}"
+            )
+        height, width = c_size_t(), c_size_t()
+        check(self._function("output_size")(self._handle, *x.shape[-3:-1], byref(height), byref(width)))
+        y = np.empty((*x.shape[:-3], height.value, width.value, self.out_channels), self.dtype)
+        return x, y, (1, *x.shape)[-4:-1]
+
+
+class Conv2d(Layer):
+    """A dense convolution, packed once. The weight is (outputs, inputs, height, width); Layer has the rest."""
+
+    _functions = "kern_conv_"
+
+    def _describe_channels(self, weight_shape: tuple[int, ...], groups: int | None) -> ConvDesc:
+        if groups not in (None, 1):
+            raise ValueError(
+                f"groups must be 1, not {groups}; for one group a channel there is DepthwiseConv2d"
+            )
+        self.in_channels = weight_shape[1]
+        return ConvDesc(input_channels=self.in_channels, output_channels=self.out_channels)
+
+    def __call__(self, input: ArrayLike, residual: ArrayLike | None = None) -> Array:
+        """A float32 `residual` of the output's shape is added before the activation."""
+        x, y, sizes = self._prepare(input, self.in_channels)
+        added = None if residual is None else dense(residual, "residual", DTYPES[0])
+        if added is not None and (added.shape, added.dtype) != (y.shape, y.dtype):
+            raise ValueError(
+                f"residual is for float32 layers, and must have the shape {y.shape}, not {added.shape}"
+            )
+        check(
+            library.kern_conv_run(
+                self._handle, *sizes, address(x), None if added is None else address(added), address(y)
+            )
+        )
+        return y
+
+
+class DepthwiseConv2d(Layer):
+    """A depthwise convolution, packed once. The weight is (outputs, 1, height, width); Layer has the rest.
+
+    `groups` is the input's channels. It is needed only if there are more outputs than that.
+    """
+
+    _functions = "kern_dwconv_"
+
+    def _describe_channels(self, weight_shape: tuple[int, ...], groups: int | None) -> DwconvDesc:
+        self.in_channels = self.out_channels if groups is None else integer(groups, "groups", 1, 2**24)
+        if weight_shape[1] != 1 or self.out_channels % self.in_channels:
+            raise ValueError(
+                f"weight must have the shape (a multiple of {self.in_channels}, 1, height, width), not {weight_shape}"
+            )
+        return DwconvDesc(channels=self.in_channels, multiplier=self.out_channels // self.in_channels)
+
+    def __call__(self, input: ArrayLike) -> Array:
+        x, y, sizes = self._prepare(input, self.in_channels)
+        check(library.kern_dwconv_run(self._handle, *sizes, address(x), address(y)))
+        return y
+
+
+def conv2d(
+    input: ArrayLike,
+    weight: ArrayLike,
+    bias: ArrayLike | None = None,
+    stride: Pair = 1,
+    padding: Padding = 0,
+    dilation: Pair = 1,
+    groups: int = 1,
+    **options: Any,
+) -> Array:
+    """One call of a Conv2d, or with one group for each channel, of a DepthwiseConv2d."""
+    return (Conv2d if groups == 1 else DepthwiseConv2d)(
+        weight, bias, stride, padding, dilation, groups, **options
+    )(input)
+
+
+def depthwise_conv2d(
+    input: ArrayLike,
+    weight: ArrayLike,
+    bias: ArrayLike | None = None,
+    stride: Pair = 1,
+    padding: Padding = 0,
+    dilation: Pair = 1,
+    **options: Any,
+) -> Array:
+    """One call of a DepthwiseConv2d."""
+    x, outputs = np.asarray(input), np.shape(weight)[:1]
+    has_multiplier = x.ndim and outputs and x.shape[-1] and outputs[0] % x.shape[-1] == 0
+    return DepthwiseConv2d(
+        weight, bias, stride, padding, dilation, x.shape[-1] if has_multiplier else None, **options
+    )(x)
+
+
+class Stream:
+    """A depthwise convolution of a signal that arrives in pieces. The weight is (outputs, 1, taps), as in Conv1d.
+
+    `padding` is "causal", "valid", or the steps of it before the signal. Layer has the other arguments.
+    """
+
+    def __init__(
+        self,
+        weight: ArrayLike,
+        bias: ArrayLike | None = None,
+        stride: int = 1,
+        padding: str | int = "causal",
+        dilation: int = 1,
+        groups: int | None = None,
+        **options: Any,
+    ) -> None:
+        weights = np.asarray(weight)
+        if weights.ndim != 3:
+            raise ValueError(f"weight must have the shape (outputs, 1, taps), not {weights.shape}")
+        on_left: Padding = padding if isinstance(padding, str) else (0, (padding, 0))
+        self._layer = DepthwiseConv2d(
+            weights[:, :, None], bias, (1, stride), on_left, (1, dilation), groups, **options
+        )
+        self._handle = Handle(
+            library.kern_dwconv_stream_create, library.kern_dwconv_stream_destroy, self._layer._handle
+        )
+        self._stride, self._lock = stride, threading.Lock()
+
+    def push(self, input: ArrayLike) -> Array:
+        """Takes (steps, channels), and returns the (steps, outputs) that they complete."""
+        layer = self._layer
+        x = dense(input, "input", layer.dtype)
+        if x.ndim != 2 or x.shape[1] != layer.in_channels:
+            raise ValueError(f"input must have the shape (steps, {layer.in_channels}), not {x.shape}")
+        y, steps = np.empty((-(-len(x) // self._stride), layer.out_channels), layer.dtype), c_size_t()
+        with self._lock:
+            check(library.kern_dwconv_stream_push(self._handle, len(x), address(x), address(y), byref(steps)))
+        return y[: steps.value]
+
+    __call__ = push
+
+    def reset(self) -> None:
+        """Starts a new signal."""
+        with self._lock:
+            library.kern_dwconv_stream_reset(self._handle)

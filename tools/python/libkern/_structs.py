@@ -1,0 +1,111 @@
+"""The structs of kern.h and model.h. tests/python checks them against the headers."""
+
+from ctypes import (
+    POINTER,
+    Structure,
+    c_bool,
+    c_char_p,
+    c_double,
+    c_float,
+    c_int,
+    c_int32,
+    c_size_t,
+    c_uint32,
+    c_void_p,
+    sizeof,
+)
+from typing import Any
+
+
+def fields(ctype: Any, names: str) -> list[tuple[str, Any]]:
+    return [(name, ctype) for name in names.split()]
+
+
+class Sized(Structure):
+    """Starts with its size. It may stop short of the header's struct, whose other fields then get their defaults."""
+
+    _fields_ = fields(c_size_t, "struct_size")
+
+    def __init__(self, **values: Any) -> None:
+        super().__init__(struct_size=sizeof(self), **values)
+
+
+class ContextOptions(Sized):
+    _fields_ = fields(c_size_t, "threads")
+
+
+class ModelOptions(Sized):
+    _fields_ = fields(c_size_t, "flags")
+
+
+class RequantizeDesc(Sized):
+    _fields_ = [
+        *fields(c_int, "scheme type"),
+        ("scale", c_double),
+        ("scales", c_void_p),
+        ("channels", c_size_t),
+        ("zero_point", c_int32),
+        ("clamp", c_bool),
+        *fields(c_int32, "min max"),
+    ]
+
+
+class ActivationDesc(Sized):
+    _fields_ = [
+        ("kind", c_int),
+        ("slopes", c_void_p),
+        *fields(c_double, "input_scale slope_scale output_scale"),
+        *fields(c_int32, "slope_zero_point output_zero_point"),
+    ]
+
+
+WINDOW = [
+    *fields(c_uint32, "kernel_height kernel_width stride_height stride_width dilation_height dilation_width"),
+    ("padding", c_int),
+    *fields(c_uint32, "pad_top pad_left pad_bottom pad_right"),
+    ("weight_layout", c_int),
+    *fields(c_void_p, "weights bias"),
+    *fields(c_size_t, "input_pixel_stride output_pixel_stride"),
+]
+ARITHMETIC = [
+    ("clamp", c_bool),
+    *fields(c_float, "min max"),
+    *fields(c_int32, "input_zero_point weight_zero_point"),
+    ("requantize", POINTER(RequantizeDesc)),
+]
+
+
+class DwconvDesc(Sized):
+    _fields_ = [
+        ("type", c_int),
+        ("channels", c_size_t),
+        ("multiplier", c_uint32),
+        *WINDOW,
+        *ARITHMETIC,
+        ("kernel", c_char_p),
+        ("activation", POINTER(ActivationDesc)),
+    ]
+
+
+class ConvDesc(Sized):
+    _fields_ = [
+        ("type", c_int),
+        *fields(c_size_t, "input_channels output_channels"),
+        *WINDOW,
+        ("residual_pixel_stride", c_size_t),
+        *ARITHMETIC,
+        ("residual", c_void_p),
+        ("activation", POINTER(ActivationDesc)),
+    ]
+
+
+class TensorInfo(Structure):
+    _fields_ = [
+        ("name", c_char_p),
+        ("type", c_int),
+        ("rank", c_size_t),
+        ("shape", POINTER(c_size_t)),
+        ("bytes", c_size_t),
+        ("scale", c_float),
+        ("zero_point", c_int32),
+    ]
