@@ -10,6 +10,7 @@
  *   pixel_terms(shape, patches, part, pixels, room)  NULL, or `room` filled with a job's pixel_terms */
 #pragma once
 
+#include "conv/columns.h"
 #include "conv/rows.h"
 #include "conv/tiles.h"
 
@@ -277,4 +278,12 @@ static void convolve(const kern_conv_args *args, bool residual_first) {
     for (size_t y = 0; y < a->output_height; y++) run_on_patches(&l, y, 0, a->output_width);
 }
 
-static void run_conv(const kern_conv_args *args) { convolve(args, false); }
+static void run_conv(const kern_conv_args *args) {
+  if (!is_column(&args->image)) {
+    convolve(args, false);
+    return;
+  }
+  const kern_shape shape = turned_shape(args->image.shape);
+  const kern_conv_args turned = turned_args(args, &shape);
+  convolve(&turned, false);
+}

@@ -11,8 +11,7 @@
  *     add the residual, activate, separate the pixels and store them
  *
  * It packs the bias and then each tap's weights, with every value repeated `ways` times. */
-#include "kernel.h"
-#include "simd/simd.h"
+#include "conv/columns.h"
 
 enum { SEGMENT = 8, MOST_WAYS = 4, MOST_VECTORS = 3 };
 enum { STAGED_FLOATS = 6 << 10, RUN_FLOATS = 3 << 10 }; /* of all ways together */
@@ -45,7 +44,8 @@ static bool accepts(const kern_shape *s) {
 static const char *declines(const kern_shape *s, const kern_machine *machine) {
   (void)machine;
   const bool is_pointwise = depth_of(s) == s->input_channels && s->stride_width == 1;
-  if (s->kernel_width == 1 && !is_pointwise)
+  const kern_shape turned = turned_shape(s);
+  if (s->kernel_width == 1 && !is_pointwise && (s->stride_width > 1 || !accepts(&turned)))
     return "Its image may be one pixel wide, or most inputs may be skipped.";
   return vectors_of(s) == 1 || is_pointwise || s->input_channels <= 4
              ? NULL
@@ -246,8 +246,7 @@ INLINE void store_segment(const kern_dwconv_args *a, segment place, size_t way, 
   }
 }
 
-/* Most tiles are whole, and have a residual of all channels or none. Knowing that saves a third of the time.
- */
+/* Most tiles are whole, and have a residual of all channels or none. They need no tests of that here. */
 INLINE void finish(kern_conv_args *args, segment *segments, tile_sums sums, tile t, bool is_whole) {
   const size_t channels = is_whole ? args->image.shape->output_channels : args->residual_channels;
   if (is_whole)
@@ -299,13 +298,19 @@ TILE_FUNCTIONS(up_to_8, 2, 1)
 
 TILE_FUNCTIONS(up_to_24, 2, 3)
 
-static void run(const kern_conv_args *args) {
+static void run_upright(const kern_conv_args *args) {
   static void (*const functions[][2])(const kern_conv_args *, float *, float *) = {
       {up_to_4, up_to_4_short}, {up_to_8, up_to_8_short}, {up_to_24, up_to_24_short}};
   _Alignas(CACHE_LINE) float staged[STAGED_FLOATS], copies[RUN_FLOATS];
   const kern_shape *s = args->image.shape;
   functions[ways_of(s) == MOST_WAYS ? 0 : 1 + (vectors_of(s) > 1)][args->image.output_width <= ways_of(s)](
       args, staged, copies);
+}
+
+static void run(const kern_conv_args *args) {
+  const kern_shape shape = turned_shape(args->image.shape);
+  const kern_conv_args turned = turned_args(args, &shape);
+  run_upright(is_column(&args->image) && accepts(&shape) ? &turned : args);
 }
 
 const kern_kernel conv_f32_interleaved = {KERNEL("conv_f32_interleaved", CONV, RANK_TUNED),

@@ -24,7 +24,7 @@ INLINE bool has_whole_unit_rows(const kern_shape *s) {
   const size_t row = (size_t)s->kernel_width * s->input_channels;
   const bool is_small = row <= 64 && s->kernel_height * s->dilation_height <= 16 && s->stride_width <= 4;
   return s->dilation_width == 1 && !has_pixel_terms(s) &&
-         (row % UNIT_TAPS == 0 || (is_small && s->kernel_height > 1));
+         (row % UNIT_TAPS == 0 || (is_small && s->kernel_height > 1 && s->kernel_width > 1));
 }
 
 /* The weights are packed in stretches of this many taps, each a whole number of units. */

@@ -54,31 +54,40 @@ INLINE void pack_unit(int8_t *to, size_t lane, const uint8_t *from, size_t taps,
   memcpy(to + weight_position(lane, 0), &word, UNIT_TAPS);
 }
 
-static void pack(const kern_shape *shape, const kern_constants *constants, void *packed) {
-  const size_t depth = depth_of(shape), channels = shape->output_channels;
-  const size_t stretch = stretch_of(shape), size = vector_size(shape);
-  const uint8_t flip = weight_flip(shape);
-  for (size_t channel = 0; channel < channels; channel++) {
-    const size_t c = channel % GROUP_CHANNELS, vectors = vectors_from(channel - c, channels);
-    const size_t v = is_interleaved(vectors) ? c / 4 % 4 : c / LANES,
-                 lane = is_interleaved(vectors) ? c / 16 * 4 + c % 4 : c % LANES;
-    vi32 *bias = (vi32 *)((char *)packed + (channel - c) / LANES * size);
-    int8_t *to = (int8_t *)bias + vectors * header_size(shape) + v * WEIGHT_BYTES;
-    const uint8_t *from = (const uint8_t *)constants->weights + channel * depth;
-    uint32_t sum = sum_of_weights(from, depth, flip);
-    for (const uint8_t *end = from + depth; from != end; from += stretch) {
-      size_t k = 0;
-      for (; k + UNIT_TAPS <= stretch; k += UNIT_TAPS, to += vectors * WEIGHT_BYTES)
-        pack_unit(to, lane, from + k, UNIT_TAPS, flip);
-      if (k == stretch) continue;
-      pack_unit(to, lane, from + k, stretch - k, flip);
-      to += vectors * WEIGHT_BYTES;
-    }
-    sum -= (uint32_t)depth * (uint32_t)packed_weight_zero(shape);
-    bias[v][lane] =
+/* Vector `v` of the group from channel `first`. Its lanes are filled together, so that each cache line is
+ * written once. */
+static void pack_vector(const kern_shape *shape, const kern_constants *constants, size_t first, size_t v,
+                        vi32 *bias) {
+  const size_t depth = depth_of(shape), stretch = stretch_of(shape),
+               vectors = vectors_from(first, shape->output_channels);
+  const uint8_t flip = weight_flip(shape), *rows[LANES];
+  size_t used = 0;
+  for (; used < LANES; used++) {
+    const size_t channel =
+        first + (is_interleaved(vectors) ? used / 4 * 16 + 4 * v + used % 4 : v * LANES + used);
+    if (channel >= shape->output_channels) break;
+    rows[used] = (const uint8_t *)constants->weights + channel * depth;
+    const uint32_t sum =
+        sum_of_weights(rows[used], depth, flip) - (uint32_t)depth * (uint32_t)packed_weight_zero(shape);
+    bias[v][used] =
         (int32_t)(((const uint32_t *)constants->bias)[channel] - (uint32_t)staged_zero(shape) * sum);
-    q_scale_set((char *)(bias + vectors) + v * q_scale_size(shape), lane, constants->scales[channel], shape);
+    q_scale_set((char *)(bias + vectors) + v * q_scale_size(shape), used, constants->scales[channel], shape);
   }
+  int8_t *to = (int8_t *)bias + vectors * header_size(shape) + v * WEIGHT_BYTES;
+  for (size_t start = 0; start < depth; start += stretch)
+    for (size_t k = 0; k < stretch; k += UNIT_TAPS, to += vectors * WEIGHT_BYTES)
+      if (used == LANES && k + UNIT_TAPS <= stretch)
+        UNROLLED (lane, LANES) pack_unit(to, lane, rows[lane] + start + k, UNIT_TAPS, flip);
+      else
+        for (size_t lane = 0; lane < used; lane++)
+          pack_unit(to, lane, rows[lane] + start + k, min_size(stretch - k, UNIT_TAPS), flip);
+}
+
+static void pack(const kern_shape *shape, const kern_constants *constants, void *packed) {
+  const size_t channels = shape->output_channels, size = vector_size(shape);
+  for (size_t first = 0; first < channels; first = next_group(first, channels))
+    for (size_t v = 0; v < vectors_from(first, channels); v++)
+      pack_vector(shape, constants, first, v, (vi32 *)((char *)packed + first / LANES * size));
 }
 
 /* ---- Staging ---- */

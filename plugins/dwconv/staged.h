@@ -114,12 +114,8 @@ INLINE size_t outputs_within(const plan *p, size_t capacity, size_t groups) {
 static void select_block(plan *p, size_t index) {
   const kern_shape *shape = p->v.shape;
   p->block = (const char *)p->v.packed + index * block_size(shape);
-  p->channel = p->first_source = block_start(index, BLOCK, shape->output_channels);
-  if (!p->gathers) return;
-  const uint32_t first = (uint32_t)p->channel, last = (uint32_t)shape->output_channels - 1;
-  p->first_source = first / shape->multiplier;
-  for (uint32_t i = 0; i < BLOCK; i++)
-    p->source[i] = (uint8_t)((uint32_t)min_size(first + i, last) / shape->multiplier - p->first_source);
+  p->channel = block_start(index, BLOCK, shape->output_channels);
+  if (shape->multiplier > 1) plan_repetition(shape, p->channel, BLOCK * sizeof(element), &p->repeated);
 }
 
 static void convolve_view(const view *given) {

@@ -36,44 +36,35 @@ INLINE void fill(const plan *p, line from, size_t column, size_t count, entry *t
                 if (GROUP % spacing == 0) fill_spaced(p, from, column, count, to, spacing));
 }
 
-INLINE void broadcast_element(element *block, element value) {
-  for (size_t i = 0; i < BLOCK; i++) block[i] = value;
-}
-
-INLINE void double_elements(element *restrict block, const element *restrict input) {
-  for (size_t i = 0; i < BLOCK / 2; i++) block[2 * i] = block[2 * i + 1] = input[i];
-}
-
 /* For a multiplier, or fewer channels than a block: whole blocks are put together first. */
 NOINLINE void fill_gathered(const plan *p, line from, size_t column, size_t count, entry *to) {
   enum { PART = 16 };
-  _Alignas(CACHE_LINE) element blocks[PART * GROUP][BLOCK];
+  _Alignas(CACHE_LINE)
+      element blocks[PART * GROUP + 1][BLOCK]; /* one to spare, since a block may be half of a shuffle */
   if (STORES_DIRECTLY && p->v.shape->output_channels < BLOCK)
     memset(blocks, 0, sizeof blocks); /* the spare lanes must not hold denormals, which are slow */
   const size_t multiplier = p->v.shape->multiplier, channels = p->v.shape->output_channels;
-  /* Before this column, a whole block read from a pixel stays inside the row. */
-  const bool dense = multiplier == 1 && from.step == channels * sizeof(element);
-  const size_t overlong = dense ? from.width - min_size(from.width, p->pixels_per_block) : 0;
+  /* Before this column, reading past a pixel stays inside the row. */
+  const size_t overlong = multiplier > 1 ? pixels_to_read_past(&p->repeated, from.width, from.step)
+                          : from.step == channels * sizeof(element)
+                              ? from.width - min_size(from.width, p->pixels_per_block)
+                              : 0;
   for (size_t done = 0; done < count; done += PART, column += PART * p->spacing) {
-    const size_t part = min_size(PART, count - done), pixels = (part - 1) * p->spacing + GROUP;
+    const size_t entries = min_size(PART, count - done), pixels = (entries - 1) * p->spacing + GROUP;
     for (size_t x = 0; x < pixels; x++) {
       if (column + x >= from.width) continue;
       const element *input =
           (const element *)(from.origin + (column + x) * from.step); // NOLINT(performance-no-int-to-ptr)
-      element *restrict block = blocks[x];
-      if (column + x < overlong)
+      element *block = blocks[x];
+      if (multiplier > 1)
+        repeat_pixel(&p->repeated, (const char *)input, column + x < overlong, sizeof blocks[0], block);
+      else if (column + x < overlong)
         memcpy(block, input, sizeof blocks[0]);
-      else if (p->source[BLOCK - 1] == 0)
-        broadcast_element(block, input[0]);
-      else if (multiplier == 2 && channels >= BLOCK)
-        double_elements(block, input);
-      else if (multiplier == 1)
-        copy_short(block, input, channels % BLOCK * sizeof(element));
       else
-        UNROLLED (i, BLOCK) block[i] = input[p->source[i]];
+        copy_short(block, input, channels % BLOCK * sizeof(element));
     }
     const line gathered = {(uintptr_t)blocks - column * sizeof blocks[0], sizeof blocks[0], from.width, 0};
-    fill(p, gathered, column, part, to + done);
+    fill(p, gathered, column, entries, to + done);
   }
 }
 
@@ -81,7 +72,8 @@ NOINLINE void fill_gathered(const plan *p, line from, size_t column, size_t coun
 INLINE void stage_row(const plan *p, size_t y, size_t x, size_t count, entry *to) {
   const view *v = &p->v;
   const size_t row = y - v->y.pad;
-  const line from = {(uintptr_t)v->input + row * v->y.input_step + p->first_source * sizeof(element),
+  const line from = {(uintptr_t)v->input + row * v->y.input_step +
+                         (v->shape->multiplier > 1 ? 0 : p->channel) * sizeof(element),
                      v->x.input_step, row < v->y.inputs ? v->x.inputs : 0, p->ahead};
   if (p->gathers)
     fill_gathered(p, from, x - v->x.pad, count, to);

@@ -1,6 +1,7 @@
 /* What the parts of staged.h share: the packed layout, and the plan of a call. */
 #pragma once
 
+#include "dwconv/repetition.h"
 #include "dwconv/view.h"
 
 #define BLOCK (2 * LANES)
@@ -37,6 +38,6 @@ typedef struct {
   bool gathers;
   /* Of the block in hand: */
   const char *block;
-  size_t channel, first_source;
-  uint8_t source[BLOCK]; /* when it gathers, each lane's input channel after the first */
+  size_t channel;
+  repetition repeated; /* with a multiplier */
 } plan;

@@ -9,6 +9,7 @@ USE(requantize, "requantize/requantize.c")
 USE(dwconv_q8, "dwconv/q8/staged_pairs.c")
 USE(dwconv_q8_3x3, "dwconv/q8/3x3_pairs.c")
 USE(dwconv_q8_row, "dwconv/q8/row.c")
+USE(dwconv_q8_repeated, "dwconv/q8/repeated.c")
 USE(dwconv_q8_flat, "dwconv/q8/flat.c")
 #ifdef KERN_ASSEMBLY
 USE(dwconv_q8_3x3_asm, "dwconv/select/q8_3x3_avx2.c")

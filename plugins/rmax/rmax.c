@@ -27,14 +27,20 @@ INLINE void absorb_step(chain *chains, const float *x, size_t apart) {
   UNROLLED (i, CHAINS) absorb(&chains[i], f_load(x + i * apart), f_load(x + i * apart + LANES));
 }
 
-NOINLINE float one_by_one(size_t n, const float *x) {
-  float max = x[0];
-  for (size_t i = 1; i < n; i++) max = x[i] > max || isnan(x[i]) ? x[i] : max;
-  return max;
+/* Fewer elements than a vector, filled up with minus infinity. */
+INLINE vf32 load_filled(size_t n, const float *x) {
+  lane_mask places;
+  UNROLLED (i, LANES) places[i] = (int32_t)i;
+  return f_select(places < (int32_t)n, load_first(x, n * sizeof *x), f_splat(-INFINITY));
+}
+
+NOINLINE float of_short_array(size_t n, const float *x) {
+  const vf32 all = load_filled(n, x);
+  return holds_nan(f_record_nans(no_nans(), all, all)) ? NAN : f_reduce_max(all);
 }
 
 static float run(size_t n, const float *x) {
-  if (n < LANES) return one_by_one(n, x);
+  if (n < LANES) return of_short_array(n, x);
   /* Elements may be seen twice, so the two ends cover what the aligned middle leaves out. */
   const float *end = x + n, *p = x + (LANES - (uintptr_t)x / sizeof *x % LANES);
   chain chains[CHAINS];
@@ -69,16 +75,11 @@ static float run(size_t n, const float *x) {
 
 enum { TOGETHER = 4, LONG_ROW = 32 * LANES };
 
-/* With masks, a row may be shorter than a vector. */
 INLINE void four_rows(size_t n, const float *x, size_t stride, float *max, bool is_short) {
-  lane_mask places;
-  UNROLLED (i, LANES) places[i] = (int32_t)i;
   vf32 maxima[TOGETHER], next[TOGETHER];
   nan_record nans = no_nans();
   UNROLLED (r, TOGETHER)
-    maxima[r] = is_short ? f_select(places < (int32_t)n, load_first(x + r * stride, n * sizeof *x),
-                                    f_splat(-INFINITY))
-                         : f_load(x + r * stride + n - LANES);
+    maxima[r] = is_short ? load_filled(n, x + r * stride) : f_load(x + r * stride + n - LANES);
   UNROLLED (r, TOGETHER / 2) nans = f_record_nans(nans, maxima[2 * r], maxima[2 * r + 1]);
   for (size_t i = 0; !is_short && i + LANES < n; i += LANES) {
     UNROLLED (r, TOGETHER) {
@@ -101,7 +102,7 @@ INLINE void in_fours(size_t rows, size_t n, const float *x, size_t stride, float
 }
 
 static void run_rows(size_t rows, size_t n, const float *x, size_t stride, float *max) {
-  if (rows < TOGETHER || n >= LONG_ROW || (n < LANES && !HAS_MASKS))
+  if (rows < TOGETHER || n >= LONG_ROW)
     for (size_t row = 0; row < rows; row++) max[row] = run(n, x + row * stride);
   else if (n < LANES)
     in_fours(rows, n, x, stride, max, true);

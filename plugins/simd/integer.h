@@ -103,8 +103,8 @@ INLINE uint32_t q_sum_of_bytes(const char *from, size_t count, uint8_t flip) {
                                    255, 255, 255, 255, 255, 255, 255, 255};
   sums sum = {0};
   for (size_t i = 0; i < count; i += sizeof(chunk)) {
-    const chunk bytes =
-        (SIMD_LOAD(chunk, from + i) ^ flip) & SIMD_LOAD(chunk, keep + 16 - min_size(count - i, 16));
+    chunk bytes = SIMD_LOAD(chunk, from + i) ^ flip;
+    if (count - i < sizeof(chunk)) bytes &= SIMD_LOAD(chunk, keep + sizeof(chunk) - (count - i));
 #if defined(SIMD_X86)
     sum += (sums)_mm_sad_epu8((__m128i)bytes, _mm_setzero_si128());
 #elif defined(SIMD_NEON)

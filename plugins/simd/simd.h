@@ -172,12 +172,32 @@ INLINE void store_first(void *to, size_t bytes, vf32 value) {
   _mm512_mask_storeu_epi8(to, mask_of(bytes), (__m512i)value);
 }
 #else
+/* Put together in registers. Through memory, the load would wait until the stores of its pieces reach the
+ * cache. */
+__attribute__((unused)) NOINLINE vf32 load_short(const char *from, size_t bytes) {
+  typedef uint64_t words __attribute__((vector_size(SIMD_BYTES)));
+  uint64_t last = 0;
+  size_t at = 0;
+  UNROLLED (i, 3)
+    if (bytes & 4 >> i) {
+      uint32_t piece = 0;
+      memcpy(&piece, from + bytes / 8 * 8 + at, 4 >> i);
+      last |= (uint64_t)piece << 8 * at;
+      at += 4 >> i;
+    }
+  words value = {0};
+  UNROLLED (i, SIMD_BYTES / 8) {
+    uint64_t word = i == bytes / 8 ? last : 0;
+    if (i < bytes / 8) memcpy(&word, from + 8 * i, 8);
+    value[i] = word;
+  }
+  return (vf32)value;
+}
+
 INLINE vf32 load_first(const void *from, size_t bytes) {
-  vf32 value = {0};
-  if (bytes == SIMD_BYTES)
-    memcpy(&value, from, SIMD_BYTES);
-  else
-    copy_short(&value, from, bytes % SIMD_BYTES);
+  if (bytes != SIMD_BYTES) return load_short(from, bytes);
+  vf32 value;
+  memcpy(&value, from, SIMD_BYTES);
   return value;
 }
 

@@ -1,21 +1,24 @@
-/* Loads and stores of the first bytes of a vector. Those past the mask are not touched, and cannot fault. */
+/* Loads and stores of a stretch of the bytes of a vector. Those outside the mask are not touched, and cannot
+ * fault. */
 #pragma once
 
 #include "simd/integer.h"
 
 #ifdef SIMD_COMPACT /* in plain C, which sanitizers see into and emulation can run */
 
-typedef size_t byte_mask;
-
-INLINE byte_mask first_bytes(size_t count) { return min_size(count, SIMD_BYTES); }
+typedef uint64_t byte_mask;
 
 INLINE vu8 load_and_add(const uint8_t *from, byte_mask mask, vu8 addend, vu8 others) {
   vu8 bytes = others - addend;
-  memcpy(&bytes, from, mask);
+  const int first = mask ? __builtin_ctzll(mask) : 0;
+  if (mask) memcpy((char *)&bytes + first, from + first, (size_t)__builtin_popcountll(mask));
   return bytes + addend;
 }
 
-INLINE void store_bytes(uint8_t *to, byte_mask mask, vu8 bytes) { memcpy(to, &bytes, mask); }
+/* A store's mask starts at the first byte. */
+INLINE void store_bytes(uint8_t *to, byte_mask mask, vu8 bytes) {
+  memcpy(to, &bytes, (size_t)__builtin_popcountll(mask));
+}
 
 #else
 
@@ -24,10 +27,6 @@ typedef __mmask64 byte_mask;
 #  else
 typedef __mmask32 byte_mask;
 #  endif
-
-INLINE byte_mask first_bytes(size_t count) {
-  return count >= SIMD_BYTES ? (byte_mask)-1 : ((byte_mask)1 << count) - 1;
-}
 
 /* The masked bytes plus `addend`, and `others` past the mask. Compilers would make two instructions
  * of this. */
@@ -42,3 +41,7 @@ INLINE void store_bytes(uint8_t *to, byte_mask mask, vu8 bytes) {
 }
 
 #endif
+
+INLINE byte_mask first_bytes(size_t count) {
+  return (byte_mask)(count >= SIMD_BYTES ? UINT64_MAX >> (64 - SIMD_BYTES) : (UINT64_C(1) << count) - 1);
+}

@@ -15,19 +15,49 @@ INLINE vi16 product_at(const int16_t *input, const int16_t *weights, size_t i, u
 
 INLINE void store(int16_t *to, vi16 value) { memcpy(to, &value, sizeof value); }
 
-NOINLINE void short_rows(const kern_window_args *a) {
+NOINLINE void one_by_one(const kern_window_args *a) {
   for (size_t row = 0; row < a->rows; row++)
     for (size_t i = 0; i < a->length; i++) {
       const int32_t product = (a->input[row * a->hop + i] * a->window[i]) >> a->shift;
-      a->output[row * a->length + i] = (int16_t)(product < INT16_MIN   ? INT16_MIN
-                                                 : product > INT16_MAX ? INT16_MAX
-                                                                       : product);
+      const int32_t capped = product > INT16_MAX ? INT16_MAX : product;
+      a->output[row * a->length + i] = (int16_t)(capped < INT16_MIN ? INT16_MIN : capped);
     }
+}
+
+/* A row that is shorter than a vector moves under a mask, or else in words of four samples that may overlap.
+ */
+enum { WORD = 4, LEAST_IN_VECTOR = HAS_MASKS ? 1 : WORD };
+typedef uint64_t words __attribute__((vector_size(SIMD_BYTES)));
+
+INLINE vi16 load_row(const int16_t *from, size_t length) {
+  if (HAS_MASKS) return (vi16)load_first(from, length * sizeof *from);
+  words row = {0};
+  UNROLLED (i, SAMPLES / WORD) row[i] = SIMD_LOAD(uint64_t, from + min_size(i * WORD, length - WORD));
+  return (vi16)row;
+}
+
+INLINE void store_row(int16_t *to, size_t length, vi16 row) {
+  if (HAS_MASKS) {
+    store_first(to, length * sizeof *to, (vf32)row);
+    return;
+  }
+  UNROLLED (i, SAMPLES / WORD) {
+    const uint64_t word = ((words)row)[i];
+    memcpy(to + min_size(i * WORD, length - WORD), &word, sizeof word);
+  }
+}
+
+NOINLINE void short_rows(const kern_window_args *args) {
+  const kern_window_args a = *args;
+  const vi16 weights = load_row(a.window, a.length);
+  for (size_t row = 0; row < a.rows; row++)
+    store_row(a.output + row * a.length, a.length,
+              window_product(load_row(a.input + row * a.hop, a.length), weights, a.shift, false));
 }
 
 INLINE void all_rows(const kern_window_args *args, uint32_t shift, bool is_constant) {
   if (args->length < SAMPLES) {
-    short_rows(args);
+    (args->length < LEAST_IN_VECTOR ? one_by_one : short_rows)(args);
     return;
   }
   const kern_window_args a = *args;

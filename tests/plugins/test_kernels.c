@@ -37,6 +37,22 @@ static void rmax_everywhere(kern_context *ctx, void *argument) {
 
 TEST(rmax_finds_a_nan_or_the_maximum_at_every_position) { for_each_isa(rmax_everywhere, NULL); }
 
+static void rmax_of_rows(kern_context *ctx, void *argument) {
+  enum { ROWS = 6, LONGEST = 35 };
+  (void)argument;
+  float x[ROWS * (LONGEST + 1)], max[ROWS];
+  for (size_t n = 1; n <= LONGEST; n++)
+    for (size_t at = 0; at < ROWS * (n + 1);
+         at += is_quick_run() ? 7 : 1) { /* the gaps between the rows too */
+      for (size_t i = 0; i < COUNT_OF(x); i++) x[i] = i == at ? NAN : -1 - (float)i;
+      ASSERT_OK(kern_rmax_rows_f32(ctx, ROWS, n, x, n + 1, max));
+      for (size_t row = 0, start = 0; row < ROWS; row++, start += n + 1)
+        assert_true(at - start < n ? isnan(max[row]) : max[row] == x[start]);
+    }
+}
+
+TEST(a_nan_spoils_only_its_own_row) { for_each_isa(rmax_of_rows, NULL); }
+
 /* Long arrays are read as several streams, so look near every sixteenth of the way, and at the ragged end. */
 static void rmax_on_a_long_array(kern_context *ctx, void *argument) {
   const problem *p = argument;
@@ -298,7 +314,7 @@ TEST(every_f32_shape_gets_vector_code_of_one_arithmetic) {
   }
 }
 
-RUN_TESTS(CASE(every_kernel_matches_the_reference_on_random_cases),
+RUN_TESTS(CASE(a_nan_spoils_only_its_own_row), CASE(every_kernel_matches_the_reference_on_random_cases),
           CASE(rmax_finds_a_nan_or_the_maximum_at_every_position), CASE(rmax_misses_nothing_in_a_long_array),
           CASE(window_is_exact_at_every_length_and_shift),
           CASE(requantize_is_exact_on_extreme_inputs_and_scales),

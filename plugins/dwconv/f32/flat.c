@@ -1,7 +1,9 @@
 /* f32 depthwise convolution on few channels: the arithmetic for flat.h, which has the loops and
  * the layout. */
 #include "dwconv/f32/common.h"
+#include "dwconv/select/defaults.h"
 
+#define ELEMENT_IS_FLOAT
 typedef float element;
 typedef vf32 lanes;
 enum { GROUP = 1 };
@@ -29,18 +31,24 @@ INLINE void finish(const view *v, const lanes *sums, size_t count, size_t step, 
   UNROLLED (i, count) f_store(to + i * step, f_clamp(sums[i], min, max));
 }
 
-#include "dwconv/flat.h"
-
-static void flat_pack(const kern_shape *shape, const kern_constants *constants, void *packed) {
-  const size_t channels = shape->output_channels, taps = (size_t)shape->kernel_height * shape->kernel_width;
-  lanes *to = packed;
-  for (size_t lane = 0; lane < LANES; lane++) {
-    to[0][lane] = ((const float *)constants->bias)[lane % channels];
-    for (size_t tap = 0; tap < taps; tap++)
-      to[1 + tap][lane] = ((const float *)constants->weights)[tap * channels + lane % channels];
-  }
+INLINE lanes repeated_channels(const float *values, size_t channels) {
+  lanes repeated;
+  for (size_t lane = 0; lane < LANES; lane++) repeated[lane] = values[lane % channels];
+  return repeated;
 }
 
-static bool flat_accepts(const kern_shape *shape) { return fits_flat(shape); }
+INLINE void pack_flat_header(const kern_shape *shape, const kern_constants *constants, lanes *to) {
+  *to = repeated_channels(constants->bias, shape->output_channels);
+}
 
-F32_KERNEL(dwconv_f32_flat, RANK_GENERAL + 1, flat, convolve_view, .flags = SIMD_ARITHMETIC);
+INLINE lanes packed_group(const kern_shape *shape, const kern_constants *constants, size_t tap,
+                          size_t count) {
+  (void)count;
+  return repeated_channels((const float *)constants->weights + tap * shape->output_channels,
+                           shape->output_channels);
+}
+
+#include "dwconv/flat.h"
+
+F32_KERNEL(dwconv_f32_flat, RANK_GENERAL + 1, flat, convolve_view, .flags = SIMD_ARITHMETIC,
+           .declines = declines_wide_flat);

@@ -10,7 +10,7 @@
 #define FULL ((size_t)(SIMD_REGISTERS > 8 ? 7 : 4))
 #define MIDDLING ((size_t)(SIMD_REGISTERS > 8 ? 5 : 3))
 #define NARROW ((size_t)(SIMD_REGISTERS > 8 ? 4 : 2))
-enum { BROAD = 8, MAX_TAPS = 7 };
+enum { BROAD = 8, MAX_TAPS = 7, MAX_STRIDE = 3 };
 
 typedef enum { IN_BANDS, IN_STRIPS, STREAMED } order;
 
@@ -153,12 +153,14 @@ IMAGE_FUNCTION(7, 1)
 IMAGE_FUNCTION(3, 2)
 IMAGE_FUNCTION(5, 2)
 IMAGE_FUNCTION(7, 2)
+IMAGE_FUNCTION(3, 3)
+IMAGE_FUNCTION(5, 3)
 
-static void (*const by_taps_and_stride[MAX_TAPS + 1][2])(const view *v, order how) = {
+static void (*const by_taps_and_stride[MAX_TAPS + 1][MAX_STRIDE])(const view *v, order how) = {
     [2] = {width2_stride1},
-    [3] = {width3_stride1, width3_stride2},
+    [3] = {width3_stride1, width3_stride2, width3_stride3},
     [4] = {width4_stride1},
-    [5] = {width5_stride1, width5_stride2},
+    [5] = {width5_stride1, width5_stride2, width5_stride3},
     [7] = {width7_stride1, width7_stride2}};
 
 static void in_bands(const view *v) { by_taps_and_stride[v->x.taps][v->x.stride - 1](v, IN_BANDS); }
@@ -166,8 +168,9 @@ static void in_strips(const view *v) { by_taps_and_stride[v->x.taps][v->x.stride
 static void streamed(const view *v) { by_taps_and_stride[v->x.taps][v->x.stride - 1](v, STREAMED); }
 
 static bool row_accepts(const kern_shape *s) {
-  return s->kernel_width <= MAX_TAPS && s->stride_width <= 2 && s->multiplier == 1 && s->finite_weights &&
-         s->output_channels >= LANES && by_taps_and_stride[s->kernel_width][s->stride_width - 1] &&
+  return s->kernel_width <= MAX_TAPS && s->stride_width <= MAX_STRIDE && s->multiplier == 1 &&
+         s->finite_weights && s->output_channels >= LANES &&
+         by_taps_and_stride[s->kernel_width][s->stride_width - 1] &&
          s->max_pad_width <= most_padding(s->kernel_width) * s->dilation_width;
 }
 F32_PACKING(row, LANES, LANES)

@@ -2,6 +2,7 @@
 #include "dwconv/f32/common.h"
 #include "dwconv/select/defaults.h"
 
+#define ELEMENT_IS_FLOAT
 typedef float element;
 typedef vf32 lanes;
 typedef struct {

@@ -24,35 +24,43 @@ static void pack_3x3(const kern_shape *shape, const kern_constants *constants, s
   pack_blocks(shape, constants, first, end, (const int16_t *)&taps[stride - 1], vectors_3x3(stride), to);
 }
 
-INLINE void multiply_1(sweep *s, vi32 kept[2][PLANES], size_t inputs, narrowing *pixels, variant kind) {
+/* The outputs of one step: 2x2 at stride 1 and 1x2 at stride 2, or fewer at the image's bottom and right. */
+typedef struct {
+  size_t rows, columns;
+} tile;
+
+INLINE void multiply_1(sweep *s, vi32 kept[2][PLANES], size_t inputs, tile t, narrowing *pixels,
+                       variant kind) {
   pairs upper[2], lower[2];
-  UNROLLED (x, 2) {
+  UNROLLED_UP_TO (x, t.columns, 2) {
     vu8 column[4];
-    take_column(s, x < inputs, 4, column);
+    take_column(s, x < inputs, t.rows + 2, column);
     upper[x] = pair_up(column[0], column[1]);
-    lower[x] = pair_up(column[2], column[3]);
+    lower[x] = pair_up(column[2], column[t.rows + 1]);
   }
   UNROLLED (plane, PLANES) {
     const vi32 *packed = plane_of(s, plane), bias = load_once(packed);
-    const vi32 quads[4] = {kept[0][plane], kept[1][plane], quad_of(upper[0], lower[0], plane),
-                           quad_of(upper[1], lower[1], plane)};
-    vi32 sums[4];
+    vi32 quads[4] = {kept[0][plane], kept[1][plane]}, sums[4];
+    UNROLLED_UP_TO (x, t.columns, 2) quads[2 + x] = quad_of(upper[x], lower[x], plane);
     UNROLLED (kx, 3)
-      UNROLLED (y, 2) {
+      UNROLLED_UP_TO (y, t.rows, 2) {
         const vi32 w = load_once(packed + 1 + 3 * y + kx);
-        UNROLLED (x, 2) {
-          sums[2 * y + x] = q_madd_quad(kx ? sums[2 * y + x] : bias, quads[x + kx], w);
-          IN_ORDER(sums[2 * y + x]);
+        UNROLLED_UP_TO (x, t.columns, 2) {
+          vi32 *sum = &sums[t.columns * y + x];
+          *sum = q_madd_quad(kx ? *sum : bias, quads[x + kx], w);
+          IN_ORDER(*sum);
         }
       }
     UNROLLED (x, 2) kept[x][plane] = quads[2 + x];
-    UNROLLED (i, 4) narrow_plane(&pixels[i], rescale(s, sums[i], plane, kind), plane);
+    UNROLLED_UP_TO (i, t.rows * t.columns, 4)
+      narrow_plane(&pixels[i], rescale(s, sums[i], plane, kind), plane);
   }
 }
 
-INLINE void multiply_2(sweep *s, vi32 kept[PLANES], size_t inputs, narrowing *pixels, variant kind) {
+INLINE void multiply_2(sweep *s, vi32 kept[PLANES], size_t inputs, size_t columns, narrowing *pixels,
+                       variant kind) {
   pairs centre[2], upper[2], lower[2];
-  UNROLLED (x, 2) {
+  UNROLLED_UP_TO (x, columns, 2) {
     vu8 middle[3], right[3];
     take_column(s, 2 * x < inputs, 3, middle);
     take_column(s, 2 * x + 1 < inputs, 3, right);
@@ -61,48 +69,43 @@ INLINE void multiply_2(sweep *s, vi32 kept[PLANES], size_t inputs, narrowing *pi
     lower[x] = pair_up(right[2], middle[2]);
   }
   UNROLLED (plane, PLANES) {
-    const vi32 centres = quad_of(centre[0], centre[1], plane);
-    const vi32 sides[3] = {kept[plane], quad_of(upper[0], lower[0], plane),
-                           quad_of(upper[1], lower[1], plane)};
+    const vi32 centres = quad_of(centre[0], centre[columns - 1], plane);
+    vi32 sides[3] = {kept[plane]}, sums[2];
+    UNROLLED_UP_TO (x, columns, 2) sides[1 + x] = quad_of(upper[x], lower[x], plane);
     const vi32 *packed = plane_of(s, plane), bias = load_once(packed), left = load_once(packed + 1);
-    vi32 sums[2];
-    UNROLLED (x, 2) sums[x] = q_madd_quad(bias, sides[x], left);
-    UNROLLED (x, 2) sums[x] = q_madd_quad(sums[x], centres, packed[2 + x]);
+    UNROLLED_UP_TO (x, columns, 2) sums[x] = q_madd_quad(bias, sides[x], left);
+    UNROLLED_UP_TO (x, columns, 2) sums[x] = q_madd_quad(sums[x], centres, packed[2 + x]);
     const vi32 right = load_once(packed + 4);
-    UNROLLED (x, 2) sums[x] = q_madd_quad(sums[x], sides[x + 1], right);
+    UNROLLED_UP_TO (x, columns, 2) sums[x] = q_madd_quad(sums[x], sides[x + 1], right);
     kept[plane] = sides[2];
-    UNROLLED (x, 2) narrow_plane(&pixels[x], rescale(s, sums[x], plane, kind), plane);
+    UNROLLED_UP_TO (x, columns, 2) narrow_plane(&pixels[x], rescale(s, sums[x], plane, kind), plane);
   }
 }
 
-/* Only a sweep's last step has fewer than two outputs, or new columns that are not `inputs`. */
-INLINE void step(sweep *s, vi32 kept[2][PLANES], size_t inputs, size_t outputs, variant kind) {
-  const size_t height = band_height(3, kind.stride);
+/* Only a sweep's last step has new columns that are not `inputs`. */
+INLINE void step(sweep *s, vi32 kept[2][PLANES], size_t inputs, tile t, variant kind) {
   if (s->ahead) {
     fetch_pixels(&s->ahead[0], 2, 2 * kind.stride);
-    fetch_pixels(&s->ahead[1], height, 2);
+    fetch_pixels(&s->ahead[1], t.rows, 2);
   }
   narrowing pixels[4];
   OPAQUE(s->block); /* load the weights again rather than spill them */
   if (kind.stride == 1)
-    multiply_1(s, kept, inputs, pixels, kind);
+    multiply_1(s, kept, inputs, t, pixels, kind);
   else
-    multiply_2(s, kept[0], inputs, pixels, kind);
+    multiply_2(s, kept[0], inputs, t.columns, pixels, kind);
   vu8 bytes[4];
-  to_bytes(s->encode, pixels, 2 * height, bytes);
-  UNROLLED (x, 2) {
-    if (x < outputs)
-      UNROLLED_UP_TO (up, height, 2) {
-        const size_t y = height - 1 - up;
-        store_bytes(s->output[y] + s->output_at, s->channels, bytes[2 * y + x]);
-      }
+  to_bytes(s->encode, pixels, t.rows * t.columns, bytes);
+  UNROLLED_UP_TO (x, t.columns, 2) {
+    UNROLLED_UP_TO (y, t.rows, 2)
+      store_bytes(s->output[y] + s->output_at, s->channels, bytes[t.columns * y + x]);
     s->output_at += s->output_step;
     OPAQUE(s->output_at);
   }
 }
 
-INLINE void sweep_row(sweep *s, const axis *across, variant kind) {
-  const size_t height = band_height(3, kind.stride), rows = height + 2;
+INLINE void sweep_rows(sweep *s, const axis *across, size_t height, variant kind) {
+  const size_t rows = height + 2;
   vi32 kept[2][PLANES];
   UNROLLED_UP_TO (x, 3 - kind.stride, 2) {
     vu8 column[4];
@@ -112,8 +115,16 @@ INLINE void sweep_row(sweep *s, const axis *across, variant kind) {
   }
   const size_t short_by = ends_on_padding(across, across->outputs - 1);
   size_t left = across->outputs;
-  for (; left > 2; left -= 2) step(s, kept, 2 * kind.stride, 2, kind);
-  step(s, kept, left * kind.stride - short_by, left, kind);
+  for (; left > 2; left -= 2) step(s, kept, 2 * kind.stride, (tile){height, 2}, kind);
+  WITH_CONSTANT(columns, left, 2,
+                step(s, kept, columns * kind.stride - short_by, (tile){height, columns}, kind));
+}
+
+INLINE void sweep_row(sweep *s, const axis *across, variant kind) {
+  if (kind.stride == 1 && s->height == 2)
+    sweep_rows(s, across, 2, kind);
+  else
+    sweep_rows(s, across, 1, kind);
 }
 
 SWEEP_FUNCTIONS(dense_3x3, 3, 1, VECTORS_1)

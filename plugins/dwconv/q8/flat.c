@@ -1,21 +1,64 @@
-/* Quantized depthwise convolution on few channels, on pairs of 16-bit taps in AVX2: the arithmetic for
+/* Quantized depthwise convolution on few channels: the arithmetic for
  * flat.h, which has the loops and the layout. */
 #include "dwconv/q8/common.h"
 #include "dwconv/select/defaults.h"
 
 typedef uint8_t element;
 typedef vi32 lanes;
-enum { GROUP = 2 };
+
+/* AVX-512 VNNI multiplies four taps of 8 bits in a lane. The other ISAs multiply two of 16. */
+#define ON_QUADS (HAS_DOT_PRODUCT && HAS_MASKS)
+enum { GROUP = ON_QUADS ? 4 : 2 };
 
 INLINE element padding_of(const kern_shape *shape) { return (uint8_t)shape->input_zero_point; }
 
+#if ON_QUADS
+
 INLINE lanes load_group(const element *from, size_t channels, const kern_shape *shape) {
+  vu32 quads = {0};
+  UNROLLED (i, GROUP)
+    quads |= (vu32)_mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)(from + i * channels))) << 8 * i;
+  return (lanes)((vu8)quads ^ widening_flip(shape));
+}
+
+INLINE lanes join_weights(const vi16 taps[GROUP]) {
+  vu8 quads = {0};
+  for (size_t i = 0; i < sizeof quads; i++) quads[i] = (uint8_t)taps[i % GROUP][i / GROUP];
+  return (lanes)quads;
+}
+
+INLINE lanes multiply_add(lanes sum, lanes w, lanes x) { return q_madd_quad(sum, x, w); }
+
+#else
+
+/* A lane's two taps, from vectors whose first halves hold them. */
+INLINE lanes pair_of(vi16 a, vi16 b) {
+#  if SIMD_BYTES == 16
+  return q_pair(a, b, 0);
+#  else
+  vi16 pairs = {0};
+  for (size_t lane = 0; lane < LANES; lane++) pairs[2 * lane] = a[lane], pairs[2 * lane + 1] = b[lane];
+  return (lanes)pairs;
+#  endif
+}
+
+INLINE lanes load_group(const element *from, size_t channels, const kern_shape *shape) {
+  const uint8_t flip = widening_flip(shape);
+#  if SIMD_BYTES == 16
+  return pair_of(q_widen(SIMD_LOAD(q_block, from) ^ flip, false),
+                 q_widen(SIMD_LOAD(q_block, from + channels) ^ flip, false));
+#  else
   const __m128i pairs = _mm_unpacklo_epi8(_mm_loadl_epi64((const void *)from),
                                           _mm_loadl_epi64((const void *)(from + channels)));
-  return (lanes)q_widen((q_block)pairs ^ widening_flip(shape), false);
+  return (lanes)q_widen((q_block)pairs ^ flip, false);
+#  endif
 }
 
 INLINE lanes multiply_add(lanes sum, lanes w, lanes x) { return q_madd_pair(sum, x, w); }
+INLINE lanes join_weights(const vi16 taps[GROUP]) { return pair_of(taps[0], taps[1]); }
+
+#endif
+
 INLINE size_t flat_header_size(const kern_shape *shape) { return sizeof(lanes) + q_scale_size(shape); }
 
 INLINE void finish_rounded(const view *v, const lanes *sums, size_t count, size_t step, element *to,
@@ -25,14 +68,11 @@ INLINE void finish_rounded(const view *v, const lanes *sums, size_t count, size_
   UNROLLED (four, count / 4) {
     lanes y[4];
     UNROLLED (i, 4) y[i] = q_rescale(sums[4 * four + i], scale, rounding, large);
-    const vu64 bytes = (vu64)q_in_order(q_narrow(y[0], y[1], y[2], y[3], &bounds));
+    const vu8 bytes = q_in_order(q_narrow(y[0], y[1], y[2], y[3], &bounds));
     if (step == LANES)
       memcpy(to + 4 * four * step, &bytes, sizeof bytes);
     else
-      UNROLLED (i, 4) {
-        const uint64_t part = bytes[i];
-        memcpy(to + (4 * four + i) * step, &part, sizeof part);
-      }
+      UNROLLED (i, 4) memcpy(to + (4 * four + i) * step, (const char *)&bytes + i * LANES, LANES);
   }
 }
 
@@ -40,29 +80,38 @@ INLINE void finish(const view *v, const lanes *sums, size_t count, size_t step, 
   WITH_ROUNDING(v->shape, finish_rounded, v, sums, count, step, to);
 }
 
-#include "dwconv/flat.h"
-
-static void flat_pack(const kern_shape *shape, const kern_constants *constants, void *packed) {
-  const size_t width = shape->kernel_width;
+INLINE void pack_flat_header(const kern_shape *shape, const kern_constants *constants, lanes *to) {
   for (size_t lane = 0; lane < LANES; lane++) {
     const size_t channel = lane % shape->output_channels;
-    (*(lanes *)packed)[lane] =
+    (*to)[lane] =
         (int32_t)folded_bias(shape, constants, channel, shape->input_zero_point + widening_flip(shape));
-    q_scale_set((lanes *)packed + 1, lane, constants->scales[channel], shape);
-    vi16 *to = (vi16 *)((char *)packed + flat_header_size(shape));
-    for (size_t row = 0; row < shape->kernel_height; row++, to += divide_up(width, GROUP))
-      for (size_t column = 0; column < width; column++)
-        to[column / GROUP][GROUP * lane + column % GROUP] =
-            (int16_t)centred_weight(shape, constants, row * width + column, channel);
+    q_scale_set(to + 1, lane, constants->scales[channel], shape);
   }
 }
 
-static bool flat_accepts(const kern_shape *shape) { return fits_flat(shape); }
+INLINE lanes packed_group(const kern_shape *shape, const kern_constants *constants, size_t tap,
+                          size_t count) {
+  vi16 taps[GROUP] = {{0}};
+  for (size_t i = 0; i < count; i++)
+    for (size_t lane = 0; lane < LANES; lane++)
+      taps[i][lane] = (int16_t)centred_weight(shape, constants, tap + i, lane % shape->output_channels);
+  return join_weights(taps);
+}
+
+#include "dwconv/flat.h"
+
+static bool accepts(const kern_shape *shape) {
+#if ON_QUADS
+  if (!weights_fit_quads(shape)) return false;
+#endif
+  return flat_accepts(shape);
+}
+
 static void flat_run(const kern_dwconv_args *args) { for_each_view(args, convolve_view); }
 
-const kern_kernel dwconv_q8_flat = {KERNEL("dwconv_q8_flat", DWCONV, RANK_GENERAL + 1),
+const kern_kernel dwconv_q8_flat = {KERNEL("dwconv_q8_flat", DWCONV, RANK_GENERAL + 2),
                                     .types = Q_TYPES,
-                                    .accepts = flat_accepts,
+                                    .accepts = accepts,
                                     .packed_size = flat_size,
                                     .pack = flat_pack,
                                     .dwconv = flat_run,

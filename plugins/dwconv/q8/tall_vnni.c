@@ -68,20 +68,39 @@ INLINE void interleave_rows(const view *v, size_t y, size_t x, size_t count, siz
 typedef struct {
   const entry *staged;
   size_t quads, columns, taps, stride;
+  size_t first_quad, end_quad, first_column, end_column; /* those that touch the image */
+  uint8_t padding;
   const char *block;
   size_t plane_size;
 } part;
 
+/* Taps that lie on the padding under a whole tile add the same to all its outputs, and nothing if that is
+ * zero. */
+INLINE void add_padding(const part *p, const vi32 *weights, size_t first_tap, size_t end_tap, vi32 sums[2]) {
+  const vi32 padding = (vi32)((vu8){0} + p->padding);
+  for (size_t quad = 0; quad < p->quads; quad++)
+    for (size_t tap = 0; tap < p->taps; tap++, weights += 2)
+      if (quad < p->first_quad || quad >= p->end_quad || tap < first_tap || tap >= end_tap)
+        UNROLLED (y, 2) sums[y] = q_madd_quad(sums[y], padding, weights[y]);
+}
+
 INLINE void multiply_tile(const part *p, size_t x, size_t width, entry sums[][2]) {
+  const size_t left = x * p->stride, right = left + (width - 1) * p->stride;
+  const size_t end_tap = min_size(p->end_column - min_size(p->end_column, left), p->taps),
+               first_tap = min_size(p->first_column - min_size(p->first_column, right), end_tap);
+  const bool adds_padding =
+      p->padding != 0 && (p->end_quad - p->first_quad) * (end_tap - first_tap) < p->quads * p->taps;
   for (size_t plane = 0; plane < PLANES; plane++) {
-    const vi32 *weights = (const vi32 *)(p->block + plane * p->plane_size), bias = *weights++;
-    vi32 tile[2][TILE];
+    const vi32 *packed = (const vi32 *)(p->block + plane * p->plane_size);
+    vi32 bias[2] = {packed[0], packed[0]}, tile[2][TILE];
+    if (adds_padding) add_padding(p, packed + 1, first_tap, end_tap, bias);
     UNROLLED (y, 2)
-      UNROLLED (j, width) tile[y][j] = bias;
-    const entry *row = p->staged + x * p->stride;
-    const size_t step = p->stride * sizeof(entry), taps = p->taps;
-    for (size_t left = p->quads; left > 0; left--, row += p->columns)
-      for (const entry *tap = row; tap != row + taps; tap++, weights += 2) {
+      UNROLLED (j, width) tile[y][j] = bias[y];
+    const size_t step = p->stride * sizeof(entry);
+    for (size_t i = p->first_quad; i < p->end_quad; i++) {
+      const entry *row = p->staged + i * p->columns + left;
+      const vi32 *weights = packed + 1 + 2 * (i * p->taps + first_tap);
+      for (const entry *tap = row + first_tap; tap != row + end_tap; tap++, weights += 2) {
         const vi32 w[2] = {load_once(weights), load_once(weights + 1)};
         pixel_cursor inputs = {(uintptr_t)&tap->plane[plane], step};
         UNROLLED (j, width) {
@@ -89,6 +108,7 @@ INLINE void multiply_tile(const part *p, size_t x, size_t width, entry sums[][2]
           UNROLLED (y, 2) tile[y][j] = q_madd_quad(tile[y][j], quad, w[y]);
         }
       }
+    }
     UNROLLED (j, width)
       UNROLLED (y, 2) sums[x + j][y].plane[plane] = tile[y][j];
   }
@@ -134,15 +154,20 @@ static void convolve_tall(const band *b) {
             .quads = quads_of_shape(v->shape),
             .taps = v->x.taps,
             .stride = v->x.stride,
+            .padding = (uint8_t)quad_input_zero(v->shape),
             .block = b->packed,
             .plane_size = plane_size(v->shape, vectors_tall(v->shape))};
+  clip(&v->y, b->y * p.stride, 4 * p.quads, &p.first_quad, &p.end_quad);
+  p.first_quad /= 4;
+  p.end_quad = divide_up(p.end_quad, 4);
   for (size_t channel = b->first; channel < b->end; channel += SIMD_BYTES, p.block += PLANES * p.plane_size) {
     const byte_mask channels = first_bytes(b->end - channel);
     upcoming next[2] = {upcoming_inputs(b, 2, channel), upcoming_outputs(b, 2, channel)};
     for (size_t x = 0; x < v->x.outputs;) {
       const size_t count = next_size(v->x.outputs - x, PART);
       p.columns = (count - 1) * p.stride + p.taps;
-      for (size_t i = 0; i < p.quads; i++)
+      clip(&v->x, x * p.stride, p.columns, &p.first_column, &p.end_column);
+      for (size_t i = p.first_quad; i < p.end_quad; i++)
         interleave_rows(v, b->y * p.stride + 4 * i, x * p.stride, p.columns, channel, channels,
                         staged + i * p.columns);
       multiply_part(&p, count, sums);

@@ -18,18 +18,24 @@ INLINE size_t blocks_size(const kern_shape *shape, size_t vectors, size_t channe
   return divide_up(channels, SIMD_BYTES) * PLANES * plane_size(shape, vectors);
 }
 
-/* `taps` lists the four taps of each vector of weights. */
+/* `taps` lists the four taps of each vector of weights. Past the last channel, the first comes again. */
 static void pack_blocks(const kern_shape *shape, const kern_constants *constants, size_t first, size_t end,
                         const int16_t *taps, size_t vectors, void *to) {
-  for (size_t i = 0; i < end - first; i++) {
+  const kern_shape copy = *shape; /* copies, which stores cannot alias */
+  const kern_constants from = *constants;
+  for (size_t i = 0, channel = first; i < end - first;
+       i++, channel = channel + 1 < shape->output_channels ? channel + 1 : 0) {
     const size_t plane = i / SIMD_BYTES * PLANES + i / 4 % PLANES, lane = i % SIMD_BYTES / 16 * 4 + i % 4;
     vi32 *bias = (vi32 *)((char *)to + plane * plane_size(shape, vectors));
-    (*bias)[lane] = (int32_t)folded_bias(shape, constants, first + i, quad_input_zero(shape));
-    for (size_t k = 0; k < 4 * vectors; k++)
-      if (taps[k] != NO_TAP)
-        ((int8_t *)(bias + 1 + k / 4))[4 * lane + k % 4] =
-            (int8_t)centred_weight(shape, constants, (size_t)taps[k], first + i);
-    q_scale_set(bias + 1 + vectors, lane, constants->scales[first + i], shape);
+    (*bias)[lane] = (int32_t)folded_bias(&copy, &from, channel, quad_input_zero(shape));
+    for (size_t v = 0; v < vectors; v++) {
+      uint32_t quad = 0;
+      UNROLLED (k, 4)
+        if (taps[4 * v + k] != NO_TAP)
+          quad |= (uint32_t)(uint8_t)centred_weight(&copy, &from, (size_t)taps[4 * v + k], channel) << 8 * k;
+      bias[1 + v][lane] = (int32_t)quad;
+    }
+    q_scale_set(bias + 1 + vectors, lane, from.scales[channel], shape);
   }
 }
 
@@ -94,27 +100,37 @@ INLINE void narrow_plane(narrowing *n, vi32 y, size_t plane) {
   }
 }
 
+/* Words are packed to signed bytes if those are the whole range. Otherwise they become unsigned distances
+ * from the minimum, as q_bounds describes. */
 typedef struct {
   q_bounds bounds;
-  q_output_form form;
+  bool has_offset, packs_signed, has_maximum;
 } encoder;
 
-INLINE encoder encoder_of(const kern_shape *shape) {
-  return (encoder){q_bounds_of(shape), q_output_form_of(shape)};
+INLINE encoder encoder_of(const kern_shape *s) {
+  encoder e = {q_bounds_of(s), s->output_zero_point != s->output_min, false,
+               s->output_max - s->output_min != UINT8_MAX};
+  if (!e.has_offset || e.has_maximum || s->output_min != INT8_MIN) return e;
+  e.bounds.offset = (vi16){0} + (int16_t)s->output_zero_point;
+  e.has_offset = s->output_zero_point != 0;
+  e.packs_signed = true;
+  return e;
 }
 
 /* The branches cost nothing beside the vector instructions that they save. */
 INLINE void to_bytes(const encoder *encode, narrowing *pixels, size_t count, vu8 *bytes) {
-  if (encode->form == Q_OUTPUT_SYMMETRIC) {
-    UNROLLED_UP_TO (i, count, 4) bytes[i] = (vu8)MM(packs_epi16)(pixels[i].words[0], pixels[i].words[1]);
-    return;
-  }
-  if (encode->form == Q_OUTPUT_ANY)
+  if (encode->has_offset)
     UNROLLED_UP_TO (i, count, 4)
       UNROLLED (half, 2)
         pixels[i].words[half] = MM(adds_epi16)(pixels[i].words[half], (vi64)encode->bounds.offset);
-  UNROLLED_UP_TO (i, count, 4)
-    bytes[i] = q_clamp_words(pixels[i].words[0], pixels[i].words[1], &encode->bounds);
+  if (encode->packs_signed) {
+    UNROLLED_UP_TO (i, count, 4) bytes[i] = (vu8)MM(packs_epi16)(pixels[i].words[0], pixels[i].words[1]);
+    return;
+  }
+  UNROLLED_UP_TO (i, count, 4) bytes[i] = (vu8)MM(packus_epi16)(pixels[i].words[0], pixels[i].words[1]);
+  if (encode->has_maximum)
+    UNROLLED_UP_TO (i, count, 4) bytes[i] = (vu8)MM(min_epu8)((vi64)bytes[i], (vi64)encode->bounds.range);
+  UNROLLED_UP_TO (i, count, 4) bytes[i] += encode->bounds.min;
 }
 
 /* Below the image, this gives the last row again. So a band stores its second row first, and the first row

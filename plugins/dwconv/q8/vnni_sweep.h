@@ -22,6 +22,7 @@ typedef struct {
   size_t input_at, output_at, input_step, output_step;
   const char *block;
   size_t plane_size;
+  size_t height;   /* the rows of outputs in this band */
   upcoming *ahead; /* inputs, then outputs; or NULL */
 } sweep;
 
@@ -51,13 +52,14 @@ INLINE void sweep_band(const band *b, variant kind) {
   const view *v = b->v;
   const size_t height = band_height(kind.taps, kind.stride), rows = kind.taps + height - 1, end = b->end;
   encoder encode = encoder_of(v->shape);
-  if (kind.is_rectified) encode.form = Q_OUTPUT_RECTIFIED;
+  if (kind.is_rectified) encode.has_offset = encode.packs_signed = false;
   upcoming ahead[2];
   sweep s = {.decode = decoder_of(v->shape),
              .encode = &encode,
              .input_step = v->x.input_step,
              .output_step = v->x.output_step,
              .block = b->packed,
+             .height = min_size(height, v->y.outputs - b->y),
              .plane_size = plane_size(&(kern_shape){.rounding = kind.rounding}, kind.vectors),
              .ahead = b->prefetches ? ahead : NULL};
   OPAQUE(s.ahead); /* keeps them in memory, since no registers are free */

@@ -9,7 +9,8 @@
 static inline const char *declines_few_channels(const kern_shape *shape, const kern_machine *machine) {
   (void)machine;
   const bool has_narrower_plugin = SIMD_BYTES > (shape->type == KERN_TYPE_F32 ? 32 : 16);
-  return has_narrower_plugin && shape->output_channels < 2 * LANES
+  const bool has_flat_kernel = HAS_DOT_PRODUCT && shape->output_channels <= LANES; /* in a plugin below */
+  return (has_narrower_plugin || has_flat_kernel) && shape->output_channels < 2 * LANES
              ? "Wider vectors would leave too many lanes empty on so few channels."
              : NULL;
 }
@@ -24,11 +25,14 @@ static inline const char *declines_wide_tiles(const kern_shape *shape, const ker
              : "A tile's pixels spread over L1's sets, so one vector of channels at a time loads the least.";
 }
 
-/* Measured on Zen 3. */
+/* Measured on Zen 3 and Emerald Rapids. */
 static inline const char *declines_flat_q8(const kern_shape *shape, const kern_machine *machine) {
   (void)machine;
-  return shape->output_channels == LANES && is_direct_3x3(shape)
-             ? "Eight channels exactly fill the 3x3 kernel for 128-bit vectors."
+  if (shape->output_channels >= 8 && is_direct_3x3(shape))
+    return "So many channels fill a 3x3 kernel's narrower vectors.";
+  return shape->output_channels > 8 && shape->kernel_width > 1 && shape->kernel_height > 1 &&
+                 shape->multiplier == 1 && shape->stride_width == 2
+             ? "At stride 2, copying the pixels would take longer than it saves."
              : NULL;
 }
 
@@ -37,5 +41,26 @@ static inline const char *declines_strided_row(const kern_shape *shape, const ke
   (void)machine;
   return HAS_DOT_PRODUCT && shape->stride_width > 1
              ? "Dot products are faster than pairs of taps at stride 2."
+             : NULL;
+}
+
+/* For the kernels that repeat channels. */
+static inline const char *declines_few_outputs(const kern_shape *shape, const kern_machine *machine) {
+  (void)machine;
+  const bool has_narrow_kernel =
+      HAS_MASKS && HAS_DOT_PRODUCT && shape->kernel_width == 3 && shape->kernel_height == 3;
+  return shape->output_channels <= 8 && !has_narrow_kernel
+             ? "So few channels are faster with several pixels in a vector."
+             : NULL;
+}
+
+/* The flat kernel of 512 bits. With few taps, copying takes most of its time, which wider vectors do not
+ * shorten. */
+static inline const char *declines_wide_flat(const kern_shape *shape, const kern_machine *machine) {
+  (void)machine;
+  const size_t taps = (size_t)shape->kernel_height * shape->kernel_width;
+  return SIMD_BYTES == 64 && shape->output_channels >= 8 &&
+                 (shape->multiplier == 1 ? shape->kernel_width <= 7 : taps <= 25)
+             ? "With so few taps, the kernels that read in place are faster."
              : NULL;
 }

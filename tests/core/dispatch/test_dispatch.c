@@ -114,10 +114,12 @@ TEST(convolutions_run_on_the_best_kernel) {
                 "sse2.dwconv_q8 neon.dwconv_q8 vector.dwconv_q8 scalar.dwconv_q8");
   expect_kernel(square_layer(KERN_TYPE_S8, 9, 48, 5, 2),
                 STRIDED_ROW "sse2.dwconv_q8 vector.dwconv_q8 scalar.dwconv_q8");
-  if (is_loaded("avx2")) {
-    expect_kernel(square_layer(KERN_TYPE_F32, 9, 3, 5, 1), "fma3.dwconv_f32_flat");
-    expect_kernel(square_layer(KERN_TYPE_S8, 9, 3, 3, 1), "avx2.dwconv_q8_flat");
-  }
+  expect_kernel(square_layer(KERN_TYPE_F32, 9, 3, 5, 1),
+                "avx512.dwconv_f32_flat fma3.dwconv_f32_flat avx.dwconv_f32_flat sse2.dwconv_f32_flat "
+                "neonfma.dwconv_f32_flat neon.dwconv_f32_flat vector.dwconv_f32 scalar.dwconv_f32");
+  expect_kernel(square_layer(KERN_TYPE_S8, 9, 3, 3, 1),
+                "avx512vnni.dwconv_q8_quads_3x3_narrow avx2.dwconv_q8_flat sse2.dwconv_q8_flat "
+                "neon.dwconv_q8_flat vector.dwconv_q8 scalar.dwconv_q8");
   problem tflite = square_layer(KERN_TYPE_U8, 9, 48, 3, 2);
   tflite.layer.weight_zero_point = 151;
   tflite.requantize.scheme = KERN_REQUANTIZE_TFLITE;

@@ -307,7 +307,19 @@ TEST(longer_structs_are_taken_only_with_a_zero_tail) {
   CHECK_LONGER(kern_context, &options, kern_context_create, kern_context_destroy);
 }
 
-RUN_TESTS(CASE(dwconv_descriptors_are_checked), CASE(quantized_dwconv_descriptors_are_checked),
+TEST(the_maximum_of_rows_checks_its_arguments) {
+  float x[4] = {1, 2, 3, 4}, max[2] = {0};
+  ASSERT_OK(kern_rmax_rows_f32(NULL, 0, 2, NULL, 0, NULL));
+  ASSERT_REFUSED(kern_rmax_rows_f32(NULL, 2, 0, x, 0, max), "n is 0");
+  ASSERT_REFUSED(kern_rmax_rows_f32(NULL, 2, 2, NULL, 0, max), "x is NULL");
+  ASSERT_REFUSED(kern_rmax_rows_f32(NULL, 2, 2, x, 0, NULL), "max is NULL");
+  ASSERT_REFUSED(kern_rmax_rows_f32(NULL, 2, 2, x, 0, x + 2), "max overlaps x");
+  ASSERT_REFUSED(kern_rmax_rows_f32(NULL, 3, 2, x, SIZE_MAX / 2, max), "overflows");
+  assert_true(max[0] == 0 && x[2] == 3);
+}
+
+RUN_TESTS(CASE(the_maximum_of_rows_checks_its_arguments), CASE(dwconv_descriptors_are_checked),
+          CASE(quantized_dwconv_descriptors_are_checked),
           CASE(a_kernel_that_does_not_fit_is_an_error_not_a_fallback), CASE(dwconv_calls_are_checked),
           CASE(an_empty_image_has_an_empty_output), CASE(rmax_and_window_calls_are_checked),
           CASE(requantize_is_checked), CASE(pointwise_is_checked), CASE(context_options_are_checked),

@@ -41,6 +41,10 @@ static inline simde__m256d emulated_shuffle_pd(simde__m256d a, simde__m256d b, i
   return picked;
 }
 
+typedef uint8_t emulated_bytes __attribute__((vector_size(16)));
+#undef _mm512_cvtepu8_epi32
+#define _mm512_cvtepu8_epi32(x)                                                                              \
+  ((simde__m512i) __builtin_convertvector((emulated_bytes)(x), emulated_integers))
 #undef _mm256_shuffle_pd
 #define _mm256_shuffle_pd emulated_shuffle_pd
 #undef _mm512_mask_cmp_ps_mask

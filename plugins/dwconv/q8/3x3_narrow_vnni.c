@@ -1,0 +1,148 @@
+/* Quantized 3x3 on up to 32 channels, for AVX-512 VNNI. A vector holds as many neighbouring pixels as fit, so
+ * a tap further right is a load from one pixel further on. A quad is the three taps of one kernel row.
+ *
+ *   for each band of rows, for each vector of pixels along it
+ *     for each row of inputs: make its quads, which stay in registers for the rows of outputs below
+ *
+ * It packs one block as vnni_block.h does, with the channels repeated. The constants of the kernel for any
+ * number of channels follow, since images with gaps between their pixels go to that one. */
+#include "dwconv/q8/vnni_block.h"
+
+extern const kern_kernel dwconv_q8_quads_3x3;
+
+enum { VECTORS = 3, BAND_ROWS = 16 };
+
+INLINE size_t pixels_per_vector(const kern_shape *s) { return SIMD_BYTES / s->output_channels; }
+INLINE size_t own_size(const kern_shape *s) { return blocks_size(s, VECTORS, SIMD_BYTES); }
+
+/* At stride 2, a permute of 32-bit lanes picks every other pixel. */
+static bool accepts(const kern_shape *s) {
+  return pixels_per_vector(s) >= 2 && dwconv_q8_quads_3x3.accepts(s) && s->dilation_width == 1 &&
+         (s->stride_width == 1 || s->output_channels % 4 == 0);
+}
+
+static size_t packed_size(const kern_shape *s) { return own_size(s) + dwconv_q8_quads_3x3.packed_size(s); }
+
+static void pack(const kern_shape *s, const kern_constants *constants, void *packed) {
+  static const int16_t taps[VECTORS * 4] = {0, 1, 2, NO_TAP, 3, 4, 5, NO_TAP, 6, 7, 8, NO_TAP};
+  pack_blocks(s, constants, 0, SIMD_BYTES, taps, VECTORS, packed);
+  dwconv_q8_quads_3x3.pack(s, constants, (char *)packed + own_size(s));
+}
+
+/* What stays the same down a column of vectors. At stride 1 there is a load for each tap. At stride 2 two
+ * loads hold the first two taps, and two more, one pixel further on, the third. */
+typedef struct {
+  decoder decode;
+  vi32 even_pixels, odd_pixels;
+  size_t offsets[4]; /* of the loads from a row's start, wrapping */
+  byte_mask masks[4], outputs;
+} column;
+
+typedef struct {
+  vi32 plane[PLANES];
+} quads;
+
+INLINE quads quads_of_row(const column *c, const view *v, size_t padded_row, size_t stride) {
+  const size_t row = padded_row - v->y.pad;
+  const vi32 padding = (vi32)c->decode.padding;
+  if (__builtin_expect(row >= v->y.inputs, 0)) return (quads){{padding, padding, padding, padding}};
+  const uintptr_t start = (uintptr_t)v->input + row * v->y.input_step;
+  vu8 x[4];
+  UNROLLED (i, 2 + stride)
+    x[i] = load_block(&c->decode, (const uint8_t *)(start + c->offsets[i]),
+                      c->masks[i]); // NOLINT(performance-no-int-to-ptr)
+  if (stride == 2) {
+    const vu8 left = (vu8)_mm512_permutex2var_epi32((vi64)x[0], (vi64)c->even_pixels, (vi64)x[1]);
+    x[1] = (vu8)_mm512_permutex2var_epi32((vi64)x[0], (vi64)c->odd_pixels, (vi64)x[1]);
+    x[2] = (vu8)_mm512_permutex2var_epi32((vi64)x[2], (vi64)c->odd_pixels, (vi64)x[3]);
+    x[0] = left;
+  }
+  const pairs first = pair_up(x[0], x[1]), last = pair_up(x[2], x[2]);
+  quads made;
+  UNROLLED (plane, PLANES) made.plane[plane] = quad_of(first, last, plane);
+  return made;
+}
+
+INLINE void go_down(const view *v, const column *c, const encoder *encode, size_t y, size_t end,
+                    uint8_t *output, size_t stride, kern_rounding rounding) {
+  const size_t size = plane_size(&(kern_shape){.rounding = rounding}, VECTORS);
+  quads rows[3];
+  UNROLLED (r, 3 - stride) rows[stride + r] = quads_of_row(c, v, y * stride + r, stride);
+  for (; y < end; y++, output += v->y.output_step) {
+    UNROLLED (r, 3) rows[r] = r + stride < 3 ? rows[r + stride] : quads_of_row(c, v, y * stride + r, stride);
+    const char *block = v->packed;
+    OPAQUE(block); /* load the weights again rather than spill them */
+    narrowing pixels;
+    UNROLLED (plane, PLANES) {
+      const vi32 *packed = (const vi32 *)(block + plane * size);
+      vi32 sum = packed[0];
+      UNROLLED (r, 3) sum = q_madd_quad(sum, rows[r].plane[plane], packed[1 + r]);
+      narrow_plane(&pixels, q_rescale(sum, q_scale_at(packed + 1 + VECTORS, 0, 0), rounding, false), plane);
+    }
+    vu8 bytes;
+    to_bytes(encode, &pixels, 1, &bytes);
+    store_bytes(output, c->outputs, bytes);
+  }
+}
+
+/* For `count` outputs from column `x`. */
+INLINE void place_column(column *c, const view *v, size_t x, size_t count, size_t stride) {
+  const size_t channels = v->x.input_step;
+  size_t first = 0, end = 0;
+  clip(&v->x, x * stride, (count - 1) * stride + 3, &first, &end);
+  UNROLLED (i, 2 + stride) {
+    const size_t at = stride == 1 ? i * channels : i / 2 * channels + i % 2 * SIMD_BYTES;
+    c->offsets[i] = (x * stride - v->x.pad) * channels + at;
+    c->masks[i] = first_bytes(end * channels - min_size(at, end * channels)) &
+                  ~first_bytes(first * channels - min_size(at, first * channels));
+  }
+  c->outputs = first_bytes(count * channels);
+}
+
+INLINE void convolve(const view *given, size_t stride, kern_rounding rounding) {
+  const view v = *given; /* a copy, which stores cannot alias */
+  const size_t width = pixels_per_vector(v.shape), lanes = v.shape->output_channels / 4;
+  const encoder encode = encoder_of(v.shape);
+  column c = {.decode = decoder_of(v.shape)};
+  if (stride == 2) {
+    const vi32 numbers = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    const vi32 pixels = numbers * (int32_t)divide_up(256, lanes) >> 8; /* numbers / lanes */
+    c.even_pixels = numbers + pixels * (int32_t)lanes;
+    c.odd_pixels = c.even_pixels + (int32_t)lanes;
+  }
+  const size_t height = even_part(v.y.outputs, BAND_ROWS, 1);
+  for (size_t y = 0; y < v.y.outputs; y += height)
+    for (size_t x = 0; x < v.x.outputs; x += width) {
+      place_column(&c, &v, x, min_size(width, v.x.outputs - x), stride);
+      go_down(&v, &c, &encode, y, min_size(y + height, v.y.outputs),
+              v.output + y * v.y.output_step + x * v.x.output_step, stride, rounding);
+    }
+}
+
+/* A function for each, so that each has the registers to itself. Only their packed scales tell the two
+ * integer roundings apart. */
+static void stride1_float(const view *v) { convolve(v, 1, KERN_ROUNDING_FLOAT); }
+static void stride2_float(const view *v) { convolve(v, 2, KERN_ROUNDING_FLOAT); }
+static void stride1_integer(const view *v) { convolve(v, 1, KERN_ROUNDING_TWICE); }
+static void stride2_integer(const view *v) { convolve(v, 2, KERN_ROUNDING_TWICE); }
+
+static void run(const kern_dwconv_args *args) {
+  static void (*const functions[2][2])(const view *v) = {{stride1_float, stride2_float},
+                                                         {stride1_integer, stride2_integer}};
+  const kern_shape *s = args->shape;
+  if (args->input_pixel_stride == s->input_channels && args->output_pixel_stride == s->output_channels) {
+    for_each_view(args, functions[s->rounding != KERN_ROUNDING_FLOAT][s->stride_width - 1]);
+    return;
+  }
+  kern_dwconv_args with_gaps = *args;
+  with_gaps.constants = (const char *)args->constants + own_size(s);
+  dwconv_q8_quads_3x3.dwconv(&with_gaps);
+}
+
+const kern_kernel dwconv_q8_quads_3x3_narrow = {
+    KERNEL("dwconv_q8_quads_3x3_narrow", DWCONV, RANK_SPECIAL + 1),
+    .types = Q_TYPES,
+    .accepts = accepts,
+    .packed_size = packed_size,
+    .pack = pack,
+    .dwconv = run};
