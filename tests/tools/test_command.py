@@ -18,8 +18,26 @@ class CommandTest(unittest.TestCase):
         self.addCleanup(shutil.rmtree, self.folder)
 
     def test_help_and_version(self):
-        self.assertIn("kern bench WHAT", kern("--help"))
+        self.assertIn("kern bench cliffs", kern("--help"))
         self.assertRegex(kern("--version"), r"^kern \d+\.\d+\.\d+\n$")
+
+    def test_a_commands_help_has_only_its_own_flags(self):
+        for line, own, other in (
+            ("run", "--labels", "--shape"),
+            ("check", "--seed", "--labels"),
+            ("tune", "--output", "--json"),
+            ("bench window", "--shift", "--taps"),
+            ("bench model", "--layers", "--shift"),
+        ):
+            text = kern(*line.split(), "--help")
+            self.assertRegex(text, f"^usage: kern {line.split()[0]} .*\\n\\n")
+            self.assertIn(f"  {own} ", text)
+            self.assertNotIn(f"  {other} ", text)
+
+    def test_the_sweep_for_cliffs_runs_every_operator(self):
+        self.assertRegex(
+            kern("bench", "cliffs", "--cases", "1", "--min-time", "0"), r"\d+ cliffs among [1-9]\d+ shapes"
+        )
 
     def test_the_manual_has_every_option(self):
         manual = (Path(__file__).parent / "../../tools/cli/kern.1").read_text().replace("\\-", "-")

@@ -1,5 +1,7 @@
 #include "cli/settings.h"
 
+#include "cli/options.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
@@ -8,119 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-
-static const char usage[] =
-    "usage: kern run MODEL INPUT...   run a .tflite model on .npy files or a picture\n"
-    "       kern info                 the CPU, the plugins and the kernels\n"
-    "       kern bench model MODEL    time a model\n"
-    "       kern bench WHAT           dwconv, conv, pointwise, rmax, window, requantize, mobilenet, threads\n"
-    "                                 or startup\n"
-    "       kern check [PLUGIN.so]    test kernels against the reference\n"
-    "       kern tune --output FILE   find the fastest kernels for this CPU\n\n";
-
-typedef enum {
-  ISA,
-  PLUGIN_PATH,
-  TUNING,
-  JSON,
-  KERNEL,
-  THREADS,
-  MODEL,
-  EXACT,
-  LABELS,
-  TOP,
-  RANGE,
-  SET,
-  TYPE,
-  SCHEME,
-  SHAPE,
-  TAPS,
-  STRIDE,
-  DILATION,
-  MULTIPLIER,
-  PADDING,
-  BATCH,
-  OUTPUTS,
-  SIZE,
-  SHIFT,
-  CHANNELS,
-  LAYERS,
-  CACHE,
-  ALIGN,
-  FLUSH,
-  NO_PEERS,
-  MIN_TIME,
-  SEED,
-  CASES,
-  TIMEOUT,
-  OUTPUT,
-  HELP,
-  VERSION,
-  OPTION_COUNT
-} option_id;
-
-#define LAYER_COMMANDS "info check tune"
-#define STREAMING "rmax window requantize"
-#define OPERATORS "dwconv conv pointwise " STREAMING
-
-static const struct {
-  const char *name, *value;
-  const char *scope; /* the commands and benchmarks that take it; NULL: all */
-  const char *help;
-} options[OPTION_COUNT] = {
-    [ISA] = {"isa", "NAME", NULL, "use this plugin and those below it"},
-    [PLUGIN_PATH] = {"plugin-path", "DIRS", NULL, "colon-separated folders to search first"},
-    [TUNING] = {"tuning", "FILE", "run info bench", "load a tuning file"},
-    [JSON] = {"json", NULL, "info bench", "print JSON; a benchmark's is in Google Benchmark's schema"},
-    [KERNEL] = {"kernel", "GLOB", "check model mobilenet " OPERATORS,
-                "only these kernels; also `all` or `default`"},
-    [THREADS] = {"threads", "N", "run info tune model mobilenet threads " OPERATORS, "a count, or `auto`"},
-    [MODEL] = {"model", "FILE", "info tune", "show this model's plan, or tune its layers"},
-    [EXACT] = {"exact", NULL, "run info model tune", "give the bits of LiteRT's reference kernels"},
-    [LABELS] = {"labels", "FILE", "run", "the names of the classes, one to a line"},
-    [TOP] = {"top", "N", "run", "how many classes to print (5)"},
-    [RANGE] = {"range", "BLACK,WHITE", "run",
-               "a picture's values (-1,1; or all that a quantized input holds)"},
-    [SET] = {"set", "NAME", "dwconv conv tune",
-             "layers: mobilenet, large, other, sweep or scaling; for conv first, narrow or resnet"},
-    [TYPE] = {"type", "TYPE", "dwconv conv pointwise requantize " LAYER_COMMANDS, "f32, s8 or u8"},
-    [SCHEME] = {"scheme", "NAME", "dwconv conv pointwise requantize " LAYER_COMMANDS,
-                "fp32, precise, q31, gemmlowp or tflite"},
-    [SHAPE] = {"shape", "HxWxC", "dwconv conv pointwise " LAYER_COMMANDS, "your own layer's input, with:"},
-    [TAPS] = {"taps", "HxW", "dwconv conv " LAYER_COMMANDS, "  its kernel (3x3)"},
-    [STRIDE] = {"stride", "HxW", "dwconv conv " LAYER_COMMANDS, "  its stride (1)"},
-    [DILATION] = {"dilation", "HxW", "dwconv conv " LAYER_COMMANDS, "  its dilation (1)"},
-    [MULTIPLIER] = {"multiplier", "N", "dwconv " LAYER_COMMANDS, "  its channel multiplier (1)"},
-    [PADDING] = {"padding", "STYLE", "dwconv conv " LAYER_COMMANDS,
-                 "  half (the default), same, valid or causal"},
-    [BATCH] = {"batch", "N", "dwconv conv " LAYER_COMMANDS, "  its batch (1)"},
-    [OUTPUTS] = {"outputs", "N", "conv pointwise " LAYER_COMMANDS,
-                 "  its output channels, which make it pointwise, or with --taps dense"},
-    [SIZE] = {"size", "[ROWSx]N", STREAMING, "elements; for rmax and window, rows too"},
-    [SHIFT] = {"shift", "N", "window", "window's shift"},
-    [CHANNELS] = {"channels", "N", "requantize", "requantize with a scale for each of N channels"},
-    [LAYERS] = {"layers", NULL, "model mobilenet", "break a network's time down by layer"},
-    [CACHE] = {"cache", "STATE", "info tune " OPERATORS, "where the images are: warm or cold"},
-    [ALIGN] = {"align", "HOW", "info tune model mobilenet " OPERATORS,
-               "buffers start at a cache `line` (the default), or as `malloc`'s do"},
-    [FLUSH] = {"flush-denormals", NULL, "bench", "time with denormals flushed to zero"},
-    [NO_PEERS] = {"no-peers", NULL, "bench", "leave out other libraries"},
-    [MIN_TIME] = {"min-time", "SECONDS", "bench tune", "time each contender for at least this long (0.1)"},
-    [SEED] = {"seed", "N", "check", "replay a check"},
-    [CASES] = {"cases", "N", "check", "random cases for each kernel (300, or 10 with --shape)"},
-    [TIMEOUT] = {"timeout", "SECONDS", "check", "a case that takes longer has hung (10)"},
-    [OUTPUT] = {"output", "PATH", "run tune", "the tuning file to write; for run, a folder for .npy files"},
-    [HELP] = {"help", NULL, NULL, "show this"},
-    [VERSION] = {"version", NULL, NULL, "show the library's version"},
-};
-
-static _Noreturn void show_help(void) {
-  fputs(usage, stdout);
-  for (size_t i = 0; i < OPTION_COUNT; i++)
-    printf("  --%s %-*s %s\n", options[i].name, 20 - (int)strlen(options[i].name),
-           options[i].value ? options[i].value : "", options[i].help);
-  finish(EXIT_SUCCESS);
-}
 
 /* From `least` to `most` numbers joined by 'x'. Returns how many. */
 static size_t read_numbers(option_id id, size_t least, size_t most, uint64_t low, uint64_t high,
@@ -164,16 +53,6 @@ static void read_pair(option_id id, uint32_t pair[2]) {
   const size_t count = read_numbers(id, 1, 2, 1, KERN_MAX_STEP, values);
   pair[0] = (uint32_t)values[0];
   pair[1] = (uint32_t)values[count - 1];
-}
-
-/* The place of `word` among the space-separated `words`, or -1. */
-static int place_in(const char *words, const char *word) {
-  for (int place = 0; word && *words; place++) {
-    const size_t length = strcspn(words, " ");
-    if (length == strlen(word) && strncmp(words, word, length) == 0) return place;
-    words += length + (words[length] == ' ');
-  }
-  return -1;
 }
 
 static int read_choice(option_id id, const char *choices) {
@@ -292,6 +171,7 @@ static void apply(settings *s, option_id id) {
     break;
   case SEED:
     s->seed = read_number(id, 0, UINT64_MAX);
+    s->has_seed = true;
     break;
   case CASES:
     s->cases = (size_t)read_number(id, 1, 1000000);
@@ -304,22 +184,20 @@ static void apply(settings *s, option_id id) {
     finish(EXIT_SUCCESS);
   case HELP:
   case OPTION_COUNT:
-    show_help();
+    break;
   }
 }
 
 static void check_combination(const settings *s, const bool *given) {
-  static const char benchmarks[] = OPERATORS " model mobilenet threads startup";
+
   const bool bench = strcmp(s->command, "bench") == 0;
-  if (place_in("run info bench check tune", s->command) < 0)
-    usage_error("there is no command \"%s\"", s->command);
-  if (bench && place_in(benchmarks, s->operand) < 0) usage_error("bench needs one of: %s", benchmarks);
+  if (place_in(COMMANDS, s->command) < 0) usage_error("there is no command \"%s\"", s->command);
+  if (bench && place_in(BENCHMARKS, s->operand) < 0) usage_error("bench needs one of: %s", BENCHMARKS);
   if (s->operand && place_in("bench check", s->command) < 0)
     usage_error("%s takes no \"%s\"", s->command, s->operand);
-  for (size_t i = 0; i < OPTION_COUNT; i++) {
-    const char *scope = options[i].scope;
-    if (given[i] && scope && place_in(scope, s->command) < 0 && !(bench && place_in(scope, s->operand) >= 0))
-      usage_error("--%s does not apply here; it is for: %s", options[i].name, scope);
+  for (option_id i = 0; i < OPTION_COUNT; i++) {
+    if (given[i] && !option_applies(i, s->command, bench ? s->operand : NULL))
+      usage_error("--%s does not apply here; it is for: %s", options[i].name, options[i].scope);
     if (given[i] && i >= TAPS && i <= OUTPUTS && !given[SHAPE])
       usage_error("--%s needs --shape", options[i].name);
   }
@@ -354,7 +232,6 @@ settings settings_parse(int argc, char **argv) {
                 .shape = {.taps = {3, 3}},
                 .scheme = -1,
                 .shift = -1,
-
                 .top = 5,
                 .min_time = 0.1,
                 .timeout = 10,
@@ -366,12 +243,13 @@ settings settings_parse(int argc, char **argv) {
     long_options[i] = (struct option){options[i].name, options[i].value ? required_argument : no_argument,
                                       NULL, FIRST_ID + i};
   for (int found; (found = getopt_long(argc, argv, ":h", long_options, NULL)) != -1;) {
-    if (found == 'h') show_help();
+    if (found == 'h') found = FIRST_ID + HELP;
     if (found < FIRST_ID)
       usage_error(found == ':' ? "%s needs a value" : "there is no option %s", argv[optind - 1]);
     given[found - FIRST_ID] = true;
     apply(&s, (option_id)(found - FIRST_ID));
   }
+  if (given[HELP]) show_help(argv[optind], argv[optind] ? argv[optind + 1] : NULL);
   read_operands(&s, argv + optind);
   check_combination(&s, given);
   for (size_t i = TAPS; i < OUTPUTS; i++) s.has_window |= given[i];

@@ -24,6 +24,7 @@ typedef struct {
   size_t outputs, size[2], channels, cases;
   kern_type type;
   int scheme, shift; /* -1: not given */
+  bool has_seed;
   uint64_t seed;
   double min_time, timeout;
 

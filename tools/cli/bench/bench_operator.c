@@ -26,6 +26,7 @@ static void verify(const problem *p, const lineup *l, const char *name) {
     char complaint[256];
     problem_reset_output(p);
     l->contenders[i].run(l->contenders[i].state);
+    if (l->contenders[i].convert_output) l->contenders[i].convert_output(p);
     /* Other libraries round quantized convolutions in their own ways. */
     const int slack = i >= l->own_count && p->op >= KERN_OPERATOR_DWCONV;
     if (!reference_matches(p, &expected, slack, complaint, sizeof complaint))

@@ -90,6 +90,7 @@ problem dwconv_problem(const layer_shape *shape, kern_type type, kern_requantize
                .batch = or_default(shape->batch, 1),
                .height = shape->height,
                .width = shape->width};
+  const int32_t zero_point = type == KERN_TYPE_S8 ? INT8_MIN : 0; /* as after a ReLU in a trained model */
   uint32_t before[2] = {0}, after[2] = {0};
   for (size_t i = 0; i < 2; i++) {
     const uint32_t dilation = (uint32_t)or_default(shape->dilation[i], 1);
@@ -113,12 +114,14 @@ problem dwconv_problem(const layer_shape *shape, kern_type type, kern_requantize
                          .pad_right = after[1],
                          .clamp = type == KERN_TYPE_F32,
                          .max = 6,
+                         .input_zero_point = zero_point,
                          .weight_zero_point = type == KERN_TYPE_U8 ? 128 : 0};
   if (type != KERN_TYPE_F32)
     p.requantize = (kern_requantize_desc){.scheme = scheme,
                                           .type = type,
                                           .scale = 0.008 / sqrt((double)shape->taps[0] * shape->taps[1]),
-                                          .channels = shape->channels * or_default(shape->multiplier, 1)};
+                                          .channels = shape->channels * or_default(shape->multiplier, 1),
+                                          .zero_point = zero_point};
   return p;
 }
 
@@ -284,9 +287,6 @@ void prepare_problem(const settings *s, problem *p) {
   if (!problem_allocate(p, s->malloc_alignment ? PLACE_LIKE_MALLOC : PLACE_ALIGNED))
     usage_error("%s", problem_fault(p));
   problem_fill(p, &(rng){1});
-  /* Bytes below 128 mean the same signed or not, so every library can take its fastest type. */
-  if (p->layer.type == KERN_TYPE_S8)
-    for (size_t i = 0; i < p->input.bytes; i++) ((uint8_t *)p->input.data)[i] &= 0x7F;
 }
 
 workload workload_of(const problem *p) {

@@ -8,7 +8,8 @@ enum { MAX_CONTENDERS = 96 };
 typedef struct {
   const char *name;
   void (*run)(void *state);
-  void (*destroy)(void *state); /* or NULL */
+  void (*destroy)(void *state);             /* or NULL */
+  void (*convert_output)(const problem *p); /* NULL, or puts what it wrote in the form that is checked */
   void *state;
   double seconds, cpu_seconds; /* of one call */
   size_t iterations;           /* in one sample */

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MAX_STEPS = MAX_LAYERS + 2, MAX_ARGUMENTS = 5, MAX_LAYOUTS = 5 * MAX_STEPS };
 
@@ -62,7 +63,8 @@ static program *begin(size_t threads) {
 
 static bool finish(program *p, bool ready, contender *c) {
   if (ready)
-    *c = (contender){.name = c->name, .run = run, .destroy = destroy, .state = p};
+    *c = (contender){
+        .name = c->name, .run = run, .destroy = destroy, .convert_output = c->convert_output, .state = p};
   else
     destroy(p);
   return ready;
@@ -165,7 +167,7 @@ static bool add_convolution(program *p, const convolution *c, memory_layout sour
                       weights_layout(p, c, false),
                       describe(p, 1, &(dnnl_dim_t){(dnnl_dim_t)c->outputs},
                                f32 || SCALES_AT_RUN_TIME ? dnnl_f32 : dnnl_s32, dnnl_x),
-                      tensor(p, c->batch, c->outputs, c->output_size, f32 ? dnnl_f32 : dnnl_s8, output_tag),
+                      tensor(p, c->batch, c->outputs, c->output_size, f32 ? dnnl_f32 : dnnl_u8, output_tag),
                       {c->stride[0], c->stride[1]},
                       {c->dilation[0] - 1, c->dilation[1] - 1},
                       {c->pad_before[0], c->pad_before[1]},
@@ -187,15 +189,31 @@ static bool add_convolution(program *p, const convolution *c, memory_layout sour
   return instantiate(s, chosen) && can_pack;
 }
 
+static void flip_top_bits(const buffer *b) {
+  for (size_t i = 0; i < b->bytes; i++) ((uint8_t *)b->data)[i] ^= 0x80;
+}
+
+static void make_output_signed(const problem *given) { flip_top_bits(&given->output); }
+
+/* Unsigned bytes with no zero point are its fastest quantized path, and hold the same values as signed ones
+ * with the zero point -128. So it gets its own copy of such an input, and its output is converted only for
+ * checking. */
 static bool prepare(const problem *given, size_t threads, contender *c) {
   const convolution conv = convolution_of_problem(given);
-  if (conv.type == KERN_TYPE_U8) return false; /* it has no unsigned weights */
+  const bool is_float = conv.type == KERN_TYPE_F32;
+  if (!is_float && (conv.input_zero_point != INT8_MIN || conv.output_zero_point != INT8_MIN)) return false;
   program *p = begin(threads);
-  /* Unsigned input with no zero point is its fastest quantized path. */
-  memory_layout source = tensor(p, conv.batch, conv.inputs, conv.size,
-                                conv.type == KERN_TYPE_F32 ? dnnl_f32 : dnnl_u8, dnnl_nhwc);
-  return finish(p, add_convolution(p, &conv, source, dnnl_nhwc, false, given->input.data, given->output.data),
-                c);
+  const void *input = given->input.data;
+  if (!is_float) {
+    p->activations[0] =
+        buffer_create(given->input.bytes, (uintptr_t)input % 64 ? PLACE_LIKE_MALLOC : PLACE_ALIGNED);
+    input = memcpy(p->activations[0].data, input, given->input.bytes);
+    flip_top_bits(&p->activations[0]);
+    c->convert_output = make_output_signed;
+  }
+  memory_layout source =
+      tensor(p, conv.batch, conv.inputs, conv.size, is_float ? dnnl_f32 : dnnl_u8, dnnl_nhwc);
+  return finish(p, add_convolution(p, &conv, source, dnnl_nhwc, false, input, given->output.data), c);
 }
 
 static bool add_pooling(program *p, const layer *l, const void *input, void *output) {

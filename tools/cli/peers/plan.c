@@ -34,6 +34,8 @@ convolution convolution_of_problem(const problem *p) {
                    .weights = d->weights,
                    .bias = d->bias,
                    .scales = p->requantize.scales,
+                   .input_zero_point = d->input_zero_point,
+                   .output_zero_point = p->requantize.zero_point,
                    .clamp = d->clamp,
                    .min = d->min,
                    .max = d->max};

@@ -10,6 +10,7 @@ typedef struct {
   bool depthwise; /* weights are [height][width][outputs]; otherwise [outputs][height][width][inputs] */
   const void *weights, *bias;
   const double *scales;
+  int32_t input_zero_point, output_zero_point;
   bool clamp;
   float min, max;
 } convolution;

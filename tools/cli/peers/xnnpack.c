@@ -58,7 +58,8 @@ static bool add_convolution(program *p, const convolution *c, const void *input,
            !xnn_setup_convolution2d_nhwc_f32(*op, c->batch, c->size[0], c->size[1], input, output, p->pool);
   if (c->type != KERN_TYPE_S8) return false; /* its unsigned operator has no scales per channel */
   float *scales = convolution_float_scales(c);
-  const bool created = !xnn_create_convolution2d_nhwc_qc8(GEOMETRY(c), 0, 1, scales, c->weights, c->bias, 0,
+  const bool created = !xnn_create_convolution2d_nhwc_qc8(GEOMETRY(c), (int8_t)c->input_zero_point, 1, scales,
+                                                          c->weights, c->bias, (int8_t)c->output_zero_point,
                                                           1, INT8_MIN, INT8_MAX, flags, op);
   free(scales);
   return created &&
