@@ -1,6 +1,7 @@
-/* The plugin ABI of kern.
+/** @file
+ * The plugin ABI of kern.
  *
- * A plugin is one file, libkern_<name>.so, that links to nothing of kern:
+ * A plugin is one file, `libkern_<name>.so`, that links to nothing of kern:
  *
  *     cc -O2 -shared -fPIC mine.c -o libkern_mine.so
  *
@@ -22,9 +23,9 @@ extern "C" {
 #endif
 
 #define KERN_PLUGIN_ABI_MAJOR 1
-#define KERN_PLUGIN_ABI_MINOR 2 /* members and operators say since when they exist */
+#define KERN_PLUGIN_ABI_MINOR 2 /**< members and operators say since when they exist */
 
-/* Levels order plugins: asking for an ISA by name leaves out the others of its level and above. Built-in
+/** Levels order plugins: asking for an ISA by name leaves out the others of its level and above. Built-in
  * kernels have priorities from their plugin's level to 99 above it, or -1 if only another kernel selects
  * them. */
 #define KERN_LEVEL_SCALAR 0
@@ -42,54 +43,54 @@ extern "C" {
 #define KERN_LEVEL_NEONFMA 300
 #define KERN_LEVEL_NEONDOT 400
 #define KERN_LEVEL_NEONI8MM 500
-#define KERN_LEVEL_CUSTOM 10000 /* above all that kern ships */
+#define KERN_LEVEL_CUSTOM 10000 /**< above all that kern ships */
 
-/* How an int32_t x becomes y, before the zero point and the clamp. With t = x * multiplier, in 64 bits: */
+/** How an int32_t x becomes y, before the zero point and the clamp. With t = x * multiplier, in 64 bits: */
 typedef enum {
-  KERN_ROUNDING_FLOAT = 0, /* (float)x * scale, to nearest, ties to even */
-  KERN_ROUNDING_ONCE,      /* t / 2^shift, ties away from zero */
-  KERN_ROUNDING_TWICE      /* t / 2^min(shift, 31), ties up; then / 2^max(shift - 31, 0), ties away */
+  KERN_ROUNDING_FLOAT = 0, /**< (float)x * scale, to nearest, ties to even */
+  KERN_ROUNDING_ONCE,      /**< t / 2^shift, ties away from zero */
+  KERN_ROUNDING_TWICE      /**< t / 2^min(shift, 31), ties up; then / 2^max(shift - 31, 0), ties away */
 } kern_rounding;
 
-/* What is fixed when a kernel is chosen. Fields of other operators are zero; defaults are filled in. */
+/** What is fixed when a kernel is chosen. Fields of other operators are zero; defaults are filled in. */
 typedef struct {
   kern_operator op;
   kern_type type;
-  size_t input_channels;  /* convolutions, pools and resize */
-  size_t output_channels; /* convolutions; for the other operators, the number of scales */
-  uint32_t shift;         /* window */
+  size_t input_channels;  /**< convolutions, pools and resize */
+  size_t output_channels; /**< convolutions; for the other operators, the number of scales */
+  uint32_t shift;         /**< window */
 
-  /* dwconv, conv and pools */
-  uint32_t multiplier; /* dwconv only */
+  /** dwconv, conv and pools */
+  uint32_t multiplier; /**< dwconv only */
   uint32_t kernel_height, kernel_width;
   uint32_t stride_height, stride_width, dilation_height, dilation_width;
-  uint32_t max_pad_height, max_pad_width; /* no call reaches further past an edge of its input */
+  uint32_t max_pad_height, max_pad_width; /**< no call reaches further past an edge of its input */
   int32_t input_zero_point, weight_zero_point;
-  bool finite_weights; /* dwconv: if so, leaving out a tap on the padding equals multiplying by zero */
+  bool finite_weights; /**< dwconv: if so, leaving out a tap on the padding equals multiplying by zero */
 
-  /* F32: the clamp, which a NaN passes through. Infinite if there is none. */
+  /** F32: the clamp, which a NaN passes through. Infinite if there is none. */
   float min, max;
 
-  /* S8 and U8 */
+  /** S8 and U8 */
   kern_rounding rounding;
-  bool large_scales; /* some scale is 0.5 or more: its shift is below 32, and y may exceed 32 bits */
+  bool large_scales; /**< some scale is 0.5 or more: its shift is below 32, and y may exceed 32 bits */
   int32_t output_zero_point, output_min, output_max;
 } kern_shape;
 
-/* One channel's scale, in the forms that the roundings use. */
+/** One channel's scale, in the forms that the roundings use. */
 typedef struct {
   float scale;
-  int32_t multiplier; /* 0, or 2^30 and up */
-  uint32_t shift;     /* 14..62 */
+  int32_t multiplier; /**< 0, or 2^30 and up */
+  uint32_t shift;     /**< 14..62 */
 } kern_scale;
 
-/* An operator's constants. Arrays that the operator has are never NULL. */
+/** An operator's constants. Arrays that the operator has are never NULL. */
 typedef struct {
-  /* dwconv: [kernel_height][kernel_width][output_channels]. pointwise: [output_channels][input_channels].
+  /** dwconv: [kernel_height][kernel_width][output_channels]. pointwise: [output_channels][input_channels].
    * conv: [output_channels][kernel_height][kernel_width][input_channels]. */
   const void *weights;
-  const void *bias;         /* float or int32_t per output channel */
-  const kern_scale *scales; /* per output channel */
+  const void *bias;         /**< float or int32_t per output channel */
+  const kern_scale *scales; /**< per output channel */
 } kern_constants;
 
 /* In all arguments: counts are at least 1, strides are in elements, and nothing overlaps the output unless
@@ -97,7 +98,7 @@ typedef struct {
 
 typedef struct {
   size_t rows, length, hop;
-  const int16_t *input; /* may equal `output`, if hop == length */
+  const int16_t *input; /**< may equal `output`, if hop == length */
   const int16_t *window;
   int16_t *output;
   uint32_t shift;
@@ -106,18 +107,18 @@ typedef struct {
 typedef struct {
   const kern_shape *shape;
   const void *constants;
-  size_t n; /* a multiple of shape->output_channels */
+  size_t n; /**< a multiple of shape->output_channels */
   const int32_t *input;
   void *output;
 } kern_requantize_args;
 
-/* A rectangle of one image. Output (y, x) reads input (y * stride + ky * dilation - pad_top, and likewise in
+/** A rectangle of one image. Output (y, x) reads input (y * stride + ky * dilation - pad_top, and likewise in
  * x). Whatever falls outside the input reads as zero, or as the input zero point. */
 typedef struct {
   const kern_shape *shape;
   const void *constants;
   const void *input;
-  size_t input_height, input_width; /* either is 0 if the rectangle lies wholly in the padding */
+  size_t input_height, input_width; /**< either is 0 if the rectangle lies wholly in the padding */
   size_t input_row_stride, input_pixel_stride;
   size_t pad_top, pad_left;
   void *output;
@@ -131,88 +132,90 @@ typedef struct {
   const kern_shape *shape;
   const void *constants;
   size_t pixels;
-  /* The output channels to compute: from a multiple of KERN_POINTWISE_CHANNEL_STEP, to another or to the
+  /** The output channels to compute: from a multiple of KERN_POINTWISE_CHANNEL_STEP, to another or to the
    * last channel. The pointers below are to channel 0. */
   size_t channel_begin, channel_end;
   const float *input;
-  const float *residual; /* NULL, or added to the bias before any product. May equal `output` */
+  const float *residual; /**< NULL, or added to the bias before any product. May equal `output` */
   float *output;
   size_t input_pixel_stride, residual_pixel_stride, output_pixel_stride;
 } kern_pointwise_args;
 
-/* Since 1.2. A conv kernel may use 44 KiB of stack. Its f32 sum starts from the bias, and adds the taps in
+/** Since 1.2. A conv kernel may use 44 KiB of stack. Its f32 sum starts from the bias, and adds the taps in
  * the order of the weights. For S8 and U8 it just requantizes, and the host does the rest. */
 typedef struct {
   size_t struct_size;
-  kern_dwconv_args image; /* the shape, the constants and the rectangle; pointers are to channel 0 */
-  size_t channel_begin, channel_end; /* as for pointwise */
-  /* F32 only. NULL, or added after the last tap. May equal the output, with the same strides. */
+  kern_dwconv_args image; /**< the shape, the constants and the rectangle; pointers are to channel 0 */
+  size_t channel_begin, channel_end; /**< as for pointwise */
+  /** F32 only. NULL, or added after the last tap. May equal the output, with the same strides. */
   const float *residual;
   size_t residual_row_stride, residual_pixel_stride;
-  kern_activation activation; /* F32 only. It comes last, and takes the place of the clamp */
+  kern_activation activation; /**< F32 only. It comes last, and takes the place of the clamp */
   const float *slopes;
-  size_t residual_channels; /* the residual's own. To the outputs past them, zero is added */
+  size_t residual_channels; /**< the residual's own. To the outputs past them, zero is added */
 } kern_conv_args;
 
-/* Since 1.2. Each output depends on the element of `a`, and perhaps of `b`, at its place. Unless stated, all
+#define KERN_ELEMENTWISE_SCALES 3
+
+/** Since 1.2. Each output depends on the element of `a`, and perhaps of `b`, at its place. Unless stated, all
  * three have the shape's type. A quantized a stands for a - input_zero_point, and b for b -
  * weight_zero_point; y gets the output's zero point and clamp. rescale(x, i) applies scale i in the shape's
  * rounding.
  *
- *               F32, with no fused multiply-add   S8 and U8
- *   ADD         clamp(a + b)                      FLOAT: y = a * scale 0 + b * scale 1, to nearest even
- *                                                 others: y = rescale(term(a, 0) + term(b, 1), 2)
- *   SUBTRACT    clamp(a - b)                      the same, with a minus
- *   MULTIPLY    clamp(a * b)                      y = rescale(a * b, 0)
- *   PRELU       a < 0 ? a * b : a                 y = a < 0 ? rescale(a * b, 1) : rescale(a, 0)
+ *                 F32, with no fused multiply-add   S8 and U8
+ *     ADD         clamp(a + b)                      FLOAT: y = a * scale 0 + b * scale 1, to nearest even
+ *                                                   others: y = rescale(term(a, 0) + term(b, 1), 2)
+ *     SUBTRACT    clamp(a - b)                      the same, with a minus
+ *     MULTIPLY    clamp(a * b)                      y = rescale(a * b, 0)
+ *     PRELU       a < 0 ? a * b : a                 y = a < 0 ? rescale(a * b, 1) : rescale(a, 0)
  *
  * There term(x, i) is rescale(x << 20, i), and those two scales are at most 0.5. For F32 only:
  *
- *   HARD_SWISH      a * clamp(a * (1.0f / 6) + 0.5, 0, 1)
- *   LOGISTIC, TANH  within 2^-21 absolutely, and 2^-16 relatively
- *   SWISH           a * LOGISTIC(a)
- *   SOFTMAX         of each row, by the steps in docs/arithmetic.md. A row of b starts with its maximum
+ *     HARD_SWISH      a * clamp(a * (1.0f / 6) + 0.5, 0, 1)
+ *     LOGISTIC, TANH  within 2^-21 absolutely, and 2^-16 relatively
+ *     SWISH           a * LOGISTIC(a)
+ *     SOFTMAX         of each row, by the steps in docs/arithmetic.md. A row of b starts with its maximum
  *
  * For S8 and U8 only:
  *
- *   LOOKUP          b is one table of 256 bytes, and the output is b[(uint8_t)a]
- *   QUANTIZE        a is F32; y = a / scale 0, ties away from zero; NaN gives 0
- *   DEQUANTIZE      the output is F32: a * scale 0
+ *     LOOKUP          b is one table of 256 bytes, and the output is b[(uint8_t)a]
+ *     QUANTIZE        a is F32; y = a / scale 0, ties away from zero; NaN gives 0
+ *     DEQUANTIZE      the output is F32: a * scale 0
  *
  * The constants have KERN_ELEMENTWISE_SCALES scales, whether or not they are used. */
-#define KERN_ELEMENTWISE_SCALES 3
 typedef struct {
   size_t struct_size;
   const kern_shape *shape;
   const void *constants;
   size_t rows, length;
   const void *a, *b;
-  void *output;                             /* may equal an input of its type, with the same stride */
-  size_t a_stride, b_stride, output_stride; /* from row to row; an input's may be 0 */
+  void *output;                             /**< may equal an input of its type, with the same stride */
+  size_t a_stride, b_stride, output_stride; /**< from row to row; an input's may be 0 */
 } kern_elementwise_args;
 
-/* Since 1.2. The shape has the channels as its input_channels, and a window without dilation. Each window has
- * from 1 to KERN_MAX_POOL_AREA pixels inside the input. Only those count, row by row and left to right. The
- * clamp comes last.
+#define KERN_MAX_POOL_AREA (1 << 23)
+
+/** Since 1.2. The shape has the channels as its input_channels, and a window without dilation. Each window
+ * has from 1 to KERN_MAX_POOL_AREA pixels inside the input. Only those count, row by row and left to right.
+ * The clamp comes last.
  *
- *   MAX_POOL      the largest, ignoring NaN; -infinity if there is nothing else
- *   AVERAGE_POOL  their sum over their number. S8 and U8 ignore the zero points, and round ties away
- *   MEAN          S8 and U8 only: y = rescale(sum(a), 0), as for the elementwise operators
+ *     MAX_POOL      the largest, ignoring NaN; -infinity if there is nothing else
+ *     AVERAGE_POOL  their sum over their number. S8 and U8 ignore the zero points, and round ties away
+ *     MEAN          S8 and U8 only: y = rescale(sum(a), 0), as for the elementwise operators
  *
  * The constants have that one scale, whose multiplier may be below 2^30. */
-#define KERN_MAX_POOL_AREA (1 << 23)
 typedef struct {
   size_t struct_size;
   kern_dwconv_args image;
 } kern_pool_args;
 
-/* A place between two pixels: first + (second - first) * fraction. */
+/** A place between two pixels: first + (second - first) * fraction. */
 typedef struct {
   uint32_t first, second;
-  float fraction; /* 0 to 1 */
+  float fraction; /**< 0 to 1 */
 } kern_blend;
 
-/* Since 1.2. One row of a bilinear RESIZE, of dense pixels with the shape's input_channels. It blends along
+/** Since 1.2. One row of a bilinear RESIZE, of dense pixels with the shape's input_channels. It blends along
  * each of two input rows and then between them, in floats with no fused multiply-add. S8 and U8 round that to
  * nearest even. */
 typedef struct {
@@ -220,23 +223,23 @@ typedef struct {
   const kern_shape *shape;
   const void *first_row, *second_row;
   float fraction;
-  const kern_blend *columns; /* one for each output pixel */
+  const kern_blend *columns; /**< one for each output pixel */
   size_t pixels;
   void *output;
 } kern_resize_args;
 
 typedef enum { KERN_VENDOR_OTHER = 0, KERN_VENDOR_INTEL, KERN_VENDOR_AMD } kern_vendor;
 
-/* What a kernel may size its loops by, and a rule may choose by. Since 1.2. Where the system does not tell,
+/** What a kernel may size its loops by, and a rule may choose by. Since 1.2. Where the system does not tell,
  * the host gives typical figures, so only `l3_bytes` can be 0. */
 typedef struct {
   size_t struct_size;
   size_t l1d_bytes, l1d_ways, l2_bytes, l2_ways, l3_bytes;
   kern_vendor vendor;
-  uint32_t family; /* on x86, as /proc/cpuinfo shows it; elsewhere 0 */
+  uint32_t family; /**< on x86, as /proc/cpuinfo shows it; elsewhere 0 */
 } kern_machine;
 
-/* The kernel that is to compute a call, and why, as a constant sentence. */
+/** The kernel that is to compute a call, and why, as a constant sentence. */
 typedef struct {
   const struct kern_kernel *kernel;
   const char *reason;
@@ -244,84 +247,92 @@ typedef struct {
 
 typedef struct kern_kernel {
   size_t struct_size;
-  const char *name; /* 1..63 of a-z, A-Z, 0-9, '_' and '-', unique in the plugin */
-  kern_operator op; /* a host leaves out the kernels of operators that it does not know */
-  uint32_t types;   /* the KERN_TYPE_BITs it takes; ignored for rmax, window and pointwise */
-  int32_t priority; /* the highest that accepts a shape wins; among equals, the first found */
-  uint32_t flags;   /* of kern_kernel_flag */
+  const char *name; /**< 1..63 of a-z, A-Z, 0-9, '_' and '-', unique in the plugin */
+  kern_operator op; /**< a host leaves out the kernels of operators that it does not know */
+  uint32_t types;   /**< the KERN_TYPE_BITs it takes; ignored for rmax, window and pointwise */
+  int32_t priority; /**< the highest that accepts a shape wins; among equals, the first found */
+  uint32_t flags;   /**< of kern_kernel_flag */
 
-  /* Whether it can compute the shape, however slowly. NULL: every shape of its operator and types. */
+  /** Whether it can compute the shape, however slowly. NULL: every shape of its operator and types. */
   bool (*accepts)(const kern_shape *shape);
 
-  /* Both or neither. Called once, when an operator is made, for a shape that was accepted. `packed` is
+  /** Both or neither. Called once, when an operator is made, for a shape that was accepted. `packed` is
    * zeroed and aligned to 64 bytes; `constants` is gone after the call. */
   size_t (*packed_size)(const kern_shape *shape);
   void (*pack)(const kern_shape *shape, const kern_constants *constants, void *packed);
 
-  /* Set the one that `op` names. */
+  /** Set the one that `op` names. */
   float (*rmax)(size_t n, const float *x);
   void (*window)(const kern_window_args *args);
   void (*requantize)(const kern_requantize_args *args);
   void (*dwconv)(const kern_dwconv_args *args);
-  void (*pointwise)(const kern_pointwise_args *args); /* since 1.1 */
+  void (*pointwise)(const kern_pointwise_args *args); /**< since 1.1 */
 
-  /* Since 1.2, and optional. For a shape that it accepts but should not be the default for, a constant
+  /** Since 1.2, and optional. For a shape that it accepts but should not be the default for, a constant
    * sentence that says why; otherwise NULL. A user may still force the kernel, or tune to it. */
   const char *(*declines)(const kern_shape *shape, const kern_machine *machine);
-  /* Since 1.2, and optional. Names the kernel for one call: this one, or another in the plugin's list that
+  /** Since 1.2, and optional. Names the kernel for one call: this one, or another in the plugin's list that
    * reads the same packed constants and gives the same results. The host then calls that one's `dwconv`,
    * perhaps on parts of the rectangle. `cold` says that the image is probably not in the caches. It must not
    * read the tensors. An older host just calls this kernel's `dwconv`. */
   kern_path (*select_dwconv)(const kern_dwconv_args *args, const kern_machine *machine, bool cold);
 
-  /* Since 1.2: the functions of the later operators. */
+  /** Since 1.2: the functions of the later operators. */
   void (*conv)(const kern_conv_args *args);
-  void (*elementwise)(const kern_elementwise_args *args); /* ADD to DEQUANTIZE */
-  void (*pool)(const kern_pool_args *args);               /* MAX_POOL to MEAN */
+  void (*elementwise)(const kern_elementwise_args *args); /**< ADD to DEQUANTIZE */
+  void (*pool)(const kern_pool_args *args);               /**< MAX_POOL to MEAN */
   void (*resize)(const kern_resize_args *args);
 
-  /* Since 1.2, and optional, beside `rmax`. Without it, the host calls that for each row. */
+  /** Since 1.2, and optional, beside `rmax`. Without it, the host calls that for each row. */
   void (*rmax_rows)(size_t rows, size_t n, const float *x, size_t stride, float *max);
 } kern_kernel;
 
-/* Keeps a former name working. Since 1.2. */
+/** Keeps a former name working. Since 1.2. */
 typedef struct {
   const char *name;
-  const kern_kernel *kernel; /* one in the plugin's list */
+  const kern_kernel *kernel; /**< one in the plugin's list */
 } kern_alias;
 
-/* Exported as `kern_plugin_entry`. */
+/** Exported as `kern_plugin_entry`. */
 typedef struct {
   size_t struct_size;
-  /* NULL, or says whether this CPU can run the plugin: for an ISA that has no KERN_FEATURE_ bit. It runs
+  /** NULL, or says whether this CPU can run the plugin: for an ISA that has no KERN_FEATURE_ bit. It runs
    * after the library's constructors, so it and they must be built for the architecture's baseline. */
   bool (*probe)(void);
-  size_t kernel_count; /* 1..1024 */
+  size_t kernel_count; /**< 1..1024 */
   const kern_kernel *const *kernels;
 
-  /* Since 1.2, and optional. */
-  size_t alias_count; /* 0..1024 */
+  /** Since 1.2, and optional. */
+  size_t alias_count; /**< 0..1024 */
   const kern_alias *aliases;
-  /* Called for each new context, before it uses a kernel. `machine` never changes or goes away. */
+  /** Called for each new context, before it uses a kernel. `machine` never changes or goes away. */
   void (*attach)(const kern_machine *machine);
 } kern_plugin;
 
-/* For tools that test kernels; a plugin does not call it. The kernel behind what kern_any_kernel_at() lists,
- * in this release's layout. It lives as long as the context. */
+/** For tools that test kernels; a plugin does not call it.
+ * @param info From kern_any_kernel_at().
+ * @return The kernel behind it, in this release's layout; NULL if `info` is. It lives as long as the
+ *     context.
+ * @any_thread */
 KERN_API const kern_kernel *kern_kernel_code(const kern_kernel_info *info);
-/* Likewise for tools: the kernel that dispatch chooses for a shape. NULL for an unknown operator or type. */
+
+/** Likewise for tools.
+ * @param ctx A context, or NULL for the default one.
+ * @param shape Of any operator.
+ * @return The kernel that dispatch chooses for it; NULL for an unknown operator or type.
+ * @any_thread */
 KERN_API const kern_kernel_info *kern_kernel_for(kern_context *ctx, const kern_shape *shape);
 
 #define KERN_NOTE_OWNER "kern"
 #define KERN_NOTE_TYPE 1
 
-/* The payload of the ELF note that the host reads before it runs any of the plugin's code. */
+/** The payload of the ELF note that the host reads before it runs any of the plugin's code. */
 typedef struct {
   uint32_t abi_major, abi_minor;
   uint32_t level;
-  uint32_t features_low, features_high; /* the KERN_FEATURE_ bits needed */
-  uint32_t has_probe;                   /* then the probe answers for bits that the host does not know */
-  char name[32];                        /* characters as in a kernel's name */
+  uint32_t features_low, features_high; /**< the KERN_FEATURE_ bits needed */
+  uint32_t has_probe;                   /**< then the probe answers for bits that the host does not know */
+  char name[32];                        /**< characters as in a kernel's name */
 } kern_plugin_note;
 
 typedef struct {
@@ -336,7 +347,8 @@ typedef struct {
 #  define KERN_PLUGIN_LINKAGE
 #endif
 
-/* The note alone, for a plugin that defines its own `kern_plugin_entry` in order to set the later members. */
+/** The note alone, for a plugin that defines its own `kern_plugin_entry` in order to set the later members.
+ */
 #define KERN_DECLARE_PLUGIN_NOTE(name, level, features, has_probe)                                           \
   __attribute__((used, section(".note.kern"), aligned(4))) static const kern_plugin_elf_note kern_note = {   \
       sizeof KERN_NOTE_OWNER,                                                                                \
@@ -358,7 +370,7 @@ typedef struct {
                                                                       NULL,                                  \
                                                                       NULL}
 
-/* KERN_DECLARE_PLUGIN("mine", KERN_LEVEL_CUSTOM, KERN_FEATURE_AVX2 | KERN_FEATURE_FMA3, &one, &another); */
+/** KERN_DECLARE_PLUGIN("mine", KERN_LEVEL_CUSTOM, KERN_FEATURE_AVX2 | KERN_FEATURE_FMA3, &one, &another); */
 #define KERN_DECLARE_PLUGIN(name, level, features, ...)                                                      \
   KERN_DECLARE_PLUGIN_PARTS(name, level, features, 0, NULL, __VA_ARGS__)
 #define KERN_DECLARE_PLUGIN_WITH_PROBE(name, level, features, probe, ...)                                    \
