@@ -4,6 +4,7 @@
 #include "machine/float_mode.h"
 #include "operators/arithmetic.h"
 #include "operators/ending.h"
+#include "operators/tensors.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -36,16 +37,6 @@ static kern_status describe(kern_conv_desc *d, kern_shape *shape, geometry *g, k
   return arithmetic_describe(ARITHMETIC_DESC_OF(*d), shape, scales);
 }
 
-static void *transpose_to_hwc(const kern_shape *shape, const char *chw) {
-  const size_t taps = taps_of(shape), inputs = shape->input_channels, element = type_size(shape->type);
-  char *hwc = allocate(shape->output_channels * taps * inputs, element, "the transposed weights");
-  for (size_t output = 0; hwc && output < shape->output_channels; output++)
-    for (size_t c = 0; c < inputs; c++)
-      for (size_t tap = 0; tap < taps; tap++, chw += element)
-        memcpy(hwc + ((output * taps + tap) * inputs + c) * element, chw, element);
-  return hwc;
-}
-
 kern_status conv_create(kern_context *ctx, const kern_conv_desc *desc, bool rounds_once, kern_conv **op) {
   REQUIRE_POINTER(op);
   kern_conv_desc d;
@@ -57,7 +48,7 @@ kern_status conv_create(kern_context *ctx, const kern_conv_desc *desc, bool roun
   if (rounds_once && scales) shape.rounding = KERN_ROUNDING_ONCE;
   void *transposed = NULL;
   if (d.weight_layout == KERN_WEIGHTS_CHW && taps_of(&shape) > 1)
-    d.weights = transposed = transpose_to_hwc(&shape, d.weights);
+    d.weights = transposed = transpose_to_hwc(&shape, shape.output_channels, shape.input_channels, d.weights);
   binding *bound = NULL;
   kern_status status = d.weights ? binding_create(sizeof **op, ctx, &shape, d.kernel,
                                                   (kern_constants){d.weights, d.bias, scales}, &bound)
@@ -184,16 +175,8 @@ static kern_status check_residual(const kern_conv *op, const rectangle *image, s
   if (shape->type != KERN_TYPE_F32 && (residual != NULL) != (op->ending.add != NULL))
     return REFUSE(residual ? "residual is given, but the descriptor had no residual to say its scales"
                            : "residual is NULL, but the descriptor has one");
-  size_t bytes = 0;
-  if (residual == NULL ||
-      (residual == image->output && op->residual_pixel_stride == image->output_pixel_stride))
-    return KERN_OK;
-  if (!span_bytes(pixels, op->residual_pixel_stride, shape->output_channels, type_size(shape->type), &bytes))
-    return REFUSE("residual_pixel_stride is %zu; the size overflows the address space",
-                  op->residual_pixel_stride);
-  if (overlaps(residual, bytes, image->output, output_bytes))
-    return REFUSE("output overlaps residual; they must be apart, or the same with the same pixel stride");
-  return KERN_OK;
+  return check_residual_overlap(shape, pixels, residual, op->residual_pixel_stride, image->output,
+                                image->output_pixel_stride, output_bytes);
 }
 
 static void join_pointwise_rows(rectangle *image, size_t *batch) {

@@ -4,6 +4,7 @@
 #include "machine/float_mode.h"
 #include "operators/arithmetic.h"
 #include "operators/ending.h"
+#include "operators/tensors.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -27,16 +28,6 @@ static kern_status describe(const kern_dwconv_desc *d, kern_shape *shape, geomet
   shape->finite_weights =
       d->type != KERN_TYPE_F32 || are_finite(weights, (size_t)taps * shape->output_channels);
   return arithmetic_describe(ARITHMETIC_DESC_OF(*d), shape, scales);
-}
-
-static void *transpose_to_hwc(const kern_shape *shape, const char *chw) {
-  const size_t taps = (size_t)shape->kernel_height * shape->kernel_width, channels = shape->output_channels;
-  const size_t element = type_size(shape->type);
-  char *hwc = allocate(taps * channels, element, "the transposed weights");
-  for (size_t c = 0; hwc && c < channels; c++)
-    for (size_t tap = 0; tap < taps; tap++)
-      memcpy(hwc + (tap * channels + c) * element, chw + (c * taps + tap) * element, element);
-  return hwc;
 }
 
 static bool has_denormal_bias(const kern_shape *shape, const void *bias) {
@@ -76,7 +67,8 @@ kern_status kern_dwconv_create(kern_context *ctx, const kern_dwconv_desc *desc, 
   TRY(read_struct("desc", desc, &d, sizeof d));
   TRY(describe(&d, &shape, &g, &scales));
   void *transposed = NULL;
-  if (d.weight_layout == KERN_WEIGHTS_CHW) d.weights = transposed = transpose_to_hwc(&shape, d.weights);
+  if (d.weight_layout == KERN_WEIGHTS_CHW)
+    d.weights = transposed = transpose_to_hwc(&shape, 1, shape.output_channels, d.weights);
   kern_dwconv *made = NULL;
   kern_status status = bind(ctx, &shape, d.kernel, (kern_constants){d.weights, d.bias, scales}, &made);
   if (status == KERN_OK) status = ending_create(ctx, &shape, d.requantize, NULL, d.activation, &made->ending);

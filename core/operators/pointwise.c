@@ -1,6 +1,7 @@
 #include "base/validate.h"
 #include "machine/float_mode.h"
 #include "operators/binding.h"
+#include "operators/tensors.h"
 
 struct kern_pointwise {
   binding bound;
@@ -76,18 +77,14 @@ static void run_groups(void *argument, size_t begin, size_t end) {
 
 static kern_status check_buffers(const kern_pointwise_args *a) {
   const kern_shape *shape = a->shape;
-  size_t input_bytes = 0, output_bytes = 0, residual_bytes = 0;
+  size_t input_bytes = 0, output_bytes = 0;
   if (!span_bytes(a->pixels, a->input_pixel_stride, shape->input_channels, sizeof(float), &input_bytes) ||
-      !span_bytes(a->pixels, a->output_pixel_stride, shape->output_channels, sizeof(float), &output_bytes) ||
-      !span_bytes(a->pixels, a->residual_pixel_stride, shape->output_channels, sizeof(float),
-                  &residual_bytes))
+      !span_bytes(a->pixels, a->output_pixel_stride, shape->output_channels, sizeof(float), &output_bytes))
     return REFUSE("pixels is %zu; with the pixel strides, the size overflows the address space", a->pixels);
   if (overlaps(a->input, input_bytes, a->output, output_bytes))
     return REFUSE("output overlaps input; they must be apart");
-  const bool in_place = a->residual == a->output && a->residual_pixel_stride == a->output_pixel_stride;
-  if (a->residual && !in_place && overlaps(a->residual, residual_bytes, a->output, output_bytes))
-    return REFUSE("output overlaps residual; they must be apart, or the same with the same pixel stride");
-  return KERN_OK;
+  return check_residual_overlap(shape, a->pixels, a->residual, a->residual_pixel_stride, a->output,
+                                a->output_pixel_stride, output_bytes);
 }
 
 kern_status kern_pointwise_run(const kern_pointwise *op, size_t pixels, const float *input,

@@ -14,3 +14,21 @@ typedef struct {
 
 kern_status direct_create(instance *i);
 void direct_destroy(void *op);
+
+/* Defines name_kit. Its other functions are those of the same names in the file that uses this. */
+#define DIRECT_KIT(name, id, types, labeller, describer)                                                     \
+  const operator_kit name##_kit = {KERN_OPERATOR_##id,                                                       \
+                                   #name,                                                                    \
+                                   (types),                                                                  \
+                                   .draw = draw,                                                             \
+                                   .shape = shape,                                                           \
+                                   .output_layout = output_layout,                                           \
+                                   .allocate = allocate,                                                     \
+                                   .adjust = adjust,                                                         \
+                                   .expect = expect,                                                         \
+                                   .label = (labeller),                                                      \
+                                   .describe = (describer),                                                  \
+                                   .create = direct_create,                                                  \
+                                   .run = run,                                                               \
+                                   .destroy = direct_destroy,                                                \
+                                   .is_called_directly = true}

@@ -178,22 +178,7 @@ static kern_status run(const instance *i) {
 }
 
 #define FLOATS KERN_TYPE_BIT(KERN_TYPE_F32)
-#define KIT(name, id, types)                                                                                 \
-  const operator_kit name##_kit = {KERN_OPERATOR_##id,                                                       \
-                                   #name,                                                                    \
-                                   (types),                                                                  \
-                                   .draw = draw,                                                             \
-                                   .shape = shape,                                                           \
-                                   .output_layout = output_layout,                                           \
-                                   .allocate = allocate,                                                     \
-                                   .adjust = adjust,                                                         \
-                                   .expect = expect,                                                         \
-                                   .label = describe,                                                        \
-                                   .describe = describe,                                                     \
-                                   .create = direct_create,                                                  \
-                                   .run = run,                                                               \
-                                   .destroy = direct_destroy,                                                \
-                                   .is_called_directly = true}
+#define KIT(name, id, types) DIRECT_KIT(name, id, types, describe, describe)
 
 KIT(add, ADD, EVERY_TYPE);
 KIT(subtract, SUBTRACT, EVERY_TYPE);

@@ -79,22 +79,7 @@ static kern_status run(const instance *i) {
   return KERN_OK;
 }
 
-#define KIT(name, id, types)                                                                                 \
-  const operator_kit name##_kit = {KERN_OPERATOR_##id,                                                       \
-                                   #name,                                                                    \
-                                   (types),                                                                  \
-                                   .draw = draw,                                                             \
-                                   .shape = shape,                                                           \
-                                   .output_layout = output_layout,                                           \
-                                   .allocate = allocate,                                                     \
-                                   .adjust = adjust,                                                         \
-                                   .expect = expect,                                                         \
-                                   .label = layer_label,                                                     \
-                                   .describe = layer_describe,                                               \
-                                   .create = direct_create,                                                  \
-                                   .run = run,                                                               \
-                                   .destroy = direct_destroy,                                                \
-                                   .is_called_directly = true}
+#define KIT(name, id, types) DIRECT_KIT(name, id, types, layer_label, layer_describe)
 
 KIT(max_pool, MAX_POOL, EVERY_TYPE);
 KIT(average_pool, AVERAGE_POOL, EVERY_TYPE);
