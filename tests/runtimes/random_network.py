@@ -1,4 +1,4 @@
-"""Seeded random networks of the blocks that real ones have, which give the planner's passes something to do."""
+"""Seeded random networks of the blocks that real ones have, to give the planner's passes something to do."""
 
 from random_graph import SAME, Graph
 

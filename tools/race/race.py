@@ -80,9 +80,8 @@ def best_times(runtimes: dict[str, Loaded], seconds: float, threads: int) -> dic
 def summarize(kind: str, rows: list[dict[str, float]]) -> None:
     for peer in PEERS:
         if ratios := [times[peer] / times["kern"] for times in rows if peer in times]:
-            print(
-                f"{kind}: {geometric_mean(ratios):.2f}x {peer} (geometric mean of {len(ratios)}), {min(ratios):.2f}x at worst"
-            )
+            mean = f"{geometric_mean(ratios):.2f}x {peer} (geometric mean of {len(ratios)})"
+            print(f"{kind}: {mean}, {min(ratios):.2f}x at worst")
 
 
 def main() -> None:
@@ -121,4 +120,5 @@ def main() -> None:
     sys.exit(not rows or len(rows) < len(paths))
 
 
-main()
+if __name__ == "__main__":
+    main()

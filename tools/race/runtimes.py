@@ -66,8 +66,13 @@ def load_openvino(path: Path, threads: int) -> Loaded:
         "ENABLE_CPU_PINNING": False,
     }
     request = core.compile_model(model, "CPU", options).create_infer_request()
+
+    def set_inputs(inputs: Arrays) -> None:
+        for index, x in enumerate(inputs):
+            request.get_input_tensor(index).data[...] = x
+
     return Loaded(
-        lambda inputs: [np.copyto(request.get_input_tensor(i).data, x) for i, x in enumerate(inputs)],
+        set_inputs,
         lambda: request.infer(share_outputs=True),
         lambda: [tensor.data.copy() for tensor in request.output_tensors],
     )

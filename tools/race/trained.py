@@ -26,24 +26,9 @@ ONLY_SHARED = [
 
 def unpack_mediapipe(folder: Path) -> None:
     """The wheel is only unpacked, so the one for x86-64 and Python 3.11 serves on any machine."""
-    wanted = [
-        "mediapipe==0.10.14",
-        "--only-binary=:all:",
-        "--platform=manylinux2014_x86_64",
-        "--python-version=3.11",
-    ]
-    pip = [
-        sys.executable,
-        "-m",
-        "pip",
-        "download",
-        "--quiet",
-        "--no-deps",
-        "--retries=1",
-        "--dest",
-        str(folder),
-    ]
-    subprocess.run([*pip, *wanted], check=True, timeout=90, stdout=sys.stderr)
+    wanted = "mediapipe==0.10.14 --only-binary=:all: --platform=manylinux2014_x86_64 --python-version=3.11"
+    download = f"-m pip download --quiet --no-deps --retries=1 {wanted} --dest".split()
+    subprocess.run([sys.executable, *download, folder], check=True, timeout=90, stdout=sys.stderr)
     with zipfile.ZipFile(next(folder.glob("mediapipe-*.whl"))) as wheel:
         for name, member in FROM_MEDIAPIPE.items():
             (folder / f"{name}.tflite").write_bytes(wheel.read(f"mediapipe/modules/{member}.tflite"))

@@ -6,10 +6,11 @@
 Everything here may be called from many threads at once, and releases the GIL while it computes.
 """
 
-from ._convolution import Conv2d, DepthwiseConv2d, Stream, conv2d, depthwise_conv2d
+from ._convolution import Conv2d, DepthwiseConv2d, conv2d, depthwise_conv2d
 from ._model import Model, TensorInfo
 from ._native import UnsupportedError, cpu_name, isa, version
 from ._signals import requantize, rmax, window
+from ._stream import Stream
 from .interpreter import Interpreter
 
 __version__: str = version()

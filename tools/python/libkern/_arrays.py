@@ -25,7 +25,7 @@ def address(array: Array) -> int:
 
 
 def dense(value: ArrayLike, what: str, *dtypes: np.dtype[Any]) -> Array:
-    """Copies only an array that is strided or unaligned. Converting its type is left to the caller, who knows how."""
+    """Copies only an array that is strided or unaligned. It converts no type: only the user knows how."""
     array = np.asarray(value)
     if array.dtype not in dtypes:
         raise TypeError(f"{what} must be {' or '.join(map(str, dtypes))}, not {array.dtype}")

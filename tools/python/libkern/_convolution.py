@@ -1,7 +1,6 @@
-"""Dense and depthwise convolution, and streams. Weights and keywords are PyTorch's, but images have channels last."""
+"""Dense and depthwise convolution. Weights and keywords are PyTorch's, but images have channels last."""
 
 import math
-import threading
 from abc import ABC, abstractmethod
 from ctypes import byref, c_size_t, pointer
 from typing import Any
@@ -62,12 +61,12 @@ def describe_float_ending(
 class Layer(ABC):
     """What both convolutions take.
 
-    `stride` and `dilation` are a number or (vertical, horizontal). So is `padding`, where each may also be (before,
-    after); or it is "valid", "same", or "causal", which pads on the left.
+    `stride` and `dilation` are a number or (vertical, horizontal). So is `padding`, where each may also be
+    (before, after); or it is "valid", "same", or "causal", which pads on the left.
 
-    The weight's type is the layer's. For float32, `activation` is "relu", "relu6" or "hardswish". For int8 and uint8
-    the bias is int32, and the sums are requantized as by `requantize`, with `scale`, `zero_point` and `scheme`.
-    `clamp` is (minimum, maximum) in the output's type, and either may be None.
+    The weight's type is the layer's. For float32, `activation` is "relu", "relu6" or "hardswish". For int8
+    and uint8 the bias is int32, and the sums go through `requantize`, with `scale`, `zero_point` and
+    `scheme`. `clamp` is (minimum, maximum) in the output's type, and either may be None.
     """
 
     _functions: str  # how the names of its C functions start
@@ -115,7 +114,7 @@ class Layer(ABC):
             desc.input_zero_point = int32(input_zero_point, "input_zero_point")
             desc.weight_zero_point = int32(weight_zero_point, "weight_zero_point")
             desc.requantize = pointer(describe_requantization(self.dtype, scale, zero_point, scheme, clamp))
-        self._handle = Handle(
+        self.handle = Handle(
             self._function("create"), self._function("destroy"), context(threads), byref(desc)
         )
 
@@ -131,16 +130,16 @@ class Layer(ABC):
         x = dense(input, "input", self.dtype)
         if x.ndim not in (3, 4) or x.shape[-1] != in_channels:
             raise ValueError(
-                f"input must have the shape ([batch,] height, width, {in_channels}), with channels last, not {x.shape}"
+                f"input must have the shape ([batch,] height, width, {in_channels}), not {x.shape}"
             )
         height, width = c_size_t(), c_size_t()
-        check(self._function("output_size")(self._handle, *x.shape[-3:-1], byref(height), byref(width)))
+        check(self._function("output_size")(self.handle, *x.shape[-3:-1], byref(height), byref(width)))
         y = np.empty((*x.shape[:-3], height.value, width.value, self.out_channels), self.dtype)
         return x, y, (1, *x.shape)[-4:-1]
 
 
 class Conv2d(Layer):
-    """A dense convolution, packed once. The weight is (outputs, inputs, height, width); Layer has the rest."""
+    """A dense convolution, packed once. The weight is (outputs, inputs, height, width). See Layer."""
 
     _functions = "kern_conv_"
 
@@ -162,14 +161,14 @@ class Conv2d(Layer):
             )
         check(
             library.kern_conv_run(
-                self._handle, *sizes, address(x), None if added is None else address(added), address(y)
+                self.handle, *sizes, address(x), None if added is None else address(added), address(y)
             )
         )
         return y
 
 
 class DepthwiseConv2d(Layer):
-    """A depthwise convolution, packed once. The weight is (outputs, 1, height, width); Layer has the rest.
+    """A depthwise convolution, packed once. The weight is (outputs, 1, height, width). See Layer.
 
     `groups` is the input's channels. It is needed only if there are more outputs than that.
     """
@@ -179,14 +178,13 @@ class DepthwiseConv2d(Layer):
     def _describe_channels(self, weight_shape: tuple[int, ...], groups: int | None) -> DwconvDesc:
         self.in_channels = self.out_channels if groups is None else integer(groups, "groups", 1, 2**24)
         if weight_shape[1] != 1 or self.out_channels % self.in_channels:
-            raise ValueError(
-                f"weight must have the shape (a multiple of {self.in_channels}, 1, height, width), not {weight_shape}"
-            )
+            expected = f"(a multiple of {self.in_channels}, 1, height, width)"
+            raise ValueError(f"weight must have the shape {expected}, not {weight_shape}")
         return DwconvDesc(channels=self.in_channels, multiplier=self.out_channels // self.in_channels)
 
     def __call__(self, input: ArrayLike) -> Array:
         x, y, sizes = self._prepare(input, self.in_channels)
-        check(library.kern_dwconv_run(self._handle, *sizes, address(x), address(y)))
+        check(library.kern_dwconv_run(self.handle, *sizes, address(x), address(y)))
         return y
 
 
@@ -221,50 +219,3 @@ def depthwise_conv2d(
     return DepthwiseConv2d(
         weight, bias, stride, padding, dilation, x.shape[-1] if has_multiplier else None, **options
     )(x)
-
-
-class Stream:
-    """A depthwise convolution of a signal that arrives in pieces. The weight is (outputs, 1, taps), as in Conv1d.
-
-    `padding` is "causal", "valid", or the steps of it before the signal. Layer has the other arguments.
-    """
-
-    def __init__(
-        self,
-        weight: ArrayLike,
-        bias: ArrayLike | None = None,
-        stride: int = 1,
-        padding: str | int = "causal",
-        dilation: int = 1,
-        groups: int | None = None,
-        **options: Any,
-    ) -> None:
-        weights = np.asarray(weight)
-        if weights.ndim != 3:
-            raise ValueError(f"weight must have the shape (outputs, 1, taps), not {weights.shape}")
-        on_left: Padding = padding if isinstance(padding, str) else (0, (padding, 0))
-        self._layer = DepthwiseConv2d(
-            weights[:, :, None], bias, (1, stride), on_left, (1, dilation), groups, **options
-        )
-        self._handle = Handle(
-            library.kern_dwconv_stream_create, library.kern_dwconv_stream_destroy, self._layer._handle
-        )
-        self._stride, self._lock = stride, threading.Lock()
-
-    def push(self, input: ArrayLike) -> Array:
-        """Takes (steps, channels), and returns the (steps, outputs) that they complete."""
-        layer = self._layer
-        x = dense(input, "input", layer.dtype)
-        if x.ndim != 2 or x.shape[1] != layer.in_channels:
-            raise ValueError(f"input must have the shape (steps, {layer.in_channels}), not {x.shape}")
-        y, steps = np.empty((-(-len(x) // self._stride), layer.out_channels), layer.dtype), c_size_t()
-        with self._lock:
-            check(library.kern_dwconv_stream_push(self._handle, len(x), address(x), address(y), byref(steps)))
-        return y[: steps.value]
-
-    __call__ = push
-
-    def reset(self) -> None:
-        """Starts a new signal."""
-        with self._lock:
-            library.kern_dwconv_stream_reset(self._handle)

@@ -49,21 +49,21 @@ class Scratch:
 
     __slots__ = ("arguments", "inputs", "outputs", "workspace")
 
-    def __init__(self, model: "Model") -> None:
-        self.workspace = np.empty(model.workspace_size, np.uint8)
-        self.inputs = (c_void_p * len(model.inputs))()
-        self.outputs = (c_void_p * len(model.outputs))()
-        self.arguments = (model._handle.pointer, self.inputs, self.outputs, c_void_p(address(self.workspace)))
+    def __init__(self, model: Handle, input_count: int, output_count: int, workspace_size: int) -> None:
+        self.workspace = np.empty(workspace_size, np.uint8)
+        self.inputs = (c_void_p * input_count)()
+        self.outputs = (c_void_p * output_count)()
+        self.arguments = (model.pointer, self.inputs, self.outputs, c_void_p(address(self.workspace)))
 
 
 run_model = library["kern_model_run"]  # without `argtypes`, whose conversions would take longer than the call
 
 
 class Model:
-    """A .tflite model, from its path or its bytes. Call it with an array for each input, to get a list of outputs.
+    """A .tflite model, from a path or bytes. Called with an array for each input, it lists the outputs.
 
-    `threads` is a count or "auto". With `exact`, quantized layers give the bits of LiteRT's reference kernels.
-    Raises UnsupportedError if the model needs what kern lacks, and ValueError if the file is damaged.
+    `threads` is a count or "auto". With `exact`, quantized layers give the bits of LiteRT's reference
+    kernels. Raises UnsupportedError if the model needs what kern lacks, and ValueError for a damaged file.
     """
 
     def __init__(
@@ -100,7 +100,7 @@ class Model:
         try:
             scratch = self._idle.pop()
         except IndexError:
-            scratch = Scratch(self)
+            scratch = Scratch(self._handle, len(self.inputs), len(self.outputs), self.workspace_size)
         held, outputs = [], []  # a copy of an input must outlive the run
         for index, (shape, dtype) in enumerate(self._input_forms):
             x = inputs[index]

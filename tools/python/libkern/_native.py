@@ -74,7 +74,7 @@ def integer(value: Any, what: str, low: int, high: int) -> int:
 
 
 class Handle:
-    """Owns what `create(*arguments, &pointer)` makes, until nothing refers to it. It stands for the pointer in calls."""
+    """Owns what `create(*arguments, &pointer)` makes, and stands for that pointer in calls."""
 
     pointer = None
 

@@ -28,8 +28,8 @@ def rmax(input: ArrayLike, dim: int | None = None, keepdim: bool = False) -> Any
 def window(input: ArrayLike, window: ArrayLike, hop_length: int | None = None, shift: int = 15) -> Array:
     """saturate((frame * window) >> shift), in int16.
 
-    With `hop_length`, the input is one signal, and the result has a row for each whole frame in it. Without, the
-    input's last axis is a frame.
+    With `hop_length`, the input is one signal, and the result has a row for each whole frame in it. Without,
+    the input's last axis is a frame.
     """
     x, weights = dense(input, "input", np.dtype(np.int16)), dense(window, "window", np.dtype(np.int16))
     if weights.ndim != 1 or weights.size == 0:
@@ -61,8 +61,8 @@ def requantize(
 ) -> Array:
     """clamp(round(input * scale) + zero_point), from int32 to int8 or uint8.
 
-    `scale` is a number, or one for each index of the last axis. `scheme` is "fp32", "precise", "q31", "gemmlowp" or
-    "tflite".
+    `scale` is a number, or one for each index of the last axis. `scheme` is "fp32", "precise", "q31",
+    "gemmlowp" or "tflite".
     """
     x = dense(input, "input", np.dtype(np.int32))
     y = np.empty(x.shape, dtype)

@@ -22,7 +22,7 @@ def fields(ctype: Any, names: str) -> list[tuple[str, Any]]:
 
 
 class Sized(Structure):
-    """Starts with its size. It may stop short of the header's struct, whose other fields then get their defaults."""
+    """Starts with its size. Fields that the header has beyond it get their defaults."""
 
     _fields_ = fields(c_size_t, "struct_size")
 

@@ -16,8 +16,8 @@ from ._model import Model, checked_input
 class Interpreter:
     """Only the model's inputs and outputs have an index; take it from their details. Shapes are fixed.
 
-    As in LiteRT, it holds its tensors, so one thread at a time may use it. Options that only choose among LiteRT's
-    own implementations are ignored, but for its reference kernels, which mean `exact`.
+    As in LiteRT, it holds its tensors, so one thread at a time may use it. Options that only choose among
+    LiteRT's own implementations are ignored, but for its reference kernels, which mean `exact`.
     """
 
     def __init__(

@@ -1,0 +1,88 @@
+"""libkern's Interpreter, beside LiteRT's."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from ai_edge_litert import interpreter as litert
+from conftest import FIXTURES
+from libkern import UnsupportedError
+from libkern import interpreter as kern
+
+SHARED = Path(__file__).parents[3] / "shared/models"
+
+
+def run(module, x, **options):
+    interpreter = module.Interpreter(**options)
+    interpreter.allocate_tensors()
+    interpreter.set_tensor(interpreter.get_input_details()[0]["index"], x)
+    interpreter.invoke()
+    return [interpreter.get_tensor(d["index"]) for d in interpreter.get_output_details()]
+
+
+def assert_same_results(folder):
+    options = {
+        "model_content": (folder / "model.tflite").read_bytes(),
+        "num_threads": 2,
+        "experimental_op_resolver_type": litert.OpResolverType.BUILTIN_REF,
+    }
+    x = np.load(folder / "input.npy")
+    for ours, theirs in zip(run(kern, x, **options), run(litert, x, **options), strict=True):
+        assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+        np.testing.assert_allclose(ours, theirs, 0, 1e-4 * np.abs(theirs).max() if ours.itemsize == 4 else 0)
+
+
+def test_results_are_the_same(folder):
+    assert_same_results(folder)
+
+
+@pytest.mark.skipif(not SHARED.is_dir(), reason="../shared/models is absent")
+@pytest.mark.parametrize("name", ["keyword-spotting-s8", "face-detection-f32", "mobilenet-v1-small-u8"])
+def test_results_are_the_same_on_trained_models(name):
+    assert_same_results(SHARED / name)
+
+
+@pytest.mark.skipif(not SHARED.is_dir(), reason="../shared/models is absent")
+def test_a_model_that_kern_cannot_run_raises_its_own_error():
+    with pytest.raises(UnsupportedError, match="lacks: the custom operator Convolution2DTransposeBias"):
+        kern.Interpreter(str(SHARED / "refused/custom-operator.tflite"))
+
+
+def test_details_are_the_same_but_for_the_index(folder):
+    ours, theirs = (module.Interpreter(model_path=str(folder / "model.tflite")) for module in (kern, litert))
+    for method in ("get_input_details", "get_output_details"):
+        for our, their in zip(getattr(ours, method)(), getattr(theirs, method)(), strict=True):
+            np.testing.assert_equal(our | {"index": 0}, their | {"index": 0})
+            assert [type(our[key]) for key in their] == [type(value) for value in their.values()]
+
+
+@pytest.mark.parametrize("module", [kern, litert])
+def test_mistakes_raise_the_same_errors(module):
+    folder = FIXTURES / "every-layer-s8"
+    interpreter, x = module.Interpreter(str(folder / "model.tflite")), np.load(folder / "input.npy")
+    index = interpreter.get_input_details()[0]["index"]
+    with pytest.raises(RuntimeError):
+        interpreter.invoke()
+    interpreter.allocate_tensors()
+    for mistake in (
+        module.Interpreter,
+        lambda: module.Interpreter(str(folder / "absent.tflite")),
+        lambda: module.Interpreter(model_content=b"this is some other file"),
+        lambda: interpreter.set_tensor(index, x.astype(np.float32)),
+        lambda: interpreter.set_tensor(index, x[0]),
+        lambda: interpreter.get_tensor(10**6),
+    ):
+        with pytest.raises(ValueError):
+            mistake()
+
+
+@pytest.mark.parametrize("module", [kern, litert])
+def test_tensors_are_copied_in_and_out(module):
+    folder = FIXTURES / "every-layer-s8"
+    interpreter, x = module.Interpreter(str(folder / "model.tflite")), np.load(folder / "input.npy")
+    index = interpreter.get_input_details()[0]["index"]
+    interpreter.allocate_tensors()
+    interpreter.set_tensor(index, given := x.copy())
+    given[...] = 0
+    interpreter.get_tensor(index)[...] = 0
+    np.testing.assert_array_equal(interpreter.get_tensor(index), x)
