@@ -33,7 +33,9 @@ INLINE lanes multiply_add(lanes sum, lanes w, lanes x) { return q_madd_quad(sum,
 
 /* A lane's two taps, from vectors whose first halves hold them. */
 INLINE lanes pair_of(vi16 a, vi16 b) {
-#  if SIMD_BYTES == 16
+#  ifdef SIMD_NEON
+  return (lanes)vzipq_s16(a, b).val[0];
+#  elif SIMD_BYTES == 16
   return q_pair(a, b, 0);
 #  else
   vi16 pairs = {0};
@@ -54,8 +56,18 @@ INLINE lanes load_group(const element *from, size_t channels, const kern_shape *
 #  endif
 }
 
+#  ifdef SIMD_NEON
+/* NEON multiplies halves of vectors, and the weights are packed so. The inputs cannot be, since they are
+ * moved and loaded a lane at a time. */
+INLINE lanes multiply_add(lanes sum, lanes w, lanes x) {
+  sum = vmlal_s16(sum, vmovn_s32(x), vget_low_s16((int16x8_t)w));
+  return vmlal_s16(sum, vshrn_n_s32(x, 16), vget_high_s16((int16x8_t)w));
+}
+INLINE lanes join_weights(const vi16 taps[GROUP]) { return q_pair(taps[0], taps[1], 0); }
+#  else
 INLINE lanes multiply_add(lanes sum, lanes w, lanes x) { return q_madd_pair(sum, x, w); }
 INLINE lanes join_weights(const vi16 taps[GROUP]) { return pair_of(taps[0], taps[1]); }
+#  endif
 
 #endif
 
