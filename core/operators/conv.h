@@ -20,4 +20,4 @@ typedef struct {
 } conv_call;
 
 /* A rectangle_task for a conv_call. It checks nothing, and stays on this thread. */
-void conv_run_part(void *call, const rectangle *part);
+void conv_run_part(void *argument /* a conv_call */, const rectangle *part);

@@ -62,9 +62,11 @@ INLINE lanes *pack_rows(const kern_shape *shape, const kern_constants *constants
 
 static void flat_pack(const kern_shape *s, const kern_constants *constants, void *packed) {
   pack_flat_header(s, constants, packed);
-  lanes *end = pack_rows(s, constants, s->kernel_height, s->kernel_width,
-                         (lanes *)((char *)packed + flat_header_size(s)));
-  if (can_turn(s) && GROUP > 1) pack_rows(s, constants, 1, s->kernel_height, end);
+  lanes *to = (lanes *)((char *)packed + flat_header_size(s));
+  const size_t copies = can_turn(s) && GROUP > 1 ? 2 : 1;
+  for (size_t turned = 0; turned < copies; turned++)
+    to = pack_rows(s, constants, turned ? 1 : s->kernel_height, turned ? s->kernel_height : s->kernel_width,
+                   to);
 }
 
 /* Some rows of taps, to be added to one row of outputs. */

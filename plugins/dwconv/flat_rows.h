@@ -138,7 +138,7 @@ INLINE void stage_row(const view *v, const plan *p, size_t y, size_t x, row_buff
   const int32_t *groups = GROUP > 1 ? b->groups : (const int32_t *)b->row;
   for (size_t phase = 0; phase < p->phases; phase++, to += p->phase_lanes) {
     /* The last vectors multiply these lanes too. They must not hold denormals, which are slow. */
-    for (size_t i = p->phase_used / LANES * LANES; GROUP == 1 && i < p->phase_lanes; i += LANES) {
+    for (size_t i = p->phase_used / LANES * LANES; i < p->phase_lanes && GROUP == 1; i += LANES) {
       *(lanes *)(to + i) = (lanes){0};
       OPAQUE(to);
     }

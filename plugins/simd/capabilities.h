@@ -57,3 +57,6 @@
 #else
 #  define SIMD_REGISTERS 16
 #endif
+
+/* A rounding mode for each float instruction, which only whole AVX-512 vectors have. */
+#define HAS_DIRECTED_ROUNDING (SIMD_BYTES == 64)

@@ -25,7 +25,7 @@ static size_t packed_size(const kern_shape *s) { return own_size(s) + dwconv_q8_
 
 static void pack(const kern_shape *s, const kern_constants *constants, void *packed) {
   static const int16_t taps[VECTORS * 4] = {0, 1, 2, NO_TAP, 3, 4, 5, NO_TAP, 6, 7, 8, NO_TAP};
-  pack_blocks(s, constants, 0, SIMD_BYTES, taps, VECTORS, packed);
+  pack_blocks(s, constants, 0, SIMD_BYTES, taps, VECTORS, true, packed);
   dwconv_q8_quads_3x3.pack(s, constants, (char *)packed + own_size(s));
 }
 
@@ -48,9 +48,10 @@ INLINE quads quads_of_row(const column *c, const view *v, size_t padded_row, siz
   if (__builtin_expect(row >= v->y.inputs, 0)) return (quads){{padding, padding, padding, padding}};
   const uintptr_t start = (uintptr_t)v->input + row * v->y.input_step;
   vu8 x[4];
-  UNROLLED (i, 2 + stride)
-    x[i] = load_block(&c->decode, (const uint8_t *)(start + c->offsets[i]),
-                      c->masks[i]); // NOLINT(performance-no-int-to-ptr)
+  UNROLLED (i, 2 + stride) {
+    const uint8_t *from = (const uint8_t *)(start + c->offsets[i]); // NOLINT(performance-no-int-to-ptr)
+    x[i] = load_block(&c->decode, from, c->masks[i]);
+  }
   if (stride == 2) {
     const vu8 left = (vu8)_mm512_permutex2var_epi32((vi64)x[0], (vi64)c->even_pixels, (vi64)x[1]);
     x[1] = (vu8)_mm512_permutex2var_epi32((vi64)x[0], (vi64)c->odd_pixels, (vi64)x[1]);
@@ -64,8 +65,8 @@ INLINE quads quads_of_row(const column *c, const view *v, size_t padded_row, siz
 }
 
 INLINE void go_down(const view *v, const column *c, const encoder *encode, size_t y, size_t end,
-                    uint8_t *output, size_t stride, kern_rounding rounding) {
-  const size_t size = plane_size(&(kern_shape){.rounding = rounding}, VECTORS);
+                    uint8_t *output, size_t stride, rescaling method, bool is_rectified) {
+  const size_t size = plane_size_for(method, VECTORS);
   quads rows[3];
   UNROLLED (r, 3 - stride) rows[stride + r] = quads_of_row(c, v, y * stride + r, stride);
   for (; y < end; y++, output += v->y.output_step) {
@@ -77,7 +78,7 @@ INLINE void go_down(const view *v, const column *c, const encoder *encode, size_
       const vi32 *packed = (const vi32 *)(block + plane * size);
       vi32 sum = packed[0];
       UNROLLED (r, 3) sum = q_madd_quad(sum, rows[r].plane[plane], packed[1 + r]);
-      narrow_plane(&pixels, q_rescale(sum, q_scale_at(packed + 1 + VECTORS, 0, 0), rounding, false), plane);
+      narrow_plane(&pixels, rescale_by(method, is_rectified, sum, packed + 1 + VECTORS), plane);
     }
     vu8 bytes;
     to_bytes(encode, &pixels, 1, &bytes);
@@ -99,7 +100,7 @@ INLINE void place_column(column *c, const view *v, size_t x, size_t count, size_
   c->outputs = first_bytes(count * channels);
 }
 
-INLINE void convolve(const view *given, size_t stride, kern_rounding rounding) {
+INLINE void convolve(const view *given, size_t stride, rescaling method, bool is_rectified) {
   const view v = *given; /* a copy, which stores cannot alias */
   const size_t width = pixels_per_vector(v.shape), lanes = v.shape->output_channels / 4;
   const encoder encode = encoder_of(v.shape);
@@ -115,23 +116,30 @@ INLINE void convolve(const view *given, size_t stride, kern_rounding rounding) {
     for (size_t x = 0; x < v.x.outputs; x += width) {
       place_column(&c, &v, x, min_size(width, v.x.outputs - x), stride);
       go_down(&v, &c, &encode, y, min_size(y + height, v.y.outputs),
-              v.output + y * v.y.output_step + x * v.x.output_step, stride, rounding);
+              v.output + y * v.y.output_step + x * v.x.output_step, stride, method, is_rectified);
     }
 }
 
-/* A function for each, so that each has the registers to itself. Only their packed scales tell the two
- * integer roundings apart. */
-static void stride1_float(const view *v) { convolve(v, 1, KERN_ROUNDING_FLOAT); }
-static void stride2_float(const view *v) { convolve(v, 2, KERN_ROUNDING_FLOAT); }
-static void stride1_integer(const view *v) { convolve(v, 1, KERN_ROUNDING_TWICE); }
-static void stride2_integer(const view *v) { convolve(v, 2, KERN_ROUNDING_TWICE); }
+/* A function for each, so that each has the registers to itself. */
+#define AT_EACH_STRIDE(name, ...)                                                                            \
+  static void name##_1(const view *v) { convolve(v, 1, __VA_ARGS__); }                                       \
+  static void name##_2(const view *v) { convolve(v, 2, __VA_ARGS__); }                                       \
+  static void (*const name[2])(const view *v) = {name##_1, name##_2}
+AT_EACH_STRIDE(by_float, BY_FLOAT, false);
+AT_EACH_STRIDE(by_integer, BY_INTEGER, false);
+AT_EACH_STRIDE(by_split_scale, BY_SPLIT_SCALE, false);
+AT_EACH_STRIDE(rectified, BY_SPLIT_SCALE, true);
 
 static void run(const kern_dwconv_args *args) {
-  static void (*const functions[2][2])(const view *v) = {{stride1_float, stride2_float},
-                                                         {stride1_integer, stride2_integer}};
   const kern_shape *s = args->shape;
   if (args->input_pixel_stride == s->input_channels && args->output_pixel_stride == s->output_channels) {
-    for_each_view(args, functions[s->rounding != KERN_ROUNDING_FLOAT][s->stride_width - 1]);
+    const size_t at = s->stride_width - 1;
+    if (s->rounding == KERN_ROUNDING_FLOAT)
+      for_each_view(args, by_float[at]);
+    else if (!is_split((const vi32 *)args->constants + 1 + VECTORS))
+      for_each_view(args, by_integer[at]);
+    else
+      for_each_view(args, q_output_form_of(s) == Q_OUTPUT_RECTIFIED ? rectified[at] : by_split_scale[at]);
     return;
   }
   kern_dwconv_args with_gaps = *args;

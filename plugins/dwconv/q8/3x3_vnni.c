@@ -21,7 +21,8 @@ static void pack_3x3(const kern_shape *shape, const kern_constants *constants, s
       {{0, 3, 6, NO}, {1, 4, 7, NO}, {2, 5, 8, NO}, {NO, 0, 3, 6}, {NO, 1, 4, 7}, {NO, 2, 5, 8}},
       {{0, 3, 6, NO}, {1, 4, NO, NO}, {NO, NO, 1, 4}, {2, 5, 8, 7}}};
   const size_t stride = view_stride(shape);
-  pack_blocks(shape, constants, first, end, (const int16_t *)&taps[stride - 1], vectors_3x3(stride), to);
+  pack_blocks(shape, constants, first, end, (const int16_t *)&taps[stride - 1], vectors_3x3(stride), true,
+              to);
 }
 
 /* The outputs of one step: 2x2 at stride 1 and 1x2 at stride 2, or fewer at the image's bottom and right. */

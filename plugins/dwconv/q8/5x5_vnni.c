@@ -17,7 +17,7 @@ static void pack_5x5(const kern_shape *shape, const kern_constants *constants, s
     taps[(size_t)4 * BOTTOM_LAST + i] = (int16_t)(21 + i);
     taps[(size_t)4 * BOTTOM_FIRST + i] = i + 1 == view_stride(shape) ? 20 : NO_TAP;
   }
-  pack_blocks(shape, constants, first, end, taps, VECTORS_5X5, to);
+  pack_blocks(shape, constants, first, end, taps, VECTORS_5X5, true, to);
 }
 
 typedef struct {

@@ -27,12 +27,12 @@ static size_t size_tall(const kern_shape *shape, size_t channels) {
 static void pack_tall(const kern_shape *shape, const kern_constants *constants, size_t first, size_t end,
                       void *to) {
   const size_t width = shape->kernel_width, vectors = vectors_tall(shape);
-  int16_t taps[MAX_QUADS * MAX_COLUMNS * 2 * 4];
+  int16_t taps[MAX_QUADS * MAX_COLUMNS * 2 * 4] = {0};
   for (size_t i = 0; i < 4 * vectors; i++) {
     const size_t row = i / 8 / width * 4 + i % 4 - i / 4 % 2 * view_stride(shape);
     taps[i] = (int16_t)(row < shape->kernel_height ? (int)(row * width + i / 8 % width) : NO_TAP);
   }
-  pack_blocks(shape, constants, first, end, taps, vectors, to);
+  pack_blocks(shape, constants, first, end, taps, vectors, false, to);
 }
 
 typedef struct {

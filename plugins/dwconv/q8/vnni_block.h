@@ -4,6 +4,7 @@
 #pragma once
 
 #include "dwconv/q8/vnni_bands.h"
+#include "simd/split_scale.h"
 #include "simd/x86_masks.h"
 
 enum { PLANES = 4 };
@@ -18,11 +19,19 @@ INLINE size_t blocks_size(const kern_shape *shape, size_t vectors, size_t channe
   return divide_up(channels, SIMD_BYTES) * PLANES * plane_size(shape, vectors);
 }
 
-/* `taps` lists the four taps of each vector of weights. Past the last channel, the first comes again. */
+static bool can_split_block(const kern_shape *shape, const kern_scale *scales, size_t first) {
+  for (size_t c = first; c < min_size(first + SIMD_BYTES, shape->output_channels); c++)
+    if (!can_split(scales[c], shape)) return false;
+  return true;
+}
+
+/* `taps` lists the four taps of each vector of weights. Past the last channel, the first comes again. With
+ * `may_split`, a block gets split scales if all of its channels can. */
 static void pack_blocks(const kern_shape *shape, const kern_constants *constants, size_t first, size_t end,
-                        const int16_t *taps, size_t vectors, void *to) {
+                        const int16_t *taps, size_t vectors, bool may_split, void *to) {
   const kern_shape copy = *shape; /* copies, which stores cannot alias */
   const kern_constants from = *constants;
+  bool splits = false;
   for (size_t i = 0, channel = first; i < end - first;
        i++, channel = channel + 1 < shape->output_channels ? channel + 1 : 0) {
     const size_t plane = i / SIMD_BYTES * PLANES + i / 4 % PLANES, lane = i % SIMD_BYTES / 16 * 4 + i % 4;
@@ -35,7 +44,11 @@ static void pack_blocks(const kern_shape *shape, const kern_constants *constants
           quad |= (uint32_t)(uint8_t)centred_weight(&copy, &from, (size_t)taps[4 * v + k], channel) << 8 * k;
       bias[1 + v][lane] = (int32_t)quad;
     }
-    q_scale_set(bias + 1 + vectors, lane, from.scales[channel], shape);
+    if (i % SIMD_BYTES == 0) splits = may_split && can_split_block(shape, from.scales, channel);
+    if (splits)
+      split_scale_set(bias + 1 + vectors, lane, from.scales[channel], shape);
+    else
+      q_scale_set(bias + 1 + vectors, lane, from.scales[channel], shape);
   }
 }
 
@@ -83,6 +96,22 @@ INLINE vi32 load_once(const vi32 *from) {
 }
 
 /* ---- From planes to outputs ---- */
+
+/* How sums are rescaled. Only their packed scales tell the two integer roundings apart. */
+typedef enum { BY_FLOAT, BY_INTEGER, BY_SPLIT_SCALE } rescaling;
+
+INLINE size_t plane_size_for(rescaling method, size_t vectors) {
+  return plane_size(&(kern_shape){.rounding = method == BY_FLOAT ? KERN_ROUNDING_FLOAT : KERN_ROUNDING_TWICE},
+                    vectors);
+}
+
+/* For scales below 0.5. */
+INLINE vi32 rescale_by(rescaling method, bool is_rectified, vi32 sum, const vi32 *packed) {
+  const q_scale *scale = q_scale_at(packed, 0, 0);
+  if (method == BY_SPLIT_SCALE) return split_rescale(sum, packed, is_rectified);
+  if (method == BY_FLOAT) return q_rescale(sum, scale, KERN_ROUNDING_FLOAT, false);
+  return is_rectified ? q_rescale_rectified(sum, scale) : q_rescale(sum, scale, KERN_ROUNDING_TWICE, false);
+}
 
 /* A pixel's planes, narrowed as they come so that they take few registers. */
 typedef struct {

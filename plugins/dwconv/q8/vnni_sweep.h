@@ -9,7 +9,7 @@ enum { MAX_INPUT_ROWS = 5 };
 /* What the compiler is to specialise on. */
 typedef struct {
   size_t taps, stride, vectors;
-  kern_rounding rounding;
+  rescaling method;
   bool is_rectified;
 } variant;
 
@@ -39,8 +39,7 @@ INLINE const vi32 *plane_of(const sweep *s, size_t plane) {
 }
 
 INLINE vi32 rescale(const sweep *s, vi32 sum, size_t plane, variant kind) {
-  const q_scale *scale = q_scale_at(plane_of(s, plane) + 1 + kind.vectors, 0, 0);
-  return kind.is_rectified ? q_rescale_rectified(sum, scale) : q_rescale(sum, scale, kind.rounding, false);
+  return rescale_by(kind.method, kind.is_rectified, sum, plane_of(s, plane) + 1 + kind.vectors);
 }
 
 /* At stride 1, a quad of rows serves two rows of a 3x3 kernel's outputs. */
@@ -48,7 +47,8 @@ INLINE size_t band_height(size_t taps, size_t stride) { return taps == 3 && stri
 
 INLINE void sweep_row(sweep *s, const axis *across, variant kind);
 
-INLINE void sweep_band(const band *b, variant kind) {
+/* `by_integer` takes the blocks whose scales could not be split. */
+INLINE void sweep_band(const band *b, band_loop *by_integer, variant kind) {
   const view *v = b->v;
   const size_t height = band_height(kind.taps, kind.stride), rows = kind.taps + height - 1, end = b->end;
   encoder encode = encoder_of(v->shape);
@@ -60,7 +60,7 @@ INLINE void sweep_band(const band *b, variant kind) {
              .output_step = v->x.output_step,
              .block = b->packed,
              .height = min_size(height, v->y.outputs - b->y),
-             .plane_size = plane_size(&(kern_shape){.rounding = kind.rounding}, kind.vectors),
+             .plane_size = plane_size_for(kind.method, kind.vectors),
              .ahead = b->prefetches ? ahead : NULL};
   OPAQUE(s.ahead); /* keeps them in memory, since no registers are free */
   bool is_inside[MAX_INPUT_ROWS];
@@ -71,6 +71,10 @@ INLINE void sweep_band(const band *b, variant kind) {
   }
   UNROLLED_UP_TO (r, height, 2) s.output[r] = output_row(v, b->y + r);
   for (size_t channel = b->first; channel < end; channel += SIMD_BYTES, s.block += PLANES * s.plane_size) {
+    if (kind.method == BY_SPLIT_SCALE && !is_split(plane_of(&s, 0) + 1 + kind.vectors)) {
+      by_integer(&(band){v, b->y, channel, min_size(channel + SIMD_BYTES, end), s.block, b->prefetches});
+      continue;
+    }
     s.channels = first_bytes(end - channel);
     UNROLLED_UP_TO (r, rows, MAX_INPUT_ROWS) s.inside[r] = is_inside[r] ? s.channels : 0;
     s.input_at = channel - v->x.pad * s.input_step;
@@ -83,15 +87,19 @@ INLINE void sweep_band(const band *b, variant kind) {
   }
 }
 
-/* A function for each variant, so that each has the registers to itself. Only their packed scales tell the
- * two integer roundings apart. */
-#define SWEEP_FUNCTION(name, ...)                                                                            \
-  static void name(const band *b) { sweep_band(b, (variant){__VA_ARGS__}); }
+/* A function for each variant, so that each has the registers to itself. */
+#define SWEEP_FUNCTION(name, by_integer, ...)                                                                \
+  __attribute__((noinline)) static void name(const band *b) {                                                \
+    sweep_band(b, by_integer, (variant){__VA_ARGS__});                                                       \
+  }
 #define SWEEP_FUNCTIONS(name, ...)                                                                           \
-  SWEEP_FUNCTION(name##_float, __VA_ARGS__, KERN_ROUNDING_FLOAT, false)                                      \
-  SWEEP_FUNCTION(name##_integer, __VA_ARGS__, KERN_ROUNDING_TWICE, false)                                    \
-  SWEEP_FUNCTION(name##_rectified, __VA_ARGS__, KERN_ROUNDING_TWICE, true)                                   \
+  SWEEP_FUNCTION(name##_float, NULL, __VA_ARGS__, BY_FLOAT, false)                                           \
+  SWEEP_FUNCTION(name##_integer, NULL, __VA_ARGS__, BY_INTEGER, false)                                       \
+  SWEEP_FUNCTION(name##_split, name##_integer, __VA_ARGS__, BY_SPLIT_SCALE, false)                           \
+  SWEEP_FUNCTION(name##_rectified, name##_integer, __VA_ARGS__,                                              \
+                 HAS_DIRECTED_ROUNDING ? BY_SPLIT_SCALE : BY_INTEGER, true)                                  \
   static band_loop *name(const kern_shape *shape) {                                                          \
     if (shape->rounding == KERN_ROUNDING_FLOAT) return name##_float;                                         \
-    return q_output_form_of(shape) == Q_OUTPUT_RECTIFIED ? name##_rectified : name##_integer;                \
+    if (q_output_form_of(shape) == Q_OUTPUT_RECTIFIED) return name##_rectified;                              \
+    return HAS_DIRECTED_ROUNDING && shape->rounding == KERN_ROUNDING_TWICE ? name##_split : name##_integer;  \
   }

@@ -5,6 +5,7 @@
 
 #define SIMD_EMULATED
 #define SIMDE_ENABLE_NATIVE_ALIASES
+#include <fenv.h>
 #include <math.h>
 #include <simde/x86/avx512.h>
 
@@ -20,6 +21,23 @@ static inline simde__m512i emulated_cvtps_epi32(simde__m512 x) {
   emulated_integers rounded;
   for (int i = 0; i < 16; i++) rounded[i] = _mm_cvtss_si32(_mm_set_ss(x[i]));
   return (simde__m512i)rounded;
+}
+
+/* The kernels ask only for rounding down. The volatile values keep the arithmetic between the changes of
+ * mode. */
+static inline simde__m512 emulated_fmadd_down(simde__m512 a, simde__m512 b, simde__m512 c) {
+  volatile simde__m512 sums = c;
+  fenv_t before;
+  feholdexcept(&before);
+  fesetround(FE_DOWNWARD);
+  sums = emulated_fmadd(a, b, sums);
+  fesetenv(&before);
+  return sums;
+}
+
+static inline simde__m512i emulated_cvtps_down(simde__m512 x) {
+  for (int i = 0; i < 16; i++) x[i] = floorf(x[i]);
+  return emulated_cvtps_epi32(x);
 }
 
 /* Each picks one of four for each place: integers within a 128-bit lane, or whole lanes. */
@@ -63,3 +81,11 @@ typedef uint8_t emulated_bytes __attribute__((vector_size(16)));
 #define _mm512_cvtps_epi32 emulated_cvtps_epi32
 #undef _mm512_cvtepi32_ps
 #define _mm512_cvtepi32_ps(x) __builtin_convertvector((emulated_integers)(x), simde__m512)
+#undef _mm512_fmadd_round_ps
+#define _mm512_fmadd_round_ps(a, b, c, down) ((void)(down), emulated_fmadd_down(a, b, c))
+#undef _mm512_cvt_roundps_epi32
+#define _mm512_cvt_roundps_epi32(x, down) emulated_cvtps_down(x)
+#undef _mm512_cmplt_epi32_mask
+#define _mm512_cmplt_epi32_mask(a, b) simde_mm512_cmpgt_epi32_mask(b, a)
+#undef _MM_FROUND_NO_EXC
+#define _MM_FROUND_NO_EXC SIMDE_MM_FROUND_NO_EXC
