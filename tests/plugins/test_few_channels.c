@@ -60,7 +60,7 @@ TEST(a_kernel_too_tall_for_the_ring_is_right) {
 
 /* A vector holds several pixels, and the row ends anywhere in it. The taller images take two bands. */
 TEST(narrow_3x3_is_right_at_every_edge) {
-  static const size_t channel_counts[] = {1, 3, 4, 8, 12, 16, 24, 32};
+  static const size_t channel_counts[] = {1, 3, 4, 7, 8, 10, 12, 16, 24, 31, 32};
   size_t turn = 0;
   for (size_t i = 0; i < COUNT_OF(channel_counts); i++)
     for (uint32_t stride = 1; stride <= 2; stride++)

@@ -7,6 +7,7 @@
  * It packs one block as vnni_block.h does, with the channels repeated. The constants of the kernel for any
  * number of channels follow, since images with gaps between their pixels go to that one. */
 #include "dwconv/q8/vnni_block.h"
+#include "dwconv/select/defaults.h"
 
 extern const kern_kernel dwconv_q8_quads_3x3;
 
@@ -15,10 +16,8 @@ enum { VECTORS = 3, BAND_ROWS = 16 };
 INLINE size_t pixels_per_vector(const kern_shape *s) { return SIMD_BYTES / s->output_channels; }
 INLINE size_t own_size(const kern_shape *s) { return blocks_size(s, VECTORS, SIMD_BYTES); }
 
-/* At stride 2, a permute of 32-bit lanes picks every other pixel. */
 static bool accepts(const kern_shape *s) {
-  return pixels_per_vector(s) >= 2 && dwconv_q8_quads_3x3.accepts(s) && s->dilation_width == 1 &&
-         (s->stride_width == 1 || s->output_channels % 4 == 0);
+  return pixels_per_vector(s) >= 2 && dwconv_q8_quads_3x3.accepts(s) && s->dilation_width == 1;
 }
 
 static size_t packed_size(const kern_shape *s) { return own_size(s) + dwconv_q8_quads_3x3.packed_size(s); }
@@ -29,11 +28,47 @@ static void pack(const kern_shape *s, const kern_constants *constants, void *pac
   dwconv_q8_quads_3x3.pack(s, constants, (char *)packed + own_size(s));
 }
 
+/* Stride 2 picks every other pixel from two vectors. That is one permute if pixels are whole 32-bit lanes.
+ * Otherwise two permutes of 16-bit words fetch the even and the odd bytes, and a shuffle takes the right half
+ * of each word. */
+typedef enum { EVERY_PIXEL, PICK_LANES, PICK_BYTES } picking;
+
+typedef struct {
+  vi32 lanes;
+  vi16 words[2];
+  vu8 bytes;
+} picker;
+
+INLINE size_t stride_of(picking kind) { return kind == EVERY_PIXEL ? 1 : 2; }
+
+/* For the pixels from `first`, which is 0 or 1. */
+INLINE void make_picker(picker *p, size_t channels, size_t first, picking kind) {
+  if (kind == PICK_LANES) {
+    const vi32 numbers = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    const vi32 pixels = numbers * (int32_t)divide_up(256, channels / 4) >> 8; /* numbers / lanes of a pixel */
+    p->lanes = numbers + (pixels + (int32_t)first) * (int32_t)(channels / 4);
+    return;
+  }
+  for (size_t i = 0, skipped = first * channels, left = channels; i < SIMD_BYTES; i++) {
+    p->words[i % 2][i / 2] = (int16_t)((i + skipped) / 2);
+    p->bytes[i] = (uint8_t)(i % 16 / 2 * 2 + (i + skipped) % 2);
+    if (--left == 0) skipped += left = channels;
+  }
+}
+
+INLINE vu8 pick(const picker *p, vu8 a, vu8 b, picking kind) {
+  if (kind == PICK_LANES) return (vu8)_mm512_permutex2var_epi32((vi64)a, (vi64)p->lanes, (vi64)b);
+  const vi64 even = _mm512_permutex2var_epi16((vi64)a, (vi64)p->words[0], (vi64)b),
+             odd = _mm512_permutex2var_epi16((vi64)a, (vi64)p->words[1], (vi64)b);
+  return (vu8)_mm512_mask_shuffle_epi8(_mm512_shuffle_epi8(even, (vi64)p->bytes), UINT64_MAX / 3 * 2, odd,
+                                       (vi64)p->bytes);
+}
+
 /* What stays the same down a column of vectors. At stride 1 there is a load for each tap. At stride 2 two
  * loads hold the first two taps, and two more, one pixel further on, the third. */
 typedef struct {
   decoder decode;
-  vi32 even_pixels, odd_pixels;
+  picker even_pixels, odd_pixels;
   size_t offsets[4]; /* of the loads from a row's start, wrapping */
   byte_mask masks[4], outputs;
 } column;
@@ -42,8 +77,8 @@ typedef struct {
   vi32 plane[PLANES];
 } quads;
 
-INLINE quads quads_of_row(const column *c, const view *v, size_t padded_row, size_t stride) {
-  const size_t row = padded_row - v->y.pad;
+INLINE quads quads_of_row(const column *c, const view *v, size_t padded_row, picking kind) {
+  const size_t row = padded_row - v->y.pad, stride = stride_of(kind);
   const vi32 padding = (vi32)c->decode.padding;
   if (__builtin_expect(row >= v->y.inputs, 0)) return (quads){{padding, padding, padding, padding}};
   const uintptr_t start = (uintptr_t)v->input + row * v->y.input_step;
@@ -53,9 +88,9 @@ INLINE quads quads_of_row(const column *c, const view *v, size_t padded_row, siz
     x[i] = load_block(&c->decode, from, c->masks[i]);
   }
   if (stride == 2) {
-    const vu8 left = (vu8)_mm512_permutex2var_epi32((vi64)x[0], (vi64)c->even_pixels, (vi64)x[1]);
-    x[1] = (vu8)_mm512_permutex2var_epi32((vi64)x[0], (vi64)c->odd_pixels, (vi64)x[1]);
-    x[2] = (vu8)_mm512_permutex2var_epi32((vi64)x[2], (vi64)c->odd_pixels, (vi64)x[3]);
+    const vu8 left = pick(&c->even_pixels, x[0], x[1], kind);
+    x[1] = pick(&c->odd_pixels, x[0], x[1], kind);
+    x[2] = pick(&c->odd_pixels, x[2], x[3], kind);
     x[0] = left;
   }
   const pairs first = pair_up(x[0], x[1]), last = pair_up(x[2], x[2]);
@@ -65,12 +100,12 @@ INLINE quads quads_of_row(const column *c, const view *v, size_t padded_row, siz
 }
 
 INLINE void go_down(const view *v, const column *c, const encoder *encode, size_t y, size_t end,
-                    uint8_t *output, size_t stride, rescaling method, bool is_rectified) {
-  const size_t size = plane_size_for(method, VECTORS);
+                    uint8_t *output, picking kind, rescaling method, bool is_rectified) {
+  const size_t size = plane_size_for(method, VECTORS), stride = stride_of(kind);
   quads rows[3];
-  UNROLLED (r, 3 - stride) rows[stride + r] = quads_of_row(c, v, y * stride + r, stride);
+  UNROLLED (r, 3 - stride) rows[stride + r] = quads_of_row(c, v, y * stride + r, kind);
   for (; y < end; y++, output += v->y.output_step) {
-    UNROLLED (r, 3) rows[r] = r + stride < 3 ? rows[r + stride] : quads_of_row(c, v, y * stride + r, stride);
+    UNROLLED (r, 3) rows[r] = r + stride < 3 ? rows[r + stride] : quads_of_row(c, v, y * stride + r, kind);
     const char *block = v->packed;
     OPAQUE(block); /* load the weights again rather than spill them */
     narrowing pixels;
@@ -100,40 +135,39 @@ INLINE void place_column(column *c, const view *v, size_t x, size_t count, size_
   c->outputs = first_bytes(count * channels);
 }
 
-INLINE void convolve(const view *given, size_t stride, rescaling method, bool is_rectified) {
+INLINE void convolve(const view *given, picking kind, rescaling method, bool is_rectified) {
   const view v = *given; /* a copy, which stores cannot alias */
-  const size_t width = pixels_per_vector(v.shape), lanes = v.shape->output_channels / 4;
+  const size_t width = pixels_per_vector(v.shape), stride = stride_of(kind);
   const encoder encode = encoder_of(v.shape);
   column c = {.decode = decoder_of(v.shape)};
   if (stride == 2) {
-    const vi32 numbers = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    const vi32 pixels = numbers * (int32_t)divide_up(256, lanes) >> 8; /* numbers / lanes */
-    c.even_pixels = numbers + pixels * (int32_t)lanes;
-    c.odd_pixels = c.even_pixels + (int32_t)lanes;
+    make_picker(&c.even_pixels, v.shape->output_channels, 0, kind);
+    make_picker(&c.odd_pixels, v.shape->output_channels, 1, kind);
   }
   const size_t height = even_part(v.y.outputs, BAND_ROWS, 1);
   for (size_t y = 0; y < v.y.outputs; y += height)
     for (size_t x = 0; x < v.x.outputs; x += width) {
       place_column(&c, &v, x, min_size(width, v.x.outputs - x), stride);
       go_down(&v, &c, &encode, y, min_size(y + height, v.y.outputs),
-              v.output + y * v.y.output_step + x * v.x.output_step, stride, method, is_rectified);
+              v.output + y * v.y.output_step + x * v.x.output_step, kind, method, is_rectified);
     }
 }
 
 /* A function for each, so that each has the registers to itself. */
-#define AT_EACH_STRIDE(name, ...)                                                                            \
-  static void name##_1(const view *v) { convolve(v, 1, __VA_ARGS__); }                                       \
-  static void name##_2(const view *v) { convolve(v, 2, __VA_ARGS__); }                                       \
-  static void (*const name[2])(const view *v) = {name##_1, name##_2}
-AT_EACH_STRIDE(by_float, BY_FLOAT, false);
-AT_EACH_STRIDE(by_integer, BY_INTEGER, false);
-AT_EACH_STRIDE(by_split_scale, BY_SPLIT_SCALE, false);
-AT_EACH_STRIDE(rectified, BY_SPLIT_SCALE, true);
+#define FOR_EACH_PICKING(name, ...)                                                                          \
+  static void name##_every_pixel(const view *v) { convolve(v, EVERY_PIXEL, __VA_ARGS__); }                   \
+  static void name##_lanes(const view *v) { convolve(v, PICK_LANES, __VA_ARGS__); }                          \
+  static void name##_bytes(const view *v) { convolve(v, PICK_BYTES, __VA_ARGS__); }                          \
+  static void (*const name[])(const view *v) = {name##_every_pixel, name##_lanes, name##_bytes}
+FOR_EACH_PICKING(by_float, BY_FLOAT, false);
+FOR_EACH_PICKING(by_integer, BY_INTEGER, false);
+FOR_EACH_PICKING(by_split_scale, BY_SPLIT_SCALE, false);
+FOR_EACH_PICKING(rectified, BY_SPLIT_SCALE, true);
 
 static void run(const kern_dwconv_args *args) {
   const kern_shape *s = args->shape;
   if (args->input_pixel_stride == s->input_channels && args->output_pixel_stride == s->output_channels) {
-    const size_t at = s->stride_width - 1;
+    const picking at = s->stride_width == 1 ? EVERY_PIXEL : s->output_channels % 4 ? PICK_BYTES : PICK_LANES;
     if (s->rounding == KERN_ROUNDING_FLOAT)
       for_each_view(args, by_float[at]);
     else if (!is_split((const vi32 *)args->constants + 1 + VECTORS))
@@ -153,4 +187,5 @@ const kern_kernel dwconv_q8_quads_3x3_narrow = {
     .accepts = accepts,
     .packed_size = packed_size,
     .pack = pack,
-    .dwconv = run};
+    .dwconv = run,
+    .declines = declines_picking_bytes};

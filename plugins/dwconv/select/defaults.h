@@ -44,6 +44,14 @@ static inline const char *declines_strided_row(const kern_shape *shape, const ke
              : NULL;
 }
 
+/* For the narrow 3x3 kernel on quads. Measured on Emerald Rapids. */
+static inline const char *declines_picking_bytes(const kern_shape *shape, const kern_machine *machine) {
+  (void)machine;
+  return shape->stride_width == 2 && shape->output_channels % 4 && shape->output_channels > 16
+             ? "Picking every other pixel a byte at a time repays itself only with four pixels in a vector."
+             : NULL;
+}
+
 /* For the kernels that repeat channels. */
 static inline const char *declines_few_outputs(const kern_shape *shape, const kern_machine *machine) {
   (void)machine;
