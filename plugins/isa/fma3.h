@@ -12,6 +12,7 @@ USE(dwconv_f32_row_strips, "dwconv/f32/row.c")
 USE(dwconv_f32_row_streamed, "dwconv/f32/row.c")
 USE(dwconv_f32_flat, "dwconv/f32/flat.c")
 USE(dwconv_f32_repeated, "dwconv/f32/repeated.c")
+USE(dwconv_f32_permuted, "dwconv/f32/permuted.c")
 #ifdef KERN_ASSEMBLY
 USE(dwconv_f32_3x3, "dwconv/select/f32_3x3_fma3.c")
 USE(dwconv_f32_3x3_tiles, "dwconv/f32/3x3_tiles_fma3.c")

@@ -77,6 +77,18 @@ TEST(narrow_3x3_is_right_at_every_edge) {
 }
 
 /* The images take several pieces each way, and the channels several chunks, of which the last overlaps. */
+/* With few taps, floats are repeated in registers. The widths give each tile, between padding or not. */
+TEST(multipliers_are_right_in_every_tile) {
+  static const uint32_t shapes[][2] = {{8, 2}, {9, 2}, {11, 3}, {4, 7}};
+  for (size_t width = 1; width <= (is_quick_run() ? 4 : 32); width++) {
+    problem p = square_layer(KERN_TYPE_F32, 4, shapes[width % 4][0], 3, 2);
+    p.width = is_quick_run() ? 8 * width : width;
+    p.layer.multiplier = shapes[width % 4][1];
+    p.layer.pad_left = width % 3 + (width < 2);
+    right_on_every_isa(p);
+  }
+}
+
 TEST(multipliers_are_right_across_pieces) {
   static const uint32_t shapes[][2] = {{1, 8}, {3, 5}, {8, 2}, {2, 20}, {13, 3}, {45, 4}};
   size_t turn = 0;
@@ -105,4 +117,5 @@ TEST(a_dense_convolution_down_one_column_is_right) {
 
 RUN_TESTS(CASE(long_filters_are_right_at_any_stride), CASE(vertical_filters_are_right),
           CASE(a_kernel_too_tall_for_the_ring_is_right), CASE(narrow_3x3_is_right_at_every_edge),
-          CASE(multipliers_are_right_across_pieces), CASE(a_dense_convolution_down_one_column_is_right))
+          CASE(multipliers_are_right_across_pieces), CASE(multipliers_are_right_in_every_tile),
+          CASE(a_dense_convolution_down_one_column_is_right))
