@@ -61,6 +61,9 @@ target_compile_definitions(test_unload PRIVATE LIBRARY_PATH="$<TARGET_FILE:kern>
 target_link_libraries(test_unload PRIVATE kern_dep_cmocka ${CMAKE_DL_LIBS})
 add_test(NAME unload COMMAND test_unload)
 
+# The longest test starts first, so that it does not run on alone at the end.
+set_tests_properties(kernels PROPERTIES COST 100)
+
 # The plugins that a test machine may lack, once more, on SIMDe. Found first, they stand in for the real ones.
 find_path(KERN_SIMDE_INCLUDE simde/x86/avx512.h)
 if(KERN_ARCH STREQUAL "x86_64" AND KERN_SIMDE_INCLUDE AND NOT KERN_BUILD_FUZZERS AND NOT KERN_SANITIZE MATCHES thread)
@@ -71,7 +74,7 @@ if(KERN_ARCH STREQUAL "x86_64" AND KERN_SIMDE_INCLUDE AND NOT KERN_BUILD_FUZZERS
     target_link_libraries(emulated_${name} PRIVATE m)
     set_target_properties(emulated_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   endforeach()
-    set(cases 100)
+  set(cases 100)
   if(KERN_SANITIZE)
     set(cases 60) # which also leaves out the large cases
   endif()
@@ -88,7 +91,7 @@ endif()
 
 find_package(Python3 COMPONENTS Interpreter)
 if(TARGET kern_command AND Python3_FOUND AND NOT CMAKE_CROSSCOMPILING AND NOT KERN_SANITIZE)
-    foreach(name IN ITEMS command model_commands)
+  foreach(name IN ITEMS command model_commands)
     add_test(NAME ${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/tools/test_${name}.py)
     set_tests_properties(${name} PROPERTIES ENVIRONMENT "KERN_BUILD=${PROJECT_BINARY_DIR}")
   endforeach()
