@@ -77,12 +77,9 @@ static void run_groups(void *argument, size_t begin, size_t end) {
 
 static kern_status check_buffers(const kern_pointwise_args *a) {
   const kern_shape *shape = a->shape;
-  size_t input_bytes = 0, output_bytes = 0;
-  if (!span_bytes(a->pixels, a->input_pixel_stride, shape->input_channels, sizeof(float), &input_bytes) ||
-      !span_bytes(a->pixels, a->output_pixel_stride, shape->output_channels, sizeof(float), &output_bytes))
-    return REFUSE("pixels is %zu; with the pixel strides, the size overflows the address space", a->pixels);
-  if (overlaps(a->input, input_bytes, a->output, output_bytes))
-    return REFUSE("output overlaps input; they must be apart");
+  size_t output_bytes = 0;
+  TRY(check_rows_apart(shape, "pixels", a->pixels, a->input, a->input_pixel_stride, a->pixels, a->output,
+                       a->output_pixel_stride, &output_bytes));
   return check_residual_overlap(shape, a->pixels, a->residual, a->residual_pixel_stride, a->output,
                                 a->output_pixel_stride, output_bytes);
 }

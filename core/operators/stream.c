@@ -4,6 +4,7 @@
 #include "base/validate.h"
 #include "machine/float_mode.h"
 #include "operators/dwconv.h"
+#include "operators/tensors.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -147,17 +148,10 @@ static kern_status check_buffers(const kern_dwconv *op, size_t steps, const void
                                  const void *output) {
   REQUIRE_POINTER(input);
   REQUIRE_POINTER(output);
-  const kern_shape *shape = &op->bound.shape;
-  const size_t element = type_size(shape->type);
-  size_t input_bytes = 0, output_bytes = 0;
   if (steps > KERN_MAX_IMAGE_SIDE) return check_range("steps", steps, 0, KERN_MAX_IMAGE_SIDE);
-  if (!span_bytes(steps, op->geometry.input_pixel_stride, shape->input_channels, element, &input_bytes) ||
-      (outputs && !span_bytes(outputs, op->geometry.output_pixel_stride, shape->output_channels, element,
-                              &output_bytes)))
-    return REFUSE("steps is %zu; with the pixel strides, the size overflows the address space", steps);
-  return outputs && overlaps(input, input_bytes, output, output_bytes)
-             ? REFUSE("output overlaps input; they must be apart")
-             : KERN_OK;
+  size_t output_bytes = 0;
+  return check_rows_apart(&op->bound.shape, "steps", steps, input, op->geometry.input_pixel_stride, outputs,
+                          output, op->geometry.output_pixel_stride, &output_bytes);
 }
 
 kern_status kern_dwconv_stream_push(kern_dwconv_stream *stream, size_t steps, const void *input, void *output,

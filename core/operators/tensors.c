@@ -1,7 +1,5 @@
 #include "operators/tensors.h"
 
-#include "base/validate.h"
-
 #include <string.h>
 
 void *transpose_to_hwc(const kern_shape *shape, size_t filters, size_t channels, const void *chw) {
