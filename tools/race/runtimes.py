@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,7 @@ def load_kern(path: Path, threads: int, exact: bool = False) -> Loaded:
     return Loaded(inputs.extend, lambda: model(*inputs), lambda: model(*inputs))
 
 
+@cache  # it loads the model
 def is_quantized(path: Path) -> bool:
     return any(d["dtype"] in (np.int8, np.uint8) for d in Interpreter(str(path)).get_tensor_details())
 

@@ -27,7 +27,7 @@ typedef struct {
 static void convolve(const step *s, const step_args *args, span pixels, span channels) {
   const dense_step *d = s->details;
   const size_t pitch = s->operands[OPERAND_B].pitch;
-  const size_t stride = d->window.image.shape->type == KERN_TYPE_F32 ? pitch / sizeof(float) : pitch;
+  const size_t stride = stride_in(d->window.image.shape->type, pitch);
   FOR_EACH_RECTANGLE(
       s, args, pixels,
       conv_run_part(&(conv_call){d->op, &r, 1, d->residual_channels ? args->b + first * pitch : NULL, stride,

@@ -3,7 +3,6 @@
 #include "model/layers/layers.h"
 #include "model/layers/window.h"
 #include "model/tflite_names.h"
-
 #include "operators/scales.h"
 
 #include <math.h>

@@ -76,10 +76,9 @@ step_division divide_windows(const window_step *w, uint64_t work) {
 rectangle first_rectangle(const step *s, const step_args *args, span items) {
   const window_step *w = s->details;
   rectangle r = w->image;
-  const bool is_float = r.shape->type == KERN_TYPE_F32;
   const size_t input_pitch = s->operands[OPERAND_A].pitch, output_pitch = s->operands[OPERAND_Y].pitch;
-  r.input_pixel_stride = is_float ? input_pitch / sizeof(float) : input_pitch;
-  r.output_pixel_stride = is_float ? output_pitch / sizeof(float) : output_pitch;
+  r.input_pixel_stride = stride_in(r.shape->type, input_pitch);
+  r.output_pixel_stride = stride_in(r.shape->type, output_pitch);
   r.input_row_stride = r.input_width * r.input_pixel_stride;
   r.output_row_stride = r.output_width * r.output_pixel_stride;
   r.input = args->a + w->input_offset;

@@ -12,6 +12,11 @@ typedef struct {
   size_t input_offset, output_offset; /* in bytes, to a group's channels */
 } window_step;
 
+/* A pitch in elements. Dividing by type_size() would be a slow division on every call. */
+static inline size_t stride_in(kern_type type, size_t pitch) {
+  return type == KERN_TYPE_F32 ? pitch / sizeof(float) : pitch;
+}
+
 step_division divide_windows(const window_step *w, uint64_t work);
 
 /* The rectangle with the first of the items, and as many of the others as one rectangle can hold. Its inputs

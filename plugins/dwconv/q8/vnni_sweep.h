@@ -89,9 +89,7 @@ INLINE void sweep_band(const band *b, band_loop *by_integer, variant kind) {
 
 /* A function for each variant, so that each has the registers to itself. */
 #define SWEEP_FUNCTION(name, by_integer, ...)                                                                \
-  __attribute__((noinline)) static void name(const band *b) {                                                \
-    sweep_band(b, by_integer, (variant){__VA_ARGS__});                                                       \
-  }
+  NOINLINE void name(const band *b) { sweep_band(b, by_integer, (variant){__VA_ARGS__}); }
 #define SWEEP_FUNCTIONS(name, ...)                                                                           \
   SWEEP_FUNCTION(name##_float, NULL, __VA_ARGS__, BY_FLOAT, false)                                           \
   SWEEP_FUNCTION(name##_integer, NULL, __VA_ARGS__, BY_INTEGER, false)                                       \
