@@ -295,7 +295,6 @@ INLINE void convolve(const kern_conv_args *given, float *staged, float *copies, 
   }
 TILE_FUNCTIONS(up_to_4, 4, 1)
 TILE_FUNCTIONS(up_to_8, 2, 1)
-
 TILE_FUNCTIONS(up_to_24, 2, 3)
 
 static void run_upright(const kern_conv_args *args) {

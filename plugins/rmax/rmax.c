@@ -70,9 +70,9 @@ static float run(size_t n, const float *x) {
   return f_reduce_max(CHAINS == 4 ? f_max(chains[0].max, chains[1].max) : chains[0].max);
 }
 
-/* ---- Rows. Reducing a vector to a number takes longer than reading a short row, so four rows share that.
- * ---- */
+/* ---- Rows ---- */
 
+/* Reducing a vector to a number takes longer than reading a short row, so four rows share that. */
 enum { TOGETHER = 4, LONG_ROW = 32 * LANES };
 
 INLINE void four_rows(size_t n, const float *x, size_t stride, float *max, bool is_short) {

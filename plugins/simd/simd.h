@@ -2,10 +2,11 @@
  *
  * Each ISA's float header defines:
  *   SIMD_ARITHMETIC        the kern_kernel_flags of its multiply-add
- *   f_splat, f_add, f_sub, f_mul, f_max, f_prelu, f_madd(sum, a, b), f_reduce_max,
- * f_reduce_max_of_four(values, maxima), f_at_least and f_at_most, which a NaN passes through nan_record,
- * no_nans, f_record_nans(record, a, b), holds_nan(record), none of which raises an exception integer.h lists
- * the integer operations. */
+ *   f_splat, f_add, f_sub, f_mul, f_max, f_prelu, f_madd(sum, a, b)
+ *   f_at_least and f_at_most, which a NaN passes through
+ *   f_reduce_max, f_reduce_max_of_four(values, maxima)
+ *   nan_record, no_nans, f_record_nans(record, a, b), holds_nan(record), none of which raises an exception
+ * integer.h lists the integer operations. */
 #pragma once
 
 #include "simd/capabilities.h"

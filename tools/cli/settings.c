@@ -189,7 +189,6 @@ static void apply(settings *s, option_id id) {
 }
 
 static void check_combination(const settings *s, const bool *given) {
-
   const bool bench = strcmp(s->command, "bench") == 0;
   if (place_in(COMMANDS, s->command) < 0) usage_error("there is no command \"%s\"", s->command);
   if (bench && place_in(BENCHMARKS, s->operand) < 0) usage_error("bench needs one of: %s", BENCHMARKS);
