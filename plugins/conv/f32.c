@@ -153,6 +153,17 @@ INLINE void begin_sums(job *j, tile_sums sums, size_t pixels, size_t vectors) {
   j->residual += pixels * j->residual_step;
 }
 
+/* For an input that only one multiply needs. AVX-512 can broadcast it within that instruction. A broadcast of
+ * its own would hold Zen 4 to three quarters of its peak. */
+INLINE vf32 add_lone_product(vf32 sum, const float *x, vf32 w) {
+#if SIMD_BYTES == 64 && !defined(SIMD_COMPACT)
+  __asm__("vfmadd231ps %2%{1to16%}, %1, %0" : "+v"(sum) : "v"(w), "m"(*x));
+  return sum;
+#else
+  return f_madd(sum, f_splat(*x), w);
+#endif
+}
+
 INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights, size_t units, size_t pixels,
                       size_t vectors) {
   vf32 four[MAX_PIXELS];
@@ -167,6 +178,10 @@ INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights
       if (!RELOADS_WEIGHTS) IN_REGISTER(w[v]);
     }
     UNROLLED (p, pixels) {
+      if (vectors == 1 && !by_lane) {
+        sums[p][0] = add_lone_product(sums[p][0], (const float *)input_of(in, p) + k, w[0]);
+        continue;
+      }
       const vf32 x = f_splat(by_lane ? four[p][k] : ((const float *)input_of(in, p))[k]);
       UNROLLED (v, vectors) {
         if (RELOADS_WEIGHTS) w[v] = ((const volatile vf32 *)packed)[v];
