@@ -1,6 +1,6 @@
 /* The outer loops of dense convolution.
  *
- *   for each block of pixels: stage its rows or its patches, unless it can be read in place
+ *   for each block of pixels: stage its rows, its patches or pointers to them, unless it can be read in place
  *     for each group of output channels
  *       for each tile
  *
@@ -11,6 +11,7 @@
 #pragma once
 
 #include "conv/columns.h"
+#include "conv/pointers.h"
 #include "conv/rows.h"
 #include "conv/tiles.h"
 
@@ -40,10 +41,14 @@ INLINE void run_group(layer *l, size_t channel, size_t first_unit, size_t y, siz
   j.channels = channels_from(channel, args->channel_end);
   j.header = (const char *)args->image.constants + channel / LANES * l->vector_size;
   j.weights = j.header + vectors * (header_size(args->image.shape) + first_unit * WEIGHT_BYTES);
-  const size_t next = channel + vectors * LANES;
-  if (!l->has_small_weights && next < args->channel_end) {
-    j.upcoming = (uintptr_t)j.header + vectors * l->vector_size;
-    j.upcoming_end = j.upcoming + vectors_from(next, args->channel_end) * l->vector_size;
+  const size_t next = next_group(channel, args->channel_end), weight_bytes = j.runs * j.units * WEIGHT_BYTES;
+  if (!l->has_small_weights) { /* those of the next part, or of the next group, follow these */
+    j.upcoming = j.upcoming_end = (uintptr_t)j.weights + vectors * weight_bytes;
+    if (j.suspends)
+      j.upcoming_end += vectors * weight_bytes;
+    else if (next < args->channel_end)
+      j.upcoming_end +=
+          vectors_from(next, args->channel_end) * (header_size(args->image.shape) + weight_bytes);
   }
   j.output = (char *)args->image.output + (y * args->image.output_row_stride + channel) * sizeof(element) +
              x * j.output_step;
@@ -160,6 +165,12 @@ static void run_on_staged_rows(layer *l, area r) {
     }
 }
 
+/* The pixels of a block whose sums wait between the parts of the depth. */
+INLINE size_t pixels_in_parts(size_t count) {
+  const size_t most = min_size(PARTIAL_BYTES / sizeof(lanes) / MAX_VECTORS, 2 * (size_t)PIXEL_UNIT);
+  return even_part(count, most, PIXEL_UNIT / 2);
+}
+
 /* `count` outputs from (y, x), which may go on through the rows. */
 static void run_on_patches(layer *l, size_t y, size_t x, size_t count) {
   char *patches = l->staging;
@@ -167,10 +178,9 @@ static void run_on_patches(layer *l, size_t y, size_t x, size_t count) {
   const kern_dwconv_args *a = &l->args->image;
   const size_t depth = depth_of(a->shape), pitch = pitch_for(a, depth);
   const bool fits = pitch * min_size(count, PIXEL_UNIT) <= STAGED_BYTES;
-  const size_t most_in_parts = min_size(PARTIAL_BYTES / sizeof(lanes) / MAX_VECTORS, 2 * (size_t)PIXEL_UNIT);
   const size_t block = fits
                            ? block_pixels(l, pitch, min_size(STAGED_BYTES, MOST_STAGED_PIXELS * pitch), count)
-                           : even_part(count, most_in_parts, PIXEL_UNIT / 2);
+                           : pixels_in_parts(count);
   const size_t part_length =
       fits ? depth : (STAGED_BYTES / block - 2 * CACHE_LINE) / sizeof(staged) / CACHE_LINE * CACHE_LINE;
   job *j = &l->job;
@@ -196,6 +206,51 @@ static void run_on_patches(layer *l, size_t y, size_t x, size_t count) {
       }
     for (x += pixels; x >= a->output_width && done + pixels < count; x -= a->output_width) y++;
   }
+}
+
+/* The stack holds one pixel of padding, and then the pointers. */
+INLINE size_t padding_bytes(const kern_shape *s) {
+  return divide_up(s->input_channels * sizeof(staged), CACHE_LINE) * CACHE_LINE;
+}
+INLINE size_t taps_of(const kern_shape *s) { return (size_t)s->kernel_height * s->kernel_width; }
+
+/* Like run_on_patches. A group's weights that would crowd L2 are added a few taps at a time. */
+static void run_on_pointers(layer *l, size_t y, size_t x, size_t count) {
+  const kern_dwconv_args *a = &l->args->image;
+  const kern_shape *s = a->shape;
+  job *j = &l->job;
+  j->is_indirect = true;
+  j->units = s->input_channels / UNIT_TAPS;
+  const size_t taps = taps_of(s), tap_bytes = j->units * MAX_VECTORS * WEIGHT_BYTES;
+  const size_t part_taps = even_part(taps, max_size(this_machine()->l2_bytes / 6 / tap_bytes, 1), 1);
+  j->input_step = taps * sizeof(char *);
+  const size_t most = (STAGED_BYTES - padding_bytes(s)) / j->input_step;
+  const size_t block = part_taps < taps ? pixels_in_parts(count) : even_part(count, most, PIXEL_UNIT / 2);
+  const char **pointers = (const char **)(l->staging + padding_bytes(s));
+  stage_padding((staged *)l->staging, s->input_channels, s);
+
+  for (size_t done = 0; done < count; done += block) {
+    const size_t pixels = min_size(block, count - done);
+    stage_pointers(a, y, x, pixels, l->staging, pointers);
+    for (size_t c = l->args->channel_begin; c < l->args->channel_end; c = next_group(c, l->args->channel_end))
+      for (size_t first = 0; first < taps; first += part_taps) {
+        j->input = (const char *)(pointers + first);
+        j->runs = min_size(part_taps, taps - first);
+        j->resumes = first > 0;
+        j->suspends = first + j->runs < taps;
+        run_group(l, c, first * j->units, y, x, pixels);
+      }
+    for (x += pixels; x >= a->output_width && done + pixels < count; x -= a->output_width) y++;
+  }
+}
+
+/* Each tap starts a tile's loop anew, which only many channels repay. One vector of outputs would have too
+ * few sums in such a tile. */
+INLINE bool suits_pointers(const kern_shape *s, size_t channels) {
+  enum { MANY_UNITS = 32 };
+  const uint64_t least_bytes = padding_bytes(s) + (uint64_t)taps_of(s) * sizeof(char *) * 2 * PIXEL_UNIT;
+  return reads_in_place(s) && s->input_channels / UNIT_TAPS >= MANY_UNITS && channels > LANES &&
+         least_bytes <= STAGED_BYTES;
 }
 
 /* With rows of fewer outputs than fill a tile, patches are better: a tile can go on into the next row.
@@ -268,14 +323,17 @@ static void convolve(const kern_conv_args *args, bool residual_first) {
       depth_of(s) == s->input_channels && s->max_pad_height == 0 && s->max_pad_width == 0;
   const bool has_dense_rows = a->output_row_stride == a->output_width * a->output_pixel_stride &&
                               args->residual_row_stride == a->output_width * args->residual_pixel_stride;
+  const size_t channels = args->channel_end - args->channel_begin;
+  void (*const run)(layer *, size_t, size_t, size_t) =
+      suits_pointers(s, channels) ? run_on_pointers : run_on_patches;
   if (is_unpadded_1x1 && reads_in_place(s) && (a->output_height == 1 || a->output_width >= PIXEL_UNIT))
     run_in_place(&l, all);
-  else if (suits_staged_rows(a, args->channel_end - args->channel_begin))
+  else if ((run == run_on_patches || l.has_small_weights) && suits_staged_rows(a, channels))
     run_on_rows(&l, all);
   else if (has_dense_rows)
-    run_on_patches(&l, 0, 0, a->output_height * a->output_width);
+    run(&l, 0, 0, a->output_height * a->output_width);
   else
-    for (size_t y = 0; y < a->output_height; y++) run_on_patches(&l, y, 0, a->output_width);
+    for (size_t y = 0; y < a->output_height; y++) run(&l, y, 0, a->output_width);
 }
 
 static void run_conv(const kern_conv_args *args) {

@@ -169,7 +169,7 @@ INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights
   vf32 four[MAX_PIXELS];
   const bool by_lane = MULTIPLIES_BY_LANE && units == LANES;
   if (by_lane)
-    UNROLLED (p, pixels) four[p] = f_load((const float *)input_of(in, p));
+    UNROLLED (p, pixels) four[p] = f_load((const float *)input_of(in, p, pixels));
   UNROLLED (k, units) {
     const vf32 *packed = (const vf32 *)weights + k * vectors;
     vf32 w[MAX_VECTORS];
@@ -179,10 +179,10 @@ INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights
     }
     UNROLLED (p, pixels) {
       if (vectors == 1 && !by_lane) {
-        sums[p][0] = add_lone_product(sums[p][0], (const float *)input_of(in, p) + k, w[0]);
+        sums[p][0] = add_lone_product(sums[p][0], (const float *)input_of(in, p, pixels) + k, w[0]);
         continue;
       }
-      const vf32 x = f_splat(by_lane ? four[p][k] : ((const float *)input_of(in, p))[k]);
+      const vf32 x = f_splat(by_lane ? four[p][k] : ((const float *)input_of(in, p, pixels))[k]);
       UNROLLED (v, vectors) {
         if (RELOADS_WEIGHTS) w[v] = ((const volatile vf32 *)packed)[v];
         sums[p][v] = f_madd(sums[p][v], x, w[v]);

@@ -67,6 +67,7 @@ typedef struct {
   size_t input_step;
   size_t rows, input_row_step, output_row_step, residual_row_step; /* the run is repeated on several rows */
   size_t runs, run_step, units; /* a pixel's inputs are `runs` stretches of `units` each */
+  bool is_indirect;             /* `input` then holds a pointer for each run, and `run_step` is unused */
   const char *header, *weights;
   uintptr_t upcoming, upcoming_end; /* weights to prefetch */
   const int32_t *pixel_terms;       /* NULL, or for each pixel a number to add to its sums */
@@ -99,18 +100,19 @@ INLINE void load_sums(const job *j, tile_sums sums, size_t pixels, size_t vector
   }
 }
 
-/* Addresses a tile's pixels with few registers: x86 can add a step once or twice within an address. */
+/* A tile of up to so many pixels has a register for the address of each. */
+enum { MOST_INDIRECT_PIXELS = 8 };
+
+/* x86 can add one register to another within an address, also doubled. A small tile uses that to move all its
+ * pixels on at once, and a large one to reach three pixels from each base. */
 typedef struct {
   const char *bases[MAX_PIXELS];
-  size_t step;
+  size_t step, offset;
 } tile_inputs;
 
-#ifdef SIMD_X86
-enum { PIXELS_PER_BASE = 3 };
-#else
-enum { PIXELS_PER_BASE = 1 };
-#endif
+INLINE size_t pixels_per_base(size_t pixels) { return pixels > MOST_INDIRECT_PIXELS ? 3 : 1; }
 
-INLINE const char *input_of(const tile_inputs *in, size_t pixel) {
-  return in->bases[pixel / PIXELS_PER_BASE] + pixel % PIXELS_PER_BASE * in->step;
+INLINE const char *input_of(const tile_inputs *in, size_t pixel, size_t pixels) {
+  const size_t shared = pixels_per_base(pixels);
+  return in->bases[pixel / shared] + pixel % shared * in->step + in->offset;
 }

@@ -47,8 +47,8 @@ INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights
                       size_t vectors) {
   vi32 x[MAX_PIXELS / 2][STEP_UNITS];
   UNROLLED (pair, divide_up(pixels, 2)) {
-    const vi32 first = load_units(input_of(in, 2 * pair), units);
-    const vi32 second = load_units(input_of(in, min_size(2 * pair + 1, pixels - 1)), units);
+    const vi32 first = load_units(input_of(in, 2 * pair, pixels), units);
+    const vi32 second = load_units(input_of(in, min_size(2 * pair + 1, pixels - 1), pixels), units);
     x[pair][0] = low_halves(first, second);
     x[pair][1] = high_halves(first, second);
   }

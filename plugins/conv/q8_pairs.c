@@ -44,7 +44,7 @@ INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights
   const bool by_lane = false;
 #endif
   if (by_lane)
-    UNROLLED (p, pixels) x[p] = SIMD_LOAD(vi32, input_of(in, p));
+    UNROLLED (p, pixels) x[p] = SIMD_LOAD(vi32, input_of(in, p, pixels));
   UNROLLED (k, units) {
     vi16 w[MAX_VECTORS];
     UNROLLED (v, vectors) {
@@ -52,7 +52,7 @@ INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights
       IN_ORDER(w[v]);
     }
     UNROLLED (p, pixels) {
-      if (!by_lane) x[p] = (vi32){0} + SIMD_LOAD(int32_t, input_of(in, p) + k * UNIT_BYTES);
+      if (!by_lane) x[p] = (vi32){0} + SIMD_LOAD(int32_t, input_of(in, p, pixels) + k * UNIT_BYTES);
       UNROLLED (v, vectors) {
         sums[p][v] = add_pair(sums[p][v], w[v], x[p], k);
         IN_ORDER(sums[p][v]);

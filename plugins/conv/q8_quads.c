@@ -44,7 +44,7 @@ INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights
   vi32 four[MAX_PIXELS];
   const bool by_lane = MULTIPLIES_BY_LANE && units == LANES;
   if (by_lane)
-    UNROLLED (p, pixels) four[p] = SIMD_LOAD(vi32, input_of(in, p));
+    UNROLLED (p, pixels) four[p] = SIMD_LOAD(vi32, input_of(in, p, pixels));
   UNROLLED (k, units) {
     vi32 w[MAX_VECTORS];
     UNROLLED (v, vectors) {
@@ -52,7 +52,8 @@ INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights
       IN_REGISTER(w[v]);
     }
     UNROLLED (p, pixels) {
-      const vi32 x = by_lane ? four[p] : (vi32){0} + SIMD_LOAD(int32_t, input_of(in, p) + k * UNIT_BYTES);
+      const vi32 x =
+          by_lane ? four[p] : (vi32){0} + SIMD_LOAD(int32_t, input_of(in, p, pixels) + k * UNIT_BYTES);
       UNROLLED (v, vectors) {
         sums[p][v] = by_lane ? add_lane(sums[p][v], w[v], x, k) : q_madd_quad(sums[p][v], x, w[v]);
         IN_ORDER(sums[p][v]);

@@ -11,16 +11,49 @@
 
 #include "conv/job.h"
 
+INLINE bool is_indirect(const job *j, size_t pixels) {
+  return pixels <= MOST_INDIRECT_PIXELS && __builtin_expect(j->is_indirect, 0);
+}
+
+/* For the run that comes when `runs` are left. */
+INLINE void follow_pointers(tile_inputs *in, const job *j, size_t runs, size_t pixels) {
+  const char *pointer = j->input + (j->runs - runs) * sizeof(char *);
+  UNROLLED (p, pixels) {
+    in->bases[p] = *(const char *const *)pointer;
+    pointer += j->input_step;
+    OPAQUE(pointer);
+  }
+  in->offset = 0;
+}
+
+INLINE tile_inputs first_inputs(const job *j, size_t pixels) {
+  tile_inputs in = {.step = j->input_step};
+  const char *base = j->input;
+  UNROLLED (i, divide_up(pixels, pixels_per_base(pixels))) {
+    in.bases[i] = base;
+    base += pixels_per_base(pixels) * in.step;
+    OPAQUE(base);
+  }
+  if (is_indirect(j, pixels)) follow_pointers(&in, j, j->runs, pixels);
+  return in;
+}
+
 INLINE void advance_inputs(tile_inputs *in, size_t bytes, size_t pixels) {
-  UNROLLED (i, divide_up(pixels, PIXELS_PER_BASE)) {
+#ifdef SIMD_X86
+  if (pixels_per_base(pixels) == 1) {
+    in->offset += bytes;
+    OPAQUE(in->offset);
+    return;
+  }
+#endif
+  UNROLLED (i, divide_up(pixels, pixels_per_base(pixels))) {
     in->bases[i] += bytes;
     OPAQUE(in->bases[i]);
   }
 }
 
 INLINE void add_depth(job *j, tile_sums sums, size_t pixels, size_t vectors) {
-  tile_inputs in = {.step = j->input_step};
-  UNROLLED (i, divide_up(pixels, PIXELS_PER_BASE)) in.bases[i] = j->input + i * PIXELS_PER_BASE * in.step;
+  tile_inputs in = first_inputs(j, pixels);
   const size_t unit_weights = vectors * WEIGHT_BYTES, units = j->units;
   const char *weights = j->weights;
   /* With nothing left to fetch, the prefetch stays on one line that is in the cache already. */
@@ -44,10 +77,13 @@ INLINE void add_depth(job *j, tile_sums sums, size_t pixels, size_t vectors) {
       advance_inputs(&in, UNIT_BYTES, pixels);
     }
     if (--runs == 0) break;
-    advance_inputs(&in, j->run_step - units * UNIT_BYTES, pixels);
+    if (is_indirect(j, pixels))
+      follow_pointers(&in, j, runs, pixels);
+    else
+      advance_inputs(&in, j->run_step - units * UNIT_BYTES, pixels);
   }
   j->upcoming = upcoming;
-  j->input += pixels * in.step;
+  j->input += pixels * j->input_step;
 }
 
 INLINE void compute_tile(job *j, bool in_registers, size_t pixels, size_t vectors) {
@@ -72,8 +108,9 @@ INLINE void compute_pixels(job *j, size_t count, size_t vectors) {
   enum { MOST_IN_SMALL_TILE = 6 };
   const size_t most = tile_pixels(vectors), smaller = min_size(most - 1, MOST_IN_SMALL_TILE);
   const bool in_registers = !j->suspends && finishes_in_registers(j, vectors);
+  const bool allows_most = most <= MOST_INDIRECT_PIXELS || !j->is_indirect;
   /* A last tile of a pixel or two would wait on its few accumulators, so it shares with the one before. */
-  for (; count >= most + most / 3 + 1 || count == most; count -= most)
+  for (; allows_most && (count >= most + most / 3 + 1 || count == most); count -= most)
     compute_tile(j, in_registers, most, vectors);
   while (count > 0) {
     const size_t pixels = next_size(count, smaller);

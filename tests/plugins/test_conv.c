@@ -51,6 +51,20 @@ TEST(a_depth_too_great_for_the_stack_is_added_in_parts) {
   }
 }
 
+/* With 128 channels, inputs are read through pointers. The layers have several blocks of pixels, a last group
+ * of each width, gaps, and so many weights that their taps are added in parts. */
+TEST(many_input_channels_are_right_wherever_they_lie) {
+  static const size_t outputs[] = {17, 40, 70, 96};
+  FOR_EACH_TYPE(type)
+  for (uint32_t i = 0; i < (is_quick_run() ? 1 : 6); i++) {
+    problem p = layer(type, i == 2 ? 23 : 3 + i, i == 2 ? 19 : 7 - i % 2, i < 4 ? 128 : 1104,
+                      outputs[i % COUNT_OF(outputs)], 3, 1 + i % 2);
+    if (type == KERN_TYPE_U8) p.layer.weight_zero_point = 128;
+    if (i == 3) p.layer.dilation_width = 2, p.layer.input_pixel_stride = 131;
+    right_on_every_isa(i % 2 ? with_residual(p, i == 5) : p);
+  }
+}
+
 /* These go through the stack, a few hundred channels and a few dozen pixels at a time. */
 TEST(a_residual_in_the_output_is_right_in_large_layers) {
   FOR_EACH_TYPE(type)
@@ -90,5 +104,6 @@ TEST(few_outputs_are_right_at_every_width) {
 RUN_TESTS(CASE(few_outputs_are_right_at_every_width), CASE(every_tile_is_right_at_every_edge),
           CASE(kernel_rows_that_are_whole_vectors_are_right), CASE(first_layers_are_right),
           CASE(a_depth_too_great_for_the_stack_is_added_in_parts),
+          CASE(many_input_channels_are_right_wherever_they_lie),
           CASE(a_residual_in_the_output_is_right_in_large_layers),
           CASE(sums_of_the_most_extreme_bytes_are_exact))
