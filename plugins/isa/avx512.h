@@ -2,6 +2,7 @@
 PLUGIN("avx512", KERN_FEATURE_AVX512F | KERN_FEATURE_AVX512BW | KERN_FEATURE_AVX512DQ | KERN_FEATURE_AVX512VL)
 
 USE(rmax, "rmax/rmax.c")
+HALF_WIDTH("rmax/rmax.c")
 USE(window, "window/window.c")
 USE(window_shift12, "window/window.c")
 USE(window_shift15, "window/window.c")

@@ -101,9 +101,25 @@ INLINE void in_fours(size_t rows, size_t n, const float *x, size_t stride, float
   }
 }
 
+/* With AVX-512 this file is compiled for 256-bit vectors too, which are twice as fast on rows that fit them.
+ */
+void rmax_rows_at_half_width(size_t rows, size_t n, const float *x, size_t stride, float *max);
+
+#ifdef SIMD_HALF_WIDTH
+void rmax_rows_at_half_width(size_t rows, size_t n, const float *x, size_t stride, float *max) {
+  if (n < LANES)
+    in_fours(rows, n, x, stride, max, true);
+  else
+    in_fours(rows, LANES, x, stride, max, false);
+}
+#else
 static void run_rows(size_t rows, size_t n, const float *x, size_t stride, float *max) {
   if (rows < TOGETHER || n >= LONG_ROW)
     for (size_t row = 0; row < rows; row++) max[row] = run(n, x + row * stride);
+#  if SIMD_BYTES == 64
+  else if (n <= LANES / 2)
+    rmax_rows_at_half_width(rows, n, x, stride, max);
+#  endif
   else if (n < LANES)
     in_fours(rows, n, x, stride, max, true);
   else
@@ -113,3 +129,4 @@ static void run_rows(size_t rows, size_t n, const float *x, size_t stride, float
 const kern_kernel rmax = {KERNEL("rmax", RMAX, RANK_GENERAL),
                           .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS, .rmax = run,
                           .rmax_rows = run_rows};
+#endif

@@ -163,14 +163,15 @@ INLINE vf32 f_hard_swish(vf32 x) {
 
 /* The first `bytes` of a vector, which may be all of it. No others are touched, and a load leaves
  * them zero. */
-#if HAS_MASKS && !defined(SIMD_COMPACT) && SIMD_BYTES == 64
-INLINE __mmask64 mask_of(size_t bytes) { return ~UINT64_C(0) >> (SIMD_BYTES - bytes); }
+#if HAS_MASKS && !defined(SIMD_COMPACT)
+INLINE __mmask64 mask_of(size_t bytes) { return ~UINT64_C(0) >> (64 - bytes); }
 INLINE vf32 load_first(const void *from, size_t bytes) {
-  if (__builtin_constant_p(bytes) && bytes == SIMD_BYTES) return _mm512_loadu_ps(from);
-  return (vf32)_mm512_maskz_loadu_epi8(mask_of(bytes), from);
+  if (__builtin_constant_p(bytes) && bytes == SIMD_BYTES) return MM(loadu_ps)(from);
+  return (vf32)MM(maskz_loadu_epi8)(mask_of(bytes), from);
 }
 INLINE void store_first(void *to, size_t bytes, vf32 value) {
-  _mm512_mask_storeu_epi8(to, mask_of(bytes), (__m512i)value);
+  typedef long long integers __attribute__((vector_size(SIMD_BYTES)));
+  MM(mask_storeu_epi8)(to, mask_of(bytes), (integers)value);
 }
 #else
 /* Put together in registers. Through memory, the load would wait until the stores of its pieces reach the
