@@ -12,10 +12,15 @@ typedef lane_mask part_order;
 INLINE part_bytes shuffle_part(part_bytes from, part_order order) {
   return _mm512_permutexvar_ps((__m512i)order, from);
 }
+#elif HAS_MASKS
+typedef vector_of_bytes part_bytes, part_order;
+INLINE part_bytes shuffle_part(part_bytes from, part_order order) { return shuffle_close_bytes(from, order); }
 #else
 typedef sixteen_bytes part_bytes, part_order;
 INLINE part_bytes shuffle_part(part_bytes from, part_order order) { return shuffle_16_bytes(from, order); }
 #endif
+
+typedef __typeof__((part_order){0}[0]) part_lane;
 
 enum { MOST_REPEATED_BYTES = 128, MOST_PARTS = MOST_REPEATED_BYTES / sizeof(part_bytes) };
 
@@ -24,21 +29,33 @@ typedef struct {
   size_t offsets[MOST_PARTS], pixel_bytes; /* of the input */
 } repetition;
 
+/* For the part from output channel `first`, and a stretch from input channel `start`. It has no division and
+ * no branch in its loop, so that compilers make vector code of it. */
+INLINE part_order order_of_part(const kern_shape *s, size_t first, size_t start) {
+  enum { ELEMENTS = sizeof(part_bytes) / sizeof(element), LANES_EACH = sizeof(element) / sizeof(part_lane) };
+  /* Within a part, any greater multiplier is like this one. */
+  const uint32_t multiplier = min_size(s->multiplier, ELEMENTS), reciprocal = divide_up(1 << 16, multiplier);
+  const uint32_t copies_done = multiplier - min_size(s->multiplier - first % s->multiplier, multiplier);
+  const uint32_t source = first / s->multiplier - start, last = s->input_channels - 1 - start;
+  part_lane numbers[ELEMENTS * LANES_EACH];
+  for (uint32_t i = 0; i < ELEMENTS * LANES_EACH; i++) {
+    const uint32_t channel = source + ((copies_done + i / LANES_EACH) * reciprocal >> 16);
+    numbers[i] = (part_lane)((channel < last ? channel : last) * LANES_EACH + i % LANES_EACH);
+  }
+  part_order order;
+  memcpy(&order, numbers, sizeof order);
+  return order;
+}
+
 /* For so many bytes of outputs, from channel `first`. */
-static void plan_repetition(const kern_shape *s, size_t first, size_t bytes, repetition *r) {
-  const size_t lane_bytes = sizeof r->orders[0][0], lanes_each = sizeof(element) / lane_bytes;
-  *r = (repetition){.pixel_bytes = s->input_channels * sizeof(element)};
-  size_t source = first / s->multiplier, copy = first % s->multiplier;
-  for (size_t i = 0; i * sizeof(part_bytes) < bytes; i++) {
-    r->offsets[i] =
-        min_size(source * sizeof(element), r->pixel_bytes - min_size(r->pixel_bytes, sizeof(part_bytes)));
-    for (size_t lane = 0; lane * lane_bytes < sizeof(part_bytes); lane += lanes_each) {
-      for (size_t k = 0; k < lanes_each; k++)
-        r->orders[i][lane + k] = (uint8_t)((source * sizeof(element) - r->offsets[i]) / lane_bytes + k);
-      if (++copy < s->multiplier) continue;
-      copy = 0;
-      source += source + 1 < s->input_channels;
-    }
+static inline void plan_repetition(const kern_shape *s, size_t first, size_t bytes, repetition *r) {
+  const size_t elements = sizeof(part_bytes) / sizeof(element);
+  r->pixel_bytes = s->input_channels * sizeof(element);
+  for (size_t i = 0; i * sizeof(part_bytes) < bytes; i++, first += elements) {
+    const size_t start =
+        min_size(first / s->multiplier, s->input_channels - min_size(s->input_channels, elements));
+    r->offsets[i] = start * sizeof(element);
+    r->orders[i] = order_of_part(s, first, start);
   }
 }
 
@@ -67,17 +84,22 @@ INLINE void repeat_pixel(const repetition *r, const char *from, bool may_read_pa
  * may write a part further. */
 INLINE void repeat_row(const element *from, size_t count, size_t multiplier, element *to) {
   enum { ELEMENTS = sizeof(part_bytes) / sizeof(element) };
-  repetition r;
-  plan_repetition(&(kern_shape){.input_channels = ELEMENTS, .multiplier = (uint32_t)multiplier}, 0,
-                  sizeof(part_bytes), &r);
+  const part_order order =
+      order_of_part(&(kern_shape){.input_channels = ELEMENTS, .multiplier = (uint32_t)multiplier}, 0, 0);
   const size_t each = ELEMENTS / multiplier;
   size_t i = 0;
   for (; each > 0 && i + ELEMENTS <= count; i += each, to += each * multiplier) {
     part_bytes stretch;
     memcpy(&stretch, from + i, sizeof stretch);
-    stretch = shuffle_part(stretch, r.orders[0]);
+    stretch = shuffle_part(stretch, order);
     memcpy(to, &stretch, sizeof stretch);
   }
+#if HAS_MASKS
+  for (; each > 0 && i < count; i += each, to += each * multiplier) {
+    const part_bytes part = shuffle_part((part_bytes)load_first(from + i, (count - i) * sizeof *from), order);
+    memcpy(to, &part, sizeof part);
+  }
+#endif
   for (; i < count; i++, to += multiplier) {
     typedef element copies __attribute__((vector_size(sizeof(part_bytes))));
     const copies value = from[i] - (copies){0}; /* adding would lose the sign of -0 */

@@ -1,4 +1,4 @@
-/* Any order of 16 bytes. */
+/* Shuffles of bytes. */
 #pragma once
 
 #include "simd/simd.h"
@@ -20,3 +20,17 @@ INLINE sixteen_bytes shuffle_16_bytes(sixteen_bytes from, sixteen_bytes order) {
   return vcombine_u8(vtbl2_u8(table, vget_low_u8(order)), vtbl2_u8(table, vget_high_u8(order)));
 #endif
 }
+
+#if SIMD_BYTES == 64
+typedef uint8_t vector_of_bytes __attribute__((vector_size(SIMD_BYTES)));
+
+/* In each 16 numbers of `order`, the first is the least, and the others are at most 12 greater. Bytes move
+ * only within 128-bit lanes, so each lane first gets the four 32-bit words that it draws on. */
+INLINE vector_of_bytes shuffle_close_bytes(vector_of_bytes from, vector_of_bytes order) {
+  const vector_of_bytes first = (vector_of_bytes)_mm512_shuffle_epi8((__m512i)order, (__m512i){0}) & 0xFC;
+  const lane_mask words =
+      ((lane_mask)first >> 2) + (lane_mask){0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3};
+  return (vector_of_bytes)_mm512_shuffle_epi8(_mm512_permutexvar_epi32((__m512i)words, (__m512i)from),
+                                              (__m512i)(order - first));
+}
+#endif
