@@ -13,7 +13,7 @@
 #include "simd/simd.h"
 
 #define GROUP_CHANNELS (MAX_VECTORS * LANES)
-enum { MAX_PIXELS = SIMD_REGISTERS == 32 && SIMD_BYTES == 64 ? 12 : SIMD_REGISTERS == 32 ? 8 : 6 };
+enum { MAX_PIXELS = SIMD_REGISTERS == 32 && HAS_MASKS ? 12 : SIMD_REGISTERS == 32 ? 8 : 6 };
 
 INLINE size_t depth_of(const kern_shape *s) {
   return (size_t)s->kernel_height * s->kernel_width * s->input_channels;

@@ -11,6 +11,9 @@
 #pragma once
 
 #include "simd/integer.h"
+#if HAS_MASKS
+#  include "simd/x86_masks.h"
+#endif
 
 typedef uint8_t element;
 typedef vi32 lanes;
@@ -152,22 +155,8 @@ INLINE size_t slots_per_pixel(size_t vectors) { return vectors == 3 ? 4 : vector
 /* Stores pixel `index` of those in `bytes`. */
 INLINE void store_pixel(char *to, vu8 bytes, size_t index, size_t vectors, size_t channels) {
   const size_t size = slots_per_pixel(vectors) * LANES;
-#if SIMD_BYTES == 64 && !defined(SIMD_COMPACT)
-  const __m512i all = (__m512i)bytes;
-  const __mmask64 mask = mask_of(channels);
-  const bool is_whole = __builtin_constant_p(channels) && channels == size;
-  if (size == 64) {
-    is_whole ? _mm512_storeu_si512(to, all) : _mm512_mask_storeu_epi8(to, mask, all);
-  } else if (size == 32) {
-    const __m256i half = index ? _mm512_extracti64x4_epi64(all, 1) : _mm512_castsi512_si256(all);
-    is_whole ? _mm256_storeu_si256((void *)to, half) : _mm256_mask_storeu_epi8(to, (__mmask32)mask, half);
-  } else {
-    const __m128i quarter = index == 0   ? _mm512_castsi512_si128(all)
-                            : index == 1 ? _mm512_extracti32x4_epi32(all, 1)
-                            : index == 2 ? _mm512_extracti32x4_epi32(all, 2)
-                                         : _mm512_extracti32x4_epi32(all, 3);
-    is_whole ? _mm_storeu_si128((void *)to, quarter) : _mm_mask_storeu_epi8(to, (__mmask16)mask, quarter);
-  }
+#if HAS_MASKS
+  store_part((uint8_t *)to, channels, bytes, size, index);
 #else
   if (channels == vectors * LANES)
     memcpy(to, (const char *)&bytes + index * size, vectors * LANES);
@@ -244,6 +233,7 @@ NOINLINE void finish_from_memory(job *j, const lanes *from, size_t pixels, size_
                 WITH_ROUNDING(j->args->image.shape, finish_stored, j, from, pixels, width));
 }
 
-#define Q8_CONV_KERNEL(name, rank)                                                                           \
-  const kern_kernel name = {KERNEL(#name, CONV, rank), .types = Q_TYPES, .packed_size = packed_size,         \
-                            .pack = pack, .conv = run_conv}
+#define Q8_CONV_KERNEL(name, rank, declines_shape)                                                           \
+  const kern_kernel name = {KERNEL(#name, CONV, rank),  .types = Q_TYPES,                                    \
+                            .packed_size = packed_size, .pack = pack,                                        \
+                            .conv = run_conv,           .declines = (declines_shape)}

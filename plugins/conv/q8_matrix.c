@@ -65,4 +65,4 @@ INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights
 
 #include "conv/blocks.h"
 
-Q8_CONV_KERNEL(conv_q8_matrix, RANK_TUNED);
+Q8_CONV_KERNEL(conv_q8_matrix, RANK_TUNED, NULL);

@@ -70,4 +70,4 @@ INLINE void end_sums(tile_sums sums, size_t pixels, size_t vectors) {
 
 #include "conv/blocks.h"
 
-Q8_CONV_KERNEL(conv_q8, RANK_GENERAL);
+Q8_CONV_KERNEL(conv_q8, RANK_GENERAL, NULL);

@@ -23,8 +23,6 @@
 
 enum { MAX_RING_ROWS = 128 };
 
-INLINE bool can_turn(const kern_shape *s) { return s->kernel_width == 1 && s->kernel_height > 1; }
-
 /* The widest strip whose rows the buffers hold, with so many taps across. It is whole tiles, and may be 0. */
 INLINE size_t most_outputs(size_t channels, size_t rows, size_t taps, size_t stride) {
   const size_t unit = FOUR * whole_pixels(channels),
@@ -40,7 +38,7 @@ INLINE bool fits_in_parts(size_t channels, size_t stride) {
 static bool flat_accepts(const kern_shape *s) {
   return s->output_channels <= LANES &&
          fits_in_parts(s->output_channels,
-                       can_turn(s) ? max_size(s->stride_height, s->stride_width) : s->stride_width);
+                       is_one_column(s) ? max_size(s->stride_height, s->stride_width) : s->stride_width);
 }
 
 INLINE size_t upright_groups(const kern_shape *s) {
@@ -48,7 +46,7 @@ INLINE size_t upright_groups(const kern_shape *s) {
 }
 
 static size_t flat_size(const kern_shape *s) {
-  const size_t turned_groups = can_turn(s) && GROUP > 1 ? divide_up(s->kernel_height, GROUP) : 0;
+  const size_t turned_groups = is_one_column(s) && GROUP > 1 ? divide_up(s->kernel_height, GROUP) : 0;
   return flat_header_size(s) + (upright_groups(s) + turned_groups) * sizeof(lanes);
 }
 
@@ -63,7 +61,7 @@ INLINE lanes *pack_rows(const kern_shape *shape, const kern_constants *constants
 static void flat_pack(const kern_shape *s, const kern_constants *constants, void *packed) {
   pack_flat_header(s, constants, packed);
   lanes *to = (lanes *)((char *)packed + flat_header_size(s));
-  const size_t copies = can_turn(s) && GROUP > 1 ? 2 : 1;
+  const size_t copies = is_one_column(s) && GROUP > 1 ? 2 : 1;
   for (size_t turned = 0; turned < copies; turned++)
     to = pack_rows(s, constants, turned ? 1 : s->kernel_height, turned ? s->kernel_height : s->kernel_width,
                    to);
@@ -190,7 +188,8 @@ static void convolve_turned(const view *v, const lanes *weights) {
                done = count * merged;
   if (done < v->x.outputs) {
     const view rest = strip_of(v, done, v->x.outputs - done);
-    convolve_strips(&(view){v->shape, v->packed, rest.input, rest.output, rest.x, rest.y}, weights);
+    const view turned = turned_view(&rest);
+    convolve_strips(&turned, weights);
   }
   wide.input_channels = wide.output_channels *= merged;
   const axis across = {count, count, merged * pixel_bytes, merged * pixel_bytes, 0, 1, 1};
@@ -199,7 +198,7 @@ static void convolve_turned(const view *v, const lanes *weights) {
 
 static void convolve_view(const view *v) {
   const lanes *weights = (const lanes *)((const char *)v->packed + flat_header_size(v->shape));
-  if (can_turn(v->shape) && is_better_turned(v))
+  if (is_one_column(v->shape) && is_better_turned(v))
     convolve_turned(v, weights + (GROUP > 1 ? upright_groups(v->shape) : 0));
   else
     convolve_strips(v, weights);

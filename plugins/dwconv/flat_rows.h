@@ -26,9 +26,15 @@ typedef struct {
   size_t phases, row_pixels;
   size_t phase_used, phase_lanes;
   size_t groups;
-  lane_mask even_pixels;         /* their lanes in two vectors */
+  lane_mask picked_lanes;        /* of the first phase, in as many vectors as the stride */
   uint32_t group_at[MAX_GROUPS]; /* bytes from the start of a window's row */
 } plan;
+
+/* Whether permutes split a row by the phase of the stride. Past a stride of 2 it takes two for each vector,
+ * and wider pixels are copied as quickly one by one. */
+INLINE bool picks_by_permutes(size_t stride, size_t channels) {
+  return SIMD_BYTES == 64 && stride > 1 && stride <= (channels <= 2 ? 4 : 2);
+}
 
 static void make_plan(const view *v, size_t outputs, size_t taps, plan *p) {
   const size_t channels = v->shape->output_channels, stride = v->x.stride, pixels = whole_pixels(channels);
@@ -41,10 +47,11 @@ static void make_plan(const view *v, size_t outputs, size_t taps, plan *p) {
   const size_t reach = (p->groups - 1) * GROUP / stride;
   p->phase_used = (outputs + reach) * channels;
   p->phase_lanes = divide_up(p->vectors * p->vector_step + reach * channels, LANES) * LANES + LANES;
-  p->row_pixels = (outputs + reach) * stride + (stride == 2 ? 2 : 1) * touched_pixels(channels) + GROUP;
-  for (size_t pixel = 0, lane = 0; stride == 2 && lane < LANES; pixel++)
+  p->row_pixels = (outputs + reach) * stride +
+                  (picks_by_permutes(stride, channels) ? stride : 1) * touched_pixels(channels) + GROUP;
+  for (size_t pixel = 0, lane = 0; picks_by_permutes(stride, channels) && lane < LANES; pixel++)
     for (size_t c = 0; c < channels && lane < LANES; c++)
-      p->even_pixels[lane++] = (int32_t)(2 * pixel * channels + c);
+      p->picked_lanes[lane++] = (int32_t)(stride * pixel * channels + c);
   for (size_t i = 0, phase = 0, column = 0; i < p->groups; i++) {
     p->group_at[i] =
         (uint32_t)(((p->spacing > 1 ? phase / GROUP : phase) * p->phase_lanes + column * channels) *
@@ -102,11 +109,18 @@ INLINE void pick_in_stores_of(size_t bytes, const int32_t *from, size_t step, si
 INLINE void pick_pixels(const plan *p, const int32_t *from, size_t stride, int32_t *to) {
   const size_t channels = p->channels, used = p->phase_used, step = stride * channels;
 #if SIMD_BYTES == 64
-  if (stride == 2) {
-    for (size_t i = 0; i < used; i += p->vector_step)
-      f_store((float *)to + i,
-              _mm512_permutex2var_ps(f_load((const float *)from + 2 * i), (__m512i)p->even_pixels,
-                                     f_load((const float *)from + 2 * i + LANES)));
+  if (picks_by_permutes(stride, channels)) {
+    const __m512i numbers = (__m512i)p->picked_lanes;
+    const lane_mask is_near = p->picked_lanes < (int32_t)(2 * LANES);
+    for (size_t i = 0, vector_step = p->vector_step; i < used; i += vector_step) {
+      const float *at = (const float *)from + stride * i;
+      vf32 picked = _mm512_permutex2var_ps(f_load(at), numbers, f_load(at + LANES));
+      if (stride > 2)
+        picked = f_select(
+            is_near, picked,
+            _mm512_permutex2var_ps(f_load(at + 2 * LANES), numbers, f_load(at + (stride - 1) * LANES)));
+      f_store((float *)to + i, picked);
+    }
     return;
   }
 #endif

@@ -11,7 +11,7 @@
 #include "dwconv/repetition.h"
 #include "dwconv/select/defaults.h"
 
-enum { CHUNK_BYTES = MOST_REPEATED_BYTES, PIECE_PIXELS = 288, MOST_TAPS = 49, MOST_PIECE_ROWS = 16 };
+enum { CHUNK_BYTES = MOST_REPEATED_BYTES, PIECE_PIXELS = 288, MOST_TAPS = 49, PIECE_ROWS = 16 };
 #define CHUNK (CHUNK_BYTES / sizeof(element))
 
 INLINE kern_shape chunk_shape(const kern_shape *shape) {
@@ -24,15 +24,16 @@ INLINE kern_shape chunk_shape(const kern_shape *shape) {
 /* NULL if there is none. */
 static const kern_kernel *inner_for(const kern_shape *chunk) {
   for (const kern_kernel *const *kernel = inner_kernels; *kernel; kernel++)
-    if ((*kernel)->accepts(chunk)) return *kernel;
+    if ((*kernel)->accepts(chunk) && !((*kernel)->declines && (*kernel)->declines(chunk, this_machine())))
+      return *kernel;
   return NULL;
 }
 
 static bool repeated_accepts(const kern_shape *s) {
   const kern_shape chunk = chunk_shape(s);
   return s->multiplier > 1 && s->dilation_height == 1 && s->dilation_width == 1 &&
-         s->kernel_height <= MOST_PIECE_ROWS / 2 && s->kernel_width <= MOST_TAPS / s->kernel_height &&
-         s->kernel_width <= PIECE_PIXELS / MOST_PIECE_ROWS && inner_for(&chunk);
+         s->kernel_height <= PIECE_ROWS / 2 && s->kernel_width <= MOST_TAPS / s->kernel_height &&
+         s->kernel_width <= PIECE_PIXELS / PIECE_ROWS && inner_for(&chunk);
 }
 
 INLINE size_t chunk_size(const kern_kernel *inner, const kern_shape *chunk) {
@@ -65,9 +66,12 @@ static void repeated_pack(const kern_shape *shape, const kern_constants *constan
 NOINLINE void repeat_inputs(const kern_dwconv_args *piece, const repetition *given, size_t multiplier,
                             char *to) {
   const repetition r = *given; /* a copy, which stores cannot alias */
-  const size_t step = piece->input_pixel_stride * sizeof(element), width = piece->input_width,
+  const size_t step = piece->input_pixel_stride * sizeof(element),
                bytes = piece->shape->output_channels * sizeof(element);
-  for (size_t y = 0; y < piece->input_height; y++) {
+  const bool is_one_row = piece->input_row_stride == piece->input_width * piece->input_pixel_stride;
+  const size_t rows = is_one_row ? 1 : piece->input_height,
+               width = piece->input_width * (is_one_row ? piece->input_height : 1);
+  for (size_t y = 0; y < rows; y++) {
     const char *from = (const char *)piece->input + y * piece->input_row_stride * sizeof(element);
     const size_t overlong = pixels_to_read_past(&r, width, step);
     if (bytes < CHUNK_BYTES && step == r.pixel_bytes) {
@@ -101,9 +105,11 @@ static void repeated_run(const kern_dwconv_args *args) {
   const kern_shape chunk = chunk_shape(v.shape);
   const kern_kernel *inner = inner_for(&chunk);
   const size_t size = chunk_size(inner, &chunk), channels = v.shape->output_channels;
-  const size_t height = even_part(v.y.outputs, (MOST_PIECE_ROWS - v.y.taps) / v.y.stride + 1, 2),
-               columns =
-                   PIECE_PIXELS * (CHUNK / chunk.output_channels) / ((height - 1) * v.y.stride + v.y.taps),
+  const size_t pixels = PIECE_PIXELS * (CHUNK / chunk.output_channels),
+               all_columns = (v.x.outputs - 1) * v.x.stride + v.x.taps,
+               rows = max_size(PIECE_ROWS, pixels / all_columns); /* a narrow image has taller pieces */
+  const size_t height = even_part(v.y.outputs, (rows - v.y.taps) / v.y.stride + 1, 2),
+               columns = pixels / ((height - 1) * v.y.stride + v.y.taps),
                width = even_part(v.x.outputs, (columns - v.x.taps) / v.x.stride + 1, 4);
   for (size_t y = 0, top = 0; y < v.y.outputs; y += height) {
     const axis down = piece_of_axis(v.y, y, min_size(height, v.y.outputs - y), &top);

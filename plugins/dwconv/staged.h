@@ -119,11 +119,9 @@ static void select_block(plan *p, size_t index) {
 }
 
 static void convolve_view(const view *given) {
-  plan p = {.v = *given, .decode = decoder_of(given->shape), .spacing = GROUP};
-  if (is_turned(given->shape)) {
-    p.v.x = given->y;
-    p.v.y = given->x;
-  }
+  plan p = {.v = is_one_column(given->shape) ? turned_view(given) : *given,
+            .decode = decoder_of(given->shape),
+            .spacing = GROUP};
   const view *v = &p.v;
   while (v->x.stride % p.spacing) p.spacing /= 2;
   p.output_step = v->x.stride / p.spacing;

@@ -12,12 +12,9 @@ typedef struct {
 } entry;
 
 /* Taps run along x in groups, so a kernel of one column is turned on its side. */
-INLINE bool is_turned(const kern_shape *shape) {
-  return shape->kernel_width == 1 && shape->kernel_height > 1;
-}
-INLINE size_t kernel_rows(const kern_shape *shape) { return is_turned(shape) ? 1 : shape->kernel_height; }
+INLINE size_t kernel_rows(const kern_shape *shape) { return is_one_column(shape) ? 1 : shape->kernel_height; }
 INLINE size_t kernel_columns(const kern_shape *shape) {
-  return is_turned(shape) ? shape->kernel_height : shape->kernel_width;
+  return is_one_column(shape) ? shape->kernel_height : shape->kernel_width;
 }
 
 INLINE size_t block_size(const kern_shape *shape) {

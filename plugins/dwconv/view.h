@@ -37,6 +37,19 @@ INLINE view strip_of(const view *whole, size_t first, size_t count) {
   return part;
 }
 
+/* A kernel of one column can be turned on its side: its taps keep their order, and with it their packing. */
+INLINE bool is_one_column(const kern_shape *s) { return s->kernel_width == 1 && s->kernel_height > 1; }
+INLINE view turned_view(const view *v) {
+  return (view){v->shape, v->packed, v->input, v->output, v->x, v->y};
+}
+
+/* For loops that go along rows: it turns a narrow image, if its kernel allows. */
+INLINE view with_long_rows(const view *v) {
+  enum { NARROW_OUTPUTS = 8 };
+  return is_one_column(v->shape) && v->x.outputs < min_size(NARROW_OUTPUTS, v->y.outputs) ? turned_view(v)
+                                                                                          : *v;
+}
+
 /* A 3x3 kernel at stride 1 or 2, where only the first and the last tap of an axis can fall on padding. */
 INLINE bool is_direct_3x3(const kern_shape *s) {
   return s->kernel_height == 3 && s->kernel_width == 3 && s->multiplier == 1 &&

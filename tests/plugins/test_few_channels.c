@@ -76,7 +76,39 @@ TEST(narrow_3x3_is_right_at_every_edge) {
       }
 }
 
-/* The images take several pieces each way, and the channels several chunks, of which the last overlaps. */
+/* One load holds the inputs of a vector of outputs, up to its last byte at stride 4. The tall images take
+ * several bands. */
+TEST(small_quantized_pixels_are_right_at_every_stride) {
+  static const uint32_t shapes[][2] = {{1, 1}, {16, 1}, {3, 1}, {5, 1}, {8, 1}, {1, 8}, {4, 3}, {1, 16}};
+  static const uint32_t sides[] = {5, 2, 16, 3, 7};
+  size_t turn = 0;
+  for (size_t i = 0; i < (is_quick_run() ? 2 : COUNT_OF(shapes)); i++)
+    for (uint32_t stride = 1; stride <= 4; stride++, turn++) {
+      const uint32_t side = sides[turn % COUNT_OF(sides)];
+      problem p = square_layer(KERN_TYPE_S8, side + stride * (turn % 3 ? 2 : 37), shapes[i][0], side, stride);
+      p.width = side + turn % 4 + stride * (1 + 35 / (shapes[i][0] * shapes[i][1]));
+      p.layer.multiplier = shapes[i][1];
+      if (p.requantize.channels) p.requantize.channels *= shapes[i][1];
+      p.layer.input_zero_point = -9;
+      p.requantize.scheme = turn % 2 ? KERN_REQUANTIZE_FP32 : KERN_REQUANTIZE_TFLITE;
+      right_on_every_isa(p);
+    }
+}
+
+/* Windows that lie apart, and single columns, which are turned on narrow images or on all. */
+TEST(long_strides_and_columns_are_right_on_many_channels) {
+  static const uint32_t sides[] = {3, 8, 5, 2, 7}, channels[] = {20, 64, 97, 150};
+  FOR_BOTH_TYPES(type)
+  for (uint32_t i = 0; i < (is_quick_run() ? 2 : 20); i++) {
+    const uint32_t side = sides[i % COUNT_OF(sides)], count = channels[i % COUNT_OF(channels)];
+    right_on_every_isa(square_layer(type, 11 + i % 3, count, side, 3 + i % 3));
+    problem column = upright(filter(type, 40 + i, count, side, 1 + i % 3), i % 2 ? 9 : 1);
+    column.layer.multiplier = i % 7 ? 1 : 3;
+    if (column.requantize.channels) column.requantize.channels *= column.layer.multiplier;
+    right_on_every_isa(column);
+  }
+}
+
 /* With few taps, floats are repeated in registers. The widths give each tile, between padding or not. */
 TEST(multipliers_are_right_in_every_tile) {
   static const uint32_t shapes[][2] = {{8, 2}, {9, 2}, {11, 3}, {4, 7}};
@@ -89,6 +121,7 @@ TEST(multipliers_are_right_in_every_tile) {
   }
 }
 
+/* The images take several pieces each way, and the channels several chunks, of which the last overlaps. */
 TEST(multipliers_are_right_across_pieces) {
   static const uint32_t shapes[][2] = {{1, 8}, {3, 5}, {8, 2}, {2, 20}, {13, 3}, {45, 4}};
   size_t turn = 0;
@@ -117,5 +150,7 @@ TEST(a_dense_convolution_down_one_column_is_right) {
 
 RUN_TESTS(CASE(long_filters_are_right_at_any_stride), CASE(vertical_filters_are_right),
           CASE(a_kernel_too_tall_for_the_ring_is_right), CASE(narrow_3x3_is_right_at_every_edge),
+          CASE(small_quantized_pixels_are_right_at_every_stride),
+          CASE(long_strides_and_columns_are_right_on_many_channels),
           CASE(multipliers_are_right_across_pieces), CASE(multipliers_are_right_in_every_tile),
           CASE(a_dense_convolution_down_one_column_is_right))

@@ -82,7 +82,7 @@ INLINE void convolve_tile(const view *v, size_t y, size_t x, tap_range rows, tap
 }
 
 static void convolve_view(const view *given) {
-  const view v = *given;                                  /* a copy, which stores cannot alias */
+  const view v = with_long_rows(given);
   const size_t reach = v.x.pad + v.x.inputs + v.x.stride, /* of the windows that end in the image */
       inner_end = min_size(v.x.outputs, (reach - min_size(v.x.taps, reach)) / v.x.stride);
   for (size_t y = 0; y < v.y.outputs; y++) {

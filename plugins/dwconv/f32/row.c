@@ -1,10 +1,10 @@
-/* f32 kernels that are 2, 3, 4, 5 or 7 taps wide and of any height. A tile is up to 8 outputs of one row, and
- * a block is one vector. A row of weights stays in registers, and each input is loaded once for it.
+/* f32 kernels that are 2, 3, 4, 5 or 7 taps wide and of any height, or one column of as many, which it turns
+ * on its side. A tile is up to 8 outputs of one row, and a block is one vector. A row of weights stays in
+ * registers, and each input is loaded once for it.
  *
  *   in bands:   for each row of outputs, each tile along it, each block, each kernel row
  *   streamed:   the same, prefetching for the next tile
- *   in strips:  for each group of blocks, each strip of a tile's width, each row of outputs, each
- * block, ... */
+ *   in strips:  for each group of blocks, each strip of a tile's width, each row of outputs, each block... */
 #include "dwconv/f32/common.h"
 
 #define FULL ((size_t)(SIMD_REGISTERS > 8 ? 7 : 4))
@@ -163,15 +163,25 @@ static void (*const by_taps_and_stride[MAX_TAPS + 1][MAX_STRIDE])(const view *v,
     [5] = {width5_stride1, width5_stride2, width5_stride3},
     [7] = {width7_stride1, width7_stride2}};
 
-static void in_bands(const view *v) { by_taps_and_stride[v->x.taps][v->x.stride - 1](v, IN_BANDS); }
-static void in_strips(const view *v) { by_taps_and_stride[v->x.taps][v->x.stride - 1](v, IN_STRIPS); }
-static void streamed(const view *v) { by_taps_and_stride[v->x.taps][v->x.stride - 1](v, STREAMED); }
+static void convolve_in(order how, const view *given) {
+  const view v = is_one_column(given->shape) ? turned_view(given) : *given;
+  by_taps_and_stride[v.x.taps][v.x.stride - 1](&v, how);
+}
+
+static void in_bands(const view *v) { convolve_in(IN_BANDS, v); }
+static void in_strips(const view *v) { convolve_in(IN_STRIPS, v); }
+static void streamed(const view *v) { convolve_in(STREAMED, v); }
+
+static bool fits_axis(size_t taps, size_t stride, size_t dilation, size_t pad) {
+  return taps <= MAX_TAPS && stride <= MAX_STRIDE && by_taps_and_stride[taps][stride - 1] &&
+         pad <= most_padding(taps) * dilation;
+}
 
 static bool row_accepts(const kern_shape *s) {
-  return s->kernel_width <= MAX_TAPS && s->stride_width <= MAX_STRIDE && s->multiplier == 1 &&
-         s->finite_weights && s->output_channels >= LANES &&
-         by_taps_and_stride[s->kernel_width][s->stride_width - 1] &&
-         s->max_pad_width <= most_padding(s->kernel_width) * s->dilation_width;
+  return s->multiplier == 1 && s->finite_weights && s->output_channels >= LANES &&
+         (is_one_column(s)
+              ? fits_axis(s->kernel_height, s->stride_height, s->dilation_height, s->max_pad_height)
+              : fits_axis(s->kernel_width, s->stride_width, s->dilation_width, s->max_pad_width));
 }
 F32_PACKING(row, LANES, LANES)
 

@@ -8,6 +8,7 @@
  * number of channels follow, since images with gaps between their pixels go to that one. */
 #include "dwconv/q8/vnni_block.h"
 #include "dwconv/select/defaults.h"
+#include "simd/x86_byte_picker.h"
 
 extern const kern_kernel dwconv_q8_quads_3x3;
 
@@ -28,15 +29,12 @@ static void pack(const kern_shape *s, const kern_constants *constants, void *pac
   dwconv_q8_quads_3x3.pack(s, constants, (char *)packed + own_size(s));
 }
 
-/* Stride 2 picks every other pixel from two vectors. That is one permute if pixels are whole 32-bit lanes.
- * Otherwise two permutes of 16-bit words fetch the even and the odd bytes, and a shuffle takes the right half
- * of each word. */
+/* Stride 2 picks every other pixel from two vectors. That is one permute if pixels are whole 32-bit lanes. */
 typedef enum { EVERY_PIXEL, PICK_LANES, PICK_BYTES } picking;
 
 typedef struct {
   vi32 lanes;
-  vi16 words[2];
-  vu8 bytes;
+  byte_picker bytes;
 } picker;
 
 INLINE size_t stride_of(picking kind) { return kind == EVERY_PIXEL ? 1 : 2; }
@@ -50,18 +48,14 @@ INLINE void make_picker(picker *p, size_t channels, size_t first, picking kind) 
     return;
   }
   for (size_t i = 0, skipped = first * channels, left = channels; i < SIMD_BYTES; i++) {
-    p->words[i % 2][i / 2] = (int16_t)((i + skipped) / 2);
-    p->bytes[i] = (uint8_t)(i % 16 / 2 * 2 + (i + skipped) % 2);
+    byte_picker_set(&p->bytes, i, i + skipped);
     if (--left == 0) skipped += left = channels;
   }
 }
 
 INLINE vu8 pick(const picker *p, vu8 a, vu8 b, picking kind) {
   if (kind == PICK_LANES) return (vu8)_mm512_permutex2var_epi32((vi64)a, (vi64)p->lanes, (vi64)b);
-  const vi64 even = _mm512_permutex2var_epi16((vi64)a, (vi64)p->words[0], (vi64)b),
-             odd = _mm512_permutex2var_epi16((vi64)a, (vi64)p->words[1], (vi64)b);
-  return (vu8)_mm512_mask_shuffle_epi8(_mm512_shuffle_epi8(even, (vi64)p->bytes), UINT64_MAX / 3 * 2, odd,
-                                       (vi64)p->bytes);
+  return pick_bytes_of_two(&p->bytes, a, b);
 }
 
 /* What stays the same down a column of vectors. At stride 1 there is a load for each tap. At stride 2 two

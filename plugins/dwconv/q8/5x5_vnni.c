@@ -100,8 +100,8 @@ static band_loop *loop_5x5(const kern_shape *shape) {
 
 /* Large scales are rare, and would double the code. */
 FULL_WIDTH_ONLY bool accepts(const kern_shape *s) {
-  return s->kernel_height == 5 && s->kernel_width == 5 && s->max_pad_width <= 2 * s->dilation_width &&
-         !s->large_scales;
+  return has_short_stride(s) && s->kernel_height == 5 && s->kernel_width == 5 &&
+         s->max_pad_width <= 2 * s->dilation_width && !s->large_scales;
 }
 
 QUAD_KERNELS(dwconv_q8_quads_5x5, accepts, true, size_5x5, pack_5x5, loop_5x5, {1, 1});

@@ -4,8 +4,8 @@
 
 typedef uint8_t element;
 
-extern const kern_kernel dwconv_q8_quads_3x3_narrow, dwconv_q8_quads_3x3, dwconv_q8_quads_5x5, dwconv_q8_3x3,
-    dwconv_q8_row;
+extern const kern_kernel dwconv_q8_quads_3x3_narrow, dwconv_q8_quads_3x3, dwconv_q8_quads_5x5,
+    dwconv_q8_quads_spaced, dwconv_q8_3x3, dwconv_q8_row;
 static const kern_kernel *const inner_kernels[] = {
 #if HAS_MASKS && HAS_DOT_PRODUCT
     &dwconv_q8_quads_3x3_narrow,
@@ -14,6 +14,9 @@ static const kern_kernel *const inner_kernels[] = {
 #endif
     &dwconv_q8_3x3,
     &dwconv_q8_row,
+#if HAS_MASKS && HAS_DOT_PRODUCT
+    &dwconv_q8_quads_spaced,
+#endif
     NULL};
 
 #include "dwconv/repeated.h"

@@ -184,8 +184,8 @@ static band_loop *loop_tall(const kern_shape *shape) {
 }
 
 FULL_WIDTH_ONLY bool accepts(const kern_shape *s) {
-  return s->kernel_height > 1 && s->kernel_width > 1 && s->kernel_width <= MAX_COLUMNS &&
-         quads_of_shape(s) <= MAX_QUADS;
+  return has_short_stride(s) && s->kernel_height > 1 && s->kernel_width > 1 &&
+         s->kernel_width <= MAX_COLUMNS && quads_of_shape(s) <= MAX_QUADS;
 }
 
 QUAD_KERNELS(dwconv_q8_quads_tall, accepts, false, size_tall, pack_tall, loop_tall, {2, 2});

@@ -19,7 +19,7 @@ INLINE size_t blocks_size(const kern_shape *shape, size_t vectors, size_t channe
   return divide_up(channels, SIMD_BYTES) * PLANES * plane_size(shape, vectors);
 }
 
-static bool can_split_block(const kern_shape *shape, const kern_scale *scales, size_t first) {
+static inline bool can_split_block(const kern_shape *shape, const kern_scale *scales, size_t first) {
   for (size_t c = first; c < min_size(first + SIMD_BYTES, shape->output_channels); c++)
     if (!can_split(scales[c], shape)) return false;
   return true;
@@ -27,8 +27,8 @@ static bool can_split_block(const kern_shape *shape, const kern_scale *scales, s
 
 /* `taps` lists the four taps of each vector of weights. Past the last channel, the first comes again. With
  * `may_split`, a block gets split scales if all of its channels can. */
-static void pack_blocks(const kern_shape *shape, const kern_constants *constants, size_t first, size_t end,
-                        const int16_t *taps, size_t vectors, bool may_split, void *to) {
+static inline void pack_blocks(const kern_shape *shape, const kern_constants *constants, size_t first,
+                               size_t end, const int16_t *taps, size_t vectors, bool may_split, void *to) {
   const kern_shape copy = *shape; /* copies, which stores cannot alias */
   const kern_constants from = *constants;
   bool splits = false;

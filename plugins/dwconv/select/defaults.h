@@ -52,6 +52,28 @@ static inline const char *declines_picking_bytes(const kern_shape *shape, const 
              : NULL;
 }
 
+/* For the kernel that picks its quads. */
+static inline const char *declines_signals(const kern_shape *shape, const kern_machine *machine) {
+  (void)machine;
+  return shape->kernel_height == 1 || shape->kernel_width == 1
+             ? "It needs several rows and columns, and this image may be a signal."
+             : NULL;
+}
+
+/* For the kernel on quads that keeps no input. Measured on Zen 4. At a stride of 4, the staged kernel too
+ * makes only the quads that it needs. */
+static inline const char *declines_close_windows(const kern_shape *shape, const kern_machine *machine) {
+  (void)machine;
+  const bool is_dense_row = shape->kernel_height == 1 && shape->stride_width == 1;
+  if (shape->output_channels <= (is_dense_row ? 2 * LANES - 1 : LANES))
+    return "Wider vectors would leave too many lanes empty on so few channels.";
+  const uint64_t taps = (uint64_t)shape->kernel_height * shape->kernel_width;
+  return taps <= 9 ||
+                 (taps <= UINT64_C(4) * shape->stride_height * shape->stride_width && shape->stride_width % 4)
+             ? NULL
+             : "Neighbouring windows share so many inputs that it is faster to interleave each only once.";
+}
+
 /* For the kernels that repeat channels. */
 static inline const char *declines_few_outputs(const kern_shape *shape, const kern_machine *machine) {
   (void)machine;
@@ -66,7 +88,8 @@ static inline const char *declines_few_outputs(const kern_shape *shape, const ke
 static inline const char *declines_permuting_each_tap(const kern_shape *shape, const kern_machine *machine) {
   (void)machine;
   const uint64_t taps = (uint64_t)shape->kernel_height * shape->kernel_width;
-  return taps > 9 || taps > UINT64_C(5) * shape->stride_height * shape->stride_width
+  return (taps > 9 && shape->kernel_height > 1 && shape->kernel_width > 1) ||
+                 taps > UINT64_C(5) * shape->stride_height * shape->stride_width
              ? "With so many taps, repeating the channels once on the stack is faster."
              : NULL;
 }

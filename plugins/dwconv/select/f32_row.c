@@ -35,6 +35,9 @@ static const char *declines(const kern_shape *s, const kern_machine *m) {
 }
 
 static kern_path select_path(const kern_dwconv_args *args, const kern_machine *m, bool cold) {
+  if (is_one_column(args->shape))
+    return (kern_path){&dwconv_f32_row_strips,
+                       "The kernel is turned on its side, so strips go along the rows."};
   if (args->shape->kernel_width < LARGE_TAPS)
     return (kern_path){&dwconv_f32_row_bands,
                        "A narrow kernel is fastest row by row, which hardware prefetch follows."};

@@ -3,7 +3,7 @@
 #include "simd/integer.h"
 
 extern const kern_kernel dwconv_q8_quads_3x3, dwconv_q8_quads_3x3_streamed, dwconv_q8_quads_5x5,
-    dwconv_q8_quads_5x5_streamed, dwconv_q8_quads_tall, dwconv_q8_quads_tall_streamed;
+    dwconv_q8_quads_5x5_streamed, dwconv_q8_quads_tall, dwconv_q8_quads_tall_streamed, dwconv_q8_picked;
 
 enum { FAR_BYTES = 4 << 20 }; /* of input; measured on Zen 4 */
 
@@ -32,7 +32,8 @@ static kern_path select_path(const kern_dwconv_args *args, const kern_machine *m
 static const char *declines(const kern_shape *s, const kern_machine *m) {
   (void)m;
   const kern_kernel *kernel = algorithm_for(s).warm;
-  if (s->output_channels <= 8 || (s->output_channels == 16 && kernel == &dwconv_q8_quads_3x3))
+  if (s->output_channels <= 8 ||
+      (kernel == &dwconv_q8_quads_3x3 ? s->output_channels == 16 : dwconv_q8_picked.accepts(s)))
     return "Wider vectors would leave too many lanes empty on so few channels.";
   if (kernel == &dwconv_q8_quads_tall && (s->kernel_height + view_stride(s)) % 4 == 1)
     return "Quads of rows would leave three quarters of the last one empty at this height.";
