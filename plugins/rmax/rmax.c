@@ -27,11 +27,20 @@ INLINE void absorb_step(chain *chains, const float *x, size_t apart) {
   UNROLLED (i, CHAINS) absorb(&chains[i], f_load(x + i * apart), f_load(x + i * apart + LANES));
 }
 
-/* Fewer elements than a vector, filled up with minus infinity. */
+/* Fewer elements than a vector, but at least one. It is filled up with minus infinity, or with some of them
+ * again. */
 INLINE vf32 load_filled(size_t n, const float *x) {
+#if HAS_MASKS
   lane_mask places;
   UNROLLED (i, LANES) places[i] = (int32_t)i;
   return f_select(places < (int32_t)n, load_first(x, n * sizeof *x), f_splat(-INFINITY));
+#elif SIMD_BYTES == 32
+  if (n >= 4) return _mm256_set_m128(_mm_loadu_ps(x + n - 4), _mm_loadu_ps(x));
+  const __m128 few = {x[0], x[n / 2], x[n - 1], x[0]};
+  return _mm256_set_m128(few, few);
+#else
+  return (vf32){x[0], x[n / 2], x[n - 1], x[0]};
+#endif
 }
 
 NOINLINE float of_short_array(size_t n, const float *x) {

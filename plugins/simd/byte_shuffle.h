@@ -8,9 +8,17 @@ typedef uint8_t sixteen_bytes __attribute__((vector_size(16)));
 /* Each number in `order` is below 16. */
 INLINE sixteen_bytes shuffle_16_bytes(sixteen_bytes from, sixteen_bytes order) {
 #if !HAS_BYTE_SHUFFLE
-  sixteen_bytes picked = {0};
-  UNROLLED (i, sizeof picked) picked[i] = from[order[i]];
-  return picked;
+  /* Through memory, a word at a time. Setting a vector's bytes one by one would stall on each. */
+  typedef uint64_t words __attribute__((vector_size(16)));
+  uint8_t bytes[sizeof from], numbers[sizeof order];
+  memcpy(bytes, &from, sizeof bytes);
+  memcpy(numbers, &order, sizeof numbers);
+  uint64_t picked[2] = {0};
+  UNROLLED (i, sizeof bytes) {
+    const size_t place = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? i % 8 : 7 - i % 8;
+    picked[i / 8] |= (uint64_t)bytes[numbers[i]] << 8 * place;
+  }
+  return (sixteen_bytes)(words){picked[0], picked[1]};
 #elif defined(SIMD_X86)
   return (sixteen_bytes)_mm_shuffle_epi8((__m128i)from, (__m128i)order);
 #elif defined(__aarch64__)

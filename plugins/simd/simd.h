@@ -178,6 +178,11 @@ INLINE void store_first(void *to, size_t bytes, vf32 value) {
  * cache. */
 __attribute__((unused)) NOINLINE vf32 load_short(const char *from, size_t bytes) {
   typedef uint64_t words __attribute__((vector_size(SIMD_BYTES)));
+  if (SIMD_BYTES == 32 && bytes == 16) { /* as at the end of any multiple of four floats */
+    uint64_t low[2];
+    memcpy(low, from, sizeof low);
+    return (vf32)(words){low[0], low[1]};
+  }
   uint64_t last = 0;
   size_t at = 0;
   UNROLLED (i, 3)

@@ -5,10 +5,11 @@
 #include "dwconv/select/measured.h"
 
 /* For the staged kernels, whose block is two vectors. Below AVX-512, the narrower plugins round floats
- * differently, so they are no alternative. */
+ * differently, and lack the shuffle that repeats bytes, so they are no alternative there. */
 static inline const char *declines_few_channels(const kern_shape *shape, const kern_machine *machine) {
   (void)machine;
-  const bool has_narrower_plugin = SIMD_BYTES > (shape->type == KERN_TYPE_F32 ? 32 : 16);
+  const bool has_narrower_plugin =
+      SIMD_BYTES > (shape->type == KERN_TYPE_F32 || shape->multiplier > 1 ? 32 : 16);
   const bool has_flat_kernel = HAS_DOT_PRODUCT && shape->output_channels <= LANES; /* in a plugin below */
   return (has_narrower_plugin || has_flat_kernel) && shape->output_channels < 2 * LANES
              ? "Wider vectors would leave too many lanes empty on so few channels."
