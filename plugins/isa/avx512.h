@@ -8,6 +8,7 @@ USE(window_shift12, "window/window.c")
 USE(window_shift15, "window/window.c")
 USE(requantize, "requantize/requantize.c")
 USE(conv_f32, "conv/f32.c")
+USE(conv_f32_planar, "conv/f32_planar.c")
 USE(conv_f32_interleaved, "conv/f32_interleaved.c")
 USE(pointwise, "conv/f32.c")
 

@@ -3,6 +3,7 @@ PLUGIN("fma3", KERN_FEATURE_AVX | KERN_FEATURE_FMA3)
 
 USE(rmax, "rmax/rmax.c")
 USE(conv_f32, "conv/f32.c")
+USE(conv_f32_planar, "conv/f32_planar.c")
 USE(pointwise, "conv/f32.c")
 
 USE(dwconv_f32, "dwconv/f32/staged.c")

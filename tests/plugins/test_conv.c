@@ -101,9 +101,20 @@ TEST(few_outputs_are_right_at_every_width) {
     }
 }
 
-RUN_TESTS(CASE(few_outputs_are_right_at_every_width), CASE(every_tile_is_right_at_every_edge),
-          CASE(kernel_rows_that_are_whole_vectors_are_right), CASE(first_layers_are_right),
-          CASE(a_depth_too_great_for_the_stack_is_added_in_parts),
+/* These are copied to planes, in blocks of which there are several each way. */
+TEST(one_to_three_outputs_are_right_across_blocks) {
+  static const size_t inputs[] = {8, 4, 33, 7, 64};
+  for (size_t i = 0; i < (is_quick_run() ? 2 : 15); i++) {
+    const size_t channels = inputs[i % COUNT_OF(inputs)];
+    problem p = layer(KERN_TYPE_F32, 9 + i, 90 + 7 * i, channels, 1 + i % 3, channels == 64 ? 1 : 3, 1);
+    if (i % 4 == 3) p.layer.input_pixel_stride = channels + 3;
+    right_on_every_isa(i % 2 ? with_activation(with_residual(p, i % 4 == 1), KERN_ACTIVATION_PRELU) : p);
+  }
+}
+
+RUN_TESTS(CASE(one_to_three_outputs_are_right_across_blocks), CASE(few_outputs_are_right_at_every_width),
+          CASE(every_tile_is_right_at_every_edge), CASE(kernel_rows_that_are_whole_vectors_are_right),
+          CASE(first_layers_are_right), CASE(a_depth_too_great_for_the_stack_is_added_in_parts),
           CASE(many_input_channels_are_right_wherever_they_lie),
           CASE(a_residual_in_the_output_is_right_in_large_layers),
           CASE(sums_of_the_most_extreme_bytes_are_exact))
