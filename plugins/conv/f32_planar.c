@@ -64,9 +64,11 @@ typedef struct {
 /* Four channels of every fourth pixel, each in a 128-bit lane. */
 INLINE vf32 load_quads(const float *const *pixels, size_t channel) {
   __m256 halves[LANES / 8];
+  // NOLINTBEGIN(clang-analyzer-core.UndefinedBinaryOperatorResult): all pixels are listed
   UNROLLED (i, LANES / 8)
     halves[i] =
         _mm256_set_m128(_mm_loadu_ps(pixels[8 * i + 4] + channel), _mm_loadu_ps(pixels[8 * i] + channel));
+    // NOLINTEND(clang-analyzer-core.UndefinedBinaryOperatorResult)
 #if SIMD_BYTES == 64
   return _mm512_insertf32x8(_mm512_castps256_ps512(halves[0]), halves[1], 1);
 #else
@@ -156,7 +158,7 @@ static void finish(const kern_conv_args *args, block b, size_t channel, float *s
 }
 
 static void run(const kern_conv_args *args) {
-  _Alignas(CACHE_LINE) float staged[STAGED_FLOATS + TILE], sums[MOST_PIXELS + TILE];
+  _Alignas(CACHE_LINE) float staged[STAGED_FLOATS + TILE], sums[MOST_PIXELS + TILE] = {0};
   const kern_dwconv_args *a = &args->image;
   const kern_shape *s = a->shape;
   const size_t room = plane_room(s), more_rows = s->kernel_height - 1, more_columns = s->kernel_width - 1;

@@ -22,6 +22,10 @@ INLINE part_bytes shuffle_part(part_bytes from, part_order order) { return shuff
 
 typedef __typeof__((part_order){0}[0]) part_lane;
 
+enum {
+  PART_ELEMENTS = sizeof(part_bytes) / sizeof(element), /* in a part */
+  LANES_EACH = sizeof(part_bytes) / sizeof(part_lane) / PART_ELEMENTS
+};
 enum { MOST_REPEATED_BYTES = 128, MOST_PARTS = MOST_REPEATED_BYTES / sizeof(part_bytes) };
 
 typedef struct {
@@ -32,13 +36,13 @@ typedef struct {
 /* For the part from output channel `first`, and a stretch from input channel `start`. It has no division and
  * no branch in its loop, so that compilers make vector code of it. */
 INLINE part_order order_of_part(const kern_shape *s, size_t first, size_t start) {
-  enum { ELEMENTS = sizeof(part_bytes) / sizeof(element), LANES_EACH = sizeof(element) / sizeof(part_lane) };
   /* Within a part, any greater multiplier is like this one. */
-  const uint32_t multiplier = min_size(s->multiplier, ELEMENTS), reciprocal = divide_up(1 << 16, multiplier);
+  const uint32_t multiplier = min_size(s->multiplier, PART_ELEMENTS),
+                 reciprocal = divide_up(1 << 16, multiplier);
   const uint32_t copies_done = multiplier - min_size(s->multiplier - first % s->multiplier, multiplier);
   const uint32_t source = first / s->multiplier - start, last = s->input_channels - 1 - start;
-  part_lane numbers[ELEMENTS * LANES_EACH];
-  for (uint32_t i = 0; i < ELEMENTS * LANES_EACH; i++) {
+  part_lane numbers[PART_ELEMENTS * LANES_EACH];
+  for (uint32_t i = 0; i < PART_ELEMENTS * LANES_EACH; i++) {
     const uint32_t channel = source + ((copies_done + i / LANES_EACH) * reciprocal >> 16);
     numbers[i] = (part_lane)((channel < last ? channel : last) * LANES_EACH + i % LANES_EACH);
   }
@@ -49,11 +53,10 @@ INLINE part_order order_of_part(const kern_shape *s, size_t first, size_t start)
 
 /* For so many bytes of outputs, from channel `first`. */
 static inline void plan_repetition(const kern_shape *s, size_t first, size_t bytes, repetition *r) {
-  const size_t elements = sizeof(part_bytes) / sizeof(element);
   r->pixel_bytes = s->input_channels * sizeof(element);
-  for (size_t i = 0; i * sizeof(part_bytes) < bytes; i++, first += elements) {
+  for (size_t i = 0; i * sizeof(part_bytes) < bytes; i++, first += PART_ELEMENTS) {
     const size_t start =
-        min_size(first / s->multiplier, s->input_channels - min_size(s->input_channels, elements));
+        min_size(first / s->multiplier, s->input_channels - min_size(s->input_channels, PART_ELEMENTS));
     r->offsets[i] = start * sizeof(element);
     r->orders[i] = order_of_part(s, first, start);
   }
@@ -83,12 +86,11 @@ INLINE void repeat_pixel(const repetition *r, const char *from, bool may_read_pa
 /* In a dense row, pixels do not matter: each element is repeated, and one shuffle serves several pixels. It
  * may write a part further. */
 INLINE void repeat_row(const element *from, size_t count, size_t multiplier, element *to) {
-  enum { ELEMENTS = sizeof(part_bytes) / sizeof(element) };
   const part_order order =
-      order_of_part(&(kern_shape){.input_channels = ELEMENTS, .multiplier = (uint32_t)multiplier}, 0, 0);
-  const size_t each = ELEMENTS / multiplier;
+      order_of_part(&(kern_shape){.input_channels = PART_ELEMENTS, .multiplier = (uint32_t)multiplier}, 0, 0);
+  const size_t each = PART_ELEMENTS / multiplier;
   size_t i = 0;
-  for (; each > 0 && i + ELEMENTS <= count; i += each, to += each * multiplier) {
+  for (; each > 0 && i + PART_ELEMENTS <= count; i += each, to += each * multiplier) {
     part_bytes stretch;
     memcpy(&stretch, from + i, sizeof stretch);
     stretch = shuffle_part(stretch, order);
@@ -103,6 +105,6 @@ INLINE void repeat_row(const element *from, size_t count, size_t multiplier, ele
   for (; i < count; i++, to += multiplier) {
     typedef element copies __attribute__((vector_size(sizeof(part_bytes))));
     const copies value = from[i] - (copies){0}; /* adding would lose the sign of -0 */
-    for (size_t done = 0; done < multiplier; done += ELEMENTS) memcpy(to + done, &value, sizeof value);
+    for (size_t done = 0; done < multiplier; done += PART_ELEMENTS) memcpy(to + done, &value, sizeof value);
   }
 }

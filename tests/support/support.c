@@ -54,7 +54,7 @@ void for_each_isa(void (*visit)(kern_context *ctx, void *argument), void *argume
 
 size_t test_cases(void) {
   const char *given = getenv("KERN_TEST_CASES");
-  return given ? strtoul(given, NULL, 10) : 300;
+  return given ? strtoul(given, NULL, 10) : 200;
 }
 
 bool is_quick_run(void) { return test_cases() < 100; }

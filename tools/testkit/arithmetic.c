@@ -44,20 +44,6 @@ double requantized(const problem *p, int32_t x, size_t index) {
   return reference_requantize(x, q->scales ? q->scales[index % q->channels] : q->scale, q);
 }
 
-double element_at(const void *data, kern_type type, size_t index) {
-  if (type == KERN_TYPE_F32) return ((const float *)data)[index];
-  return type == KERN_TYPE_S8 ? ((const int8_t *)data)[index] : ((const uint8_t *)data)[index];
-}
-
-void add_product(product_sum *s, double a, double b, float_order order) {
-  s->exact += a * b;
-  s->magnitude += fabs(a * b);
-  s->terms++;
-  const float product = (float)(a * b);
-  if (order != ORDER_ANY)
-    s->in_order = order == ORDER_FUSED ? fmaf((float)a, (float)b, s->in_order) : s->in_order + product;
-}
-
 expectation clamped_sum(const product_sum *s, bool clamps, float min, float max) {
   const double low = clamps ? min : -INFINITY, high = clamps ? max : INFINITY;
   const double tolerance = isfinite(s->magnitude) ? s->magnitude * (double)(s->terms + 1) * FLT_EPSILON : 0;

@@ -4,8 +4,15 @@
 
 #include "testkit/types.h"
 
+#include <math.h>
+
 double clamp_double(double value, double min, double max);
-double element_at(const void *data, kern_type type, size_t index);
+
+/* This and add_product are inline because the tests spend most of their time in them. */
+static inline double element_at(const void *data, kern_type type, size_t index) {
+  if (type == KERN_TYPE_F32) return ((const float *)data)[index];
+  return type == KERN_TYPE_S8 ? ((const int8_t *)data)[index] : ((const uint8_t *)data)[index];
+}
 
 /* round(x * scale), as the scheme does it. Exact wherever that can affect an 8-bit result. */
 int64_t reference_rescale(int32_t x, double scale, kern_requantize_scheme scheme);
@@ -20,7 +27,15 @@ typedef struct {
   size_t terms;
 } product_sum;
 
-void add_product(product_sum *s, double a, double b, float_order order);
+static inline void add_product(product_sum *s, double a, double b, float_order order) {
+  s->exact += a * b;
+  s->magnitude += fabs(a * b);
+  s->terms++;
+  const float product = (float)(a * b);
+  if (order != ORDER_ANY)
+    s->in_order = order == ORDER_FUSED ? fmaf((float)a, (float)b, s->in_order) : s->in_order + product;
+}
+
 expectation clamped_sum(const product_sum *s, bool clamps, float min, float max);
 /* Starts a sum with the bias of a problem's `layer`, and ends one with all that follows the products. */
 product_sum start_layer_sum(const problem *p, size_t channel, float_order order);
