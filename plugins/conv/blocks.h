@@ -17,7 +17,7 @@
 
 enum {
   STAGED_BYTES = 28 << 10,
-  PARTIAL_BYTES = 12 << 10,
+  MOST_WAITING_PIXELS = 49, /* between parts of the depth: the 7x7 image at the end of many networks */
   PIXEL_UNIT = SIMD_BYTES == 64 ? 24 : 12, /* a whole number of most tiles */
   MOST_STAGED_PIXELS = 240,
   PIXELS_AHEAD = 36 /* of output to prefetch, where a tile would be over before it arrived */
@@ -166,10 +166,7 @@ static void run_on_staged_rows(layer *l, area r) {
 }
 
 /* The pixels of a block whose sums wait between the parts of the depth. */
-INLINE size_t pixels_in_parts(size_t count) {
-  const size_t most = min_size(PARTIAL_BYTES / sizeof(lanes) / MAX_VECTORS, 2 * (size_t)PIXEL_UNIT);
-  return even_part(count, most, PIXEL_UNIT / 2);
-}
+INLINE size_t pixels_in_parts(size_t count) { return even_part(count, MOST_WAITING_PIXELS, PIXEL_UNIT / 2); }
 
 /* `count` outputs from (y, x), which may go on through the rows. */
 static void run_on_patches(layer *l, size_t y, size_t x, size_t count) {
@@ -301,7 +298,7 @@ static void convolve(const kern_conv_args *args, bool residual_first) {
   enum { SHALLOW_UNITS = 64 };
   const kern_dwconv_args *a = &args->image;
   const kern_shape *s = a->shape;
-  lanes partial[PARTIAL_BYTES / sizeof(lanes)], spare[HAS_MASKS ? 1 : MAX_PIXELS * MAX_VECTORS];
+  lanes partial[MOST_WAITING_PIXELS * MAX_VECTORS], spare[HAS_MASKS ? 1 : MAX_PIXELS * MAX_VECTORS];
   _Alignas(CACHE_LINE) char staging[STAGED_BYTES + 2 * SIMD_BYTES];
   layer l = {args, .vector_size = vector_size(s), .partial = partial, .staging = staging,
              .job = {.args = args,

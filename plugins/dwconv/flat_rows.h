@@ -102,7 +102,10 @@ INLINE void gather_row(const view *v, const plan *p, size_t y, size_t x, element
 /* Each store overwrites the excess of the one before. */
 INLINE void pick_in_stores_of(size_t bytes, const int32_t *from, size_t step, size_t channels, size_t used,
                               int32_t *to) {
-  for (size_t i = 0; i < used; i += channels, from += step) memcpy(to + i, from, bytes);
+  size_t i = 0;
+  for (; i + FOUR * channels <= used; i += FOUR * channels, from += FOUR * step)
+    UNROLLED (k, FOUR) memcpy(to + i + k * channels, from + k * step, bytes);
+  for (; i < used; i += channels, from += step) memcpy(to + i, from, bytes);
 }
 
 /* Copies every `stride`th pixel, until `used` lanes are filled. */

@@ -136,6 +136,26 @@ TEST(multipliers_are_right_across_pieces) {
     }
 }
 
+/* SSE2 has no byte shuffle, so it repeats channels many times more slowly than any ISA from AVX2 on. */
+static void multiplier_avoids_sse2(kern_context *ctx, void *argument) {
+  (void)argument;
+  const char *isa = kern_context_isa(ctx);
+  if (strncmp(isa, "avx", 3) != 0 || strcmp(isa, "avx") == 0) return;
+  for (size_t channels = 1; channels <= 12; channels++) {
+    problem p = square_layer(KERN_TYPE_S8, 9, channels, 3, 1);
+    p.layer.multiplier = 2;
+    if (p.requantize.channels) p.requantize.channels *= 2;
+    prepare(&p);
+    instance chosen;
+    ASSERT_OK(instance_create(&p, ctx, &chosen));
+    assert_string_not_equal(chosen.kernel->plugin, "sse2");
+    instance_destroy(&chosen);
+    problem_destroy(&p);
+  }
+}
+
+TEST(a_multiplier_on_few_channels_keeps_a_byte_shuffle) { for_each_isa(multiplier_avoids_sse2, NULL); }
+
 TEST(a_dense_convolution_down_one_column_is_right) {
   for (kern_type type = KERN_TYPE_F32; type <= KERN_TYPE_U8; type++)
     for (size_t inputs = 3; inputs <= 4; inputs++)
@@ -152,5 +172,5 @@ RUN_TESTS(CASE(long_filters_are_right_at_any_stride), CASE(vertical_filters_are_
           CASE(a_kernel_too_tall_for_the_ring_is_right), CASE(narrow_3x3_is_right_at_every_edge),
           CASE(small_quantized_pixels_are_right_at_every_stride),
           CASE(long_strides_and_columns_are_right_on_many_channels),
-          CASE(multipliers_are_right_across_pieces), CASE(multipliers_are_right_in_every_tile),
-          CASE(a_dense_convolution_down_one_column_is_right))
+          CASE(a_multiplier_on_few_channels_keeps_a_byte_shuffle), CASE(multipliers_are_right_across_pieces),
+          CASE(multipliers_are_right_in_every_tile), CASE(a_dense_convolution_down_one_column_is_right))
