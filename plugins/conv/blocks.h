@@ -245,7 +245,7 @@ static void run_on_pointers(layer *l, size_t y, size_t x, size_t count) {
  * few sums in such a tile. */
 INLINE bool suits_pointers(const kern_shape *s, size_t channels) {
   enum { MANY_UNITS = 32 };
-  const uint64_t least_bytes = padding_bytes(s) + (uint64_t)taps_of(s) * sizeof(char *) * 2 * PIXEL_UNIT;
+  const uint64_t least_bytes = padding_bytes(s) + (uint64_t)taps_of(s) * sizeof(char *) * MOST_WAITING_PIXELS;
   return reads_in_place(s) && s->input_channels / UNIT_TAPS >= MANY_UNITS && channels > LANES &&
          least_bytes <= STAGED_BYTES;
 }

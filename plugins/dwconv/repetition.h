@@ -23,8 +23,8 @@ INLINE part_bytes shuffle_part(part_bytes from, part_order order) { return shuff
 typedef __typeof__((part_order){0}[0]) part_lane;
 
 enum {
-  PART_ELEMENTS = sizeof(part_bytes) / sizeof(element), /* in a part */
-  LANES_EACH = sizeof(part_bytes) / sizeof(part_lane) / PART_ELEMENTS
+  PART_ELEMENTS = sizeof(part_bytes) / sizeof(element),
+  LANES_EACH = sizeof(part_bytes) / sizeof(part_lane) / PART_ELEMENTS /* of an order, for an element */
 };
 enum { MOST_REPEATED_BYTES = 128, MOST_PARTS = MOST_REPEATED_BYTES / sizeof(part_bytes) };
 

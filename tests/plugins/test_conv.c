@@ -65,6 +65,13 @@ TEST(many_input_channels_are_right_wherever_they_lie) {
   }
 }
 
+/* The pointers of a whole block just fit the stack at 8x8 taps, and would overflow it at more. */
+TEST(large_kernels_on_many_channels_are_right) {
+  for (uint32_t taps = 8; taps <= (is_quick_run() ? 9 : 12); taps++)
+    right_on_every_isa(layer(KERN_TYPE_F32, 6 + taps % 2, 6 + taps % 2, 32, 17, taps, 1));
+  if (!is_quick_run()) right_on_every_isa(layer(KERN_TYPE_F32, 7, 7, 128, 17, 11, 1));
+}
+
 /* These go through the stack, a few hundred channels and a few dozen pixels at a time. */
 TEST(a_residual_in_the_output_is_right_in_large_layers) {
   FOR_EACH_TYPE(type)
@@ -116,5 +123,6 @@ RUN_TESTS(CASE(one_to_three_outputs_are_right_across_blocks), CASE(few_outputs_a
           CASE(every_tile_is_right_at_every_edge), CASE(kernel_rows_that_are_whole_vectors_are_right),
           CASE(first_layers_are_right), CASE(a_depth_too_great_for_the_stack_is_added_in_parts),
           CASE(many_input_channels_are_right_wherever_they_lie),
+          CASE(large_kernels_on_many_channels_are_right),
           CASE(a_residual_in_the_output_is_right_in_large_layers),
           CASE(sums_of_the_most_extreme_bytes_are_exact))
