@@ -200,6 +200,11 @@ class CommandTest(unittest.TestCase):
                 self.assertEqual((row["run_type"], row["time_unit"]), ("iteration", "ns"))
                 self.assertGreater(min(row["real_time"], row["cpu_time"], row["iterations"]), 0)
 
+    def test_peers_pass_the_check_of_dense_int8_layers_without_vnni(self):
+        for line in ("pointwise --shape 5x5x32", "conv --shape 9x9x3 --taps 3"):
+            arguments = (*line.split(), "--outputs", "16", "--type", "s8", *QUICK)
+            self.assertIn("was verified", kern("bench", *arguments, DNNL_MAX_CPU_ISA="AVX2"))
+
     def test_tune_writes_a_file_that_loads(self):
         path = self.folder / "tuning"
         path.write_text("old")

@@ -283,10 +283,17 @@ problem given_layer(const settings *s) {
   return p;
 }
 
+/* Without VNNI, oneDNN's dense layers add pairs of products in 16 bits, which saturate on larger inputs. Its
+ * results could then not be checked. The values do not change anybody's time. */
+static void keep_to_lower_half_of_int8(const buffer *input) {
+  for (size_t i = 0; i < input->bytes; i++) ((uint8_t *)input->data)[i] |= 0x80;
+}
+
 void prepare_problem(const settings *s, problem *p) {
   if (!problem_allocate(p, s->malloc_alignment ? PLACE_LIKE_MALLOC : PLACE_ALIGNED))
     usage_error("%s", problem_fault(p));
   problem_fill(p, &(rng){1});
+  if (p->op == KERN_OPERATOR_CONV && p->layer.type == KERN_TYPE_S8) keep_to_lower_half_of_int8(&p->input);
 }
 
 workload workload_of(const problem *p) {
