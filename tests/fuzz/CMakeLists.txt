@@ -1,3 +1,9 @@
+# The plugins' many loops would slow the fuzzers and distract them, so plugins are only sanitized.
+add_compile_options(-fsanitize=fuzzer-no-link)
+foreach(target IN ITEMS kern_core kern_testkit)
+  target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
+endforeach()
+
 # The parsers start from one sound input each.
 set(corpus ${CMAKE_CURRENT_BINARY_DIR}/corpus)
 file(MAKE_DIRECTORY ${corpus}/plugin_file ${corpus}/descriptors)

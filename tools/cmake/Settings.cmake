@@ -32,9 +32,6 @@ if(KERN_SANITIZE)
   add_compile_options(-g1 -O1 -fsanitize=${KERN_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${KERN_SANITIZE})
 endif()
-if(KERN_BUILD_FUZZERS)
-  add_compile_options(-fsanitize=fuzzer-no-link)
-endif()
 
 # The compiler knows the target better than CMAKE_SYSTEM_PROCESSOR does, as on a 32-bit system with a 64-bit
 # kernel.
