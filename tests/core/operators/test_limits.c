@@ -10,8 +10,9 @@ static void right_by_default(problem p) {
 }
 
 TEST(a_million_channels_work) {
-  right_by_default(square_layer(KERN_TYPE_F32, 1, 1 << 20, 3, 1));
-  right_by_default(square_layer(KERN_TYPE_S8, 1, 1 << 20, 3, 1));
+  const uint32_t taps = is_quick_run() ? 1 : 3;
+  right_by_default(square_layer(KERN_TYPE_F32, 1, 1 << 20, taps, 1));
+  right_by_default(square_layer(KERN_TYPE_S8, 1, 1 << 20, taps, 1));
   right_by_default(dense_layer(KERN_TYPE_F32, 1, 1 << 20, 1, 1, 1));
   right_by_default(dense_layer(KERN_TYPE_S8, 1, 1, 1 << 20, 1, 1));
 }
