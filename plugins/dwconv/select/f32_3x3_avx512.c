@@ -60,9 +60,15 @@ static kern_path with_slow_l3(const kern_dwconv_args *args, const view *v, const
                                                                                 : tiles;
 }
 
+/* On Skylake, the one Xeon design whose L1 has 8 ways, prefetching from L3 gains an eighth at best, and at
+ * worst nearly doubles the time. Plain tiles read in order too. */
+static bool repays_prefetching(const kern_dwconv_args *args, const kern_machine *m) {
+  return spills_to_slow_l3(args, m) && !has_few_l1_ways(m);
+}
+
 static kern_path select_path(const kern_dwconv_args *args, const kern_machine *m, bool cold) {
   const view v = first_view(args);
-  if ((cold || spills_to_slow_l3(args, m)) && has_close_pixels(&v))
+  if ((cold || repays_prefetching(args, m)) && has_close_pixels(&v))
     return (kern_path){&dwconv_f32_3x3_streamed, cold ? IS_IN_MEMORY : EXCEEDS_L2};
   if (v.y.inputs <= SHORT_ROWS) return tiles;
   return has_fast_l3(m) ? with_fast_l3(&v, m) : with_slow_l3(args, &v, m);

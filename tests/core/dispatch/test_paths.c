@@ -99,16 +99,16 @@ TEST(rules_follow_the_ways_and_sizes_of_the_caches) {
   if (!is_loaded("avx512")) skip();
   const kern_machine zen4 = {sizeof zen4, 32 << 10, 8, 1 << 20, 8, 32 << 20, KERN_VENDOR_AMD, 0x19},
                      zen5 = {sizeof zen5, 48 << 10, 12, 1 << 20, 16, 32 << 20, KERN_VENDOR_AMD, 0x1A},
-                     xeon = {sizeof xeon, 48 << 10, 12, 2 << 20, 16, 260 << 20, KERN_VENDOR_INTEL, 6};
+                     xeon = {sizeof xeon, 48 << 10, 12, 2 << 20, 16, 260 << 20, KERN_VENDOR_INTEL, 6},
+                     skylake = {sizeof skylake, 32 << 10, 8, 1 << 20, 16, 36 << 20, KERN_VENDOR_INTEL, 6};
   const struct {
     const kern_machine *machine;
     size_t side, channels;
     const char *path;
-  } cases[] = {{&zen4, 7, 1024, "dwconv_f32_3x3_columns_delayed"},
-               {&zen5, 7, 1024, "dwconv_f32_3x3_tiles"},
-               {&zen4, 56, 128, "dwconv_f32_3x3_columns"},
-               {&xeon, 56, 128, "dwconv_f32_3x3_streamed"},
-               {&xeon, 14, 576, "dwconv_f32_3x3_columns"}};
+  } cases[] = {
+      {&zen4, 7, 1024, "dwconv_f32_3x3_columns_delayed"}, {&zen5, 7, 1024, "dwconv_f32_3x3_tiles"},
+      {&zen4, 56, 128, "dwconv_f32_3x3_columns"},         {&xeon, 56, 128, "dwconv_f32_3x3_streamed"},
+      {&skylake, 56, 128, "dwconv_f32_3x3_tiles"},        {&xeon, 14, 576, "dwconv_f32_3x3_columns"}};
   for (size_t k = 0; k < COUNT_OF(cases); k++) {
     const size_t side = cases[k].side, channels = cases[k].channels;
     problem p = square_layer(KERN_TYPE_F32, side, channels, 3, 1);
