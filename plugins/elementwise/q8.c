@@ -19,9 +19,9 @@ static void pack(const kern_shape *shape, const kern_constants *constants, void 
   }
 }
 
-/* Halving is exact here, and a scale of exactly 0.5 would count as large, which q_rescale saturates. */
+/* Halving is exact here, and a scale of exactly 0.5 is too large for q_rescale_term. */
 INLINE vi32 term_of_sum(vi32 x, const q_scale *scale, bool is_half, kern_rounding rounding) {
-  return is_half ? (vi32)((vu32)x << 19) : q_rescale((vi32)((vu32)x << 20), scale, rounding, false);
+  return is_half ? (vi32)((vu32)x << 19) : q_rescale_term((vi32)((vu32)x << 20), scale, rounding);
 }
 
 typedef struct {

@@ -69,11 +69,15 @@ INLINE vi32 q_high_halves(vi64 even, vi64 odd) {
 #endif
 }
 
+INLINE vi32 q_high_product(vi32 x, const q_scale *s) {
+  return q_high_halves(q_offset_product(x, s, 0), q_offset_product(q_odd_lanes((vi64)x), s, 1));
+}
+
 INLINE vi32 q_shift_right(vi32 high, const q_scale *s) {
 #if HAS_LANE_SHIFTS
   return high >> s->right;
 #else
-  /* SSE has no shift per lane. With the low bits cleared, floats are exact for all that does not saturate. */
+  /* SSE has no shift per lane. With the low bits cleared, floats are exact for results below 2^24. */
   return (vi32)_mm_cvtps_epi32(_mm_cvtepi32_ps((vi64)(high & s->right)) * s->scale);
 #endif
 }
@@ -107,8 +111,16 @@ INLINE vi32 q_rescale(vi32 x, const q_scale *s, kern_rounding rounding, bool lar
     return (vi32)_mm_sign_epi32((vi64)q_shift_right(q_high_halves(even, odd), s), (vi64)x);
   }
 #endif
-  return q_shift_right(q_high_halves(q_offset_product(x, s, 0), q_offset_product(q_odd_lanes((vi64)x), s, 1)),
-                       s);
+  return q_shift_right(q_high_product(x, s), s);
+}
+
+INLINE vi32 q_rescale_term(vi32 x, const q_scale *s, kern_rounding rounding) {
+  (void)rounding; /* it is in the offsets */
+#if HAS_LANE_SHIFTS
+  return q_high_product(x, s) >> s->right;
+#else
+  return q_high_product(x, s) >> __builtin_ctz((uint32_t)s->right[0]);
+#endif
 }
 
 #if HAS_SIGNED_MULTIPLY

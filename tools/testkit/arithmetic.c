@@ -66,15 +66,20 @@ float reference_hard_swish(float x) {
   return x * (float)clamp_double(gate, 0, 1);
 }
 
-int64_t reference_sum(int32_t a, int32_t b, const double scales[3], kern_requantize_scheme scheme) {
+int64_t reference_sum_of_terms(int32_t a, int32_t b, int32_t sign, const double scales[2],
+                               kern_requantize_scheme scheme) {
+  return reference_rescale(a * (1 << 20), scales[0], scheme) +
+         sign * reference_rescale(b * (1 << 20), scales[1], scheme);
+}
+
+int64_t reference_sum(int32_t a, int32_t b, int32_t sign, const double scales[3],
+                      kern_requantize_scheme scheme) {
   if (scheme == KERN_REQUANTIZE_FP32) {
-    const float first = (float)a * (float)scales[0], second = (float)b * (float)scales[1],
+    const float first = (float)a * (float)scales[0], second = (float)(sign * b) * (float)scales[1],
                 sum = first + second;
     return llrintf(sum);
   }
-  const int64_t sum = reference_rescale(a * (1 << 20), scales[0], scheme) +
-                      reference_rescale(b * (1 << 20), scales[1], scheme);
-  return reference_rescale((int32_t)sum, scales[2], scheme);
+  return reference_rescale((int32_t)reference_sum_of_terms(a, b, sign, scales, scheme), scales[2], scheme);
 }
 
 static expectation activated_f32(const problem *p, expectation e, size_t c) {
@@ -99,7 +104,7 @@ static double with_residual(const problem *p, int32_t x, double residual) {
   const double in_float[3] = {a / r->sum_scale, b / r->sum_scale},
                in_integers[3] = {a / common, b / common, common / ldexp(r->sum_scale, 20)};
   const kern_requantize_scheme scheme = p->requantize.scheme;
-  const int64_t sum = reference_sum(x, (int32_t)residual - r->residual_zero_point,
+  const int64_t sum = reference_sum(x, (int32_t)residual - r->residual_zero_point, 1,
                                     scheme == KERN_REQUANTIZE_FP32 ? in_float : in_integers, scheme);
   const double y = saturated((double)(sum + r->sum_zero_point), p->layer.type);
   return r->clamp ? clamp_double(y, r->min, r->max) : y;

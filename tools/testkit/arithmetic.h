@@ -44,4 +44,8 @@ expectation finish_layer_sum(const problem *p, product_sum s, size_t pixel, size
 
 float reference_hard_swish(float x);
 /* ADD as plugin.h defines it, on values less their zero points. */
-int64_t reference_sum(int32_t a, int32_t b, const double scales[3], kern_requantize_scheme scheme);
+int64_t reference_sum(int32_t a, int32_t b, int32_t sign, const double scales[3],
+                      kern_requantize_scheme scheme);
+/* In the integer schemes, what its last scale is applied to. */
+int64_t reference_sum_of_terms(int32_t a, int32_t b, int32_t sign, const double scales[2],
+                               kern_requantize_scheme scheme);

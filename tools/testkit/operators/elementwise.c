@@ -14,14 +14,22 @@ static bool reads_floats(const problem *p) {
 static bool writes_floats(const problem *p) {
   return p->layer.type == KERN_TYPE_F32 || p->op == KERN_OPERATOR_DEQUANTIZE;
 }
+static int32_t sign_of_b(const problem *p) { return p->op == KERN_OPERATOR_ADD ? 1 : -1; }
 static size_t a_stride(const problem *p) { return or_default(p->layer.input_pixel_stride, p->n); }
 static size_t b_stride(const problem *p) { return p->op == KERN_OPERATOR_SOFTMAX ? 1 : p->hop; }
+
+enum { BYTE_VALUES = 256, SWEEP_EVERY = 10 };
+
+/* A sweep has every pair of bytes: a is the number of the row, and b that of the column. */
+static bool is_sweep(const problem *p) { return p->batch == BYTE_VALUES && p->n == BYTE_VALUES; }
 
 static void draw(problem *p, const draw_request *request) {
   kern_dwconv_desc *d = &p->layer;
   rng *r = request->r;
   *p = (problem){.op = p->op, .n = request->index % 150 + 1, .layer = {.type = request->type}};
   p->batch = random_between(r, 1, 4) + (request->is_large ? 100000 / p->n : 0);
+  if (has_two_inputs(p) && d->type != KERN_TYPE_F32 && request->index % SWEEP_EVERY == 0)
+    p->batch = p->n = BYTE_VALUES;
   p->hop = one_in(r, 3) ? 0 : p->n + random_below(r, 3);
   p->in_place = reads_floats(p) == writes_floats(p) && one_in(r, 3);
   d->input_pixel_stride = draw_pixel_stride(p->n, r);
@@ -61,22 +69,52 @@ static void allocate(problem *p, placement place) {
   if (p->op == KERN_OPERATOR_SOFTMAX) p->weights = buffer_create(p->batch * sizeof(float), place);
 }
 
+static void fill_with_every_pair(const problem *p) {
+  for (size_t row = 0; row < BYTE_VALUES; row++)
+    for (size_t i = 0; i < BYTE_VALUES; i++) {
+      ((uint8_t *)p->input.data)[row * a_stride(p) + i] = (uint8_t)row;
+      ((uint8_t *)p->weights.data)[row * p->hop + i] = (uint8_t)i;
+    }
+}
+
+/* The two terms of an integer sum have up to 27 bits, and an error in their last ones shows only beside a
+ * tie. So the last scale puts the sum of one of the problem's pairs on a tie. */
+static double scale_with_a_tie(const problem *p, rng *r) {
+  const kern_dwconv_desc *d = &p->layer;
+  const size_t row = random_below(r, p->batch), i = random_below(r, p->n);
+  const int32_t a = (int32_t)element_at(p->input.data, d->type, row * a_stride(p) + i) - d->input_zero_point,
+                b = (int32_t)element_at(p->weights.data, d->type, row * p->hop + i) - d->weight_zero_point;
+  const double *scales = p->scales.data;
+  const int64_t sum = reference_sum_of_terms(a, b, sign_of_b(p), scales, p->requantize.scheme);
+  return (random_below(r, 60) + 0.5) / fmax(1, fabs((double)sum));
+}
+
+/* In floats, each term has a scale of any size. In integers, those two are at most 0.5. */
+static void adjust_scales_of_sum(problem *p, rng *r) {
+  double *scales = p->scales.data;
+  const bool is_float = p->requantize.scheme == KERN_REQUANTIZE_FP32;
+  for (size_t i = 0; i < 2; i++) {
+    const double below_half =
+        one_in(r, 4) ? exp2(12.0 * random_unit(r) - 13.01) : 0.25 + 0.24 * random_unit(r);
+    scales[i] = is_float ? draw_scale(0.7, r) : one_in(r, 3) ? 0.5 : below_half;
+  }
+  if (!is_float && !one_in(r, 4))
+    scales[2] = one_in(r, 4) ? 0x1p-19 * (1 + 0.9 * random_unit(r)) : scale_with_a_tie(p, r);
+}
+
 static void adjust_scales(problem *p, rng *r) {
   double *scales = p->scales.data;
-  const bool is_sum = p->op == KERN_OPERATOR_ADD || p->op == KERN_OPERATOR_SUBTRACT;
   if (p->op == KERN_OPERATOR_QUANTIZE || p->op == KERN_OPERATOR_DEQUANTIZE)
     scales[0] = one_in(r, 2) ? 0x1p-6 : 0.02 + 0.01 * random_unit(r);
   if (p->op == KERN_OPERATOR_PRELU && one_in(r, 2)) scales[0] = 1 + 0.9 * random_unit(r);
-  for (size_t i = 0; is_sum && i < 2; i++) scales[i] = one_in(r, 3) ? 0.5 : 0.25 + 0.24 * random_unit(r);
-  if (is_sum && one_in(r, 2)) scales[2] = 0x1p-19 * (1 + 0.9 * random_unit(r));
+  if (p->op == KERN_OPERATOR_ADD || p->op == KERN_OPERATOR_SUBTRACT) adjust_scales_of_sum(p, r);
 }
 
 static void adjust(problem *p, bool for_checking, rng *r) {
+  if (!reads_floats(p)) fill_bytes(&p->input, r);
+  if (is_sweep(p)) fill_with_every_pair(p);
   if (p->scales.data) adjust_scales(p, r);
-  if (!reads_floats(p)) {
-    fill_bytes(&p->input, r);
-    return;
-  }
+  if (!reads_floats(p)) return;
   static const float ranges[] = {1e-3f, 1, 4, 4, 30, 300};
   float *a = p->input.data;
   const float range = RANDOM_ITEM(r, ranges);
@@ -150,7 +188,7 @@ static expectation expect(const problem *p, size_t row, size_t i, float_order or
     else if (p->op == KERN_OPERATOR_PRELU)
       y = (double)reference_rescale(first < 0 ? first * second : first, scales[first < 0], scheme);
     else
-      y = (double)reference_sum(first, p->op == KERN_OPERATOR_ADD ? second : -second, scales, scheme);
+      y = (double)reference_sum(first, second, sign_of_b(p), scales, scheme);
   }
   return exactly((float)clamp_double(y + s.output_zero_point, s.output_min, s.output_max));
 }
