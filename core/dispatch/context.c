@@ -2,6 +2,7 @@
 
 #include "base/validate.h"
 #include "dispatch/loader.h"
+#include "machine/cpu.h"
 #include "machine/forks.h"
 #include "machine/system.h"
 
@@ -16,8 +17,8 @@ static kern_status fill(kern_context *ctx, const kern_context_options *o) {
   const cpu_description *cpu = cpu_describe();
   if (cpu == NULL) return KERN_ERROR_MEMORY;
   table->machine = &cpu->machine;
-  TRY(cache_probe_create(cpu, or_variable(o->cache, "KERN_CACHE"), o->cache ? "cache" : "cache ($KERN_CACHE)",
-                         &ctx->cache));
+  TRY(cache_rule_create(table->machine, or_variable(o->cache, "KERN_CACHE"),
+                        o->cache ? "cache" : "cache ($KERN_CACHE)", &ctx->cache));
   TRY(plugins_search(or_variable(o->plugin_path, "KERN_PLUGIN_PATH"), &table->plugins));
   TRY(plugins_load(table->plugins, table->operators, or_variable(o->isa, "KERN_ISA"),
                    o->isa ? "isa" : "isa ($KERN_ISA)"));

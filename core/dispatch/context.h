@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dispatch/kernel_table.h"
-#include "machine/cache_probe.h"
+#include "machine/cache_rule.h"
 #include "machine/threads.h"
 
 enum { WINDOW_SHIFTS = 32 };
@@ -12,7 +12,7 @@ struct kern_context {
   /* Operators that have no creation step are chosen ahead, so that a call costs one load. */
   const table_kernel *rmax, *window[WINDOW_SHIFTS];
   kernel_table table;
-  cache_probe cache;
+  cache_rule cache;
   atomic_size_t references;
 };
 

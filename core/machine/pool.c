@@ -84,7 +84,8 @@ static void *create_or_get_stuck(void *argument) {
 
 static bool finishes_in_time(creation *c) {
   struct timespec deadline;
-  clock_gettime(CLOCK_MONOTONIC, &deadline);
+  /* The fine clock reads the time-stamp counter, which a sandbox may have made fatal. */
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &deadline);
   deadline.tv_sec += PATIENCE_SECONDS + (time_t)c->threads / 8; /* new workers spin, and delay each other */
   pthread_mutex_lock(&c->lock);
   while (!c->is_finished && !c->is_abandoned)

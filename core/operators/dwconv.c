@@ -101,7 +101,7 @@ typedef struct {
   const ending *ending;
   rectangle first_image;
   uint64_t work;
-  kern_path usual, when_cold; /* the same unless loads are to be timed */
+  kern_path path;
 } dwconv_call;
 
 static const binding *binding_now(const kern_dwconv *op) {
@@ -120,51 +120,26 @@ static kern_status describe_call(const kern_dwconv *op, size_t height, size_t wi
   return geometry_measure(&op->geometry, height, width, image);
 }
 
-static size_t inputs_under(const rectangle *r, size_t *rows, size_t *columns) {
-  *rows = min_size(r->input_height, r->output_height * r->shape->stride_height);
-  *columns = min_size(r->input_width, r->output_width * r->shape->stride_width);
-  return *rows * *columns * r->shape->input_channels;
-}
-
 static size_t bytes_touched(const rectangle *r) {
-  size_t rows = 0, columns = 0;
-  const size_t outputs = r->output_height * r->output_width * r->shape->output_channels;
-  return (inputs_under(r, &rows, &columns) + outputs) * type_size(r->shape->type);
+  const kern_shape *s = r->shape;
+  const size_t rows = min_size(r->input_height, r->output_height * s->stride_height),
+               columns = min_size(r->input_width, r->output_width * s->stride_width);
+  return (rows * columns * s->input_channels + r->output_height * r->output_width * s->output_channels) *
+         type_size(s->type);
 }
 
-static void choose_paths(dwconv_call *call, size_t batch) {
+static void choose_path(dwconv_call *call, size_t batch) {
   const binding *b = call->bound;
   const rectangle *image = &call->first_image;
   const size_t outputs = image->output_height * image->output_width * b->shape.output_channels;
   const size_t element = type_size(b->shape.type);
   call->work =
       work_of(batch * outputs, (uint64_t)b->shape.kernel_height * b->shape.kernel_width + 2 * element);
-  call->usual = call->when_cold = (kern_path){b->kernel->source, b->reason};
+  call->path = (kern_path){b->kernel->source, b->reason};
   if (b->kernel->code.select_dwconv == NULL) return;
-
-  const cache_probe *probe = &b->ctx->cache;
   const rectangle share = geometry_share(&b->ctx->threads, call->work, image, batch);
-  size_t rows = 0, columns = 0;
-  const size_t inputs = inputs_under(image, &rows, &columns);
-  const bool is_cold = batch * bytes_touched(image) >= probe->cold_bytes;
-  call->usual = call->when_cold = b->kernel->code.select_dwconv(&share, b->ctx->table.machine, is_cold);
-  if (!is_cold && probe->cold_ticks && inputs >= LEAST_PROBED_ELEMENTS)
-    call->when_cold = b->kernel->code.select_dwconv(&share, b->ctx->table.machine, true);
-}
-
-/* Each thread asks for its own part, since it has caches of its own. */
-static const kern_path *path_for(const dwconv_call *call, const rectangle *r) {
-  size_t rows = 0, columns = 0;
-  if (call->usual.kernel == call->when_cold.kernel ||
-      inputs_under(r, &rows, &columns) < LEAST_PROBED_ELEMENTS)
-    return &call->usual;
-  const size_t element = type_size(r->shape->type);
-  const char *input = (const char *)r->input + rows / 2 * r->input_row_stride * element;
-  const char *output = (const char *)r->output + r->output_height / 2 * r->output_row_stride * element;
-  const char *const bytes[PROBED_BYTES] = {input, input + columns / 2 * r->input_pixel_stride * element,
-                                           output,
-                                           output + r->output_width / 2 * r->output_pixel_stride * element};
-  return cache_probe_misses(&call->bound->ctx->cache, bytes) ? &call->when_cold : &call->usual;
+  const bool is_cold = batch * bytes_touched(image) >= b->ctx->cache.cold_bytes;
+  call->path = b->kernel->code.select_dwconv(&share, b->ctx->table.machine, is_cold);
 }
 
 typedef struct {
@@ -191,7 +166,7 @@ static void run_kernel(const kern_kernel *kernel, const ending *e, const rectang
 
 static void run_part(void *argument, const rectangle *part) {
   const dwconv_call *call = argument;
-  run_kernel(path_for(call, part)->kernel, call->ending, part);
+  run_kernel(call->path.kernel, call->ending, part);
 }
 
 kern_status kern_dwconv_run(const kern_dwconv *op, size_t batch, size_t height, size_t width,
@@ -203,7 +178,7 @@ kern_status kern_dwconv_run(const kern_dwconv *op, size_t batch, size_t height, 
   TRY(describe_call(op, height, width, input, output, &call));
   if (is_empty(&call.first_image)) return KERN_OK;
   TRY(geometry_check_tensors(&call.first_image, batch, &output_bytes));
-  choose_paths(&call, batch);
+  choose_path(&call, batch);
   const float_state before = hide_invalid_operations();
   geometry_split(&op->bound.ctx->threads, call.work, &call.first_image, batch, run_part, &call);
   stop_hiding_invalid_operations(&before);
@@ -230,13 +205,10 @@ const kern_kernel_info *kern_dwconv_path(const kern_dwconv *op, size_t height, s
   if (op == NULL || describe_call(op, height, width, input ? input : SOME_INPUT,
                                   output ? (void *)output : SOME_OUTPUT, &call) != KERN_OK)
     return NULL;
-  kern_path path = {call.bound->kernel->source, call.bound->reason};
-  if (!is_empty(&call.first_image)) {
-    choose_paths(&call, 1);
-    path = input && output ? *path_for(&call, &call.first_image) : call.usual;
-  }
-  if (reason) *reason = path.reason ? path.reason : call.bound->reason;
-  return &kernel_of(call.bound, path)->info;
+  call.path = (kern_path){call.bound->kernel->source, call.bound->reason};
+  if (!is_empty(&call.first_image)) choose_path(&call, 1);
+  if (reason) *reason = call.path.reason ? call.path.reason : call.bound->reason;
+  return &kernel_of(call.bound, call.path)->info;
 }
 
 kern_status dwconv_measure(const kern_dwconv *op, size_t height, size_t width, rectangle *image) {

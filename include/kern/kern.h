@@ -580,11 +580,11 @@ KERN_API const kern_kernel_info *kern_conv_kernel(const kern_conv *op);
  * @any_thread */
 KERN_API const kern_kernel_info *kern_pointwise_kernel(const kern_pointwise *op);
 
-/** The path of a call: the kernel whose loops would compute one such image, now.
+/** The path of a call: the kernel whose loops would compute one such image.
  * @param op The operator.
  * @param height,width Of the input.
- * @param input,output They matter for their alignment, and for whether they are cached. NULL stands for a
- *   cached buffer that starts a cache line.
+ * @param input,output They matter only for their alignment. NULL stands for a buffer that starts a cache
+ * line.
  * @param[out] reason NULL, or gets the reason in a sentence.
  * @return NULL for a size that kern_dwconv_run() would refuse.
  * @any_thread */

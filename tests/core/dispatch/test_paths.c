@@ -77,14 +77,15 @@ TEST(cold_images_take_the_streamed_paths_with_the_same_results) {
 }
 
 static int run_without_the_counter(const void *p) {
-  kern_context *ctx = NULL;
-  instance i;
+  kern_context *before = NULL, *after = NULL;
+  instance i, threaded;
+  if (kern_context_create(NULL, &before) || instance_create(p, before, &i)) return 1;
   if (prctl(PR_SET_TSC, PR_TSC_SIGSEGV) != 0) return 77;
-  return kern_context_create(NULL, &ctx) || strcmp(kern_context_cache(ctx), "auto, by size") != 0 ||
-         instance_create(p, ctx, &i) || instance_run(&i);
+  return instance_run(&i) || kern_context_create(OPTIONS(.threads = 2), &after) ||
+         instance_create(p, after, &threaded) || instance_run(&threaded);
 }
 
-TEST(a_process_that_may_not_read_the_counter_goes_by_size) {
+TEST(a_process_may_forbid_the_time_stamp_counter_at_any_time) {
   if (is_quick_run()) skip(); /* emulators and sanitizers read it themselves */
   problem p = square_layer(KERN_TYPE_F32, 28, 96, 3, 1);
   prepare(&p);
@@ -154,7 +155,7 @@ TEST(a_bias_that_rules_out_the_assembly_is_reported) {
 RUN_TESTS(CASE(the_option_and_the_variable_choose_the_path_that_runs),
           CASE(auto_takes_an_image_past_the_caches_for_cold),
           CASE(cold_images_take_the_streamed_paths_with_the_same_results),
-          CASE(a_process_that_may_not_read_the_counter_goes_by_size),
+          CASE(a_process_may_forbid_the_time_stamp_counter_at_any_time),
           CASE(rules_follow_the_ways_and_sizes_of_the_caches),
           CASE(a_kernel_that_declines_a_shape_can_still_be_forced),
           CASE(a_bias_that_rules_out_the_assembly_is_reported))

@@ -43,18 +43,11 @@ static void print_header(const comparison *s) {
   report_text(s->report, s->peers.count ? " speed-up\n" : "\n");
 }
 
-/* With the caches as they were for the timing. */
-static const char *path_taken(const settings *s, const instance *i) {
-  instance_run(i);
-  if (s->cold) problem_evict(i->problem);
-  return instance_path(i, NULL)->name;
-}
-
 /* `rivals` has a time for each peer, or 0. */
 static void report_own(comparison *s, const workload *w, const contender *c, bool is_default, double roofline,
                        const double *rivals) {
   report *r = s->report;
-  const char *path = path_taken(r->settings, c->state);
+  const char *path = instance_path(c->state, NULL)->name;
   report_text(r, "%-32s %c %-40s", strchr(w->name, '/') + 1, is_default ? '*' : ' ', path);
   report_time(r, c->seconds);
   report_text(r, " %8.2f %7.1f", (s->peak ? 2 * w->multiply_adds : w->items) / c->seconds / 1e9,
