@@ -62,7 +62,14 @@ kern_status resolve_pixel_stride(const char *field, size_t *stride, size_t chann
   return check_range(field, *stride, channels, PTRDIFF_MAX / sizeof(float));
 }
 
+kern_status check_bounds_given(const char *prefix, bool clamp, double min, double max) {
+  if (!clamp || min != 0 || max != 0) return KERN_OK;
+  return REFUSE("%sclamp is set, but %smin and %smax are both 0, so every output would be 0; set the bounds",
+                prefix, prefix, prefix);
+}
+
 kern_status resolve_clamp(bool clamp, float min, float max, kern_shape *shape) {
+  TRY(check_bounds_given("", clamp, min, max));
   shape->min = clamp ? min : -INFINITY;
   shape->max = clamp ? max : INFINITY;
   if (shape->min <= shape->max) return KERN_OK;

@@ -17,3 +17,5 @@ kern_status check_weight_count(uint64_t per_channel, uint64_t channels);
 /* Turns a stride of 0 into `channels`. */
 kern_status resolve_pixel_stride(const char *field, size_t *stride, size_t channels);
 kern_status resolve_clamp(bool clamp, float min, float max, kern_shape *shape);
+/* Refuses a clamp whose bounds were both left at 0. */
+kern_status check_bounds_given(const char *prefix, bool clamp, double min, double max);

@@ -4,15 +4,29 @@
 
 #include <math.h>
 
+static bool is_sum(const elementwise_desc *d) {
+  return d->op == KERN_OPERATOR_ADD || d->op == KERN_OPERATOR_SUBTRACT;
+}
+
+/* The kernels of a sum in floats take input scales up to SATURATING_SCALE times the output's. An input whose
+ * one step outweighs the other's whole range saturates the output, so its scale can shrink to where that is
+ * still so. If it is too large even then, the two may cancel, and the sum is done in integers. */
+static void fit_scales_of_float_sum(elementwise_desc *d) {
+  const double most = SATURATING_SCALE * d->output.scale;
+  double *larger = d->a.scale > d->b.scale ? &d->a.scale : &d->b.scale;
+  if (*larger <= most) return;
+  *larger = fmin(*larger, fmax(most, 512 * fmin(d->a.scale, d->b.scale)));
+  if (*larger > most) d->scheme = KERN_REQUANTIZE_TFLITE;
+}
+
 /* The scales that plugin.h describes. The integer sum is that of LiteRT's reference kernel. */
 static void work_out_scales(const elementwise_desc *d, double scales[KERN_ELEMENTWISE_SCALES]) {
   const double a = d->a.scale, b = d->b.scale, y = d->output.scale, common = 2 * fmax(a, b);
 
-  const bool is_sum = d->op == KERN_OPERATOR_ADD || d->op == KERN_OPERATOR_SUBTRACT;
-  if (is_sum && d->scheme == KERN_REQUANTIZE_FP32) {
+  if (is_sum(d) && d->scheme == KERN_REQUANTIZE_FP32) {
     scales[0] = a / y;
     scales[1] = b / y;
-  } else if (is_sum) {
+  } else if (is_sum(d)) {
     scales[0] = a / common;
     scales[1] = b / common;
     scales[2] = common / (0x1p20 * y);
@@ -24,7 +38,9 @@ static void work_out_scales(const elementwise_desc *d, double scales[KERN_ELEMEN
   }
 }
 
-kern_status elementwise_create(kern_context *ctx, const elementwise_desc *d, binding **op) {
+kern_status elementwise_create(kern_context *ctx, const elementwise_desc *desc, binding **op) {
+  elementwise_desc fitted = *desc;
+  const elementwise_desc *d = &fitted;
   kern_shape shape = {.op = d->op, .type = d->type, .output_channels = KERN_ELEMENTWISE_SCALES};
   kern_scale packed[KERN_ELEMENTWISE_SCALES] = {{0}};
   if (d->type == KERN_TYPE_F32) {
@@ -33,12 +49,10 @@ kern_status elementwise_create(kern_context *ctx, const elementwise_desc *d, bin
     return binding_create(sizeof **op, ctx, &shape, NULL, (kern_constants){.scales = packed}, op);
   }
   double scales[KERN_ELEMENTWISE_SCALES] = {0};
+  if (is_sum(d) && d->scheme == KERN_REQUANTIZE_FP32) fit_scales_of_float_sum(&fitted);
   work_out_scales(d, scales);
   for (size_t i = 0; i < KERN_ELEMENTWISE_SCALES; i++) {
-    if (!(scales[i] < 65536))
-      return REFUSE("the scales %g and %g are too large beside the output's, %g", d->a.scale, d->b.scale,
-                    d->output.scale);
-    packed[i] = to_fixed_point(scales[i], d->scheme);
+    packed[i] = to_fixed_point(cap_scale(scales[i]), d->scheme);
     shape.large_scales |= packed[i].shift < 32;
   }
   if (d->op == KERN_OPERATOR_QUANTIZE) packed[0].scale = (float)d->output.scale;

@@ -4,11 +4,16 @@
 #include "base/sizes.h"
 #include "operators/binding.h"
 
+#include <float.h>
+
 /* What one step of an 8-bit value stands for, and the value that stands for 0. */
 typedef struct {
   double scale;
   int32_t zero_point;
 } quantization;
+
+/* Converters give a tensor that was always 0 a scale near the smallest float, so all of these occur. */
+static inline bool is_usable_scale(double scale) { return scale >= FLT_TRUE_MIN && scale <= FLT_MAX; }
 
 typedef struct {
   kern_operator op;
@@ -18,7 +23,7 @@ typedef struct {
   quantization a, b, output;
 } elementwise_desc;
 
-/* Fails if the scales are too far apart. Destroy it with binding_destroy. */
+/* Destroy it with binding_destroy. */
 kern_status elementwise_create(kern_context *ctx, const elementwise_desc *desc, binding **op);
 
 /* Fills in the size, the shape and the constants. */

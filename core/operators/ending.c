@@ -7,8 +7,8 @@
 #include <string.h>
 
 static kern_status check_scale(const char *field, double scale) {
-  if (scale >= 1e-30 && scale <= 1e30) return KERN_OK;
-  return REFUSE("%s is %g; it must be from 1e-30 to 1e30", field, scale);
+  if (is_usable_scale(scale)) return KERN_OK;
+  return REFUSE("%s is %g; it must be a positive number that a float can hold", field, scale);
 }
 
 /* `d` describes the value so far as its `a`, and is left describing the sum so. */
@@ -23,9 +23,7 @@ static kern_status create_add(kern_context *ctx, const kern_residual_desc *given
   TRY(check_scale("residual.sum_scale", r.sum_scale));
   TRY(check_in_type("residual.", "residual_zero_point", r.residual_zero_point, d->type));
   TRY(check_in_type("residual.", "sum_zero_point", r.sum_zero_point, d->type));
-  if (fmax(r.convolution_scale, r.residual_scale) >= 65535 * r.sum_scale)
-    return REFUSE("residual.sum_scale is %g; the other two scales must be under 65535 times that",
-                  r.sum_scale);
+  TRY(check_bounds_given("residual.", r.clamp, r.min, r.max));
   elementwise_desc add = *d;
   if (r.clamp) {
     TRY(check_in_type("residual.", "min", r.min, d->type));
@@ -49,10 +47,6 @@ static kern_status describe_quantized_activation(const kern_activation_desc *a, 
   d->output = (quantization){a->output_scale, a->output_zero_point};
   if (a->kind != KERN_ACTIVATION_PRELU) return KERN_OK;
   TRY(check_scale("activation.slope_scale", a->slope_scale));
-  if (a->input_scale * fmax(1, a->slope_scale) >= 65535 * a->output_scale)
-    return REFUSE("activation.output_scale is %g; the input's scale, also times the slopes', must be under "
-                  "65535 times that",
-                  a->output_scale);
   d->b = (quantization){a->slope_scale, a->slope_zero_point};
   return check_in_type("activation.", "slope_zero_point", a->slope_zero_point, d->type);
 }

@@ -33,6 +33,7 @@ kern_status scales_check(const kern_requantize_desc *desc, const char *prefix, k
                   type_constant(desc->type));
   TRY(check_scale_values(desc, prefix));
   TRY(check_in_type(prefix, "zero_point", desc->zero_point, desc->type));
+  TRY(check_bounds_given(prefix, desc->clamp, desc->min, desc->max));
   const int32_t lowest = lowest_of(desc->type);
   shape->output_zero_point = desc->zero_point;
   shape->output_min = desc->clamp ? desc->min : lowest;

@@ -13,6 +13,10 @@ static inline kern_rounding rounding_of(kern_requantize_scheme scheme) {
                                              : KERN_ROUNDING_TWICE;
 }
 
+/* Any integer but 0, times this, saturates an 8-bit output. So it can stand for every larger scale. */
+#define SATURATING_SCALE 65535.0
+static inline double cap_scale(double scale) { return scale > SATURATING_SCALE ? SATURATING_SCALE : scale; }
+
 /* For a scale of at least 0 and below 65536. */
 kern_scale to_fixed_point(double scale, kern_requantize_scheme scheme);
 

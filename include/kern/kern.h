@@ -165,7 +165,7 @@ typedef struct {
   const double *scales; /**< ...one per channel, copied at creation: element i has channel i % channels */
   size_t channels;
   int32_t zero_point;
-  bool clamp; /**< false: the type's whole range. If true, set both bounds: a `max` left at 0 clamps to 0 */
+  bool clamp; /**< false: the type's whole range. If true, set the bounds; both at 0 are refused */
   int32_t min, max;
 } kern_requantize_desc;
 

@@ -41,6 +41,7 @@ void draw_requantize(kern_requantize_desc *q, kern_type type, size_t channels, r
   const int32_t a = draw_in_type(type, r), b = draw_in_type(type, r);
   q->min = a < b ? a : b;
   q->max = a < b ? b : a;
+  q->clamp &= q->min != 0 || q->max != 0;
 }
 
 void draw_clamp(bool *clamp, float *min, float *max, rng *r) {

@@ -43,9 +43,13 @@ TEST(arithmetic_is_checked) {
   REFUSES(KERN_TYPE_S8, "input_zero_point", d.input_zero_point = 128);
   REFUSES(KERN_TYPE_U8, "weight_zero_point", d.weight_zero_point = -1);
   REFUSES(KERN_TYPE_S8, "residual.residual_scale", p.sum.residual_scale = NAN);
-  REFUSES(KERN_TYPE_S8, "residual.sum_scale", p.sum.sum_scale = 1e-9);
+  REFUSES(KERN_TYPE_S8, "residual.sum_scale", p.sum.sum_scale = 1e-50);
   REFUSES(KERN_TYPE_U8, "residual.sum_zero_point", p.sum.sum_zero_point = 256);
   REFUSES(KERN_TYPE_S8, "residual.min", (p.sum.clamp = 1, p.sum.min = 1));
+  REFUSES(KERN_TYPE_S8, "residual.min and residual.max are both 0", p.sum.clamp = true);
+  REFUSES(KERN_TYPE_U8, "requantize.min and requantize.max are both 0",
+          (p.requantize.clamp = true, p.requantize.min = p.requantize.max = 0));
+  REFUSES(KERN_TYPE_F32, "min and max are both 0", (d.activation = NULL, d.clamp = true, d.min = d.max = 0));
   REFUSES(KERN_TYPE_S8, "activation.slope_scale", p.activation.slope_scale = 0);
   REFUSES(KERN_TYPE_S8, "activation.output_zero_point", p.activation.output_zero_point = 200);
 }
