@@ -1,5 +1,7 @@
 #include "model/arena.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,7 +9,8 @@ enum { HEADER_BYTES = 64 }; /* starts with the address of the block before */
 
 kern_status arena_charge(arena *a, uint64_t bytes) {
   if (bytes > a->left)
-    return REFUSE("the model's constants grow past the limit: 64 times the file's size, plus 64 MiB");
+    return REFUSE("the model's constants and plan need more memory than the limit: 64 times the file's size, "
+                  "plus 64 MiB");
   a->left -= bytes;
   return KERN_OK;
 }
@@ -21,6 +24,26 @@ kern_status arena_allocate(arena *a, size_t count, size_t size, void *result) {
   a->newest = block;
   block += HEADER_BYTES;
   memcpy(result, &block, sizeof block);
+  return KERN_OK;
+}
+
+kern_status arena_copy(arena *a, const void *contents, size_t bytes, void *result) {
+  void *copy = NULL;
+  TRY(arena_allocate(a, 1, bytes, (void *)&copy));
+  memcpy(copy, contents, bytes);
+  memcpy(result, (const void *)&copy, sizeof copy);
+  return KERN_OK;
+}
+
+kern_status arena_print(arena *a, const char **text, const char *format, ...) {
+  enum { ROOM = 96 };
+  char *made = NULL;
+  TRY(ARENA_NEW(a, made, ROOM));
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(made, ROOM, format, arguments);
+  va_end(arguments);
+  *text = made;
   return KERN_OK;
 }
 

@@ -14,6 +14,11 @@ kern_status arena_charge(arena *a, uint64_t bytes);
 kern_status arena_allocate(arena *a, size_t count, size_t size, void *result);
 #define ARENA_NEW(a, pointer, count)                                                                         \
   arena_allocate(a, count, sizeof(__typeof__(*(pointer))), (void *)&(pointer))
+/* As arena_allocate, with those contents. */
+kern_status arena_copy(arena *a, const void *contents, size_t bytes, void *result);
+/* Stores a short message in `*text`. */
+__attribute__((format(printf, 3, 4))) kern_status arena_print(arena *a, const char **text, const char *format,
+                                                              ...);
 void arena_release(arena *a);
 
 /* An empty arena, with the limit for a file of that size. */

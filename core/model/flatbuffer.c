@@ -34,14 +34,22 @@ static float as_float(int64_t integer) {
   return value;
 }
 
-static uint64_t follow(flat_file *file, uint64_t at) { return at + read_unsigned(file, at, 4); }
+/* Neither an offset nor a vtable's size can be 0. */
+static uint64_t read_nonzero(flat_file *file, uint64_t at, size_t size) {
+  const uint64_t value = read_unsigned(file, at, size);
+  if (value == 0 && !file->is_damaged) file->wanted = at;
+  file->is_damaged |= value == 0;
+  return value;
+}
+
+static uint64_t follow(flat_file *file, uint64_t at) { return at + read_nonzero(file, at, 4); }
 
 /* A table starts with the distance back to its vtable. That holds its own size, the table's, and then each
  * field's place in the table. 0 for an absent field. */
 static uint64_t find_field(flat_table t, unsigned field) {
   if (t.at == 0) return 0;
   const uint64_t vtable = t.at - (uint64_t)read_signed(t.file, t.at, 4), entry = 4 + 2 * (uint64_t)field;
-  if (entry + 2 > read_unsigned(t.file, vtable, 2)) return 0;
+  if (entry + 2 > read_nonzero(t.file, vtable, 2)) return 0;
   const uint64_t offset = read_unsigned(t.file, vtable + entry, 2);
   return offset ? t.at + offset : 0;
 }

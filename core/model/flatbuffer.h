@@ -10,7 +10,7 @@ typedef struct {
   const uint8_t *bytes;
   size_t size;
   bool is_damaged;
-  uint64_t wanted; /* where the first bad read was to end */
+  uint64_t wanted; /* the first bad place: past the end, or else one that holds a zero where none can be */
 } flat_file;
 
 /* An absent table has `at` 0 and no fields, and an absent vector has no elements. */

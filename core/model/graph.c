@@ -42,7 +42,7 @@ kern_status resolve_axis(int64_t given, size_t rank, size_t *axis) {
 }
 
 kern_status require_integers(const tensor *t, const char *what, size_t count) {
-  if (t->type == TYPE_I32 && t->data && element_count(t) == count) return KERN_OK;
+  if (is_integer(t) && t->data && element_count(t) == count) return KERN_OK;
   return REFUSE("its %s must be %zu integers, not %s %s", what, count, describe_shape(&t->shape).text,
                 type_text(t->type));
 }
@@ -60,6 +60,6 @@ shape_text describe_shape(const extents *shape) {
 }
 
 const char *type_text(element_type type) {
-  static const char *const names[] = {"FLOAT32", "INT8", "UINT8", "INT32"};
+  static const char *const names[] = {"FLOAT32", "INT8", "UINT8", "INT32", "INT64"};
   return names[type];
 }

@@ -7,17 +7,24 @@
 
 #include <kern/model.h>
 
-/* The reader widens constants of float16, and narrows those of int64. */
+/* The reader widens constants of float16. */
 typedef enum {
   TYPE_F32 = KERN_TYPE_F32,
   TYPE_S8 = KERN_TYPE_S8,
   TYPE_U8 = KERN_TYPE_U8,
-  TYPE_I32
+  TYPE_I32,
+  TYPE_I64
 } element_type;
 
 typedef struct {
   size_t rank, dims[KERN_MAX_RANK];
 } extents;
+
+/* A pixel's value p, from 0 to 255, is to be fed as (p - mean) / deviation. */
+typedef struct {
+  size_t count; /* 0 if that is unknown, 1 for all channels alike, or the number of channels */
+  const float *means, *deviations;
+} normalization;
 
 /* Where a step finds a tensor. */
 typedef struct {
@@ -44,15 +51,22 @@ typedef struct {
 
 typedef struct tensor {
   const char *name;
+  size_t index; /* in the file */
   element_type type;
   extents shape;
+  /* The axes of an input or output that may take other sizes, a bit for each, of the `open_rank` that the
+   * file lists. */
+  uint32_t open_axes;
+  size_t open_rank;
+  normalization pixels;
   quantization q;
   /* With more than one scale, they go along an axis. */
   size_t scale_count, scale_axis;
   const float *scales;
   const int32_t *zero_points;
-  const void *data;      /* of a constant */
-  const char *lacking;   /* what kern would need to use it, or NULL */
+  const void *data;    /* of a constant */
+  const char *lacking; /* what kern would need to use it, or NULL */
+  bool is_input;
   bool is_set, is_known; /* whether it has a value by now, and whether that is fixed at loading */
   struct node *producer; /* or NULL */
   size_t readers;        /* the nodes' inputs and the model's outputs that it is */
@@ -127,9 +141,10 @@ typedef struct {
 } graph;
 
 static inline size_t element_size(const tensor *t) {
-  return t->type == TYPE_S8 || t->type == TYPE_U8 ? 1 : 4;
+  return t->type == TYPE_S8 || t->type == TYPE_U8 ? 1 : t->type == TYPE_I64 ? 8 : 4;
 }
 static inline bool is_quantized(const tensor *t) { return element_size(t) == 1; }
+static inline bool is_integer(const tensor *t) { return t->type == TYPE_I32 || t->type == TYPE_I64; }
 static inline size_t last_dim(const tensor *t) {
   return t->shape.rank ? t->shape.dims[t->shape.rank - 1] : 1;
 }
@@ -146,6 +161,7 @@ static inline tensor *storage_of(tensor *t) { return t->storage ? t->storage : t
 size_t elements_between(const extents *shape, size_t first, size_t end);
 static inline size_t element_count(const tensor *t) { return elements_between(&t->shape, 0, t->shape.rank); }
 static inline size_t byte_count(const tensor *t) { return element_count(t) * element_size(t); }
+static inline bool has_no_elements(const tensor *t) { return element_count(t) == 0; }
 /* In elements, from one index along that axis to the next. */
 static inline ptrdiff_t stride_of(const extents *shape, size_t axis) {
   return (ptrdiff_t)elements_between(shape, axis + 1, shape->rank);
@@ -163,7 +179,15 @@ kern_status make_constant(arena *memory, tensor *t, void *data_pointer);
 kern_status resolve_axis(int64_t given, size_t rank, size_t *axis);
 /* Checks that an input is `count` constant integers. */
 kern_status require_integers(const tensor *t, const char *what, size_t count);
-static inline int64_t integer_at(const tensor *t, size_t index) { return ((const int32_t *)t->data)[index]; }
+static inline int64_t exact_integer_at(const tensor *t, size_t index) {
+  return t->type == TYPE_I64 ? ((const int64_t *)t->data)[index] : ((const int32_t *)t->data)[index];
+}
+/* For a size, an axis or a place along one. It saturates at 32 bits, which is past every limit, so that sums
+ * and products of two cannot overflow. */
+static inline int64_t integer_at(const tensor *t, size_t index) {
+  const int64_t value = exact_integer_at(t, index);
+  return value < INT32_MIN ? INT32_MIN : value > INT32_MAX ? INT32_MAX : value;
+}
 kern_status require_rank(const tensor *t, const char *what, size_t rank);
 
 typedef struct {

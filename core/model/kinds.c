@@ -31,8 +31,8 @@ static const kind kinds[] = {
     {OP_QUANTIZE, 1, 1, 1, MAPS | CHANGES_TYPE, infer_conversion, lower_conversion},
     {OP_DEQUANTIZE, 1, 1, 1, MAPS | CHANGES_TYPE, infer_conversion, lower_conversion},
 
-    {OP_AVERAGE_POOL_2D, 1, 1, 1, CALCULATES | CLAMPS, infer_pool, lower_pool},
-    {OP_MAX_POOL_2D, 1, 1, 1, CALCULATES | CLAMPS, infer_pool, lower_pool},
+    {OP_AVERAGE_POOL_2D, 1, 1, 1, CLAMPS, infer_pool, lower_pool},
+    {OP_MAX_POOL_2D, 1, 1, 1, CLAMPS, infer_pool, lower_pool},
     {OP_MEAN, 1, 2, 2, CALCULATES, infer_reduction, lower_mean},
     {OP_RESIZE_BILINEAR, 1, 2, 2, 0, infer_resize, lower_resize},
     {OP_RESIZE_NEAREST_NEIGHBOR, 1, 2, 2, 0, infer_resize, lower_resize},

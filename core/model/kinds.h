@@ -5,7 +5,7 @@
 
 typedef enum {
   CALCULATES = 1,     /* so its 8-bit tensors need scales */
-  TAKES_INTEGERS = 2, /* as constants */
+  TAKES_INTEGERS = 2, /* as constants. It also takes empty tensors, as the elementwise kinds do */
   ONLY_CONSTANTS = 4, /* it is for the arithmetic on shapes */
   ONLY_INTEGERS = 8,
   CHANGES_TYPE = 16, /* otherwise the output has the first input's type */

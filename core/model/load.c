@@ -12,16 +12,21 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static kern_status describe_edge(arena *memory, const tensor *t, kern_tensor_info *info) {
+  TRY(describe_tensor(memory, t, info));
+  TRY(arena_copy(memory, t->name, strlen(t->name) + 1, (void *)&info->name));
+  info->index = t->index;
+  info->open_axes = t->open_rank == t->shape.rank ? t->open_axes : 0;
+  info->normalization_count = t->pixels.count;
+  if (t->pixels.count == 0) return KERN_OK;
+  TRY(arena_copy(memory, t->pixels.means, t->pixels.count * sizeof(float), (void *)&info->means));
+  return arena_copy(memory, t->pixels.deviations, t->pixels.count * sizeof(float), (void *)&info->deviations);
+}
+
 static kern_status describe_edges(arena *memory, tensor *const *tensors, size_t count,
                                   kern_tensor_info **infos) {
   TRY(ARENA_NEW(memory, *infos, count));
-  for (size_t i = 0; i < count; i++) {
-    char *name = NULL;
-    const size_t size = strlen(tensors[i]->name) + 1;
-    TRY(ARENA_NEW(memory, name, size));
-    TRY(describe_tensor(memory, tensors[i], &(*infos)[i]));
-    (*infos)[i].name = memcpy(name, tensors[i]->name, size);
-  }
+  for (size_t i = 0; i < count; i++) TRY(describe_edge(memory, tensors[i], &(*infos)[i]));
   return KERN_OK;
 }
 

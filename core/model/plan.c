@@ -22,10 +22,14 @@ kern_status view_of(planner *p, tensor *source, extents shape, tensor **view) {
 
 kern_status describe_tensor(arena *memory, const tensor *t, kern_tensor_info *info) {
   size_t *dims = NULL;
-  TRY(ARENA_NEW(memory, dims, t->shape.rank));
-  memcpy(dims, t->shape.dims, t->shape.rank * sizeof *dims);
-  *info = (kern_tensor_info){
-      "", (kern_type)t->type, t->shape.rank, dims, byte_count(t), (float)t->q.scale, t->q.zero_point};
+  TRY(arena_copy(memory, t->shape.dims, t->shape.rank * sizeof *dims, (void *)&dims));
+  *info = (kern_tensor_info){"",
+                             (kern_type)t->type,
+                             t->shape.rank,
+                             dims,
+                             byte_count(t),
+                             (float)t->q.scale,
+                             .zero_point = t->q.zero_point};
   return KERN_OK;
 }
 

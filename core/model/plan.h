@@ -157,7 +157,7 @@ static inline kern_requantize_scheme model_scheme(const planner *p) {
 void share_storage(tensor *t, tensor *source);
 /* The same bytes in another shape. */
 kern_status view_of(planner *p, tensor *source, extents shape, tensor **view);
-/* Without its name. */
+/* Its type, shape and scale. */
 kern_status describe_tensor(arena *memory, const tensor *t, kern_tensor_info *info);
 
 /* NULL if the step has no such operand. */

@@ -33,12 +33,13 @@ static kern_status check_edge(const model_run *b, bool is_input, size_t index) {
   const char *list = is_input ? "inputs" : "outputs";
   const void *data = is_input ? b->inputs[index] : b->outputs[index];
   const kern_tensor_info *t = is_input ? &m->inputs[index] : &m->outputs[index];
+  if (t->bytes == 0) return KERN_OK;
   if (data == NULL) return REFUSE("%s[%zu] is NULL; it must point to %zu bytes", list, index, t->bytes);
   if ((uintptr_t)data % type_size(t->type)) return REFUSE("%s[%zu] is not aligned for floats", list, index);
   if (m->workspace_size && overlaps(data, t->bytes, b->workspace, m->workspace_size))
     return REFUSE("workspace overlaps %s[%zu]; they must be apart", list, index);
   for (size_t i = 0; i < (is_input ? m->output_count : index); i++)
-    if (overlaps(data, t->bytes, b->outputs[i], m->outputs[i].bytes))
+    if (m->outputs[i].bytes && overlaps(data, t->bytes, b->outputs[i], m->outputs[i].bytes))
       return REFUSE("outputs[%zu] overlaps %s[%zu]; they must be apart", i, list, index);
   return KERN_OK;
 }

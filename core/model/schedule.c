@@ -105,8 +105,18 @@ static kern_status place_buffers(planner *p, size_t regions, size_t *region_byte
   return largest ? grow_workspace(p->model, regions * largest) : KERN_OK;
 }
 
+/* Counting the calls takes as long as writing them, so too many must be refused before that. */
+static kern_status check_room_for_calls(const planner *p) {
+  uint64_t most = 0;
+  for (const stage *s = p->stages; s < p->stages + p->stage_count; s++)
+    most += (uint64_t)s->parts * s->bands * s->step_count;
+  arena trial = p->model->memory;
+  return arena_charge(&trial, most * sizeof(call));
+}
+
 kern_status schedule_calls(planner *p) {
   kern_model *m = p->model;
+  TRY(check_room_for_calls(p));
   schedule counted = {0}, out = {0};
   add_stages(&counted, p);
   TRY(place_buffers(p, counted.most_parts, &out.region_bytes));

@@ -23,7 +23,7 @@ static void wish(wish_list *list, const char *what, const char *detail) {
 
 static void check_tensor(const tensor *t, bool may_have_scales, wish_list *list) {
   if (t->lacking) wish(list, t->lacking, "");
-  if (t->type == TYPE_I32 && !t->is_known && !t->lacking) wish(list, "INT32 or INT64 tensors that vary", "");
+  if (is_integer(t) && !t->is_known && !t->lacking) wish(list, "INT32 or INT64 tensors that vary", "");
   if (t->scale_count > 1 && !(may_have_scales && t->is_known))
     wish(list, "a scale for each channel on anything but weights", "");
 }
@@ -37,17 +37,20 @@ static void check_kind(const node *n, wish_list *list) {
     return;
   }
   const tensor *x = n->inputs[0];
-  if (((k->flags & ONLY_CONSTANTS) && !n->output->is_known) ||
-      ((k->flags & ONLY_INTEGERS) && x->type != TYPE_I32))
-    wish(list, name.text, ", except on shapes");
+  if (((k->flags & ONLY_CONSTANTS) && !n->output->is_known) || ((k->flags & ONLY_INTEGERS) && !is_integer(x)))
+    wish(list, "the operator ", name.text);
   for (size_t i = k->data_inputs; i < n->input_count; i++)
     if (n->inputs[i] && !n->inputs[i]->is_known && !n->inputs[i]->lacking)
       wish(list, name.text,
            k->flags & HAS_WEIGHTS ? " with weights that vary" : " with parameters that vary");
   if (!(k->flags & HAS_WEIGHTS) || x->lacking || n->inputs[1]->lacking) return;
   const element_type weights = n->inputs[1]->type;
-  if ((weights != x->type && !(x->type == TYPE_F32 && weights == TYPE_S8)) || n->output->type != x->type)
-    wish(list, name.text, " with that mix of types");
+  if ((weights == x->type || (x->type == TYPE_F32 && weights == TYPE_S8)) && n->output->type == x->type)
+    return;
+  char types[64];
+  snprintf(types, sizeof types, " from %s to %s with %s weights", type_text(x->type),
+           type_text(n->output->type), type_text(weights));
+  wish(list, name.text, types);
 }
 
 static kern_status check_operand_counts(const node *n) {
@@ -67,7 +70,7 @@ static kern_status check_node(node *n, wish_list *list) {
   for (size_t i = 0; i < n->input_count; i++) {
     tensor *t = n->inputs[i];
     if (t == NULL) continue;
-    if (!t->is_set && !t->lacking && element_count(t) == 0) { /* an empty constant needs no buffer */
+    if (!t->is_set && !t->lacking && has_no_elements(t)) { /* an empty constant needs no buffer */
       t->is_set = t->is_known = true;
       t->data = t;
     }
@@ -95,7 +98,7 @@ kern_status check_support(graph *g) {
   wish_list list = {0};
   for (size_t i = 0; i < g->input_count; i++) {
     tensor *t = g->inputs[i];
-    if (t->is_set) return REFUSE("input %zu, \"%s\", is a constant or is listed twice", i, t->name);
+    if (t->is_set) return REFUSE("input %zu, \"%s\", is listed twice", i, t->name);
     t->is_set = true;
     check_tensor(t, false, &list);
   }
@@ -103,7 +106,7 @@ kern_status check_support(graph *g) {
   for (size_t i = 0; i < g->output_count; i++) {
     const tensor *t = g->outputs[i];
     if (!t->is_set && !t->lacking) return REFUSE("nothing writes output %zu, \"%s\"", i, t->name);
-    if (t->type == TYPE_I32 && t->is_known) wish(&list, "INT32 or INT64 outputs", "");
+    if (is_integer(t) && t->is_known) wish(&list, "INT32 or INT64 outputs", "");
     check_tensor(t, false, &list);
   }
   if (list.text[0] == '\0') return KERN_OK;

@@ -14,5 +14,7 @@ kern_status tflite_read_tensor(flat_table from, flat_vector buffers, arena *memo
 kern_status tflite_read_options(flat_table from, arena *memory, node *n);
 /* A copy of a string after `prefix`, cut to a sane length and without control characters. */
 kern_status tflite_read_text(const char *prefix, flat_vector string, arena *memory, const char **text);
-/* From a vector of int32 or int64. The latter saturate. */
-kern_status tflite_read_integers(flat_vector from, arena *memory, const int32_t **values);
+kern_status tflite_check_version(int64_t version, arena *memory, node *n);
+kern_status tflite_read_metadata(flat_vector entries, flat_vector buffers, graph *g);
+/* The contents of one of the model's buffers. */
+flat_vector tflite_buffer_bytes(flat_table buffer);

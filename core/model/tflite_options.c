@@ -86,12 +86,12 @@ static void read_strided_slice(flat_table t, node *n) {
 
 static kern_status read_list(flat_table t, arena *memory, node *n) {
   const flat_vector list = flat_list(t, 0, 4);
-  const int32_t *values = NULL;
+  int32_t *values = NULL;
   if (t.at == 0) return KERN_OK;
   TRY(new_tensor(memory, &(tensor){.name = "options", .type = TYPE_I32}, (extents){1, {list.count}},
                  &n->list));
-  TRY(tflite_read_integers(list, memory, &values));
-  n->list->data = values;
+  TRY(make_constant(memory, n->list, (void *)&values));
+  for (size_t i = 0; i < list.count; i++) values[i] = (int32_t)flat_integer_at(list, i);
   return KERN_OK;
 }
 

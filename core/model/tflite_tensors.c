@@ -1,7 +1,6 @@
 #include "model/tflite.h"
 #include "model/tflite_names.h"
 
-#include <stdio.h>
 #include <string.h>
 
 /* Fields of the schema's tables. */
@@ -13,6 +12,7 @@ enum {
   TENSOR_QUANTIZATION,
   TENSOR_IS_VARIABLE,
   TENSOR_SPARSITY,
+  TENSOR_SHAPE_SIGNATURE,
   TENSOR_EXTERNAL_BUFFER = 10
 };
 enum { QUANTIZATION_SCALES = 2, QUANTIZATION_ZERO_POINTS, QUANTIZATION_DETAILS_TYPE, QUANTIZATION_AXIS = 6 };
@@ -29,17 +29,6 @@ kern_status tflite_read_text(const char *prefix, flat_vector string, arena *memo
     copy[start + i] = (char)(c < ' ' || c == 0x7F ? '?' : c);
   }
   *text = copy;
-  return KERN_OK;
-}
-
-kern_status tflite_read_integers(flat_vector from, arena *memory, const int32_t **values) {
-  int32_t *to = NULL;
-  TRY(ARENA_NEW(memory, to, from.count));
-  for (size_t i = 0; i < from.count; i++) {
-    const int64_t value = flat_integer_at(from, i);
-    to[i] = value < INT32_MIN ? INT32_MIN : value > INT32_MAX ? INT32_MAX : (int32_t)value;
-  }
-  *values = to;
   return KERN_OK;
 }
 
@@ -63,19 +52,13 @@ static inline void widen_halves(const uint8_t *from, size_t count, float *to) {
 }
 
 static kern_status read_data(flat_vector stored, int32_t type, arena *memory, tensor *t) {
-  const size_t count = element_count(t), size = type == FILE_FLOAT16 ? 2
-                                                : type == FILE_INT64 ? 8
-                                                                     : element_size(t);
+  const size_t count = element_count(t), size = type == FILE_FLOAT16 ? 2 : element_size(t);
   if (stored.count < (uint64_t)count * size)
     return REFUSE("tensor \"%s\" is %s %s, but its buffer has only %zu bytes", t->name,
                   describe_shape(&t->shape).text, tflite_type_name(type).text, stored.count);
   const uint8_t *bytes = stored.file->bytes + stored.at;
   t->data = bytes;
-  if (type == FILE_INT64) {
-    const int32_t *narrowed = NULL;
-    TRY(tflite_read_integers((flat_vector){stored.file, stored.at, count, size}, memory, &narrowed));
-    t->data = narrowed;
-  } else if (type == FILE_FLOAT16) {
+  if (type == FILE_FLOAT16) {
     float *widened = NULL;
     TRY(make_constant(memory, t, (void *)&widened));
     const size_t whole = count / 8 * 8;
@@ -91,7 +74,7 @@ static kern_status read_data(flat_vector stored, int32_t type, arena *memory, te
 
 /* Newer converters can put the bytes after the FlatBuffer. They then give an offset, which is 1 if there are
  * none. */
-static flat_vector bytes_of(flat_table buffer) {
+flat_vector tflite_buffer_bytes(flat_table buffer) {
   const uint64_t offset = (uint64_t)flat_integer(buffer, BUFFER_OFFSET, 8, 0),
                  size = (uint64_t)flat_integer(buffer, BUFFER_SIZE, 8, 0);
   if (offset > 1 && flat_bytes(buffer.file, offset, size))
@@ -133,26 +116,28 @@ static kern_status read_quantization(flat_table from, arena *memory, tensor *t) 
 }
 
 static kern_status note_lacking_type(int32_t type, const char *use, arena *memory, tensor *t) {
-  enum { ROOM = 96 };
-  char *text = NULL;
-  TRY(ARENA_NEW(memory, text, ROOM));
-  snprintf(text, ROOM, "the type %s%s", tflite_type_name(type).text, use);
-  t->lacking = text;
-  return KERN_OK;
+  return arena_print(memory, &t->lacking, "the type %s%s", tflite_type_name(type).text, use);
+}
+
+static void mark_open_axes(flat_vector dims, tensor *t) {
+  for (size_t i = 0; dims.count == t->open_rank && i < dims.count; i++)
+    t->open_axes |= (uint32_t)(flat_integer_at(dims, i) == -1) << i;
 }
 
 kern_status tflite_read_tensor(flat_table from, flat_vector buffers, arena *memory, tensor *t) {
   TRY(tflite_read_text("", flat_list(from, TENSOR_NAME, 1), memory, &t->name));
   const int32_t type = (int32_t)flat_integer(from, TENSOR_TYPE, 1, 0);
-  t->type = type == FILE_INT8                          ? TYPE_S8
-            : type == FILE_UINT8                       ? TYPE_U8
-            : type == FILE_INT32 || type == FILE_INT64 ? TYPE_I32
-                                                       : TYPE_F32;
+  t->type = type == FILE_INT8    ? TYPE_S8
+            : type == FILE_UINT8 ? TYPE_U8
+            : type == FILE_INT32 ? TYPE_I32
+            : type == FILE_INT64 ? TYPE_I64
+                                 : TYPE_F32;
   const uint32_t buffer = (uint32_t)flat_integer(from, TENSOR_BUFFER, 4, 0);
   if (buffer != 0 && buffer >= buffers.count)
     return REFUSE("tensor \"%s\" names buffer %u, but there are %zu", t->name, buffer, buffers.count);
-  const flat_vector stored =
-      buffer ? bytes_of(flat_table_at(buffers, buffer)) : (flat_vector){from.file, 0, 0, 1};
+  /* What the caller gives takes the place of anything stored for an input. */
+  const flat_vector stored = buffer && !t->is_input ? tflite_buffer_bytes(flat_table_at(buffers, buffer))
+                                                    : (flat_vector){from.file, 0, 0, 1};
   t->is_set = t->is_known = stored.count > 0;
 
   if (flat_integer(from, TENSOR_IS_VARIABLE, 1, 0)) t->lacking = "tensors that keep state";
@@ -171,6 +156,9 @@ kern_status tflite_read_tensor(flat_table from, flat_vector buffers, arena *memo
     shape.dims[i] = dim == -1 && !t->is_known ? 1 : to_dimension(dim);
   }
   TRY(set_shape(t, shape));
+  t->open_rank = shape.rank;
+  mark_open_axes(dims, t);
+  mark_open_axes(flat_list(from, TENSOR_SHAPE_SIGNATURE, 4), t);
   if (is_quantized(t)) TRY(read_quantization(flat_child(from, TENSOR_QUANTIZATION), memory, t));
   return t->is_known ? read_data(stored, type, memory, t) : KERN_OK;
 }

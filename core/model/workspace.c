@@ -3,11 +3,10 @@
 #include "model/layers/copy.h"
 #include "model/phases.h"
 
-#include <string.h>
-
 /* Steps write straight into the caller's buffer, unless the output is an input, a constant or another output
  * too. */
 static kern_status place_output(planner *p, tensor *output, size_t index) {
+  if (has_no_elements(output)) return KERN_OK;
   tensor *t = storage_of(output);
   if (t->plan.place.area != NOWHERE || t->data) {
     TRY(new_tensor(p->scratch, output, output->shape, &t));
@@ -30,10 +29,8 @@ kern_status place_edges(planner *p) {
 }
 
 static kern_status keep_constant(kern_model *m, tensor *t) {
-  char *kept = NULL;
-  TRY(ARENA_NEW(&m->memory, kept, byte_count(t)));
-  t->plan.place = (location){.area = IN_CONSTANT, .constant = memcpy(kept, t->data, byte_count(t))};
-  return KERN_OK;
+  t->plan.place = (location){.area = IN_CONSTANT};
+  return arena_copy(&m->memory, t->data, byte_count(t), (void *)&t->plan.place.constant);
 }
 
 kern_status grow_workspace(kern_model *m, uint64_t bytes) {

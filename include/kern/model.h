@@ -21,7 +21,8 @@ extern "C" {
 #define KERN_MAX_TENSOR_ELEMENTS (1 << 28)
 
 typedef enum {
-  /** Quantized layers give the bits of LiteRT's reference kernels, instead of using the fastest rounding. */
+  /** Quantized layers give the bits of LiteRT 2.4's reference kernels, instead of using the fastest rounding.
+   */
   KERN_MODEL_EXACT = 1
 } kern_model_flag;
 
@@ -39,6 +40,14 @@ typedef struct {
   size_t bytes;
   float scale; /**< 0 for F32 */
   int32_t zero_point;
+
+  /** Since 1.2, and only for a model's inputs and outputs. */
+  size_t index;       /**< among the file's tensors */
+  uint32_t open_axes; /**< bit i is set if the file leaves the size of axis i open */
+  /** What the file's metadata says of a picture: a value p from 0 to 255 stands for (p - mean) / deviation.
+   * The count is 0 if it says nothing, 1 for all channels alike, or else one for each. */
+  size_t normalization_count;
+  const float *means, *deviations;
 } kern_tensor_info;
 
 typedef struct kern_model kern_model;
@@ -78,13 +87,14 @@ KERN_API void kern_model_destroy(kern_model *model);
 
 /** @param model The model.
  * @param index From 0.
- * @return Its inputs in the file's order; NULL past the last. An unknown batch is 1.
+ * @return Its inputs in the file's order; NULL past the last. An open axis has the size that the file stores.
  * @any_thread */
 KERN_API const kern_tensor_info *kern_model_input(const kern_model *model, size_t index);
 
 /** @param model The model.
  * @param index From 0.
- * @return Its outputs in the file's order; NULL past the last. An unknown batch is 1.
+ * @return Its outputs in the file's order; NULL past the last. An open axis has the size that the file
+ * stores.
  * @any_thread */
 KERN_API const kern_tensor_info *kern_model_output(const kern_model *model, size_t index);
 
@@ -95,7 +105,7 @@ KERN_API size_t kern_model_workspace_size(const kern_model *model);
 
 /** Runs a model. It allocates nothing, and leaves the inputs unchanged.
  * @param model The model.
- * @param inputs A pointer for each input.
+ * @param inputs A pointer for each input. That of an empty tensor is ignored, here and among the outputs.
  * @param outputs A pointer for each output.
  * @param workspace It needs no alignment and no initial contents, and may be NULL if its size is 0.
  * @retval KERN_ERROR_ARGUMENT A pointer is NULL or not aligned for its floats, or an output or the

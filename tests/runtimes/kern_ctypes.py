@@ -68,7 +68,7 @@ class TensorInfo(ctypes.Structure):
 
 
 KERN.kern_plugin_at.restype = ctypes.POINTER(PluginInfo)
-KERN.kern_model_output.restype = ctypes.POINTER(TensorInfo)
+KERN.kern_model_input.restype = KERN.kern_model_output.restype = ctypes.POINTER(TensorInfo)
 KERN.kern_model_step.restype = ctypes.POINTER(ctypes.c_char_p)  # its name comes first
 KERN.kern_model_workspace_size.restype = ctypes.c_size_t
 

@@ -244,7 +244,7 @@ class Graph:
         rescales = self.dtype == np.uint8 and self.pick(False, True)
         other = self.w.constant(self.values(shape), *(self.scale() if rescales else (x.scale, x.zero_point)))
         shape[axis] += 2 * x.shape[axis]
-        self.move("CONCATENATION", [x, other, x], shape, "Concatenation", axis=axis, is_exact=not rescales)
+        self.move("CONCATENATION", [x, other, x], shape, "Concatenation", axis=axis)
 
     def transpose(self, x):
         order = self.random.permutation(4)

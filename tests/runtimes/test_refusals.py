@@ -4,8 +4,9 @@ import unittest
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from kern_ctypes import Model, RefusedError
-from random_graph import Graph
+from random_graph import Graph, random_graph
 
 ARGUMENT, UNSUPPORTED = 1, 2
 
@@ -44,12 +45,45 @@ class RefusalTest(unittest.TestCase):
             "number 163",
             "custom operator My?Layer",
             "TANH as a fused",
-            "DIV, except on shapes",
+            "the operator DIV",
             "CONV_2D with weights that vary",
             "INT16",
             "sparse",
             "a scale for each channel",
         )
+
+    def test_a_mix_of_types_is_spelled_out(self):
+        self.g.add("CONV_2D", [self.x, self.g.w.constant(np.ones((1, 1, 1, 3), np.uint8), 1)], (1,), "Conv2D")
+        self.refused(UNSUPPORTED, "CONV_2D from INT8 to INT8 with UINT8 weights")
+
+    def test_each_operator_is_known_up_to_the_same_version_as_in_litert(self):
+        seen = set()
+        for seed in range(60):
+            g = random_graph(seed, "float32")
+            for code in g.w.model.operatorCodes:
+                if code.builtinCode in seen:
+                    continue
+                seen.add(code.builtinCode)
+                with self.assertRaises(ValueError):
+                    while True:
+                        content = g.finish()[0]
+                        Interpreter(
+                            model_content=content,
+                            experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+                        )
+                        Model(content)
+                        code.version += 1
+                with self.assertRaisesRegex(RefusedError, f"{UNSUPPORTED}, .*version {code.version} of"):
+                    Model(content)
+                code.version = 1
+        self.assertGreater(len(seen), 35)
+
+    def test_a_download_that_ends_in_zeros_is_called_so(self):
+        self.g.add("RELU", [self.x], self.x.shape)
+        content = self.g.finish()[0]
+        for kept in (8, 40, len(content) // 2):
+            with self.assertRaisesRegex(RefusedError, "unfinished download"):
+                Model(content[:kept].ljust(len(content), b"\0"))
 
     def test_shapes_that_do_not_fit(self):
         ones = {"strideW": 1, "strideH": 1}
@@ -100,7 +134,7 @@ class RefusalTest(unittest.TestCase):
 
     def test_limits(self):
         self.g.move("TILE", [self.g.constant((1,)), self.g.integers([1 << 27])], (1,))
-        self.refused(ARGUMENT, "constants grow past the limit")
+        self.refused(ARGUMENT, "need more memory than the limit")
         self.g.move(
             "MAX_POOL_2D",
             [self.g.constant((1, 99, 99, 1))],

@@ -1,5 +1,5 @@
-/* ADD, SUB, MUL and PRELU. The kernels can repeat a row of an input but not an element, so an input that is
- * broadcast along the last axis is first spread out. */
+/* ADD, SUB, MUL and PRELU. The kernels can repeat a row of an input but not an element, and are slow on short
+ * rows. So an input that is broadcast along short last axes is first spread out. */
 #include "model/layers/copy.h"
 #include "model/layers/elementwise.h"
 #include "model/layers/layers.h"
@@ -29,18 +29,20 @@ kern_status infer_binary(node *n) {
   return set_shape(n->output, shape);
 }
 
-/* Makes the input as large as the output along the last axes, far enough for a row to fill some vectors. One
- * that varies is spread at each run, so only as far as it stays small beside the output. */
+/* Makes the input as large as the output along the last axes, far enough for a row to fill some vectors. It
+ * stops before a long axis, along which the step itself repeats the input. A small constant is spread once.
+ * Anything else is spread at each run, so only as far as it stays small beside the output. */
 static kern_status spread(planner *p, const extents *output, tensor **input) {
-  enum { GOOD_ROW = 128, SMALL_FRACTION = 8 };
+  enum { LONGEST_ROW = 2048, MOST_KEPT = 4096, SMALL_FRACTION = 8 };
   tensor *given = *input;
   extents shape = *output;
-  const size_t most = elements_between(output, 0, output->rank) / SMALL_FRACTION;
+  const size_t most =
+      max_size(elements_between(output, 0, output->rank) / SMALL_FRACTION, given->data ? MOST_KEPT : 0);
   copy_pattern pattern = {.rank = shape.rank};
   bool is_long_enough = false;
   for (size_t i = shape.rank, row = 1; i-- > 0; row *= shape.dims[i]) {
-    is_long_enough |=
-        row >= GOOD_ROW || (row > 1 && !given->data && (uint64_t)element_count(given) * shape.dims[i] > most);
+    is_long_enough |= row >= GOOD_ROW || (uint64_t)row * shape.dims[i] > LONGEST_ROW ||
+                      (row > 1 && (uint64_t)element_count(given) * shape.dims[i] > most);
     if (is_long_enough) shape.dims[i] = dim_under(&given->shape, shape.rank, i);
     pattern.axes[i] = (copy_axis){shape.dims[i], (ptrdiff_t)broadcast_stride(&given->shape, output, i), 0};
   }
@@ -48,7 +50,7 @@ static kern_status spread(planner *p, const extents *output, tensor **input) {
   fill_in_order(&pattern);
   TRY(new_tensor(p->scratch, given, shape, input));
   const bool was_folding = p->is_folding;
-  p->is_folding = given->data != NULL;
+  p->is_folding |= given->data && element_count(*input) <= MOST_KEPT;
   const kern_status status = add_copy(p, pattern, given, *input);
   p->is_folding = was_folding;
   return status;
@@ -88,7 +90,7 @@ kern_status add_binary_with_number(planner *p, elementwise_desc desc, tensor *a,
 }
 
 kern_status lower_binary(planner *p, const node *n) {
-  if (n->output->type == TYPE_I32) return fold_integers(p, n);
+  if (is_integer(n->output)) return fold_integers(p, n);
   const kern_operator op = n->code == OP_ADD   ? KERN_OPERATOR_ADD
                            : n->code == OP_SUB ? KERN_OPERATOR_SUBTRACT
                            : n->code == OP_MUL ? KERN_OPERATOR_MULTIPLY

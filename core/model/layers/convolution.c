@@ -1,7 +1,11 @@
 /* CONV_2D, DEPTHWISE_CONV_2D and FULLY_CONNECTED: their shapes, and their descriptors. */
 #include "model/layers/convolution_steps.h"
+#include "model/layers/double_rounding.h"
 #include "model/layers/layers.h"
 #include "model/tflite_names.h"
+#include "operators/scales.h"
+
+#include <math.h>
 
 static const tensor *bias_of(const node *n) {
   return n->input_count > BIAS_INPUT ? n->inputs[BIAS_INPUT] : NULL;
@@ -25,6 +29,9 @@ static kern_status check_constants(const node *n) {
   if (weights->scale_count > 1 && weights->scale_axis != output_axis(n))
     return REFUSE("its weights' scales go along axis %zu, not along the output channels",
                   weights->scale_axis);
+  for (size_t i = 0; i < weights->scale_count; i++)
+    if (!(weights->scales[i] >= 0 && isfinite(weights->scales[i])))
+      return REFUSE("its weights have the scale %g", (double)weights->scales[i]);
   for (size_t i = 0; is_quantized(n->output) && i < weights->scale_count; i++)
     if (weights->zero_points[i] != weights->q.zero_point)
       return REFUSE("its weights' zero points differ between channels");
@@ -62,7 +69,8 @@ kern_status infer_fully_connected(node *n) {
 static double scale_of_channel(const planner *p, const node *n, double output, size_t channel) {
   const tensor *weights = n->inputs[1];
   const double product = n->inputs[0]->q.scale * weights->scales[weights->scale_count > 1 ? channel : 0];
-  return p->is_exact ? product / output : (float)((float)product / output);
+  if (p->is_exact) return cap_scale(product / output);
+  return (float)cap_scale((isnormal((float)product) ? (float)product : product) / output);
 }
 
 static tensor *residual_of(const node *n) {
@@ -84,6 +92,10 @@ static kern_status describe_requantization(planner *p, const node *n, kern_requa
                               .clamp = true,
                               .min = (int32_t)bound_in(&y, is_added ? n->addend.min : n->min),
                               .max = (int32_t)bound_in(&y, is_added ? n->addend.max : n->max)};
+  /* A huge scale can leave only the zero point between the bounds. The operator would take them for
+   * forgotten. */
+  r->clamp = r->min != 0 || r->max != 0;
+  for (size_t c = 0; !r->clamp && c < output_channels(n); c++) scales[c] = 0;
   return KERN_OK;
 }
 
@@ -134,6 +146,10 @@ typedef struct {
   size_t groups, depth; /* the weights of one output channel */
 } convolution;
 
+bool rounds_as_double(const planner *p, const node *n) {
+  return p->is_exact && n->code == OP_FULLY_CONNECTED && is_quantized(n->output);
+}
+
 static kern_status add_group(planner *p, const convolution *c, size_t group) {
   const node *n = c->n;
   const size_t first = group * c->layer.output_channels;
@@ -153,9 +169,9 @@ static kern_status add_group(planner *p, const convolution *c, size_t group) {
     if (residual) sum = describe_sum(n, residual), d.residual = &sum;
   }
   const convolution_request request = {&d, &c->layer, c->x, residual, c->y, group, c->depth};
-  return n->code == OP_DEPTHWISE_CONV_2D
-             ? add_depthwise_step(p, &request)
-             : add_dense_step(p, &request, p->is_exact && n->code == OP_FULLY_CONNECTED);
+  if (n->code == OP_DEPTHWISE_CONV_2D) return add_depthwise_step(p, &request);
+  TRY(add_dense_step(p, &request, rounds_as_double(p, n)));
+  return rounds_as_double(p, n) ? add_double_rounding(p, &request) : KERN_OK;
 }
 
 kern_status lower_convolution(planner *p, const node *n) {

@@ -1,13 +1,40 @@
 #include "model/layers/elementwise.h"
 
+#include <string.h>
+
 typedef struct {
   const binding *bound;
   row_layout rows;
   size_t a_size, b_size, y_size; /* an element's bytes; 0 for a table, which stays put */
 } elementwise_step;
 
+/* For short rows of which one input has only one. Copies of that, side by side, let many rows pass for one.
+ */
+static void run_with_repeated_row(const elementwise_step *s, kern_elementwise_args args) {
+  _Alignas(64) char copies[2048];
+  const bool repeats_a = args.a_stride == 0;
+  const size_t row_bytes = args.length * s->y_size, rows = args.rows, length = args.length;
+  const size_t group = min_size(rows, sizeof copies / row_bytes), bytes = group * row_bytes;
+  memcpy(copies, repeats_a ? args.a : args.b, row_bytes);
+  for (size_t filled = row_bytes; filled < bytes; filled *= 2)
+    memcpy(copies + filled, copies, min_size(filled, bytes - filled));
+
+  const void **repeated = repeats_a ? &args.a : &args.b, **other = repeats_a ? &args.b : &args.a;
+  *repeated = copies;
+  args.rows = rows / group;
+  args.length = args.output_stride = *(repeats_a ? &args.b_stride : &args.a_stride) = group * length;
+  elementwise_run(s->bound, args);
+  if (rows % group == 0) return;
+  *other = (const char *)*other + args.rows * bytes;
+  args.output = (char *)args.output + args.rows * bytes;
+  args.rows = 1;
+  args.length = rows % group * length;
+  elementwise_run(s->bound, args);
+}
+
 /* The items are the output's elements. It does whole rows together, and any part of a row on its own. */
 static void run_elementwise(const step *given, const step_args *args) {
+  enum { MANY_ROWS = 16 };
   const elementwise_step *s = given->details;
   const size_t end = args->items.end;
   const row_layout *r = &s->rows;
@@ -21,14 +48,18 @@ static void run_elementwise(const step *given, const step_args *args) {
       a += rest % r->axes[i].count * r->axes[i].a_stride;
       b += rest % r->axes[i].count * r->axes[i].b_stride;
     }
-    elementwise_run(s->bound, (kern_elementwise_args){.rows = rows,
-                                                      .length = length,
-                                                      .a = args->a + a * s->a_size,
-                                                      .b = s->b_size ? args->b + b * s->b_size : args->b,
-                                                      .output = args->y + begin * s->y_size,
-                                                      .a_stride = r->axes[0].a_stride,
-                                                      .b_stride = r->axes[0].b_stride,
-                                                      .output_stride = r->length});
+    const kern_elementwise_args some_rows = {.rows = rows,
+                                             .length = length,
+                                             .a = args->a + a * s->a_size,
+                                             .b = s->b_size ? args->b + b * s->b_size : args->b,
+                                             .output = args->y + begin * s->y_size,
+                                             .a_stride = r->axes[0].a_stride,
+                                             .b_stride = r->axes[0].b_stride,
+                                             .output_stride = r->length};
+    if (rows >= MANY_ROWS && length < GOOD_ROW && (some_rows.a_stride == 0) != (some_rows.b_stride == 0))
+      run_with_repeated_row(s, some_rows);
+    else
+      elementwise_run(s->bound, some_rows);
     begin += rows * length;
   }
 }
@@ -42,7 +73,9 @@ static operand operand_beside(tensor *t, const tensor *y) {
 static size_t unit_for(const row_layout *rows, const tensor *y) {
   enum { VECTOR_ELEMENTS = 64 };
   const size_t image_row = y->shape.rank == 4 && y->shape.dims[1] > 1 ? (size_t)stride_of(&y->shape, 1) : 0;
-  return image_row ? image_row : rows->length < element_count(y) ? rows->length : VECTOR_ELEMENTS;
+  return image_row                                             ? image_row
+         : rows->length > 1 && rows->length < element_count(y) ? rows->length
+                                                               : VECTOR_ELEMENTS;
 }
 
 /* Measured on Emerald Rapids. */

@@ -3,6 +3,8 @@
 
 #include "model/plan.h"
 
+enum { GOOD_ROW = 128 }; /* the elements that repay starting on a row */
+
 typedef struct {
   size_t count, a_stride, b_stride; /* in elements */
 } row_axis;

@@ -3,6 +3,8 @@
 #include "model/layers/layers.h"
 #include "model/tflite_names.h"
 
+#include <math.h>
+
 kern_status infer_pad(node *n) {
   extents shape = n->inputs[0]->shape;
   TRY(require_integers(n->inputs[1], "amounts", 2 * shape.rank));
@@ -19,6 +21,7 @@ kern_status lower_pad(planner *p, const node *n) {
   size_t corner[KERN_MAX_RANK] = {0};
   for (size_t i = 0; i < x->shape.rank; i++) corner[i] = (size_t)integer_at(n->inputs[1], 2 * i);
   TRY(add_clearing(p, y));
+  if (has_no_elements(x)) return KERN_OK;
   return add_copy(p, box_pattern(&x->shape, &x->shape, NULL, &y->shape, corner), x, y);
 }
 
@@ -44,16 +47,31 @@ kern_status infer_join(node *n) {
   return set_shape(n->output, shape);
 }
 
+/* In floats, in the order of LiteRT's reference. */
+static kern_status add_rescaling(planner *p, tensor *x, tensor *y) {
+  const int32_t lowest = lowest_of((kern_type)x->type);
+  const float inverse = 1 / (float)y->q.scale, scale = fminf((float)x->q.scale * inverse, 1e30f),
+              offset = (float)-x->q.zero_point * scale;
+  uint8_t table[TABLE_BYTES];
+  for (int32_t q = lowest; q <= lowest + UINT8_MAX; q++) {
+    const float product = (float)q * scale, steps = roundf(product + offset) + (float)y->q.zero_point;
+    table[(uint8_t)q] = (uint8_t)(int32_t)fmaxf((float)lowest, fminf(steps, (float)lowest + UINT8_MAX));
+  }
+  return add_lookup(p, table, x, y);
+}
+
 kern_status lower_join(planner *p, const node *n) {
   tensor *y = n->output;
   size_t corner[KERN_MAX_RANK] = {0}, axis = 0;
   for (size_t i = 0; i < n->input_count; i++) {
     tensor *x = n->inputs[i];
+    if (has_no_elements(x)) continue;
     extents part;
     TRY(part_shape(n, i, &part, &axis));
-    if (!has_same_scale(x, y) && x->q.scale > 0 && y->q.scale > 0) { /* as uint8 models may */
+    if (!has_same_scale(x, y) && is_usable_scale(x->q.scale) &&
+        is_usable_scale(y->q.scale)) { /* as uint8 models may */
       TRY(new_tensor(p->scratch, y, part, &x));
-      TRY(add_conversion(p, n->inputs[i], x));
+      TRY(add_rescaling(p, n->inputs[i], x));
     }
     TRY(add_part(p, box_pattern(&part, &part, NULL, &y->shape, corner), x, y));
     corner[axis] += part.dims[axis];

@@ -4,6 +4,8 @@
 
 #include "model/plan.h"
 
+#include <math.h>
+
 /* window.c */
 /* Sets the output's shape from the image, the window and `channels`, and turns SAME into amounts
  * of padding. */
@@ -13,6 +15,9 @@ kern_status infer_window(node *n, size_t channels);
 kern_status infer_convolution(node *n);
 kern_status infer_fully_connected(node *n);
 kern_status lower_convolution(planner *p, const node *n);
+/* Whether the node must multiply its sums by all 53 bits of their scale, as LiteRT's reference
+ * FULLY_CONNECTED does. */
+bool rounds_as_double(const planner *p, const node *n);
 
 /* pooling.c */
 kern_status infer_pool(node *n);
@@ -23,6 +28,9 @@ kern_status lower_mean(planner *p, const node *n);
 uint32_t reduced_axes(const node *n);
 
 /* binary.c */
+static inline elementwise_desc unclamped(kern_operator op) {
+  return (elementwise_desc){.op = op, .min = -INFINITY, .max = INFINITY};
+}
 kern_status infer_binary(node *n);
 kern_status lower_binary(planner *p, const node *n);
 /* y = op(a, b), with either input broadcast. Of `desc` it takes the operator and the clamp. */
@@ -45,6 +53,8 @@ kern_status lower_leaky_relu(planner *p, const node *n);
 kern_status lower_curve(planner *p, const node *n);
 kern_status lower_swish(planner *p, const node *n);
 kern_status lower_conversion(planner *p, const node *n);
+/* y is the entry of the table that the byte x names. */
+kern_status add_lookup(planner *p, const uint8_t entries[TABLE_BYTES], tensor *x, tensor *y);
 /* y gets the values of x, in its own type and scale. */
 kern_status add_conversion(planner *p, tensor *x, tensor *y);
 /* A float constant with the values of an 8-bit one, which may have a scale for each channel. */

@@ -1,7 +1,7 @@
 /* AVERAGE_POOL_2D, MAX_POOL_2D and MEAN, which is a pool with one window to a row. */
 #include "model/layers/copy.h"
 #include "model/layers/layers.h"
-#include "model/layers/window.h"
+#include "model/layers/long_average.h"
 #include "model/tflite_names.h"
 #include "operators/scales.h"
 
@@ -9,6 +9,8 @@
 
 kern_status infer_pool(node *n) {
   TRY(require_rank(n->inputs[0], "input", 4));
+  if (is_quantized(n->output) && isfinite(n->min) && !is_usable_scale(n->output->q.scale))
+    return REFUSE("it has a fused activation, so its output needs a scale");
   return infer_window(n, last_dim(n->inputs[0]));
 }
 
@@ -52,7 +54,8 @@ static kern_status add_pool(planner *p, const node *n, kern_operator op, const w
   const size_t channels = image[3];
   const uint64_t area =
       (uint64_t)min_size((size_t)w->taps[0], image[1]) * min_size((size_t)w->taps[1], image[2]);
-  if (area > KERN_MAX_POOL_AREA)
+  const bool is_long = op == KERN_OPERATOR_AVERAGE_POOL && !is_quantized(x) && area > AVERAGED_BLOCK;
+  if (area > KERN_MAX_POOL_AREA && !is_long)
     return REFUSE("its window has more than the limit of %d pixels", KERN_MAX_POOL_AREA);
   kern_shape shape = {.op = op,
                       .type = (kern_type)x->type,
@@ -76,25 +79,28 @@ static kern_status add_pool(planner *p, const node *n, kern_operator op, const w
     shape.output_min = (int32_t)bound_in(y, n->min);
     shape.output_max = (int32_t)bound_in(y, n->max);
   }
+  pool_step s = {.window = {.image = {&shape, .input_height = image[1], .input_width = image[2],
+                                      .pad_top = (size_t)w->before[0], .pad_left = (size_t)w->before[1],
+                                      .output_height = result[1], .output_width = result[2]},
+                            .batch = image[0]}};
+  const uint64_t work = work_of(element_count(y), 4 * area);
+  step_request r = {.a = in_pixels(x),
+                    .y = in_pixels(y),
+                    .division = divide_windows(&s.window, work),
+                    .folding_work = work};
+  r.a.pitch = r.y.pitch = channels * element_size(x); /* a MEAN's pixel may be several axes, or none */
+  if (is_long) return add_long_average(p, &shape, s.window, r);
+
   binding *bound = NULL;
   TRY(binding_create(sizeof *bound, p->model->ctx, &shape, NULL, (kern_constants){.scales = &scale}, &bound));
-  const pool_step s = {
-      {.image = {&bound->shape, bound->constants, .input_height = image[1], .input_width = image[2],
-                 .pad_top = (size_t)w->before[0], .pad_left = (size_t)w->before[1],
-                 .output_height = result[1], .output_width = result[2]},
-       .batch = image[0]},
-      bound};
-  const uint64_t work = work_of(element_count(y), 4 * area);
-  operand input = in_pixels(x), output = in_pixels(y);
-  input.pitch = output.pitch = channels * element_size(x); /* a MEAN's pixel may be several axes, or none */
-  return add_step(p, (step_request){.kernel = &bound->kernel->info,
-                                    .run = run_pool,
-                                    DETAILS(s),
-                                    .owned = owned_binding(bound),
-                                    .a = input,
-                                    .y = output,
-                                    .division = divide_windows(&s.window, work),
-                                    .folding_work = work});
+  s.bound = bound;
+  s.window.image.shape = &bound->shape;
+  s.window.image.constants = bound->constants;
+  r.kernel = &bound->kernel->info;
+  r.run = run_pool;
+  r.details = &s, r.details_size = sizeof s;
+  r.owned = owned_binding(bound);
+  return add_step(p, r);
 }
 
 kern_status lower_pool(planner *p, const node *n) {
@@ -106,7 +112,8 @@ kern_status lower_pool(planner *p, const node *n) {
 /* LiteRT's reference divides its fixed-point multiplier by the count, after a shift that keeps most of the
  * bits. */
 static kern_scale scale_of_mean(const planner *p, double ratio, size_t count) {
-  if (!p->is_exact) return to_fixed_point(ratio / (double)count, KERN_REQUANTIZE_FP32);
+  if (!p->is_exact || ratio > SATURATING_SCALE)
+    return to_fixed_point(cap_scale(ratio / (double)count), model_scheme(p));
   const kern_scale whole = to_fixed_point(ratio, KERN_REQUANTIZE_TFLITE);
   const uint32_t shift = (uint32_t)min_size((size_t)ilogb((double)count), 62 - whole.shift);
   return (kern_scale){(float)(ratio / (double)count),
@@ -145,7 +152,6 @@ kern_status lower_mean(planner *p, const node *n) {
   TRY(gather_reduced_axes(p, reduced_axes(n), &x, &outer, &count));
   const size_t inner = element_count(x) / outer / count;
   const double ratio = is_quantized(x) ? x->q.scale / n->output->q.scale : 0;
-  if (ratio >= 65535) return REFUSE("its input's scale is too large beside its output's");
   const window row = {.taps = {1, (int64_t)count}, .stride = {1, 1}};
   return add_pool(p, n, is_quantized(x) ? KERN_OPERATOR_MEAN : KERN_OPERATOR_AVERAGE_POOL, &row,
                   scale_of_mean(p, ratio, count), x, (size_t[]){1, outer, count, inner},

@@ -22,11 +22,15 @@ static int64_t clip_index(int64_t index, int64_t size, int64_t increment) {
   return from_start < low ? low : from_start > high ? high : from_start;
 }
 
+static int64_t count_over(int64_t distance, int64_t increment) {
+  if (increment < 0) distance = -distance, increment = -increment;
+  return distance > 0 ? (distance - 1) / increment + 1 : 0;
+}
+
 static kern_status slice_axis(node *n, size_t entry, extents *shape) {
   const int64_t size = (int64_t)n->inputs[0]->shape.dims[n->pattern.rank],
                 increment = integer_at(n->inputs[3], entry);
-  const int64_t begin = integer_at(n->inputs[1], entry),
-                end = integer_at(n->inputs[2], entry) + (n->has_relative_ends ? begin : 0);
+  const int64_t begin = integer_at(n->inputs[1], entry), end = integer_at(n->inputs[2], entry);
   if (increment == 0) return REFUSE("it has a stride of 0");
   const int64_t first =
       n->begin_mask >> entry & 1 ? (increment > 0 ? 0 : size - 1) : clip_index(begin, size, increment);
@@ -36,10 +40,15 @@ static kern_status slice_axis(node *n, size_t entry, extents *shape) {
     take(n, first, 1, 1);
     return KERN_OK;
   }
-  const int64_t stop =
-      n->end_mask >> entry & 1 ? (increment > 0 ? size : -1) : clip_index(end, size, increment);
-  const int64_t distance = increment > 0 ? stop - first : first - stop,
-                count = distance > 0 ? (distance - 1) / (increment > 0 ? increment : -increment) + 1 : 0;
+  const int64_t edge = increment > 0 ? size : -1, left = count_over(edge - first, increment);
+  const bool is_open = n->end_mask >> entry & 1;
+  /* A relative end counts from the start as it is by now, and LiteRT sizes the output by that end alone. */
+  const int64_t count = n->has_relative_ends ? count_over(end, increment)
+                        : is_open            ? left
+                                  : count_over(clip_index(end, size, increment) - first, increment);
+  if (count > left || (is_open && count != left))
+    return REFUSE("its offset asks for %lld elements of an axis where %lld are left", (long long)count,
+                  (long long)left);
   take(n, first, count, increment);
   return append(shape, (size_t)count);
 }

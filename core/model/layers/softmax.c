@@ -9,7 +9,22 @@ typedef struct {
   size_t length;
 } softmax_step;
 
-/* The items are rows. */
+/* The kernel adds in floats, which drift over a long row. Dividing by the sum of its results undoes that. */
+enum { LONGEST_ACCURATE_ROW = 2048 };
+
+static void renormalize(float *y, size_t length) {
+  enum { LANES = 8 };
+  double partial[LANES] = {0}, sum = 0;
+  const size_t whole_lanes = length / LANES * LANES;
+  for (size_t i = 0; i < whole_lanes; i += LANES)
+    for (size_t k = 0; k < LANES; k++) partial[k] += y[i + k];
+  for (size_t i = whole_lanes; i < length; i++) sum += y[i];
+  for (size_t k = 0; k < LANES; k++) sum += partial[k];
+  const float factor = (float)(1 / sum);
+  for (size_t i = 0; i < length; i++) y[i] *= factor;
+}
+
+/* The items of both steps are rows. */
 static void run_softmax(const step *given, const step_args *args) {
   enum { ROWS_AT_ONCE = 32 };
   const softmax_step *s = given->details;
@@ -26,11 +41,55 @@ static void run_softmax(const step *given, const step_args *args) {
                                                       .a_stride = s->length,
                                                       .b_stride = 1,
                                                       .output_stride = s->length});
+    for (size_t row = first; s->length > LONGEST_ACCURATE_ROW && row < first + rows; row++)
+      renormalize((float *)args->y + row * s->length, s->length);
   }
 }
 
 static kern_status new_floats(planner *p, const tensor *like, tensor **made) {
   return new_tensor(p->scratch, &(tensor){.name = like->name, .type = TYPE_F32}, like->shape, made);
+}
+
+typedef struct {
+  const kern_context *ctx;
+  size_t length;
+} maxima_step;
+
+static void run_maxima(const step *given, const step_args *args) {
+  const maxima_step *s = given->details;
+  const size_t first = args->items.begin;
+  rmax_rows(s->ctx, args->items.end - first, s->length, (const float *)args->a + first * s->length, s->length,
+            (float *)args->y + first);
+}
+
+static kern_status add_maxima(planner *p, tensor *x, tensor **maxima) {
+  extents shape = x->shape;
+  if (shape.rank) shape.dims[shape.rank - 1] = 1;
+  TRY(new_tensor(p->scratch, x, shape, maxima));
+  const maxima_step s = {p->model->ctx, last_dim(x)};
+  return add_step(p, (step_request){.kernel = kern_rmax_kernel(p->model->ctx),
+                                    .run = run_maxima,
+                                    DETAILS(s),
+                                    .a = in_items_of(s.length * sizeof(float), x),
+                                    .y = in_items_of(sizeof(float), *maxima),
+                                    .division = {element_count(*maxima), .work = byte_count(x)}});
+}
+
+static kern_status multiply_by(planner *p, float factor, tensor **x) {
+  tensor *given = *x;
+  TRY(new_floats(p, given, x));
+  return add_binary_with_number(p, unclamped(KERN_OPERATOR_MULTIPLY), given, factor, *x);
+}
+
+/* Only the differences within a row matter. Scaling large values first would round those away, or overflow.
+ */
+static kern_status apply_beta(planner *p, float beta, tensor **x) {
+  if (beta < 0) TRY(multiply_by(p, -1, x));
+  tensor *given = *x, *maxima = NULL;
+  TRY(add_maxima(p, given, &maxima));
+  TRY(new_floats(p, given, x));
+  TRY(add_binary(p, unclamped(KERN_OPERATOR_SUBTRACT), given, maxima, *x));
+  return multiply_by(p, fabsf(beta), x);
 }
 
 kern_status lower_softmax(planner *p, const node *n) {
@@ -40,13 +99,7 @@ kern_status lower_softmax(planner *p, const node *n) {
     TRY(new_floats(p, n->output, &y));
     TRY(add_conversion(p, n->inputs[0], x));
   }
-  if (n->factor != 1) {
-    tensor *unscaled = x;
-    TRY(new_floats(p, unscaled, &x));
-    TRY(add_binary_with_number(
-        p, (elementwise_desc){.op = KERN_OPERATOR_MULTIPLY, .min = -INFINITY, .max = INFINITY}, unscaled,
-        n->factor, x));
-  }
+  if (n->factor != 1) TRY(apply_beta(p, n->factor, &x));
   binding *bound = NULL;
   TRY(elementwise_create(p->model->ctx, &(elementwise_desc){.op = KERN_OPERATOR_SOFTMAX}, &bound));
   const softmax_step s = {bound, last_dim(x)};

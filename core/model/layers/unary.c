@@ -7,13 +7,10 @@
 
 #include <math.h>
 
-static elementwise_desc unclamped(kern_operator op) {
-  return (elementwise_desc){.op = op, .min = -INFINITY, .max = INFINITY};
-}
-
 float bound_in(const tensor *t, float bound) {
   if (!is_quantized(t)) return bound;
-  const float lowest = (float)lowest_of((kern_type)t->type), steps = roundf(bound / (float)t->q.scale);
+  const float lowest = (float)lowest_of((kern_type)t->type),
+              steps = isinf(bound) ? bound : roundf(bound / (float)t->q.scale);
   return fmaxf(lowest, fminf(steps + (float)t->q.zero_point, lowest + UINT8_MAX));
 }
 
@@ -28,7 +25,7 @@ kern_status infer_conversion(node *n) {
                   : REFUSE("it cannot turn %s into %s", type_text(x->type), type_text(y->type));
 }
 
-static kern_status add_lookup(planner *p, const uint8_t entries[TABLE_BYTES], tensor *x, tensor *y) {
+kern_status add_lookup(planner *p, const uint8_t entries[TABLE_BYTES], tensor *x, tensor *y) {
   tensor *table = NULL;
   uint8_t *contents = NULL;
   TRY(new_tensor(p->scratch, y, (extents){1, {TABLE_BYTES}}, &table));

@@ -12,9 +12,10 @@
 enum {
   CALL_WORK = 8 << 10,     /* starting a kernel */
   MEETING_WORK = 96 << 10, /* all threads wait for each other */
-  FAR_BYTE_WORK = 2        /* writing or reading a byte that does not stay in L2 */
+  FAR_BYTE_WORK = 2,       /* writing or reading a byte that does not stay in L2 */
+  HUGE_BYTE_WORK = 4       /* the same in a tensor too large for L3, which also swells the workspace */
 };
-enum { MOST_BUFFER_BYTES = 512 << 10, MOST_BANDS = 1024 };
+enum { MOST_BUFFER_BYTES = 512 << 10, HUGE_BYTES = 16 << 20 };
 
 typedef struct {
   size_t threads;
@@ -56,7 +57,8 @@ static double far_work(const stage *s, const step *one, const limits *l) {
     const bool is_buffered = k == OPERAND_Y ? one != last_step_of(s) : buffer_source(s, one, k) != SIZE_MAX;
     if (one->operands[k].tensor == NULL || is_buffered) continue;
     const size_t bytes = byte_count(one->operands[k].tensor) / s->parts;
-    if (is_far(bytes, l)) work += FAR_BYTE_WORK * (double)bytes;
+    if (is_far(bytes, l))
+      work += (bytes * s->parts > HUGE_BYTES ? HUGE_BYTE_WORK : FAR_BYTE_WORK) * (double)bytes;
   }
   return work;
 }
@@ -79,11 +81,16 @@ static double estimate(stage *s, const limits *l) {
     work_per_band += CALL_WORK + (double)one->division.work_per_call;
     if (i + 1 < s->step_count) buffered_bytes += items * (double)one->operands[OPERAND_Y].pitch;
   }
-  const size_t most_bands = min_size(longest / s->unit, MOST_BANDS);
+  const size_t most_bands = longest / s->unit;
   const double bands = fmax(1, ceil(buffered_bytes / (double)l->buffer_bytes));
   s->bands = (size_t)fmin(bands, (double)most_bands);
   if (l->is_forced) return 1 + 0.01 / (double)s->parts;
-  return bands > 2 * (double)most_bands ? INFINITY : work + (double)s->bands * work_per_band;
+  work += (double)s->bands * work_per_band;
+  const double overflow = buffered_bytes - 2 * (double)most_bands * (double)l->buffer_bytes;
+  if (overflow <= 0) return work;
+  /* Even single rows overflow the buffers, so they are written and read far away. That only beats huge
+   * tensors. */
+  return buffered_bytes * (double)s->parts > HUGE_BYTES ? work + 2 * FAR_BYTE_WORK * overflow : INFINITY;
 }
 
 /* The best way to run the steps up to some step. */

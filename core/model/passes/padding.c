@@ -15,7 +15,7 @@ kern_status fold_paddings(planner *p) {
   for (node *n = g->nodes; n < g->nodes + g->node_count; n++) {
     if (n->is_dropped || (n->code != OP_CONV_2D && n->code != OP_DEPTHWISE_CONV_2D)) continue;
     const node *pad = n->inputs[0]->producer;
-    if (pad == NULL || pad->code != OP_PAD || !pads_only_the_image(pad) ||
+    if (pad == NULL || pad->code != OP_PAD || !pads_only_the_image(pad) || has_no_elements(pad->inputs[0]) ||
         !has_same_scale(pad->inputs[0], pad->output))
       continue;
     for (size_t axis = 0; axis < 2; axis++) {

@@ -1,15 +1,17 @@
 /* An ADD after a dense convolution becomes its residual. In floats, so does a PAD that gives the residual
  * more channels. */
+#include "model/layers/layers.h"
 #include "model/passes/passes.h"
 #include "model/tflite_names.h"
 
 #include <math.h>
 
 /* A float sum has one clamp, after the residual. A quantized one is requantized and clamped before it too. */
-static bool can_take_residual(const node *n) {
+static bool can_take_residual(const planner *p, const node *n) {
   if (n == NULL || (n->code != OP_CONV_2D && n->code != OP_FULLY_CONNECTED) ||
       n->input_count > RESIDUAL_INPUT)
     return false;
+  if (rounds_as_double(p, n)) return false;
   const bool has_groups =
       n->code == OP_CONV_2D && last_dim(n->inputs[0]) != last_dim(n->inputs[WEIGHTS_INPUT]);
   return !has_groups && (is_quantized(n->output) || (n->min == -INFINITY && n->max == INFINITY));
@@ -17,7 +19,7 @@ static bool can_take_residual(const node *n) {
 
 static tensor *without_added_channels(tensor *t) {
   const node *pad = t->producer;
-  if (pad == NULL || pad->code != OP_PAD || is_quantized(t)) return t;
+  if (pad == NULL || pad->code != OP_PAD || is_quantized(t) || has_no_elements(pad->inputs[0])) return t;
   for (size_t i = 0; i + 1 < element_count(pad->inputs[1]); i++)
     if (integer_at(pad->inputs[1], i) != 0) return t;
   return pad->inputs[0];
@@ -38,22 +40,21 @@ static kern_status fold_into(planner *p, node *add, const node *convolution, ten
   return KERN_OK;
 }
 
-/* The operator refuses scales that are further apart; the ADD itself then says so. */
-static bool has_usable_scales(const node *add) {
-  return !is_quantized(add->output) ||
-         fmax(add->inputs[0]->q.scale, add->inputs[1]->q.scale) < 65535 * add->output->q.scale;
+/* A huge scale can leave no room between the bounds. The operator would take them for forgotten. */
+static bool has_usable_bounds(const node *add) {
+  return bound_in(add->output, add->min) < bound_in(add->output, add->max);
 }
 
 kern_status fold_residuals(planner *p) {
   for (node *n = p->graph->nodes; n < p->graph->nodes + p->graph->node_count; n++) {
     if (n->is_dropped || n->code != OP_ADD || !has_same_shape(n->inputs[0], n->inputs[1]) ||
-        !has_usable_scales(n))
+        !has_usable_bounds(n))
       continue;
     const node *first = sole_source(n->inputs[0]), *second = sole_source(n->inputs[1]);
     /* The later of two is usually the main branch, and the other a shortcut. */
-    if (can_take_residual(second) && !(can_take_residual(first) && first > second))
+    if (can_take_residual(p, second) && !(can_take_residual(p, first) && first > second))
       TRY(fold_into(p, n, second, n->inputs[0]));
-    else if (can_take_residual(first))
+    else if (can_take_residual(p, first))
       TRY(fold_into(p, n, first, n->inputs[1]));
   }
   return KERN_OK;
