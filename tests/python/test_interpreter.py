@@ -1,10 +1,12 @@
 """libkern's Interpreter, beside LiteRT's."""
 
+import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 from ai_edge_litert import interpreter as litert
+from ai_edge_litert.tools import flatbuffer_utils
 from conftest import FIXTURES
 from libkern import UnsupportedError
 from libkern import interpreter as kern
@@ -48,11 +50,11 @@ def test_a_model_that_kern_cannot_run_raises_its_own_error():
         kern.Interpreter(str(SHARED / "refused/custom-operator.tflite"))
 
 
-def test_details_are_the_same_but_for_the_index(folder):
+def test_details_are_the_same(folder):
     ours, theirs = (module.Interpreter(model_path=str(folder / "model.tflite")) for module in (kern, litert))
     for method in ("get_input_details", "get_output_details"):
         for our, their in zip(getattr(ours, method)(), getattr(theirs, method)(), strict=True):
-            np.testing.assert_equal(our | {"index": 0}, their | {"index": 0})
+            np.testing.assert_equal(our, their)
             assert [type(our[key]) for key in their] == [type(value) for value in their.values()]
 
 
@@ -71,6 +73,8 @@ def test_mistakes_raise_the_same_errors(module):
         lambda: interpreter.set_tensor(index, x.astype(np.float32)),
         lambda: interpreter.set_tensor(index, x[0]),
         lambda: interpreter.get_tensor(10**6),
+        lambda: module.Interpreter(str(folder / "model.tflite"), experimental_op_resolver_type=2),
+        lambda: module.Interpreter(str(folder / "model.tflite"), num_threads=1.5),
     ):
         with pytest.raises(ValueError):
             mistake()
@@ -86,3 +90,18 @@ def test_tensors_are_copied_in_and_out(module):
     given[...] = 0
     interpreter.get_tensor(index)[...] = 0
     np.testing.assert_array_equal(interpreter.get_tensor(index), x)
+
+
+def test_an_inner_tensor_raises_and_is_not_mistaken_for_another():
+    interpreter = kern.Interpreter(os.fsencode(FIXTURES / "every-layer-s8/model.tflite"))
+    interpreter.allocate_tensors()
+    with pytest.raises(ValueError, match="keeps no others"):
+        interpreter.get_tensor(interpreter.get_output_details()[0]["index"] - 1)
+
+
+def test_open_axes_show_in_the_signature():
+    model = flatbuffer_utils.read_model(str(FIXTURES / "every-layer-s8/model.tflite"))
+    model.subgraphs[0].tensors[model.subgraphs[0].inputs[0]].shapeSignature = [-1, 5, -1, 3]
+    interpreter = kern.Interpreter(model_content=flatbuffer_utils.convert_object_to_bytearray(model))
+    [details] = interpreter.get_input_details()
+    assert (details["shape"].tolist(), details["shape_signature"].tolist()) == ([1, 5, 4, 3], [-1, 5, -1, 3])

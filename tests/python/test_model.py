@@ -1,5 +1,7 @@
 """libkern.Model."""
 
+import contextlib
+import os
 import pickle
 import sys
 import threading
@@ -109,3 +111,33 @@ def test_a_call_releases_the_gil():
     finally:
         sys.setswitchinterval(interval)
         other.join()
+
+
+def thread_count():
+    return len(os.listdir("/proc/self/task"))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_each_model_has_threads_of_its_own_also_after_a_fork():
+    def threads_gained():
+        before = thread_count()
+        models.append(libkern.Model(FLOAT_MODEL, threads=3))
+        return thread_count() - before
+
+    models = []
+    assert [threads_gained(), threads_gained()] == [2, 2]
+    child = os.fork()
+    if child == 0:
+        os._exit(threads_gained())
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 2
+
+
+def test_what_was_made_just_before_an_interrupt_is_released():
+    def create(pointer):
+        pointer._obj.value = 7
+        raise KeyboardInterrupt
+
+    released = []
+    with contextlib.suppress(KeyboardInterrupt):
+        libkern._native.Handle(create, lambda pointer: released.append(pointer.value))
+    assert released == [7]

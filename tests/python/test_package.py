@@ -63,8 +63,5 @@ def test_structs_match_the_headers(name):
 
 def test_the_examples_in_the_manual_run(monkeypatch):
     monkeypatch.chdir(FIXTURES / "every-block-f32")
-    for page in ("README.md", "docs/python.md", "docs/streaming.md"):
-        examples, names = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL), {}
-        assert examples, page
-        for example in examples:
-            exec(example, names)
+    pages = [ROOT / page for page in ("README.md", "docs/python.md", "docs/streaming.md")]
+    subprocess.run([sys.executable, ROOT / "tests/releases/run_examples.py", *pages], check=True)

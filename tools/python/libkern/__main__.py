@@ -3,14 +3,15 @@
 import os
 import signal
 import sys
-from pathlib import Path
+
+from ._files import find
 
 
 def main() -> None:
-    command = Path(__file__).parent / "bin" / "kern"
+    command = find("bin/kern")
     if not command.exists():
         sys.exit(
-            "kern: this build of libkern has no command, since cJSON or stb was missing; see docs/python.md"
+            "kern: this build of libkern has no command, since a library was missing; see docs/python.md"
         )
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, which the command would inherit
     os.execv(command, ["kern", *sys.argv[1:]])

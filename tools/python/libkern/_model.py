@@ -3,13 +3,13 @@
 import itertools
 import os
 from collections.abc import Callable
-from ctypes import addressof, byref, c_void_p
+from ctypes import byref, c_void_p
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import DTYPES, Array, address, dense, first_byte
+from ._arrays import DTYPES, Array, address, dense
 from ._native import Handle, Threads, context, fail, library
 from ._structs import ModelOptions
 
@@ -24,10 +24,14 @@ class TensorInfo(NamedTuple):
     zero_point: int
 
 
-def describe(tensor_at: Callable[..., Any], handle: Handle) -> tuple[TensorInfo, ...]:
-    tensors = (
+def listed(tensor_at: Callable[..., Any], handle: Handle) -> list[Any]:
+    """The C structs, which last as long as the model."""
+    return [
         found[0] for found in itertools.takewhile(bool, (tensor_at(handle, i) for i in itertools.count()))
-    )
+    ]
+
+
+def describe(tensors: list[Any]) -> tuple[TensorInfo, ...]:
     return tuple(
         TensorInfo(
             t.name.decode(errors="replace"), tuple(t.shape[: t.rank]), DTYPES[t.type], t.scale, t.zero_point
@@ -85,8 +89,9 @@ class Model:
             )
         else:
             raise TypeError(f"the model must be a path or bytes, not {type(source).__name__}")
-        self.inputs = describe(library.kern_model_input, self._handle)
-        self.outputs = describe(library.kern_model_output, self._handle)
+        self._input_structs = listed(library.kern_model_input, self._handle)
+        self._output_structs = listed(library.kern_model_output, self._handle)
+        self.inputs, self.outputs = describe(self._input_structs), describe(self._output_structs)
         self.workspace_size: int = library.kern_model_workspace_size(self._handle)
         self._input_forms = [(t.shape, t.dtype) for t in self.inputs]
         self._output_forms = [(t.shape, t.dtype) for t in self.outputs]
@@ -110,7 +115,7 @@ class Model:
             scratch.inputs[index] = address(x)
         for index, (shape, dtype) in enumerate(self._output_forms):
             y = np.empty(shape, dtype)
-            scratch.outputs[index] = addressof(first_byte(y))  # type: ignore[arg-type, unused-ignore]
+            scratch.outputs[index] = address(y)
             outputs.append(y)
         status = run_model(*scratch.arguments)
         self._idle.append(scratch)

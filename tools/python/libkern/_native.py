@@ -4,12 +4,12 @@ import ctypes
 import operator
 from collections.abc import Callable
 from ctypes import POINTER, byref, c_char_p, c_int, c_size_t, c_uint32, c_void_p
-from pathlib import Path
 from typing import Any, Literal, NoReturn
 
+from ._files import find
 from ._structs import ContextOptions, TensorInfo
 
-library = ctypes.CDLL(str(Path(__file__).parent / "lib" / "libkern.so.1"))
+library = ctypes.CDLL(str(find("lib/libkern.so.1")))
 
 # The result and then the arguments: a status, nothing, a pointer, a size, a uint32_t, text, or a description.
 TYPES: dict[str, Any] = {
@@ -79,10 +79,9 @@ class Handle:
     pointer = None
 
     def __init__(self, create: Callable[..., int], destroy: Callable[..., None], *arguments: Any) -> None:
-        made = c_void_p()
-        check(create(*arguments, byref(made)))
         self.destroy = destroy
-        self.pointer = self._as_parameter_ = made
+        self.pointer = self._as_parameter_ = c_void_p()  # first, since Ctrl-C can strike as `create` returns
+        check(create(*arguments, byref(self.pointer)))
 
     def __del__(self) -> None:
         if self.pointer:
@@ -93,16 +92,15 @@ class Handle:
 
 
 Threads = int | Literal["auto"]
-contexts: dict[int, Handle] = {}
 
 
 def context(threads: Threads) -> Handle | None:
-    """All that ask for the same number of threads share them. One thread needs only the default context."""
+    """New threads, which last as long as what is made with them. One needs only the default context."""
     count = c_size_t(-1).value if threads == "auto" else integer(threads, 'threads, unless "auto",', 1, 1024)
-    if count > 1 and count not in contexts:
-        options = byref(ContextOptions(threads=count))
-        contexts.setdefault(count, Handle(library.kern_context_create, library.kern_context_destroy, options))
-    return contexts.get(count)
+    if count == 1:
+        return None
+    options = byref(ContextOptions(threads=count))
+    return Handle(library.kern_context_create, library.kern_context_destroy, options)
 
 
 def version() -> str:

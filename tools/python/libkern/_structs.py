@@ -108,4 +108,9 @@ class TensorInfo(Structure):
         ("bytes", c_size_t),
         ("scale", c_float),
         ("zero_point", c_int32),
+        ("index", c_size_t),
+        ("open_axes", c_uint32),
+        ("normalization_count", c_size_t),
+        ("means", POINTER(c_float)),
+        ("deviations", POINTER(c_float)),
     ]
