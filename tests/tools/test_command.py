@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tempfile
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from command import BUILD, FIXTURES, QUICK, benchmarks, kern
@@ -207,7 +208,7 @@ class CommandTest(unittest.TestCase):
 
     def test_tune_writes_a_file_that_loads(self):
         path = self.folder / "tuning"
-        path.write_text("old")
+        path.touch()
         kern("tune", "--output", path, "--shape", "8x8x32", "--stride", "2", *QUICK)
         self.assertEqual(list(self.folder.iterdir()), [path])
         entry = path.read_text().splitlines()[2].split()
@@ -220,6 +221,34 @@ class CommandTest(unittest.TestCase):
         path.write_text(path.read_text().replace("cpu ", "cpu other"))
         self.assertIn("another CPU", kern("info", "--tuning", path))
         self.assertIn("cannot be written", kern("tune", "--output", self.folder / "no/file", status=1))
+
+    def test_tune_loses_nothing_that_its_file_holds(self):
+        path = self.folder / "tuning"
+
+        def tune(channels, *options, status=0):
+            return kern(
+                "tune", "--output", path, "--shape", f"8x8x{channels}", *options, *QUICK, status=status
+            )
+
+        tune(8)
+        kept = "# mine\r\nfuture 1 2 kernel\r\ndwconv f32 16 16 3x3 1x1 1x11 scalar.dwconv_f32\r\n"
+        path.write_text(
+            "\ufeff"
+            + path.read_text().replace("end\n", f"{kept} dwconv  f32 16 16 3x3 1x1 1x1 old.one\n end # of it")
+        )
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(tune, (8, 16, 24, 32)))
+        self.assertIn(kept.encode(), path.read_bytes())
+        self.assertIn("5 entries in use", kern("info", "--tuning", path))
+        for content, words in (
+            (path.read_text().replace("cpu ", "cpu other"), "another CPU"),
+            ("notes", "line 1"),
+        ):
+            path.write_text(content)
+            self.assertRegex(tune(8, status=1), f"(?s){words}.*--replace")
+            self.assertEqual(path.read_text(), content)
+            tune(8, "--replace")
+            self.assertIn("1 entries in use", kern("info", "--tuning", path))
 
 
 if __name__ == "__main__":

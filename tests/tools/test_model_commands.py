@@ -70,7 +70,7 @@ class ModelCommandTest(unittest.TestCase):
         columns = [values[(y * 4 + x) * 3 + c] for c in range(3) for x in range(4) for y in range(5)]
         self.assertEqual(self.top(FLOATS, npy(array("d", values), "<f8", (1, *SHAPE))), expected)
         self.assertEqual(self.top(FLOATS, npy(array("f", columns), "<f4", transposed=True)), expected)
-        self.assertEqual(self.top(FLOATS, png(PIXELS, 4)), expected)
+        self.assertEqual(self.top(FLOATS, png(PIXELS, 4), "--range", "-1,1"), expected)
         self.assertEqual(
             self.top(FLOATS, png(PIXELS, 4), "--range", "0,255"),
             self.top(FLOATS, npy(array("f", list(PIXELS)), "<f4")),
@@ -85,6 +85,7 @@ class ModelCommandTest(unittest.TestCase):
     def test_labels_read_alike_however_they_were_saved(self):
         count = len(floats_in(BYTES.parent / "output0.npy"))
         text = "".join(f"class {i}\n" for i in range(count))
+        numbered = [f"{i} class {i}\n" for i in range(count)]
         picture = png(PIXELS, 4)
         expected = self.top(BYTES, picture, "--labels", self.file(text.encode(), "labels"), "--top", "1000")
         for line in expected.splitlines():
@@ -96,12 +97,23 @@ class ModelCommandTest(unittest.TestCase):
             text[:-1],
             text + "\n\n",
             "background\n" + text,
+            text + "__BACKGROUND__",
+            "".join(reversed(numbered)),
+            "\n".join(numbered).replace(" class", ":\tclass"),
+            "".join(numbered) + f"{count} background",
+            "0 background\n" + "".join(f"{i + 1} class {i}\n" for i in range(count)),
         ):
             self.assertEqual(
                 self.top(BYTES, picture, "--labels", self.file(form.encode(), "labels"), "--top", "1000"),
                 expected,
             )
-        for content, words in ((text.encode("utf-16"), "UTF-16"), (b"a\nb\n", "has 2 labels")):
+        for content, words in (
+            (text.encode("utf-16"), "UTF-16"),
+            (b"a\nb\n", "labels for 2 classes"),
+            (f"{text}one more".encode(), f"labels for {count + 1} classes"),
+            ("".join(f"{i + 1} class\n" for i in range(count)).encode(), "counted from 0"),
+            (b"0 a\n0 b", "line 2: class 0 has a label already"),
+        ):
             self.assertIn(words, self.top(BYTES, picture, "--labels", self.file(content, "labels"), status=1))
 
     def test_mistakes_are_named(self):

@@ -15,6 +15,8 @@ typedef enum {
   LABELS,
   TOP,
   RANGE,
+  MEAN,
+  DEVIATION,
   SET,
   TYPE,
   SCHEME,
@@ -39,6 +41,7 @@ typedef enum {
   CASES,
   TIMEOUT,
   OUTPUT,
+  REPLACE,
   HELP,
   VERSION,
   OPTION_COUNT

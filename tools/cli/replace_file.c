@@ -3,10 +3,12 @@
 #include "cli/fail.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -29,13 +31,27 @@ static void follow_links(const char *path, char target[PATH_MAX]) {
   fatal("%s cannot be written: %s", path, strerror(length < PATH_MAX ? ELOOP : ENAMETOOLONG));
 }
 
+static void find_folder(const char *path, char folder[PATH_MAX + 1]) {
+  char target[PATH_MAX];
+  follow_links(path, target);
+  snprintf(folder, PATH_MAX + 1, "%.*s.", folder_length(target), target);
+}
+
+/* The file itself cannot carry the lock, since a rename replaces it. Some network file systems have no locks.
+ */
+void lock_destination(const char *path) {
+  char folder[PATH_MAX + 1];
+  find_folder(path, folder);
+  const int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (fd >= 0) flock(fd, LOCK_EX);
+}
+
 void check_destination(const char *path) {
-  char target[PATH_MAX], folder[PATH_MAX + 1];
+  char folder[PATH_MAX + 1];
   struct stat existing;
   if (stat(path, &existing) == 0 && !S_ISREG(existing.st_mode)) /* a rename must not replace a device */
     fatal("%s cannot be written: it is not a regular file", path);
-  follow_links(path, target);
-  snprintf(folder, sizeof folder, "%.*s.", folder_length(target), target);
+  find_folder(path, folder);
   if (access(folder, W_OK) != 0) fatal("%s cannot be written: %s", path, strerror(errno));
 }
 

@@ -40,12 +40,15 @@ static double read_seconds(option_id id) {
   return seconds;
 }
 
-static void read_range(double range[2]) {
-  char *comma = NULL, *end = NULL;
-  range[0] = strtod(optarg, &comma);
-  range[1] = *comma == ',' ? strtod(comma + 1, &end) : NAN;
-  if (comma == optarg || !isfinite(range[0] + range[1]) || end == NULL || end == comma + 1 || *end)
-    usage_error("--range is \"%s\"; it must be two numbers, such as 0,1 or 0,255", optarg);
+static number_list read_list(option_id id, size_t least, size_t most, const char *form) {
+  number_list list = {0};
+  for (char *at = optarg, *end = NULL; list.count < most; at = end + 1) {
+    const double value = list.values[list.count++] = strtod(at, &end);
+    if (end == at || !isfinite((float)value) || (id == DEVIATION && value <= 0)) break;
+    if (*end == '\0' && list.count >= least) return list;
+    if (*end != ',') break;
+  }
+  usage_error("--%s is \"%s\"; it must be %s", options[id].name, optarg, form);
 }
 
 static void read_pair(option_id id, uint32_t pair[2]) {
@@ -96,8 +99,18 @@ static void apply(settings *s, option_id id) {
     s->top = (size_t)read_number(id, 1, 1000);
     break;
   case RANGE:
-    read_range(s->range);
-    s->has_range = true;
+    s->range = read_list(id, 2, 2, "two numbers, such as 0,1 or 0,255");
+    break;
+  case MEAN:
+    s->mean =
+        read_list(id, 1, COUNT_OF(s->mean.values), "a number, or one for each channel with commas between");
+    break;
+  case DEVIATION:
+    s->deviation = read_list(id, 1, COUNT_OF(s->mean.values),
+                             "a positive number, or one for each channel with commas between");
+    break;
+  case REPLACE:
+    s->replaces = true;
     break;
   case SET:
     s->set = optarg;
@@ -210,6 +223,10 @@ static void check_combination(const settings *s, const bool *given) {
   if (given[SET] + given[SHAPE] + given[MODEL] > 1) usage_error("give --set or --shape or --model, not both");
   if (given[MODEL] && (given[TYPE] || given[SCHEME]))
     usage_error("--type and --scheme do not apply to a model, which has its own");
+  if (given[MEAN] != given[DEVIATION]) usage_error("give --mean and --std together");
+  if (given[DEVIATION] && !given[RANGE] && s->deviation.values[0] < 1)
+    usage_error("--std is below 1, as for values from 0 to 1, but pixels go up to 255; give --range 0,1 too, "
+                "or --range 0,255");
   if (given[EXACT] && s->model == NULL) usage_error("--exact needs --model");
 }
 

@@ -15,6 +15,11 @@ typedef struct {
 } layer_shape;
 
 typedef struct {
+  size_t count; /* 0: not given */
+  double values[4];
+} number_list;
+
+typedef struct {
   const char *command, *operand;
   kern_context_options context;
   bool json, warm, cold, flush_denormals, malloc_alignment, no_peers, per_layer;
@@ -31,8 +36,9 @@ typedef struct {
   const char *model, *labels;
   char *const *inputs; /* files */
   size_t input_count, top;
-  bool exact, has_range;
-  double range[2]; /* what a picture's black and white become */
+  bool exact, replaces;
+  number_list range;           /* what a picture's black and white become... */
+  number_list mean, deviation; /* ...before they are normalized by these */
 } settings;
 
 /* Exits on a mistake, and after --help or --version. */

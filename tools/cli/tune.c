@@ -5,7 +5,7 @@
 #include "cli/commands.h"
 #include "cli/model/files.h"
 #include "cli/model/steps.h"
-#include "cli/replace_file.h"
+#include "cli/tuning_file.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -80,7 +80,6 @@ static double gain_of(const tally *t, size_t kernel) {
 
 static void tune_all(const settings *s, const problem *layers, size_t count, FILE *text) {
   context_cache contexts = context_cache_create(s);
-  fprintf(text, "kern-tuning 1\ncpu %s\n", kern_cpu()->id);
   bool *done = checked_calloc(count + 1, sizeof *done);
   for (size_t i = 0; i < count; i++) {
     if (done[i]) continue;
@@ -97,7 +96,6 @@ static void tune_all(const settings *s, const problem *layers, size_t count, FIL
     fprintf(text, "%s %s\n", key.text, t.names[best]);
     printf("%-36s %-42s %.2fx the default\n", key.text, t.names[best], gain_of(&t, best));
   }
-  fputs("end\n", text);
   free(done);
   context_cache_destroy(&contexts);
 }
@@ -133,7 +131,7 @@ static problem *layers_to_tune(const settings *s, size_t *count) {
 int command_tune(const settings *given) {
   settings s = *given;
   if (s.output == NULL || s.output[0] == '\0') usage_error("tune needs --output FILE");
-  check_destination(s.output);
+  check_tuning_file(&s);
   s.context.tuning_file = "";
   s.context.flags = KERN_CONTEXT_SPIN;
   size_t count = 0;
@@ -144,7 +142,7 @@ int command_tune(const settings *given) {
   FILE *stream = open_memstream(&text, &size);
   if (stream) tune_all(&s, layers, count, stream);
   if (stream == NULL || fclose(stream) != 0) fatal("out of memory");
-  replace_file(s.output, text, size);
+  add_to_tuning_file(&s, text);
   printf("wrote %s; load it with KERN_TUNING or the tuning_file option\n", s.output);
   free(text);
   free(layers);

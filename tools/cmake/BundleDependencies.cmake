@@ -5,12 +5,14 @@ if(NOT CPACK_GENERATOR STREQUAL "TGZ" OR NOT EXISTS ${CPACK_TEMPORARY_DIRECTORY}
 endif()
 foreach(library IN LISTS CPACK_KERN_DEPENDENCIES)
   execute_process(COMMAND ${CPACK_KERN_OBJDUMP} -p ${library} OUTPUT_VARIABLE headers ERROR_QUIET)
-  if(NOT headers MATCHES "SONAME +((lib[a-z]+)\\.so\\.?([0-9]*)[^\n]*)")
+  if(NOT headers MATCHES "SONAME +((lib[a-z0-9]+)\\.so\\.?([0-9]*)[^\n]*)")
     continue() # it is linked statically, or was not found
   endif()
-  set(licence /usr/share/doc/${CMAKE_MATCH_2}${CMAKE_MATCH_3}/copyright)
+  # The package may be libpng16-16, or libjpeg62-turbo.
+  file(GLOB licence /usr/share/doc/${CMAKE_MATCH_2}${CMAKE_MATCH_3}*/copyright /usr/share/doc/${CMAKE_MATCH_2}-${CMAKE_MATCH_3}*/copyright)
+  list(POP_FRONT licence first_licence)
   configure_file(${library} ${CPACK_TEMPORARY_DIRECTORY}/${CPACK_KERN_LIBDIR}/${CMAKE_MATCH_1} COPYONLY)
-  if(EXISTS ${licence})
-    configure_file(${licence} ${CPACK_TEMPORARY_DIRECTORY}/${CPACK_KERN_DOCDIR}/licenses/${CMAKE_MATCH_2} COPYONLY)
+  if(first_licence)
+    configure_file(${first_licence} ${CPACK_TEMPORARY_DIRECTORY}/${CPACK_KERN_DOCDIR}/licenses/${CMAKE_MATCH_2} COPYONLY)
   endif()
 endforeach()

@@ -4,7 +4,8 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 
 # shellcheck disable=SC2034 # the scripts use it
-build_packages=(gcc libc6-dev cmake ninja-build libcpuinfo-dev libpthreadpool-dev libcjson-dev libstb-dev)
+build_packages=(gcc libc6-dev cmake ninja-build libcpuinfo-dev libpthreadpool-dev libcjson-dev libstb-dev
+  libpng-dev libjpeg-dev libexif-dev)
 peer_packages=(libxnnpack-dev libdnnl-dev)
 
 heading() { printf '\n== %s\n' "$*"; }
@@ -72,15 +73,16 @@ build() {
   ninja -C "build/$preset" --quiet "$@"
 }
 
-# build_commit COMMIT builds that commit's library, plugins and command into build/COMMIT/build, once.
+# build_commit COMMIT FOLDER [CMAKE OPTION...] builds that commit's library, plugins and command in FOLDER/build, once.
 build_commit() {
-  local root=build/$1
+  local root=$2
   [[ -e $root/complete ]] && return
   heading "Building $1"
   rm -rf "$root"
   mkdir -p "$root"
   git archive "$1" | tar -x -C "$root"
-  cmake -S "$root" -B "$root/build" -G Ninja -DKERN_BUILD_TESTS=OFF -DKERN_BUILD_PEERS=OFF --log-level=WARNING >/dev/null
+  cmake -S "$root" -B "$root/build" -G Ninja -DKERN_BUILD_TESTS=OFF -DKERN_BUILD_PEERS=OFF "${@:3}" \
+    --log-level=WARNING >/dev/null
   ninja -C "$root/build" --quiet
   touch "$root/complete"
 }

@@ -42,6 +42,16 @@ static bool read_header(const uint8_t *bytes, size_t size, header *h) {
   return *at == ')' && sscanf(value_of(text, "descr"), "%7[<>|=a-zA-Z0-9]", h->type) == 1;
 }
 
+/* An input with one long axis takes any array of as many elements, row by row. */
+static bool fills_flat_input(const header *h, const kern_tensor_info *t) {
+  size_t count = 1;
+  for (size_t i = 0; i < h->rank; i++)
+    if (__builtin_mul_overflow(count, h->dims[i], &count)) return false;
+  for (size_t i = 0; i < t->rank; i++)
+    if (t->shape[i] == count) return count == tensor_elements(t);
+  return false;
+}
+
 static bool has_shape_of(const header *h, const kern_tensor_info *t) {
   for (size_t i = 0, k = 0;; i++, k++) {
     while (i < h->rank && h->dims[i] == 1) i++;
@@ -67,17 +77,13 @@ void store_real(const kern_tensor_info *t, void *data, size_t index, double valu
         lowest, fmin(round(value / (t->scale > 0 ? t->scale : 1)) + t->zero_point, lowest + UINT8_MAX));
 }
 
-static void read_element(const uint8_t *from, size_t size, const kern_tensor_info *t, void *data,
-                         size_t index) {
+static double float_at(const uint8_t *from, size_t size) {
   union {
     float narrow;
     double wide;
   } value;
   memcpy(&value, from, size);
-  if (size == 1)
-    ((uint8_t *)data)[index] = *from;
-  else
-    store_real(t, data, index, size == sizeof(float) ? value.narrow : value.wide);
+  return size == sizeof(float) ? value.narrow : value.wide;
 }
 
 #define COMPLAIN(...) (snprintf(complaint, capacity, __VA_ARGS__), false)
@@ -92,12 +98,22 @@ bool npy_read(const void *bytes, size_t size, const kern_tensor_info *t, void *d
                              : strcmp(h.type + 1, type_codes[t->type] + 1) == 0 && t->type != KERN_TYPE_F32;
   if (element == 0)
     return COMPLAIN("its elements are \"%s\", but the model takes %s", h.type, type_words[t->type]);
-  if (!has_shape_of(&h, t))
+  if (!has_shape_of(&h, t) && !fills_flat_input(&h, t))
     return COMPLAIN("its shape is %s, but the model takes %s", describe_dims(h.dims, h.rank).text,
                     describe_dims(t->shape, t->rank).text);
   if ((size - h.data_at) / element < tensor_elements(t)) return COMPLAIN("it is cut short");
-  for (size_t i = 0; i < tensor_elements(t); i++)
-    read_element((const uint8_t *)bytes + h.data_at + place_in_file(&h, i) * element, element, t, data, i);
+  if (element > 1 && t->type != KERN_TYPE_F32 && !(t->scale > 0))
+    return COMPLAIN("it holds floats, but the model takes %s and gives no scale for them",
+                    type_words[t->type]);
+  for (size_t i = 0; i < tensor_elements(t); i++) {
+    const uint8_t *from = (const uint8_t *)bytes + h.data_at + place_in_file(&h, i) * element;
+    if (element == 1)
+      ((uint8_t *)data)[i] = *from;
+    else if (t->type != KERN_TYPE_F32 && isnan(float_at(from, element)))
+      return COMPLAIN("its element %zu is NaN, which %s cannot hold", i, type_words[t->type]);
+    else
+      store_real(t, data, i, float_at(from, element));
+  }
   return true;
 }
 

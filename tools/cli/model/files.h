@@ -9,11 +9,3 @@ kern_model *open_model(const settings *s, kern_context *ctx);
 
 /* From a .npy file, or from a picture, which is resized. */
 void read_input(const settings *s, const char *path, const kern_tensor_info *t, void *data);
-
-typedef struct {
-  char *text, **lines;
-  size_t count;
-} label_list;
-
-/* One to a line. Release both pointers with free(). */
-label_list read_labels(const char *path);

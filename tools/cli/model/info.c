@@ -15,7 +15,10 @@ static void print_edges(const kern_model *model, const char *word, edge_at *at) 
   for (size_t i = 0; (t = at(model, i)) != NULL; i++) {
     printf("%-6s %-3zu %-3s %-15s", word, i, type_name(t->type), describe_dims(t->shape, t->rank).text);
     if (t->type != KERN_TYPE_F32) printf(" scale %g, zero point %d ", t->scale, t->zero_point);
-    printf(" %s\n", t->name);
+    printf(" %s", t->name);
+    for (size_t axis = 0; axis < t->rank; axis++)
+      if (t->open_axes >> axis & 1) printf(", axis %zu open", axis);
+    putchar('\n');
   }
 }
 
@@ -43,6 +46,9 @@ static void add_edges(cJSON *list, const kern_model *model, edge_at *at) {
     json_add_text(item, "name", t->name);
     json_add_text(item, "type", type_name(t->type));
     add_shape(item, "shape", t);
+    cJSON *open_axes = cJSON_AddArrayToObject(item, "open_axes");
+    for (size_t axis = 0; axis < t->rank; axis++)
+      if (t->open_axes >> axis & 1) cJSON_AddItemToArray(open_axes, cJSON_CreateNumber((double)axis));
     cJSON_AddNumberToObject(item, "scale", t->scale);
     cJSON_AddNumberToObject(item, "zero_point", t->zero_point);
   }

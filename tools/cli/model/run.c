@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/contexts.h"
 #include "cli/model/files.h"
+#include "cli/model/labels.h"
 #include "cli/replace_file.h"
 #include "testkit/arithmetic.h"
 #include "testkit/model_buffers.h"
@@ -14,11 +15,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* Lists for ImageNet often start with a background class that the model does not have. */
-static bool labels_fit(const label_list *labels, size_t classes) {
-  return labels->count == classes || (classes > 1 && labels->count == classes + 1);
-}
-
 /* Whether element i comes before k. Of equal values the first does, and NaN comes last. */
 static bool ranks_before(const kern_tensor_info *t, const void *data, size_t i, size_t k) {
   const double a = fmax(element_at(data, t->type, i), -INFINITY),
@@ -28,6 +24,7 @@ static bool ranks_before(const kern_tensor_info *t, const void *data, size_t i, 
 
 static void print_top(const kern_tensor_info *t, const void *data, size_t top, const label_list *labels) {
   const size_t classes = tensor_elements(t);
+  const char *const *names = labels_for(labels, classes);
   for (size_t shown = 0, last = SIZE_MAX; shown < top && shown < classes; shown++) {
     size_t best = SIZE_MAX;
     for (size_t i = 0; i < classes; i++)
@@ -36,8 +33,7 @@ static void print_top(const kern_tensor_info *t, const void *data, size_t top, c
         best = i;
     const double value = element_at(data, t->type, best);
     printf("%10.4g %7zu", t->scale > 0 ? (value - t->zero_point) * t->scale : value, best);
-    if (labels->lines && labels_fit(labels, classes))
-      printf("  %s", labels->lines[best + labels->count - classes]);
+    if (names && names[best]) printf("  %s", names[best]);
     putchar('\n');
     last = best;
   }
@@ -57,13 +53,13 @@ static void write_output(const char *folder, size_t index, const kern_tensor_inf
   free(bytes);
 }
 
-static label_list labels_for(const settings *s, const model_buffers *b) {
+static label_list checked_labels(const settings *s, const model_buffers *b) {
   if (s->labels == NULL) return (label_list){0};
   const label_list labels = read_labels(s->labels);
   for (size_t i = 0; i < b->output_count; i++)
-    if (labels_fit(&labels, tensor_elements(kern_model_output(b->model, i)))) return labels;
-  fatal("%s has %zu labels, but the model's first output has %zu classes", s->labels, labels.count,
-        tensor_elements(kern_model_output(b->model, 0)));
+    if (labels_for(&labels, tensor_elements(kern_model_output(b->model, i)))) return labels;
+  fatal("%s has labels for %zu classes, counted from 0, but the model's first output has %zu", s->labels,
+        labels.count, tensor_elements(kern_model_output(b->model, 0)));
 }
 
 int command_run(const settings *s) {
@@ -73,7 +69,7 @@ int command_run(const settings *s) {
   if (s->input_count != b->input_count)
     usage_error("the model has %zu input%s, so give that many files, not %zu", b->input_count,
                 b->input_count == 1 ? "" : "s", s->input_count);
-  const label_list labels = labels_for(s, b);
+  label_list labels = checked_labels(s, b);
   for (size_t i = 0; i < b->input_count; i++)
     read_input(s, s->inputs[i], kern_model_input(model, i), b->inputs[i]);
   require(model_buffers_run(b));
@@ -85,8 +81,7 @@ int command_run(const settings *s) {
       printf("output %zu, %s, %s\n", i, t->name, describe_dims(t->shape, t->rank).text);
     print_top(t, b->outputs[i], s->top, &labels);
   }
-  free(labels.text);
-  free((void *)labels.lines);
+  release_labels(&labels);
   model_buffers_destroy(b);
   kern_model_destroy(model);
   kern_context_destroy(ctx);

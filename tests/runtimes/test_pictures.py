@@ -1,0 +1,187 @@
+"""What `kern run` feeds a model, seen through models that return their input. Pillow is the reference."""
+
+import io
+import os
+import shutil
+import struct
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from PIL import Image, ImageOps
+from tflite_writer import Writer
+
+SHARED = Path(__file__).parents[3] / "shared"
+PIXELS = np.random.default_rng(1).integers(0, 256, (16, 24, 3), np.uint8)
+RAW = ("--range", "0,255")
+
+
+def metadata(means, deviations):
+    """A ModelMetadata with one input, which has one NormalizationOptions."""
+    b = flatbuffers.Builder(0)
+
+    def table(field, child, kind=None):
+        b.StartObject(field + 1)
+        b.PrependUOffsetTRelativeSlot(field, child, 0)
+        if kind:
+            kind()
+        return b.EndObject()
+
+    def one(item):
+        b.StartVector(4, 1, 4)
+        b.PrependUOffsetTRelative(item)
+        return b.EndVector()
+
+    first, second = (b.CreateNumpyVector(np.float32(v)) for v in (means, deviations))
+    options = table(1, second, lambda: b.PrependUOffsetTRelativeSlot(0, first, 0))
+    unit = table(1, options, lambda: b.PrependUint8Slot(0, 1, 0))
+    b.Finish(table(3, one(table(2, one(table(4, one(unit)))))), b"M001")
+    return bytes(b.Output())
+
+
+def identity(shape, dtype=np.float32, scale=None, signature=None, described=None):
+    w = Writer()
+    x = w.tensor(shape, dtype, scale)
+    w.graph.tensors[0].shapeSignature = signature
+    if described:
+        entry = schema.MetadataT()
+        entry.name, entry.buffer = "TFLITE_METADATA", 1
+        w.model.metadata = [entry]
+        w.model.buffers.append(schema.BufferT())
+        w.model.buffers[1].data = np.frombuffer(described, np.uint8)
+    return w.finish([x], [x])
+
+
+def saved(image, kind="PNG", **options):
+    (image if isinstance(image, Image.Image) else Image.fromarray(image)).save(
+        file := io.BytesIO(), kind, **options
+    )
+    return file.getvalue()
+
+
+def npy(array):
+    np.save(file := io.BytesIO(), array)
+    return file.getvalue()
+
+
+class PictureTest(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(tempfile.mkdtemp())
+        self.addCleanup(shutil.rmtree, self.folder)
+
+    def run_command(self, model, content, options):
+        paths = self.folder / "model", self.folder / "input"
+        for path, data in zip(paths, (model, content), strict=True):
+            path.write_bytes(data)
+        command = [os.environ["KERN_BUILD"] + "/bin/kern", "run", *paths, "--output", self.folder, *options]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    def fed(self, model, content, *options):
+        result = self.run_command(model, content, options)
+        self.assertEqual((result.returncode, result.stderr), (0, ""))
+        return np.load(self.folder / "output0.npy")[0]
+
+    def refused(self, words, model, content, *options):
+        result = self.run_command(model, content, options)
+        self.assertIn(result.returncode, (1, 2))
+        self.assertIn(words, result.stderr)
+
+    def assert_read_as_pillow(self, content):
+        expected = np.array(ImageOps.exif_transpose(Image.open(io.BytesIO(content))).convert("RGB"))
+        np.testing.assert_allclose(
+            self.fed(identity((1, *expected.shape)), content, *RAW), expected, 0, 1.001
+        )
+
+    def test_photos_are_turned_upright(self):
+        for orientation in range(10):
+            for kind, endian in (("JPEG", "<"), ("JPEG", ">"), ("PNG", ">")):
+                exif = Image.Exif()
+                exif[0x112], exif.endian = orientation, endian
+                self.assert_read_as_pillow(saved(PIXELS, kind, exif=exif))
+
+    def test_every_kind_of_png_and_jpeg_is_read(self):
+        image = Image.fromarray(PIXELS)
+        for mode in ("1", "L", "LA", "P", "RGBA"):
+            self.assert_read_as_pillow(saved(image.convert(mode)))
+        for mode in ("L", "RGB", "CMYK"):
+            self.assert_read_as_pillow(saved(image.convert(mode), "JPEG", progressive=mode == "RGB"))
+        grey = identity((1, 16, 24, 1))
+        np.testing.assert_equal(self.fed(grey, saved(PIXELS[..., 0] * np.uint16(257)), *RAW), PIXELS[..., :1])
+        np.testing.assert_allclose(self.fed(grey, saved(PIXELS), *RAW)[..., 0], image.convert("L"), 0, 1)
+
+    def test_other_formats_and_cut_files_are_refused(self):
+        model = identity((1, 16, 24, 3))
+        for content in (*(saved(PIXELS, kind) for kind in ("PPM", "BMP", "GIF")), b""):
+            self.refused("no .npy file, PNG or JPEG", model, content, *RAW)
+        for kind in ("PNG", "JPEG"):
+            self.refused("damaged picture", model, saved(PIXELS, kind)[:-60], *RAW)
+        jpeg = saved(PIXELS, "JPEG")
+        self.refused(
+            "limit", model, jpeg.replace(struct.pack(">HH", 16, 24), struct.pack(">HH", 60000, 60000)), *RAW
+        )
+
+    def test_a_float_s_range_is_never_guessed(self):
+        shape, picture, means, deviations = (1, 16, 24, 3), saved(PIXELS), [120, 110, 100], [50, 60, 70]
+        described, plain, expected = (
+            identity(shape, described=metadata(means, deviations)),
+            identity(shape),
+            (PIXELS - np.float32(means)) / deviations,
+        )
+        for model, options, values in (
+            (described, (), expected),
+            (described, RAW, PIXELS),
+            (identity(shape, described=metadata([0], [255])), (), PIXELS / 255),
+            (plain, ("--mean", "120,110,100", "--std", "50,60,70"), expected),
+            (plain, ("--range", "0,1", "--mean", "0.5", "--std", "0.25"), PIXELS / 255 * 4 - 2),
+        ):
+            np.testing.assert_allclose(self.fed(model, picture, *options), values, 0, 1e-5)
+        quantized = identity(shape, np.int8, 1 / 16, described=metadata([128], [32]))
+        np.testing.assert_allclose(self.fed(quantized, picture), (PIXELS - 128.0) / 2, 0, 0.5)
+        for damaged in (None, metadata([0], [0]), metadata([0, 0], [1, 1]), metadata([0], [255])[:-20]):
+            self.refused("give --range", identity(shape, described=damaged), picture)
+        self.refused("--range 0,1", plain, picture, "--mean", "0.485", "--std", "0.229")
+        self.refused("together", plain, picture, "--mean", "127")
+        self.refused("positive", plain, picture, "--mean", "127", "--std", "0")
+        self.refused("has 2 numbers", plain, picture, "--mean", "1,2", "--std", "3")
+
+    def test_a_picture_is_not_forced_into_a_shape_that_is_none(self):
+        grey, spectrum = PIXELS[..., 0], np.float32(PIXELS[..., 1])
+        np.testing.assert_equal(self.fed(identity((1, 384)), saved(grey), *RAW), grey.ravel())
+        np.testing.assert_equal(self.fed(identity((1, 1152)), saved(PIXELS), *RAW), PIXELS.ravel())
+        np.testing.assert_equal(self.fed(identity((1, 16, 24)), saved(grey), *RAW), grey)
+        np.testing.assert_equal(
+            self.fed(identity((1, 3, 16, 24)), saved(PIXELS), *RAW), PIXELS.transpose(2, 0, 1)
+        )
+        for array in (spectrum, np.asfortranarray(spectrum)):
+            np.testing.assert_equal(self.fed(identity((1, 384)), npy(array)), spectrum.ravel())
+        for shape in ((1, 784), (1, 784, 1), (1, 49, 40), (1, 1, 1, 3), (2, 16, 24, 3)):
+            self.refused("a picture that fits", identity(shape), saved(grey), *RAW)
+        for shape in ((1, 1, 1, 3), (1, 8, 8, 3)):
+            self.refused("size open", identity(shape, signature=[1, -1, -1, 3]), saved(PIXELS), *RAW)
+        self.assertEqual(
+            self.fed(identity((1, 8, 8, 3), signature=[-1, 8, 8, 3]), saved(PIXELS), *RAW).shape, (8, 8, 3)
+        )
+
+    def test_floats_that_bytes_cannot_stand_for_are_refused(self):
+        self.refused("NaN", identity((1, 2), np.int8, 0.1), npy(np.float32([0, np.nan])))
+        self.refused("no scale", identity((1, 2), np.uint8), npy(np.float32([0, 0.5])))
+
+    def test_the_reported_models(self):
+        if not (SHARED / "faults").is_dir():
+            print(f"SKIPPED: the reported faults, since {SHARED}/faults is absent")
+            self.skipTest("no faults")
+        sized, flat, face = (
+            (SHARED / name / "model.tflite").read_bytes()
+            for name in ("faults/open-size", "faults/flat-picture", "models/face-landmark-f32")
+        )
+        self.refused("size open", sized, saved(PIXELS), *RAW)
+        self.refused("a picture that fits", flat, saved(PIXELS), *RAW)
+        digit = np.resize(PIXELS, (28, 28))
+        np.testing.assert_equal(self.fed(flat, saved(digit), *RAW), self.fed(flat, npy(np.float32(digit))))
+        np.testing.assert_equal(
+            self.fed(face, saved(PIXELS)), self.fed(face, saved(PIXELS), "--range", "0,1")
+        )

@@ -1,0 +1,17 @@
+/* The names of a model's classes. */
+#pragma once
+
+#include <stddef.h>
+
+typedef struct {
+  char *text;
+  const char **names; /* by class; NULL where a numbered file has none */
+  size_t count;
+} label_list;
+
+/* One to a line, in order or each after its number. Fails with a message that names the file. */
+label_list read_labels(const char *path);
+void release_labels(label_list *labels);
+
+/* The names for an output with so many classes, or NULL if the list is not for it. */
+const char *const *labels_for(const label_list *labels, size_t classes);

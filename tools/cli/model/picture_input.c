@@ -1,0 +1,121 @@
+#include "cli/model/picture_input.h"
+
+#include "testkit/model_buffers.h"
+#include "testkit/npy.h"
+
+#include <stb/stb_image_resize.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+  size_t height, width, channels;
+  bool is_planar; /* channels come first, as from PyTorch */
+} picture_shape;
+
+static bool is_colour_count(size_t n) { return n == 1 || n == 3 || n == 4; }
+
+static bool is_flat(const kern_tensor_info *t) {
+  size_t long_axes = 0;
+  for (size_t i = 0; i < t->rank; i++) long_axes += t->shape[i] > 1;
+  return long_axes <= 1;
+}
+
+/* All zero if the axes are not those of a picture. */
+static picture_shape shape_by_axes(const kern_tensor_info *t, const picture *p) {
+  const bool has_batch = t->rank >= 3 && t->shape[0] == 1;
+  const size_t rank = t->rank - has_batch, *dims = t->shape + has_batch;
+  /* Two axes may as well be time and frequency, so only a picture of their proportions is taken. */
+  if (rank == 2 && (uint64_t)dims[0] * p->width == (uint64_t)dims[1] * p->height)
+    return (picture_shape){dims[0], dims[1], 1, false};
+  if (rank == 3 && is_colour_count(dims[0]) && !is_colour_count(dims[2]))
+    return (picture_shape){dims[1], dims[2], dims[0], true};
+  if (rank == 3 && is_colour_count(dims[2])) return (picture_shape){dims[0], dims[1], dims[2], false};
+  return (picture_shape){0};
+}
+
+static picture_shape shape_for(const char *path, const picture *p, const kern_tensor_info *t) {
+  const size_t pixels = p->height * p->width, elements = tensor_elements(t);
+  const dims_text wanted = describe_dims(t->shape, t->rank);
+  picture_shape shape = shape_by_axes(t, p);
+  if (is_flat(t))
+    shape = (picture_shape){p->height, p->width, elements % pixels ? 0 : elements / pixels, false};
+  if (t->open_axes > 1 &&
+      (shape.height != p->height || shape.width != p->width || !is_colour_count(shape.channels)))
+    fatal("the model leaves its input's size open, and kern runs it only at %s, but %s is %zux%zu; convert "
+          "the model with a fixed size",
+          wanted.text, path, p->height, p->width);
+  if (elements == 0 || !is_colour_count(shape.channels))
+    fatal("%s is a picture of %zux%zu, but the model takes %s; give it a picture that fits, or a .npy file",
+          path, p->height, p->width, wanted.text);
+  return shape;
+}
+
+/* Release with free(). Grey has the weights of ITU-R BT.601. */
+static uint8_t *fitted(const picture *p, picture_shape to) {
+  const size_t pixels = p->height * p->width;
+  uint8_t *colours = checked_calloc(pixels, to.channels);
+  for (size_t i = 0; i < pixels; i++) {
+    const uint8_t *rgba = p->rgba + 4 * i;
+    if (to.channels == 1)
+      colours[i] = (uint8_t)((299 * rgba[0] + 587 * rgba[1] + 114 * rgba[2] + 500) / 1000);
+    else
+      memcpy(colours + i * to.channels, rgba, to.channels);
+  }
+  if (p->height == to.height && p->width == to.width) return colours; /* resizing would blur it */
+  uint8_t *resized = checked_calloc(to.height * to.width, to.channels);
+  if (!stbir_resize_uint8(colours, (int)p->width, (int)p->height, 0, resized, (int)to.width, (int)to.height,
+                          0, (int)to.channels))
+    fatal("out of memory");
+  free(colours);
+  return resized;
+}
+
+/* The real values that a channel's 0 and 255 stand for. */
+typedef struct {
+  double black, white;
+} value_range;
+
+static value_range normalized(value_range r, double mean, double deviation) {
+  return (value_range){(r.black - mean) / deviation, (r.white - mean) / deviation};
+}
+
+static double for_channel(const number_list *list, const char *flag, size_t channel, size_t channels) {
+  if (list->count > 1 && list->count != channels)
+    usage_error("--%s has %zu numbers, but the model takes %zu channel%s", flag, list->count, channels,
+                channels > 1 ? "s" : "");
+  return list->values[channel % list->count];
+}
+
+static value_range range_of(const settings *s, const kern_tensor_info *t, size_t channel, size_t channels) {
+  const value_range given =
+      s->range.count ? (value_range){s->range.values[0], s->range.values[1]} : (value_range){0, UINT8_MAX};
+  if (s->mean.count)
+    return normalized(given, for_channel(&s->mean, "mean", channel, channels),
+                      for_channel(&s->deviation, "std", channel, channels));
+  if (s->range.count) return given;
+  const size_t count = t->normalization_count;
+  if ((count == 1 || count == channels) && (t->type == KERN_TYPE_F32 || t->scale > 0))
+    return normalized(given, t->means[channel % count], t->deviations[channel % count]);
+  if (t->type == KERN_TYPE_F32)
+    fatal("the model does not say what values a picture's pixels should have; give --range (such as 0,1 or "
+          "-1,1 or 0,255), or --mean and --std, as it was trained");
+  /* The converter made the type's range that of the pictures that it saw. */
+  const double scale = t->scale > 0 ? t->scale : 1,
+               black = ((t->type == KERN_TYPE_S8 ? INT8_MIN : 0) - t->zero_point) * scale;
+  return (value_range){black, black + UINT8_MAX * scale};
+}
+
+void feed_picture(const settings *s, const char *path, const picture *p, const kern_tensor_info *t,
+                  void *data) {
+  const picture_shape shape = shape_for(path, p, t);
+  const size_t pixels = shape.height * shape.width, channels = shape.channels;
+  value_range ranges[4];
+  for (size_t c = 0; c < channels; c++) ranges[c] = range_of(s, t, c, channels);
+  uint8_t *values = fitted(p, shape);
+  for (size_t i = 0; i < pixels; i++)
+    for (size_t c = 0; c < channels; c++)
+      store_real(t, data, shape.is_planar ? c * pixels + i : i * channels + c,
+                 ranges[c].black +
+                     (ranges[c].white - ranges[c].black) * values[i * channels + c] / UINT8_MAX);
+  free(values);
+}

@@ -1,0 +1,10 @@
+/* Turns a picture into a model's input. Where the model does not say how, it fails and names what to give. */
+#pragma once
+
+#include "cli/model/picture.h"
+#include "cli/settings.h"
+
+#include <kern/model.h>
+
+void feed_picture(const settings *s, const char *path, const picture *p, const kern_tensor_info *t,
+                  void *data);
