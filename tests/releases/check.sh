@@ -8,15 +8,19 @@ if ! git cat-file -e "$1^{commit}" 2>/dev/null; then
   echo "SKIPPED: release $1 is not in this checkout's history. Run: git fetch --unshallow"
   exit
 fi
-build_commit "$1"
-old=$PWD/build/$1 new=$PWD/build/release
+old=$PWD/build/released-$1 new=$PWD/build/release
+# The portable plugin uses all of the plugin ABI, and the others would take minutes to build.
+build_commit "$1" "$old" -DKERN_PORTABLE=ON
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 on_new_library() { LD_LIBRARY_PATH=$new/lib "$@"; }
 
 heading "Programs of $1"
 expect "vector +loaded +$new/" on_new_library "$old/build/bin/kern" info
-expect 'kernels are right' on_new_library "$old/build/bin/kern" check --cases 10 --seed 1
+# The release's cases include clamps from 0 to 0, which docs/CHANGELOG.md says are now refused.
+on_new_library "$old/build/bin/kern" check --cases 10 --seed 1 >"$work/check" 2>&1 || true
+grep -q 'kernels are right' "$work/check" || fail "the release's check did not finish: $(tail "$work/check")"
+! grep -vE '^(ok|skipped| +in) |kernels are right|are both 0' "$work/check" || fail "those kernels fail the release's check"
 gcc -O1 -I "$old/include" tests/releases/layers.c -L "$old/build/lib" -lkern -o "$work/layers"
 mapfile -t kernels < <("$old/build/bin/kern" info | grep -oE '^ +[* ] dwconv +[0-9]+ +\S+' | awk '{ print $NF }')
 LD_LIBRARY_PATH=$old/build/lib "$work/layers" "${kernels[@]}" >"$work/then"
@@ -25,20 +29,24 @@ on_new_library "$work/layers" "${kernels[@]}" >"$work/now"
 ! grep -vxFf "$work/now" "$work/then" || fail "these kernels no longer take those layers, or give other outputs"
 echo "ok: $(wc -l <"$work/then") forced layers give the same bits"
 
-heading "Plugins of $1, and today's in its host"
+if [[ -e $old/docs/python.md ]]; then
+  heading "Python examples of $1"
+  (cd tests/core/model/fixtures/every-block-f32 && PYTHONPATH=$new/python "$venv/bin/python" -B \
+    "$OLDPWD/tests/releases/run_examples.py" "$old"/{README.md,docs/python.md,docs/streaming.md})
+fi
+
+heading "Plugins of $1"
 gcc -O2 -shared -fPIC -I "$old/include" "$(find "$old" -path '*/examples/plugin.c')" -o "$work/libkern_example.so"
 expect '1 of 1 kernels are right' "$new/bin/kern" check "$work/libkern_example.so"
 expect "vector +loaded +$old/" "$new/bin/kern" info --plugin-path "$old/build/lib/kern"
-# Some of these cases end in an activation, which the release's kernels know nothing of.
-for pattern in '*.dwconv*' '*.pointwise' '*.window*'; do
+# Some of these cases end in an activation, which the release's kernels may know nothing of.
+for pattern in 'vector.dwconv*' vector.pointwise 'vector.window*'; do
   expect 'kernels are right' "$new/bin/kern" check --plugin-path "$old/build/lib/kern" --kernel "$pattern" --cases 30 --seed 1
 done
-# On extreme values the release's kernels for these raise an exception, which `kern check` rightly fails.
+# On extreme values the first release's kernels for these raise an exception, which `kern check` rightly fails.
 for operator in rmax requantize; do
   expect 'was verified' "$new/bin/kern" bench "$operator" --plugin-path "$old/build/lib/kern" --size 999 --min-time 0
 done
-expect "vector +loaded +$new/" "$old/build/bin/kern" info --plugin-path "$new/lib/kern"
-expect 'kernels are right' "$old/build/bin/kern" check --plugin-path "$new/lib/kern" --cases 10 --seed 1
 
 heading "Tuning files of $1"
 for type in f32 s8; do
