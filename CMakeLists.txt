@@ -7,6 +7,7 @@ option(KERN_BUILD_PEERS "Build the benchmark's peers that are found; never insta
 option(KERN_WERROR "Treat warnings as errors" OFF)
 option(KERN_PORTABLE "Build as for an unknown architecture: the core and the vector plugin" OFF)
 option(KERN_BUILD_FUZZERS "Build the libFuzzer targets (needs clang)" OFF)
+set(KERN_PLUGINS "" CACHE STRING "The plugins to build, such as fma3;avx2. Empty: all that the target has")
 set(KERN_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 include(GNUInstallDirs)

@@ -16,6 +16,17 @@ void set_error(const char *format, ...) {
   va_end(arguments);
 }
 
+kern_status failed_in(kern_status status, const char *format, ...) {
+  if (status == KERN_OK) return status;
+  char place[320], cause[ERROR_BYTES];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(place, sizeof place, format, arguments);
+  va_end(arguments);
+  memcpy(cause, last_error, sizeof cause);
+  return FAIL(status, "%s: %s", place, cause);
+}
+
 void *allocate(size_t count, size_t size, const char *purpose) {
   void *memory = NULL;
   size_t bytes = 0;

@@ -1,6 +1,7 @@
 #include "dispatch/kernel_table.h"
 
 #include "base/error.h"
+#include "dispatch/former_names.h"
 #include "machine/cpu.h"
 
 #include <stdio.h>
@@ -38,7 +39,8 @@ static kern_status find_or_explain(const kernel_table *table, const char *field,
 }
 
 static kernel_choice choose_by_rule(const kernel_table *table, const kern_shape *shape) {
-  const uint32_t unsuited = KERN_KERNEL_ALIAS | (kern_cpu()->in_order ? 0 : KERN_KERNEL_IN_ORDER);
+  const uint32_t unsuited =
+      KERN_KERNEL_ALIAS | (table->machine->traits & KERN_TRAIT_IN_ORDER ? 0 : KERN_KERNEL_IN_ORDER);
   const char *reason = "It has the highest priority of the kernels that can compute this shape.";
   for (const table_kernel *kernel = table->kernels;; kernel++) {
     if ((kernel->info.flags & unsuited) || !takes(table, kernel, shape)) continue;
@@ -90,13 +92,14 @@ static void insert(kernel_table *table, const plugin *from, const kern_kernel *s
   for (; place > table->kernels && place[-1].code.priority < code.priority; place--) *place = place[-1];
   place->code = code;
   place->source = source;
-  place->info = (kern_kernel_info){
-      .plugin = from->name,
-      .op = code.op,
-      .types = code.types,
-      .priority = code.priority,
-      .flags = (code.flags & ~(uint32_t)(KERN_KERNEL_SELECTS | KERN_KERNEL_ALIAS)) |
-               (code.select_dwconv ? KERN_KERNEL_SELECTS : 0) | (alias ? KERN_KERNEL_ALIAS : 0)};
+  place->info =
+      (kern_kernel_info){.plugin = from->name,
+                         .op = code.op,
+                         .types = code.types,
+                         .priority = code.priority,
+                         .flags = (code.flags & ~(uint32_t)(KERN_KERNEL_SELECTS | KERN_KERNEL_ALIAS)) |
+                                  (code.select_dwconv || code.conv_path ? KERN_KERNEL_SELECTS : 0) |
+                                  (alias ? KERN_KERNEL_ALIAS : 0)};
   snprintf(place->name, sizeof place->name, "%s.%s", from->name, alias ? alias : code.name);
 }
 
@@ -115,6 +118,19 @@ static kern_status collect_kernels(kernel_table *table) {
   return KERN_OK;
 }
 
+/* Brings a former name up to date. False if the entry's kernel is missing even so. */
+static bool resolve_entry(const kernel_table *table, tuning_entry *entry) {
+  const char *successor = NULL;
+  if (find(table, entry->kernel)) return true;
+  if (!is_former_kernel(entry->kernel, &successor)) return false;
+  if (successor == NULL) return true; /* it names no kernel, so its shape gets the default */
+  char name[sizeof table->kernels->name];
+  snprintf(name, sizeof name, "%.*s.%s", (int)strcspn(entry->kernel, "."), entry->kernel, successor);
+  const table_kernel *found = find(table, name);
+  if (found) entry->kernel = found->name;
+  return found != NULL;
+}
+
 static kern_status adopt_tuning(kernel_table *table, const char *path) {
   char *report = table->tuning_report;
   const size_t capacity = sizeof table->tuning_report;
@@ -131,7 +147,7 @@ static kern_status adopt_tuning(kernel_table *table, const char *path) {
   size_t missing = 0;
   const char *example = NULL;
   for (size_t i = 0; i < t->count; i++)
-    if (find(table, t->entries[i].kernel) == NULL && missing++ == 0) example = t->entries[i].kernel;
+    if (!resolve_entry(table, &t->entries[i]) && missing++ == 0) example = t->entries[i].kernel;
   if (missing)
     snprintf(report, capacity,
              "%zu of %zu entries use the defaults: they name a missing kernel, such as %.128s (%.256s)",

@@ -28,7 +28,7 @@ kern_kernel kernel_in_this_layout(const kern_kernel *kernel) {
 static bool has_function(const kern_kernel *kernel, const operator_info *op) {
   void (*function)(void) = NULL;
   memcpy(&function, (const char *)kernel + op->function_offset, sizeof function);
-  return function != NULL;
+  return function != NULL || (op->op == KERN_OPERATOR_DWCONV && kernel->select_dwconv);
 }
 
 static bool names_kernel(const kern_plugin *entry, size_t count, const char *name) {
@@ -39,7 +39,7 @@ static bool names_kernel(const kern_plugin *entry, size_t count, const char *nam
 
 static const char *kernel_problem(const kern_plugin *entry, const operator_info *operators, size_t index) {
   if (entry->kernels[index] == NULL) return "is NULL";
-  if (entry->kernels[index]->struct_size < offsetof(kern_kernel, pointwise))
+  if (entry->kernels[index]->struct_size < offsetof(kern_kernel, declines))
     return "has too small a struct_size";
   const kern_kernel kernel = kernel_in_this_layout(entry->kernels[index]);
   const operator_info *op = find_operator(operators, kernel.op);

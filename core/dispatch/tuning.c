@@ -1,15 +1,11 @@
 #include "dispatch/tuning.h"
 
 #include "base/error.h"
-#include "machine/system.h"
+#include "machine/files.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { FORMAT_VERSION = 1, MAX_WORDS = 8, SHORTEST_ENTRY = sizeof "pointwise 1 1 k" - 1 };
 
@@ -125,9 +121,6 @@ static kern_status parse(const char *path, const operator_info *operators, tunin
     size_t end = at;
     while (end < size && t->text[end] != '\n' && t->text[end] != '\r') end++;
     const size_t next = end == size ? size : end + 1 + (t->text[end] == '\r' && t->text[end + 1] == '\n');
-    if (next > KERN_MAX_TUNING_BYTES)
-      return REFUSE("tuning_file %.256s, line %zu: the file is too large; the limit is %d bytes", path,
-                    number, KERN_MAX_TUNING_BYTES);
     const char *problem = parse_line(&p, t->text + at, end - at);
     if (problem) return REFUSE("tuning_file %.256s, line %zu: %s", path, number, problem);
     at = next;
@@ -137,33 +130,10 @@ static kern_status parse(const char *path, const operator_info *operators, tunin
                 p.stage == AT_VERSION ? "empty; expected \"kern-tuning 1\"" : "cut short; expected \"end\"");
 }
 
-static kern_status read_whole(const char *path, int fd, tuning *t, size_t *size) {
-  struct stat file;
-  if (fstat(fd, &file) != 0 || !S_ISREG(file.st_mode))
-    return REFUSE("tuning_file %.256s is not a regular file", path);
-  /* One byte past the limit is enough to refuse it. */
-  const size_t wanted =
-      file.st_size > KERN_MAX_TUNING_BYTES ? KERN_MAX_TUNING_BYTES + 1 : (size_t)file.st_size;
-  t->text = allocate(wanted + 1, 1, "the tuning file");
-  if (t->text == NULL) return KERN_ERROR_MEMORY;
-  while (*size < wanted) {
-    const ssize_t got = read(fd, t->text + *size, wanted - *size);
-    if (got == 0) break;
-    if (got < 0 && errno != EINTR)
-      return REFUSE("tuning_file %.256s cannot be read: %s", path, strerror(errno));
-    if (got > 0) *size += (size_t)got;
-  }
-  return KERN_OK;
-}
-
 kern_status tuning_read(const char *path, const operator_info *operators, tuning *t) {
-  const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-  const kern_status failure = is_shortage(errno) ? KERN_ERROR_MEMORY : KERN_ERROR_ARGUMENT;
-  if (fd < 0) return FAIL(failure, "tuning_file %.256s cannot be opened: %s", path, strerror(errno));
   size_t size = 0;
-  const kern_status status = read_whole(path, fd, t, &size);
-  close(fd);
-  return status == KERN_OK ? parse(path, operators, t, size) : status;
+  TRY(failed_in(read_whole_file(path, KERN_MAX_TUNING_BYTES, &t->text, &size), "tuning_file %.256s", path));
+  return parse(path, operators, t, size);
 }
 
 void tuning_release(tuning *t) {

@@ -4,6 +4,7 @@
 #include "machine/cores.h"
 #include "machine/forks.h"
 #include "machine/system.h"
+#include "machine/traits.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -49,10 +50,7 @@ static unsigned read_cpuinfo(kern_cpu_info *info) {
   info->l2_ways = cache_ways(cpuinfo_get_l2_cache(0));
   info->l3_bytes = cache_bytes(cpuinfo_get_l3_cache(0));
   const struct cpuinfo_uarch_info *fastest = cpuinfo_get_uarch(0);
-  const enum cpuinfo_uarch core = fastest ? fastest->uarch : cpuinfo_uarch_unknown;
-  info->in_order = core == cpuinfo_uarch_cortex_a53 || core == cpuinfo_uarch_cortex_a55r0 ||
-                   core == cpuinfo_uarch_cortex_a55;
-  return core;
+  return fastest ? fastest->uarch : 0;
 }
 #else
 static unsigned read_cpuinfo(kern_cpu_info *info) {
@@ -87,7 +85,9 @@ static void describe(void) {
                                .l2_ways = or_typical(info->l2_ways, 8),
                                .l3_bytes = info->l3_bytes,
                                .vendor = cpu.identity.vendor,
-                               .family = cpu.identity.family};
+                               .family = cpu.identity.family,
+                               .traits = traits_of(&cpu.identity, microarchitecture)};
+  info->in_order = cpu.machine.traits & KERN_TRAIT_IN_ORDER;
   /* Virtual machines give different chips one name, so the name alone is not enough. */
   snprintf(cpu_id, sizeof cpu_id, "%s/%x/%" PRIx64, cpu_name, microarchitecture,
            info->features & ID_FEATURES);

@@ -88,7 +88,8 @@ cpu_identity cpu_identify(void) {
                         .vendor = maker == signature_INTEL_ebx ? KERN_VENDOR_INTEL
                                   : maker == signature_AMD_ebx ? KERN_VENDOR_AMD
                                                                : KERN_VENDOR_OTHER,
-                        .family = (basic.eax >> 8 & 0xF) + (basic.eax >> 20 & 0xFF)};
+                        .family = (basic.eax >> 8 & 0xF) + (basic.eax >> 20 & 0xFF),
+                        .model = (basic.eax >> 4 & 0xF) | (basic.eax >> 12 & 0xF0)};
 }
 
 #elif defined(__aarch64__) || defined(__arm__)

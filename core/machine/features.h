@@ -7,7 +7,7 @@
 typedef struct {
   uint64_t features;
   kern_vendor vendor;
-  uint32_t family; /* on x86 */
+  uint32_t family, model; /* on x86 */
 } cpu_identity;
 
 /* It allocates nothing and opens no file, so it cannot fail. */

@@ -1,4 +1,5 @@
 #include "base/validate.h"
+#include "machine/files.h"
 #include "machine/float_mode.h"
 #include "machine/system.h"
 #include "model/phases.h"
@@ -76,41 +77,15 @@ kern_status kern_model_load_bytes(kern_context *ctx, const void *bytes, size_t s
   return status;
 }
 
-static kern_status fail_to_read(void) {
-  return FAIL(is_shortage(errno) ? KERN_ERROR_MEMORY : KERN_ERROR_ARGUMENT, "it cannot be read: %s",
-              strerror(errno));
-}
-
-/* Mapping the file would save a copy, but would kill the process if someone cut the file meanwhile. */
-static kern_status read_whole(int fd, char **bytes, size_t *size) {
-  struct stat file;
-  if (fd < 0 || fstat(fd, &file) != 0) return fail_to_read();
-  if (!S_ISREG(file.st_mode))
-    return REFUSE("it is %s", S_ISDIR(file.st_mode) ? "a folder, not a .tflite file" : "not a regular file");
-  TRY(check_range("the model's size", (uint64_t)file.st_size, 0, KERN_MAX_MODEL_BYTES));
-  *bytes = allocate(1, (size_t)file.st_size, "the model's file");
-  if (*bytes == NULL) return KERN_ERROR_MEMORY;
-  for (ssize_t count = 1; count != 0 && *size < (size_t)file.st_size;) {
-    count = read(fd, *bytes + *size, (size_t)file.st_size - *size);
-    if (count < 0 && errno != EINTR) return fail_to_read();
-    *size += count > 0 ? (size_t)count : 0;
-  }
-  return KERN_OK;
-}
-
 kern_status kern_model_load(kern_context *ctx, const char *path, const kern_model_options *options,
                             kern_model **model) {
   REQUIRE_POINTER(path);
-  char *bytes = NULL, cause[ERROR_BYTES];
+  char *bytes = NULL;
   size_t size = 0;
-  const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  kern_status status = read_whole(fd, &bytes, &size);
-  if (fd >= 0) close(fd);
+  kern_status status = read_whole_file(path, KERN_MAX_MODEL_BYTES, &bytes, &size);
   if (status == KERN_OK) status = kern_model_load_bytes(ctx, bytes, size, options, model);
   free(bytes);
-  if (status == KERN_OK) return status;
-  snprintf(cause, sizeof cause, "%s", kern_last_error());
-  return FAIL(status, "%.256s: %s", path, cause);
+  return failed_in(status, "%.256s", path);
 }
 
 void kern_model_destroy(kern_model *model) {

@@ -63,7 +63,8 @@ kern_status binding_create(size_t size, kern_context *ctx, const kern_shape *sha
     return KERN_ERROR_MEMORY;
   }
   ctx->references++;
-  *bound = (binding){ctx, chosen.kernel, chosen.reason, *shape, prepared};
+  *bound = (binding){ctx, chosen.kernel, chosen.reason, {*shape}, prepared};
+  if (shape->op >= KERN_OPERATOR_UNARY) bound->extended = *kern_extended(shape);
   *made = bound;
   return KERN_OK;
 }
@@ -73,4 +74,14 @@ void binding_destroy(binding *bound) {
   free(bound->constants);
   kern_context_destroy(bound->ctx);
   free(bound);
+}
+
+const table_kernel *kernel_on_path(const binding *bound, kern_path path) {
+  const table_kernel *kernel = kernel_from_source(&bound->ctx->table, path.kernel);
+  return kernel ? kernel : bound->kernel;
+}
+
+size_t binding_scratch_size(const binding *bound) {
+  const kern_kernel *code = &bound->kernel->code;
+  return code->scratch_size ? code->scratch_size(&bound->shape) : 0;
 }

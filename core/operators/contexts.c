@@ -1,6 +1,7 @@
 #include "operators/contexts.h"
 
 #include "operators/table.h"
+#include "scalar/functions.h"
 
 _Atomic(kern_context *) default_context;
 
@@ -57,8 +58,9 @@ const char *kern_context_cache(kern_context *ctx) {
 
 const kern_kernel_info *kern_kernel_for(kern_context *ctx, const kern_shape *shape) {
   const operator_info *op = shape ? find_operator(operator_table, shape->op) : NULL;
-  if (op == NULL || (unsigned)shape->type > KERN_TYPE_U8 ||
+  if (op == NULL || (unsigned)shape->type > KERN_TYPE_BOOL ||
       (op->types && !(op->types & KERN_TYPE_BIT(shape->type))))
     return NULL;
+  if (shape->op >= KERN_OPERATOR_UNARY && !is_known_function(shape)) return NULL;
   return context_resolve(&ctx) == KERN_OK ? &choose_kernel(&ctx->table, shape).kernel->info : NULL;
 }

@@ -226,5 +226,22 @@ kern_status kern_conv_run(const kern_conv *op, size_t batch, size_t height, size
   return KERN_OK;
 }
 
+const table_kernel *conv_path_of(const kern_conv *op, const rectangle *image, const char **reason) {
+  const binding *b = &op->bound;
+  const kern_conv_args args = {sizeof args, *image, .channel_end = b->shape.output_channels};
+  const kern_path path = b->kernel->code.conv_path && !is_empty(image)
+                             ? b->kernel->code.conv_path(&args, b->ctx->table.machine)
+                             : (kern_path){b->kernel->source, b->reason};
+  if (reason) *reason = path.reason;
+  return kernel_on_path(b, path);
+}
+
+const kern_kernel_info *kern_conv_path(const kern_conv *op, size_t height, size_t width,
+                                       const char **reason) {
+  rectangle image;
+  if (op == NULL || conv_measure(op, &(size_t){1}, height, width, &image) != KERN_OK) return NULL;
+  return &conv_path_of(op, &image, reason)->info;
+}
+
 const kern_kernel_info *kern_conv_kernel(const kern_conv *op) { return op ? &op->bound.kernel->info : NULL; }
 const char *kern_conv_reason(const kern_conv *op) { return op ? op->bound.reason : NULL; }

@@ -1,6 +1,7 @@
 /* What models need of dense convolution beyond its public functions. */
 #pragma once
 
+#include "dispatch/kernel_table.h"
 #include "operators/geometry.h"
 
 /* With `rounds_once`, a quantized sum is multiplied by 31 bits of the double scale and rounded once, whatever
@@ -9,6 +10,9 @@ kern_status conv_create(kern_context *ctx, const kern_conv_desc *desc, bool roun
 
 /* The rectangle of a whole batch, without tensors. A pointwise layer's images become one row of pixels. */
 kern_status conv_measure(const kern_conv *op, size_t *batch, size_t height, size_t width, rectangle *image);
+
+/* The kernel whose loops would compute the rectangle. `reason` may be NULL. */
+const table_kernel *conv_path_of(const kern_conv *op, const rectangle *image, const char **reason);
 
 typedef struct {
   const kern_conv *op;

@@ -194,11 +194,6 @@ static _Alignas(64) const char unrelated_lines[5][64];
 #define SOME_INPUT ((const void *)unrelated_lines[0])
 #define SOME_OUTPUT ((void *)unrelated_lines[4])
 
-static const table_kernel *kernel_of(const binding *bound, kern_path path) {
-  const table_kernel *kernel = kernel_from_source(&bound->ctx->table, path.kernel);
-  return kernel ? kernel : bound->kernel;
-}
-
 const kern_kernel_info *kern_dwconv_path(const kern_dwconv *op, size_t height, size_t width,
                                          const void *input, const void *output, const char **reason) {
   dwconv_call call;
@@ -208,7 +203,7 @@ const kern_kernel_info *kern_dwconv_path(const kern_dwconv *op, size_t height, s
   call.path = (kern_path){call.bound->kernel->source, call.bound->reason};
   if (!is_empty(&call.first_image)) choose_path(&call, 1);
   if (reason) *reason = call.path.reason ? call.path.reason : call.bound->reason;
-  return &kernel_of(call.bound, call.path)->info;
+  return &kernel_on_path(call.bound, call.path)->info;
 }
 
 kern_status dwconv_measure(const kern_dwconv *op, size_t height, size_t width, rectangle *image) {
@@ -216,14 +211,16 @@ kern_status dwconv_measure(const kern_dwconv *op, size_t height, size_t width, r
   return geometry_measure(&op->geometry, height, width, image);
 }
 
+static const table_kernel *path_of(const binding *b, const rectangle *image) {
+  if (b->kernel->code.select_dwconv == NULL) return b->kernel;
+  const bool is_cold = bytes_touched(image) >= b->ctx->cache.cold_bytes;
+  return kernel_on_path(b, b->kernel->code.select_dwconv(image, b->ctx->table.machine, is_cold));
+}
+
 dwconv_path dwconv_choose_path(const kern_dwconv *op, rectangle typical) {
-  const binding *b = &op->bound;
-  if (b->kernel->code.select_dwconv == NULL) return (dwconv_path){op, b->kernel};
   typical.input = SOME_INPUT;
   typical.output = SOME_OUTPUT;
-  const bool is_cold = bytes_touched(&typical) >= b->ctx->cache.cold_bytes;
-  return (dwconv_path){op,
-                       kernel_of(b, b->kernel->code.select_dwconv(&typical, b->ctx->table.machine, is_cold))};
+  return (dwconv_path){op, path_of(&op->bound, &typical)};
 }
 
 void dwconv_run_path(void *path, const rectangle *part) {
@@ -236,5 +233,5 @@ void dwconv_run_path(void *path, const rectangle *part) {
   rectangle padded = *part;
   padded.shape = &b->shape;
   padded.constants = b->constants;
-  run_kernel(&b->kernel->code, &chosen->op->ending, &padded);
+  run_kernel(&path_of(b, &padded)->code, &chosen->op->ending, &padded);
 }

@@ -1,6 +1,8 @@
 /* What the scalar kernels share. */
 #pragma once
 
+#include "base/types.h"
+
 #include <kern/plugin.h>
 
 #define UNROLLED(i, count)                                                                                   \
@@ -66,6 +68,3 @@ INLINE bool locate(const kern_dwconv_args *a, size_t y, size_t x, size_t ky, siz
   *offset = row * a->input_row_stride + column * a->input_pixel_stride;
   return row < a->input_height && column < a->input_width;
 }
-
-#define F32_TYPE KERN_TYPE_BIT(KERN_TYPE_F32)
-#define Q8_TYPES (KERN_TYPE_BIT(KERN_TYPE_S8) | KERN_TYPE_BIT(KERN_TYPE_U8))

@@ -50,7 +50,15 @@ typedef enum {
   KERN_ERROR_PLUGIN       /**< the named plugin is damaged or cannot be loaded */
 } kern_status;
 
-typedef enum { KERN_TYPE_F32 = 0, KERN_TYPE_S8, KERN_TYPE_U8 } kern_type;
+typedef enum {
+  KERN_TYPE_F32 = 0,
+  KERN_TYPE_S8,
+  KERN_TYPE_U8,
+  /** Since 1.2, and only in models. */
+  KERN_TYPE_I32,
+  KERN_TYPE_I64,
+  KERN_TYPE_BOOL /**< a byte: 0 is false and any other is true. kern writes 0 or 1 */
+} kern_type;
 
 /** @return The version, such as "1.1.0".
  * @any_thread */
@@ -510,7 +518,11 @@ typedef enum {
   KERN_OPERATOR_MAX_POOL,
   KERN_OPERATOR_AVERAGE_POOL,
   KERN_OPERATOR_MEAN,
-  KERN_OPERATOR_RESIZE
+  KERN_OPERATOR_RESIZE,
+  /** Since 1.2. Each is a family, whose members plugin.h lists as functions. */
+  KERN_OPERATOR_UNARY,
+  KERN_OPERATOR_BINARY,
+  KERN_OPERATOR_REDUCE
 } kern_operator;
 
 #define KERN_TYPE_BIT(type) (1u << (type))
@@ -521,8 +533,9 @@ typedef enum {
   KERN_KERNEL_FLUSHES_DENORMALS = 2, /**< whatever the floating-point mode */
   KERN_KERNEL_IN_ORDER = 4,          /**< a default only where kern_cpu()->in_order */
   /** The host sets these two. */
-  KERN_KERNEL_SELECTS = 8, /**< it may hand a call to another kernel, which kern_dwconv_path names */
-  KERN_KERNEL_ALIAS = 16   /**< a former name of another kernel; never a default */
+  KERN_KERNEL_SELECTS =
+      8,                 /**< it may hand a call to another kernel: see kern_dwconv_path and kern_conv_path */
+  KERN_KERNEL_ALIAS = 16 /**< a former name of another kernel; never a default */
 } kern_kernel_flag;
 #define KERN_KERNEL_ARITHMETIC (KERN_KERNEL_FUSED | KERN_KERNEL_FLUSHES_DENORMALS)
 
@@ -590,6 +603,15 @@ KERN_API const kern_kernel_info *kern_pointwise_kernel(const kern_pointwise *op)
  * @any_thread */
 KERN_API const kern_kernel_info *kern_dwconv_path(const kern_dwconv *op, size_t height, size_t width,
                                                   const void *input, const void *output, const char **reason);
+
+/** As kern_dwconv_path(), for a dense convolution.
+ * @param op The operator.
+ * @param height,width Of the input.
+ * @param[out] reason NULL, or gets the reason in a sentence.
+ * @return NULL for a size that kern_conv_run() would refuse.
+ * @any_thread */
+KERN_API const kern_kernel_info *kern_conv_path(const kern_conv *op, size_t height, size_t width,
+                                                const char **reason);
 
 /** @param op An operator.
  * @return Why dispatch chose its kernel, in a sentence; NULL if `op` is.

@@ -23,7 +23,7 @@ extern "C" {
 #endif
 
 #define KERN_PLUGIN_ABI_MAJOR 1
-#define KERN_PLUGIN_ABI_MINOR 2 /**< members and operators say since when they exist */
+#define KERN_PLUGIN_ABI_MINOR 3 /**< members and operators say since when they exist */
 
 /** Levels order plugins: asking for an ISA by name leaves out the others of its level and above. Built-in
  * kernels have priorities from their plugin's level to 99 above it, or -1 if only another kernel selects
@@ -228,6 +228,104 @@ typedef struct {
   void *output;
 } kern_resize_args;
 
+/* ---- Since 1.3. UNARY and all later operators share one entry, whose structs can grow. ---- */
+
+/** The members of the UNARY and BINARY families. REDUCE takes some of the latter. Later releases add more, so
+ * a kernel must accept only those that it knows.
+ *
+ * Floats are rounded once unless a bound is given, and integers wrap. A result has the type of the input
+ * unless stated. The host prefers an operator of the function's name, such as KERN_OPERATOR_TANH, for the
+ * types that it has. */
+typedef enum {
+  KERN_FUNCTION_ADD = 1,
+  KERN_FUNCTION_SUBTRACT,
+  KERN_FUNCTION_MULTIPLY,
+  KERN_FUNCTION_DIVIDE,       /**< integers round toward 0. Here and in the next two, their b is never 0 */
+  KERN_FUNCTION_FLOOR_DIVIDE, /**< floats divide in double */
+  KERN_FUNCTION_FLOOR_MODULO, /**< the remainder that has the sign of b */
+  KERN_FUNCTION_MINIMUM, /**< NaN if either is; either zero may stand for the other. On BOOL it is "and" */
+  KERN_FUNCTION_MAXIMUM, /**< likewise, and "or" */
+  KERN_FUNCTION_PRELU,
+  KERN_FUNCTION_EQUAL, /**< these six give BOOL */
+  KERN_FUNCTION_NOT_EQUAL,
+  KERN_FUNCTION_LESS,
+  KERN_FUNCTION_LESS_EQUAL,
+  KERN_FUNCTION_GREATER,
+  KERN_FUNCTION_GREATER_EQUAL,
+
+  /** To any type, ignoring scales. A float first becomes an int64_t for I64, or else an int32_t: toward 0,
+   * saturating, and 0 for NaN. BOOL is whether the value is not 0. */
+  KERN_FUNCTION_CAST = 64,
+  KERN_FUNCTION_NOT,
+  KERN_FUNCTION_NEGATE,
+  KERN_FUNCTION_ABSOLUTE,
+  KERN_FUNCTION_HARD_SWISH, /**< these four are as for kern_elementwise_args */
+  KERN_FUNCTION_LOGISTIC,
+  KERN_FUNCTION_SWISH,
+  KERN_FUNCTION_TANH,
+  KERN_FUNCTION_EXPONENTIAL /**< within 2^-20 relatively, or else FLT_MIN absolutely */
+} kern_function;
+
+/** A shape that can grow. For these operators, every kern_shape that a kernel is given is the `base` of one.
+ */
+typedef struct {
+  kern_shape base; /**< `type` is the input's */
+  size_t struct_size;
+  kern_function function;
+  kern_type output_type;
+} kern_extended_shape;
+
+static inline const kern_extended_shape *kern_extended(const kern_shape *shape) {
+  return (const kern_extended_shape *)shape;
+}
+
+/** What `run` is given. It is the first member of the operator's arguments. */
+typedef struct {
+  size_t struct_size; /**< of those arguments */
+  const kern_extended_shape *shape;
+  const void *constants;
+  /** As many bytes as `scratch_size` asked for, aligned to 64, for this call alone. They hold anything. */
+  void *scratch;
+} kern_call;
+
+/** UNARY and BINARY: each output is the function of the elements of `a`, and of `b`, at its place. BINARY
+ * then clamps a number to the shape's min and max, which for integers are whole or infinite. */
+typedef struct {
+  kern_call call;
+  size_t rows, length;
+  const void *a, *b;
+  void *output;
+  size_t a_stride, b_stride, output_stride; /**< from row to row; an input's may be 0 */
+  size_t a_step, b_step; /**< BINARY: from element to element. 1, or 0 if one element serves the whole row */
+} kern_map_args;
+
+/** REDUCE, with ADD, MULTIPLY, MINIMUM or MAXIMUM. Output i of a row combines the elements at
+ * i + k * input_stride in the input's row, for each k below `count`.
+ *
+ * A sum of floats is within 2^-19 of the sum of their magnitudes, and a product within count * 2^-23
+ * relatively, unless a part of it leaves the range of floats. The order is the kernel's own. It must not
+ * depend on `rows`, on `length` or on i, so that threads change no result. */
+typedef struct {
+  kern_call call;
+  size_t rows, count, length;
+  const void *input;
+  void *output;
+  size_t input_row_stride, input_stride, output_row_stride; /**< input_stride is at least `length` */
+} kern_reduce_args;
+
+/* ---- Kernels and plugins ---- */
+
+/** What has been measured of a CPU. One that kern does not know has none of these, which is never far off. */
+typedef enum {
+  /** L3 serves a loop that goes down an image almost as fast as L2 does. Elsewhere such a loop can take twice
+   * as long as one that reads in order. */
+  KERN_TRAIT_FAST_L3 = 1,
+  /** Prefetching from L3 gains an eighth at best, and at worst nearly doubles the time. */
+  KERN_TRAIT_SLOW_PREFETCH = 2,
+  KERN_TRAIT_SPLITS_512_BITS = 4, /**< it computes such a vector in two halves */
+  KERN_TRAIT_IN_ORDER = 8         /**< it does not reorder instructions */
+} kern_trait;
+
 typedef enum { KERN_VENDOR_OTHER = 0, KERN_VENDOR_INTEL, KERN_VENDOR_AMD } kern_vendor;
 
 /** What a kernel may size its loops by, and a rule may choose by. Since 1.2. Where the system does not tell,
@@ -237,6 +335,7 @@ typedef struct {
   size_t l1d_bytes, l1d_ways, l2_bytes, l2_ways, l3_bytes;
   kern_vendor vendor;
   uint32_t family; /**< on x86, as /proc/cpuinfo shows it; elsewhere 0 */
+  size_t traits;   /**< since 1.3; of kern_trait */
 } kern_machine;
 
 /** The kernel that is to compute a call, and why, as a constant sentence. */
@@ -274,7 +373,7 @@ typedef struct kern_kernel {
   /** Since 1.2, and optional. Names the kernel for one call: this one, or another in the plugin's list that
    * reads the same packed constants and gives the same results. The host then calls that one's `dwconv`,
    * perhaps on parts of the rectangle. `cold` says that the image is probably not in the caches. It must not
-   * read the tensors. An older host just calls this kernel's `dwconv`. */
+   * read the tensors. A host before 1.2 calls this kernel's own `dwconv`, which since 1.3 may be NULL. */
   kern_path (*select_dwconv)(const kern_dwconv_args *args, const kern_machine *machine, bool cold);
 
   /** Since 1.2: the functions of the later operators. */
@@ -285,6 +384,14 @@ typedef struct kern_kernel {
 
   /** Since 1.2, and optional, beside `rmax`. Without it, the host calls that for each row. */
   void (*rmax_rows)(size_t rows, size_t n, const float *x, size_t stride, float *max);
+
+  /** Since 1.3, and optional, beside `conv`. For reports: names the kernel in the plugin's list whose loops
+   * `conv` would use for this call. It must not read the tensors. */
+  kern_path (*conv_path)(const kern_conv_args *args, const kern_machine *machine);
+  /** Since 1.3: the function of UNARY and of all later operators. */
+  void (*run)(const kern_call *call);
+  /** Since 1.3, and optional, beside `run`. The bytes of scratch that any one call on this shape needs. */
+  size_t (*scratch_size)(const kern_shape *shape);
 } kern_kernel;
 
 /** Keeps a former name working. Since 1.2. */
@@ -318,8 +425,8 @@ KERN_API const kern_kernel *kern_kernel_code(const kern_kernel_info *info);
 
 /** Likewise for tools.
  * @param ctx A context, or NULL for the default one.
- * @param shape Of any operator.
- * @return The kernel that dispatch chooses for it; NULL for an unknown operator or type.
+ * @param shape Of any operator. From UNARY on, it is the `base` of a kern_extended_shape.
+ * @return The kernel that dispatch chooses for it; NULL for an unknown operator, function or type.
  * @any_thread */
 KERN_API const kern_kernel_info *kern_kernel_for(kern_context *ctx, const kern_shape *shape);
 

@@ -10,7 +10,6 @@
  *   pixel_terms(shape, patches, part, pixels, room)  NULL, or `room` filled with a job's pixel_terms */
 #pragma once
 
-#include "conv/columns.h"
 #include "conv/pointers.h"
 #include "conv/rows.h"
 #include "conv/tiles.h"
@@ -241,27 +240,6 @@ static void run_on_pointers(layer *l, size_t y, size_t x, size_t count) {
   }
 }
 
-/* Each tap starts a tile's loop anew, which only many channels repay. One vector of outputs would have too
- * few sums in such a tile. */
-INLINE bool suits_pointers(const kern_shape *s, size_t channels) {
-  enum { MANY_UNITS = 32 };
-  const uint64_t least_bytes = padding_bytes(s) + (uint64_t)taps_of(s) * sizeof(char *) * MOST_WAITING_PIXELS;
-  return reads_in_place(s) && s->input_channels / UNIT_TAPS >= MANY_UNITS && channels > LANES &&
-         least_bytes <= STAGED_BYTES;
-}
-
-/* With rows of fewer outputs than fill a tile, patches are better: a tile can go on into the next row.
- * Patches also spread a pixel's inputs over L1's sets. */
-INLINE bool suits_staged_rows(const kern_dwconv_args *a, size_t channels) {
-  const kern_shape *s = a->shape;
-  if (!has_whole_unit_rows(s)) return false;
-  if (stretch_of(s) % UNIT_TAPS != 0) return true; /* patches would not match the packed weights */
-  const size_t tile = tile_pixels(vectors_from(0, channels));
-  return most_staged_columns(s, STAGED_BYTES) >= PIXEL_UNIT && a->output_width >= tile * 2 / 3 &&
-         s->stride_width <= s->kernel_width && s->stride_height <= s->kernel_height &&
-         s->input_channels * sizeof(staged) * s->stride_width % 1024 != 0;
-}
-
 /* The outputs along an axis whose windows lie wholly in the image, less `margin` beside any that do not. */
 INLINE void find_interior(size_t inputs, size_t outputs, size_t pad, size_t stride, size_t reach,
                           size_t margin, size_t *first, size_t *end) {
@@ -294,7 +272,15 @@ static void run_on_rows(layer *l, area all) {
   run_on_staged_rows(l, (area){inner.bottom, all.bottom, 0, all.right});
 }
 
-static void convolve(const kern_conv_args *args, bool residual_first) {
+/* The four ways of getting a block's inputs to the tiles. paths.h chooses among them. */
+typedef enum { IN_PLACE, ON_ROWS, ON_PATCHES, ON_POINTERS, STRATEGIES } strategy;
+
+INLINE bool has_small_weights(const kern_conv_args *args, const kern_machine *m) {
+  return divide_up(args->channel_end - args->channel_begin, LANES) * vector_size(args->image.shape) <=
+         m->l1d_bytes * 2;
+}
+
+static void convolve(const kern_conv_args *args, strategy how, bool residual_first) {
   enum { SHALLOW_UNITS = 64 };
   const kern_dwconv_args *a = &args->image;
   const kern_shape *s = a->shape;
@@ -311,34 +297,20 @@ static void convolve(const kern_conv_args *args, bool residual_first) {
                      .output_step = a->output_pixel_stride * sizeof(element),
                      .residual_step = args->residual_pixel_stride * sizeof(float),
                      .residual_first = residual_first}};
-  l.has_small_weights = divide_up(args->channel_end - args->channel_begin, LANES) * l.vector_size <=
-                        this_machine()->l1d_bytes * 2;
+  l.has_small_weights = has_small_weights(args, this_machine());
   if (units_of(s) <= SHALLOW_UNITS) l.job.output_ahead = PIXELS_AHEAD * l.job.output_step;
 
   const area all = {0, a->output_height, 0, a->output_width};
-  const bool is_unpadded_1x1 =
-      depth_of(s) == s->input_channels && s->max_pad_height == 0 && s->max_pad_width == 0;
   const bool has_dense_rows = a->output_row_stride == a->output_width * a->output_pixel_stride &&
                               args->residual_row_stride == a->output_width * args->residual_pixel_stride;
-  const size_t channels = args->channel_end - args->channel_begin;
   void (*const run)(layer *, size_t, size_t, size_t) =
-      suits_pointers(s, channels) ? run_on_pointers : run_on_patches;
-  if (is_unpadded_1x1 && reads_in_place(s) && (a->output_height == 1 || a->output_width >= PIXEL_UNIT))
+      how == ON_POINTERS && reads_in_place(s) ? run_on_pointers : run_on_patches;
+  if (how == IN_PLACE && reads_in_place(s))
     run_in_place(&l, all);
-  else if ((run == run_on_patches || l.has_small_weights) && suits_staged_rows(a, channels))
+  else if (how == ON_ROWS)
     run_on_rows(&l, all);
   else if (has_dense_rows)
     run(&l, 0, 0, a->output_height * a->output_width);
   else
     for (size_t y = 0; y < a->output_height; y++) run(&l, y, 0, a->output_width);
-}
-
-static void run_conv(const kern_conv_args *args) {
-  if (!is_column(&args->image)) {
-    convolve(args, false);
-    return;
-  }
-  const kern_shape shape = turned_shape(args->image.shape);
-  const kern_conv_args turned = turned_args(args, &shape);
-  convolve(&turned, false);
 }

@@ -254,14 +254,9 @@ INLINE const int32_t *pixel_terms(const kern_shape *shape, const char *patches, 
   return NULL;
 }
 
-#include "conv/blocks.h"
+#include "conv/paths.h"
 
-const kern_kernel conv_f32 = {KERNEL("conv_f32", CONV, RANK_GENERAL),
-                              .types = KERN_TYPE_BIT(KERN_TYPE_F32),
-                              .flags = SIMD_ARITHMETIC,
-                              .packed_size = packed_size,
-                              .pack = pack,
-                              .conv = run_conv};
+CONV_KERNELS(conv_f32, RANK_GENERAL, NULL, .types = KERN_TYPE_BIT(KERN_TYPE_F32), .flags = SIMD_ARITHMETIC);
 
 static kern_shape as_conv(const kern_shape *pointwise) {
   kern_shape s = *pointwise;
@@ -294,7 +289,7 @@ static void run_pointwise(const kern_pointwise_args *a) {
                                KERN_ACTIVATION_NONE,
                                NULL,
                                s.output_channels};
-  convolve(&args, a->residual != NULL);
+  convolve(&args, IN_PLACE, a->residual != NULL);
 }
 
 const kern_kernel pointwise = {KERNEL("pointwise", POINTWISE, RANK_GENERAL), .flags = SIMD_ARITHMETIC,

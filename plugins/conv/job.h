@@ -12,7 +12,6 @@
 #include "kernel.h"
 #include "simd/simd.h"
 
-#define GROUP_CHANNELS (MAX_VECTORS * LANES)
 enum { MAX_PIXELS = SIMD_REGISTERS == 32 && HAS_MASKS ? 12 : SIMD_REGISTERS == 32 ? 8 : 6 };
 
 INLINE size_t depth_of(const kern_shape *s) {

@@ -232,8 +232,3 @@ NOINLINE void finish_from_memory(job *j, const lanes *from, size_t pixels, size_
   WITH_CONSTANT(width, vectors, MAX_VECTORS,
                 WITH_ROUNDING(j->args->image.shape, finish_stored, j, from, pixels, width));
 }
-
-#define Q8_CONV_KERNEL(name, rank, declines_shape)                                                           \
-  const kern_kernel name = {KERNEL(#name, CONV, rank),  .types = Q_TYPES,                                    \
-                            .packed_size = packed_size, .pack = pack,                                        \
-                            .conv = run_conv,           .declines = (declines_shape)}

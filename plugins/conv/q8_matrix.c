@@ -63,6 +63,6 @@ INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights
       }
 }
 
-#include "conv/blocks.h"
+#include "conv/paths.h"
 
-Q8_CONV_KERNEL(conv_q8_matrix, RANK_TUNED, NULL);
+CONV_KERNELS(conv_q8_matrix, RANK_TUNED, NULL, .types = Q_TYPES);

@@ -68,6 +68,6 @@ INLINE void end_sums(tile_sums sums, size_t pixels, size_t vectors) {
   (void)sums, (void)pixels, (void)vectors;
 }
 
-#include "conv/blocks.h"
+#include "conv/paths.h"
 
-Q8_CONV_KERNEL(conv_q8, RANK_GENERAL, NULL);
+CONV_KERNELS(conv_q8, RANK_GENERAL, NULL, .types = Q_TYPES);

@@ -69,23 +69,23 @@ INLINE void end_sums(tile_sums sums, size_t pixels, size_t vectors) {
   (void)sums, (void)pixels, (void)vectors;
 }
 
-#include "conv/blocks.h"
+#include "conv/paths.h"
 
 #ifdef SIMD_HALF_WIDTH
-/* With AVX-512 this file is compiled for 256-bit vectors too. Zen 4 computes a 512-bit vector in two halves,
- * so there they gain wherever a last half would be empty: a tenth or more, in deep layers with few outputs.
+/* With AVX-512 this file is compiled for 256-bit vectors too. Where a 512-bit vector is computed in two
+ * halves, they gain wherever a last half would be empty: a tenth or more, in deep layers with few outputs.
  */
 static const char *declines(const kern_shape *s, const kern_machine *m) {
-  enum { ZEN_4_FAMILY = 0x19, FEW_OUTPUTS = 56, DEEP = 64 };
-  const bool saves_a_half = m->vendor == KERN_VENDOR_AMD && m->family == ZEN_4_FAMILY &&
-                            divide_up(s->output_channels, LANES) % 2 == 1;
+  enum { FEW_OUTPUTS = 56, DEEP = 64 };
+  const bool saves_a_half =
+      (m->traits & KERN_TRAIT_SPLITS_512_BITS) && divide_up(s->output_channels, LANES) % 2 == 1;
   return s->output_channels <= LANES ||
                  (saves_a_half && s->output_channels <= FEW_OUTPUTS && depth_of(s) >= DEEP)
              ? NULL
              : "These outputs fill 512-bit vectors well enough.";
 }
 
-Q8_CONV_KERNEL(conv_q8_dot_narrow, RANK_TUNED, declines);
+CONV_KERNELS(conv_q8_dot_narrow, RANK_TUNED, declines, .types = Q_TYPES);
 #else
-Q8_CONV_KERNEL(conv_q8_dot, RANK_ALTERNATIVE, NULL);
+CONV_KERNELS(conv_q8_dot, RANK_ALTERNATIVE, NULL, .types = Q_TYPES);
 #endif

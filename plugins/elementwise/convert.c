@@ -11,7 +11,7 @@ INLINE void quantize_some(const float *from, uint8_t *to, size_t count, vf32 sca
   vi32 y[4] = {{0}};
   UNROLLED_UP_TO (i, divide_up(count, LANES), 4) {
     const vf32 steps = load_first(from + i * LANES, float_bytes(count, i)) / scale;
-    const vf32 known = f_select(steps == steps, steps, f_splat(0)); // NOLINT(misc-redundant-expression)
+    const vf32 known = f_select(f_is_nan(steps), f_splat(0), steps);
     y[i] = q_round_away(f_clamp(known, f_splat(-512), f_splat(512)));
   }
   store_first(to, count, (vf32)q_in_order(q_narrow(y[0], y[1], y[2], y[3], bounds)));

@@ -6,7 +6,7 @@ USE(window_shift12, "window/window.c")
 USE(window_shift15, "window/window.c")
 USE(requantize, "requantize/requantize.c")
 
-USE(dwconv_q8, "dwconv/q8/staged_pairs.c")
+#include "isa/parts/q8_general.h"
 USE(dwconv_q8_3x3, "dwconv/q8/3x3_pairs.c")
 USE(dwconv_q8_row, "dwconv/q8/row.c")
 USE(dwconv_q8_repeated, "dwconv/q8/repeated.c")
@@ -15,9 +15,7 @@ USE(dwconv_q8_flat, "dwconv/q8/flat.c")
 USE(dwconv_q8_3x3_asm, "dwconv/select/q8_3x3_avx2.c")
 USE(dwconv_q8_3x3_asm_warm, "dwconv/q8/3x3_pairs_avx2.c")
 USE(dwconv_q8_3x3_asm_streamed, "dwconv/q8/3x3_pairs_avx2.c")
-ALIAS("dwconv_q8_3x3_lean", dwconv_q8_3x3_asm)
 #endif
 
-USE(conv_q8, "conv/q8_pairs.c")
 USE(lookup, "elementwise/lookup.c")
-#include "isa/small_operators.h"
+#include "isa/parts/small_operators.h"

@@ -7,19 +7,11 @@ USE(window, "window/window.c")
 USE(window_shift12, "window/window.c")
 USE(window_shift15, "window/window.c")
 USE(requantize, "requantize/requantize.c")
-USE(conv_f32, "conv/f32.c")
 USE(conv_f32_planar, "conv/f32_planar.c")
 USE(conv_f32_interleaved, "conv/f32_interleaved.c")
-USE(pointwise, "conv/f32.c")
 
-USE(dwconv_f32, "dwconv/f32/staged.c")
-USE(dwconv_f32_row, "dwconv/select/f32_row.c")
-USE(dwconv_f32_row_bands, "dwconv/f32/row.c")
-USE(dwconv_f32_row_strips, "dwconv/f32/row.c")
-USE(dwconv_f32_row_streamed, "dwconv/f32/row.c")
-USE(dwconv_f32_flat, "dwconv/f32/flat.c")
-USE(dwconv_f32_repeated, "dwconv/f32/repeated.c")
-USE(dwconv_f32_permuted, "dwconv/f32/permuted.c")
+#include "isa/parts/f32_general.h"
+#include "isa/parts/f32_special.h"
 USE(dwconv_f32_columns, "dwconv/f32/large_columns.c")
 USE(dwconv_f32_3x3, "dwconv/select/f32_3x3_avx512.c")
 USE(dwconv_f32_3x3_tiles, "dwconv/f32/3x3_tiles.c")
@@ -27,13 +19,11 @@ USE(dwconv_f32_3x3_streamed, "dwconv/f32/3x3_tiles.c")
 USE(dwconv_f32_3x3_columns, "dwconv/f32/3x3_columns.c")
 USE(dwconv_f32_3x3_columns_delayed, "dwconv/f32/3x3_columns.c")
 USE(dwconv_f32_3x3_strips, "dwconv/f32/3x3_strips.c")
-ALIAS("dwconv_f32_3x3_narrow", dwconv_f32_3x3_tiles)
 
-USE(dwconv_q8, "dwconv/q8/staged_pairs.c")
+#include "isa/parts/q8_general.h"
 USE(dwconv_q8_3x3, "dwconv/q8/3x3_pairs.c")
 USE(dwconv_q8_row, "dwconv/q8/row.c")
 USE(dwconv_q8_repeated, "dwconv/q8/repeated.c")
 
-USE(conv_q8, "conv/q8_pairs.c")
 USE(lookup, "elementwise/lookup.c")
-#include "isa/small_operators.h"
+#include "isa/parts/small_operators.h"

@@ -1,9 +1,7 @@
 /* Dot products of bytes in 256 bits, for Intel's CPUs without AVX-512. */
 PLUGIN("avxvnni", KERN_FEATURE_AVX2 | KERN_FEATURE_FMA3 | KERN_FEATURE_AVXVNNI)
 
-USE(conv_q8_dot, "conv/q8_quads.c")
-
-USE(dwconv_q8_dot, "dwconv/q8/staged_quads.c")
+#include "isa/parts/q8_dot.h"
 USE(dwconv_q8_3x3, "dwconv/q8/3x3_pairs.c")
 USE(dwconv_q8_dot_3x3, "dwconv/q8/3x3_quads.c")
 USE(dwconv_q8_row, "dwconv/q8/row.c")

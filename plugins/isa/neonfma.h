@@ -1,18 +1,8 @@
 /* Adds the fused multiply-add to 32-bit Arm. */
 PLUGIN("neonfma", KERN_FEATURE_NEON_FMA)
 
-USE(conv_f32, "conv/f32.c")
-USE(pointwise, "conv/f32.c")
-
-USE(dwconv_f32, "dwconv/f32/staged.c")
-USE(dwconv_f32_row, "dwconv/select/f32_row.c")
-USE(dwconv_f32_row_bands, "dwconv/f32/row.c")
-USE(dwconv_f32_row_strips, "dwconv/f32/row.c")
-USE(dwconv_f32_row_streamed, "dwconv/f32/row.c")
-USE(dwconv_f32_flat, "dwconv/f32/flat.c")
-USE(dwconv_f32_repeated, "dwconv/f32/repeated.c")
+#include "isa/parts/f32_general.h"
+#include "isa/parts/f32_special.h"
 USE(dwconv_f32_3x3_tiles, "dwconv/f32/3x3_tiles.c")
-USE(dwconv_f32_3x3_wide, "dwconv/f32/3x3_tiles.c")
-ALIAS("dwconv_f32_3x3", dwconv_f32_3x3_tiles)
-ALIAS("dwconv_f32_3x3_narrow", dwconv_f32_3x3_tiles)
+USE(dwconv_f32_3x3_wide, "dwconv/f32/3x3_wide_tiles.c")
 USE(dwconv_f32_3x3_in_order, "dwconv/f32/3x3_tiles_in_order.c")

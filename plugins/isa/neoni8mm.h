@@ -2,3 +2,7 @@
 PLUGIN("neoni8mm", KERN_FEATURE_NEON_DOT | KERN_FEATURE_I8MM)
 
 USE(conv_q8_matrix, "conv/q8_matrix.c")
+USE(conv_q8_matrix_in_place, "conv/q8_matrix.c")
+USE(conv_q8_matrix_rows, "conv/q8_matrix.c")
+USE(conv_q8_matrix_patches, "conv/q8_matrix.c")
+USE(conv_q8_matrix_pointers, "conv/q8_matrix.c")

@@ -5,7 +5,6 @@
 #include <kern/plugin.h>
 
 #if PLUGIN_LEVEL == KERN_LEVEL_VECTOR /* the compiler's vector extensions alone */
-#  define SIMD_PORTABLE
 #  define ON_X86_FROM(level) 0
 #  define ON_NEON_FROM(level) 0
 #elif defined(__aarch64__) || defined(__arm__)
@@ -37,8 +36,6 @@
 /* Four products of bytes, added to a 32-bit lane. */
 #define HAS_DOT_PRODUCT                                                                                      \
   (ON_X86_FROM(AVX512VNNI) || (ON_X86_FROM(AVXVNNI) && !HAS_MASKS) || ON_NEON_FROM(NEONDOT))
-/* The product of a 2x8 and an 8x2 matrix of bytes. */
-#define HAS_MATRIX_PRODUCT ON_NEON_FROM(NEONI8MM)
 
 /* The width of a vector. A file that is built with SIMD_HALF_WIDTH gets AVX-512's instructions on
  * 32 bytes. */

@@ -140,6 +140,11 @@ INLINE void prefetch(const void *base, size_t bytes_ahead) {
 
 INLINE vf32 f_clamp(vf32 value, vf32 min, vf32 max) { return f_at_most(f_at_least(value, min), max); }
 
+INLINE lane_mask f_is_nan(vf32 x) { return x != x; } // NOLINT(misc-redundant-expression)
+/* NaN if either is. */
+INLINE vf32 f_smaller(vf32 a, vf32 b) { return f_select(f_is_nan(b), b, f_at_most(a, b)); }
+INLINE vf32 f_larger(vf32 a, vf32 b) { return f_select(f_is_nan(b), b, f_at_least(a, b)); }
+
 /* Comparing a float as an integer leaves the vector units free. */
 #define INFINITY_BITS UINT32_C(0x7F800000)
 #define MINUS_INFINITY_BITS UINT32_C(0xFF800000)

@@ -2,7 +2,11 @@
 #pragma once
 
 #ifndef SIMD_EMULATED /* the test build that runs anywhere supplies the intrinsics itself */
-#  include <immintrin.h>
+#  if SIMD_BYTES > 16
+#    include <immintrin.h>
+#  else
+#    include <smmintrin.h> /* up to SSE4.1, and far quicker to compile */
+#  endif
 #  define SIMD_REGISTER_CLASS "+v"
 #endif
 

@@ -147,8 +147,7 @@ void compare_every_kernel(const problem *given) {
   const kern_kernel_info *kernel = NULL;
   size_t count = 0;
   for (size_t k = 0; (kernel = kern_any_kernel_at(NULL, k)) != NULL; k++) {
-    if (kernel->op != given->op || (kernel->flags & KERN_KERNEL_ALIAS) || !is_under_test(kernel->plugin))
-      continue;
+    if (kernel->op != given->op || !is_under_test(kernel->plugin)) continue;
     problem p = *given;
     p.layer.kernel = p.pointwise.kernel = kernel->name;
     instance i;

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import shutil
 import subprocess
@@ -106,7 +107,7 @@ class CommandTest(unittest.TestCase):
         shutil.copytree(BUILD / "lib", self.folder / "lib", ignore=shutil.ignore_patterns("libkern_*"))
         command = self.folder / "bin/kern"
         self.assertEqual(json.loads(kern("info", "--json", command=command))["isa"], "scalar")
-        self.assertIn("25 of 25 kernels are right", kern("check", "--seed", "1", command=command))
+        self.assertIn("28 of 28 kernels are right", kern("check", "--seed", "1", command=command))
 
     def test_check_names_each_wrong_kernel_and_goes_on(self):
         arguments = ("check", FIXTURES / "libkern_wrong.so", "--seed", "4")
@@ -217,6 +218,7 @@ class CommandTest(unittest.TestCase):
         dense = ("--shape", "8x8x3", "--outputs", "8", "--taps", "3", "--type", "s8")
         kern("tune", "--output", path, *dense, *QUICK)
         self.assertIn("\nconv s8 3 8 3x3 1x1 1x1 ", path.read_text())
+        path.write_text(re.sub(r"(?m)^(conv s8 .*) \S+$", r"\1 scalar.conv", path.read_text()))
         self.assertIn("tuning file", kern("info", "--tuning", path, *dense))
         path.write_text(path.read_text().replace("cpu ", "cpu other"))
         self.assertIn("another CPU", kern("info", "--tuning", path))

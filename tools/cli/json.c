@@ -2,34 +2,28 @@
 
 #include "cli/fail.h"
 
+#include <errno.h>
+#include <iconv.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-/* 0 if no valid character starts here. */
-static size_t utf8_length(const unsigned char *text) {
-  static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-  if (text[0] < 0x80) return 1;
-  const size_t length = text[0] >= 0xF8   ? 0
-                        : text[0] >= 0xF0 ? 4
-                        : text[0] >= 0xE0 ? 3
-                        : text[0] >= 0xC0 ? 2
-                                          : 0;
-  uint32_t code = text[0] & (0x7Fu >> length);
-  for (size_t i = 1; i < length; i++) {
-    if ((text[i] & 0xC0) != 0x80) return 0;
-    code = code << 6 | (text[i] & 0x3F);
+/* JSON must be UTF-8, and a name in a file need not be. Converting it stops at each byte that is not. */
+static void replace_invalid_bytes(char *text) {
+  iconv_t decoder = iconv_open("UTF-16LE", "UTF-8");
+  if ((intptr_t)decoder == -1) fatal("text cannot be checked: %s", strerror(errno));
+  for (size_t left = strlen(text); left > 0;) {
+    char converted[256], *to = converted;
+    if (iconv(decoder, &text, &left, &to, &(size_t){sizeof converted}) == (size_t)-1 && errno != E2BIG)
+      *text = '?';
   }
-  return code >= smallest[length] && code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF) ? length : 0;
+  iconv_close(decoder);
 }
 
 void json_add_text(cJSON *object, const char *key, const char *text) {
   const cJSON *item = text ? cJSON_AddStringToObject(object, key, text) : cJSON_AddNullToObject(object, key);
-  for (char *at = cJSON_GetStringValue(item); at && *at;) {
-    const size_t length = utf8_length((const unsigned char *)at);
-    if (length == 0) *at = '?';
-    at += length;
-  }
+  if (cJSON_IsString(item)) replace_invalid_bytes(item->valuestring);
 }
 
 cJSON *json_append_object(cJSON *array) {

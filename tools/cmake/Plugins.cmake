@@ -4,7 +4,7 @@
 function(kern_read_plugin_list list)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${list})
   file(READ ${list} text)
-  string(REGEX MATCHALL "isa/[a-z0-9_]+\\.h" included "${text}")
+  string(REGEX MATCHALL "isa/parts/[a-z0-9_]+\\.h" included "${text}")
   foreach(part IN LISTS included)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/plugins/${part})
     file(READ ${PROJECT_SOURCE_DIR}/plugins/${part} more)
@@ -30,7 +30,7 @@ function(kern_add_assembly_beside target source)
   string(REGEX REPLACE "\\.c$" ".S" assembly ${source})
   if(EXISTS ${assembly})
     target_sources(${target} PRIVATE ${assembly})
-    set_source_files_properties(${assembly} PROPERTIES LANGUAGE C
+    set_source_files_properties(${assembly} PROPERTIES LANGUAGE C SKIP_PRECOMPILE_HEADERS ON
       COMPILE_OPTIONS "-xassembler-with-cpp;$<$<C_COMPILER_ID:Clang>:-fno-integrated-as;-Qunused-arguments>")
   endif()
 endfunction()
@@ -62,12 +62,19 @@ function(kern_compile_plugin target name folder)
       -fno-strict-aliasing # kernels view the same memory as several vector types
       $<$<C_COMPILER_ID:GNU>:-fno-tree-slsr> # it would undo the indexed addressing of the tiles
       $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)
+    # GCC reads this header for longer than it compiles most kernels. A compiler cache could not share it.
+    if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND "${ARGN}" MATCHES "-mavx" AND NOT CMAKE_C_COMPILER_LAUNCHER)
+      target_precompile_headers(${part} PRIVATE <immintrin.h>)
+    endif()
   endforeach()
   target_link_options(${target} PRIVATE LINKER:--gc-sections)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME kern_${name} LIBRARY_OUTPUT_DIRECTORY ${folder})
 endfunction()
 
 function(kern_add_plugin name)
+  if(KERN_PLUGINS AND NOT name IN_LIST KERN_PLUGINS)
+    return()
+  endif()
   kern_compile_plugin(kern_${name} ${name} ${PROJECT_BINARY_DIR}/lib/kern ${ARGN})
   add_dependencies(kern kern_${name})
   install(TARGETS kern_${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/kern COMPONENT runtime)

@@ -11,7 +11,9 @@ double clamp_double(double value, double min, double max);
 /* This and add_product are inline because the tests spend most of their time in them. */
 static inline double element_at(const void *data, kern_type type, size_t index) {
   if (type == KERN_TYPE_F32) return ((const float *)data)[index];
-  return type == KERN_TYPE_S8 ? ((const int8_t *)data)[index] : ((const uint8_t *)data)[index];
+  if (type == KERN_TYPE_S8) return ((const int8_t *)data)[index];
+  if (type == KERN_TYPE_I32) return ((const int32_t *)data)[index];
+  return type == KERN_TYPE_I64 ? (double)((const int64_t *)data)[index] : ((const uint8_t *)data)[index];
 }
 
 /* round(x * scale), as the scheme does it. Exact wherever that can affect an 8-bit result. */

@@ -4,11 +4,12 @@
 #include "testkit/problem.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 kern_status direct_create(instance *i) {
   const problem *p = i->problem;
   direct_kernel *k = i->op = checked_calloc(1, sizeof *k);
-  k->shape = kit_of(p->op)->shape(p);
+  k->extended = problem_shape(p);
   k->shape.large_scales = false;
   for (size_t s = 0; p->scales.data && s < k->shape.output_channels; s++) {
     k->scales[s] = fixed_point_scale(p->requantize.scales[s], p->requantize.scheme);
@@ -23,10 +24,15 @@ kern_status direct_create(instance *i) {
     code->pack(&k->shape, &k->plain, k->packed.data);
     k->constants = k->packed.data;
   }
+  if (code && code->scratch_size) { /* whole cache lines, so that it starts at one and ends at a guard page */
+    k->scratch = buffer_create((code->scratch_size(&k->shape) + 63) / 64 * 64, PLACE_BEFORE_GUARD);
+    memset(k->scratch.data, UNTOUCHED_BYTE, k->scratch.bytes);
+  }
   return KERN_OK;
 }
 
 void direct_destroy(void *op) {
   buffer_destroy(&((direct_kernel *)op)->packed);
+  buffer_destroy(&((direct_kernel *)op)->scratch);
   free(op);
 }

@@ -5,15 +5,22 @@
 
 /* An instance's `op`. */
 typedef struct {
-  kern_shape shape;
+  union {
+    kern_shape shape;
+    kern_extended_shape extended;
+  };
   const void *constants; /* as the kernel wants them */
   kern_scale scales[KERN_ELEMENTWISE_SCALES];
   kern_constants plain;
-  buffer packed;
+  buffer packed, scratch;
 } direct_kernel;
 
 kern_status direct_create(instance *i);
 void direct_destroy(void *op);
+static inline kern_call direct_call(const instance *i, size_t arguments_size) {
+  const direct_kernel *k = i->op;
+  return (kern_call){arguments_size, &k->extended, k->constants, k->scratch.data};
+}
 
 /* Defines name_kit. Its other functions are those of the same names in the file that uses this. */
 #define DIRECT_KIT(name, id, types, labeller, describer)                                                     \

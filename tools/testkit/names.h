@@ -4,7 +4,13 @@
 #include <kern/kern.h>
 
 static inline const char *type_name(kern_type type) {
-  return type == KERN_TYPE_F32 ? "f32" : type == KERN_TYPE_S8 ? "s8" : "u8";
+  static const char *const names[] = {"f32", "s8", "u8", "i32", "i64", "bool"};
+  return names[type];
+}
+
+static inline size_t size_of_type(kern_type type) {
+  static const size_t sizes[] = {4, 1, 1, 4, 8, 1};
+  return sizes[type];
 }
 
 static inline const char *scheme_name(kern_requantize_scheme scheme) {

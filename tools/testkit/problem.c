@@ -9,7 +9,8 @@
 #define EACH_KIT(X) \
   X(rmax) X(window) X(requantize) X(dwconv) X(pointwise) X(conv) \
   X(add) X(subtract) X(multiply) X(prelu) X(hard_swish) X(logistic) X(swish) X(tanh) X(softmax) \
-  X(lookup) X(quantize) X(dequantize) X(max_pool) X(average_pool) X(mean) X(resize)
+  X(lookup) X(quantize) X(dequantize) X(max_pool) X(average_pool) X(mean) X(resize) \
+  X(unary) X(binary) X(reduce)
 // clang-format on
 
 #define DECLARE(name) extern const operator_kit name##_kit;
@@ -94,7 +95,7 @@ void problem_describe(const problem *p, char *text, size_t capacity) {
 kern_type draw_type(kern_operator op, uint32_t types, rng *r) {
   types = types & kit_of(op)->types ? types & kit_of(op)->types : kit_of(op)->types;
   kern_type type = KERN_TYPE_F32;
-  do type = (kern_type)random_below(r, KERN_TYPE_U8 + 1);
+  do type = (kern_type)random_below(r, KERN_TYPE_BOOL + 1);
   while (!(types & KERN_TYPE_BIT(type)));
   return type;
 }

@@ -28,6 +28,11 @@ bool problem_evict(const problem *p);
 void problem_describe(const problem *p, char *text, size_t capacity);
 static inline layout problem_output_layout(const problem *p) { return kit_of(p->op)->output_layout(p); }
 
+static inline kern_extended_shape problem_shape(const problem *p) {
+  return (kern_extended_shape){kit_of(p->op)->shape(p), sizeof(kern_extended_shape), p->function,
+                               p->output_type};
+}
+
 /* A small problem of this operator and one of these types. */
 void problem_draw(problem *p, kern_operator op, uint32_t types, size_t index, rng *r);
 kern_type draw_type(kern_operator op, uint32_t types, rng *r);

@@ -8,9 +8,9 @@ static bool try_draw(shape_search *s, draw_request request, problem *p) {
   *p = request.kept ? s->known : (problem){.op = kit->op};
   request.type = draw_type(kit->op, s->kernel->types, &s->r);
   kit->draw(p, &request);
-  const kern_shape shape = kit->shape(p);
-  if ((code->accepts && !code->accepts(&shape)) || problem_fault(p)) return false;
-  if (kit->multiply_adds && kit->multiply_adds(p) * shape.output_channels > MOST_WEIGHTS) return false;
+  const kern_extended_shape shape = problem_shape(p);
+  if ((code->accepts && !code->accepts(&shape.base)) || problem_fault(p)) return false;
+  if (kit->multiply_adds && kit->multiply_adds(p) * shape.base.output_channels > MOST_WEIGHTS) return false;
   s->known = *p;
   return true;
 }

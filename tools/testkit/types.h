@@ -20,6 +20,9 @@ typedef struct {
   size_t n;  /* elements of rmax and requantize, length of a row, pixels of pointwise */
   size_t hop;
   uint32_t shift;
+  kern_function function; /* of a family. Its input has the layer's type, and its clamp is the layer's */
+  kern_type output_type;
+  bool repeats_a, repeats_b; /* one element of that input serves each row */
   bool no_bias, has_residual;
   bool in_place; /* the residual, or else the input, is in the output */
 

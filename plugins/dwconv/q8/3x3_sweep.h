@@ -138,34 +138,30 @@ INLINE void sweep_image(const view *given, variant kind) {
   UNROLLED (stage, OUTGOING_STAGES) advance(&o, stage, kind);
 }
 
-/* A function for each variant, so that each has the registers to itself. */
-#define SWEEP_FUNCTIONS(name, stride, is_signed)                                                             \
-  NOINLINE void name##_float(const view *v) {                                                                \
-    sweep_image(v, (variant){stride, is_signed, KERN_ROUNDING_FLOAT, false});                                \
+/* A function for each variant, so that each has the registers to itself. The default rounding has its own
+ * two. With the others, which take longer anyway, the sign and the rounding are run-time values. */
+#define SWEEP_FUNCTIONS(name, stride)                                                                        \
+  NOINLINE void name##_signed(const view *v) {                                                               \
+    sweep_image(v, (variant){stride, true, KERN_ROUNDING_FLOAT, false});                                     \
   }                                                                                                          \
-  NOINLINE void name##_twice(const view *v) {                                                                \
-    sweep_image(v, (variant){stride, is_signed, KERN_ROUNDING_TWICE, false});                                \
+  NOINLINE void name##_unsigned(const view *v) {                                                             \
+    sweep_image(v, (variant){stride, false, KERN_ROUNDING_FLOAT, false});                                    \
   }                                                                                                          \
-  NOINLINE void name##_other(const view *v) {                                                                \
-    sweep_image(v, (variant){stride, is_signed, v->shape->rounding, v->shape->large_scales});                \
-  }                                                                                                          \
-  static void name(const view *v) {                                                                          \
-    const kern_rounding rounding = v->shape->rounding;                                                       \
-    (v->shape->large_scales || rounding == KERN_ROUNDING_ONCE ? name##_other                                 \
-     : rounding == KERN_ROUNDING_FLOAT                        ? name##_float                                 \
-                                                              : name##_twice)(v);                                                   \
+  NOINLINE void name##_general(const view *v) {                                                              \
+    const kern_shape *s = v->shape;                                                                          \
+    sweep_image(v, (variant){stride, s->type == KERN_TYPE_S8, s->rounding, s->large_scales});                \
   }
 
-SWEEP_FUNCTIONS(signed_stride1, 1, true)
-SWEEP_FUNCTIONS(signed_stride2, 2, true)
-SWEEP_FUNCTIONS(unsigned_stride1, 1, false)
-SWEEP_FUNCTIONS(unsigned_stride2, 2, false)
+SWEEP_FUNCTIONS(stride1, 1)
+SWEEP_FUNCTIONS(stride2, 2)
 
 static void convolve_view(const view *v) {
-  if (v->shape->type == KERN_TYPE_S8)
-    for_each_strip(v, v->x.stride == 1 ? signed_stride1 : signed_stride2);
+  if (v->shape->large_scales || v->shape->rounding != KERN_ROUNDING_FLOAT)
+    for_each_strip(v, v->x.stride == 1 ? stride1_general : stride2_general);
+  else if (v->shape->type == KERN_TYPE_S8)
+    for_each_strip(v, v->x.stride == 1 ? stride1_signed : stride2_signed);
   else
-    for_each_strip(v, v->x.stride == 1 ? unsigned_stride1 : unsigned_stride2);
+    for_each_strip(v, v->x.stride == 1 ? stride1_unsigned : stride2_unsigned);
 }
 
 static void run(const kern_dwconv_args *args) { for_each_view(args, convolve_view); }

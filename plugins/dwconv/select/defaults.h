@@ -85,16 +85,6 @@ static inline const char *declines_few_outputs(const kern_shape *shape, const ke
              : NULL;
 }
 
-/* Measured on Emerald Rapids, with vectors of both widths. */
-static inline const char *declines_permuting_each_tap(const kern_shape *shape, const kern_machine *machine) {
-  (void)machine;
-  const uint64_t taps = (uint64_t)shape->kernel_height * shape->kernel_width;
-  return (taps > 9 && shape->kernel_height > 1 && shape->kernel_width > 1) ||
-                 taps > UINT64_C(5) * shape->stride_height * shape->stride_width
-             ? "With so many taps, repeating the channels once on the stack is faster."
-             : NULL;
-}
-
 /* The flat kernel of 512 bits. With few taps, copying takes most of its time, which wider vectors do not
  * shorten. */
 static inline const char *declines_wide_flat(const kern_shape *shape, const kern_machine *machine) {

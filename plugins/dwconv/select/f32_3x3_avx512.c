@@ -60,10 +60,9 @@ static kern_path with_slow_l3(const kern_dwconv_args *args, const view *v, const
                                                                                 : tiles;
 }
 
-/* On Skylake, the one Xeon design whose L1 has 8 ways, prefetching from L3 gains an eighth at best, and at
- * worst nearly doubles the time. Plain tiles read in order too. */
+/* Plain tiles read in order too. */
 static bool repays_prefetching(const kern_dwconv_args *args, const kern_machine *m) {
-  return spills_to_slow_l3(args, m) && !has_few_l1_ways(m);
+  return spills_to_slow_l3(args, m) && !(m->traits & KERN_TRAIT_SLOW_PREFETCH);
 }
 
 static kern_path select_path(const kern_dwconv_args *args, const kern_machine *m, bool cold) {

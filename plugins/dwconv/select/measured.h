@@ -3,10 +3,7 @@
 
 #include "dwconv/view.h"
 
-/* Zen's L3 serves a loop that goes down the image almost as fast as L2 does (measured on Zen 3, 4 and 5).
- * Emerald Rapids' L3 makes such a loop up to twice as slow as one that reads in order. Reading in order is
- * never much worse, so it is the choice for every CPU that has not been measured. */
-INLINE bool has_fast_l3(const kern_machine *m) { return m->vendor == KERN_VENDOR_AMD && m->family >= 0x17; }
+INLINE bool has_fast_l3(const kern_machine *m) { return m->traits & KERN_TRAIT_FAST_L3; }
 
 /* Whether avoiding conflicts in L1's sets is worth a slower loop. With 8 ways (Zen 3 and 4) it is; with 12
  * (Zen 5, Emerald Rapids) plain tiles are faster even at 1024 channels. */

@@ -68,7 +68,7 @@ static void expect_kernel(problem p, const char *choices) {
 #  define STRIDED_ROW                                                                                        \
     "avx512vnni.dwconv_q8_quads neondot.dwconv_q8_dot avx512.dwconv_q8_row avxvnni.dwconv_q8_row "           \
     "avx2.dwconv_q8_row "                                                                                    \
-    "sse41.dwconv_q8_row neon.dwconv_q8_row "
+    "neon.dwconv_q8_row "
 #endif
 #define EVERY_INTEGER(kernel)                                                                                \
   "avx512." kernel " avx2." kernel " sse41." kernel " sse2." kernel " neon." kernel
@@ -98,7 +98,10 @@ TEST(convolutions_run_on_the_best_kernel) {
   expect_kernel(square_layer(KERN_TYPE_F32, 9, 48, 3, 1),
                 in_order ? "neonfma.dwconv_f32_3x3_in_order neon.dwconv_f32_3x3_in_order"
                          : FMA3_3X3 EVERY_FLOAT("dwconv_f32_3x3_tiles") " scalar.dwconv_f32_3x3_c4");
-  expect_kernel(square_layer(KERN_TYPE_F32, 9, 48, 5, 2), EVERY_FLOAT("dwconv_f32_row") " scalar.dwconv_f32");
+  expect_kernel(
+      square_layer(KERN_TYPE_F32, 9, 48, 5, 2),
+      "avx512.dwconv_f32_row fma3.dwconv_f32_row neonfma.dwconv_f32_row neon.dwconv_f32_row " EVERY_FLOAT(
+          "dwconv_f32") " scalar.dwconv_f32");
   expect_kernel(square_layer(KERN_TYPE_F32, 9, 48, 9, 1), EVERY_FLOAT("dwconv_f32") " scalar.dwconv_f32");
   expect_kernel((problem){.op = KERN_OPERATOR_POINTWISE,
                           .n = 9,
@@ -115,10 +118,10 @@ TEST(convolutions_run_on_the_best_kernel) {
   expect_kernel(square_layer(KERN_TYPE_S8, 9, 48, 5, 2),
                 STRIDED_ROW "sse2.dwconv_q8 vector.dwconv_q8 scalar.dwconv_q8");
   expect_kernel(square_layer(KERN_TYPE_F32, 9, 3, 5, 1),
-                "avx512.dwconv_f32_flat fma3.dwconv_f32_flat avx.dwconv_f32_flat sse2.dwconv_f32_flat "
+                "avx512.dwconv_f32_flat fma3.dwconv_f32_flat avx.dwconv_f32 sse2.dwconv_f32 "
                 "neonfma.dwconv_f32_flat neon.dwconv_f32_flat vector.dwconv_f32 scalar.dwconv_f32");
   expect_kernel(square_layer(KERN_TYPE_S8, 9, 3, 3, 1),
-                "avx512vnni.dwconv_q8_quads_3x3_narrow avx2.dwconv_q8_flat sse2.dwconv_q8_flat "
+                "avx512vnni.dwconv_q8_quads_3x3_narrow avx2.dwconv_q8_flat sse2.dwconv_q8 "
                 "neon.dwconv_q8_flat vector.dwconv_q8 scalar.dwconv_q8");
   problem tflite = square_layer(KERN_TYPE_U8, 9, 48, 3, 2);
   tflite.layer.weight_zero_point = 151;

@@ -107,20 +107,8 @@ TEST(between_equal_priorities_the_first_found_wins) {
   assert_runs_rmax(FIXTURE("probe_yes") "::/no/such/folder:" FIXTURE("good"), "probe_yes.rmax");
 }
 
-TEST(plugins_of_other_minor_versions_load) {
+TEST(a_plugin_of_a_newer_minor_version_loads) {
   assert_runs_rmax(FIXTURE("newer_minor"), "newer_minor.rmax");
-  assert_runs_rmax(FIXTURE("abi_1_0"), "abi_1_0.rmax"); /* from before pointwise existed */
-  kern_context *ctx = make_context(OPTIONS(.plugin_path = FIXTURE("abi_1_0")));
-  problem later[] = {
-      {.op = KERN_OPERATOR_POINTWISE, .n = 3, .pointwise = {.input_channels = 5, .output_channels = 7}},
-      dense_layer(KERN_TYPE_S8, 4, 3, 8, 3, 1),
-      with_activation(square_layer(KERN_TYPE_F32, 4, 8, 3, 1), KERN_ACTIVATION_HARD_SWISH)};
-  for (size_t i = 0; i < COUNT_OF(later); i++) {
-    prepare(&later[i]);
-    assert_right(&later[i], ctx);
-    problem_destroy(&later[i]);
-  }
-  kern_context_destroy(ctx);
 }
 
 TEST(the_environment_names_folders_but_the_working_directory_is_never_searched) {
@@ -171,5 +159,5 @@ RUN_TESTS(CASE(a_name_that_now_leads_to_another_file_runs_the_new_code),
           CASE(loading_leaves_the_floating_point_mode_alone), CASE(things_that_are_not_libraries_are_skipped),
           CASE(damaged_and_foreign_libraries_are_skipped), CASE(libraries_that_do_not_fit_are_skipped),
           CASE(the_first_of_two_plugins_of_one_name_wins),
-          CASE(between_equal_priorities_the_first_found_wins), CASE(plugins_of_other_minor_versions_load),
+          CASE(between_equal_priorities_the_first_found_wins), CASE(a_plugin_of_a_newer_minor_version_loads),
           CASE(the_environment_names_folders_but_the_working_directory_is_never_searched))

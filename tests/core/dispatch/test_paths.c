@@ -98,10 +98,11 @@ TEST(a_process_may_forbid_the_time_stamp_counter_at_any_time) {
 /* A rule is a pure function, so it can be asked about machines that are not at hand. */
 TEST(rules_follow_the_ways_and_sizes_of_the_caches) {
   if (!is_loaded("avx512")) skip();
-  const kern_machine zen4 = {sizeof zen4, 32 << 10, 8, 1 << 20, 8, 32 << 20, KERN_VENDOR_AMD, 0x19},
-                     zen5 = {sizeof zen5, 48 << 10, 12, 1 << 20, 16, 32 << 20, KERN_VENDOR_AMD, 0x1A},
-                     xeon = {sizeof xeon, 48 << 10, 12, 2 << 20, 16, 260 << 20, KERN_VENDOR_INTEL, 6},
-                     skylake = {sizeof skylake, 32 << 10, 8, 1 << 20, 16, 36 << 20, KERN_VENDOR_INTEL, 6};
+  const kern_machine
+      zen4 = {sizeof zen4, 32 << 10, 8, 1 << 20, 8, 32 << 20, .traits = KERN_TRAIT_FAST_L3},
+      zen5 = {sizeof zen5, 48 << 10, 12, 1 << 20, 16, 32 << 20, .traits = KERN_TRAIT_FAST_L3},
+      xeon = {sizeof xeon, 48 << 10, 12, 2 << 20, 16, 260 << 20, .traits = 0},
+      skylake = {sizeof skylake, 32 << 10, 8, 1 << 20, 16, 36 << 20, .traits = KERN_TRAIT_SLOW_PREFETCH};
   const struct {
     const kern_machine *machine;
     size_t side, channels;
@@ -127,6 +128,30 @@ TEST(rules_follow_the_ways_and_sizes_of_the_caches) {
     problem_destroy(&p);
   }
 }
+
+static void assert_dense_paths(kern_context *ctx, void *unused) {
+  static const struct {
+    size_t side, inputs;
+    uint32_t taps;
+    const char *path;
+  } cases[] = {{9, 24, 1, "conv_f32_in_place"},
+               {40, 8, 3, "conv_f32_rows"},
+               {1, 8, 3, "conv_f32_patches"},
+               {4, 256, 3, "conv_f32_pointers"}};
+  (void)unused;
+  if (strcmp(kern_context_isa(ctx), "scalar") == 0) return;
+  for (size_t k = 0; k < COUNT_OF(cases); k++) {
+    problem p = dense_layer(KERN_TYPE_F32, cases[k].side, cases[k].inputs, 64, cases[k].taps, 1);
+    prepare(&p);
+    const char *path = path_in(OPTIONS(.isa = kern_context_isa(ctx)), &p);
+    assert_string_equal(strchr(path, '.') + 1, cases[k].path);
+    p.layer.kernel = path;
+    assert_string_equal(assert_right(&p, ctx), path);
+    problem_destroy(&p);
+  }
+}
+
+TEST(dense_convolution_reports_four_paths_that_can_be_forced) { for_each_isa(assert_dense_paths, NULL); }
 
 TEST(a_kernel_that_declines_a_shape_can_still_be_forced) {
   if (!is_loaded("avx2")) skip();
@@ -157,5 +182,6 @@ RUN_TESTS(CASE(the_option_and_the_variable_choose_the_path_that_runs),
           CASE(cold_images_take_the_streamed_paths_with_the_same_results),
           CASE(a_process_may_forbid_the_time_stamp_counter_at_any_time),
           CASE(rules_follow_the_ways_and_sizes_of_the_caches),
+          CASE(dense_convolution_reports_four_paths_that_can_be_forced),
           CASE(a_kernel_that_declines_a_shape_can_still_be_forced),
           CASE(a_bias_that_rules_out_the_assembly_is_reported))

@@ -129,8 +129,8 @@ TEST(oversized_absent_and_special_files_are_refused) {
   char *blank = memset(checked_calloc(size, 1), '\n', size);
   write_file(scratch_path("tuning"), blank, size);
   free(blank);
-  assert_path_refused(scratch_path("tuning"), "line 1048577: the file is too large");
-  assert_path_refused(scratch_path("absent"), "cannot be opened");
+  assert_path_refused(scratch_path("tuning"), "the file is too large");
+  assert_path_refused(scratch_path("absent"), "cannot be read");
   assert_int_equal(mkfifo(scratch_path("fifo"), 0600), 0);
   assert_path_refused(scratch_path("fifo"), "not a regular file");
 }

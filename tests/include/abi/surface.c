@@ -7,6 +7,9 @@ const kern_plugin_elf_note *note_abi;
 const kern_context_flag *context_flag_abi;
 const kern_kernel_flag *kernel_flag_abi;
 const kern_model_flag *model_flag_abi;
+const kern_trait *trait_abi;
+const kern_map_args *map_abi;
+const kern_reduce_args *reduce_abi;
 
 /* Macros leave no trace in a binary; as enumerators they do. */
 #define PIN(macro) PINNED_##macro = (macro)

@@ -92,8 +92,7 @@ static kern_status run(const instance *i) {
 static void destroy(void *op) { kern_conv_destroy(op); }
 
 static const kern_kernel_info *path(const instance *i, const char **reason) {
-  *reason = kern_conv_reason(i->op);
-  return i->kernel;
+  return kern_conv_path(i->op, i->problem->height, i->problem->width, reason);
 }
 
 const operator_kit conv_kit = {KERN_OPERATOR_CONV,   "conv",

@@ -1,0 +1,95 @@
+/* UNARY, BINARY and REDUCE, for every function and type. Floats are held as doubles, and the rest as int64_t.
+ */
+#include "scalar/functions.h"
+#include "scalar/scalar.h"
+
+#include <math.h>
+
+static int64_t load_integer(const void *data, kern_type type, size_t index) {
+  if (type == KERN_TYPE_I64) return ((const int64_t *)data)[index];
+  if (type == KERN_TYPE_I32) return ((const int32_t *)data)[index];
+  return type == KERN_TYPE_BOOL ? ((const uint8_t *)data)[index] != 0 : byte_at(data, index, type);
+}
+
+static void store_integer(void *data, kern_type type, size_t index, int64_t value) {
+  if (type == KERN_TYPE_F32)
+    ((float *)data)[index] = (float)value;
+  else if (type == KERN_TYPE_I64)
+    ((int64_t *)data)[index] = value;
+  else if (type == KERN_TYPE_I32)
+    ((uint32_t *)data)[index] = (uint32_t)value;
+  else
+    ((uint8_t *)data)[index] = type == KERN_TYPE_BOOL ? value != 0 : (uint8_t)value;
+}
+
+static int64_t truncated(double value, kern_type type) {
+  const int64_t most = type == KERN_TYPE_I64 ? INT64_MAX : INT32_MAX;
+  return isnan(value) ? 0 : value >= (double)most ? most : value < -(double)most ? -most - 1 : (int64_t)value;
+}
+
+static void store_real(void *data, kern_type type, size_t index, double value) {
+  if (type == KERN_TYPE_F32)
+    ((float *)data)[index] = (float)value;
+  else
+    store_integer(data, type, index, type == KERN_TYPE_BOOL ? value != 0 : truncated(value, type));
+}
+
+static void map_one(const kern_map_args *args, size_t a, size_t b, size_t output) {
+  const kern_extended_shape *s = args->call.shape;
+  const kern_type type = s->base.type;
+  const bool is_binary = s->base.op == KERN_OPERATOR_BINARY,
+             clamps = is_binary && s->output_type != KERN_TYPE_BOOL;
+  if (type == KERN_TYPE_F32) {
+    const double y = function_of_reals(s->function, ((const float *)args->a)[a],
+                                       is_binary ? ((const float *)args->b)[b] : 0);
+    store_real(args->output, s->output_type, output, clamps ? clamp_f32((float)y, &s->base) : y);
+    return;
+  }
+  int64_t y = function_of_integers(s->function, load_integer(args->a, type, a),
+                                   is_binary ? load_integer(args->b, type, b) : 0);
+  if (clamps)
+    y = clamp_integer(type == KERN_TYPE_I32 ? (int32_t)y : y, truncated(s->base.min, type),
+                      truncated(s->base.max, type));
+  store_integer(args->output, s->output_type, output, y);
+}
+
+static void map(const kern_call *call) {
+  const kern_map_args *args = (const kern_map_args *)call;
+  const size_t a_step = call->shape->base.op == KERN_OPERATOR_BINARY ? args->a_step : 1;
+  for (size_t row = 0; row < args->rows; row++)
+    for (size_t i = 0; i < args->length; i++)
+      map_one(args, row * args->a_stride + i * a_step, row * args->b_stride + i * args->b_step,
+              row * args->output_stride + i);
+}
+
+static void reduce_one(const kern_reduce_args *args, size_t first, size_t output) {
+  const kern_function function = args->call.shape->function;
+  const kern_type type = args->call.shape->base.type;
+  if (type == KERN_TYPE_F32) {
+    const float *x = (const float *)args->input + first;
+    double y = x[0];
+    for (size_t k = 1; k < args->count; k++) y = function_of_reals(function, y, x[k * args->input_stride]);
+    store_real(args->output, type, output, y);
+    return;
+  }
+  int64_t y = load_integer(args->input, type, first);
+  for (size_t k = 1; k < args->count; k++)
+    y = function_of_integers(function, y, load_integer(args->input, type, first + k * args->input_stride));
+  store_integer(args->output, type, output, y);
+}
+
+static void reduce(const kern_call *call) {
+  const kern_reduce_args *args = (const kern_reduce_args *)call;
+  for (size_t row = 0; row < args->rows; row++)
+    for (size_t i = 0; i < args->length; i++)
+      reduce_one(args, row * args->input_row_stride + i, row * args->output_row_stride + i);
+}
+
+#define FAMILY(name, id, types, function)                                                                    \
+  const kern_kernel scalar_##name = {sizeof(kern_kernel),          #name,                                    \
+                                     KERN_OPERATOR_##id,           (types),                                  \
+                                     .accepts = is_known_function, .run = (function)}
+
+FAMILY(unary, UNARY, ANY_TYPE, map);
+FAMILY(binary, BINARY, ANY_TYPE & ~Q8_TYPES, map);
+FAMILY(reduce, REDUCE, ANY_TYPE & ~Q8_TYPES, reduce);

@@ -1,0 +1,125 @@
+#include "scalar/functions.h"
+
+#include "base/sizes.h"
+#include "base/types.h"
+
+#include <math.h>
+
+#define NUMBERS (F32_TYPE | INTEGER_TYPES)
+
+static const function_info functions[] = {
+    [KERN_FUNCTION_ADD] = {"add", NUMBERS, .own_operator = KERN_OPERATOR_ADD},
+    [KERN_FUNCTION_SUBTRACT] = {"subtract", NUMBERS, .own_operator = KERN_OPERATOR_SUBTRACT},
+    [KERN_FUNCTION_MULTIPLY] = {"multiply", NUMBERS, .own_operator = KERN_OPERATOR_MULTIPLY},
+    [KERN_FUNCTION_DIVIDE] = {"divide", .types = NUMBERS},
+    [KERN_FUNCTION_FLOOR_DIVIDE] = {"floor_divide", .types = NUMBERS},
+    [KERN_FUNCTION_FLOOR_MODULO] = {"floor_modulo", .types = NUMBERS},
+    [KERN_FUNCTION_MINIMUM] = {"minimum", .types = NUMBERS | BOOL_TYPE},
+    [KERN_FUNCTION_MAXIMUM] = {"maximum", .types = NUMBERS | BOOL_TYPE},
+    [KERN_FUNCTION_PRELU] = {"prelu", F32_TYPE, .own_operator = KERN_OPERATOR_PRELU},
+    [KERN_FUNCTION_EQUAL] = {"equal", .types = NUMBERS | BOOL_TYPE},
+    [KERN_FUNCTION_NOT_EQUAL] = {"not_equal", .types = NUMBERS | BOOL_TYPE},
+    [KERN_FUNCTION_LESS] = {"less", .types = NUMBERS},
+    [KERN_FUNCTION_LESS_EQUAL] = {"less_equal", .types = NUMBERS},
+    [KERN_FUNCTION_GREATER] = {"greater", .types = NUMBERS},
+    [KERN_FUNCTION_GREATER_EQUAL] = {"greater_equal", .types = NUMBERS},
+
+    [KERN_FUNCTION_CAST] = {"cast", .types = ANY_TYPE},
+    [KERN_FUNCTION_NOT] = {"not", .types = BOOL_TYPE},
+    [KERN_FUNCTION_NEGATE] = {"negate", .types = NUMBERS},
+    [KERN_FUNCTION_ABSOLUTE] = {"absolute", .types = NUMBERS},
+    [KERN_FUNCTION_HARD_SWISH] = {"hard_swish", F32_TYPE, .own_operator = KERN_OPERATOR_HARD_SWISH},
+    [KERN_FUNCTION_LOGISTIC] = {"logistic", F32_TYPE, .own_operator = KERN_OPERATOR_LOGISTIC,
+                                .is_slow = true},
+    [KERN_FUNCTION_SWISH] = {"swish", F32_TYPE, .own_operator = KERN_OPERATOR_SWISH, .is_slow = true},
+    [KERN_FUNCTION_TANH] = {"tanh", F32_TYPE, .own_operator = KERN_OPERATOR_TANH, .is_slow = true},
+    [KERN_FUNCTION_EXPONENTIAL] = {"exponential", F32_TYPE, .is_slow = true},
+};
+
+const function_info *find_function(kern_function function) {
+  return (size_t)function < COUNT_OF(functions) && functions[function].name ? &functions[function] : NULL;
+}
+
+static bool reduces(kern_function f) {
+  return f == KERN_FUNCTION_ADD || f == KERN_FUNCTION_MULTIPLY || f == KERN_FUNCTION_MINIMUM ||
+         f == KERN_FUNCTION_MAXIMUM;
+}
+
+bool is_known_function(const kern_shape *shape) {
+  const kern_function function = kern_extended(shape)->function;
+  const kern_type output = kern_extended(shape)->output_type;
+  const function_info *info = find_function(function);
+  if (info == NULL || !(info->types & KERN_TYPE_BIT(shape->type))) return false;
+  if (shape->op == KERN_OPERATOR_REDUCE ? !reduces(function)
+                                        : (shape->op == KERN_OPERATOR_UNARY) != is_unary(function))
+    return false;
+  return function == KERN_FUNCTION_CAST ? (unsigned)output <= KERN_TYPE_BOOL
+                                        : output == (is_comparison(function) ? KERN_TYPE_BOOL : shape->type);
+}
+
+static double floor_modulo(double a, double b) {
+  const double rest = fmod(a, b);
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+// clang-format off
+double function_of_reals(kern_function function, double a, double b) {
+  switch (function) {
+  case KERN_FUNCTION_ADD: return a + b;
+  case KERN_FUNCTION_SUBTRACT: return a - b;
+  case KERN_FUNCTION_MULTIPLY: return a * b;
+  case KERN_FUNCTION_DIVIDE: return a / b;
+  case KERN_FUNCTION_FLOOR_DIVIDE: return floor(a / b);
+  case KERN_FUNCTION_FLOOR_MODULO: return floor_modulo(a, b);
+  case KERN_FUNCTION_MINIMUM: return isnan(a) || a < b ? a : b;
+  case KERN_FUNCTION_MAXIMUM: return isnan(a) || a > b ? a : b;
+  case KERN_FUNCTION_PRELU: return a < 0 ? a * b : a;
+  case KERN_FUNCTION_EQUAL: return a == b;
+  case KERN_FUNCTION_NOT_EQUAL: return a != b;
+  case KERN_FUNCTION_LESS: return a < b;
+  case KERN_FUNCTION_LESS_EQUAL: return a <= b;
+  case KERN_FUNCTION_GREATER: return a > b;
+  case KERN_FUNCTION_GREATER_EQUAL: return a >= b;
+  case KERN_FUNCTION_NEGATE: return -a;
+  case KERN_FUNCTION_ABSOLUTE: return fabs(a);
+  case KERN_FUNCTION_HARD_SWISH: return a * fmax(0, fmin(a + 3, 6)) / 6;
+  case KERN_FUNCTION_LOGISTIC: return 1 / (1 + exp(-a));
+  case KERN_FUNCTION_SWISH: return a / (1 + exp(-a));
+  case KERN_FUNCTION_TANH: return tanh(a);
+  case KERN_FUNCTION_EXPONENTIAL: return exp(a);
+  default: return a;
+  }
+}
+// clang-format on
+
+/* Dividing the lowest integer by -1 would trap. */
+static uint64_t quotient(int64_t a, int64_t b, bool rounds_down) {
+  if (b == -1) return -(uint64_t)a;
+  return (uint64_t)(a / b - (rounds_down && a % b != 0 && (a < 0) != (b < 0)));
+}
+
+// clang-format off
+int64_t function_of_integers(kern_function function, int64_t a, int64_t b) {
+  const uint64_t a_bits = (uint64_t)a, b_bits = (uint64_t)b; /* which may wrap */
+  switch (function) {
+  case KERN_FUNCTION_ADD: return (int64_t)(a_bits + b_bits);
+  case KERN_FUNCTION_SUBTRACT: return (int64_t)(a_bits - b_bits);
+  case KERN_FUNCTION_MULTIPLY: return (int64_t)(a_bits * b_bits);
+  case KERN_FUNCTION_DIVIDE: return (int64_t)quotient(a, b, false);
+  case KERN_FUNCTION_FLOOR_DIVIDE: return (int64_t)quotient(a, b, true);
+  case KERN_FUNCTION_FLOOR_MODULO: return (int64_t)(a_bits - quotient(a, b, true) * b_bits);
+  case KERN_FUNCTION_MINIMUM: return a < b ? a : b;
+  case KERN_FUNCTION_MAXIMUM: return a > b ? a : b;
+  case KERN_FUNCTION_EQUAL: return a == b;
+  case KERN_FUNCTION_NOT_EQUAL: return a != b;
+  case KERN_FUNCTION_LESS: return a < b;
+  case KERN_FUNCTION_LESS_EQUAL: return a <= b;
+  case KERN_FUNCTION_GREATER: return a > b;
+  case KERN_FUNCTION_GREATER_EQUAL: return a >= b;
+  case KERN_FUNCTION_NOT: return !a;
+  case KERN_FUNCTION_NEGATE: return (int64_t)-a_bits;
+  case KERN_FUNCTION_ABSOLUTE: return a < 0 ? (int64_t)-a_bits : a;
+  default: return a;
+  }
+}
+// clang-format on

@@ -1,0 +1,117 @@
+/* Dense convolution as kernels. Each strategy of blocks.h is a path, which can be forced by its name. The
+ * kernel that dispatch finds chooses among them for each call. All five share one packing. */
+#pragma once
+
+#include "conv/blocks.h"
+#include "conv/columns.h"
+
+/* ---- What each strategy can do ---- */
+
+static bool can_run_in_place(const kern_shape *s) {
+  return reads_in_place(s) && depth_of(s) == s->input_channels && s->max_pad_height == 0 &&
+         s->max_pad_width == 0;
+}
+
+/* Kernel rows that were filled up to whole units can be read only from staged rows. */
+static bool can_stage_patches(const kern_shape *s) {
+  return !has_whole_unit_rows(s) || stretch_of(s) % UNIT_TAPS == 0;
+}
+
+static bool can_stage_rows(const kern_shape *s) {
+  return !can_stage_patches(s) ||
+         (has_whole_unit_rows(s) && most_staged_columns(s, STAGED_BYTES) >= PIXEL_UNIT);
+}
+
+static bool can_stage_pointers(const kern_shape *s) {
+  return reads_in_place(s) &&
+         padding_bytes(s) + (uint64_t)taps_of(s) * sizeof(char *) * MOST_WAITING_PIXELS <= STAGED_BYTES;
+}
+
+static bool (*const can_run[STRATEGIES])(const kern_shape *s) = {can_run_in_place, can_stage_rows,
+                                                                 can_stage_patches, can_stage_pointers};
+
+/* ---- Which one should ---- */
+
+/* Each tap starts a tile's loop anew, which only many channels repay. One vector of outputs would have too
+ * few sums in such a tile. */
+INLINE bool suits_pointers(const kern_shape *s, size_t channels) {
+  enum { MANY_UNITS = 32 };
+  return s->input_channels / UNIT_TAPS >= MANY_UNITS && channels > LANES && can_stage_pointers(s);
+}
+
+/* With rows of fewer outputs than fill a tile, patches are better: a tile can go on into the next row.
+ * Patches also spread a pixel's inputs over L1's sets. */
+INLINE bool suits_staged_rows(const kern_dwconv_args *a, size_t channels) {
+  const kern_shape *s = a->shape;
+  if (!can_stage_patches(s)) return true;
+  return a->output_width >= tile_pixels(vectors_from(0, channels)) * 2 / 3 &&
+         s->stride_width <= s->kernel_width && s->stride_height <= s->kernel_height &&
+         s->input_channels * sizeof(staged) * s->stride_width % 1024 != 0 && can_stage_rows(s);
+}
+
+static strategy best_strategy(const kern_conv_args *args, const kern_machine *m) {
+  const kern_dwconv_args *a = &args->image;
+  const size_t channels = args->channel_end - args->channel_begin;
+  if (can_run_in_place(a->shape) && (a->output_height == 1 || a->output_width >= PIXEL_UNIT)) return IN_PLACE;
+  const bool likes_pointers = suits_pointers(a->shape, channels);
+  if ((!likes_pointers || has_small_weights(args, m)) && suits_staged_rows(a, channels)) return ON_ROWS;
+  return likes_pointers ? ON_POINTERS : ON_PATCHES;
+}
+
+static const char *const reasons[STRATEGIES] = {
+    "A 1x1 layer's inputs are already as the multiply takes them.",
+    "The rows are long enough for whole tiles, and staging them copies each input only once.",
+    "Rows would leave tiles partly empty or crowd L1, so each pixel's inputs are staged.",
+    "With so many input channels, staging a pointer for each tap is far less to copy."};
+
+/* ---- The kernels ---- */
+
+static void run_conv(const kern_conv_args *args) {
+  if (!is_column(&args->image)) {
+    convolve(args, best_strategy(args, this_machine()), false);
+    return;
+  }
+  const kern_shape shape = turned_shape(args->image.shape);
+  const kern_conv_args turned = turned_args(args, &shape);
+  convolve(&turned, best_strategy(&turned, this_machine()), false);
+}
+
+static void run_forced(const kern_conv_args *args, strategy how) {
+  const kern_shape shape = turned_shape(args->image.shape);
+  const kern_conv_args chosen =
+      is_column(&args->image) && can_run[how](&shape) ? turned_args(args, &shape) : *args;
+  convolve(&chosen, how, false);
+}
+
+static kern_path path_among(const kern_kernel *const paths[STRATEGIES], const kern_conv_args *args,
+                            const kern_machine *m) {
+  const kern_shape shape = turned_shape(args->image.shape);
+  const kern_conv_args chosen = is_column(&args->image) ? turned_args(args, &shape) : *args;
+  const strategy how = best_strategy(&chosen, m);
+  return (kern_path){paths[how], reasons[how]};
+}
+
+#define CONV_PATH(name, how, can, ...)                                                                       \
+  static void name##_run(const kern_conv_args *args) { run_forced(args, how); }                              \
+  const kern_kernel name = {KERNEL(#name, CONV, RANK_PATH),                                                  \
+                            .accepts = (can),                                                                \
+                            .packed_size = packed_size,                                                      \
+                            .pack = pack,                                                                    \
+                            .conv = name##_run,                                                              \
+                            __VA_ARGS__}
+
+/* Defines the kernel `name` and its paths. The last arguments set the members that they share. A plugin lists
+ * only the paths that its arithmetic can take. */
+#define CONV_KERNELS(name, rank, declines_shape, ...)                                                        \
+  CONV_PATH(name##_in_place, IN_PLACE, can_run_in_place, __VA_ARGS__);                                       \
+  CONV_PATH(name##_rows, ON_ROWS, can_stage_rows, __VA_ARGS__);                                              \
+  CONV_PATH(name##_patches, ON_PATCHES, can_stage_patches, __VA_ARGS__);                                     \
+  CONV_PATH(name##_pointers, ON_POINTERS, can_stage_pointers, __VA_ARGS__);                                  \
+  static kern_path name##_path(const kern_conv_args *args, const kern_machine *m) {                          \
+    static const kern_kernel *const paths[] = {&name##_in_place, &name##_rows, &name##_patches,              \
+                                               &name##_pointers};                                            \
+    return path_among(paths, args, m);                                                                       \
+  }                                                                                                          \
+  const kern_kernel name = {                                                                                 \
+      KERNEL(#name, CONV, rank), .packed_size = packed_size, .pack = pack, .declines = (declines_shape),     \
+      .conv = run_conv,          .conv_path = name##_path,   __VA_ARGS__}

@@ -1,0 +1,7 @@
+/* Quantized convolutions on dot products of bytes. */
+USE(conv_q8_dot, "conv/q8_quads.c")
+USE(conv_q8_dot_in_place, "conv/q8_quads.c")
+USE(conv_q8_dot_rows, "conv/q8_quads.c")
+USE(conv_q8_dot_patches, "conv/q8_quads.c")
+USE(conv_q8_dot_pointers, "conv/q8_quads.c")
+USE(dwconv_q8_dot, "dwconv/q8/staged_quads.c")

@@ -1,0 +1,130 @@
+#include "testkit/functions.h"
+
+#include "testkit/draw.h"
+#include "testkit/names.h"
+
+#include <float.h>
+#include <math.h>
+
+#define FLOATS KERN_TYPE_BIT(KERN_TYPE_F32)
+#define NUMBERS (FLOATS | KERN_TYPE_BIT(KERN_TYPE_I32) | KERN_TYPE_BIT(KERN_TYPE_I64))
+#define TRUTHS KERN_TYPE_BIT(KERN_TYPE_BOOL)
+
+/* The name, the input's types, the result, and how far a float may be off: absolutely, or else relatively. */
+// clang-format off
+#define EACH_FUNCTION(X) \
+  X(ADD, NUMBERS, a + b, 0, 0) \
+  X(SUBTRACT, NUMBERS, a - b, 0, 0) \
+  X(MULTIPLY, NUMBERS, a * b, 0, 0) \
+  X(DIVIDE, NUMBERS, is_float ? a / b : trunc(a / b), 0, 0) \
+  X(FLOOR_DIVIDE, NUMBERS, floor(a / b), 0, 0) \
+  X(FLOOR_MODULO, NUMBERS, fmod(a, b) * b < 0 ? fmod(a, b) + b : fmod(a, b), 0, 0) \
+  X(MINIMUM, NUMBERS | TRUTHS, isunordered(a, b) ? NAN : fmin(a, b), 0, 0) \
+  X(MAXIMUM, NUMBERS | TRUTHS, isunordered(a, b) ? NAN : fmax(a, b), 0, 0) \
+  X(PRELU, FLOATS, a < 0 ? a * b : a, 0, 0) \
+  X(EQUAL, NUMBERS | TRUTHS, a == b, 0, 0) \
+  X(NOT_EQUAL, NUMBERS | TRUTHS, a != b, 0, 0) \
+  X(LESS, NUMBERS, a < b, 0, 0) \
+  X(LESS_EQUAL, NUMBERS, a <= b, 0, 0) \
+  X(GREATER, NUMBERS, a > b, 0, 0) \
+  X(GREATER_EQUAL, NUMBERS, a >= b, 0, 0) \
+  X(CAST, NUMBERS | TRUTHS | EVERY_TYPE, a, 0, 0) \
+  X(NOT, TRUTHS, a == 0, 0, 0) \
+  X(NEGATE, NUMBERS, -a, 0, 0) \
+  X(ABSOLUTE, NUMBERS, fabs(a), 0, 0) \
+  X(HARD_SWISH, FLOATS, a * fmin(fmax(a / 6 + 0.5, 0), 1), 0x1p-21, 0x1p-21) \
+  X(LOGISTIC, FLOATS, 0.5 + tanh(a / 2) / 2, 0x1p-21, 0) \
+  X(SWISH, FLOATS, a * (0.5 + tanh(a / 2) / 2), 0x1p-21, 0x1p-16) \
+  X(TANH, FLOATS, tanh(a), 0x1p-21, 0) \
+  X(EXPONENTIAL, FLOATS, exp(a), FLT_MIN, 0x1p-20)
+// clang-format on
+
+typedef struct {
+  kern_function function;
+  uint32_t types;
+  const char *name;
+  double absolute_error, relative_error;
+} function_row;
+
+#define ROW(id, types, result, absolute, relative) {KERN_FUNCTION_##id, types, #id, absolute, relative},
+static const function_row rows[] = {EACH_FUNCTION(ROW)};
+
+static const function_row *row_of(kern_function function) {
+  const function_row *row = rows;
+  while (row->function != function) row++;
+  return row;
+}
+
+const char *function_name(kern_function function) { return row_of(function)->name; }
+
+static bool belongs_to(kern_operator op, kern_function f) {
+  if (op != KERN_OPERATOR_REDUCE) return (op == KERN_OPERATOR_UNARY) == (f >= KERN_FUNCTION_CAST);
+  return f == KERN_FUNCTION_ADD || f == KERN_FUNCTION_MULTIPLY || f == KERN_FUNCTION_MINIMUM ||
+         f == KERN_FUNCTION_MAXIMUM;
+}
+
+void draw_function(problem *p, const draw_request *request) {
+  const function_row *row = NULL;
+  do row = &RANDOM_ITEM(request->r, rows);
+  while (!belongs_to(p->op, row->function) || !(row->types & KERN_TYPE_BIT(request->type)));
+  const bool compares = row->function >= KERN_FUNCTION_EQUAL && row->function <= KERN_FUNCTION_GREATER_EQUAL;
+  p->function = row->function;
+  p->layer.type = request->type;
+  p->output_type = row->function == KERN_FUNCTION_CAST
+                       ? (kern_type)random_below(request->r, KERN_TYPE_BOOL + 1)
+                   : compares ? KERN_TYPE_BOOL
+                              : request->type;
+}
+
+/* Small ones meet each other, so that comparisons tie. No product of two passes what a double holds exactly.
+ */
+static int32_t draw_integer(rng *r) {
+  const int32_t magnitude = (int32_t)random_between(r, 1, one_in(r, 2) ? 3 : 1 << 26);
+  return one_in(r, 2) ? magnitude : -magnitude;
+}
+
+static float draw_float(bool has_edges, rng *r) {
+  static const float edges[] = {0,      -0.0f, INFINITY, -INFINITY, NAN,   88.7f, 88.8f,
+                                -87.3f, -104,  3e9f,     -3e9f,     1e19f, -1e19f};
+  if (has_edges && one_in(r, 16)) return RANDOM_ITEM(r, edges);
+  return one_in(r, 4) ? (float)random_below(r, 9) / 2 - 2 : random_unit(r) * (one_in(r, 4) ? 100.0f : 4.0f);
+}
+
+void fill_operand(const buffer *b, kern_type type, bool has_edges, rng *r) {
+  for (size_t i = 0; i < b->bytes / size_of_type(type); i++)
+    if (type == KERN_TYPE_F32)
+      ((float *)b->data)[i] = draw_float(has_edges, r);
+    else if (type == KERN_TYPE_I32)
+      ((int32_t *)b->data)[i] = draw_integer(r);
+    else if (type == KERN_TYPE_I64)
+      ((int64_t *)b->data)[i] = draw_integer(r);
+    else
+      ((uint8_t *)b->data)[i] = type == KERN_TYPE_BOOL && one_in(r, 2) ? 0 : (uint8_t)random_bits(r);
+}
+
+static double result_of(kern_function function, double a, double b, bool is_float) {
+#define RESULT(id, types, result, ...)                                                                       \
+  if (function == KERN_FUNCTION_##id) return result;
+  EACH_FUNCTION(RESULT)
+  return NAN;
+}
+
+static double in_type(double value, kern_type type, bool is_from_float) {
+  if (type == KERN_TYPE_F32) return (float)value;
+  if (type == KERN_TYPE_BOOL) return value != 0;
+  const double limit = type == KERN_TYPE_I64 ? 0x1p63 : 0x1p31;
+  if (is_from_float) value = isnan(value) ? 0 : fmax(-limit, fmin(trunc(value), limit - 1));
+  if (type == KERN_TYPE_I64) return value;
+  const uint32_t bits = (uint32_t)(int64_t)value;
+  return type == KERN_TYPE_I32 ? (int32_t)bits : type == KERN_TYPE_S8 ? (int8_t)bits : (uint8_t)bits;
+}
+
+expectation expect_function(const problem *p, double a, double b) {
+  const bool is_float = p->layer.type == KERN_TYPE_F32;
+  if (p->layer.type == KERN_TYPE_BOOL) a = a != 0, b = b != 0;
+  const double value = in_type(result_of(p->function, a, b, is_float), p->output_type, is_float);
+  const function_row *row = row_of(p->function);
+  return (expectation){.value = value,
+                       .tolerance =
+                           isinf(value) ? 0 : fmax(row->absolute_error, row->relative_error * fabs(value))};
+}

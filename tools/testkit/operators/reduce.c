@@ -1,0 +1,81 @@
+/* REDUCE: `batch` rows of `n` outputs, each of `height` elements. The strides are in `layer`. */
+#include "testkit/arithmetic.h"
+#include "testkit/direct.h"
+#include "testkit/functions.h"
+#include "testkit/names.h"
+
+static void draw(problem *p, const draw_request *request) {
+  rng *r = request->r;
+  *p = (problem){.op = p->op, .batch = random_between(r, 1, 3)};
+  draw_function(p, request);
+  const bool is_along_rows = one_in(r, 2), is_wide = !is_along_rows && one_in(r, 10);
+  p->n = is_along_rows ? 1 : is_wide ? random_between(r, 1000, 2100) : 1 + request->index % 40;
+  p->height = random_between(r, 1, is_wide ? 20 : request->is_large ? 9999 : is_along_rows ? 600 : 50);
+  if (p->function == KERN_FUNCTION_MULTIPLY)
+    p->height = random_between(r, 1, p->layer.type == KERN_TYPE_I64 ? 2 : 9);
+  p->layer.input_pixel_stride = is_along_rows ? 1 : p->n + random_below(r, 3);
+  p->layer.output_pixel_stride = p->n + random_below(r, 3);
+}
+
+static kern_shape shape(const problem *p) { return (kern_shape){.op = p->op, .type = p->layer.type}; }
+
+static layout output_layout(const problem *p) {
+  return (layout){p->batch, p->n, p->layer.output_pixel_stride, size_of_type(p->output_type),
+                  p->output_type == KERN_TYPE_F32};
+}
+
+static size_t row_stride(const problem *p) { return p->height * p->layer.input_pixel_stride; }
+
+static void allocate(problem *p, placement place) {
+  p->input = tensor_create(p->batch * p->height, p->n, p->layer.input_pixel_stride,
+                           size_of_type(p->layer.type), place);
+}
+
+/* Among many elements, a NaN would hide all other faults. */
+static void adjust(problem *p, bool for_checking, rng *r) {
+  fill_operand(&p->input, p->layer.type,
+               for_checking && p->function != KERN_FUNCTION_MULTIPLY && one_in(r, 4), r);
+}
+
+static expectation expect(const problem *p, size_t row, size_t i, float_order order) {
+  (void)order;
+  const bool is_rounded = p->layer.type == KERN_TYPE_F32 &&
+                          (p->function == KERN_FUNCTION_ADD || p->function == KERN_FUNCTION_MULTIPLY);
+  const bool wraps = p->layer.type == KERN_TYPE_I32 && p->function == KERN_FUNCTION_MULTIPLY;
+  double y = 0, magnitude = 0;
+  for (size_t k = 0; k < p->height; k++) {
+    double x =
+        element_at(p->input.data, p->layer.type, row * row_stride(p) + k * p->layer.input_pixel_stride + i);
+    if (p->layer.type == KERN_TYPE_BOOL) x = x != 0;
+    magnitude += fabs(x);
+    y = k == 0       ? x
+        : wraps      ? (int32_t)((uint32_t)(int32_t)y * (uint32_t)(int32_t)x)
+        : is_rounded ? (p->function == KERN_FUNCTION_ADD ? y + x : y * x)
+                     : expect_function(p, y, x).value;
+  }
+  const double error =
+      p->function == KERN_FUNCTION_ADD ? 0x1p-19 * magnitude : 0x1p-23 * (double)p->height * fabs(y);
+  return (expectation){.value = y, .tolerance = is_rounded && isfinite(y) ? error : 0};
+}
+
+static void describe(const problem *p, FILE *to) {
+  fprintf(to, "%s/%s/%zux%zux%zu/stride%zu", function_name(p->function), type_name(p->layer.type), p->batch,
+          p->height, p->n, p->layer.input_pixel_stride);
+}
+
+static kern_status run(const instance *i) {
+  const problem *p = i->problem;
+  const kern_reduce_args args = {direct_call(i, sizeof args),
+                                 p->batch,
+                                 p->height,
+                                 p->n,
+                                 p->input.data,
+                                 p->output.data,
+                                 row_stride(p),
+                                 p->layer.input_pixel_stride,
+                                 p->layer.output_pixel_stride};
+  kern_kernel_code(i->kernel)->run(&args.call);
+  return KERN_OK;
+}
+
+DIRECT_KIT(reduce, REDUCE, UNSCALED_TYPES, describe, describe);
