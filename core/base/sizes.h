@@ -13,8 +13,8 @@ static inline size_t type_size(kern_type type) {
 }
 static inline int32_t lowest_of(kern_type type) { return type == KERN_TYPE_S8 ? INT8_MIN : 0; }
 
-/* The bytes from the first to the last element of `count` runs of `length` that start `stride` apart.
- * False if no buffer can be that large. */
+/* The bytes from the first to the last element of `count` runs of `length` that start `stride` apart. False
+ * if no buffer can be that large. */
 static inline bool span_bytes(size_t count, size_t stride, size_t length, size_t element, size_t *bytes) {
   return !__builtin_mul_overflow(count - 1, stride, bytes) &&
          !__builtin_add_overflow(*bytes, length, bytes) && !__builtin_mul_overflow(*bytes, element, bytes) &&

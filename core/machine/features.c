@@ -94,8 +94,8 @@ cpu_identity cpu_identify(void) {
 
 #elif defined(__aarch64__) || defined(__arm__)
 
-/* Linux passes these bits to every process, even where /sys is not mounted. They are those of
- * asm/hwcap.h, given as numbers because older headers lack the newer ones. */
+/* Linux passes these bits to every process, even where /sys is not mounted. They are those of asm/hwcap.h,
+ * given as numbers because older headers lack the newer ones. */
 static uint64_t read_features(void) {
   const unsigned long caps = getauxval(AT_HWCAP), caps2 = getauxval(AT_HWCAP2);
 #  ifdef __aarch64__

@@ -1,6 +1,7 @@
 #include "operators/elementwise.h"
 
 #include "operators/scales.h"
+#include "scalar/functions.h"
 
 #include <math.h>
 
@@ -66,12 +67,19 @@ kern_status elementwise_create(kern_context *ctx, const elementwise_desc *desc, 
   return binding_create(sizeof **op, ctx, &shape, NULL, (kern_constants){.scales = packed}, op);
 }
 
+kern_status family_create(kern_context *ctx, const family_desc *d, binding **op) {
+  const kern_extended_shape shape = {{.op = d->op, .type = d->type, .min = d->min, .max = d->max},
+                                     sizeof shape,
+                                     d->function,
+                                     d->output_type};
+  return binding_create(sizeof **op, ctx, &shape.base, NULL, (kern_constants){0}, op);
+}
+
 void fill_table(const table_desc *d, uint8_t table[TABLE_BYTES]) {
   const int32_t lowest = lowest_of(d->output_type);
   for (int32_t q = lowest_of(d->input_type); q <= lowest_of(d->input_type) + UINT8_MAX; q++) {
-    const double y = round(d->function((q - d->input.zero_point) * d->input.scale) / d->output.scale);
+    const double y = round(function_of_reals(d->function, (q - d->input.zero_point) * d->input.scale, 0) /
+                           d->output.scale);
     table[(uint8_t)q] = (uint8_t)(int32_t)fmax(lowest, fmin(y + d->output.zero_point, lowest + UINT8_MAX));
   }
 }
-
-double hard_swish(double x) { return x * fmax(0, fmin(x + 3, 6)) / 6; }

@@ -40,14 +40,23 @@ static inline void elementwise_run(const binding *op, kern_elementwise_args args
   op->kernel->code.elementwise(&args);
 }
 
+/* A binding of UNARY, BINARY or REDUCE. The clamp is BINARY's. */
+typedef struct {
+  kern_operator op;
+  kern_function function;
+  kern_type type, output_type;
+  float min, max;
+} family_desc;
+
+kern_status family_create(kern_context *ctx, const family_desc *desc, binding **op);
+
 enum { TABLE_BYTES = 256 };
 
 typedef struct {
-  double (*function)(double x);
+  kern_function function;
   kern_type input_type, output_type;
   quantization input, output;
 } table_desc;
 
 /* A table for LOOKUP. It rounds ties away from zero, and saturates. */
 void fill_table(const table_desc *desc, uint8_t table[TABLE_BYTES]);
-double hard_swish(double x);

@@ -1,5 +1,5 @@
-/* UNARY, BINARY and REDUCE, for every function and type. Floats are held as doubles, and the rest as int64_t.
- */
+/* UNARY, BINARY and REDUCE, for every function and type. Floats are held as doubles, and the rest as
+ * int64_t. */
 #include "scalar/functions.h"
 #include "scalar/scalar.h"
 

@@ -20,7 +20,7 @@ static inline bool is_comparison(kern_function function) {
 /* Whether the function of an extended shape belongs to its operator, and has its types. */
 bool is_known_function(const kern_shape *shape);
 
-/* A unary function ignores b. Rounding a double to float gives what float arithmetic would for + - * and /.
- */
+/* A unary function ignores b. Rounding a double to float gives what float arithmetic would for + - * and
+ * /. */
 double function_of_reals(kern_function function, double a, double b);
 int64_t function_of_integers(kern_function function, int64_t a, int64_t b);

@@ -15,8 +15,8 @@
  *  - raises no invalid-operation exception on input without NaN.
  *
  * A NULL context is a default one, made at first use, which computes on the caller's thread. If $KERN_ISA or
- * the like keeps that from being made, a function fails as kern_context_create() would, or returns NULL or 0.
- */
+ * the like keeps that from being made, a function fails as kern_context_create() would, or returns NULL or
+ * 0. */
 #ifndef KERN_KERN_H
 #define KERN_KERN_H
 
@@ -132,8 +132,8 @@ KERN_API kern_status kern_rmax_f32(kern_context *ctx, size_t n, const float *x, 
  * @param ctx A context, or NULL for the default one.
  * @param rows,n,x,stride Row r is the `n` elements from x + r * stride. A stride of 0 means `n`.
  * @param[out] max One for each row; NaN if any of its elements is.
- * @retval KERN_ERROR_ARGUMENT There are rows, and `n` is 0, the size overflows, a pointer is NULL, or
- *   `max` overlaps `x`.
+ * @retval KERN_ERROR_ARGUMENT There are rows, and `n` is 0, the size overflows, a pointer is NULL, or `max`
+ *   overlaps `x`.
  * @any_thread */
 KERN_API kern_status kern_rmax_rows_f32(kern_context *ctx, size_t rows, size_t n, const float *x,
                                         size_t stride, float *max);
@@ -142,13 +142,12 @@ KERN_API kern_status kern_rmax_rows_f32(kern_context *ctx, size_t rows, size_t n
 
 /** Multiplies rows of samples by a window: saturate((input * window) >> shift).
  * @param ctx A context, or NULL for the default one.
- * @param rows,length,input,hop Row r is the `length` samples from input + r * hop. A hop of 0 means
- *   `length`.
+ * @param rows,length,input,hop Row r is the `length` samples from input + r * hop. A hop of 0 means `length`.
  * @param window `length` weights.
  * @param shift 0 to 31.
  * @param[out] output Dense rows. It may be `input` itself, if hop == length.
- * @retval KERN_ERROR_ARGUMENT The shift or the size is too large, a pointer is NULL, or `output` overlaps
- *   an input otherwise.
+ * @retval KERN_ERROR_ARGUMENT The shift or the size is too large, a pointer is NULL, or `output` overlaps an
+ *   input otherwise.
  * @any_thread */
 KERN_API kern_status kern_window_s16(kern_context *ctx, size_t rows, size_t length, const int16_t *input,
                                      size_t hop, const int16_t *window, uint32_t shift, int16_t *output);
@@ -225,8 +224,8 @@ typedef struct {
 
 /** SAME: the odd pixel goes to the bottom or right. */
 typedef enum { KERN_PADDING_EXPLICIT = 0, KERN_PADDING_SAME } kern_padding;
-/** HWC is TFLite's layout; CHW is ONNX's and PyTorch's. Dense weights have the output channel
- * before either. */
+/** HWC is TFLite's layout; CHW is ONNX's and PyTorch's. Dense weights have the output channel before
+ * either. */
 typedef enum { KERN_WEIGHTS_HWC = 0, KERN_WEIGHTS_CHW } kern_weight_layout;
 
 /** A depthwise convolution. */
@@ -266,8 +265,8 @@ KERN_API kern_status kern_dwconv_create(kern_context *ctx, const kern_dwconv_des
  * @param op The operator.
  * @param height,width Of the input, in pixels.
  * @param[out] output_height,output_width Of the output.
- * @retval KERN_ERROR_ARGUMENT A pointer is NULL, or the image is too large, or smaller than the kernel
- *   after padding.
+ * @retval KERN_ERROR_ARGUMENT A pointer is NULL, or the image is too large, or smaller than the kernel after
+ *   padding.
  * @any_thread */
 KERN_API kern_status kern_dwconv_output_size(const kern_dwconv *op, size_t height, size_t width,
                                              size_t *output_height, size_t *output_width);
@@ -304,8 +303,8 @@ KERN_API kern_status kern_dwconv_stream_create(const kern_dwconv *op, kern_dwcon
  * @param steps,input Any number of steps, 0 included.
  * @param[out] output Room for steps / stride, rounded up.
  * @param[out] output_steps How many it wrote.
- * @retval KERN_ERROR_ARGUMENT A pointer is NULL, there are more than KERN_MAX_IMAGE_SIDE steps, or
- *   `output` overlaps `input`. The stream is then unchanged.
+ * @retval KERN_ERROR_ARGUMENT A pointer is NULL, there are more than KERN_MAX_IMAGE_SIDE steps, or `output`
+ *   overlaps `input`. The stream is then unchanged.
  * @threads A stream serves one thread at a time. */
 KERN_API kern_status kern_dwconv_stream_push(kern_dwconv_stream *stream, size_t steps, const void *input,
                                              void *output, size_t *output_steps);
@@ -322,8 +321,8 @@ KERN_API void kern_dwconv_stream_destroy(kern_dwconv_stream *stream);
 
 /* ---- Dense convolution, NHWC ---- */
 
-/** How a quantized convolution adds its residual. The convolution is first requantized to 8 bits, and the
- * two are then added as by an operator of its own, in the scheme of `requantize`. */
+/** How a quantized convolution adds its residual. The convolution is first requantized to 8 bits, and the two
+ * are then added as by an operator of its own, in the scheme of `requantize`. */
 typedef struct {
   size_t struct_size;
   double convolution_scale, residual_scale, sum_scale; /**< what one step of each stands for */
@@ -370,8 +369,8 @@ KERN_API kern_status kern_conv_create(kern_context *ctx, const kern_conv_desc *d
  * @param op The operator.
  * @param height,width Of the input, in pixels.
  * @param[out] output_height,output_width Of the output.
- * @retval KERN_ERROR_ARGUMENT A pointer is NULL, or the image is too large, or smaller than the kernel
- *   after padding.
+ * @retval KERN_ERROR_ARGUMENT A pointer is NULL, or the image is too large, or smaller than the kernel after
+ *   padding.
  * @any_thread */
 KERN_API kern_status kern_conv_output_size(const kern_conv *op, size_t height, size_t width,
                                            size_t *output_height, size_t *output_width);
@@ -597,7 +596,7 @@ KERN_API const kern_kernel_info *kern_pointwise_kernel(const kern_pointwise *op)
  * @param op The operator.
  * @param height,width Of the input.
  * @param input,output They matter only for their alignment. NULL stands for a buffer that starts a cache
- * line.
+ *   line.
  * @param[out] reason NULL, or gets the reason in a sentence.
  * @return NULL for a size that kern_dwconv_run() would refuse.
  * @any_thread */

@@ -2,7 +2,10 @@
  * Whole models: loads a .tflite file and runs it. Valid as C99 and C++11. docs/models.md says what loads.
  *
  * A model is immutable, keeps its context alive, and needs neither the file nor the bytes after loading. Many
- * threads may run it at once, each with its own workspace. */
+ * threads may run it at once, each with its own workspace or runner.
+ *
+ * kern_model_run() works on your buffers, at the shapes that the file stores. A runner takes any size on an
+ * open axis, keeps state, and runs every model. */
 #ifndef KERN_MODEL_H
 #define KERN_MODEL_H
 
@@ -17,28 +20,55 @@ extern "C" {
 #define KERN_MAX_MODEL_OPERATORS (1 << 14)
 #define KERN_MAX_MODEL_TENSORS (1 << 16)
 #define KERN_MAX_MODEL_EDGES 256 /**< inputs, and outputs */
+#define KERN_MAX_MODEL_VARIABLES 1024
+#define KERN_MAX_NESTING 16 /**< of branches and loops */
 #define KERN_MAX_RANK 8
 #define KERN_MAX_TENSOR_ELEMENTS (1 << 28)
 
+#define KERN_DEFAULT_MAX_TURNS (1 << 20)
+#define KERN_KEPT_PLANS 32 /**< by a runner, for each place in the model where a plan starts */
+
 typedef enum {
-  /** Quantized layers give the bits of LiteRT 2.4's reference kernels, instead of using the fastest rounding.
-   */
+  /** Quantized layers give the bits of LiteRT 2.4's reference kernels, and not the fastest rounding. */
   KERN_MODEL_EXACT = 1
 } kern_model_flag;
+
+/** A dense tensor, with the last axis varying fastest. */
+typedef struct {
+  kern_type type;
+  size_t rank;
+  const size_t *shape;
+  const void *data;
+} kern_tensor;
 
 typedef struct {
   size_t struct_size;
   size_t flags; /**< of kern_model_flag */
+
+  /** Since 1.2. NULL for the file's first graph; else the name of the signature to run. */
+  const char *signature;
+  /** If there are any, the tensors to give instead of the file's outputs, inner ones included. Each is a name
+   * in the signature, a tensor's own name, or "#" and its index. What they do not need is left out, and need
+   * not be supported. */
+  const char *const *outputs;
+  size_t output_count;
+  /** None, or one for each input: shapes that take the place of the stored ones, on fixed axes too. Only
+   * `rank` and `shape` count, and a NULL shape keeps the stored one. */
+  const kern_tensor *input_shapes;
+  size_t input_shape_count;
+  /** A run fails once it has tested the conditions of loops and branches so often. 0:
+   * KERN_DEFAULT_MAX_TURNS. */
+  size_t max_turns;
 } kern_model_options;
 
-/** A dense tensor. An 8-bit element q stands for (q - zero_point) * scale. */
+/** What a tensor is like. An 8-bit element q stands for (q - zero_point) * scale. */
 typedef struct {
   const char *name;
   kern_type type;
   size_t rank;
   const size_t *shape;
   size_t bytes;
-  float scale; /**< 0 for F32 */
+  float scale; /**< 0 unless it is quantized */
   int32_t zero_point;
 
   /** Since 1.2, and only for a model's inputs and outputs. */
@@ -48,6 +78,7 @@ typedef struct {
    * The count is 0 if it says nothing, 1 for all channels alike, or else one for each. */
   size_t normalization_count;
   const float *means, *deviations;
+  const char *signature_name; /**< its name in the signature, or NULL */
 } kern_tensor_info;
 
 typedef struct kern_model kern_model;
@@ -57,8 +88,7 @@ typedef struct kern_model kern_model;
  * @param path The file.
  * @param options NULL for the defaults.
  * @param[out] model The new model.
- * @retval KERN_ERROR_UNSUPPORTED The file is sound, and kern_last_error() lists all that kern lacks for
- *   it.
+ * @retval KERN_ERROR_UNSUPPORTED The file is sound, and kern_last_error() lists all that kern lacks for it.
  * @retval KERN_ERROR_ARGUMENT A pointer is NULL; or the file is unreadable, damaged, of another format or
  *   past a limit.
  * @retval KERN_ERROR_MEMORY Memory ran short.
@@ -71,8 +101,7 @@ KERN_API kern_status kern_model_load(kern_context *ctx, const char *path, const 
  * @param bytes,size The file's contents, at any alignment.
  * @param options NULL for the defaults.
  * @param[out] model The new model.
- * @retval KERN_ERROR_UNSUPPORTED The file is sound, and kern_last_error() lists all that kern lacks for
- *   it.
+ * @retval KERN_ERROR_UNSUPPORTED The file is sound, and kern_last_error() lists all that kern lacks for it.
  * @retval KERN_ERROR_ARGUMENT A pointer is NULL; or the file is unreadable, damaged, of another format or
  *   past a limit.
  * @retval KERN_ERROR_MEMORY Memory ran short.
@@ -80,7 +109,7 @@ KERN_API kern_status kern_model_load(kern_context *ctx, const char *path, const 
 KERN_API kern_status kern_model_load_bytes(kern_context *ctx, const void *bytes, size_t size,
                                            const kern_model_options *options, kern_model **model);
 
-/** Releases a model, and the descriptions of its tensors and steps.
+/** Releases a model, and the descriptions of its tensors and steps. Its runners keep it alive until they go.
  * @param model A model, or NULL.
  * @destroys */
 KERN_API void kern_model_destroy(kern_model *model);
@@ -93,26 +122,80 @@ KERN_API const kern_tensor_info *kern_model_input(const kern_model *model, size_
 
 /** @param model The model.
  * @param index From 0.
- * @return Its outputs in the file's order; NULL past the last. An open axis has the size that the file
- * stores.
+ * @return Its outputs in the file's order, or in that of the options; NULL past the last. Their shapes are
+ *   those that the inputs' stored shapes lead to. Where only a run can tell, they are what the file stores.
  * @any_thread */
 KERN_API const kern_tensor_info *kern_model_output(const kern_model *model, size_t index);
+
+/** @param model The model.
+ * @param index From 0.
+ * @return The names of all the file's signatures; NULL past the last.
+ * @any_thread */
+KERN_API const char *kern_model_signature(const kern_model *model, size_t index);
+
+/** @param model The model.
+ * @return Whether a run depends on the runs before it.
+ * @any_thread */
+KERN_API bool kern_model_has_state(const kern_model *model);
+
+/** @param model The model.
+ * @return NULL if kern_model_run() can run it; or else why not, such as "it has state".
+ * @any_thread */
+KERN_API const char *kern_model_needs_runner(const kern_model *model);
 
 /** @param model The model.
  * @return The bytes of workspace that one run needs; perhaps 0.
  * @any_thread */
 KERN_API size_t kern_model_workspace_size(const kern_model *model);
 
-/** Runs a model. It allocates nothing, and leaves the inputs unchanged.
+/** Runs a model at its stored shapes. It allocates nothing, and leaves the inputs unchanged.
  * @param model The model.
  * @param inputs A pointer for each input. That of an empty tensor is ignored, here and among the outputs.
  * @param outputs A pointer for each output.
  * @param workspace It needs no alignment and no initial contents, and may be NULL if its size is 0.
- * @retval KERN_ERROR_ARGUMENT A pointer is NULL or not aligned for its floats, or an output or the
- *   workspace overlaps another of the buffers.
+ * @retval KERN_ERROR_ARGUMENT The model needs a runner. Or a pointer is NULL or not aligned for its type, or
+ *   an output or the workspace overlaps another of the buffers. Or the inputs lead to an index that is out of
+ *   range, or to an integer's division by 0.
  * @threads Many may run a model at once, each with its own workspace and outputs. */
 KERN_API kern_status kern_model_run(const kern_model *model, const void *const *inputs, void *const *outputs,
                                     void *workspace);
+
+/* ---- Runners ---- */
+
+typedef struct kern_runner kern_runner;
+
+/** Makes a runner, which owns a workspace, the state and the outputs. It keeps its model alive, and shares
+ * the packed weights with the model's other runners.
+ * @param model The model.
+ * @param[out] runner The new runner.
+ * @retval KERN_ERROR_ARGUMENT A pointer is NULL.
+ * @retval KERN_ERROR_MEMORY Memory ran short.
+ * @any_thread */
+KERN_API kern_status kern_runner_create(const kern_model *model, kern_runner **runner);
+
+/** Runs the model. Shapes that are new get a plan, which is kept; with those that have one, it allocates
+ * nothing. A run that fails leaves `outputs` and the state as they were.
+ * @param runner The runner.
+ * @param inputs One for each of the model's. An open axis takes any size. They may be the last run's outputs.
+ * @param[out] outputs Gets one for each of the model's. What they point to is the runner's, and lasts until
+ *   its next run.
+ * @retval KERN_ERROR_ARGUMENT A pointer is NULL or not aligned, or an input has another type, rank or size on
+ *   a fixed axis. Or the inputs lead to shapes that do not fit or are past a limit, to an index that is out
+ *   of range, to an integer's division by 0, or to more than `max_turns`.
+ * @retval KERN_ERROR_UNSUPPORTED The inputs lead to an empty tensor where kern takes none.
+ * @retval KERN_ERROR_MEMORY Memory ran short.
+ * @threads One at a time may use a runner. */
+KERN_API kern_status kern_runner_run(kern_runner *runner, const kern_tensor *inputs, kern_tensor *outputs);
+
+/** Sets the state to what it was when the runner was made.
+ * @param runner A runner, or NULL.
+ * @threads One at a time may use a runner. */
+KERN_API void kern_runner_reset(kern_runner *runner);
+
+/** Releases a runner, and its outputs.
+ * @param runner A runner, or NULL.
+ * @destroys */
+KERN_API void kern_runner_destroy(kern_runner *runner);
 
 /* ---- The plan, for tools that show, time or tune it. It may change from release to release. ---- */
 
@@ -129,7 +212,7 @@ typedef struct {
 
 /** @param model The model.
  * @param index From 0.
- * @return Its steps in order; NULL past the last.
+ * @return Its steps in order, at the stored shapes, up to the first that a value decides; NULL past the last.
  * @any_thread */
 KERN_API const kern_step_info *kern_model_step(const kern_model *model, size_t index);
 
@@ -140,6 +223,20 @@ KERN_API const kern_step_info *kern_model_step(const kern_model *model, size_t i
  * @threads Many may run a model at once, each with its own workspace and outputs. */
 KERN_API kern_status kern_model_time_steps(const kern_model *model, const void *const *inputs,
                                            void *const *outputs, void *workspace, double *seconds);
+
+/** Gets a step that has run, and the time that one thread spent in it. `step` lasts until the runner plans
+ * again. */
+typedef void (*kern_step_observer)(void *argument, const kern_step_info *step, double seconds);
+
+/** As kern_runner_run(), and tells of each step.
+ * @param runner,inputs,outputs As for kern_runner_run().
+ * @param observer Is called in the steps' order, on this thread. It must not use the runner.
+ * @param argument For the observer.
+ * @retval KERN_ERROR_ARGUMENT,KERN_ERROR_UNSUPPORTED,KERN_ERROR_MEMORY As for kern_runner_run().
+ * @threads One at a time may use a runner. */
+KERN_API kern_status kern_runner_time_steps(kern_runner *runner, const kern_tensor *inputs,
+                                            kern_tensor *outputs, kern_step_observer observer,
+                                            void *argument);
 
 #ifdef __cplusplus
 }

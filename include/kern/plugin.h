@@ -11,8 +11,7 @@
  * function here may be called from any thread, and from many at once.
  *
  * Any host loads a plugin of any minor version. So a struct without a `struct_size` never changes. The others
- * grow at the end only, which raises the minor version; an older host ignores what it does
- * not know. */
+ * grow at the end only, which raises the minor version; an older host ignores what it does not know. */
 #ifndef KERN_PLUGIN_H
 #define KERN_PLUGIN_H
 
@@ -266,8 +265,8 @@ typedef enum {
   KERN_FUNCTION_EXPONENTIAL /**< within 2^-20 relatively, or else FLT_MIN absolutely */
 } kern_function;
 
-/** A shape that can grow. For these operators, every kern_shape that a kernel is given is the `base` of one.
- */
+/** A shape that can grow. For these operators, every kern_shape that a kernel is given is the `base` of
+ * one. */
 typedef struct {
   kern_shape base; /**< `type` is the input's */
   size_t struct_size;
@@ -299,8 +298,8 @@ typedef struct {
   size_t a_step, b_step; /**< BINARY: from element to element. 1, or 0 if one element serves the whole row */
 } kern_map_args;
 
-/** REDUCE, with ADD, MULTIPLY, MINIMUM or MAXIMUM. Output i of a row combines the elements at
- * i + k * input_stride in the input's row, for each k below `count`.
+/** REDUCE, with ADD, MULTIPLY, MINIMUM or MAXIMUM. Output i of a row combines `count` elements of the input's
+ * row, which start at i and lie `input_stride` apart.
  *
  * A sum of floats is within 2^-19 of the sum of their magnitudes, and a product within count * 2^-23
  * relatively, unless a part of it leaves the range of floats. The order is the kernel's own. It must not
@@ -418,8 +417,7 @@ typedef struct {
 
 /** For tools that test kernels; a plugin does not call it.
  * @param info From kern_any_kernel_at().
- * @return The kernel behind it, in this release's layout; NULL if `info` is. It lives as long as the
- *     context.
+ * @return The kernel behind it, in this release's layout; NULL if `info` is. It lives as long as the context.
  * @any_thread */
 KERN_API const kern_kernel *kern_kernel_code(const kern_kernel_info *info);
 
@@ -454,8 +452,8 @@ typedef struct {
 #  define KERN_PLUGIN_LINKAGE
 #endif
 
-/** The note alone, for a plugin that defines its own `kern_plugin_entry` in order to set the later members.
- */
+/** The note alone, for a plugin that defines its own `kern_plugin_entry` in order to set the later
+ * members. */
 #define KERN_DECLARE_PLUGIN_NOTE(name, level, features, has_probe)                                           \
   __attribute__((used, section(".note.kern"), aligned(4))) static const kern_plugin_elf_note kern_note = {   \
       sizeof KERN_NOTE_OWNER,                                                                                \

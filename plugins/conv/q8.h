@@ -102,8 +102,8 @@ INLINE bool reads_in_place(const kern_shape *s) {
 
 INLINE staged staged_padding(const kern_shape *shape) { return (staged)staged_zero(shape); }
 
-/* A first layer's runs are a few bytes long, and a whole vector for each would mostly straddle
- * cache lines. */
+/* A first layer's runs are a few bytes long, and a whole vector for each would mostly straddle cache
+ * lines. */
 INLINE size_t chunk_taps(size_t run) {
   return sizeof(staged) == 2 ? Q_BLOCK : min_size(run <= 32 ? 16 : SIZE_MAX, SIMD_BYTES);
 }

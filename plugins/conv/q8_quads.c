@@ -73,8 +73,7 @@ INLINE void end_sums(tile_sums sums, size_t pixels, size_t vectors) {
 
 #ifdef SIMD_HALF_WIDTH
 /* With AVX-512 this file is compiled for 256-bit vectors too. Where a 512-bit vector is computed in two
- * halves, they gain wherever a last half would be empty: a tenth or more, in deep layers with few outputs.
- */
+ * halves, they gain wherever a last half would be empty: a tenth or more, in deep layers with few outputs. */
 static const char *declines(const kern_shape *s, const kern_machine *m) {
   enum { FEW_OUTPUTS = 56, DEEP = 64 };
   const bool saves_a_half =

@@ -37,8 +37,8 @@
 #define HAS_DOT_PRODUCT                                                                                      \
   (ON_X86_FROM(AVX512VNNI) || (ON_X86_FROM(AVXVNNI) && !HAS_MASKS) || ON_NEON_FROM(NEONDOT))
 
-/* The width of a vector. A file that is built with SIMD_HALF_WIDTH gets AVX-512's instructions on
- * 32 bytes. */
+/* The width of a vector. A file that is built with SIMD_HALF_WIDTH gets AVX-512's instructions on 32
+ * bytes. */
 #if ON_X86_FROM(AVX512) && !defined(SIMD_HALF_WIDTH)
 #  define SIMD_BYTES 64
 #elif ON_X86_FROM(AVX)

@@ -166,8 +166,8 @@ INLINE vf32 f_hard_swish(vf32 x) {
   return f_mul(x, f_clamp(f_add(f_mul(x, f_splat(1.0f / 6)), f_splat(0.5f)), f_splat(0), f_splat(1)));
 }
 
-/* The first `bytes` of a vector, which may be all of it. No others are touched, and a load leaves
- * them zero. */
+/* The first `bytes` of a vector, which may be all of it. No others are touched, and a load leaves them
+ * zero. */
 #if HAS_MASKS && !defined(SIMD_COMPACT)
 INLINE __mmask64 mask_of(size_t bytes) { return ~UINT64_C(0) >> (64 - bytes); }
 INLINE vf32 load_first(const void *from, size_t bytes) {

@@ -20,8 +20,8 @@ target_link_libraries(fuzz_descriptors PRIVATE kern_testkit)
 add_custom_command(TARGET fuzz_plugin_file POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:fixture_good> ${corpus}/plugin_file/)
 
-foreach(name IN ITEMS layer-f32 layer-s8 layer-u8 block-f32 block-s8)
-  configure_file(../core/model/fixtures/every-${name}/model.tflite ${corpus}/model/${name} COPYONLY)
+foreach(name IN ITEMS every-layer-f32 every-layer-s8 every-layer-u8 every-block-f32 every-block-s8 open-f32 stream-f32)
+  configure_file(../core/model/fixtures/${name}/model.tflite ${corpus}/model/${name} COPYONLY)
 endforeach()
 add_executable(fuzz_model model.c)
 target_link_options(fuzz_model PRIVATE -fsanitize=fuzzer)

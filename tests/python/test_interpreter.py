@@ -92,11 +92,19 @@ def test_tensors_are_copied_in_and_out(module):
     np.testing.assert_array_equal(interpreter.get_tensor(index), x)
 
 
-def test_an_inner_tensor_raises_and_is_not_mistaken_for_another():
-    interpreter = kern.Interpreter(os.fsencode(FIXTURES / "every-layer-s8/model.tflite"))
-    interpreter.allocate_tensors()
-    with pytest.raises(ValueError, match="keeps no others"):
-        interpreter.get_tensor(interpreter.get_output_details()[0]["index"] - 1)
+def test_an_inner_tensor_is_not_mistaken_for_another():
+    folder, seen = FIXTURES / "every-layer-s8", []
+    for module in (kern, litert):
+        interpreter = module.Interpreter(
+            os.fsencode(folder / "model.tflite"),
+            experimental_op_resolver_type=litert.OpResolverType.BUILTIN_REF,
+            experimental_preserve_all_tensors=True,
+        )
+        interpreter.allocate_tensors()
+        interpreter.set_tensor(0, np.load(folder / "input.npy"))
+        interpreter.invoke()
+        seen.append(interpreter.get_tensor(interpreter.get_output_details()[0]["index"] - 1))
+    np.testing.assert_array_equal(*seen)
 
 
 def test_open_axes_show_in_the_signature():

@@ -110,7 +110,7 @@ class Model:
         KERN.kern_model_destroy(self.handle)
 
     def run(self, inputs):
-        types = (np.float32, np.int8, np.uint8)
+        types = (np.float32, np.int8, np.uint8, np.int32, np.int64, np.bool_)
         outputs = [
             np.empty(t.shape[: t.rank], types[t.type]) for t in listed(KERN.kern_model_output, self.handle)
         ]

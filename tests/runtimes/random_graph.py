@@ -12,7 +12,7 @@ class Graph:
         self.is_float = self.dtype == np.float32
         self.middle = 128 * (self.dtype == np.uint8)
         self.inputs, self.images, self.loose, self.made = [], [], [], []
-        self.unread, self.names = set(), []
+        self.unread, self.large, self.names = set(), set(), []
 
     def pick(self, *choices):
         return choices[self.random.integers(len(choices))]
@@ -337,6 +337,80 @@ class Graph:
             (n, w, h, c),
         )
 
+    def plain(self, x):
+        """Floats or integers of either width, for the functions that 8-bit values lack. Where results jump,
+        the last bit of a float would decide, so floats come from an input."""
+        dtype = self.pick(np.float32, np.float32, np.int32, np.int64)
+        if not self.is_float:
+            return self.cast(x, dtype)
+        x = self.inputs[0]
+        return self.cast(
+            self.unscaled("MUL", [x, self.w.constant(np.float32(9))], x.shape, x.dtype, "Mul"), dtype
+        )
+
+    def unscaled(self, name, inputs, shape, dtype, options=None, **fields):
+        output = self.add(name, inputs, shape, options, (None, 0), dtype, **fields)
+        self.images = [t for t in self.images if t is not output]
+        self.large.add(output.index)
+        return output
+
+    def cast(self, x, dtype):
+        return self.unscaled("CAST", [x], x.shape, dtype)
+
+    def partner(self, x):
+        """A constant without zeros, which broadcasts to x."""
+        shape = [self.pick(n, 1) for n in x.shape][self.between(0, 4) :]
+        return self.w.constant(self.random.choice([-7, -2, -1, 1, 3, 50], shape).astype(x.dtype))
+
+    def unscaled_binary(self, x):
+        x = self.plain(x)
+        name = self.pick(
+            "MINIMUM", "MAXIMUM", "FLOOR_MOD", "ADD", "MUL", *["DIV", "FLOOR_DIV"] * (x.dtype != np.int64)
+        )
+        options = {"options": name.title()} | self.activation() if name in ("ADD", "DIV") else {}
+        inputs = [x, self.partner(x)][:: self.pick(1, -1) if "IMUM" in name else 1]
+        self.unscaled(name, inputs, x.shape, x.dtype, **options)
+
+    def unscaled_unary(self, x):
+        x = self.plain(x)
+        name = self.pick("NEG", *["ABS"] * (x.dtype != np.int64), *["EXP"] * (x.dtype == np.float32))
+        if name == "EXP":
+            x = self.unscaled("DIV", [x, self.w.constant(np.float32(30))], x.shape, x.dtype, "Div")
+        self.cast(
+            self.unscaled(name, [x], x.shape, x.dtype),
+            x.dtype if name == "EXP" else self.pick(bool, np.float32),
+        )
+
+    def logic(self, x):
+        x, names = self.plain(x), ("EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL")
+        a, b = (self.unscaled(self.pick(*names), [x, self.partner(x)], x.shape, bool) for _ in range(2))
+        b = self.unscaled("LOGICAL_NOT", [b], x.shape, bool)
+        both = self.unscaled(self.pick("LOGICAL_AND", "LOGICAL_OR"), [a, b], x.shape, bool)
+        self.cast(self.reduced(self.pick("REDUCE_ANY", "REDUCE_ALL"), both), self.pick(np.float32, np.int32))
+
+    def reduced(self, name, x):
+        axes, keeps = self.pick([1, 2], [-1], [1, 3], [0], [0, 1, 2, 3], [2, -2]), self.pick(True, False)
+        shape = np.zeros(x.shape).sum(tuple({axis % 4 for axis in axes}), keepdims=keeps).shape
+        return self.unscaled(name, [x, self.integers(axes)], shape, x.dtype, "Reducer", keepDims=keeps)
+
+    def reduce(self, x):
+        self.reduced(self.pick("SUM", "REDUCE_MIN", "REDUCE_MAX"), self.plain(x))
+
+    def gather(self, x):
+        """With indices that are known only at run time."""
+        axis, source = self.between(-4, 3), self.inputs[0]
+        corner = self.move(
+            "SLICE",
+            [source, self.integers([0] * 4), self.integers([1, 1, -1, 1])],
+            (1, 1, source.shape[2], 1),
+        )
+        flat = self.move("RESHAPE", [corner, self.integers([-1])], source.shape[2:3])
+        indices = self.cast(flat, self.pick(np.int32, np.int64))
+        count = self.w.constant(np.array(x.shape[axis], indices.dtype))
+        indices = self.unscaled("FLOOR_MOD", [indices, count], indices.shape, indices.dtype)
+        shape = np.zeros(x.shape).take(np.zeros(indices.shape, int), axis).shape
+        self.move("GATHER", [x, indices], shape, "Gather", axis=axis)
+
     LAYERS = (
         conv,
         depthwise,
@@ -362,6 +436,11 @@ class Graph:
         depth_to_space,
         reshape,
         computed_reshape,
+        unscaled_binary,
+        unscaled_unary,
+        logic,
+        reduce,
+        gather,
     )
 
     def finish(self):
@@ -373,11 +452,15 @@ class Graph:
         """Returns a file whose output is all the unread tensors, as floats in a row."""
         rows = []
         for t in [t for t in self.made if t.index in self.unread]:
+            conversion = "CAST" if t.scale is None else "DEQUANTIZE"
             real = (
                 t
                 if t.dtype == np.float32
-                else self.w.operator("DEQUANTIZE", [t], self.w.tensor(t.shape, np.float32))
+                else self.w.operator(conversion, [t], self.w.tensor(t.shape, np.float32))
             )
+            if t.index in self.large:  # they would hide the errors of the others
+                factor = self.w.constant(np.float32(1 / 1024))
+                real = self.w.operator("MUL", [real, factor], self.w.tensor(t.shape, np.float32), "Mul")
             rows.append(
                 self.w.operator(
                     "RESHAPE", [real, self.integers([-1])], self.w.tensor([np.prod(t.shape)], np.float32)

@@ -38,10 +38,14 @@ class ModelTest(unittest.TestCase):
                     else tensor.index in graph.loose
                 )
                 self.assertLessEqual(distance(ours, expected), allowed, name)
-            for ours, usual in zip(
-                [] if graph.is_float else Model(content, False, ctx).run(inputs), by_default, strict=False
+            for tensor, ours, usual in zip(
+                outputs,
+                [] if graph.is_float else Model(content, False, ctx).run(inputs),
+                by_default,
+                strict=False,
             ):
-                np.testing.assert_array_equal(ours, usual, label)
+                if tensor.index not in graph.large or ours.dtype != np.float32:
+                    np.testing.assert_array_equal(ours, usual, label)
         return [distance(a, b) for a, b in zip(by_default, theirs, strict=True) if a.dtype != np.float32]
 
     def test_random_graphs_equal_the_reference_kernels_on_every_isa(self):

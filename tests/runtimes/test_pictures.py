@@ -160,11 +160,34 @@ class PictureTest(unittest.TestCase):
             np.testing.assert_equal(self.fed(identity((1, 384)), npy(array)), spectrum.ravel())
         for shape in ((1, 784), (1, 784, 1), (1, 49, 40), (1, 1, 1, 3), (2, 16, 24, 3)):
             self.refused("a picture that fits", identity(shape), saved(grey), *RAW)
-        for shape in ((1, 1, 1, 3), (1, 8, 8, 3)):
-            self.refused("size open", identity(shape, signature=[1, -1, -1, 3]), saved(PIXELS), *RAW)
         self.assertEqual(
             self.fed(identity((1, 8, 8, 3), signature=[-1, 8, 8, 3]), saved(PIXELS), *RAW).shape, (8, 8, 3)
         )
+
+    def test_open_axes_take_the_size_of_the_input_or_of_the_option(self):
+        for stored in ((1, 1, 1, 3), (1, 8, 8, 3)):
+            model = identity(stored, signature=[-1, -1, -1, 3])
+            np.testing.assert_equal(self.fed(model, saved(PIXELS), *RAW), PIXELS)
+            np.testing.assert_equal(self.fed(model, npy(np.float32([PIXELS[:5], PIXELS[5:10]]))), PIXELS[:5])
+            self.assertEqual(self.fed(model, saved(PIXELS), *RAW, "--shape", "5x7x3").shape, (5, 7, 3))
+        planar = identity((1, 3, 1, 1), signature=[1, 3, -1, -1])
+        np.testing.assert_equal(self.fed(planar, saved(PIXELS), *RAW), PIXELS.transpose(2, 0, 1))
+        height, width = PIXELS.shape[:2]
+        line = identity((1, 2 * height, 1, 3), signature=[1, 2 * height, -1, 3])
+        self.assertEqual(self.fed(line, saved(PIXELS), *RAW).shape, (2 * height, 2 * width, 3))
+        self.refused("give --shape", identity((1, 1, 1, 1), signature=[-1] * 4), saved(PIXELS), *RAW)
+
+    def test_integers_and_truths_pass_unchanged(self):
+        for dtype, values in (
+            (np.int32, [-5, 2**31 - 1]),
+            (np.int64, [2**62 + 1, -1]),
+            (bool, [True, False]),
+        ):
+            np.testing.assert_array_equal(
+                self.fed(identity((1, 2), dtype), npy(np.array(values))), np.array(values, dtype), strict=True
+            )
+        self.refused("int32 cannot hold", identity((2,), np.int32), npy(np.int64([0, 2**31])))
+        self.refused("takes int32", identity((2,), np.int32), npy(np.float32([0, 1])))
 
     def test_floats_that_bytes_cannot_stand_for_are_refused(self):
         self.refused("NaN", identity((1, 2), np.int8, 0.1), npy(np.float32([0, np.nan])))
@@ -178,7 +201,9 @@ class PictureTest(unittest.TestCase):
             (SHARED / name / "model.tflite").read_bytes()
             for name in ("faults/open-size", "faults/flat-picture", "models/face-landmark-f32")
         )
-        self.refused("size open", sized, saved(PIXELS), *RAW)
+        np.testing.assert_equal(
+            self.fed(sized, saved(PIXELS), *RAW), self.fed(sized, npy(np.float32(PIXELS)))
+        )
         self.refused("a picture that fits", flat, saved(PIXELS), *RAW)
         digit = np.resize(PIXELS, (28, 28))
         np.testing.assert_equal(self.fed(flat, saved(digit), *RAW), self.fed(flat, npy(np.float32(digit))))

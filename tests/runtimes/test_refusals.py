@@ -45,7 +45,7 @@ class RefusalTest(unittest.TestCase):
             "number 163",
             "custom operator My?Layer",
             "TANH as a fused",
-            "the operator DIV",
+            "DIV on INT8",
             "CONV_2D with weights that vary",
             "INT16",
             "sparse",

@@ -7,7 +7,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-TYPES = {"float32": 0, "float16": 1, "int32": 2, "uint8": 3, "int64": 4, "int8": 9}
+TYPES = {"float32": 0, "float16": 1, "int32": 2, "uint8": 3, "int64": 4, "bool": 6, "int8": 9}
 
 
 @dataclass
@@ -20,11 +20,15 @@ class Tensor:
 
 
 class Writer:
-    def __init__(self):
-        self.model = schema.ModelT()
-        self.graph = schema.SubGraphT()
-        self.model.version, self.model.subgraphs = 3, [self.graph]
-        self.model.buffers, self.model.operatorCodes = [schema.BufferT()], []
+    """Writes one subgraph: the first of a new model, or with `parent` the next one of that writer's."""
+
+    def __init__(self, parent=None):
+        self.model = parent.model if parent else schema.ModelT()
+        if not parent:
+            self.model.version, self.model.subgraphs = 3, []
+            self.model.buffers, self.model.operatorCodes = [schema.BufferT()], []
+        self.graph, self.index = schema.SubGraphT(), len(self.model.subgraphs)
+        self.model.subgraphs.append(self.graph)
         self.graph.tensors, self.graph.operators = [], []
 
     def tensor(self, shape, dtype, scale=None, zero_point=0, axis=0, data=None):
@@ -43,17 +47,40 @@ class Writer:
         self.graph.tensors.append(made)
         return Tensor(len(self.graph.tensors) - 1, tuple(made.shape), np.dtype(dtype), scale, zero_point)
 
+    def open_axes(self, tensor, *axes):
+        self.graph.tensors[tensor.index].shapeSignature = [
+            -1 if i in axes else n for i, n in enumerate(tensor.shape)
+        ]
+        return tensor
+
+    def variable(self, name):
+        handle = self.tensor((), np.int32)
+        self.graph.tensors[-1].type = schema.TensorType.RESOURCE
+        return self.operator("VAR_HANDLE", [], handle, "VarHandle", container="", sharedName=name)
+
+    def signature(self, name, inputs, outputs):
+        """Of this subgraph. Both are dicts of tensors."""
+        made = schema.SignatureDefT()
+        made.signatureKey, made.subgraphIndex, made.inputs, made.outputs = name, self.index, [], []
+        for entries, tensors in ((made.inputs, inputs), (made.outputs, outputs)):
+            for key, tensor in tensors.items():
+                entries.append(schema.TensorMapT())
+                entries[-1].name, entries[-1].tensorIndex = key, tensor.index
+        self.model.signatureDefs = [*(self.model.signatureDefs or []), made]
+
     def constant(self, data, scale=None, zero_point=0, axis=0):
         return self.tensor(data.shape, data.dtype, scale, zero_point, axis, data)
 
     def operator(self, name, inputs, output, options=None, **fields):
-        """`options` names the table without its "Options", and `fields` are its members. Returns `output`."""
+        """`options` names the table without its "Options", and `fields` are its members. Returns `output`,
+        which may be a list."""
         code = schema.OperatorCodeT()
         code.builtinCode = getattr(schema.BuiltinOperator, name)
         code.deprecatedBuiltinCode = min(code.builtinCode, 127)
         made = schema.OperatorT()
         made.opcodeIndex = len(self.model.operatorCodes)
-        made.inputs, made.outputs = [-1 if t is None else t.index for t in inputs], [output.index]
+        made.inputs = [-1 if t is None else t.index for t in inputs]
+        made.outputs = [t.index for t in (output if isinstance(output, list) else [output])]
         if options:
             made.builtinOptionsType = getattr(schema.BuiltinOptions, f"{options}Options")
             made.builtinOptions = getattr(schema, f"{options}OptionsT")()
@@ -64,18 +91,34 @@ class Writer:
         self.graph.operators.append(made)
         return output
 
-    def finish(self, inputs, outputs):
+    def close(self, inputs, outputs):
+        """Returns the subgraph's index."""
         self.graph.inputs, self.graph.outputs = [t.index for t in inputs], [t.index for t in outputs]
+        return self.index
+
+    def finish(self, inputs, outputs):
+        self.close(inputs, outputs)
         builder = flatbuffers.Builder(1024)
         builder.Finish(self.model.Pack(builder), file_identifier=b"TFL3")
         return bytes(builder.Output())
 
 
-def run_in_litert(content, inputs, reference):
+def litert_function(content, reference=True):
+    """From a list of inputs, of any shapes, to a list of outputs. It keeps its state from call to call."""
     resolver = OpResolverType.BUILTIN_REF if reference else OpResolverType.AUTO
     interpreter = Interpreter(model_content=content, experimental_op_resolver_type=resolver, num_threads=1)
-    interpreter.allocate_tensors()
-    for details, value in zip(interpreter.get_input_details(), inputs, strict=True):
-        interpreter.set_tensor(details["index"], value)
-    interpreter.invoke()
-    return [interpreter.get_tensor(details["index"]) for details in interpreter.get_output_details()]
+
+    def run(inputs):
+        for details, value in zip(interpreter.get_input_details(), inputs, strict=True):
+            interpreter.resize_tensor_input(details["index"], np.array(value.shape, np.int32))
+        interpreter.allocate_tensors()
+        for details, value in zip(interpreter.get_input_details(), inputs, strict=True):
+            interpreter.set_tensor(details["index"], value)
+        interpreter.invoke()
+        return [interpreter.get_tensor(details["index"]) for details in interpreter.get_output_details()]
+
+    return run
+
+
+def run_in_litert(content, inputs, reference):
+    return litert_function(content, reference)(inputs)

@@ -19,7 +19,8 @@ kern_model *load_model(const char *folder, kern_context *ctx, size_t flags) {
   char path[PATH_MAX];
   snprintf(path, sizeof path, "%s/model.tflite", folder);
   kern_model *model = NULL;
-  ASSERT_OK(kern_model_load(ctx, path, &(kern_model_options){sizeof(kern_model_options), flags}, &model));
+  ASSERT_OK(
+      kern_model_load(ctx, path, &(kern_model_options){sizeof(kern_model_options), .flags = flags}, &model));
   return model;
 }
 
@@ -40,7 +41,7 @@ model_buffers *buffers_with_input(const char *folder, const kern_model *model) {
 
 void assert_same_outputs(const model_buffers *a, const model_buffers *b) {
   for (size_t i = 0; i < a->output_count; i++)
-    assert_memory_equal(a->outputs[i], b->outputs[i], kern_model_output(a->model, i)->bytes);
+    assert_memory_equal(a->outputs[i], b->outputs[i], a->results[i].bytes);
 }
 
 void release_model(model_buffers *b) {

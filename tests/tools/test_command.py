@@ -25,7 +25,7 @@ class CommandTest(unittest.TestCase):
 
     def test_a_commands_help_has_only_its_own_flags(self):
         for line, own, other in (
-            ("run", "--labels", "--shape"),
+            ("run", "--labels", "--taps"),
             ("check", "--seed", "--labels"),
             ("tune", "--output", "--json"),
             ("bench window", "--shift", "--taps"),

@@ -12,6 +12,7 @@ typedef enum {
   THREADS,
   MODEL,
   EXACT,
+  SIGNATURE,
   LABELS,
   TOP,
   RANGE,

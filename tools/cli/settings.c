@@ -92,6 +92,9 @@ static void apply(settings *s, option_id id) {
   case EXACT:
     s->exact = true;
     break;
+  case SIGNATURE:
+    s->signature = optarg;
+    break;
   case LABELS:
     s->labels = optarg;
     break;
@@ -121,11 +124,8 @@ static void apply(settings *s, option_id id) {
   case SCHEME:
     s->scheme = read_choice(id, "fp32 precise q31 gemmlowp tflite");
     break;
-  case SHAPE:
-    read_numbers(id, 3, 3, 1, KERN_MAX_CHANNELS, values);
-    s->shape.height = (size_t)values[0];
-    s->shape.width = (size_t)values[1];
-    s->shape.channels = (size_t)values[2];
+  case SHAPE: /* what it means depends on whether there is a model */
+    s->input_shapes = optarg;
     break;
   case TAPS:
     read_pair(id, s->shape.taps);
@@ -212,6 +212,8 @@ static void check_combination(const settings *s, const bool *given) {
       usage_error("--%s does not apply here; it is for: %s", options[i].name, options[i].scope);
     if (given[i] && i >= TAPS && i <= OUTPUTS && !given[SHAPE])
       usage_error("--%s needs --shape", options[i].name);
+    if (given[i] && i >= TAPS && i <= OUTPUTS && s->model)
+      usage_error("--%s does not apply to a model", options[i].name);
   }
   if ((given[TYPE] || given[SCHEME]) && !given[SHAPE] && place_in("info check", s->command) >= 0)
     usage_error("--%s needs --shape", given[TYPE] ? "type" : "scheme");
@@ -220,27 +222,39 @@ static void check_combination(const settings *s, const bool *given) {
   if (bench && s->size[0] > 1 && strcmp(s->operand, "requantize") == 0)
     usage_error("--size has rows, but %s takes one run of elements", s->operand);
   if (given[MULTIPLIER] && given[OUTPUTS]) usage_error("give --multiplier or --outputs, not both");
-  if (given[SET] + given[SHAPE] + given[MODEL] > 1) usage_error("give --set or --shape or --model, not both");
+  if (given[SET] && (given[SHAPE] || given[MODEL]))
+    usage_error("give --set or --%s, not both", given[SHAPE] ? "shape" : "model");
   if (given[MODEL] && (given[TYPE] || given[SCHEME]))
     usage_error("--type and --scheme do not apply to a model, which has its own");
   if (given[MEAN] != given[DEVIATION]) usage_error("give --mean and --std together");
   if (given[DEVIATION] && !given[RANGE] && s->deviation.values[0] < 1)
     usage_error("--std is below 1, as for values from 0 to 1, but pixels go up to 255; give --range 0,1 too, "
                 "or --range 0,255");
-  if (given[EXACT] && s->model == NULL) usage_error("--exact needs --model");
+  if ((given[EXACT] || given[SIGNATURE]) && s->model == NULL)
+    usage_error("--%s needs --model", given[EXACT] ? "exact" : "signature");
 }
 
 static void read_operands(settings *s, char *const *words) {
   if (*words == NULL) usage_error("a command is needed: run, info, bench, check or tune");
   s->command = *words++;
   const bool is_run = strcmp(s->command, "run") == 0;
-  if (!is_run && *words) s->operand = *words++;
+  const bool shows_model = s->model && strcmp(s->command, "info") == 0;
+  if (!is_run && !shows_model && *words) s->operand = *words++;
   if (is_run || (strcmp(s->command, "bench") == 0 && place_in("model", s->operand) == 0)) {
     if (*words == NULL) usage_error("%s needs a .tflite file", is_run ? "run" : "bench model");
     s->model = *words++;
   }
-  for (s->inputs = words; is_run && *words; words++) s->input_count++;
+  for (s->inputs = words; s->model && strcmp(s->command, "tune") != 0 && *words; words++) s->input_count++;
   if (*words) usage_error("\"%s\" is one argument too many", *words);
+}
+
+static void read_layer_shape(settings *s) {
+  uint64_t values[3] = {0};
+  optarg = (char *)s->input_shapes;
+  read_numbers(SHAPE, 3, 3, 1, KERN_MAX_CHANNELS, values);
+  s->shape.height = (size_t)values[0];
+  s->shape.width = (size_t)values[1];
+  s->shape.channels = (size_t)values[2];
 }
 
 settings settings_parse(int argc, char **argv) {
@@ -267,6 +281,7 @@ settings settings_parse(int argc, char **argv) {
   }
   if (given[HELP]) show_help(argv[optind], argv[optind] ? argv[optind + 1] : NULL);
   read_operands(&s, argv + optind);
+  if (given[SHAPE] && s.model == NULL) read_layer_shape(&s);
   check_combination(&s, given);
   for (size_t i = TAPS; i < OUTPUTS; i++) s.has_window |= given[i];
   return s;

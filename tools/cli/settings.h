@@ -33,8 +33,9 @@ typedef struct {
   uint64_t seed;
   double min_time, timeout;
 
-  const char *model, *labels;
-  char *const *inputs; /* files */
+  const char *model, *labels, *signature;
+  const char *input_shapes; /* --shape, if there is a model */
+  char *const *inputs;      /* files */
   size_t input_count, top;
   bool exact, replaces;
   number_list range;           /* what a picture's black and white become... */

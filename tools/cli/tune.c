@@ -1,5 +1,5 @@
-/* An operator holds no image size, so layers that differ only in that share one entry and are
- * timed together. */
+/* An operator holds no image size, so layers that differ only in that share one entry and are timed
+ * together. */
 #include "cli/bench/layers.h"
 #include "cli/bench/lineup.h"
 #include "cli/commands.h"
@@ -108,7 +108,7 @@ static bool is_conv_set(const char *set) {
 static problem *layers_to_tune(const settings *s, size_t *count) {
   if (s->model) {
     kern_context *ctx = open_context(&s->context, NULL);
-    kern_model *model = open_model(s, ctx);
+    kern_model *model = open_model(s, ctx, NULL);
     problem *layers = layers_of_model(model, s->exact ? KERN_REQUANTIZE_TFLITE : KERN_REQUANTIZE_FP32, count);
     kern_model_destroy(model);
     kern_context_destroy(ctx);

@@ -76,8 +76,8 @@ void draw_function(problem *p, const draw_request *request) {
                               : request->type;
 }
 
-/* Small ones meet each other, so that comparisons tie. No product of two passes what a double holds exactly.
- */
+/* Small ones meet each other, so that comparisons tie. No product of two passes what a double holds
+ * exactly. */
 static int32_t draw_integer(rng *r) {
   const int32_t magnitude = (int32_t)random_between(r, 1, one_in(r, 2) ? 3 : 1 << 26);
   return one_in(r, 2) ? magnitude : -magnitude;

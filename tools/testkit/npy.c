@@ -1,6 +1,7 @@
 #include "testkit/npy.h"
 
 #include "testkit/model_buffers.h"
+#include "testkit/names.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -8,9 +9,9 @@
 #include <string.h>
 
 static const char magic[] = "\x93NUMPY";
-static const char *const type_codes[] = {
-    [KERN_TYPE_F32] = "<f4", [KERN_TYPE_S8] = "|i1", [KERN_TYPE_U8] = "|u1"};
-static const char *const type_words[] = {"float32", "int8", "uint8"};
+/* In the order of kern_type. */
+static const char *const type_codes[] = {"<f4", "|i1", "|u1", "<i4", "<i8", "|b1"};
+static const char *const type_words[] = {"float32", "int8", "uint8", "int32", "int64", "bool"};
 
 typedef struct {
   char type[8];
@@ -68,13 +69,45 @@ static size_t place_in_file(const header *h, size_t index) {
   return h->is_transposed ? place : index;
 }
 
+void npy_fit_open_axes(const void *bytes, size_t size, const kern_tensor_info *t, size_t *dims) {
+  header h;
+  if (!read_header(bytes, size, &h) || h.rank > t->rank) return;
+  const size_t skipped = t->rank - h.rank;
+  for (size_t i = 0; i < t->rank; i++)
+    if (!(t->open_axes >> i & 1) && t->shape[i] != (i < skipped ? 1 : h.dims[i - skipped])) return;
+  for (size_t i = 0; i < t->rank; i++) dims[i] = i < skipped ? 1 : h.dims[i - skipped];
+}
+
 void store_real(const kern_tensor_info *t, void *data, size_t index, double value) {
-  const double lowest = t->type == KERN_TYPE_S8 ? INT8_MIN : 0;
+  const double lowest = t->type == KERN_TYPE_S8 ? INT8_MIN : 0,
+               whole = fmax(INT32_MIN, fmin(round(value), INT32_MAX));
   if (t->type == KERN_TYPE_F32)
     ((float *)data)[index] = (float)value;
+  else if (t->type == KERN_TYPE_I32)
+    ((int32_t *)data)[index] = (int32_t)whole;
+  else if (t->type == KERN_TYPE_I64)
+    ((int64_t *)data)[index] = (int64_t)whole;
   else
     ((uint8_t *)data)[index] = (uint8_t)(int)fmax(
         lowest, fmin(round(value / (t->scale > 0 ? t->scale : 1)) + t->zero_point, lowest + UINT8_MAX));
+}
+
+static int64_t integer_at(const uint8_t *from, size_t size) {
+  union {
+    int32_t narrow;
+    int64_t wide;
+  } value;
+  memcpy(&value, from, size);
+  return size == sizeof(int32_t) ? value.narrow : value.wide;
+}
+
+/* The bytes of each element in the file; 0 if they cannot serve the tensor. Either width of float serves a
+ * float or a quantized one, and either width of integer an integer. */
+static size_t element_size_for(const header *h, kern_type type) {
+  const bool is_integer = type == KERN_TYPE_I32 || type == KERN_TYPE_I64;
+  if (type != KERN_TYPE_BOOL && strcmp(h->type, is_integer ? "<i8" : "<f8") == 0) return 8;
+  if (type != KERN_TYPE_BOOL && strcmp(h->type, is_integer ? "<i4" : "<f4") == 0) return 4;
+  return size_of_type(type) == 1 && strcmp(h->type + 1, type_codes[type] + 1) == 0;
 }
 
 static double float_at(const uint8_t *from, size_t size) {
@@ -92,23 +125,27 @@ bool npy_read(const void *bytes, size_t size, const kern_tensor_info *t, void *d
               size_t capacity) {
   header h;
   if (!read_header(bytes, size, &h)) return COMPLAIN("its .npy header is damaged");
-  const size_t element = strcmp(h.type, "<f8") == 0 ? 8
-                         : strcmp(h.type, "<f4") == 0
-                             ? 4
-                             : strcmp(h.type + 1, type_codes[t->type] + 1) == 0 && t->type != KERN_TYPE_F32;
+  const size_t element = element_size_for(&h, t->type);
   if (element == 0)
     return COMPLAIN("its elements are \"%s\", but the model takes %s", h.type, type_words[t->type]);
   if (!has_shape_of(&h, t) && !fills_flat_input(&h, t))
     return COMPLAIN("its shape is %s, but the model takes %s", describe_dims(h.dims, h.rank).text,
                     describe_dims(t->shape, t->rank).text);
   if ((size - h.data_at) / element < tensor_elements(t)) return COMPLAIN("it is cut short");
-  if (element > 1 && t->type != KERN_TYPE_F32 && !(t->scale > 0))
+  if (element > 1 && size_of_type(t->type) == 1 && !(t->scale > 0))
     return COMPLAIN("it holds floats, but the model takes %s and gives no scale for them",
                     type_words[t->type]);
   for (size_t i = 0; i < tensor_elements(t); i++) {
     const uint8_t *from = (const uint8_t *)bytes + h.data_at + place_in_file(&h, i) * element;
     if (element == 1)
       ((uint8_t *)data)[i] = *from;
+    else if (t->type == KERN_TYPE_I64)
+      ((int64_t *)data)[i] = integer_at(from, element);
+    else if (t->type == KERN_TYPE_I32 && integer_at(from, element) != (int32_t)integer_at(from, element))
+      return COMPLAIN("its element %zu is %lld, which int32 cannot hold", i,
+                      (long long)integer_at(from, element));
+    else if (t->type == KERN_TYPE_I32)
+      ((int32_t *)data)[i] = (int32_t)integer_at(from, element);
     else if (t->type != KERN_TYPE_F32 && isnan(float_at(from, element)))
       return COMPLAIN("its element %zu is NaN, which %s cannot hold", i, type_words[t->type]);
     else

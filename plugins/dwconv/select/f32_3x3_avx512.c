@@ -50,8 +50,8 @@ static kern_path with_fast_l3(const view *v, const kern_machine *m) {
 }
 
 /* Measured on Emerald Rapids: columns gain up to 27% at stride 1 while the tensors take half of L2 or less,
- * and lose everywhere else. They also lose if most of a pixel's cache lines are shared with
- * its neighbours. */
+ * and lose everywhere else. They also lose if most of a pixel's cache lines are shared with its
+ * neighbours. */
 static kern_path with_slow_l3(const kern_dwconv_args *args, const view *v, const kern_machine *m) {
   enum { LONG_PIXEL_BYTES = 384 };
   const bool suits_pixels = pixels_in_l1(m, v->x.input_step) > LITTLE_ROOM &&

@@ -1,5 +1,5 @@
-/* A selecting kernel has no loops of its own. It packs as its paths do, and names one of them for
- * each call. */
+/* A selecting kernel has no loops of its own. It packs as its paths do, and names one of them for each
+ * call. */
 #pragma once
 
 #include "dwconv/select/measured.h"

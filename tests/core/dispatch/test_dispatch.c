@@ -1,5 +1,5 @@
-/* Which plugins load and which kernels run. Under an emulated CPU, $KERN_TEST_PLUGINS lists
- * those expected. */
+/* Which plugins load and which kernels run. Under an emulated CPU, $KERN_TEST_PLUGINS lists those
+ * expected. */
 #include "support/support.h"
 
 static bool listed(const char *list, const char *name) {

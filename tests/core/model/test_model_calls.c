@@ -71,9 +71,9 @@ TEST(arguments_are_checked) {
   ASSERT_REFUSED(kern_model_load(NULL, NULL, NULL, &other), "path is NULL");
   ASSERT_REFUSED(kern_model_load_bytes(NULL, "", 0, NULL, NULL), "model is NULL");
   ASSERT_REFUSED(kern_model_load_bytes(NULL, "", (size_t)INT32_MAX + 1, NULL, &other), "size");
-  ASSERT_REFUSED(
-      kern_model_load_bytes(NULL, "", 0, &(kern_model_options){sizeof(kern_model_options), 2}, &other),
-      "flags");
+  ASSERT_REFUSED(kern_model_load_bytes(NULL, "", 0,
+                                       &(kern_model_options){sizeof(kern_model_options), .flags = 2}, &other),
+                 "flags");
   model_buffers *b = buffers_with_input(MODEL, model);
   const void *const *inputs = (const void *const *)b->inputs;
   char *output = b->outputs[0];

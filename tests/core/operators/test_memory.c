@@ -1,5 +1,5 @@
 /* This program replaces glibc's allocator entry points, to count allocations and to make them fail. */
-#include "support/models.h"
+#include "support/runs.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -13,6 +13,7 @@ void *real_memalign(size_t alignment, size_t size) __asm__("__libc_memalign");
 void real_free(void *memory) __asm__("__libc_free");
 
 static atomic_long attempts, failing_attempt, live_bytes;
+static atomic_size_t largest_request;
 
 static bool may_allocate(void) {
   if (++attempts != failing_attempt) return true;
@@ -39,6 +40,7 @@ KERN_API void *realloc(void *old, size_t size) {
 
 KERN_API int posix_memalign(void **memory, size_t alignment, size_t size) {
   if (!may_allocate()) return ENOMEM;
+  if (size > largest_request) largest_request = size;
   *memory = counted(real_memalign(alignment, size));
   return 0;
 }
@@ -204,6 +206,66 @@ TEST(a_model_allocates_only_while_it_loads_and_each_allocation_may_fail) {
   }
 }
 
-RUN_TESTS(CASE(running_allocates_nothing), CASE(an_operator_takes_at_most_twice_its_weights_and_bias),
+TEST(a_runner_allocates_only_for_new_shapes_and_its_memory_is_bounded) {
+  kern_model *model = load_model(OPEN_MODEL, NULL, 0);
+  kern_runner *runner = make_runner(model);
+  kern_tensor output;
+  for (size_t round = 0; round < 2; round++) {
+    const long before = attempts;
+    for (size_t i = 0; i < KERN_KEPT_PLANS; i++) ASSERT_OK(run_on_image(runner, 100 - i, 100, &output));
+    assert_true(round ? attempts == before : attempts > before);
+  }
+  const long settled = live_bytes;
+  for (size_t i = 0; i < 10000; i += is_quick_run() ? 97 : 1) {
+    ASSERT_OK(run_on_image(runner, 1 + i / 100, 1 + i % 100, &output));
+    assert_true(live_bytes < settled + settled / 10);
+  }
+  kern_runner_destroy(runner);
+  kern_model_destroy(model);
+}
+
+TEST(plans_share_their_packed_weights) {
+  enum { LARGEST_WEIGHTS = 24 * 9 * 24 * sizeof(float) };
+  kern_model *model = load_model(OPEN_MODEL, NULL, 0);
+  kern_runner *runner = make_runner(model);
+  kern_tensor output;
+  largest_request = 0;
+  ASSERT_OK(run_on_image(runner, 3, 5, &output));
+  assert_in_range(largest_request, 1, LARGEST_WEIGHTS - 1);
+  kern_runner_destroy(runner);
+  kern_model_destroy(model);
+}
+
+static kern_status run_or_retry(const kern_model *model, bool *was_retried) {
+  kern_runner *runner = NULL;
+  kern_status status = kern_runner_create(model, &runner);
+  kern_tensor output;
+  if (status == KERN_OK) status = run_stream(runner, -1, 1, 2, &output);
+  if (runner && status != KERN_OK) { /* the state is as it was, so the same run gives the first result */
+    ASSERT_OK(run_stream(runner, -1, 1, 2, &output));
+    *was_retried = true;
+  }
+  if (runner) assert_true(*(const float *)output.data == 36);
+  kern_runner_destroy(runner);
+  return status;
+}
+
+TEST(each_allocation_of_a_runner_may_fail) {
+  kern_model *model = load_model(STREAM_MODEL, NULL, 0);
+  bool was_retried = false;
+  const long start = attempts, baseline = live_bytes;
+  ASSERT_OK(run_or_retry(model, &was_retried));
+  for (long n = 1, total = attempts - start; n <= total; n++) {
+    failing_attempt = attempts + n;
+    ASSERT_FAILS(run_or_retry(model, &was_retried), KERN_ERROR_MEMORY, "memory");
+    assert_int_equal(live_bytes, baseline);
+  }
+  assert_true(was_retried);
+  kern_model_destroy(model);
+}
+
+RUN_TESTS(CASE(a_runner_allocates_only_for_new_shapes_and_its_memory_is_bounded),
+          CASE(plans_share_their_packed_weights), CASE(each_allocation_of_a_runner_may_fail),
+          CASE(running_allocates_nothing), CASE(an_operator_takes_at_most_twice_its_weights_and_bias),
           CASE(so_does_a_dense_convolution), CASE(each_allocation_may_fail_without_a_leak),
           CASE(a_model_allocates_only_while_it_loads_and_each_allocation_may_fail))

@@ -1,5 +1,5 @@
-/* A user's model: with the default kernels, and with each kernel that --kernel names in place of
- * the default. */
+/* A user's model: with the default kernels, and with each kernel that --kernel names in place of the
+ * default. */
 #include "cli/bench/bench.h"
 #include "cli/bench/roofline.h"
 #include "cli/model/files.h"
@@ -20,10 +20,11 @@ static void destroy(void *state) {
   kern_model_destroy(model);
 }
 
-static contender prepare(const settings *s, kern_context *ctx, const char *name) {
-  model_buffers *b =
-      model_buffers_create(open_model(s, ctx), s->malloc_alignment ? PLACE_LIKE_MALLOC : PLACE_ALIGNED);
+static contender prepare(const settings *s, const input_file *files, kern_context *ctx, const char *name) {
+  model_buffers *b = model_buffers_create(open_model(s, ctx, files),
+                                          s->malloc_alignment ? PLACE_LIKE_MALLOC : PLACE_ALIGNED);
   model_buffers_fill_inputs(b, &(rng){1});
+  feed_inputs(s, files, b);
   run_whole(b);
   return (contender){.name = name, .run = run_whole, .destroy = destroy, .state = b};
 }
@@ -44,23 +45,24 @@ static bool takes_part(const kern_model *model, const kern_model *usual, const k
 static void verify(const contender *c, const model_buffers *usual) {
   const model_buffers *b = c->state;
   for (size_t i = 0; i < b->output_count; i++) {
-    const kern_tensor_info *t = kern_model_output(b->model, i);
-    const double distance = tensor_distance(t, b->outputs[i], usual->outputs[i]);
+    const kern_tensor_info *t = &b->results[i];
+    const double distance =
+        t->bytes == usual->results[i].bytes ? tensor_distance(t, b->outputs[i], usual->outputs[i]) : INFINITY;
     if (distance > (t->type == KERN_TYPE_F32 ? FLOAT_TOLERANCE : 0))
       fatal("with %s, output %zu differs from the default's by %g", c->name, i, distance);
   }
 }
 
-static size_t line_up(context_cache *contexts, contender *all) {
+static size_t line_up(context_cache *contexts, const input_file *files, contender *all) {
   const settings *s = contexts->settings;
   size_t count = 0;
-  all[count++] = prepare(s, contexts->base, "kern");
+  all[count++] = prepare(s, files, contexts->base, "kern");
   if (s->kernel == NULL || strcmp(s->kernel, "default") == 0) return count;
   const model_buffers *usual = all[0].state;
   for (size_t i = 0; i < contexts->kernel_count && count < MAX_CONTENDERS; i++) {
     const kern_kernel_info *kernel = kern_any_kernel_at(contexts->base, i);
     if (!kernel_selected(s, kernel)) continue;
-    all[count] = prepare(s, context_preferring(contexts, i), kernel->name);
+    all[count] = prepare(s, files, context_preferring(contexts, i), kernel->name);
     if (takes_part(((model_buffers *)all[count].state)->model, usual->model, kernel))
       verify(&all[count++], usual);
     else
@@ -70,18 +72,58 @@ static size_t line_up(context_cache *contexts, contender *all) {
   return count;
 }
 
-/* Each step's best time, in runs of the whole model, so that the caches are as in use. */
-static double *time_steps(const model_buffers *b, size_t steps, double min_time) {
-  double *best = checked_calloc(steps + 1, sizeof *best),
-         *seconds = checked_calloc(steps + 1, sizeof *seconds);
+/* A step in a loop counts once, with the sum of its turns. */
+typedef struct {
+  const void *identity;
+  step_text line;
+  const char *name, *kernel;
+  kern_type type;
+  size_t stage, parts;
+  double multiply_adds, seconds, best; /* the first two are of the latest run */
+} timed_step;
+
+typedef struct {
+  timed_step steps[4 * KERN_MAX_MODEL_OPERATORS];
+  size_t count, latest;
+} timed_steps;
+
+static void observe(void *argument, const kern_step_info *step, double seconds) {
+  timed_steps *all = argument;
+  size_t tried = 0;
+  while (tried < all->count && all->steps[(all->latest + tried) % all->count].identity != step) tried++;
+  if (tried == COUNT_OF(all->steps)) fatal("--layers shows at most %zu steps", tried);
+  all->latest = tried < all->count ? (all->latest + tried) % all->count : all->count++;
+  timed_step *t = &all->steps[all->latest];
+  if (t->identity == NULL)
+    *t = (timed_step){step,
+                      describe_step(step, all->latest, all->latest ? t[-1].stage : SIZE_MAX),
+                      step->kernel ? step->kernel->name : step->name,
+                      step_kernel_name(step),
+                      step->output->type,
+                      step->stage,
+                      step->parts,
+                      .best = INFINITY};
+  t->multiply_adds += (double)step->multiply_adds;
+  t->seconds += seconds;
+}
+
+/* Each step's best time, in runs of the whole model, so that the caches are as in use. Release with
+ * free(). */
+static timed_steps *time_steps(model_buffers *b, double min_time) {
+  timed_steps *all = checked_calloc(1, sizeof *all);
   const double start = seconds_now();
   for (size_t round = 0; round < 3 || seconds_now() - start < min_time; round++) {
-    require(
-        kern_model_time_steps(b->model, (const void *const *)b->inputs, b->outputs, b->workspace, seconds));
-    for (size_t i = 0; i < steps; i++) best[i] = fmin(round ? best[i] : INFINITY, seconds[i]);
+    for (timed_step *t = all->steps; t < all->steps + all->count; t++) t->multiply_adds = t->seconds = 0;
+    require(model_buffers_observe(b, observe, all));
+    for (timed_step *t = all->steps; t < all->steps + all->count; t++)
+      if (t->seconds > 0) t->best = fmin(t->best, t->seconds);
   }
-  free(seconds);
-  return best;
+  return all;
+}
+
+static void count_multiply_adds(void *sum, const kern_step_info *step, double seconds) {
+  (void)seconds;
+  *(double *)sum += (double)step->multiply_adds;
 }
 
 static double peak_for(kern_type type) {
@@ -92,43 +134,39 @@ static double peak_for(kern_type type) {
 }
 
 static void report_steps(report *r, const contender *c, const char *model_name, size_t threads) {
-  const model_buffers *b = c->state;
-  size_t steps = 0;
-  while (kern_model_step(b->model, steps)) steps++;
-  double *seconds = time_steps(b, steps, 3 * r->settings->min_time);
-  for (size_t i = 0; i < steps; i++) {
-    const kern_step_info *step = kern_model_step(b->model, i);
-    workload w = {.multiply_adds = (double)step->multiply_adds};
+  timed_steps *all = time_steps(c->state, 3 * r->settings->min_time);
+  for (size_t i = 0; i < all->count; i++) {
+    const timed_step *t = &all->steps[i];
+    workload w = {.multiply_adds = t->multiply_adds};
     snprintf(w.name, sizeof w.name, "%.60s/step:%zu", model_name, i);
-    const double share =
-        step->layer ? w.multiply_adds / seconds[i] / (double)step->parts / peak_for(step->output->type) : 0;
-    const contender timed = {.name = step->kernel ? step->kernel->name : step->name,
-                             .seconds = seconds[i],
-                             .cpu_seconds = seconds[i],
-                             .iterations = 1};
+    const double seconds = isinf(t->best) ? 0 : t->best,
+                 share = w.multiply_adds > 0
+                             ? w.multiply_adds / t->best / (double)t->parts / peak_for(t->type)
+                             : 0;
+    const contender timed = {.name = t->name, .seconds = seconds, .cpu_seconds = seconds, .iterations = 1};
     cJSON *record = report_record(r, &w, c->name, &timed, threads);
     if (record) {
       cJSON_AddNumberToObject(record, "share_of_peak", share);
       continue;
     }
-    print_step(b->model, i);
-    report_time(r, seconds[i]);
-    report_text(r, step->layer ? " %3.0f%% of peak  " : "               ", 100 * share);
-    report_text(r, "%s\n", step_kernel_name(step));
+    report_text(r, "%s", t->line.text);
+    report_time(r, seconds);
+    report_text(r, w.multiply_adds > 0 ? " %3.0f%% of peak  " : "               ", 100 * share);
+    report_text(r, "%s\n", t->kernel);
   }
-  free(seconds);
+  free(all);
 }
 
 void bench_model(context_cache *contexts, report *r) {
   const settings *s = contexts->settings;
   const size_t threads = kern_context_threads(contexts->base);
   contender all[MAX_CONTENDERS];
-  const size_t count = line_up(contexts, all);
+  input_file *files = read_input_files(s);
+  const size_t count = line_up(contexts, files, all);
+  release_input_files(s, files);
   workload w = {.items = 1};
   snprintf(w.name, sizeof w.name, "model/threads:%zu", threads);
-  const kern_step_info *step = NULL;
-  for (size_t i = 0; (step = kern_model_step(((model_buffers *)all[0].state)->model, i)) != NULL; i++)
-    w.multiply_adds += (double)step->multiply_adds;
+  require(model_buffers_observe(all[0].state, count_multiply_adds, &w.multiply_adds));
   measure(all, count,
           &(timing){.min_time = 5 * s->min_time, .settle = threads > 1 && count > 1, .label = w.name});
   report_text(r, "%s: %.1f million multiply-adds, on %zu thread%s\n", s->model, w.multiply_adds / 1e6,

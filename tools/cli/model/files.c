@@ -4,25 +4,109 @@
 #include "cli/read_file.h"
 #include "testkit/npy.h"
 
+#include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-kern_model *open_model(const settings *s, kern_context *ctx) {
+input_file *read_input_files(const settings *s) {
+  input_file *files = checked_calloc(s->input_count + 1, sizeof *files);
+  for (size_t i = 0; i < s->input_count; i++) {
+    input_file *f = &files[i];
+    f->path = s->inputs[i];
+    f->bytes = read_file(f->path, 1 << 30, &f->size);
+    if (!npy_has_magic(f->bytes, f->size))
+      f->picture = decode_picture(f->path, (const uint8_t *)f->bytes, f->size);
+  }
+  return files;
+}
+
+void release_input_files(const settings *s, input_file *files) {
+  for (size_t i = 0; i < s->input_count; i++) {
+    free(files[i].bytes);
+    free(files[i].picture.rgba);
+  }
+  free(files);
+}
+
+typedef struct {
+  kern_tensor tensors[KERN_MAX_MODEL_EDGES];
+  size_t dims[KERN_MAX_MODEL_EDGES][KERN_MAX_RANK];
+  size_t count;
+} input_shapes;
+
+/* Reads one input's part of --shape, and returns what follows it. An empty part keeps the stored shape. */
+static const char *read_shape(const char *all, const char *at, size_t rank, size_t *dims) {
+  size_t given[KERN_MAX_RANK], count = 0;
+  for (char *end = NULL; count < rank && isdigit((unsigned char)*at);
+       at = end + (*end == 'x' && isdigit((unsigned char)end[1])))
+    given[count++] = (size_t)fmin((double)strtoull(at, &end, 10), INT32_MAX);
+  if ((*at && *at != ',') || (count > 0 && count + 1 < rank))
+    usage_error("--shape is \"%s\"; for an input of %zu axes it must be as many sizes joined by x, of which "
+                "the first may be left out",
+                all, rank);
+  memcpy(dims + rank - count, given, count * sizeof *dims);
+  return at;
+}
+
+static void take_given_shapes(const char *text, input_shapes *shapes) {
+  const char *at = text;
+  for (size_t i = 0; i < shapes->count; i++) {
+    at = read_shape(text, at, shapes->tensors[i].rank, shapes->dims[i]);
+    if ((*at == ',') != (i + 1 < shapes->count))
+      usage_error(
+          "--shape is \"%s\"; it must have a shape for each of the model's %zu inputs, with commas between",
+          text, shapes->count);
+    at += *at == ',';
+  }
+}
+
+/* Whether they differ from the model's. */
+static bool find_shapes(const settings *s, const kern_model *model, const input_file *files,
+                        input_shapes *shapes) {
+  for (const kern_tensor_info *t; (t = kern_model_input(model, shapes->count)) != NULL; shapes->count++) {
+    shapes->tensors[shapes->count] = (kern_tensor){.rank = t->rank, .shape = shapes->dims[shapes->count]};
+    memcpy(shapes->dims[shapes->count], t->shape, t->rank * sizeof(size_t));
+  }
+  if (s->input_count != shapes->count && (s->input_count || strcmp(s->command, "run") == 0))
+    usage_error("the model has %zu input%s, so give that many files, not %zu", shapes->count,
+                shapes->count == 1 ? "" : "s", s->input_count);
+  if (s->input_shapes) take_given_shapes(s->input_shapes, shapes);
+  bool differs = false;
+  for (size_t i = 0; i < shapes->count; i++) {
+    const kern_tensor_info *t = kern_model_input(model, i);
+    const input_file *f = files && s->input_count && !s->input_shapes ? &files[i] : NULL;
+    if (f && f->picture.rgba) fit_open_axes_to_picture(f->path, &f->picture, t, shapes->dims[i]);
+    if (f && !f->picture.rgba) npy_fit_open_axes(f->bytes, f->size, t, shapes->dims[i]);
+    differs |= memcmp(shapes->dims[i], t->shape, t->rank * sizeof(size_t)) != 0;
+  }
+  return differs;
+}
+
+kern_model *open_model(const settings *s, kern_context *ctx, const input_file *files) {
+  kern_model_options options = {sizeof options, .flags = s->exact ? KERN_MODEL_EXACT : 0,
+                                .signature = s->signature};
   kern_model *model = NULL;
-  require(kern_model_load(ctx, s->model,
-                          &(kern_model_options){sizeof(kern_model_options), s->exact ? KERN_MODEL_EXACT : 0},
-                          &model));
+  require(kern_model_load(ctx, s->model, &options, &model));
+  input_shapes *shapes = checked_calloc(1, sizeof *shapes);
+  if (find_shapes(s, model, files, shapes)) {
+    kern_model_destroy(model);
+    options.input_shapes = shapes->tensors;
+    options.input_shape_count = shapes->count;
+    require(kern_model_load(ctx, s->model, &options, &model));
+  }
+  free(shapes);
   return model;
 }
 
-void read_input(const settings *s, const char *path, const kern_tensor_info *t, void *data) {
-  size_t size = 0;
-  char *bytes = read_file(path, 1 << 30, &size), complaint[512];
-  if (!npy_has_magic(bytes, size)) {
-    const picture decoded = decode_picture(path, (const uint8_t *)bytes, size);
-    feed_picture(s, path, &decoded, t, data);
-    free(decoded.rgba);
-  } else if (!npy_read(bytes, size, t, data, complaint, sizeof complaint)) {
-    fatal("%s: %s", path, complaint);
+void feed_inputs(const settings *s, const input_file *files, const model_buffers *b) {
+  char complaint[512];
+  for (size_t i = 0; i < s->input_count; i++) {
+    const input_file *f = &files[i];
+    const kern_tensor_info *t = kern_model_input(b->model, i);
+    if (f->picture.rgba)
+      feed_picture(s, f->path, &f->picture, t, b->inputs[i]);
+    else if (!npy_read(f->bytes, f->size, t, b->inputs[i], complaint, sizeof complaint))
+      fatal("%s: %s", f->path, complaint);
   }
-  free(bytes);
 }

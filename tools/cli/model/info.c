@@ -8,14 +8,16 @@
 
 #include <stdlib.h>
 
-typedef const kern_tensor_info *edge_at(const kern_model *model, size_t index);
+typedef const kern_tensor_info *tensor_at(const kern_model *model, size_t index);
 
-static void print_edges(const kern_model *model, const char *word, edge_at *at) {
+static void print_tensors(const kern_model *model, const char *word, tensor_at *at) {
   const kern_tensor_info *t = NULL;
   for (size_t i = 0; (t = at(model, i)) != NULL; i++) {
-    printf("%-6s %-3zu %-3s %-15s", word, i, type_name(t->type), describe_dims(t->shape, t->rank).text);
-    if (t->type != KERN_TYPE_F32) printf(" scale %g, zero point %d ", t->scale, t->zero_point);
+    printf("%-6s %-3zu %-4s %-15s", word, i, type_name(t->type), describe_dims(t->shape, t->rank).text);
+    if (t->type == KERN_TYPE_S8 || t->type == KERN_TYPE_U8)
+      printf(" scale %g, zero point %d ", t->scale, t->zero_point);
     printf(" %s", t->name);
+    if (t->signature_name) printf(", \"%s\" in the signature", t->signature_name);
     for (size_t axis = 0; axis < t->rank; axis++)
       if (t->open_axes >> axis & 1) printf(", axis %zu open", axis);
     putchar('\n');
@@ -23,14 +25,17 @@ static void print_edges(const kern_model *model, const char *word, edge_at *at) 
 }
 
 static void print_text(const kern_model *model) {
-  print_edges(model, "input", kern_model_input);
-  print_edges(model, "output", kern_model_output);
+  print_tensors(model, "input", kern_model_input);
+  print_tensors(model, "output", kern_model_output);
+  for (size_t i = 0; kern_model_signature(model, i); i++)
+    printf("signature  %s\n", kern_model_signature(model, i));
+  if (kern_model_needs_runner(model)) printf("runner     needed, since %s\n", kern_model_needs_runner(model));
   printf("workspace  %zu bytes\n\nstep %-16s %-15s %-15s %-12s %-6s kernel\n",
          kern_model_workspace_size(model), "", "input", "output", "window", "stage");
   const kern_step_info *step = NULL;
   for (size_t i = 0; (step = kern_model_step(model, i)) != NULL; i++) {
-    print_step(model, i);
-    printf(" %s\n", step_kernel_name(step));
+    printf("%s %s\n", describe_step(step, i, i ? kern_model_step(model, i - 1)->stage : SIZE_MAX).text,
+           step_kernel_name(step));
   }
 }
 
@@ -39,11 +44,12 @@ static void add_shape(cJSON *object, const char *key, const kern_tensor_info *t)
   for (size_t i = 0; i < t->rank; i++) cJSON_AddItemToArray(dims, cJSON_CreateNumber((double)t->shape[i]));
 }
 
-static void add_edges(cJSON *list, const kern_model *model, edge_at *at) {
+static void add_tensors(cJSON *list, const kern_model *model, tensor_at *at) {
   const kern_tensor_info *t = NULL;
   for (size_t i = 0; (t = at(model, i)) != NULL; i++) {
     cJSON *item = json_append_object(list);
     json_add_text(item, "name", t->name);
+    json_add_text(item, "signature_name", t->signature_name);
     json_add_text(item, "type", type_name(t->type));
     add_shape(item, "shape", t);
     cJSON *open_axes = cJSON_AddArrayToObject(item, "open_axes");
@@ -56,8 +62,12 @@ static void add_edges(cJSON *list, const kern_model *model, edge_at *at) {
 
 static void print_json(const kern_model *model) {
   cJSON *root = cJSON_CreateObject();
-  add_edges(cJSON_AddArrayToObject(root, "inputs"), model, kern_model_input);
-  add_edges(cJSON_AddArrayToObject(root, "outputs"), model, kern_model_output);
+  add_tensors(cJSON_AddArrayToObject(root, "inputs"), model, kern_model_input);
+  add_tensors(cJSON_AddArrayToObject(root, "outputs"), model, kern_model_output);
+  cJSON *signatures = cJSON_AddArrayToObject(root, "signatures");
+  for (size_t i = 0; kern_model_signature(model, i); i++)
+    json_add_text(json_append_object(signatures), "name", kern_model_signature(model, i));
+  json_add_text(root, "needs_runner", kern_model_needs_runner(model));
   cJSON_AddNumberToObject(root, "workspace", (double)kern_model_workspace_size(model));
   cJSON *steps = cJSON_AddArrayToObject(root, "steps");
   const kern_step_info *step = NULL;
@@ -80,7 +90,9 @@ int command_info_on_model(const settings *s) {
   kern_context_options options = s->context;
   if (s->warm || s->cold) options.cache = s->cold ? "cold" : "warm";
   kern_context *ctx = open_context(&options, NULL);
-  kern_model *model = open_model(s, ctx);
+  input_file *files = read_input_files(s);
+  kern_model *model = open_model(s, ctx, files);
+  release_input_files(s, files);
   (s->json ? print_json : print_text)(model);
   kern_model_destroy(model);
   kern_context_destroy(ctx);

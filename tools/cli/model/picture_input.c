@@ -3,6 +3,7 @@
 #include "testkit/model_buffers.h"
 #include "testkit/npy.h"
 
+#include <math.h>
 #include <stb/stb_image_resize.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,23 +28,41 @@ static picture_shape shape_by_axes(const kern_tensor_info *t, const picture *p) 
   /* Two axes may as well be time and frequency, so only a picture of their proportions is taken. */
   if (rank == 2 && (uint64_t)dims[0] * p->width == (uint64_t)dims[1] * p->height)
     return (picture_shape){dims[0], dims[1], 1, false};
-  if (rank == 3 && is_colour_count(dims[0]) && !is_colour_count(dims[2]))
+  const uint32_t open = t->open_axes >> has_batch;
+  if (rank == 3 && is_colour_count(dims[0]) && (!is_colour_count(dims[2]) || (open & 5) == 4))
     return (picture_shape){dims[1], dims[2], dims[0], true};
   if (rank == 3 && is_colour_count(dims[2])) return (picture_shape){dims[0], dims[1], dims[2], false};
   return (picture_shape){0};
+}
+
+static size_t in_proportion(size_t side, size_t to, size_t from) {
+  return (size_t)fmax(1, round((double)side * (double)to / (double)from));
+}
+
+void fit_open_axes_to_picture(const char *path, const picture *p, const kern_tensor_info *t, size_t *dims) {
+  const size_t batch_axes = t->rank == 4 || (t->rank == 3 && t->shape[0] == 1 &&
+                                             (t->open_axes & 4 || !is_colour_count(t->shape[2])));
+  const size_t rank = t->rank - batch_axes;
+  const uint32_t open = t->open_axes >> batch_axes;
+  if (open == 0 || (is_flat(t) && t->open_axes == 1)) return;
+  dims += batch_axes;
+  const bool has_colours_last = rank == 3 && !(open & 4) && is_colour_count(dims[2]),
+             is_planar = rank == 3 && !has_colours_last && !(open & 1) && is_colour_count(dims[0]);
+  if (!has_colours_last && !is_planar && (rank != 2 || open != 3))
+    fatal("the model leaves so much of its input open that it is not clear how to give it %s; give --shape",
+          path);
+  size_t *height = &dims[is_planar], *width = height + 1;
+  const bool has_open_height = open >> is_planar & 1, has_open_width = open >> is_planar & 2;
+  if (has_open_height) *height = has_open_width ? p->height : in_proportion(p->height, *width, p->width);
+  if (has_open_width) *width = has_open_height ? p->width : in_proportion(p->width, *height, p->height);
 }
 
 static picture_shape shape_for(const char *path, const picture *p, const kern_tensor_info *t) {
   const size_t pixels = p->height * p->width, elements = tensor_elements(t);
   const dims_text wanted = describe_dims(t->shape, t->rank);
   picture_shape shape = shape_by_axes(t, p);
-  if (is_flat(t))
+  if (is_flat(t) && (t->open_axes <= 1 || shape.channels == 0))
     shape = (picture_shape){p->height, p->width, elements % pixels ? 0 : elements / pixels, false};
-  if (t->open_axes > 1 &&
-      (shape.height != p->height || shape.width != p->width || !is_colour_count(shape.channels)))
-    fatal("the model leaves its input's size open, and kern runs it only at %s, but %s is %zux%zu; convert "
-          "the model with a fixed size",
-          wanted.text, path, p->height, p->width);
   if (elements == 0 || !is_colour_count(shape.channels))
     fatal("%s is a picture of %zux%zu, but the model takes %s; give it a picture that fits, or a .npy file",
           path, p->height, p->width, wanted.text);

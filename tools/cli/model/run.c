@@ -57,24 +57,22 @@ static label_list checked_labels(const settings *s, const model_buffers *b) {
   if (s->labels == NULL) return (label_list){0};
   const label_list labels = read_labels(s->labels);
   for (size_t i = 0; i < b->output_count; i++)
-    if (labels_for(&labels, tensor_elements(kern_model_output(b->model, i)))) return labels;
+    if (labels_for(&labels, tensor_elements(&b->results[i]))) return labels;
   fatal("%s has labels for %zu classes, counted from 0, but the model's first output has %zu", s->labels,
-        labels.count, tensor_elements(kern_model_output(b->model, 0)));
+        labels.count, tensor_elements(&b->results[0]));
 }
 
 int command_run(const settings *s) {
   kern_context *ctx = open_context(&s->context, NULL);
-  kern_model *model = open_model(s, ctx);
+  input_file *files = read_input_files(s);
+  kern_model *model = open_model(s, ctx, files);
   model_buffers *b = model_buffers_create(model, PLACE_ALIGNED);
-  if (s->input_count != b->input_count)
-    usage_error("the model has %zu input%s, so give that many files, not %zu", b->input_count,
-                b->input_count == 1 ? "" : "s", s->input_count);
-  label_list labels = checked_labels(s, b);
-  for (size_t i = 0; i < b->input_count; i++)
-    read_input(s, s->inputs[i], kern_model_input(model, i), b->inputs[i]);
+  feed_inputs(s, files, b);
+  release_input_files(s, files);
   require(model_buffers_run(b));
+  label_list labels = checked_labels(s, b);
   for (size_t i = 0; i < b->output_count; i++) {
-    const kern_tensor_info *t = kern_model_output(model, i);
+    const kern_tensor_info *t = &b->results[i];
     if (s->output) write_output(s->output, i, t, b->outputs[i]);
     if (s->output && s->labels == NULL) continue;
     if (b->output_count > 1)

@@ -5,27 +5,21 @@
 
 #include <string.h>
 
-/* A stage's first step shows how it is cut, and the others that they follow in its chain. */
-static void print_stage(const kern_model *model, size_t index) {
-  const kern_step_info *step = kern_model_step(model, index);
-  char text[48] = "|";
-  if (index == 0 || kern_model_step(model, index - 1)->stage != step->stage)
-    snprintf(text, sizeof text, "%zux%zu", step->parts, step->bands);
-  printf(" %-6s", text);
-}
-
-void print_step(const kern_model *model, size_t index) {
-  const kern_step_info *step = kern_model_step(model, index);
+step_text describe_step(const kern_step_info *step, size_t index, size_t stage_before) {
   char window[64] = "";
   const kern_conv_desc *d = step->layer;
   if (d) snprintf(window, sizeof window, "%ux%u/s%u", d->kernel_height, d->kernel_width, d->stride_width);
   if (d && (d->dilation_height > 1 || d->dilation_width > 1))
     snprintf(window + strlen(window), sizeof window - strlen(window), "/d%ux%u", d->dilation_height,
              d->dilation_width);
-  printf("%4zu %-12s %-3s %-15s %-15s %-12s", index, step->name, type_name(step->output->type),
-         describe_dims(step->input->shape, step->input->rank).text,
-         describe_dims(step->output->shape, step->output->rank).text, window);
-  print_stage(model, index);
+  /* A stage's first step shows how it is cut, and the others that they follow in its chain. */
+  char stage[48] = "|";
+  if (step->stage != stage_before) snprintf(stage, sizeof stage, "%zux%zu", step->parts, step->bands);
+  step_text line;
+  snprintf(line.text, sizeof line.text, "%4zu %-12s %-3s %-15s %-15s %-12s %-6s", index, step->name,
+           type_name(step->output->type), describe_dims(step->input->shape, step->input->rank).text,
+           describe_dims(step->output->shape, step->output->rank).text, window, stage);
+  return line;
 }
 
 static problem problem_like(const kern_step_info *step, kern_requantize_scheme scheme) {

@@ -5,8 +5,11 @@
 
 #include <kern/model.h>
 
-/* Its number, name, type, shapes and window, in columns. */
-void print_step(const kern_model *model, size_t index);
+typedef struct {
+  char text[512];
+} step_text;
+/* Its shapes, window and stage, as the columns of a table. */
+step_text describe_step(const kern_step_info *step, size_t index, size_t stage_before);
 static inline const char *step_kernel_name(const kern_step_info *step) {
   return step->kernel ? step->kernel->name : "-";
 }

@@ -11,7 +11,7 @@ from ._native import integer
 from ._structs import RequantizeDesc
 
 Array = NDArray[Any]
-DTYPES = (np.dtype(np.float32), np.dtype(np.int8), np.dtype(np.uint8))  # in the order of kern_type
+DTYPES = tuple(map(np.dtype, "float32 int8 uint8 int32 int64 bool".split()))  # in the order of kern_type
 SCHEMES = ("fp32", "precise", "q31", "gemmlowp", "tflite")
 first_byte = c_char.from_buffer
 

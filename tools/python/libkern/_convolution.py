@@ -89,7 +89,7 @@ class Layer(ABC):
         scheme: str = "fp32",
         threads: Threads = 1,
     ) -> None:
-        weights = dense(weight, "weight", *DTYPES)
+        weights = dense(weight, "weight", *DTYPES[:3])
         if weights.ndim != 4 or weights.size == 0:
             raise ValueError(
                 f"weight must have the shape (outputs, inputs / groups, height, width), not {weights.shape}"

@@ -3,7 +3,7 @@
 import ctypes
 import operator
 from collections.abc import Callable
-from ctypes import POINTER, byref, c_char_p, c_int, c_size_t, c_uint32, c_void_p
+from ctypes import POINTER, byref, c_bool, c_char_p, c_int, c_size_t, c_uint32, c_void_p
 from typing import Any, Literal, NoReturn
 
 from ._files import find
@@ -11,7 +11,8 @@ from ._structs import ContextOptions, TensorInfo
 
 library = ctypes.CDLL(str(find("lib/libkern.so.1")))
 
-# The result and then the arguments: a status, nothing, a pointer, a size, a uint32_t, text, or a description.
+# The result and then the arguments: a status, nothing, a pointer, a size, a uint32_t, text, a bool, or a
+# description.
 TYPES: dict[str, Any] = {
     "s": c_int,
     "-": None,
@@ -19,17 +20,20 @@ TYPES: dict[str, Any] = {
     "n": c_size_t,
     "u": c_uint32,
     "t": c_char_p,
+    "b": c_bool,
     "T": POINTER(TensorInfo),
     "C": POINTER(c_char_p),
 }
 SIGNATURES = {
     "t": "version last_error",
     "C": "cpu",
-    "tp": "context_isa",
+    "tp": "context_isa model_needs_runner",
+    "tpn": "model_signature",
+    "bp": "model_has_state",
     "-p": "context_destroy model_destroy conv_destroy dwconv_destroy requantizer_destroy dwconv_stream_reset "
-    "dwconv_stream_destroy",
-    "spp": "context_create dwconv_stream_create",
-    "sppp": "conv_create dwconv_create requantizer_create",
+    "dwconv_stream_destroy runner_reset runner_destroy",
+    "spp": "context_create dwconv_stream_create runner_create",
+    "sppp": "conv_create dwconv_create requantizer_create runner_run",
     "spnnpp": "conv_output_size dwconv_output_size",
     "spnnnppp": "conv_run",
     "spnnnpp": "dwconv_run",

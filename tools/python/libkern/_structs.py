@@ -34,8 +34,19 @@ class ContextOptions(Sized):
     _fields_ = fields(c_size_t, "threads")
 
 
+class Tensor(Structure):
+    _fields_ = [("type", c_int), ("rank", c_size_t), ("shape", POINTER(c_size_t)), ("data", c_void_p)]
+
+
 class ModelOptions(Sized):
-    _fields_ = fields(c_size_t, "flags")
+    _fields_ = [
+        ("flags", c_size_t),
+        ("signature", c_char_p),
+        ("outputs", POINTER(c_char_p)),
+        ("output_count", c_size_t),
+        ("input_shapes", POINTER(Tensor)),
+        *fields(c_size_t, "input_shape_count max_turns"),
+    ]
 
 
 class RequantizeDesc(Sized):
@@ -113,4 +124,5 @@ class TensorInfo(Structure):
         ("normalization_count", c_size_t),
         ("means", POINTER(c_float)),
         ("deviations", POINTER(c_float)),
+        ("signature_name", c_char_p),
     ]

@@ -1,0 +1,14 @@
+/* What any format's reader needs in order to build a network that makes sense. */
+#pragma once
+
+#include "model/graph/network.h"
+
+kern_status add_graph(network *net, graph **made);
+/* Adds the node at the end, if all that it reads has a value by now and nothing that it writes has. */
+kern_status append_checked_node(graph *g, const node *description);
+kern_status add_checked_input(graph *g, tensor *t);
+kern_status add_checked_output(graph *g, tensor *t);
+
+/* A copy of a name after `prefix`, cut to a sane length and without control characters. */
+kern_status copy_name(arena *memory, const char *prefix, const uint8_t *name, size_t length,
+                      const char **text);

@@ -1,0 +1,44 @@
+/* Tells the formats apart by their contents, and names the files that people mistake for a model. */
+#include "model/formats/formats.h"
+
+#include "model/formats/tflite/tflite.h"
+
+#include <string.h>
+
+static bool has_text_at(const uint8_t *bytes, size_t size, size_t at, const char *text) {
+  return size >= at + strlen(text) && memcmp(bytes + at, text, strlen(text)) == 0;
+}
+
+/* ONNX has no magic number. It starts with field 1 of a protocol buffer, a small version, and then a later
+ * field. */
+static bool looks_like_onnx(const uint8_t *bytes, size_t size) {
+  return size > 3 && bytes[0] == 0x08 && bytes[1] >= 3 && bytes[1] < 32 && bytes[2] >= 0x12 &&
+         bytes[2] <= 0x42;
+}
+
+static kern_status refuse_foreign_file(const uint8_t *bytes, size_t size) {
+  static const struct {
+    size_t at;
+    const char *text, *likeness;
+  } others[] = {
+      {0, "version https://git-lfs", "a Git LFS pointer; fetch the model with `git lfs pull`"},
+      {0, "PK\x03\x04", "a zip archive, as .keras and PyTorch files are; unpack or convert it"},
+      {2, "PK\x03\x04", "a zip archive, as MediaPipe's .task files are; unpack it"},
+      {0, "\x1F\x8B", "a gzip archive; unpack it"},
+      {0, "\x89HDF", "a Keras .h5 file; convert it"},
+      {0, "<", "a web page; download the file itself"},
+  };
+  if (size == 0) return REFUSE("the model is empty");
+  for (size_t i = 0; i < COUNT_OF(others); i++)
+    if (has_text_at(bytes, size, others[i].at, others[i].text))
+      return REFUSE("this is no .tflite model. It looks like %s", others[i].likeness);
+  if (looks_like_onnx(bytes, size)) return REFUSE("this is no .tflite model. It looks like ONNX; convert it");
+  return REFUSE("this is no .tflite model: it lacks \"TFL3\" at byte 4");
+}
+
+kern_status read_network(const void *bytes, size_t size, const kern_model_options *options, network *net) {
+  if (__BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__)
+    return FAIL(KERN_ERROR_UNSUPPORTED, "models need a little-endian CPU");
+  return has_text_at(bytes, size, 4, "TFL3") ? tflite_read(bytes, size, options, net)
+                                             : refuse_foreign_file(bytes, size);
+}

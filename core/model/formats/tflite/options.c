@@ -1,0 +1,187 @@
+/* Turns each operator's options into those of a node. A function reads one of the schema's tables, whose
+ * fields it names by their numbers. */
+#include "model/formats/tflite/reader.h"
+#include "model/operators/batch_blocks.h"
+#include "model/operators/control.h"
+#include "model/operators/convolution.h"
+#include "model/operators/join.h"
+#include "model/operators/matmul.h"
+#include "model/operators/pool.h"
+#include "model/operators/rectifier.h"
+#include "model/operators/reduce.h"
+#include "model/operators/resize.h"
+#include "model/operators/slice.h"
+
+kern_status emit(operator_reader *op, const void *options) {
+  node n = op->node;
+  n.options = (void *)options;
+  if (op->lacking) n.kind = &lacking_kind, n.function = 0, n.options = (void *)&op->lacking;
+  return append_checked_node(op->subgraph->graph, &n);
+}
+
+/* With other inputs, which need only last for the call. */
+static kern_status emit_on(operator_reader *op, tensor **inputs, size_t count, const void *options) {
+  operator_reader changed = *op;
+  changed.node.inputs = inputs;
+  changed.node.input_count = count;
+  return emit(&changed, options);
+}
+
+kern_status read_plain(operator_reader *op) { return emit(op, NULL); }
+
+static int32_t integer(const operator_reader *op, unsigned field) {
+  return (int32_t)flat_integer(op->options, field, 4, 0);
+}
+static uint8_t byte(const operator_reader *op, unsigned field) {
+  return (uint8_t)flat_integer(op->options, field, 1, 0);
+}
+
+static float_range fused_clamp(operator_reader *op, unsigned field) {
+  static const float_range bounds[] = {{-INFINITY, INFINITY}, {0, INFINITY}, {-1, 1}, {0, 6}};
+  const size_t activation = byte(op, field);
+  if (activation < COUNT_OF(bounds)) return bounds[activation];
+  op->lacking = activation == 4 ? "TANH as a fused activation" : "SIGN_BIT, or a newer fused activation";
+  return NO_CLAMP;
+}
+
+/* ---- Windows ---- */
+
+/* The width comes before the height. */
+static void read_pair(const operator_reader *op, unsigned field, int64_t fallback, int64_t pair[2]) {
+  pair[1] = flat_integer(op->options, field, 4, fallback);
+  pair[0] = flat_integer(op->options, field + 1, 4, fallback);
+}
+
+static window padding_and_strides(operator_reader *op) {
+  window w = {.is_same = byte(op, 0) == 0, .dilation = {1, 1}};
+  if (byte(op, 0) > 1) op->lacking = "padding other than SAME or VALID";
+  read_pair(op, 1, 0, w.stride);
+  return w;
+}
+
+static kern_status emit_layer(operator_reader *op, const void *options) {
+  tensor *inputs[LAYER_INPUTS] = {op->node.inputs[0], op->node.inputs[WEIGHTS_INPUT],
+                                  optional_input(&op->node, BIAS_INPUT)};
+  return emit_on(op, inputs, LAYER_INPUTS, options);
+}
+
+/* Depthwise options have a multiplier before the activation. LiteRT too goes by the weights' shape
+ * instead. */
+static kern_status read_either_convolution(operator_reader *op, bool is_depthwise) {
+  const unsigned activation = is_depthwise ? 4 : 3;
+  convolution_options o = {.window = padding_and_strides(op), .is_depthwise = is_depthwise};
+  o.ending.clamp = fused_clamp(op, activation);
+  read_pair(op, activation + 1, 1, o.window.dilation);
+  return emit_layer(op, &o);
+}
+kern_status read_convolution(operator_reader *op) { return read_either_convolution(op, false); }
+kern_status read_depthwise_convolution(operator_reader *op) { return read_either_convolution(op, true); }
+
+kern_status read_fully_connected(operator_reader *op) {
+  if (byte(op, 1) != 0) op->lacking = "FULLY_CONNECTED with shuffled weights";
+  if (flat_child(op->options, 5).at) op->lacking = "FULLY_CONNECTED with a quantization of its own";
+  return emit_layer(
+      op,
+      &(matmul_options){{.clamp = fused_clamp(op, 0)}, .flattens = !byte(op, 2), .is_exact_in_double = true});
+}
+
+static kern_status read_pool(operator_reader *op, bool is_average) {
+  pool_options o = {.window = padding_and_strides(op), .is_average = is_average};
+  o.clamp = fused_clamp(op, 5);
+  read_pair(op, 3, 0, o.window.taps);
+  return emit(op, &o);
+}
+kern_status read_average_pool(operator_reader *op) { return read_pool(op, true); }
+kern_status read_max_pool(operator_reader *op) { return read_pool(op, false); }
+
+kern_status read_bilinear_resize(operator_reader *op) {
+  return emit(op, &(resize_options){true, byte(op, 2), byte(op, 3)});
+}
+kern_status read_nearest_resize(operator_reader *op) {
+  return emit(op, &(resize_options){false, byte(op, 0), byte(op, 1)});
+}
+
+/* ---- Arithmetic ---- */
+
+kern_status read_arithmetic(operator_reader *op) {
+  const float_range clamp = fused_clamp(op, 0);
+  return emit(op, &clamp);
+}
+kern_status read_unclamped(operator_reader *op) { return emit(op, &NO_CLAMP); }
+
+kern_status read_relu(operator_reader *op) { return emit(op, &(rectifier_options){{0, INFINITY}, 1}); }
+kern_status read_relu6(operator_reader *op) { return emit(op, &(rectifier_options){{0, 6}, 1}); }
+kern_status read_relu_n1_to_1(operator_reader *op) { return emit(op, &(rectifier_options){{-1, 1}, 1}); }
+kern_status read_relu_0_to_1(operator_reader *op) { return emit(op, &(rectifier_options){{0, 1}, 1}); }
+kern_status read_leaky_relu(operator_reader *op) {
+  return emit(op, &(rectifier_options){NO_CLAMP, flat_float(op->options, 0)});
+}
+
+kern_status read_softmax(operator_reader *op) { return emit(op, &(float){flat_float(op->options, 0)}); }
+kern_status read_reducer(operator_reader *op) { return emit(op, &(reduce_options){byte(op, 0)}); }
+
+/* ---- Moving data ---- */
+
+/* With the first `count` numbers of the options' one list as its second input. */
+static kern_status emit_with_list(operator_reader *op, flat_vector list, size_t count) {
+  graph *g = op->subgraph->graph;
+  tensor *inputs[] = {op->node.inputs[0], NULL};
+  int32_t *values = NULL;
+  TRY(new_tensor(g, &(tensor){.name = "options", .type = KERN_TYPE_I32}, (extents){1, {count}}, &inputs[1]));
+  TRY(make_constant(g, inputs[1], (void *)&values));
+  for (size_t i = 0; i < count; i++) values[i] = (int32_t)flat_integer_at(list, i);
+  return emit_on(op, inputs, COUNT_OF(inputs), NULL);
+}
+
+/* The shape is the second input, unless that is left out or is a constant of other than one axis. */
+kern_status read_reshape(operator_reader *op) {
+  const tensor *second = optional_input(&op->node, 1);
+  if (second && (second->data == NULL || second->shape.rank == 1)) return emit(op, NULL);
+  if (op->options.at == 0) return REFUSE("it is given no shape");
+  const flat_vector list = flat_list(op->options, 0, 4);
+  const bool is_scalar = list.count == 1 && flat_integer_at(list, 0) == 0; /* as old files say it */
+  return emit_with_list(op, list, is_scalar ? 0 : list.count);
+}
+
+kern_status read_squeeze(operator_reader *op) {
+  const flat_vector list = flat_list(op->options, 0, 4);
+  return emit_with_list(op, list, list.count);
+}
+
+kern_status read_depth_to_space(operator_reader *op) { return emit(op, &(int32_t){integer(op, 0)}); }
+kern_status read_space_to_batch(operator_reader *op) {
+  return emit(op, &(batch_blocks_options){.to_batch = true});
+}
+
+kern_status read_strided_slice(operator_reader *op) {
+  return emit(op,
+              &(index_options){(uint32_t)integer(op, 0), (uint32_t)integer(op, 1), (uint32_t)integer(op, 2),
+                               (uint32_t)integer(op, 3), (uint32_t)integer(op, 4), byte(op, 5)});
+}
+
+kern_status read_concatenation(operator_reader *op) {
+  if (byte(op, 1) != 0) op->lacking = "CONCATENATION with a fused activation"; /* LiteRT refuses it too */
+  return emit(op, &(join_options){integer(op, 0), false});
+}
+kern_status read_pack(operator_reader *op) { return emit(op, &(join_options){integer(op, 1), true}); }
+
+kern_status read_gather(operator_reader *op) {
+  if (integer(op, 1) != 0) op->lacking = "GATHER with batch_dims";
+  return emit(op, &(int32_t){integer(op, 0)});
+}
+
+/* ---- Branches and loops ---- */
+
+kern_status read_if(operator_reader *op) {
+  branch_options o;
+  TRY(read_called_graph(op->subgraph, integer(op, 0), &o.if_true));
+  TRY(read_called_graph(op->subgraph, integer(op, 1), &o.if_false));
+  return emit(op, &o);
+}
+
+kern_status read_while(operator_reader *op) {
+  loop_options o;
+  TRY(read_called_graph(op->subgraph, integer(op, 0), &o.condition));
+  TRY(read_called_graph(op->subgraph, integer(op, 1), &o.body));
+  return emit(op, &o);
+}

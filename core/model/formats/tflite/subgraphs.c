@@ -1,0 +1,86 @@
+#include "base/validate.h"
+#include "model/formats/tflite/reader.h"
+
+typedef struct called_graph {
+  graph *graph;
+  size_t height;
+  bool is_complete;
+} called_graph;
+
+kern_status tensor_at(const subgraph_reader *r, int64_t index, tensor **found) {
+  if (index < 0 || index >= (int64_t)r->tensor_count)
+    return REFUSE("the model names tensor %lld, but has %zu", (long long)index, r->tensor_count);
+  *found = r->tensors[index];
+  return KERN_OK;
+}
+
+static kern_status check_index(const file_reader *file, int64_t index) {
+  if (index >= 0 && index < (int64_t)file->subgraphs.count) return KERN_OK;
+  return REFUSE("the model names subgraph %lld, but has %zu", (long long)index, file->subgraphs.count);
+}
+
+static bool is_listed(flat_vector indices, size_t index) {
+  for (size_t i = 0; i < indices.count; i++)
+    if (flat_integer_at(indices, i) == (int64_t)index) return true;
+  return false;
+}
+
+static kern_status read_tensors(subgraph_reader *r) {
+  const flat_vector tensors = flat_list(r->table, SUBGRAPH_TENSORS, 4),
+                    inputs = flat_list(r->table, SUBGRAPH_INPUTS, 4);
+  TRY(check_range("the number of tensors", r->file->tensor_count += tensors.count, 0,
+                  KERN_MAX_MODEL_TENSORS));
+  TRY(check_range("the number of inputs", inputs.count, 0, r->role == AS_START ? 0 : KERN_MAX_MODEL_EDGES));
+  TRY(ARENA_NEW(r->graph->memory, r->tensors, tensors.count));
+  r->tensor_count = tensors.count;
+  for (size_t i = 0; i < tensors.count; i++)
+    TRY(read_tensor(r->file, flat_table_at(tensors, i), is_listed(inputs, i), r->graph, &r->tensors[i]));
+  for (size_t i = 0; i < inputs.count; i++) {
+    tensor *t = NULL;
+    TRY(tensor_at(r, flat_integer_at(inputs, i), &t));
+    TRY(add_checked_input(r->graph, t));
+  }
+  return KERN_OK;
+}
+
+kern_status read_subgraph(subgraph_reader *r, int64_t index) {
+  TRY(check_index(r->file, index));
+  r->table = flat_table_at(r->file->subgraphs, (size_t)index);
+  const flat_vector operators = flat_list(r->table, SUBGRAPH_OPERATORS, 4);
+  TRY(check_range("the number of operators", r->file->operator_count += operators.count, 0,
+                  KERN_MAX_MODEL_OPERATORS));
+  TRY(read_tensors(r));
+  for (size_t i = 0; i < operators.count; i++) TRY(read_operator(r, flat_table_at(operators, i), i));
+  return KERN_OK;
+}
+
+static kern_status read_anew(const subgraph_reader *caller, int64_t index, called_graph *called) {
+  TRY(add_graph(caller->file->net, &called->graph));
+  subgraph_reader r = {caller->file, called->graph, AS_CALLED, .depth = caller->depth + 1};
+  TRY(read_subgraph(&r, index));
+  const flat_vector outputs = flat_list(r.table, SUBGRAPH_OUTPUTS, 4);
+  TRY(check_range("the number of outputs", outputs.count, 0, KERN_MAX_MODEL_EDGES));
+  for (size_t i = 0; i < outputs.count; i++) {
+    tensor *t = NULL;
+    TRY(tensor_at(&r, flat_integer_at(outputs, i), &t));
+    TRY(add_checked_output(r.graph, t));
+  }
+  called->height = r.height;
+  called->is_complete = true;
+  return KERN_OK;
+}
+
+kern_status read_called_graph(subgraph_reader *caller, int64_t index, const graph **found) {
+  file_reader *file = caller->file;
+  TRY(check_index(file, index));
+  if (file->called == NULL) TRY(ARENA_NEW(&file->net->memory, file->called, file->subgraphs.count));
+  called_graph *called = &file->called[index];
+  if (called->graph && !called->is_complete) return REFUSE("subgraph %lld calls itself", (long long)index);
+  if (caller->depth + called->height >= KERN_MAX_NESTING)
+    return REFUSE("branches and loops lie within each other more than the limit of %d deep",
+                  KERN_MAX_NESTING);
+  if (called->graph == NULL) TRY(read_anew(caller, index, called));
+  caller->height = max_size(caller->height, called->height + 1);
+  *found = called->graph;
+  return KERN_OK;
+}

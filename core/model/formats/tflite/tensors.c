@@ -1,0 +1,164 @@
+#include "model/formats/tflite/reader.h"
+
+#include <string.h>
+
+enum {
+  TENSOR_SHAPE,
+  TENSOR_TYPE,
+  TENSOR_BUFFER,
+  TENSOR_NAME,
+  TENSOR_QUANTIZATION,
+  TENSOR_IS_VARIABLE,
+  TENSOR_SPARSITY,
+  TENSOR_SHAPE_SIGNATURE,
+  TENSOR_EXTERNAL_BUFFER = 10
+};
+enum { QUANTIZATION_SCALES = 2, QUANTIZATION_ZERO_POINTS, QUANTIZATION_DETAILS_TYPE, QUANTIZATION_AXIS = 6 };
+enum { BUFFER_DATA, BUFFER_OFFSET, BUFFER_SIZE };
+
+kern_status read_name(arena *memory, const char *prefix, flat_vector string, const char **text) {
+  return copy_name(memory, prefix, string.file->bytes + string.at, string.count, text);
+}
+
+/* Up to eight float16 values, in vectors and without a branch, since this is most of the time of loading. */
+static inline void widen_halves(const uint8_t *from, size_t count, float *to) {
+  typedef uint16_t halves __attribute__((vector_size(16)));
+  typedef int32_t words __attribute__((vector_size(16)));
+  typedef float floats __attribute__((vector_size(16)));
+  enum { LEAST_NORMAL = 0x400, INFINITE = 0x7C00, EXPONENT_GAP = (127 - 15) << 23 };
+  halves stored = {0};
+  memcpy(&stored, from, count * sizeof(uint16_t));
+  words widened[2];
+  _Pragma("GCC unroll 2") for (size_t i = 0; i < 2; i++) {
+    const words half = {stored[4 * i], stored[4 * i + 1], stored[4 * i + 2], stored[4 * i + 3]},
+                magnitude = half & INT16_MAX, is_tiny = magnitude < LEAST_NORMAL;
+    const words normal = (magnitude << 13) + EXPONENT_GAP + ((magnitude >= INFINITE) & EXPONENT_GAP),
+                tiny = (words)(__builtin_convertvector(magnitude, floats) * 0x1p-24f);
+    widened[i] = (tiny & is_tiny) | (normal & ~is_tiny) | ((half > INT16_MAX) & INT32_MIN);
+  }
+  memcpy(to, widened, count * sizeof *to);
+}
+
+static kern_status read_data(flat_vector stored, int32_t type, graph *g, tensor *t) {
+  const size_t count = element_count(t), size = type == FILE_FLOAT16 ? 2 : element_size(t);
+  if (stored.count < (uint64_t)count * size)
+    return REFUSE("tensor \"%s\" is %s %s, but its buffer has only %zu bytes", t->name,
+                  describe_shape(&t->shape).text, tflite_type_name(type).text, stored.count);
+  const uint8_t *bytes = stored.file->bytes + stored.at;
+  t->data = bytes;
+  if (type == FILE_FLOAT16) {
+    float *widened = NULL;
+    TRY(make_constant(g, t, (void *)&widened));
+    const size_t whole = count / 8 * 8;
+    for (size_t i = 0; i < whole; i += 8) widen_halves(bytes + 2 * i, 8, widened + i);
+    widen_halves(bytes + 2 * whole, count - whole, widened + whole);
+  } else if ((uintptr_t)bytes % size != 0) {
+    void *aligned = NULL;
+    TRY(make_constant(g, t, (void *)&aligned));
+    memcpy(aligned, bytes, count * size);
+  }
+  return KERN_OK;
+}
+
+/* Newer converters can put the bytes after the FlatBuffer. They then give an offset, which is 1 if there are
+ * none. */
+flat_vector buffer_bytes(flat_table buffer) {
+  const uint64_t offset = (uint64_t)flat_integer(buffer, BUFFER_OFFSET, 8, 0),
+                 size = (uint64_t)flat_integer(buffer, BUFFER_SIZE, 8, 0);
+  if (offset > 1 && flat_bytes(buffer.file, offset, size))
+    return (flat_vector){buffer.file, offset, (size_t)size, 1};
+  return flat_list(buffer, BUFFER_DATA, 1);
+}
+
+static kern_status read_quantization(flat_table from, arena *memory, tensor *t) {
+  const flat_vector scales = flat_list(from, QUANTIZATION_SCALES, 4),
+                    zero_points = flat_list(from, QUANTIZATION_ZERO_POINTS, 8);
+  if (flat_integer(from, QUANTIZATION_DETAILS_TYPE, 1, 0) != 0)
+    t->lacking = "custom or blockwise quantization";
+  if (scales.count == 0) return KERN_OK;
+  if (zero_points.count != scales.count && zero_points.count != 1)
+    return REFUSE("tensor \"%s\" has %zu scales, but %zu zero points", t->name, scales.count,
+                  zero_points.count);
+  t->scales.count = scales.count;
+  t->scales.axis = to_dimension(flat_integer(from, QUANTIZATION_AXIS, 4, 0));
+  if (scales.count > 1 && (t->scales.axis >= t->shape.rank || t->shape.dims[t->scales.axis] != scales.count))
+    return REFUSE("tensor \"%s\" is %s, but has %zu scales along axis %zu", t->name,
+                  describe_shape(&t->shape).text, scales.count, t->scales.axis);
+  float *each_scale = NULL;
+  int32_t *each_zero = NULL;
+  TRY(ARENA_NEW(memory, each_scale, scales.count));
+  TRY(ARENA_NEW(memory, each_zero, scales.count));
+  const int32_t lowest = lowest_of(t->type);
+  for (size_t i = 0; i < scales.count; i++) {
+    const int64_t zero = flat_integer_at(zero_points, zero_points.count > 1 ? i : 0);
+    if (zero < lowest || zero > lowest + UINT8_MAX)
+      return REFUSE("tensor \"%s\" has the zero point %lld, which is no %s", t->name, (long long)zero,
+                    type_text(t->type));
+    each_scale[i] = flat_float_at(scales, i);
+    each_zero[i] = (int32_t)zero;
+  }
+  t->scales.values = each_scale;
+  t->scales.zero_points = each_zero;
+  t->q = (quantization){each_scale[0], each_zero[0]};
+  return KERN_OK;
+}
+
+static kern_status note_lacking_type(int32_t type, const char *use, arena *memory, tensor *t) {
+  return arena_print(memory, &t->lacking, "the type %s%s", tflite_type_name(type).text, use);
+}
+
+uint32_t read_open_axes(flat_table tensor_table, size_t rank) {
+  const flat_vector lists[] = {flat_list(tensor_table, TENSOR_SHAPE, 4),
+                               flat_list(tensor_table, TENSOR_SHAPE_SIGNATURE, 4)};
+  uint32_t axes = 0;
+  for (size_t k = 0; k < COUNT_OF(lists); k++)
+    for (size_t i = 0; lists[k].count == rank && i < rank; i++)
+      axes |= (uint32_t)(flat_integer_at(lists[k], i) == -1) << i;
+  return axes;
+}
+
+/* False if kern has none like it. */
+static bool find_type(int32_t in_file, kern_type *type) {
+  static const struct {
+    int32_t in_file;
+    kern_type type;
+  } types[] = {{FILE_FLOAT32, KERN_TYPE_F32}, {FILE_FLOAT16, KERN_TYPE_F32}, {FILE_INT8, KERN_TYPE_S8},
+               {FILE_UINT8, KERN_TYPE_U8},    {FILE_INT32, KERN_TYPE_I32},   {FILE_INT64, KERN_TYPE_I64},
+               {FILE_BOOL, KERN_TYPE_BOOL}};
+  for (size_t i = 0; i < COUNT_OF(types); i++)
+    if (types[i].in_file == in_file) return *type = types[i].type, true;
+  return false;
+}
+
+kern_status read_tensor(const file_reader *file, flat_table from, bool is_input, graph *g, tensor **made) {
+  const char *name = NULL;
+  TRY(read_name(g->memory, "", flat_list(from, TENSOR_NAME, 1), &name));
+  TRY(new_tensor(g, &(tensor){.name = name}, (extents){0}, made));
+  tensor *t = *made;
+  const int32_t type = (int32_t)flat_integer(from, TENSOR_TYPE, 1, 0);
+  const uint32_t buffer = (uint32_t)flat_integer(from, TENSOR_BUFFER, 4, 0);
+  if (buffer != 0 && buffer >= file->buffers.count)
+    return REFUSE("tensor \"%s\" names buffer %u, but there are %zu", name, buffer, file->buffers.count);
+  const flat_vector stored =
+      buffer ? buffer_bytes(flat_table_at(file->buffers, buffer)) : (flat_vector){from.file, 0, 0, 1};
+  const bool is_constant = stored.count > 0 && !is_input;
+
+  if (flat_integer(from, TENSOR_IS_VARIABLE, 1, 0)) t->lacking = "tensors that keep state";
+  if (flat_child(from, TENSOR_SPARSITY).at) t->lacking = "sparse tensors";
+  if (flat_integer(from, TENSOR_EXTERNAL_BUFFER, 4, 0)) t->lacking = "weights in other files";
+  if (type == FILE_FLOAT16 && !is_constant)
+    return note_lacking_type(type, " for anything but weights", g->memory, t);
+  if (!find_type(type, &t->type)) return note_lacking_type(type, "", g->memory, t);
+  const flat_vector dims = flat_list(from, TENSOR_SHAPE, 4);
+  if (dims.count > KERN_MAX_RANK) t->lacking = "tensors of more than 8 axes";
+  if (t->lacking) return KERN_OK;
+
+  extents shape = {.rank = dims.count};
+  for (size_t i = 0; i < dims.count; i++) {
+    const int64_t dim = flat_integer_at(dims, i);
+    shape.dims[i] = dim == -1 && !is_constant ? 1 : to_dimension(dim);
+  }
+  TRY(set_shape(t, shape));
+  if (is_quantized(t)) TRY(read_quantization(flat_child(from, TENSOR_QUANTIZATION), g->memory, t));
+  return is_constant ? read_data(stored, type, g, t) : KERN_OK;
+}

@@ -1,0 +1,29 @@
+/* Memory that is released all at once, and that a small file cannot make grow without bound. */
+#pragma once
+
+#include "base/error.h"
+
+typedef struct {
+  void *newest;
+  uint64_t left; /* bytes */
+} arena;
+
+/* Counts memory that is held elsewhere against the arena's limit. */
+kern_status arena_charge(arena *a, uint64_t bytes);
+/* Stores zeroed memory, aligned to a cache line, in the pointer that `result` points to. */
+kern_status arena_allocate(arena *a, size_t count, size_t size, void *result);
+#define ARENA_NEW(a, pointer, count)                                                                         \
+  arena_allocate(a, count, sizeof(__typeof__(*(pointer))), (void *)&(pointer))
+/* As arena_allocate, with those contents. */
+kern_status arena_copy(arena *a, const void *contents, size_t bytes, void *result);
+/* Adds a zeroed item to an array of `*count`, which starts as NULL and may move. */
+kern_status arena_append(arena *a, void *array_pointer, size_t *count, size_t size);
+#define ARENA_APPEND(a, array, count)                                                                        \
+  arena_append(a, (void *)&(array), &(count), sizeof(__typeof__(*(array))))
+/* Stores a short message in `*text`. */
+__attribute__((format(printf, 3, 4))) kern_status arena_print(arena *a, const char **text, const char *format,
+                                                              ...);
+void arena_release(arena *a);
+
+/* An empty arena, with the limit for a file of that size. */
+static inline arena arena_for_file(size_t bytes) { return (arena){NULL, 64 * ((uint64_t)bytes + (1 << 20))}; }

@@ -1,0 +1,41 @@
+/* What a node does. The kinds themselves are in operators/. */
+#pragma once
+
+#include <kern/kern.h>
+
+struct node;
+struct planner;
+
+typedef enum {
+  NEEDS_SCALES = 1,     /* on its 8-bit tensors, since it calculates with them */
+  TAKES_EMPTY = 2,      /* tensors with no elements */
+  CHANGES_TYPE = 4,     /* otherwise the output has the first input's type */
+  MIXES_TYPES = 8,      /* otherwise all inputs but the parameters have one type */
+  HAS_WEIGHTS = 16,     /* its inputs and the start of its options are those of operators/layer.h */
+  DEQUANTIZES = 32,     /* so a constant input may have a scale for each channel, as weights may */
+  CLAMPS = 64,          /* its options start with a float_range, to which it clamps its results */
+  IS_ELEMENTWISE = 128, /* each output depends only on the inputs at its own place */
+  READS_ONLY_SHAPES = 256,
+  RUNS_GRAPHS = 512 /* it has no steps; a runner does it between two plans */
+} kind_flag;
+
+typedef struct {
+  size_t options_size;
+  uint32_t types; /* of KERN_TYPE_BIT: those that its first input may have */
+  /* A bit for each input that is a parameter, such as a shape, an axis or weights. A plan is made for the
+   * parameters' values, so both functions can read them. */
+  uint32_t parameters;
+  uint32_t flags; /* of kind_flag */
+  /* Checks the inputs, and sets the outputs' shapes. It may complete the options. */
+  kern_status (*infer)(struct node *n);
+  /* Adds the steps. With constant inputs these run at once, so it also computes constants. */
+  kern_status (*lower)(struct planner *p, const struct node *n);
+} node_kind;
+
+#define PARAMETERS_FROM(index) (UINT32_MAX << (index))
+static inline bool is_parameter(const node_kind *kind, size_t index) {
+  return index < 32 && kind->parameters >> index & 1;
+}
+
+/* Stands for what a file has and kern lacks. Its options are a `const char *` that names that. */
+extern const node_kind lacking_kind;

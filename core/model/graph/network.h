@@ -1,0 +1,22 @@
+/* All that a file says of a model, for any shapes of its inputs. */
+#pragma once
+
+#include "model/graph/graph.h"
+
+typedef struct {
+  arena memory, constants; /* of all its graphs */
+
+  /* The first is the main graph. Its inputs and outputs are the caller's, and then the state: what a run
+   * leaves in such an output, the next one finds in the input. The others are branches and parts of loops. */
+  graph **graphs;
+  size_t graph_count, state_count;
+  graph *start; /* it has no inputs, and its outputs are the state before the first run */
+
+  /* The caller's inputs and outputs, with the shapes that the file stores. */
+  kern_tensor_info *inputs, *outputs;
+  size_t input_count, output_count;
+
+  const char **signatures; /* their names */
+  size_t signature_count;
+  const char *lacking; /* what kern would need, apart from what nodes and tensors name; or NULL */
+} network;

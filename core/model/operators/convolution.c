@@ -1,0 +1,28 @@
+#include "model/operators/convolution.h"
+
+static kern_status infer(node *n) {
+  convolution_options *o = n->options;
+  TRY(require_rank(n->inputs[0], "input", 4));
+  TRY(require_rank(n->inputs[WEIGHTS_INPUT], "weights", 4));
+  const size_t *weights = n->inputs[WEIGHTS_INPUT]->shape.dims, inputs = last_dim(n->inputs[0]);
+  const bool fits = o->is_depthwise ? weights[0] == 1 && weights[3] % inputs == 0
+                                    : inputs % weights[3] == 0 && weights[0] % (inputs / weights[3]) == 0;
+  if (!fits) return refuse_weights(n);
+  const size_t output_axis = o->is_depthwise ? 3 : 0;
+  TRY(check_weights(n, output_axis));
+  o->window.taps[0] = (int64_t)weights[1];
+  o->window.taps[1] = (int64_t)weights[2];
+  return infer_window(n, &o->window, weights[output_axis]);
+}
+
+static kern_status lower(planner *p, const node *n) {
+  const convolution_options *o = n->options;
+  return add_layer(p, &(layer_request){n, n->inputs[0], &o->window, .is_depthwise = o->is_depthwise});
+}
+
+const node_kind convolution_kind = {.options_size = sizeof(convolution_options),
+                                    .types = F32_TYPE | Q8_TYPES,
+                                    .parameters = LAYER_PARAMETERS,
+                                    .flags = NEEDS_SCALES | HAS_WEIGHTS | CLAMPS,
+                                    .infer = infer,
+                                    .lower = lower};

@@ -1,0 +1,14 @@
+/* Convolution of images, dense, in groups or depthwise. */
+#pragma once
+
+#include "model/operators/layer.h"
+
+/* Dense weights are outputs x height x width x the inputs of one group. Depthwise ones are 1 x height x width
+ * x outputs. */
+typedef struct {
+  layer_ending ending;
+  window window; /* `infer` sets its taps */
+  bool is_depthwise;
+} convolution_options;
+
+extern const node_kind convolution_kind;

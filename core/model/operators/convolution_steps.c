@@ -1,0 +1,186 @@
+#include "model/operators/convolution_steps.h"
+
+#include "model/operators/window.h"
+#include "operators/conv.h"
+#include "operators/dwconv.h"
+
+static size_t pixel_count(const tensor *t) { return element_count(t) / last_dim(t); }
+
+static step_request request_for(const convolution_request *c) {
+  enum { PIXEL_WORK = 256 }; /* of starting on one, at worst */
+  return (step_request){.owned = c->owned,
+                        .multiply_adds = (uint64_t)pixel_count(c->y) * c->desc->output_channels * c->depth,
+                        .folding_work = PIXEL_WORK * (uint64_t)pixel_count(c->y),
+                        .layer = c->desc};
+}
+
+/* Corrects an image that the operator has measured with its own padding. */
+static void set_padding(rectangle *image, const convolution_request *c) {
+  if (image->shape->max_pad_height == 0 && image->shape->max_pad_width == 0) return;
+  image->pad_top = c->desc->pad_top;
+  image->pad_left = c->desc->pad_left;
+  image->output_height = c->y->shape.dims[1];
+  image->output_width = c->y->shape.dims[2];
+}
+
+/* ---- Dense ---- */
+
+typedef struct {
+  window_step window;
+  kern_conv *op;
+  size_t residual_channels;
+} dense_step;
+
+static void convolve(const step *s, const step_args *args, span pixels, span channels) {
+  const dense_step *d = s->details;
+  const size_t pitch = s->operands[1].pitch;
+  const size_t stride = stride_in(d->window.image.shape->type, pitch);
+  FOR_EACH_RECTANGLE(
+      s, args, pixels,
+      conv_run_part(&(conv_call){d->op, &r, 1, d->residual_channels ? args->inputs[1] + first * pitch : NULL,
+                                 stride, d->residual_channels, channels.begin, channels.end},
+                    &r));
+}
+
+static void run_pixels(const step *s, const step_args *args) {
+  const dense_step *d = s->details;
+  convolve(s, args, args->items, (span){0, d->window.image.shape->output_channels});
+}
+
+static void run_channel_groups(const step *s, const step_args *args) {
+  const window_step *w = s->details;
+  convolve(s, args, (span){0, w->batch * w->image.output_height * w->image.output_width},
+           (span){args->items.begin * KERN_POINTWISE_CHANNEL_STEP,
+                  min_size(args->items.end * KERN_POINTWISE_CHANNEL_STEP, w->image.shape->output_channels)});
+}
+
+/* Vectors are mostly whole, and each output takes some finishing. One pixel is bound by reading the
+ * weights. */
+static uint64_t dense_work(const convolution_request *c) {
+  enum { VECTOR_CHANNELS = 16, FINISHING_TAPS = 16, LEAST_PIXELS = 8 };
+  const uint64_t outputs = (uint64_t)max_size(pixel_count(c->y), LEAST_PIXELS) *
+                           divide_up(c->desc->output_channels, VECTOR_CHANNELS) * VECTOR_CHANNELS;
+  return is_quantized(c->y) ? outputs * (c->depth + FINISHING_TAPS) / 5
+                            : outputs * (c->depth + FINISHING_TAPS / 4) * 3 / 4;
+}
+
+/* Each thread reads all of what is not split, so split the weights where they far outweigh the input. */
+static bool splits_channels(const planner *p, const convolution_request *c) {
+  const size_t count = context_of(p)->threads.count, channels = c->desc->output_channels;
+  return count > 1 && pixel_count(c->y) < channels / 16 &&
+         divide_up(channels, KERN_POINTWISE_CHANNEL_STEP) >= count;
+}
+
+static void destroy_dense(void *op) { kern_conv_destroy(op); }
+
+kern_status create_dense(kern_context *ctx, const kern_conv_desc *desc, bool rounds_once,
+                         owned_operator *made) {
+  kern_conv *op = NULL;
+  TRY(conv_create(ctx, desc, rounds_once, &op));
+  *made = (owned_operator){op, destroy_dense};
+  return KERN_OK;
+}
+
+/* The kernel chooses for itself at each call, so this is only for the report. */
+static void name_dense_path(step *s, size_t items) {
+  const dense_step *d = s->details;
+  const rectangle typical = s->run == run_pixels ? typical_rectangle(s, items) : d->window.image;
+  s->info.kernel = &conv_path_of(d->op, &typical, NULL)->info;
+}
+
+kern_status add_dense_step(planner *p, const convolution_request *c) {
+  const size_t *dims = c->x->shape.dims, element = element_size(c->x), channels = c->desc->output_channels;
+  dense_step d = {{.batch = dims[0],
+                   .input_offset = c->group * c->desc->input_channels * element,
+                   .output_offset = c->group * channels * element},
+                  c->op,
+                  c->residual ? last_dim(c->residual) : 0};
+  conv_measure(d.op, &d.window.batch, dims[1], dims[2], &d.window.image);
+  set_padding(&d.window.image, c);
+  operand inputs[] = {in_pixels(c->x), in_pixels(c->residual)}, output = in_pixels(c->y);
+  step_request r = request_for(c);
+  r.details = &d, r.details_size = sizeof d;
+  r.inputs = (operand_list){inputs, COUNT_OF(inputs)};
+  r.outputs = (operand_list){&output, 1};
+  r.kernel = kern_conv_kernel(d.op);
+  r.run = run_pixels;
+  r.choose_path = name_dense_path;
+  r.division = divide_windows(&d.window, dense_work(c));
+  r.division.work_per_call += channels * c->depth * element; /* the weights come from L2 again */
+  if (splits_channels(p, c)) {
+    r.run = run_channel_groups;
+    r.division = (step_division){divide_up(channels, KERN_POINTWISE_CHANNEL_STEP), .work = r.division.work};
+    inputs[0].is_itemwise = inputs[1].is_itemwise = output.is_itemwise = false;
+  }
+  return add_step(p, r);
+}
+
+/* ---- Depthwise ---- */
+
+typedef struct {
+  window_step window;
+  dwconv_path path;
+} depthwise_step;
+
+static void run_depthwise(const step *s, const step_args *args) {
+  depthwise_step *d = s->details;
+  FOR_EACH_RECTANGLE(s, args, args->items, dwconv_run_path(&d->path, &r));
+}
+
+static void choose_path(step *s, size_t items) {
+  depthwise_step *d = s->details;
+  d->path = dwconv_choose_path(d->path.op, typical_rectangle(s, items));
+  s->info.kernel = &d->path.kernel->info;
+}
+
+static void destroy_depthwise(void *op) { kern_dwconv_destroy(op); }
+
+static kern_dwconv_desc as_depthwise(const kern_conv_desc *d) {
+  return (kern_dwconv_desc){.struct_size = sizeof(kern_dwconv_desc),
+                            .type = d->type,
+                            .channels = d->input_channels,
+                            .multiplier = (uint32_t)(d->output_channels / d->input_channels),
+                            .kernel_height = d->kernel_height,
+                            .kernel_width = d->kernel_width,
+                            .stride_height = d->stride_height,
+                            .stride_width = d->stride_width,
+                            .dilation_height = d->dilation_height,
+                            .dilation_width = d->dilation_width,
+                            .pad_top = d->pad_top,
+                            .pad_left = d->pad_left,
+                            .pad_bottom = d->pad_bottom,
+                            .pad_right = d->pad_right,
+                            .weights = d->weights,
+                            .bias = d->bias,
+                            .clamp = d->clamp,
+                            .min = d->min,
+                            .max = d->max,
+                            .input_zero_point = d->input_zero_point,
+                            .weight_zero_point = d->weight_zero_point,
+                            .requantize = d->requantize,
+                            .activation = d->activation};
+}
+
+kern_status create_depthwise(kern_context *ctx, const kern_conv_desc *desc, owned_operator *made) {
+  const kern_dwconv_desc depthwise = as_depthwise(desc);
+  kern_dwconv *op = NULL;
+  TRY(kern_dwconv_create(ctx, &depthwise, &op));
+  *made = (owned_operator){op, destroy_depthwise};
+  return KERN_OK;
+}
+
+kern_status add_depthwise_step(planner *p, const convolution_request *c) {
+  const size_t *dims = c->x->shape.dims;
+  depthwise_step d = {{.batch = dims[0]}, {.op = c->op}};
+  dwconv_measure(c->op, dims[1], dims[2], &d.window.image);
+  set_padding(&d.window.image, c);
+  step_request r = request_for(c);
+  r.details = &d, r.details_size = sizeof d;
+  r.inputs = OPERANDS(in_pixels(c->x));
+  r.outputs = OPERANDS(in_pixels(c->y));
+  r.kernel = kern_dwconv_kernel(c->op);
+  r.run = run_depthwise;
+  r.choose_path = choose_path;
+  r.division = divide_windows(&d.window, r.multiply_adds * 3 / 4 + byte_count(c->x) / 2);
+  return add_step(p, r);
+}

@@ -1,0 +1,39 @@
+/* What nodes with weights share: their inputs, what rewrites fuse with them, and their steps. */
+#pragma once
+
+#include "model/operators/clamp.h"
+#include "model/operators/window.h"
+
+/* A node always has all five. Those after the weights may be NULL. The last two come from rewrites: the
+ * residual may have fewer channels than a float output, and the slopes are one for all channels or one for
+ * each. */
+enum { WEIGHTS_INPUT = 1, BIAS_INPUT, RESIDUAL_INPUT, SLOPES_INPUT, LAYER_INPUTS };
+#define LAYER_PARAMETERS (1u << WEIGHTS_INPUT | 1u << BIAS_INPUT | 1u << SLOPES_INPUT)
+
+/* What follows the sums. It is the start of such a node's options. */
+typedef struct {
+  float_range clamp;
+  kern_activation activation; /* of floats, in place of the clamp */
+  /* With an 8-bit residual: the layer's own result, to which that is added. */
+  struct {
+    quantization q;
+    float_range clamp;
+  } addend;
+} layer_ending;
+
+static inline layer_ending *ending_of(const node *n) { return n->options; }
+
+/* The types, the bias and the scales, for weights whose output channels go along that axis. */
+kern_status check_weights(const node *n, size_t output_axis);
+kern_status refuse_weights(const node *n);
+
+/* The node as a convolution. */
+typedef struct {
+  const node *node;
+  tensor *x; /* its input, as images */
+  const window *window;
+  bool is_depthwise;
+  bool rounds_as_double; /* its sums are multiplied by all 53 bits of their scale */
+} layer_request;
+
+kern_status add_layer(planner *p, const layer_request *request);

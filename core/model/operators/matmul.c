@@ -1,0 +1,35 @@
+/* It runs as a 1x1 convolution on one row of pixels. */
+#include "model/operators/matmul.h"
+
+static kern_status infer(node *n) {
+  const matmul_options *o = n->options;
+  const tensor *x = n->inputs[0], *weights = n->inputs[WEIGHTS_INPUT];
+  TRY(require_rank(weights, "weights", 2));
+  const size_t depth = last_dim(weights);
+  if (o->flattens ? element_count(x) % depth != 0 : x->shape.rank == 0 || last_dim(x) != depth)
+    return refuse_weights(n);
+  TRY(check_weights(n, 0));
+  extents shape = o->flattens ? (extents){2, {element_count(x) / depth}} : x->shape;
+  shape.dims[shape.rank - 1] = weights->shape.dims[0];
+  return set_shape(output_of(n), shape);
+}
+
+bool rounds_as_double(const planner *p, const node *n) {
+  return p->settings->is_exact && n->kind == &matmul_kind &&
+         ((const matmul_options *)n->options)->is_exact_in_double && is_quantized(output_of(n));
+}
+
+static kern_status lower(planner *p, const node *n) {
+  static const window one_tap = {.taps = {1, 1}, .stride = {1, 1}, .dilation = {1, 1}};
+  const size_t depth = last_dim(n->inputs[WEIGHTS_INPUT]);
+  tensor *pixels = NULL;
+  TRY(view_of(p, n->inputs[0], (extents){4, {1, 1, element_count(n->inputs[0]) / depth, depth}}, &pixels));
+  return add_layer(p, &(layer_request){n, pixels, &one_tap, .rounds_as_double = rounds_as_double(p, n)});
+}
+
+const node_kind matmul_kind = {.options_size = sizeof(matmul_options),
+                               .types = F32_TYPE | Q8_TYPES,
+                               .parameters = LAYER_PARAMETERS,
+                               .flags = NEEDS_SCALES | HAS_WEIGHTS | CLAMPS,
+                               .infer = infer,
+                               .lower = lower};

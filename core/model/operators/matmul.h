@@ -1,0 +1,14 @@
+/* The product of rows and a matrix of weights, which is stored as outputs x inputs. */
+#pragma once
+
+#include "model/operators/layer.h"
+
+typedef struct {
+  layer_ending ending;
+  bool flattens;           /* the input is cut into rows whatever its shape, and the output has two axes */
+  bool is_exact_in_double; /* exact 8-bit results come from multiplying each sum by a double */
+} matmul_options;
+
+extern const node_kind matmul_kind;
+
+bool rounds_as_double(const planner *p, const node *n);

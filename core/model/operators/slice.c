@@ -1,0 +1,98 @@
+#include "model/operators/slice.h"
+
+#include "model/operators/strided.h"
+
+/* Takes `count` elements of the input's next axis. */
+static void take(const node *n, strided_copy *copy, int64_t first, int64_t count, int64_t increment) {
+  const ptrdiff_t stride = stride_of(&n->inputs[0]->shape, copy->pattern.rank);
+  if (count > 0) copy->pattern.from_offset += (size_t)first * (size_t)stride;
+  read_along(copy, (size_t)count, count > 1 ? stride * (ptrdiff_t)increment : 0);
+}
+
+static kern_status append(strided_copy *copy, size_t size) {
+  size_t axis = 0;
+  return insert_axis(&copy->shape, -1, size, &axis);
+}
+
+/* Going backwards, the place before the first element is -1. */
+static int64_t clip_index(int64_t index, int64_t size, int64_t increment) {
+  const int64_t low = increment > 0 ? 0 : -1, high = size + low,
+                from_start = index < 0 ? index + size : index;
+  return from_start < low ? low : from_start > high ? high : from_start;
+}
+
+static int64_t count_over(int64_t distance, int64_t increment) {
+  if (increment < 0) distance = -distance, increment = -increment;
+  return distance > 0 ? (distance - 1) / increment + 1 : 0;
+}
+
+static kern_status slice_axis(const node *n, size_t entry, strided_copy *copy) {
+  const index_options *o = n->options;
+  const int64_t size = (int64_t)n->inputs[0]->shape.dims[copy->pattern.rank],
+                increment = integer_at(n->inputs[3], entry);
+  const int64_t begin = integer_at(n->inputs[1], entry), end = integer_at(n->inputs[2], entry);
+  if (increment == 0) return REFUSE("it has a stride of 0");
+  const int64_t first =
+      o->from_start >> entry & 1 ? (increment > 0 ? 0 : size - 1) : clip_index(begin, size, increment);
+  if (o->single >> entry & 1) {
+    if (first < 0 || first >= size)
+      return REFUSE("it takes index %lld of %lld", (long long)begin, (long long)size);
+    take(n, copy, first, 1, 1);
+    return KERN_OK;
+  }
+  const int64_t edge = increment > 0 ? size : -1, left = count_over(edge - first, increment);
+  const bool is_open = o->to_end >> entry & 1;
+  /* A relative end counts from the start as it is by now, and LiteRT sizes the output by that end alone. */
+  const int64_t count = o->has_relative_ends ? count_over(end, increment)
+                        : is_open            ? left
+                                  : count_over(clip_index(end, size, increment) - first, increment);
+  if (count > left || (is_open && count != left))
+    return REFUSE("its offset asks for %lld elements of an axis where %lld are left", (long long)count,
+                  (long long)left);
+  take(n, copy, first, count, increment);
+  return append(copy, (size_t)count);
+}
+
+static kern_status take_whole_axes(const node *n, size_t count, strided_copy *copy) {
+  for (; count > 0; count--) {
+    const size_t size = n->inputs[0]->shape.dims[copy->pattern.rank];
+    take(n, copy, 0, (int64_t)size, 1);
+    TRY(append(copy, size));
+  }
+  return KERN_OK;
+}
+
+static kern_status describe_index(const node *n, strided_copy *copy) {
+  const index_options *o = n->options;
+  const size_t entries = min_size(element_count(n->inputs[1]), (size_t)2 * KERN_MAX_RANK),
+               rank = n->inputs[0]->shape.rank;
+  for (size_t i = 1; i <= 3; i++) TRY(require_integers(n->inputs[i], "begin, end and strides", entries));
+  const uint32_t all = (1u << entries) - 1, ellipses = o->ellipsis & all;
+  const size_t indexed = (size_t)__builtin_popcount(all & ~ellipses & ~o->new_axis);
+  if (__builtin_popcount(ellipses) > 1 || indexed > rank)
+    return REFUSE("its indices do not fit its input, %s", describe_shape(&n->inputs[0]->shape).text);
+  for (size_t i = 0; i < entries; i++)
+    TRY(ellipses >> i & 1      ? take_whole_axes(n, rank - indexed, copy)
+        : o->new_axis >> i & 1 ? append(copy, 1)
+                               : slice_axis(n, i, copy));
+  TRY(take_whole_axes(n, rank - copy->pattern.rank, copy));
+  return KERN_OK;
+}
+
+static kern_status describe_crop(const node *n, strided_copy *copy) {
+  const extents shape = copy->shape = n->inputs[0]->shape;
+  TRY(require_integers(n->inputs[1], "begin", shape.rank));
+  TRY(require_integers(n->inputs[2], "size", shape.rank));
+  for (size_t i = 0; i < shape.rank; i++) {
+    const int64_t first = integer_at(n->inputs[1], i), left = (int64_t)shape.dims[i] - first;
+    const int64_t count = integer_at(n->inputs[2], i) == -1 ? left : integer_at(n->inputs[2], i);
+    if (first < 0 || count < 0 || count > left)
+      return REFUSE("it reaches outside axis %zu of %s", i, describe_shape(&n->inputs[0]->shape).text);
+    take(n, copy, first, count, 1);
+    copy->shape.dims[i] = (size_t)count;
+  }
+  return KERN_OK;
+}
+
+STRIDED_KIND(index, sizeof(index_options));
+STRIDED_KIND(crop, 0);

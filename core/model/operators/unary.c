@@ -1,0 +1,28 @@
+#include "model/operators/unary.h"
+
+#include "model/operators/lookup.h"
+#include "model/operators/map_step.h"
+
+static kern_status lower_unary(planner *p, const node *n) {
+  tensor *x = n->inputs[0], *y = output_of(n);
+  if (!is_quantized(x))
+    return add_map(p, kernel_of_function(n->function, x->type, NO_CLAMP), one_row(y), x, NULL, y);
+  uint8_t table[TABLE_BYTES];
+  fill_table(&(table_desc){n->function, x->type, y->type, x->q, y->q}, table);
+  return add_lookup(p, table, x, y);
+}
+
+static kern_status lower_cast(planner *p, const node *n) {
+  tensor *x = n->inputs[0], *y = output_of(n);
+  if (x->type == y->type) return share_storage(p, y, x);
+  return add_map(p, kernel_of_function(KERN_FUNCTION_CAST, x->type, NO_CLAMP), one_row(y), x, NULL, y);
+}
+
+const node_kind unary_kind = {.types = ANY_TYPE,
+                              .flags = NEEDS_SCALES | TAKES_EMPTY | IS_ELEMENTWISE,
+                              .infer = infer_same_shape,
+                              .lower = lower_unary};
+const node_kind cast_kind = {.types = ANY_TYPE,
+                             .flags = TAKES_EMPTY | CHANGES_TYPE | IS_ELEMENTWISE,
+                             .infer = infer_same_shape,
+                             .lower = lower_cast};

@@ -1,0 +1,13 @@
+/* Nodes that take no step: the output shares the bytes of the input, or tells its shape. */
+#pragma once
+
+#include "model/graph/graph.h"
+
+extern const node_kind identity_kind;
+/* The second input is the new shape, in which one -1 takes what is left. */
+extern const node_kind reshape_kind;
+/* The second input lists the axes to drop. Without any, it drops all of size 1. */
+extern const node_kind squeeze_kind;
+/* The second input says where the new axis goes. */
+extern const node_kind unsqueeze_kind;
+extern const node_kind shape_kind;

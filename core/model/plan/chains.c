@@ -1,0 +1,148 @@
+/* Groups the steps into stages, and shares each among threads. A chain keeps large tensors out of the far
+ * caches and lets threads meet less often. But its steps start many times, and each thread computes the halo
+ * of its own rows. Dynamic programming finds the grouping with the least estimated work. */
+#include "machine/system.h"
+#include "model/plan/bands.h"
+#include "model/plan/phases.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* In the units of machine/threads.h. Measured on Emerald Rapids. */
+enum {
+  CALL_WORK = 8 << 10,     /* starting a kernel */
+  MEETING_WORK = 96 << 10, /* all threads wait for each other */
+  FAR_BYTE_WORK = 2,       /* writing or reading a byte that does not stay in L2 */
+  HUGE_BYTE_WORK = 4       /* the same in a tensor too large for L3, which also swells the workspace */
+};
+enum { MOST_BUFFER_BYTES = 512 << 10, HUGE_BYTES = 16 << 20 };
+
+typedef struct {
+  size_t threads;
+  size_t buffer_bytes; /* for all of one thread's buffers together */
+  bool is_forced;      /* by $KERN_CHAIN_BYTES, for tests: then it chains and shares whatever it can */
+} limits;
+
+static limits limits_of(const planner *p) {
+  const char *given = trusted_variable("KERN_CHAIN_BYTES");
+  const size_t forced_bytes = given ? strtoul(given, NULL, 10) : 0;
+  return (limits){min_size(context_of(p)->threads.count, MOST_MEMBERS),
+                  forced_bytes ? forced_bytes : min_size(machine_of(p)->l2_bytes / 3, MOST_BUFFER_BYTES),
+                  forced_bytes > 0};
+}
+
+/* Whether only some rows of the step's output need exist at a time, in a chain that ends at step `last`. */
+static bool can_be_buffered(const step *s, size_t last) {
+  if (!has_one_output(s) || !first_output(s)->is_itemwise) return false;
+  const storage *t = first_output(s)->storage;
+  return is_internal(t) && t->uses.writers == 1 && !t->uses.is_read_whole && t->uses.last_step > s->index &&
+         t->uses.last_step <= last;
+}
+
+/* A chain is cut between the rows of its last image, or else two threads would both compute a row. */
+static size_t unit_of(const stage *s) {
+  const step *last = last_step_of(s);
+  const kern_tensor_info *y = last->info.output;
+  const size_t rows = image_rows(y->rank, y->shape);
+  const step_division *d = &last->division;
+  return s->step_count > 1 && rows && d->items % rows == 0 && d->items / rows % d->unit == 0 ? d->items / rows
+                                                                                             : d->unit;
+}
+
+static bool is_far(size_t bytes, const limits *l) { return bytes > l->buffer_bytes / 2; }
+
+/* The work of moving one thread's share of the step's whole tensors that are too large to stay near. */
+static double far_work(const stage *s, const step *one, const limits *l) {
+  double work = 0;
+  for (size_t k = 0; k < one->operand_count; k++) {
+    const bool is_buffered =
+        k >= one->input_count ? one != last_step_of(s) : buffer_source(s, one, k) != SIZE_MAX;
+    if (one->operands[k].storage == NULL || is_buffered) continue;
+    const size_t bytes = byte_count(one->operands[k].storage->tensor) / s->parts;
+    if (is_far(bytes, l))
+      work += (bytes * s->parts > HUGE_BYTES ? HUGE_BYTE_WORK : FAR_BYTE_WORK) * (double)bytes;
+  }
+  return work;
+}
+
+/* Sets the stage's bands, and returns the work of its slowest part; infinite if it cannot be cut so. */
+static double estimate(stage *s, const limits *l) {
+  const span all = {0, last_step_of(s)->division.items};
+  const size_t units = divide_up(all.end, s->unit), longest = divide_up(units, s->parts) * s->unit;
+  if (s->parts > units) return INFINITY;
+  const size_t begin =
+      s->parts > 2 ? piece_of(all, s->unit, s->parts, 1).begin : 0; /* a part with both halos */
+  progress part = {0};
+  advance_to(s, (span){begin, min_size(begin + longest, all.end)}, &part);
+
+  double work = s->parts > 1 ? MEETING_WORK : 0, work_per_band = 0, buffered_bytes = 0;
+  for (size_t i = 0; i < s->step_count; i++) {
+    const step *one = s->steps[i];
+    const double items = (double)(part.todo[i].end - part.todo[i].begin);
+    work += (double)one->division.work * items / (double)one->division.items + far_work(s, one, l);
+    work_per_band += CALL_WORK + (double)one->division.work_per_call;
+    if (i + 1 < s->step_count) buffered_bytes += items * (double)first_output(one)->pitch;
+  }
+  const size_t most_bands = longest / s->unit;
+  const double bands = fmax(1, ceil(buffered_bytes / (double)l->buffer_bytes));
+  s->bands = (size_t)fmin(bands, (double)most_bands);
+  if (l->is_forced) return 1 + 0.01 / (double)s->parts;
+  work += (double)s->bands * work_per_band;
+  const double overflow = buffered_bytes - 2 * (double)most_bands * (double)l->buffer_bytes;
+  if (overflow <= 0) return work;
+  /* Even single rows overflow the buffers, so they are written and read far away. That only beats huge
+   * tensors. */
+  return buffered_bytes * (double)s->parts > HUGE_BYTES ? work + 2 * FAR_BYTE_WORK * overflow : INFINITY;
+}
+
+/* The best way to run the steps up to some step. */
+typedef struct {
+  double work;
+  stage last;
+} choice;
+
+static void consider(choice *best, double work_before, stage s, const limits *l) {
+  s.unit = unit_of(&s);
+  for (size_t parts = l->threads;; parts = divide_up(parts, 2)) {
+    s.parts = parts;
+    const double work = work_before + estimate(&s, l);
+    if (work < best->work) *best = (choice){work, s};
+    if (parts == 1) return;
+  }
+}
+
+/* Entry i of `*best` is for the first i steps. */
+static kern_status choose_stages(planner *p, const limits *l, choice **best) {
+  const plan *self = p->plan;
+  TRY(ARENA_NEW(p->scratch, *best, self->step_count + 1));
+  for (size_t end = 1; end <= self->step_count; end++) {
+    (*best)[end].work = INFINITY;
+    for (size_t count = 1; count <= min_size(end, MOST_CHAINED_STEPS); count++) {
+      if (count > 1 && !can_be_buffered(self->steps[end - count], end - 1)) break;
+      /* On one thread, a chain gains nothing by starting with a tensor that stays near anyway. */
+      if (count > 1 && l->threads == 1 && !l->is_forced &&
+          !is_far(byte_count(first_output(self->steps[end - count])->tensor), l))
+        continue;
+      consider(&(*best)[end], (*best)[end - count].work,
+               (stage){&self->steps[end - count], .step_count = count}, l);
+    }
+  }
+  return KERN_OK;
+}
+
+kern_status form_chains(planner *p) {
+  const plan *self = p->plan;
+  limits l = limits_of(p);
+  choice *best = NULL, *alone = NULL;
+  TRY(choose_stages(p, &l, &best));
+  if (l.threads > 1 && !l.is_forced) { /* the threads must also repay being started */
+    l.threads = 1;
+    TRY(choose_stages(p, &l, &alone));
+    if (alone[self->step_count].work < best[self->step_count].work + (double)self->ctx->threads.min_task_work)
+      best = alone;
+  }
+  for (size_t end = self->step_count; end > 0; end -= best[end].last.step_count) p->stage_count++;
+  for (size_t end = self->step_count, i = p->stage_count; end > 0; end -= best[end].last.step_count)
+    p->stages[--i] = best[end].last;
+  return KERN_OK;
+}

@@ -1,0 +1,26 @@
+/* From a graph with shapes to a plan. Each phase is in the file that its comment names. */
+#pragma once
+
+#include "model/plan/planner.h"
+#include "model/plan/storage.h"
+
+/* phases.c: lowers the graph's nodes, and does all of the below. */
+kern_status make_plan(planner *p);
+/* Whether $KERN_SKIP_PASSES names the pass, for tests and for timing it. No pass changes a result. */
+bool is_skipped(const char *pass);
+
+/* workspace.c: puts the graph's inputs and outputs in the caller's buffers. */
+kern_status place_inputs_and_outputs(planner *p);
+
+/* The passes: joins.c, gaps.c and chains.c. */
+kern_status fold_joins(planner *p);
+kern_status spread_pixels(planner *p);
+kern_status form_chains(planner *p);
+
+/* schedule.c: turns the stages into calls. */
+kern_status schedule_calls(planner *p);
+
+/* workspace.c: makes it hold at least so many bytes from its first cache line on. */
+kern_status grow_workspace(plan *self, uint64_t bytes);
+/* workspace.c: gives every operand its location, and the plan its workspace's size. */
+kern_status place_tensors(planner *p);

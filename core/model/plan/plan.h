@@ -1,0 +1,43 @@
+/* A plan: the steps of a graph for one set of shapes, as a flat list of calls. It is immutable, so many
+ * threads may run it at once. */
+#pragma once
+
+#include "machine/team.h"
+#include "model/plan/step.h"
+
+enum { WORKSPACE_ALIGNMENT = 64 };
+
+/* Some items of one step. */
+typedef struct {
+  const step *step;
+  span items;
+  const size_t *shifts; /* added to the operands' addresses, wrapping */
+  size_t scratch;       /* its offset in the workspace */
+  /* Bytes of the output that are still needed move first, `distance` towards the start of their buffer. */
+  size_t kept_offset, kept_bytes, distance;
+} call;
+
+typedef struct {
+  kern_context *ctx;
+  arena memory;
+  step *first, **steps; /* the list has all that were made, and the array those that run */
+  call *calls;
+  size_t *first_calls; /* of each of the team's parts, and then the number of calls */
+  team_plan team;
+  size_t step_count, workspace_size;
+} plan;
+
+typedef struct {
+  const void *const *inputs;
+  void *const *outputs;
+  void *workspace; /* at any alignment */
+  double *seconds; /* NULL, or gets each step's time */
+} plan_buffers;
+
+/* It fails only where a check does, and has then written no output. */
+kern_status plan_run(const plan *self, plan_buffers buffers);
+void plan_release(plan *self);
+
+/* For a check. It ends the run with this message. */
+__attribute__((format(printf, 3, 4))) void fail_check(const step *check, const step_args *args,
+                                                      const char *format, ...);

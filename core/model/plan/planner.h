@@ -1,0 +1,91 @@
+/* The planner, to which operators add their steps. */
+#pragma once
+
+#include "model/plan/plan.h"
+#include "model/plan/shared.h"
+
+/* What all the plans of a model have in common. */
+typedef struct {
+  kern_context *ctx;
+  bool is_exact;
+  bool keeps_constants; /* whether the permanent ones outlast planning */
+  shared_operators shared;
+} plan_settings;
+
+/* Steps that run in turn on each band of the last one's items. */
+typedef struct {
+  step *const *steps;
+  size_t step_count;
+  size_t unit, parts, bands; /* parts are whole units of those items, and each has up to so many bands */
+} stage;
+
+typedef struct planner {
+  plan_settings *settings;
+  graph *graph;
+  plan *plan;         /* NULL if it only computes constants */
+  arena *scratch;     /* lasts while planning does */
+  node_origin origin; /* of the node whose steps are being added */
+  bool is_folding;    /* steps then run at once, and their outputs become constants */
+  uint64_t folded_work;
+
+  struct storage **storages; /* by the tensors' ids */
+  size_t storage_count, check_count;
+  step *last;
+  stage *stages;
+  size_t stage_count, buffers_end; /* the offset in the workspace at which whole tensors start */
+} planner;
+
+typedef struct {
+  const operand *items;
+  size_t count;
+} operand_list;
+
+/* The list lasts to the end of the enclosing block. */
+#define OPERANDS(...)                                                                                        \
+  ((operand_list){(const operand[]){__VA_ARGS__}, COUNT_OF(((const operand[]){__VA_ARGS__}))})
+
+typedef struct {
+  const char *name; /* or NULL, for that of the kernel's operator */
+  const kern_kernel_info *kernel;
+  step_function run;
+  const void *details; /* copied */
+  size_t details_size;
+  owned_operator owned; /* the plan takes it, even if adding the step fails */
+  operand_list inputs, outputs;
+  size_t scratch_bytes;
+  step_division division; /* without `work`, it is taken to be that of streaming the first output */
+  void (*choose_path)(step *s, size_t items);
+  part_place part;
+  uint64_t multiply_adds, folding_work; /* both count toward the limit on folding */
+  const kern_conv_desc *layer;          /* copied */
+} step_request;
+
+#define DETAILS(value) .details = &(value), .details_size = sizeof(value)
+
+kern_status add_step(planner *p, step_request request);
+/* A step that reads all of `t`, and calls fail_check if the steps after it could not use those values. Of the
+ * request it takes the function and the details. */
+kern_status add_check(planner *p, tensor *t, step_request request);
+owned_operator owned_binding(binding *bound);
+
+/* Adds the node's steps. */
+kern_status lower_node(planner *p, const node *n);
+/* Runs the steps of a node whose inputs are constants, so that its outputs become constants too. */
+kern_status fold_node(planner *p, const node *n);
+
+/* For what a step's details point to. */
+static inline arena *step_memory(planner *p) { return p->is_folding ? p->scratch : &p->plan->memory; }
+static inline kern_context *context_of(const planner *p) { return p->settings->ctx; }
+static inline const kern_machine *machine_of(const planner *p) { return context_of(p)->table.machine; }
+static inline kern_requantize_scheme scheme_of(const planner *p) {
+  return p->settings->is_exact ? KERN_REQUANTIZE_TFLITE : KERN_REQUANTIZE_FP32;
+}
+
+/* Makes one if the tensor has none yet. */
+kern_status storage_of(planner *p, const tensor *t, struct storage **found);
+/* Makes `t` another name for the bytes of `source`. */
+kern_status share_storage(planner *p, tensor *t, const tensor *source);
+/* The same bytes in another shape. */
+kern_status view_of(planner *p, const tensor *source, extents shape, tensor **view);
+/* Sets the type, shape, size and scale. */
+kern_status describe_tensor(arena *memory, const tensor *t, kern_tensor_info *info);

@@ -1,0 +1,95 @@
+/* Places whole tensors. One in the workspace takes the lowest gap that fits, from the stage that first writes
+ * it to the stage that last reads it. */
+#include "model/plan/copy.h"
+#include "model/plan/phases.h"
+
+/* Steps write straight into the caller's buffer. But the output may be an input, a constant or another output
+ * too; or a later check may yet fail, after which the outputs must be untouched. It is then copied at the
+ * end. */
+static kern_status place_output(planner *p, tensor *output, size_t index) {
+  if (has_no_elements(output)) return KERN_OK;
+  storage *t = NULL;
+  TRY(storage_of(p, output, &t));
+  if (t->place.area != NOWHERE || output->data || t->checks_before < p->check_count) {
+    tensor *copy = NULL;
+    TRY(new_tensor(p->graph, output, output->shape, &copy));
+    TRY(add_copy(p, (copy_pattern){.rank = 1, .axes = {{element_count(copy), 1, 1}}}, output, copy));
+    TRY(storage_of(p, copy, &t));
+  }
+  t->place = (location){.area = IN_OUTPUT, .index = index};
+  return KERN_OK;
+}
+
+kern_status place_inputs_and_outputs(planner *p) {
+  const graph *g = p->graph;
+  for (size_t i = 0; i < g->input_count; i++) {
+    storage *t = NULL;
+    TRY(storage_of(p, g->inputs[i], &t));
+    t->place = (location){.area = IN_INPUT, .index = i};
+  }
+  for (size_t i = 0; i < g->output_count; i++) TRY(place_output(p, g->outputs[i], i));
+  return KERN_OK;
+}
+
+/* A large constant that the model keeps is read where it lies. A copy starts at a cache line, which is worth
+ * having for the small ones that are read over and over. */
+static kern_status place_constant(const planner *p, storage *t) {
+  enum { SMALL_BYTES = 16 << 10 };
+  const tensor *constant = t->tensor;
+  t->place = (location){.area = IN_CONSTANT, .constant = constant->data};
+  if (constant->is_permanent && p->settings->keeps_constants && byte_count(constant) > SMALL_BYTES)
+    return KERN_OK;
+  return arena_copy(&p->plan->memory, constant->data, byte_count(constant), (void *)&t->place.constant);
+}
+
+kern_status grow_workspace(plan *self, uint64_t bytes) {
+  const uint64_t size = bytes + WORKSPACE_ALIGNMENT - 1; /* the caller's may start anywhere */
+  if (size > KERN_MAX_MODEL_BYTES)
+    return REFUSE("the model's workspace would pass the limit of %d bytes", KERN_MAX_MODEL_BYTES);
+  self->workspace_size = max_size(self->workspace_size, (size_t)size);
+  return KERN_OK;
+}
+
+/* `live` is a list in the order of the offsets, from which this also drops the tensors that are done with. */
+static kern_status place_in_workspace(const planner *p, storage **live, const stage *s, storage *t) {
+  const size_t bytes = byte_count(t->tensor),
+               room = room_for(t->pitch ? bytes / (t->pitch - GAP_BYTES) * t->pitch : bytes);
+  size_t offset = p->buffers_end;
+  while (*live) {
+    storage *other = *live;
+    if (other->uses.last_step < s->steps[0]->index) {
+      *live = other->next_live;
+      continue;
+    }
+    if (other->place.offset - offset >= room) break;
+    offset = other->place.offset + other->room;
+    live = &other->next_live;
+  }
+  TRY(grow_workspace(p->plan, (uint64_t)offset + room));
+  t->place = (location){.area = IN_WORKSPACE, .offset = offset};
+  t->room = room;
+  t->next_live = *live;
+  *live = t;
+  return KERN_OK;
+}
+
+static kern_status place_operand(const planner *p, storage **live, const stage *s, operand *o) {
+  storage *t = o->storage;
+  if (t->place.area == NOWHERE)
+    TRY(t->tensor->data ? place_constant(p, t) : place_in_workspace(p, live, s, t));
+  const size_t offset_in_tensor = o->place.offset;
+  o->place = t->place;
+  o->place.offset += offset_in_tensor;
+  o->tensor = NULL;
+  o->storage = NULL;
+  return KERN_OK;
+}
+
+kern_status place_tensors(planner *p) {
+  storage *live = NULL;
+  for (const stage *s = p->stages; s < p->stages + p->stage_count; s++)
+    for (size_t i = 0; i < s->step_count; i++)
+      for (operand *o = s->steps[i]->operands; o < s->steps[i]->operands + s->steps[i]->operand_count; o++)
+        if (o->storage) TRY(place_operand(p, &live, s, o));
+  return KERN_OK;
+}

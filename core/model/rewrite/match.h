@@ -1,0 +1,46 @@
+/* Finds a formula in a graph. A pattern describes a tensor, and reads like the formula that computes it:
+ *
+ *     NODE(ROOT, BINARY(MULTIPLY), .commutes = true, .inputs = {ANY(X), NODE(GATE, UNARY(LOGISTIC), .inputs =
+ * {ANY(X)})})
+ *
+ * Each part captures its tensor in a slot. A slot that is named twice must hold the same tensor both
+ * times. */
+#pragma once
+
+#include "model/plan/planner.h"
+
+enum { ROOT, MOST_SLOTS = 8, MOST_PATTERN_INPUTS = 3 };
+
+typedef struct pattern {
+  size_t slot;
+  bool is_computed; /* by a node, which must then fit all that is set below */
+  const node_kind *kind;
+  kern_function function;
+  uint32_t kind_flags;
+  bool (*holds)(const node *n);
+  bool has_one_reader; /* so that the node goes away with its reader */
+  bool commutes;       /* its first two inputs may match either way round */
+  const struct pattern *inputs[MOST_PATTERN_INPUTS];
+} pattern;
+
+#define ANY(slot_number) (&(const pattern){.slot = (slot_number)})
+#define NODE(slot_number, ...) (&(const pattern){.slot = (slot_number), .is_computed = true, __VA_ARGS__})
+#define UNARY(name) .kind = &unary_kind, .function = KERN_FUNCTION_##name
+#define BINARY(name) .kind = &binary_kind, .function = KERN_FUNCTION_##name
+
+typedef struct {
+  tensor *tensors[MOST_SLOTS];
+} match;
+
+static inline node *node_in(const match *m, size_t slot) { return m->tensors[slot]->producer; }
+
+typedef struct {
+  const pattern *pattern; /* NULL ends a list of rules */
+  /* NULL, or what must hold between the parts. */
+  bool (*fits)(const planner *p, const match *m);
+  /* It replaces the root's node, and may insert others before that. */
+  kern_status (*apply)(planner *p, const match *m);
+} rule;
+
+/* Goes through the nodes once, in order, and applies to each the first rule that fits it. */
+kern_status apply_rules(planner *p, const rule *rules);

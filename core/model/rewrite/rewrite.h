@@ -1,0 +1,11 @@
+/* Rewrites of a graph whose shapes are known. None changes a result, so any may be left out. */
+#pragma once
+
+#include "model/rewrite/match.h"
+
+kern_status rewrite_graph(planner *p);
+
+/* Each is in the file of its name. */
+extern const rule dilation_rules[], padding_rules[], tables_rules[], swish_rules[], residuals_rules[],
+    activations_rules[];
+kern_status order_by_branches(planner *p);

@@ -1,0 +1,170 @@
+/* Loading goes one way: the file becomes a network, that is prepared, and the stored shapes get their
+ * plan. */
+#include "base/validate.h"
+#include "machine/files.h"
+#include "machine/float_mode.h"
+#include "model/formats/formats.h"
+#include "model/run/prepare.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool has_open_axes(const network *net) {
+  for (size_t i = 0; i < net->input_count; i++)
+    if (net->inputs[i].open_axes) return true;
+  return false;
+}
+
+typedef struct {
+  const char *bytes;
+  size_t size;
+  char **owner; /* NULL, or the allocation that holds them, which the model may take */
+} file_contents;
+
+static kern_status copy_out_of_file(graph *g, tensor *const *tensors, size_t count, file_contents file) {
+  for (size_t i = 0; i < count; i++) {
+    tensor *t = tensors[i];
+    if (t && t->data && overlaps(t->data, 1, file.bytes, file.size))
+      TRY(arena_copy(g->constants, t->data, byte_count(t), (void *)&t->data));
+  }
+  return KERN_OK;
+}
+
+static kern_status keep_constants(kern_model *model, file_contents file) {
+  model->settings.keeps_constants = true;
+  if (file.owner) {
+    model->file = *file.owner;
+    *file.owner = NULL;
+    return KERN_OK;
+  }
+  for (size_t i = 0; i < model->network.graph_count; i++) {
+    graph *g = model->network.graphs[i];
+    for (const node *n = g->first; n; n = n->next) TRY(copy_out_of_file(g, n->inputs, n->input_count, file));
+    TRY(copy_out_of_file(g, g->outputs, g->output_count, file));
+  }
+  return KERN_OK;
+}
+
+static kern_status plan_stored_shapes(kern_model *model) {
+  const network *net = &model->network;
+  const graph *g = main_graph(model);
+  value *values = allocate(g->tensor_count, sizeof *values, "the model");
+  if (values == NULL) return KERN_ERROR_MEMORY;
+  for (size_t i = 0; i < g->input_count; i++)
+    values[g->inputs[i]->id].shape =
+        (i < net->input_count ? g->inputs[i] : net->start->outputs[i - net->input_count])->shape;
+  const kern_status status = plan_segment(
+      &(segment_request){&model->settings, model->outlines, 0, values, model->file_bytes}, &model->stored);
+  free(values);
+  return status;
+}
+
+/* The size that a file stores for an open axis may be a mere placeholder, so it may be one that cannot
+ * run. */
+static kern_status excuse_stored_shapes(kern_model *model) {
+  char reason[ERROR_BYTES];
+  snprintf(reason, sizeof reason, "it cannot run on the shapes that its file stores (%.2000s)",
+           kern_last_error());
+  return arena_copy(&model->network.memory, reason, strlen(reason) + 1, (void *)&model->needs_runner);
+}
+
+static kern_status describe_inputs_and_outputs(kern_model *model) {
+  network *net = &model->network;
+  const graph *g = main_graph(model);
+  const bool has_output_shapes = model->stored && model->stored->end == g->node_count;
+  for (size_t i = 0; i < net->input_count; i++)
+    TRY(describe_tensor(&net->memory, g->inputs[i], &net->inputs[i]));
+  for (size_t i = 0; i < net->output_count; i++) {
+    tensor t = *g->outputs[i];
+    if (has_output_shapes) t.shape = model->stored->outputs[i].shape;
+    if (t.shape.rank != g->outputs[i]->shape.rank) net->outputs[i].open_axes = 0;
+    TRY(describe_tensor(&net->memory, &t, &net->outputs[i]));
+  }
+  return KERN_OK;
+}
+
+static kern_status build(kern_model *model, file_contents file, const kern_model_options *options) {
+  network *net = &model->network;
+  TRY(read_network(file.bytes, file.size, options, net));
+  TRY(prepare_network(model, options));
+  model->needs_runner = net->state_count                   ? "it has state"
+                        : !model->outlines->is_one_segment ? "values decide its shapes or its branches"
+                                                           : NULL;
+  const bool may_plan_again = model->needs_runner || has_open_axes(net);
+  if (may_plan_again) TRY(keep_constants(model, file));
+  const kern_status status = plan_stored_shapes(model);
+  if (status != KERN_OK) {
+    if (status == KERN_ERROR_MEMORY || !has_open_axes(net) || options->input_shape_count) return status;
+    TRY(excuse_stored_shapes(model));
+  }
+  if (!may_plan_again) arena_release(&net->constants);
+  return describe_inputs_and_outputs(model);
+}
+
+static kern_status read_options(const kern_model_options *given, kern_model_options *options) {
+  *options = (kern_model_options){0};
+  if (given) TRY(read_struct("options", given, options, sizeof *options));
+  if (options->flags & ~(size_t)KERN_MODEL_EXACT)
+    return REFUSE("options.flags is %#zx; it must be 0 or KERN_MODEL_EXACT", options->flags);
+  TRY(check_range("options.output_count", options->output_count, 0, KERN_MAX_MODEL_EDGES));
+  if (options->output_count) REQUIRE_POINTER(options->outputs);
+  for (size_t i = 0; i < options->output_count; i++)
+    if (options->outputs[i] == NULL) return REFUSE("options.outputs[%zu] is NULL; it must be a name", i);
+  if (options->input_shape_count) REQUIRE_POINTER(options->input_shapes);
+  return KERN_OK;
+}
+
+static kern_status load(kern_context *ctx, file_contents file, const kern_model_options *given,
+                        kern_model **model) {
+  REQUIRE_POINTER(model);
+  kern_model_options options;
+  TRY(read_options(given, &options));
+  TRY(context_resolve(&ctx));
+  kern_model *made = allocate(1, sizeof *made, "the model");
+  if (made == NULL) return KERN_ERROR_MEMORY;
+  ctx->references++;
+  made->settings.ctx = ctx;
+  made->settings.is_exact = options.flags & KERN_MODEL_EXACT;
+  made->references = 1;
+  made->network.memory = made->network.constants = arena_for_file(file.size);
+  made->file_bytes = file.size;
+  made->most_turns = options.max_turns ? options.max_turns : KERN_DEFAULT_MAX_TURNS;
+  const float_state before = hide_invalid_operations(); /* a damaged file may hold NaNs */
+  const kern_status status = build(made, file, &options);
+  stop_hiding_invalid_operations(&before);
+  if (status == KERN_OK)
+    *model = made;
+  else
+    kern_model_destroy(made);
+  return status;
+}
+
+kern_status kern_model_load_bytes(kern_context *ctx, const void *bytes, size_t size,
+                                  const kern_model_options *options, kern_model **model) {
+  REQUIRE_POINTER(bytes);
+  TRY(check_range("the model's size", size, 0, KERN_MAX_MODEL_BYTES));
+  return load(ctx, (file_contents){bytes, size, NULL}, options, model);
+}
+
+kern_status kern_model_load(kern_context *ctx, const char *path, const kern_model_options *options,
+                            kern_model **model) {
+  REQUIRE_POINTER(path);
+  char *bytes = NULL;
+  size_t size = 0;
+  kern_status status = read_whole_file(path, KERN_MAX_MODEL_BYTES, &bytes, &size);
+  if (status == KERN_OK) status = load(ctx, (file_contents){bytes, size, &bytes}, options, model);
+  free(bytes);
+  return failed_in(status, "%.256s", path);
+}
+
+void kern_model_destroy(kern_model *model) {
+  if (model == NULL || --model->references > 0) return;
+  destroy_segment(model->stored);
+  release_shared(&model->settings.shared);
+  arena_release(&model->network.memory);
+  arena_release(&model->network.constants);
+  free(model->file);
+  kern_context_destroy(model->settings.ctx);
+  free(model);
+}

@@ -1,0 +1,19 @@
+/* A loaded model. Only its count of references and its shared operators ever change. */
+#pragma once
+
+#include "model/graph/network.h"
+#include "model/run/segment.h"
+
+struct kern_model {
+  plan_settings settings;
+  atomic_size_t references; /* the caller's, and each runner's */
+  network network;
+  outline *outlines; /* for each graph */
+  size_t file_bytes, most_turns;
+  char *file; /* NULL, or what its constants point into */
+
+  segment *stored;          /* NULL, or the main graph's first one, for the stored shapes */
+  const char *needs_runner; /* NULL if `stored` is all that a run takes; or else why not */
+};
+
+static inline const graph *main_graph(const kern_model *model) { return model->network.graphs[0]; }

@@ -1,0 +1,85 @@
+#include "model/run/prepare.h"
+
+#include "base/validate.h"
+#include "model/operators/views.h"
+#include "model/run/resolve.h"
+#include "model/run/support.h"
+
+static kern_status reshape_inputs(network *net, const kern_model_options *options) {
+  if (options->input_shape_count == 0) return KERN_OK;
+  if (options->input_shape_count != net->input_count)
+    return REFUSE("options.input_shape_count is %zu, but the model has %zu inputs",
+                  options->input_shape_count, net->input_count);
+  for (size_t i = 0; i < net->input_count; i++) {
+    const kern_tensor *given = &options->input_shapes[i];
+    if (given->shape == NULL) continue;
+    TRY(check_range("the rank of an input's shape", given->rank, 0, KERN_MAX_RANK));
+    extents shape = {.rank = given->rank};
+    for (size_t axis = 0; axis < shape.rank; axis++) shape.dims[axis] = given->shape[axis];
+    tensor *t = net->graphs[0]->inputs[i];
+    if (shape.rank != t->shape.rank) net->inputs[i].open_axes = 0;
+    TRY(set_shape(t, shape));
+  }
+  return KERN_OK;
+}
+
+/* State that no run changes is a constant, and may then serve as weights. */
+static void fix_unchanging_state(network *net) {
+  graph *g = net->graphs[0], *start = net->start;
+  tensor **before = g->inputs + net->input_count, **after = g->outputs + net->output_count;
+  size_t kept = 0;
+  for (size_t i = 0; i < net->state_count; i++) {
+    if (before[i] == after[i] && start->outputs[i]->data) {
+      before[i]->is_input = false;
+      before[i]->readers--;
+      before[i]->shape = start->outputs[i]->shape;
+      before[i]->data = start->outputs[i]->data;
+      continue;
+    }
+    before[kept] = before[i], after[kept] = after[i], start->outputs[kept] = start->outputs[i];
+    kept++;
+  }
+  net->state_count = start->output_count = kept;
+  g->input_count = net->input_count + kept;
+  g->output_count = net->output_count + kept;
+}
+
+/* Each output of the main graph gets a buffer of its own, which a segment must fill. */
+static kern_status give_outputs_own_nodes(graph *g) {
+  for (size_t i = 0; i < g->output_count; i++) {
+    tensor *t = g->outputs[i], *copy = NULL;
+    const node *source = t->producer;
+    if (source && !(source->kind->flags & RUNS_GRAPHS) && t->readers == 1) continue;
+    TRY(new_tensor(g, t, t->shape, &copy));
+    TRY(add_node(g,
+                 &(node){&identity_kind, .origin = {i, "an output"}, .input_count = 1, .output_count = 1,
+                         .inputs = &t, .outputs = &copy},
+                 NULL));
+    t->readers--;
+    copy->readers++;
+    g->outputs[i] = copy;
+  }
+  return KERN_OK;
+}
+
+kern_status prepare_network(kern_model *model, const kern_model_options *options) {
+  network *net = &model->network;
+  uint64_t folded_work = 0;
+  /* What the wanted outputs do not need may be anything. Without such a wish, an operator that kern lacks
+   * counts even if it is unused, since it may be there for its effect. */
+  if (options->output_count) remove_unused_nodes(net->graphs[0]);
+  if (net->state_count && is_supported(net->start)) {
+    TRY(fold_constants(&model->settings, net->start, &folded_work));
+    fix_unchanging_state(net);
+  }
+  TRY(check_support(net));
+  TRY(reshape_inputs(net, options));
+  TRY(ARENA_NEW(&net->memory, model->outlines, net->graph_count));
+  for (size_t i = 0; i < net->graph_count; i++) {
+    remove_unused_nodes(net->graphs[i]);
+    TRY(fold_constants(&model->settings, net->graphs[i], &folded_work));
+    if (i == 0) TRY(give_outputs_own_nodes(net->graphs[i]));
+    TRY(make_outline(net->graphs[i], &model->outlines[i]));
+  }
+  return KERN_OK;
+}

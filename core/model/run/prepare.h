@@ -1,0 +1,7 @@
+/* Turns a network as it was read into one that segments can be planned from. */
+#pragma once
+
+#include "model/run/model.h"
+
+/* Checks it, folds its constants, gives the inputs the options' shapes, and makes the outlines. */
+kern_status prepare_network(kern_model *model, const kern_model_options *options);

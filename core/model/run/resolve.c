@@ -1,0 +1,60 @@
+#include "model/run/resolve.h"
+
+static kern_status check_filled(const node *n, const tensor *t) {
+  if (!has_no_elements(t) || (n->kind->flags & TAKES_EMPTY)) return KERN_OK;
+  return FAIL(KERN_ERROR_UNSUPPORTED, "kern lacks it for empty tensors, and \"%s\" is %s", t->name,
+              describe_shape(&t->shape).text);
+}
+
+static bool has_constant_inputs(const node *n) {
+  for (size_t i = 0; i < n->input_count; i++)
+    if (n->inputs[i] && n->inputs[i]->data == NULL) return false;
+  return true;
+}
+
+static kern_status resolve(planner *p, node *n, bool *is_needed) {
+  for (size_t i = 0; i < n->input_count; i++)
+    if (n->inputs[i] && !(is_parameter(n->kind, i) && is_integer(n->inputs[i])))
+      TRY(check_filled(n, n->inputs[i]));
+  TRY(n->kind->infer(n));
+  bool is_empty = true;
+  for (size_t i = 0; i < n->output_count; i++) {
+    TRY(check_filled(n, n->outputs[i]));
+    if (has_no_elements(n->outputs[i])) make_empty_constant(n->outputs[i]);
+    is_empty &= has_no_elements(n->outputs[i]);
+  }
+  const bool is_constant = has_constant_inputs(n) || (n->kind->flags & READS_ONLY_SHAPES);
+  *is_needed = !is_empty && !is_constant;
+  return is_constant && !is_empty ? fold_node(p, n) : KERN_OK;
+}
+
+kern_status resolve_node(planner *p, node *n, bool *is_needed) {
+  return blame(n->origin, resolve(p, n, is_needed));
+}
+
+static void mark_permanent(tensor *const *tensors, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    if (tensors[i]) tensors[i]->is_permanent = tensors[i]->data != NULL;
+}
+
+static kern_status fold_nodes(planner *p) {
+  graph *g = p->graph;
+  for (node *n = g->first, *next = NULL; n; n = next) {
+    next = n->next;
+    mark_permanent(n->inputs, n->input_count);
+    bool is_needed = true;
+    if (has_constant_inputs(n) && !(n->kind->flags & RUNS_GRAPHS)) TRY(resolve_node(p, n, &is_needed));
+    if (!is_needed) remove_node(g, n);
+  }
+  mark_permanent(g->outputs, g->output_count);
+  return KERN_OK;
+}
+
+kern_status fold_constants(plan_settings *settings, graph *g, uint64_t *folded_work) {
+  arena scratch = {NULL, g->memory->left};
+  planner p = {settings, g, .scratch = &scratch, .folded_work = *folded_work};
+  const kern_status status = fold_nodes(&p);
+  *folded_work = p.folded_work;
+  arena_release(&scratch);
+  return status;
+}

@@ -1,0 +1,130 @@
+#include "model/run/support.h"
+
+#include "model/operators/control.h"
+#include "model/operators/layer.h"
+#include "model/run/outline.h"
+#include "scalar/functions.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* What is lacking, each item once and each after "; ". */
+typedef struct {
+  char text[1900];
+  bool is_full;
+} wish_list;
+
+static void wish(wish_list *list, const char *what, const char *detail) {
+  char item[160];
+  const size_t length = (size_t)snprintf(item, sizeof item, "; %.100s%s;", what, detail),
+               used = strlen(list->text);
+  if (strstr(list->text, item)) return;
+  if (used + length >= sizeof list->text)
+    list->is_full = true;
+  else
+    memcpy(list->text + used - (used > 0), item, length + 1);
+}
+
+static void wish_for_tensor(const tensor *t, bool may_have_scales, wish_list *list) {
+  if (t->lacking) wish(list, t->lacking, "");
+  if (t->scales.count > 1 && !(may_have_scales && t->data))
+    wish(list, "a scale for each channel on anything but weights", "");
+}
+
+static uint32_t types_of(const node *n) {
+  const function_info *function = find_function(n->function);
+  return n->kind->types & (function ? function->types | (function->own_operator ? Q8_TYPES : 0) : ANY_TYPE);
+}
+
+static void wish_for_weights(const node *n, const bool *is_known, wish_list *list) {
+  const tensor *x = n->inputs[0], *weights = n->inputs[WEIGHTS_INPUT], *y = output_of(n);
+  for (size_t i = WEIGHTS_INPUT; i <= BIAS_INPUT; i++)
+    if (n->inputs[i] && !is_known[n->inputs[i]->id] && !n->inputs[i]->lacking)
+      wish(list, n->origin.name, " with weights that vary");
+  if (weights->lacking || y->lacking) return;
+  if ((weights->type == x->type || (x->type == KERN_TYPE_F32 && weights->type == KERN_TYPE_S8)) &&
+      y->type == x->type)
+    return;
+  char types[64];
+  snprintf(types, sizeof types, " from %s to %s with %s weights", type_text(x->type), type_text(y->type),
+           type_text(weights->type));
+  wish(list, n->origin.name, types);
+}
+
+static bool takes_scale_list(const node *n, size_t index) {
+  if (n->kind->flags & DEQUANTIZES) return output_of(n)->type == KERN_TYPE_F32;
+  return n->kind == &lacking_kind || (index == WEIGHTS_INPUT && (n->kind->flags & HAS_WEIGHTS));
+}
+
+static void wish_for_node(const node *n, const bool *is_known, wish_list *list) {
+  for (size_t i = 0; i < n->input_count; i++)
+    if (n->inputs[i]) wish_for_tensor(n->inputs[i], takes_scale_list(n, i), list);
+  for (size_t i = 0; i < n->output_count; i++) wish_for_tensor(n->outputs[i], false, list);
+  if (n->kind == &lacking_kind) {
+    wish(list, *(const char *const *)n->options, "");
+    return;
+  }
+  const tensor *x = n->inputs[0];
+  if (x->lacking) return;
+  char detail[16];
+  snprintf(detail, sizeof detail, " on %s", type_text(x->type));
+  if (!(types_of(n) & KERN_TYPE_BIT(x->type)))
+    wish(list, n->origin.name, detail);
+  else if (n->kind->flags & HAS_WEIGHTS)
+    wish_for_weights(n, is_known, list);
+}
+
+static kern_status wish_for_graph(const graph *g, wish_list *list) {
+  bool *is_known = NULL;
+  TRY(find_known_tensors(g, &is_known));
+  for (size_t i = 0; i < g->input_count; i++) wish_for_tensor(g->inputs[i], false, list);
+  for (const node *n = g->first; n; n = n->next) wish_for_node(n, is_known, list);
+  for (size_t i = 0; i < g->output_count; i++) wish_for_tensor(g->outputs[i], false, list);
+  return KERN_OK;
+}
+
+static kern_status check_scale(const node *n, const tensor *t) {
+  if (!(n->kind->flags & NEEDS_SCALES) || !is_quantized(t) || t->scales.count > 1 ||
+      is_usable_scale(t->q.scale))
+    return KERN_OK;
+  return REFUSE("tensor \"%s\" is %s, so its scale must be a positive number, not %g", t->name,
+                type_text(t->type), t->q.scale);
+}
+
+static kern_status check_types(const node *n) {
+  if (n->kind->flags & RUNS_GRAPHS) return check_called_graphs(n);
+  const kern_type type = n->inputs[0]->type;
+  for (size_t i = 0; i < n->input_count; i++) {
+    const tensor *t = n->inputs[i];
+    if (t == NULL || is_parameter(n->kind, i)) continue;
+    if (t->type != type && !(n->kind->flags & MIXES_TYPES))
+      return REFUSE("its inputs are %s and %s", type_text(type), type_text(t->type));
+    TRY(check_scale(n, t));
+  }
+  if (output_of(n)->type != type && !(n->kind->flags & CHANGES_TYPE))
+    return REFUSE("its input is %s, but its output is %s", type_text(type), type_text(output_of(n)->type));
+  return check_scale(n, output_of(n));
+}
+
+static kern_status check_all_types(const graph *g) {
+  for (const node *n = g->first; n; n = n->next) TRY(blame(n->origin, check_types(n)));
+  return KERN_OK;
+}
+
+bool is_supported(const graph *g) {
+  wish_list list = {0};
+  return wish_for_graph(g, &list) == KERN_OK && list.text[0] == '\0' && check_all_types(g) == KERN_OK;
+}
+
+kern_status check_support(network *net) {
+  wish_list list = {0};
+  if (net->lacking) wish(&list, net->lacking, "");
+  for (size_t i = 0; i < net->graph_count; i++) TRY(wish_for_graph(net->graphs[i], &list));
+  for (const node *n = net->start->first; n; n = n->next)
+    if (n->kind->flags & RUNS_GRAPHS) wish(&list, n->origin.name, " in computing the first state");
+  if (list.text[0])
+    return FAIL(KERN_ERROR_UNSUPPORTED, "the model needs what kern lacks: %.*s%s", (int)strlen(list.text) - 3,
+                list.text + 2, list.is_full ? "; and more" : "");
+  for (size_t i = 0; i < net->graph_count; i++) TRY(check_all_types(net->graphs[i]));
+  return KERN_OK;
+}
