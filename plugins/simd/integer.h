@@ -12,8 +12,8 @@
  *   q_scale, q_scale_size(shape)      a vector of scales, of which only so many bytes are in use
  *   q_scale_set(s, lane, scale, shape)
  *   q_rescale(x, s, rounding, large)  y, exact wherever it can affect the clamped result
- *   q_rescale_term(x, s, rounding)    y, exact in all its bits. For an integer rounding, and one scale below 0.5
- *                                     in all lanes
+ *   q_rescale_term(x, s, rounding)    y, exact in all its bits. For an integer rounding, and one scale
+ *                                     below 0.5 in all lanes
  *   q_narrow(a, b, c, d, bounds)      four vectors of y to output bytes, in the ISA's own order...
  *   q_to_words(y), q_words_to_bytes(words, count, most, shape, bytes)
  *                                     the same in two steps, which leave out what the shape does not need

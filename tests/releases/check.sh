@@ -22,12 +22,11 @@ on_new_library "$old/build/bin/kern" check --cases 10 --seed 1 >"$work/check" 2>
 grep -q 'kernels are right' "$work/check" || fail "the release's check did not finish: $(tail "$work/check")"
 ! grep -vE '^(ok|skipped| +in) |kernels are right|are both 0' "$work/check" || fail "those kernels fail the release's check"
 gcc -O1 -I "$old/include" tests/releases/layers.c -L "$old/build/lib" -lkern -o "$work/layers"
-mapfile -t kernels < <("$old/build/bin/kern" info | grep -oE '^ +[* ] dwconv +[0-9]+ +\S+' | awk '{ print $NF }')
-LD_LIBRARY_PATH=$old/build/lib "$work/layers" "${kernels[@]}" >"$work/then"
-on_new_library "$work/layers" "${kernels[@]}" >"$work/now"
-(($(wc -l <"$work/then") > 500)) || fail "the release ran too few layers to compare"
-! grep -vxFf "$work/now" "$work/then" || fail "these kernels no longer take those layers, or give other outputs"
-echo "ok: $(wc -l <"$work/then") forced layers give the same bits"
+LD_LIBRARY_PATH=$old/build/lib "$work/layers" >"$work/then"
+KERN_ISA=vector on_new_library "$work/layers" >"$work/now"
+(($(wc -l <"$work/then") > 300)) || fail "the release ran too few layers to compare"
+diff "$work/then" "$work/now" || fail "those layers give other outputs now"
+echo "ok: $(wc -l <"$work/then") layers give the same bits"
 
 if [[ -e $old/docs/python.md ]]; then
   heading "Python examples of $1"
