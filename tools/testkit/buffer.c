@@ -28,7 +28,8 @@ buffer buffer_create(size_t bytes, placement place) {
   const size_t page = (size_t)sysconf(_SC_PAGESIZE), usable = (bytes + page - 1) / page * page;
   b.mapped_bytes = usable + 2 * page;
   b.base = mmap(NULL, b.mapped_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (b.base == MAP_FAILED || mprotect((char *)b.base + page, usable, PROT_READ | PROT_WRITE) != 0)
+  if (b.base == MAP_FAILED ||
+      (usable && mprotect((char *)b.base + page, usable, PROT_READ | PROT_WRITE) != 0))
     out_of_memory((double)bytes);
   b.data = (char *)b.base + page + (place == PLACE_BEFORE_GUARD ? usable - bytes : 0);
   return b;
