@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static _Thread_local char last_error[ERROR_BYTES];
 
@@ -27,6 +29,15 @@ kern_status failed_in(kern_status status, const char *format, ...) {
   return FAIL(status, "%s: %s", place, cause);
 }
 
+/* Touching pages for the first time is most of what loading a large model costs, and asking for all at once
+ * saves a fault for each. It is only advice. Huge pages would be slower still on some virtual machines. */
+static void touch_pages(char *memory, size_t bytes) {
+  enum { WORTH_A_CALL = 128 << 10, POPULATE_WRITE = 23 /* since Linux 5.14 */ };
+  if (bytes < WORTH_A_CALL) return;
+  const size_t into_page = (uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
+  madvise(memory - into_page, bytes + into_page, POPULATE_WRITE);
+}
+
 void *allocate(size_t count, size_t size, const char *purpose) {
   void *memory = NULL;
   size_t bytes = 0;
@@ -35,5 +46,6 @@ void *allocate(size_t count, size_t size, const char *purpose) {
     set_error("out of memory: %s needs %.0f bytes", purpose, (double)count * (double)size);
     return NULL;
   }
+  touch_pages(memory, bytes);
   return memset(memory, 0, bytes);
 }

@@ -38,16 +38,17 @@ static kern_status find_or_explain(const kernel_table *table, const char *field,
   return REFUSE("%s is \"%.128s\"; it must be a kernel that `kern info` lists", field, name);
 }
 
-static kernel_choice choose_by_rule(const kernel_table *table, const kern_shape *shape) {
+kernel_choice choose_by_rule(const kernel_table *table, const kern_shape *shape) {
   const uint32_t unsuited =
       KERN_KERNEL_ALIAS | (table->machine->traits & KERN_TRAIT_IN_ORDER ? 0 : KERN_KERNEL_IN_ORDER);
   const char *reason = "It has the highest priority of the kernels that can compute this shape.";
-  for (const table_kernel *kernel = table->kernels;; kernel++) {
+  for (const table_kernel *kernel = table->kernels; kernel < table->kernels + table->kernel_count; kernel++) {
     if ((kernel->info.flags & unsuited) || !takes(table, kernel, shape)) continue;
     const char *objection = kernel->code.declines ? kernel->code.declines(shape, table->machine) : NULL;
     if (objection == NULL) return (kernel_choice){kernel, reason};
     reason = objection;
   }
+  return (kernel_choice){NULL, reason};
 }
 
 kernel_choice choose_kernel(const kernel_table *table, const kern_shape *shape) {
@@ -56,9 +57,14 @@ kernel_choice choose_kernel(const kernel_table *table, const kern_shape *shape) 
   const kernel_choice by_rule = choose_by_rule(table, shape);
   const char *tuned_name = tuning_lookup(&table->tuning, shape);
   const table_kernel *tuned = tuned_name ? find(table, tuned_name) : NULL;
-  if (tuned && round_alike(tuned, by_rule.kernel) && takes(table, tuned, shape))
+  if (tuned && by_rule.kernel && round_alike(tuned, by_rule.kernel) && takes(table, tuned, shape))
     return (kernel_choice){tuned, "The tuning file names it for this shape."};
   return by_rule;
+}
+
+const table_kernel *named_kernel_for(const kernel_table *table, const kern_shape *shape, const char *name) {
+  const table_kernel *kernel = find(table, name);
+  return kernel && takes(table, kernel, shape) ? kernel : NULL;
 }
 
 kern_status choose_named_kernel(const kernel_table *table, const kern_shape *shape, const char *name,

@@ -32,8 +32,12 @@ typedef struct {
 kern_status kernel_table_fill(kernel_table *table, const char *preferred_kernel, const char *tuning_file);
 void kernel_table_release(kernel_table *table);
 
-/* Never fails: the scalar kernels take every shape. */
+/* The scalar kernels take every shape, so only for WINOGRAD can the kernel be NULL. */
 kernel_choice choose_kernel(const kernel_table *table, const kern_shape *shape);
+/* The same, without regard to the preferred kernel or the tuning file. */
+kernel_choice choose_by_rule(const kernel_table *table, const kern_shape *shape);
+/* NULL if there is none of that name, or if it does not take the shape. */
+const table_kernel *named_kernel_for(const kernel_table *table, const kern_shape *shape, const char *name);
 kern_status choose_named_kernel(const kernel_table *table, const kern_shape *shape, const char *name,
                                 kernel_choice *chosen);
 /* The first kernel that takes the shape and rounds as `model` does, or else the default. */

@@ -61,6 +61,8 @@ const kern_kernel_info *kern_kernel_for(kern_context *ctx, const kern_shape *sha
   if (op == NULL || (unsigned)shape->type > KERN_TYPE_BOOL ||
       (op->types && !(op->types & KERN_TYPE_BIT(shape->type))))
     return NULL;
-  if (shape->op >= KERN_OPERATOR_UNARY && !is_known_function(shape)) return NULL;
-  return context_resolve(&ctx) == KERN_OK ? &choose_kernel(&ctx->table, shape).kernel->info : NULL;
+  const bool is_family = shape->op >= KERN_OPERATOR_UNARY && shape->op <= KERN_OPERATOR_REDUCE;
+  if ((is_family && !is_known_function(shape)) || context_resolve(&ctx) != KERN_OK) return NULL;
+  const table_kernel *kernel = choose_kernel(&ctx->table, shape).kernel;
+  return kernel ? &kernel->info : NULL;
 }

@@ -5,6 +5,7 @@
 #include "operators/arithmetic.h"
 #include "operators/ending.h"
 #include "operators/tensors.h"
+#include "operators/winograd.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,11 @@ struct kern_conv {
   geometry geometry;
   size_t residual_pixel_stride;
   ending ending;
+  /* For kern_conv_run, if the kernel needs scratch: that of all threads, or NULL while a call has it. */
+  char *_Atomic spare_scratch;
 };
+
+enum { SCRATCH_ALIGNMENT = 64 };
 
 static size_t taps_of(const kern_shape *s) { return (size_t)s->kernel_height * s->kernel_width; }
 
@@ -37,8 +42,39 @@ static kern_status describe(kern_conv_desc *d, kern_shape *shape, geometry *g, k
   return arithmetic_describe(ARITHMETIC_DESC_OF(*d), shape, scales);
 }
 
+static size_t typical_side(size_t given, const geometry *g, const geometry_axis *axis) {
+  enum { LARGE_SIDE = 56 };
+  const size_t padded = min_size(given, KERN_MAX_IMAGE_SIDE) + axis->pad_before + axis->pad_after;
+  return given == 0 ? LARGE_SIDE : g->same_padding ? given : max_size(padded, axis->reach) - axis->reach + 1;
+}
+
+const void *conv_method(const kern_context *ctx, kern_conv_desc d) {
+  kern_shape shape = {KERN_OPERATOR_CONV, d.type, d.input_channels, d.output_channels,
+                      .weight_zero_point = d.weight_zero_point};
+  geometry g;
+  kern_extended_shape unused;
+  if (!d.winograd || geometry_describe(GEOMETRY_DESC_OF(d), &shape, &g) != KERN_OK) return NULL;
+  return choose_winograd(&ctx->table, &shape, NULL, typical_side(d.typical_height, &g, &g.vertical),
+                         typical_side(d.typical_width, &g, &g.horizontal), NULL, &unused)
+      .kernel;
+}
+
+static kern_status bind_kernel(kern_context *ctx, const kern_conv_desc *d, const kern_shape *shape,
+                               const geometry *g, const kern_scale *scales, binding **bound) {
+  TRY(context_resolve(&ctx));
+  kern_extended_shape transformed;
+  kernel_choice chosen = {0};
+  if (d->winograd)
+    chosen = choose_winograd(&ctx->table, shape, d->weights, typical_side(d->typical_height, g, &g->vertical),
+                             typical_side(d->typical_width, g, &g->horizontal), d->kernel, &transformed);
+  TRY(binding_create(sizeof(kern_conv), ctx, chosen.kernel ? &transformed.base : shape,
+                     chosen.kernel ? chosen.kernel->name : d->kernel,
+                     (kern_constants){d->weights, d->bias, scales}, bound));
+  if (chosen.kernel) (*bound)->reason = chosen.reason;
+  return KERN_OK;
+}
+
 kern_status conv_create(kern_context *ctx, const kern_conv_desc *desc, bool rounds_once, kern_conv **op) {
-  REQUIRE_POINTER(op);
   kern_conv_desc d;
   kern_shape shape;
   geometry g;
@@ -50,9 +86,7 @@ kern_status conv_create(kern_context *ctx, const kern_conv_desc *desc, bool roun
   if (d.weight_layout == KERN_WEIGHTS_CHW && taps_of(&shape) > 1)
     d.weights = transposed = transpose_to_hwc(&shape, shape.output_channels, shape.input_channels, d.weights);
   binding *bound = NULL;
-  kern_status status = d.weights ? binding_create(sizeof **op, ctx, &shape, d.kernel,
-                                                  (kern_constants){d.weights, d.bias, scales}, &bound)
-                                 : KERN_ERROR_MEMORY;
+  kern_status status = d.weights ? bind_kernel(ctx, &d, &shape, &g, scales, &bound) : KERN_ERROR_MEMORY;
   free(transposed);
   free(scales);
   kern_conv *made = (kern_conv *)bound;
@@ -68,14 +102,34 @@ kern_status conv_create(kern_context *ctx, const kern_conv_desc *desc, bool roun
   return KERN_OK;
 }
 
+size_t conv_scratch_size(const kern_conv *op) {
+  return divide_up(binding_scratch_size(&op->bound), SCRATCH_ALIGNMENT) * SCRATCH_ALIGNMENT;
+}
+
+static char *allocate_scratch(const kern_conv *op) {
+  return allocate(op->bound.ctx->threads.count, conv_scratch_size(op), "a convolution's scratch");
+}
+
 kern_status kern_conv_create(kern_context *ctx, const kern_conv_desc *desc, kern_conv **op) {
-  return conv_create(ctx, desc, false, op);
+  REQUIRE_POINTER(op);
+  kern_conv *made = NULL;
+  TRY(conv_create(ctx, desc, false, &made));
+  if (conv_is_winograd(made) && (made->spare_scratch = allocate_scratch(made)) == NULL) {
+    kern_conv_destroy(made);
+    return KERN_ERROR_MEMORY;
+  }
+  *op = made;
+  return KERN_OK;
 }
 
 void kern_conv_destroy(kern_conv *op) {
-  if (op) ending_destroy(&op->ending);
-  binding_destroy((binding *)op);
+  if (op == NULL) return;
+  ending_destroy(&op->ending);
+  free(op->spare_scratch);
+  binding_destroy(&op->bound);
 }
+
+bool conv_is_winograd(const kern_conv *op) { return op->bound.shape.op == KERN_OPERATOR_WINOGRAD; }
 
 kern_status kern_conv_output_size(const kern_conv *op, size_t height, size_t width, size_t *output_height,
                                   size_t *output_width) {
@@ -93,7 +147,8 @@ static size_t residual_row_stride(const conv_call *call) {
   return call->image->output_width * call->residual_pixel_stride;
 }
 
-static void run_kernel(const conv_call *call, const rectangle *part, size_t begin, size_t end) {
+static void run_kernel(const conv_call *call, const rectangle *part, size_t images, size_t begin,
+                       size_t end) {
   const kern_conv *op = call->op;
   kern_conv_args args = {sizeof args, *part, begin, end, .residual = NULL};
   if (part->shape->type == KERN_TYPE_F32) {
@@ -104,7 +159,12 @@ static void run_kernel(const conv_call *call, const rectangle *part, size_t begi
     args.activation = op->ending.activation;
     args.slopes = op->ending.operand;
   }
-  op->bound.kernel->code.conv(&args);
+  if (!conv_is_winograd(op)) {
+    op->bound.kernel->code.conv(&args);
+    return;
+  }
+  const kern_winograd_args whole = {binding_call(&op->bound, sizeof whole, call->scratch), &args, images};
+  op->bound.kernel->code.run(&whole.call);
 }
 
 /* Adds the residual to `convolved`, which has the piece's shape, and puts the sum in the piece's output. */
@@ -125,12 +185,17 @@ static void add_residual(const conv_call *call, const rectangle *piece, const re
                         .output_stride = piece->output_pixel_stride});
 }
 
-static void run_quantized_piece(void *argument, const rectangle *piece) {
+static void end_quantized_piece(void *argument, const rectangle *piece) {
   const conv_call *call = argument;
-  run_kernel(call, piece, call->channel_begin, call->channel_end);
   if (call->residual) add_residual(call, piece, piece, call->channel_begin, call->channel_end);
   if (call->op->ending.activate)
     ending_activate(&call->op->ending, piece, call->channel_begin, call->channel_end);
+}
+
+static void run_quantized_piece(void *argument, const rectangle *piece) {
+  const conv_call *call = argument;
+  run_kernel(call, piece, 1, call->channel_begin, call->channel_end);
+  end_quantized_piece(argument, piece);
 }
 
 /* The convolution must not overwrite a residual that is in the output, so it goes through the stack. */
@@ -145,7 +210,7 @@ static void run_piece_aside(void *argument, const rectangle *piece) {
     convolved.output = (void *)((uintptr_t)aside - begin); // NOLINT(performance-no-int-to-ptr): channel 0
     convolved.output_pixel_stride = end - begin;
     convolved.output_row_stride = piece->output_width * (end - begin);
-    run_kernel(call, &convolved, begin, end);
+    run_kernel(call, &convolved, 1, begin, end);
     add_residual(call, piece, &convolved, begin, end);
     if (call->op->ending.activate) ending_activate(&call->op->ending, piece, begin, end);
   }
@@ -155,11 +220,76 @@ void conv_run_part(void *argument, const rectangle *part) {
   const conv_call *call = argument;
   const size_t channels = call->channel_end - call->channel_begin;
   if (part->shape->type == KERN_TYPE_F32 || (call->residual == NULL && call->op->ending.activate == NULL))
-    run_kernel(call, part, call->channel_begin, call->channel_end);
+    run_kernel(call, part, 1, call->channel_begin, call->channel_end);
   else if (call->residual == call->image->output)
     for_each_piece(part, ASIDE_BYTES / min_size(channels, ASIDE_CHANNELS), run_piece_aside, argument);
   else
     for_each_piece(part, PIECE_BYTES / channels, run_quantized_piece, argument);
+}
+
+/* Winograd's kernels read all their weights for each piece, so they get whole parts. */
+void conv_run_images(conv_call *call, const rectangle *first, size_t images) {
+  const bool is_quantized = first->shape->type != KERN_TYPE_F32;
+  if (!conv_is_winograd(call->op) || (is_quantized && call->residual == call->image->output)) {
+    for (size_t i = 0; i < images; i++) {
+      const rectangle image = image_after(first, i);
+      conv_run_part(call, &image);
+    }
+    return;
+  }
+  run_kernel(call, first, images, call->channel_begin, call->channel_end);
+  if (!is_quantized || (call->residual == NULL && call->op->ending.activate == NULL)) return;
+  rectangle all = *first;
+  all.output_height *= images;
+  for_each_piece(&all, PIECE_BYTES / (call->channel_end - call->channel_begin), end_quantized_piece, call);
+}
+
+bool winograd_splits_channels(size_t pixels, size_t channels, size_t thread_count) {
+  enum { GOOD_PIXELS = 256 };
+  return thread_count > 1 && pixels < GOOD_PIXELS * thread_count &&
+         channels / KERN_POINTWISE_CHANNEL_STEP >= thread_count;
+}
+
+/* Each part has its own scratch, and takes either some channels or some bands of rows. */
+typedef struct {
+  conv_call call;
+  size_t parts;
+  bool splits_channels;
+} winograd_job;
+
+static void run_winograd_parts(void *argument, size_t first_part, size_t end_part) {
+  const winograd_job *job = argument;
+  conv_call call = job->call;
+  call.scratch = (char *)call.scratch + first_part * conv_scratch_size(call.op);
+  const size_t height = call.image->output_height, bands = divide_up(height, KERN_WINOGRAD_STEP);
+  const uint64_t items =
+      job->splits_channels ? divide_up(call.channel_end, KERN_POINTWISE_CHANNEL_STEP) : call.batch * bands;
+  size_t begin = (size_t)(items * first_part / job->parts), end = (size_t)(items * end_part / job->parts);
+  if (job->splits_channels) {
+    call.channel_begin = begin * KERN_POINTWISE_CHANNEL_STEP;
+    call.channel_end = min_size(end * KERN_POINTWISE_CHANNEL_STEP, call.channel_end);
+    begin = 0, end = call.batch * bands;
+  }
+  while (begin < end) {
+    const size_t top = begin % bands, count = min_size(end - begin, bands - top);
+    const size_t images = count == bands ? (end - begin) / bands : 1, y = top * KERN_WINOGRAD_STEP;
+    const rectangle image = image_after(call.image, begin / bands),
+                    part = rows_of(&image, y, min_size(count * KERN_WINOGRAD_STEP, height - y));
+    conv_run_images(&call, &part, images);
+    begin += count * images;
+  }
+}
+
+static kern_status run_winograd(conv_call call, size_t pixels, uint64_t work) {
+  enum { SAVING = 3 };
+  char *_Atomic *spare = &((kern_conv *)call.op)->spare_scratch;
+  call.scratch = atomic_exchange(spare, NULL);
+  if (call.scratch == NULL && (call.scratch = allocate_scratch(call.op)) == NULL) return KERN_ERROR_MEMORY;
+  threads *pool = &call.op->bound.ctx->threads;
+  winograd_job job = {call, pool->count, winograd_splits_channels(pixels, call.channel_end, pool->count)};
+  threads_split(pool, work / SAVING, job.parts, job.parts, run_winograd_parts, &job);
+  free(atomic_exchange(spare, call.scratch));
+  return KERN_OK;
 }
 
 static void run_channel_groups(void *argument, size_t begin, size_t end) {
@@ -211,19 +341,21 @@ kern_status kern_conv_run(const kern_conv *op, size_t batch, size_t height, size
   TRY(check_residual(op, &image, pixels, residual, output_bytes));
   join_pointwise_rows(&image, &batch);
 
-  conv_call call = {op, &image, batch, residual, op->residual_pixel_stride, channels, 0, channels};
+  conv_call call = {op, &image, batch, residual, op->residual_pixel_stride, channels, 0, channels, NULL};
   threads *pool = &op->bound.ctx->threads;
   const size_t groups = divide_up(channels, KERN_POINTWISE_CHANNEL_STEP);
   const uint64_t work = work_of(pixels * channels, taps_of(shape) * shape->input_channels) /
                         (shape->type == KERN_TYPE_F32 ? 1 : 3);
   const float_state before = hide_invalid_operations();
+  kern_status status = KERN_OK;
+  if (conv_is_winograd(op)) status = run_winograd(call, pixels, work);
   /* Each thread reads all of what is not split, so split the weights where they far outweigh the input. */
-  if (threads_worthwhile(pool, work) && pixels < channels / 4 && groups >= pool->count)
+  else if (threads_worthwhile(pool, work) && pixels < channels / 4 && groups >= pool->count)
     threads_split(pool, work, groups, 1, run_channel_groups, &call);
   else
     geometry_split(pool, work, &image, batch, conv_run_part, &call);
   stop_hiding_invalid_operations(&before);
-  return KERN_OK;
+  return status;
 }
 
 const table_kernel *conv_path_of(const kern_conv *op, const rectangle *image, const char **reason) {

@@ -8,6 +8,10 @@
  * the scheme. LiteRT's reference FULLY_CONNECTED does that, and no public scheme does. */
 kern_status conv_create(kern_context *ctx, const kern_conv_desc *desc, bool rounds_once, kern_conv **op);
 
+/* Descriptors that differ only in their typical size give the same results if this is the same for both. It
+ * is NULL for direct sums. The weights are not read. */
+const void *conv_method(const kern_context *ctx, kern_conv_desc d);
+
 /* The rectangle of a whole batch, without tensors. A pointwise layer's images become one row of pixels. */
 kern_status conv_measure(const kern_conv *op, size_t *batch, size_t height, size_t width, rectangle *image);
 
@@ -21,7 +25,17 @@ typedef struct {
   const char *residual;                            /* or NULL */
   size_t residual_pixel_stride, residual_channels; /* in F32 it may have fewer than the output */
   size_t channel_begin, channel_end;
+  void *scratch;
 } conv_call;
 
 /* A rectangle_task for a conv_call. It checks nothing, and stays on this thread. */
 void conv_run_part(void *argument /* a conv_call */, const rectangle *part);
+/* Likewise for a rectangle, or for several whole images from it. Only this may be used with Winograd's
+ * method, whose rectangles must be as plugin.h says. */
+void conv_run_images(conv_call *call, const rectangle *first, size_t images);
+
+bool conv_is_winograd(const kern_conv *op);
+/* For one thread. */
+size_t conv_scratch_size(const kern_conv *op);
+/* Threads that share the rows each read all the weights. With few pixels, they do better to share those. */
+bool winograd_splits_channels(size_t pixels, size_t channels, size_t thread_count);

@@ -71,7 +71,7 @@ kern_status family_create(kern_context *ctx, const family_desc *d, binding **op)
   const kern_extended_shape shape = {{.op = d->op, .type = d->type, .min = d->min, .max = d->max},
                                      sizeof shape,
                                      d->function,
-                                     d->output_type};
+                                     .output_type = d->output_type};
   return binding_create(sizeof **op, ctx, &shape.base, NULL, (kern_constants){0}, op);
 }
 

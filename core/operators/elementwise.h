@@ -40,7 +40,7 @@ static inline void elementwise_run(const binding *op, kern_elementwise_args args
   op->kernel->code.elementwise(&args);
 }
 
-/* A binding of UNARY, BINARY or REDUCE. The clamp is BINARY's. */
+/* A binding of UNARY, or of a later operator without constants. The clamp is BINARY's. */
 typedef struct {
   kern_operator op;
   kern_function function;

@@ -143,6 +143,12 @@ static void move_by(rectangle *r, size_t input_elements, size_t output_elements)
   r->output = (char *)r->output + output_elements * element;
 }
 
+rectangle image_after(const rectangle *first, size_t images) {
+  rectangle r = *first;
+  move_by(&r, images * r.input_height * r.input_row_stride, images * r.output_height * r.output_row_stride);
+  return r;
+}
+
 rectangle rows_of(const rectangle *whole, size_t first, size_t count) {
   rectangle r = *whole;
   const size_t skipped = advance(first * r.shape->stride_height, &r.pad_top, &r.input_height);
@@ -173,9 +179,7 @@ static void run_lines(void *argument, size_t begin, size_t end) {
       split->by_columns ? split->first_image->output_width : split->first_image->output_height;
   while (begin < end) {
     const size_t index = begin / lines, first = begin % lines, count = min_size(lines - first, end - begin);
-    rectangle image = *split->first_image;
-    move_by(&image, index * image.input_height * image.input_row_stride,
-            index * image.output_height * image.output_row_stride);
+    const rectangle image = image_after(split->first_image, index);
     const rectangle part = (split->by_columns ? columns_of : rows_of)(&image, first, count);
     split->task(split->job, &part);
     begin += count;

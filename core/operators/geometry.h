@@ -53,6 +53,8 @@ static inline bool has_dense_rows(const rectangle *r) {
 /* For `batch` images like this one, which is not empty: that both tensors exist, fit and are apart. */
 kern_status geometry_check_tensors(const rectangle *r, size_t batch, size_t *output_bytes);
 
+/* A later image of the batch. */
+rectangle image_after(const rectangle *first, size_t images);
 /* `count` rows or columns of outputs, from `first`. */
 rectangle rows_of(const rectangle *whole, size_t first, size_t count);
 rectangle columns_of(const rectangle *whole, size_t first, size_t count);

@@ -32,6 +32,11 @@ const operator_info operator_table[] = {
     {OPERATOR(RESIZE, "resize", resize), LAYER_TYPES, NOT_TUNED},
     {OPERATOR(UNARY, "unary", run), ANY_TYPE, NOT_TUNED},
     {OPERATOR(BINARY, "binary", run), ANY_TYPE & ~Q8_TYPES, NOT_TUNED},
-    {OPERATOR(REDUCE, "reduce", run), ANY_TYPE & ~Q8_TYPES, NOT_TUNED},
+    {OPERATOR(REDUCE, "reduce", run), ANY_TYPE, NOT_TUNED},
+    {OPERATOR(WINOGRAD, "winograd", run), LAYER_TYPES, NOT_TUNED},
+    {OPERATOR(MATMUL, "matmul", run), F32_TYPE, NOT_TUNED},
+    {OPERATOR(TRANSPOSE, "transpose", run), 0, NOT_TUNED},
+    {OPERATOR(DYNAMIC_QUANTIZE, "dynamic_quantize", run), F32_TYPE, NOT_TUNED},
+    {OPERATOR(DYNAMIC_CONV, "dynamic_conv", run), KERN_TYPE_BIT(KERN_TYPE_S8), NOT_TUNED},
     {0},
 };

@@ -1,5 +1,18 @@
 #include "scalar/scalar.h"
 
+static void finish_f32(const kern_conv_args *args, size_t y, size_t x, size_t c, float sum) {
+  const kern_dwconv_args *a = &args->image;
+  const kern_shape *shape = a->shape;
+  if (args->residual)
+    sum += c < args->residual_channels
+               ? args->residual[y * args->residual_row_stride + x * args->residual_pixel_stride + c]
+               : 0;
+  ((float *)a->output)[y * a->output_row_stride + x * a->output_pixel_stride + c] =
+      args->activation == KERN_ACTIVATION_PRELU        ? prelu(sum, args->slopes[c])
+      : args->activation == KERN_ACTIVATION_HARD_SWISH ? hard_swish_f32(sum)
+                                                       : clamp_f32(sum, shape);
+}
+
 static void output_f32(const kern_conv_args *args, size_t y, size_t x, size_t c) {
   const kern_dwconv_args *a = &args->image;
   const kern_shape *shape = a->shape;
@@ -14,32 +27,32 @@ static void output_f32(const kern_conv_args *args, size_t y, size_t x, size_t c)
       for (size_t k = 0; k < depth; k++)
         sum = multiply_add(sum, inside ? ((const float *)a->input)[offset + k] : 0, weights[k]);
     }
-  if (args->residual)
-    sum += c < args->residual_channels
-               ? args->residual[y * args->residual_row_stride + x * args->residual_pixel_stride + c]
-               : 0;
-  ((float *)a->output)[y * a->output_row_stride + x * a->output_pixel_stride + c] =
-      args->activation == KERN_ACTIVATION_PRELU        ? prelu(sum, args->slopes[c])
-      : args->activation == KERN_ACTIVATION_HARD_SWISH ? hard_swish_f32(sum)
-                                                       : clamp_f32(sum, shape);
+  finish_f32(args, y, x, c, sum);
 }
 
-static void output_q8(const kern_conv_args *args, size_t y, size_t x, size_t c) {
-  const kern_dwconv_args *a = &args->image;
+static uint32_t sum_q8(const kern_dwconv_args *a, size_t y, size_t x, size_t c, int32_t zero_point) {
   const kern_shape *shape = a->shape;
   const kern_constants *constants = a->constants;
   const size_t depth = shape->input_channels;
   size_t weight = c * shape->kernel_height * shape->kernel_width * depth, offset = 0;
-  uint32_t sum = ((const uint32_t *)constants->bias)[c];
+  uint32_t sum = 0;
   for (size_t ky = 0; ky < shape->kernel_height; ky++)
     for (size_t kx = 0; kx < shape->kernel_width; kx++, weight += depth) {
       if (!locate(a, y, x, ky, kx, &offset)) continue;
       for (size_t k = 0; k < depth; k++)
-        sum += (uint32_t)((byte_at(a->input, offset + k, shape->type) - shape->input_zero_point) *
+        sum += (uint32_t)((byte_at(a->input, offset + k, shape->type) - zero_point) *
                           (byte_at(constants->weights, weight + k, shape->type) - shape->weight_zero_point));
     }
+  return sum;
+}
+
+static void output_q8(const kern_conv_args *args, size_t y, size_t x, size_t c) {
+  const kern_dwconv_args *a = &args->image;
+  const kern_constants *constants = a->constants;
+  const uint32_t sum =
+      ((const uint32_t *)constants->bias)[c] + sum_q8(a, y, x, c, a->shape->input_zero_point);
   ((uint8_t *)a->output)[y * a->output_row_stride + x * a->output_pixel_stride + c] =
-      requantize_one((int32_t)sum, &constants->scales[c], shape);
+      requantize_one((int32_t)sum, &constants->scales[c], a->shape);
 }
 
 static void conv(const kern_conv_args *args) {
@@ -51,3 +64,21 @@ static void conv(const kern_conv_args *args) {
 
 const kern_kernel scalar_conv = {sizeof(kern_kernel), "conv", KERN_OPERATOR_CONV, F32_TYPE | Q8_TYPES,
                                  .conv = conv};
+
+static void dynamic_conv(const kern_call *call) {
+  const kern_dynamic_conv_args *dynamic = (const kern_dynamic_conv_args *)call;
+  const kern_conv_args *args = dynamic->conv;
+  const kern_constants *constants = args->image.constants;
+  for (size_t y = 0; y < args->image.output_height; y++)
+    for (size_t x = 0; x < args->image.output_width; x++)
+      for (size_t c = args->channel_begin; c < args->channel_end; c++) {
+        const kern_row_scale row = dynamic->scales[x * dynamic->scale_step];
+        const float sum = (float)(int32_t)sum_q8(&args->image, y, x, c, row.zero_point),
+                    scaled = sum * row.scale;
+        finish_f32(args, y, x, c,
+                   multiply_add(((const float *)constants->bias)[c], scaled, constants->scales[c].scale));
+      }
+}
+
+const kern_kernel scalar_dynamic_conv = {sizeof(kern_kernel), "dynamic_conv", KERN_OPERATOR_DYNAMIC_CONV,
+                                         KERN_TYPE_BIT(KERN_TYPE_S8), .run = dynamic_conv};

@@ -75,6 +75,11 @@ static void reduce_one(const kern_reduce_args *args, size_t first, size_t output
   int64_t y = load_integer(args->input, type, first);
   for (size_t k = 1; k < args->count; k++)
     y = function_of_integers(function, y, load_integer(args->input, type, first + k * args->input_stride));
+  if (function == KERN_FUNCTION_ADD && KERN_TYPE_BIT(type) & Q8_TYPES) {
+    const kern_shape *s = &args->call.shape->base;
+    y = requantize_one((int32_t)(y - (int64_t)args->count * s->input_zero_point),
+                       ((const kern_constants *)args->call.constants)->scales, s);
+  }
   store_integer(args->output, type, output, y);
 }
 
@@ -92,4 +97,4 @@ static void reduce(const kern_call *call) {
 
 FAMILY(unary, UNARY, ANY_TYPE, map);
 FAMILY(binary, BINARY, ANY_TYPE & ~Q8_TYPES, map);
-FAMILY(reduce, REDUCE, ANY_TYPE & ~Q8_TYPES, reduce);
+FAMILY(reduce, REDUCE, ANY_TYPE, reduce);

@@ -49,6 +49,8 @@ bool is_known_function(const kern_shape *shape) {
   const kern_function function = kern_extended(shape)->function;
   const kern_type output = kern_extended(shape)->output_type;
   const function_info *info = find_function(function);
+  if (shape->op == KERN_OPERATOR_REDUCE && KERN_TYPE_BIT(shape->type) & Q8_TYPES)
+    return reduces(function) && function != KERN_FUNCTION_MULTIPLY && output == shape->type;
   if (info == NULL || !(info->types & KERN_TYPE_BIT(shape->type))) return false;
   if (shape->op == KERN_OPERATOR_REDUCE ? !reduces(function)
                                         : (shape->op == KERN_OPERATOR_UNARY) != is_unary(function))

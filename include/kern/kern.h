@@ -351,6 +351,11 @@ typedef struct {
   const kern_residual_desc *residual; /**< S8 and U8 only: set it if, and only if, calls have a residual */
   const kern_activation_desc *activation;
   const char *kernel;
+  /** Since 1.2. If not 0, a 3x3 layer at stride 1 may use Winograd's transform, where that is faster. Its
+   * floats are then rounded differently, its weights take up to 8 times the memory, and calls that overlap in
+   * time allocate. See docs/arithmetic.md. */
+  size_t winograd;
+  size_t typical_height, typical_width; /**< of the input, for that choice alone; 0: large */
 } kern_conv_desc;
 
 typedef struct kern_conv kern_conv;
@@ -382,6 +387,7 @@ KERN_API kern_status kern_conv_output_size(const kern_conv *op, size_t height, s
  * @param[out] output As many images, of the size that kern_conv_output_size() gives.
  * @retval KERN_ERROR_ARGUMENT A pointer is NULL, the size is refused, or `output` overlaps an input. Or a
  *   quantized layer has a residual in only one of its descriptor and this call.
+ * @retval KERN_ERROR_MEMORY Only with `winograd`, while another call is under way: memory ran short.
  * @any_thread */
 KERN_API kern_status kern_conv_run(const kern_conv *op, size_t batch, size_t height, size_t width,
                                    const void *input, const void *residual, void *output);
@@ -521,7 +527,13 @@ typedef enum {
   /** Since 1.2. Each is a family, whose members plugin.h lists as functions. */
   KERN_OPERATOR_UNARY,
   KERN_OPERATOR_BINARY,
-  KERN_OPERATOR_REDUCE
+  KERN_OPERATOR_REDUCE,
+  /** Since 1.2, and each a single operator. */
+  KERN_OPERATOR_WINOGRAD,
+  KERN_OPERATOR_MATMUL,
+  KERN_OPERATOR_TRANSPOSE,
+  KERN_OPERATOR_DYNAMIC_QUANTIZE,
+  KERN_OPERATOR_DYNAMIC_CONV
 } kern_operator;
 
 #define KERN_TYPE_BIT(type) (1u << (type))

@@ -29,7 +29,8 @@ extern "C" {
 #define KERN_KEPT_PLANS 32 /**< by a runner, for each place in the model where a plan starts */
 
 typedef enum {
-  /** Quantized layers give the bits of LiteRT 2.4's reference kernels, and not the fastest rounding. */
+  /** Quantized layers give the bits of LiteRT 2.4's reference kernels, and not the fastest rounding. Float
+   * layers have direct sums, keep denormals, and widen 8-bit weights. */
   KERN_MODEL_EXACT = 1
 } kern_model_flag;
 

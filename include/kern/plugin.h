@@ -270,8 +270,10 @@ typedef enum {
 typedef struct {
   kern_shape base; /**< `type` is the input's */
   size_t struct_size;
-  kern_function function;
+  kern_function function; /**< of a family */
   kern_type output_type;
+  size_t typical_height, typical_width; /**< WINOGRAD: of the output, for `declines` */
+  size_t weight_magnitude; /**< there, in S8 and U8: any channel's largest sum(|weight - zero point|) */
 } kern_extended_shape;
 
 static inline const kern_extended_shape *kern_extended(const kern_shape *shape) {
@@ -302,8 +304,11 @@ typedef struct {
  * row, which start at i and lie `input_stride` apart.
  *
  * A sum of floats is within 2^-19 of the sum of their magnitudes, and a product within count * 2^-23
- * relatively, unless a part of it leaves the range of floats. The order is the kernel's own. It must not
- * depend on `rows`, on `length` or on i, so that threads change no result. */
+ * relatively, unless a part of it leaves the range of floats. The order is the kernel's own. It may depend on
+ * `count` and `input_stride`, but on nothing else, so that threads change no result.
+ *
+ * S8 and U8 have no MULTIPLY, and their extremes ignore the zero points. Their ADD is MEAN's formula, with
+ * its limit on `count` and its one scale. */
 typedef struct {
   kern_call call;
   size_t rows, count, length;
@@ -311,6 +316,77 @@ typedef struct {
   void *output;
   size_t input_row_stride, input_stride, output_row_stride; /**< input_stride is at least `length` */
 } kern_reduce_args;
+
+#define KERN_WINOGRAD_STEP 4
+
+/** WINOGRAD: a CONV of 3x3 finite weights, at stride 1 without dilation, by a method that multiplies less.
+ * The host uses it where it is allowed to, and only if the kernel ranks above the one that CONV would get.
+ *
+ * S8 and U8 give the bits of CONV. For inputs of like size, an F32 sum is within 1e-5 of the largest. Its
+ * rectangle is as wide as the image, and starts a multiple of KERN_WINOGRAD_STEP rows into it. So a kernel
+ * whose tiles divide that step gives the same results however the rows are shared out. */
+typedef struct {
+  kern_call call;
+  const kern_conv_args *conv;
+  size_t images; /**< each starts where the rows of the one before end, in all three tensors */
+} kern_winograd_args;
+
+/** MATMUL, in F32: output[i][j] starts from 0, and adds a[i][k] * b[k][j] for each k in order. Of an input's
+ * two strides, at least one is 1. */
+typedef struct {
+  kern_call call;
+  size_t rows, depth, columns;
+  const void *a, *b;
+  void *output;
+  size_t a_row_stride, a_depth_stride, b_depth_stride, b_column_stride, output_stride;
+} kern_matmul_args;
+
+/** TRANSPOSE: in each plane, output[j][i] = input[i][j], for `rows` values of i and `columns` of j. It has no
+ * type. Its elements are 1, 2, 4 or 8 bytes with any alignment, and its steps are in bytes. */
+typedef struct {
+  kern_call call;
+  size_t element_bytes, planes, rows, columns;
+  const void *input;
+  void *output;
+  size_t input_step, output_step, input_plane_step, output_plane_step;
+} kern_transpose_args;
+
+/** What the signed bytes of a row stand for: (byte - zero_point) * scale. */
+typedef struct {
+  float scale;
+  int32_t zero_point;
+} kern_row_scale;
+
+/** DYNAMIC_QUANTIZE: each dense row of F32 becomes S8, with a scale of its own. With `low` and `high` the
+ * extremes of the row and 0, and each rounding to nearest even:
+ *
+ *     scale = max(high * (1.0f / 255) - low * (1.0f / 255), FLT_MIN)       inverse = 1 / scale
+ *     zero_point = -128 - round(low * inverse)                             y = round(x * inverse) +
+ * zero_point
+ *
+ * y is clamped to a byte. A row with a NaN or an infinity gets the scale NaN, and 0 for all else. */
+typedef struct {
+  kern_call call;
+  size_t rows, length;
+  const float *input;
+  int8_t *output;
+  kern_row_scale *scales;
+} kern_dynamic_quantize_args;
+
+/** DYNAMIC_CONV: a CONV from such bytes to F32, with S8 weights whose zero point is 0. With `sum` the 32-bit
+ * sum of (input - zero_point) * weight, in which the padding adds nothing, and with no fused multiply-add:
+ *
+ *     y = (float)sum * scale * the channel's scale + bias
+ *
+ * The residual, the activation and the clamp are those of an F32 CONV. The bias is of floats. */
+typedef struct {
+  kern_call call;
+  const kern_conv_args *conv;
+  const kern_row_scale *scales;
+  /** 0 if one scale serves the rectangle. 1 if each pixel has its own, which only a rectangle of one row has,
+   * under a 1x1 kernel at stride 1 without padding. */
+  size_t scale_step;
+} kern_dynamic_conv_args;
 
 /* ---- Kernels and plugins ---- */
 
@@ -347,7 +423,7 @@ typedef struct kern_kernel {
   size_t struct_size;
   const char *name; /**< 1..63 of a-z, A-Z, 0-9, '_' and '-', unique in the plugin */
   kern_operator op; /**< a host leaves out the kernels of operators that it does not know */
-  uint32_t types;   /**< the KERN_TYPE_BITs it takes; ignored for rmax, window and pointwise */
+  uint32_t types;   /**< the KERN_TYPE_BITs it takes; ignored for rmax, window, pointwise and transpose */
   int32_t priority; /**< the highest that accepts a shape wins; among equals, the first found */
   uint32_t flags;   /**< of kern_kernel_flag */
 
@@ -424,7 +500,8 @@ KERN_API const kern_kernel *kern_kernel_code(const kern_kernel_info *info);
 /** Likewise for tools.
  * @param ctx A context, or NULL for the default one.
  * @param shape Of any operator. From UNARY on, it is the `base` of a kern_extended_shape.
- * @return The kernel that dispatch chooses for it; NULL for an unknown operator, function or type.
+ * @return The kernel that dispatch chooses for it; NULL for an unknown operator, function or type, or if no
+ *   WINOGRAD kernel suits it.
  * @any_thread */
 KERN_API const kern_kernel_info *kern_kernel_for(kern_context *ctx, const kern_shape *shape);
 

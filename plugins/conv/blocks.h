@@ -6,13 +6,14 @@
  *
  * If even a few patches are too large for the stack, each group stages and adds the depth a part at a time.
  * Beyond what tiles.h and patches.h ask for, the including file defines:
+ *   output_size(shape)                               the bytes of an output
  *   reads_in_place(shape)                            whether inputs already are as the multiply takes them
  *   pixel_terms(shape, patches, part, pixels, room)  NULL, or `room` filled with a job's pixel_terms */
 #pragma once
 
 #include "conv/pointers.h"
 #include "conv/rows.h"
-#include "conv/tiles.h"
+#include "product/tiles.h"
 
 enum {
   STAGED_BYTES = 28 << 10,
@@ -31,15 +32,30 @@ typedef struct {
   char *staging; /* STAGED_BYTES */
 } layer;
 
-/* One group on `count` pixels from output (y, x), whose inputs the job describes. */
-INLINE void run_group(layer *l, size_t channel, size_t first_unit, size_t y, size_t x, size_t count) {
+/* The job of one group from output (y, x). */
+INLINE job job_of_group(const layer *l, size_t channel, size_t vectors, size_t first_unit, size_t y,
+                        size_t x) {
   const kern_conv_args *args = l->args;
   job j = l->job;
-  const size_t vectors = vectors_from(channel, args->channel_end);
   j.first_channel = channel;
-  j.channels = channels_from(channel, args->channel_end);
+  j.channels = min_size(vectors * LANES, args->channel_end - channel);
   j.header = (const char *)args->image.constants + channel / LANES * l->vector_size;
   j.weights = j.header + vectors * (header_size(args->image.shape) + first_unit * WEIGHT_BYTES);
+  j.output = (char *)args->image.output + y * j.output_row_step + x * j.output_step +
+             channel * output_size(args->image.shape);
+  if (j.scale_step) j.scales += x;
+  if (args->residual)
+    j.residual =
+        (const char *)(args->residual + y * args->residual_row_stride + channel) + x * j.residual_step;
+  j.partial = l->partial;
+  return j;
+}
+
+/* One group on `count` pixels from output (y, x), whose inputs the layer's job describes. */
+INLINE void run_group(layer *l, size_t channel, size_t first_unit, size_t y, size_t x, size_t count) {
+  const kern_conv_args *args = l->args;
+  const size_t vectors = vectors_from(channel, args->channel_end);
+  job j = job_of_group(l, channel, vectors, first_unit, y, x);
   const size_t next = next_group(channel, args->channel_end), weight_bytes = j.runs * j.units * WEIGHT_BYTES;
   if (!l->has_small_weights) { /* those of the next part, or of the next group, follow these */
     j.upcoming = j.upcoming_end = (uintptr_t)j.weights + vectors * weight_bytes;
@@ -49,12 +65,6 @@ INLINE void run_group(layer *l, size_t channel, size_t first_unit, size_t y, siz
       j.upcoming_end +=
           vectors_from(next, args->channel_end) * (header_size(args->image.shape) + weight_bytes);
   }
-  j.output = (char *)args->image.output + (y * args->image.output_row_stride + channel) * sizeof(element) +
-             x * j.output_step;
-  if (args->residual)
-    j.residual =
-        (const char *)(args->residual + y * args->residual_row_stride + channel) + x * j.residual_step;
-  j.partial = l->partial;
   compute_by_vectors[vectors - 1](&j, count);
   if (l->has_small_weights) l->job.upcoming = j.upcoming;
 }
@@ -272,15 +282,51 @@ static void run_on_rows(layer *l, area all) {
   run_on_staged_rows(l, (area){inner.bottom, all.bottom, 0, all.right});
 }
 
-/* The four ways of getting a block's inputs to the tiles. paths.h chooses among them. */
-typedef enum { IN_PLACE, ON_ROWS, ON_PATCHES, ON_POINTERS, STRATEGIES } strategy;
+/* One output of a 1x1 layer without padding. A short residual needs the one spare tile for each group in
+ * turn. */
+static void run_on_one_pixel(layer *l, size_t y, size_t x) {
+  enum { CHANNELS = USUAL_VECTORS * LANES, AT_ONCE = GROUPS_AT_ONCE * CHANNELS };
+  const kern_conv_args *args = l->args;
+  const kern_dwconv_args *a = &args->image;
+  const kern_shape *s = a->shape;
+  const element *pixel = (const element *)a->input + y * s->stride_height * a->input_row_stride +
+                         x * s->stride_width * a->input_pixel_stride;
+  int32_t term = 0;
+  job *j = &l->job;
+  j->input = reads_in_place(s) ? (const char *)pixel : l->staging;
+  if (!reads_in_place(s)) stage_exactly((staged *)l->staging, pixel, s->input_channels, s);
+  j->units = divide_up(s->input_channels, UNIT_TAPS);
+  j->pixel_terms = pixel_terms(s, j->input, (depth_part){0, s->input_channels, 0}, 1, &term);
+  const size_t end =
+      args->residual ? min_size(args->channel_end, args->residual_channels) : args->channel_end;
+  size_t channel = args->channel_begin;
+  for (; channel + AT_ONCE <= end &&
+         vectors_from(channel + AT_ONCE - CHANNELS, args->channel_end) == USUAL_VECTORS;
+       channel += AT_ONCE) {
+    job jobs[GROUPS_AT_ONCE];
+    UNROLLED (g, GROUPS_AT_ONCE) jobs[g] = job_of_group(l, channel + g * CHANNELS, USUAL_VECTORS, 0, y, x);
+    compute_one_pixel(jobs);
+  }
+  for (; channel < args->channel_end; channel = next_group(channel, args->channel_end))
+    run_group(l, channel, 0, y, x, 1);
+}
+
+/* The ways of getting a block's inputs to the tiles. paths.h chooses among them. */
+typedef enum { IN_PLACE, ON_ROWS, ON_PATCHES, ON_POINTERS, ONE_BY_ONE, STRATEGIES } strategy;
 
 INLINE bool has_small_weights(const kern_conv_args *args, const kern_machine *m) {
   return divide_up(args->channel_end - args->channel_begin, LANES) * vector_size(args->image.shape) <=
          m->l1d_bytes * 2;
 }
 
-static void convolve(const kern_conv_args *args, strategy how, bool residual_first) {
+/* What pointwise and dynamic-range layers add to a convolution's arguments. */
+typedef struct {
+  bool residual_first;
+  const kern_row_scale *scales;
+  size_t scale_step;
+} call_extras;
+
+static void convolve(const kern_conv_args *args, strategy how, call_extras extras) {
   enum { SHALLOW_UNITS = 64 };
   const kern_dwconv_args *a = &args->image;
   const kern_shape *s = a->shape;
@@ -292,11 +338,13 @@ static void convolve(const kern_conv_args *args, strategy how, bool residual_fir
                      .runs = 1,
                      .spare = spare,
                      .upcoming = (uintptr_t)a->constants,
-                     .output_row_step = a->output_row_stride * sizeof(element),
+                     .output_row_step = a->output_row_stride * output_size(s),
                      .residual_row_step = args->residual_row_stride * sizeof(float),
-                     .output_step = a->output_pixel_stride * sizeof(element),
+                     .output_step = a->output_pixel_stride * output_size(s),
                      .residual_step = args->residual_pixel_stride * sizeof(float),
-                     .residual_first = residual_first}};
+                     .residual_first = extras.residual_first,
+                     .scales = extras.scales,
+                     .scale_step = extras.scale_step}};
   l.has_small_weights = has_small_weights(args, this_machine());
   if (units_of(s) <= SHALLOW_UNITS) l.job.output_ahead = PIXELS_AHEAD * l.job.output_step;
 
@@ -305,7 +353,10 @@ static void convolve(const kern_conv_args *args, strategy how, bool residual_fir
                               args->residual_row_stride == a->output_width * args->residual_pixel_stride;
   void (*const run)(layer *, size_t, size_t, size_t) =
       how == ON_POINTERS && reads_in_place(s) ? run_on_pointers : run_on_patches;
-  if (how == IN_PLACE && reads_in_place(s))
+  if (how == ONE_BY_ONE)
+    for (size_t y = 0; y < a->output_height; y++)
+      for (size_t x = 0; x < a->output_width; x++) run_on_one_pixel(&l, y, x);
+  else if (how == IN_PLACE && reads_in_place(s))
     run_in_place(&l, all);
   else if (how == ON_ROWS)
     run_on_rows(&l, all);

@@ -1,43 +1,7 @@
-/* f32 dense and pointwise convolution: the arithmetic for blocks.h. A group's header is just its bias. */
-#include "simd/simd.h"
+/* f32 dense and pointwise convolution: the arithmetic for blocks.h. */
+#include "conv/f32_layout.h"
 
 typedef float element, staged;
-typedef vf32 lanes;
-enum { UNIT_TAPS = 1, UNIT_BYTES = sizeof(float), WEIGHT_BYTES = SIMD_BYTES, STEP_UNITS = 4 };
-
-/* SSE overwrites a factor, so loading a weight costs no more than copying it, while a broadcast costs two. */
-#if defined(SIMD_X86) && SIMD_BYTES == 16 && SIMD_REGISTERS == 16
-#  define RELOADS_WEIGHTS 1
-#else
-#  define RELOADS_WEIGHTS 0
-#endif
-/* NEON multiplies by any lane of a register, so one load serves four units. */
-#if defined(SIMD_NEON) && SIMD_REGISTERS == 32
-#  define MULTIPLIES_BY_LANE 1
-#else
-#  define MULTIPLIES_BY_LANE 0
-#endif
-
-#if SIMD_REGISTERS == 32 || RELOADS_WEIGHTS
-#  define MAX_VECTORS 4
-#elif SIMD_REGISTERS == 16 && defined(SIMD_X86)
-#  define MAX_VECTORS 3
-#else
-#  define MAX_VECTORS 2
-#endif
-enum { MAX_SUMS = MULTIPLIES_BY_LANE ? 20 : SIMD_REGISTERS > 8 ? SIMD_REGISTERS * 3 / 4 : 4 };
-
-INLINE size_t header_size(const kern_shape *shape) { return (void)shape, sizeof(vf32); }
-
-INLINE bool has_pixel_terms(const kern_shape *shape) { return (void)shape, false; }
-
-#include "conv/job.h"
-
-/* The first channel of a group's vector. Without masks, a last vector that would be short overlaps the one
- * before. */
-INLINE size_t vector_start(size_t v, size_t vectors, size_t channels) {
-  return !HAS_MASKS && v > 0 && v + 1 == vectors ? channels - LANES : v * LANES;
-}
 
 static void pack(const kern_shape *shape, const kern_constants *constants, void *packed) {
   const size_t depth = depth_of(shape), channels = shape->output_channels;
@@ -54,6 +18,7 @@ static void pack(const kern_shape *shape, const kern_constants *constants, void 
   }
 }
 
+INLINE size_t output_size(const kern_shape *shape) { return (void)shape, sizeof(float); }
 INLINE bool reads_in_place(const kern_shape *shape) { return (void)shape, true; }
 INLINE staged staged_padding(const kern_shape *shape) { return (void)shape, 0.0f; }
 INLINE size_t chunk_taps(size_t run) { return (void)run, LANES; }
@@ -153,49 +118,6 @@ INLINE void begin_sums(job *j, tile_sums sums, size_t pixels, size_t vectors) {
   j->residual += pixels * j->residual_step;
 }
 
-/* For an input that only one multiply needs. AVX-512 can broadcast it within that instruction. A broadcast of
- * its own would hold Zen 4 to three quarters of its peak. */
-INLINE vf32 add_lone_product(vf32 sum, const float *x, vf32 w) {
-#if SIMD_BYTES == 64 && !defined(SIMD_COMPACT)
-  __asm__("vfmadd231ps %2%{1to16%}, %1, %0" : "+v"(sum) : "v"(w), "m"(*x));
-  return sum;
-#else
-  return f_madd(sum, f_splat(*x), w);
-#endif
-}
-
-INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights, size_t units, size_t pixels,
-                      size_t vectors) {
-  vf32 four[MAX_PIXELS];
-  const bool by_lane = MULTIPLIES_BY_LANE && units == LANES;
-  if (by_lane)
-    UNROLLED (p, pixels) four[p] = f_load((const float *)input_of(in, p, pixels));
-  UNROLLED (k, units) {
-    const vf32 *packed = (const vf32 *)weights + k * vectors;
-    vf32 w[MAX_VECTORS];
-    UNROLLED (v, vectors) {
-      w[v] = packed[v];
-      if (!RELOADS_WEIGHTS) IN_REGISTER(w[v]);
-    }
-    UNROLLED (p, pixels) {
-      if (vectors == 1 && !by_lane) {
-        sums[p][0] = add_lone_product(sums[p][0], (const float *)input_of(in, p, pixels) + k, w[0]);
-        continue;
-      }
-      const vf32 x = f_splat(by_lane ? four[p][k] : ((const float *)input_of(in, p, pixels))[k]);
-      UNROLLED (v, vectors) {
-        if (RELOADS_WEIGHTS) w[v] = ((const volatile vf32 *)packed)[v];
-        sums[p][v] = f_madd(sums[p][v], x, w[v]);
-        if (RELOADS_WEIGHTS) IN_ORDER(sums[p][v]);
-      }
-    }
-  }
-}
-
-INLINE void end_sums(tile_sums sums, size_t pixels, size_t vectors) {
-  (void)sums, (void)pixels, (void)vectors;
-}
-
 /* For `pixels` of a tile, from its pixel `first`. */
 INLINE void finish(job *j, tile_sums sums, size_t first, size_t pixels, size_t vectors, last_vector last) {
   const kern_conv_args *args = j->args;
@@ -289,7 +211,8 @@ static void run_pointwise(const kern_pointwise_args *a) {
                                KERN_ACTIVATION_NONE,
                                NULL,
                                s.output_channels};
-  convolve(&args, IN_PLACE, a->residual != NULL);
+  convolve(&args, a->pixels == 1 ? ONE_BY_ONE : IN_PLACE,
+           (call_extras){.residual_first = a->residual != NULL});
 }
 
 const kern_kernel pointwise = {KERNEL("pointwise", POINTWISE, RANK_GENERAL), .flags = SIMD_ARITHMETIC,

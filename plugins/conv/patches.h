@@ -9,7 +9,7 @@
  * its end. */
 #pragma once
 
-#include "conv/job.h"
+#include "conv/layout.h"
 
 /* A run is a stretch of a patch that lies side by side in the input too: a kernel row, or else one tap. */
 INLINE size_t taps_per_run(const kern_dwconv_args *a) {

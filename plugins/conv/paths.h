@@ -1,5 +1,5 @@
 /* Dense convolution as kernels. Each strategy of blocks.h is a path, which can be forced by its name. The
- * kernel that dispatch finds chooses among them for each call. All five share one packing. */
+ * kernel that dispatch finds chooses among them for each call. All share one packing. */
 #pragma once
 
 #include "conv/blocks.h"
@@ -27,8 +27,13 @@ static bool can_stage_pointers(const kern_shape *s) {
          padding_bytes(s) + (uint64_t)taps_of(s) * sizeof(char *) * MOST_WAITING_PIXELS <= STAGED_BYTES;
 }
 
-static bool (*const can_run[STRATEGIES])(const kern_shape *s) = {can_run_in_place, can_stage_rows,
-                                                                 can_stage_patches, can_stage_pointers};
+static bool can_take_single_pixels(const kern_shape *s) {
+  return depth_of(s) == s->input_channels && s->max_pad_height == 0 && s->max_pad_width == 0 &&
+         (reads_in_place(s) || s->input_channels * sizeof(staged) <= STAGED_BYTES);
+}
+
+static bool (*const can_run[STRATEGIES])(const kern_shape *s) = {
+    can_run_in_place, can_stage_rows, can_stage_patches, can_stage_pointers, can_take_single_pixels};
 
 /* ---- Which one should ---- */
 
@@ -52,6 +57,7 @@ INLINE bool suits_staged_rows(const kern_dwconv_args *a, size_t channels) {
 static strategy best_strategy(const kern_conv_args *args, const kern_machine *m) {
   const kern_dwconv_args *a = &args->image;
   const size_t channels = args->channel_end - args->channel_begin;
+  if (a->output_height * a->output_width == 1 && can_take_single_pixels(a->shape)) return ONE_BY_ONE;
   if (can_run_in_place(a->shape) && (a->output_height == 1 || a->output_width >= PIXEL_UNIT)) return IN_PLACE;
   const bool likes_pointers = suits_pointers(a->shape, channels);
   if ((!likes_pointers || has_small_weights(args, m)) && suits_staged_rows(a, channels)) return ON_ROWS;
@@ -62,25 +68,28 @@ static const char *const reasons[STRATEGIES] = {
     "A 1x1 layer's inputs are already as the multiply takes them.",
     "The rows are long enough for whole tiles, and staging them copies each input only once.",
     "Rows would leave tiles partly empty or crowd L1, so each pixel's inputs are staged.",
-    "With so many input channels, staging a pointer for each tap is far less to copy."};
+    "With so many input channels, staging a pointer for each tap is far less to copy.",
+    "One pixel reads each weight only once, so it takes several groups of outputs at a time."};
 
 /* ---- The kernels ---- */
 
-static void run_conv(const kern_conv_args *args) {
+static void convolve_in_best_way(const kern_conv_args *args, call_extras extras) {
   if (!is_column(&args->image)) {
-    convolve(args, best_strategy(args, this_machine()), false);
+    convolve(args, best_strategy(args, this_machine()), extras);
     return;
   }
   const kern_shape shape = turned_shape(args->image.shape);
   const kern_conv_args turned = turned_args(args, &shape);
-  convolve(&turned, best_strategy(&turned, this_machine()), false);
+  convolve(&turned, best_strategy(&turned, this_machine()), extras);
 }
+
+static void run_conv(const kern_conv_args *args) { convolve_in_best_way(args, (call_extras){0}); }
 
 static void run_forced(const kern_conv_args *args, strategy how) {
   const kern_shape shape = turned_shape(args->image.shape);
   const kern_conv_args chosen =
       is_column(&args->image) && can_run[how](&shape) ? turned_args(args, &shape) : *args;
-  convolve(&chosen, how, false);
+  convolve(&chosen, how, (call_extras){0});
 }
 
 static kern_path path_among(const kern_kernel *const paths[STRATEGIES], const kern_conv_args *args,
@@ -107,9 +116,10 @@ static kern_path path_among(const kern_kernel *const paths[STRATEGIES], const ke
   CONV_PATH(name##_rows, ON_ROWS, can_stage_rows, __VA_ARGS__);                                              \
   CONV_PATH(name##_patches, ON_PATCHES, can_stage_patches, __VA_ARGS__);                                     \
   CONV_PATH(name##_pointers, ON_POINTERS, can_stage_pointers, __VA_ARGS__);                                  \
+  CONV_PATH(name##_single, ONE_BY_ONE, can_take_single_pixels, __VA_ARGS__);                                 \
   static kern_path name##_path(const kern_conv_args *args, const kern_machine *m) {                          \
     static const kern_kernel *const paths[] = {&name##_in_place, &name##_rows, &name##_patches,              \
-                                               &name##_pointers};                                            \
+                                               &name##_pointers, &name##_single};                            \
     return path_among(paths, args, m);                                                                       \
   }                                                                                                          \
   const kern_kernel name = {                                                                                 \

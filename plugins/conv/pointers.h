@@ -2,7 +2,7 @@
  * themselves, if they have many channels and can be read in place. */
 #pragma once
 
-#include "conv/job.h"
+#include "conv/layout.h"
 
 /* For `pixels` outputs from (y, x) on through the rows. Taps outside the image point to `padding`. */
 NOINLINE void stage_pointers(const kern_dwconv_args *given, size_t y, size_t x, size_t pixels,

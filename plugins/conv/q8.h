@@ -4,12 +4,13 @@
  *   sum((x - x0) * (w - w0)) = sum(x * w) - x0 * sum(w - w0) - w0 * sum(x).
  *
  * The middle term goes into the bias. The last is each pixel's own, and is needed only if w0 is not 0. A
- * group's header is its vectors of bias, then its scales.
+ * group's header is its vectors of bias, then its scales. Those of a dynamic-range layer are float_scales.
  *
  * The including file defines what job.h asks for, `staged`, STAGED_SIGNED, and weight_position(lane, tap),
  * which is the byte of a unit's weights. */
 #pragma once
 
+#include "product/float_ending.h"
 #include "simd/integer.h"
 #if HAS_MASKS
 #  include "simd/x86_masks.h"
@@ -18,13 +19,22 @@
 typedef uint8_t element;
 typedef vi32 lanes;
 
-INLINE size_t header_size(const kern_shape *shape) { return sizeof(vi32) + q_scale_size(shape); }
+typedef struct {
+  vu32 weight_sums;
+  vf32 scales, bias;
+} float_scales;
+
+INLINE bool is_dynamic(const kern_shape *s) { return s->op == KERN_OPERATOR_DYNAMIC_CONV; }
+INLINE size_t output_size(const kern_shape *s) { return is_dynamic(s) ? sizeof(float) : 1; }
+INLINE size_t header_size(const kern_shape *s) {
+  return sizeof(vi32) + (is_dynamic(s) ? sizeof(float_scales) : q_scale_size(s));
+}
 
 INLINE uint8_t weight_flip(const kern_shape *s) { return s->type == KERN_TYPE_S8 ? 0 : 0x80; }
 INLINE int32_t packed_weight_zero(const kern_shape *s) { return s->weight_zero_point - weight_flip(s); }
 INLINE bool has_pixel_terms(const kern_shape *s) { return packed_weight_zero(s) != 0; }
 
-#include "conv/job.h"
+#include "conv/layout.h"
 
 INLINE uint8_t input_flip(const kern_shape *s) {
   return (s->type == KERN_TYPE_S8) == STAGED_SIGNED ? 0 : 0x80;
@@ -67,14 +77,22 @@ static void pack_vector(const kern_shape *shape, const kern_constants *constants
   size_t used = 0;
   for (; used < LANES; used++) {
     const size_t channel =
-        first + (is_interleaved(vectors) ? used / 4 * 16 + 4 * v + used % 4 : v * LANES + used);
+        first +
+        (is_interleaved(vectors) && !is_dynamic(shape) ? used / 4 * 16 + 4 * v + used % 4 : v * LANES + used);
     if (channel >= shape->output_channels) break;
     rows[used] = (const uint8_t *)constants->weights + channel * depth;
     const uint32_t sum =
         sum_of_weights(rows[used], depth, flip) - (uint32_t)depth * (uint32_t)packed_weight_zero(shape);
-    bias[v][used] =
-        (int32_t)(((const uint32_t *)constants->bias)[channel] - (uint32_t)staged_zero(shape) * sum);
-    q_scale_set((char *)(bias + vectors) + v * q_scale_size(shape), used, constants->scales[channel], shape);
+    const uint32_t given_bias = is_dynamic(shape) ? 0 : ((const uint32_t *)constants->bias)[channel];
+    bias[v][used] = (int32_t)(given_bias - (uint32_t)staged_zero(shape) * sum);
+    char *scales = (char *)(bias + vectors) + v * (header_size(shape) - sizeof *bias);
+    if (is_dynamic(shape)) {
+      ((float_scales *)scales)->weight_sums[used] = sum;
+      ((float_scales *)scales)->scales[used] = constants->scales[channel].scale;
+      ((float_scales *)scales)->bias[used] = ((const float *)constants->bias)[channel];
+    } else {
+      q_scale_set(scales, used, constants->scales[channel], shape);
+    }
   }
   int8_t *to = (int8_t *)bias + vectors * header_size(shape) + v * WEIGHT_BYTES;
   for (size_t start = 0; start < depth; start += stretch)
@@ -210,7 +228,7 @@ INLINE void finish(job *j, tile_sums sums, size_t pixels, size_t vectors, size_t
 /* The integer roundings are long, and would gain little from a copy in every tile. */
 INLINE bool finishes_in_registers(const job *j, size_t vectors) {
   const kern_shape *shape = j->args->image.shape;
-  return shape->rounding == KERN_ROUNDING_FLOAT && !shape->large_scales &&
+  return shape->rounding == KERN_ROUNDING_FLOAT && !shape->large_scales && !is_dynamic(shape) &&
          (HAS_MASKS || j->channels == vectors * LANES);
 }
 
@@ -228,7 +246,36 @@ INLINE void finish_stored(job *j, const lanes *from, size_t pixels, size_t vecto
     finish(j, (rows)from, 1, vectors, j->channels, rounding, large);
 }
 
+INLINE void finish_vector_as_floats(const job *j, const lanes *from, size_t pixels, size_t vectors, size_t v,
+                                    size_t channels) {
+  const float_scales s = ((const float_scales *)((const vi32 *)j->header + vectors))[v];
+  const float_ending e = float_ending_of(j->args, j->first_channel + v * LANES, channels * sizeof(float));
+  const kern_row_scale *row = j->scales;
+  const size_t row_step = j->scale_step;
+  const float *residual = e.residual_bytes ? (const float *)j->residual + v * LANES : NULL;
+  float *output = (float *)j->output + v * LANES;
+  for (size_t p = 0; p < pixels; p++, row += row_step) {
+    const vi32 sum = (vi32)((vu32)from[p * MAX_VECTORS + v] - s.weight_sums * (uint32_t)row->zero_point);
+    vf32 y[MOST_ENDING_PIXELS];
+    y[0] = f_add(f_mul(f_mul(__builtin_convertvector(sum, vf32), f_splat(row->scale)), s.scales), s.bias);
+    end_pixels(&e, y, 1, 1, residual ? residual + p * e.residual_step : NULL, output + p * e.output_step);
+  }
+}
+
+NOINLINE void finish_as_floats(job *j, const lanes *from, size_t pixels, size_t vectors) {
+  for (size_t v = 0; v < j->channels / LANES; v++)
+    finish_vector_as_floats(j, from, pixels, vectors, v, LANES);
+  if (j->channels % LANES)
+    finish_vector_as_floats(j, from, pixels, vectors, vectors - 1, j->channels % LANES);
+  j->output += pixels * j->output_step;
+  j->scales += pixels * j->scale_step;
+  if (j->residual) j->residual += pixels * j->residual_step;
+}
+
 NOINLINE void finish_from_memory(job *j, const lanes *from, size_t pixels, size_t vectors) {
-  WITH_CONSTANT(width, vectors, MAX_VECTORS,
-                WITH_ROUNDING(j->args->image.shape, finish_stored, j, from, pixels, width));
+  if (is_dynamic(j->args->image.shape))
+    finish_as_floats(j, from, pixels, vectors);
+  else
+    WITH_CONSTANT(width, vectors, MAX_VECTORS,
+                  WITH_ROUNDING(j->args->image.shape, finish_stored, j, from, pixels, width));
 }

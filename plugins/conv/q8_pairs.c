@@ -1,73 +1,19 @@
 /* Quantized dense convolution on 16-bit multiplies: the arithmetic for blocks.h. x86's multiply of bytes
- * saturates, so inputs are widened as they are staged, and weights as they are loaded. A unit is a pair of
- * taps. */
+ * saturates, so inputs are widened as they are staged, and weights as they are loaded. */
 #include "simd/integer.h"
 
 typedef int16_t staged;
-enum { UNIT_TAPS = 2, UNIT_BYTES = 4, WEIGHT_BYTES = SIMD_BYTES / 2, STEP_UNITS = 4, STAGED_SIGNED = false };
+enum { WEIGHT_BYTES = SIMD_BYTES / 2, STAGED_SIGNED = false };
 
-#if SIMD_REGISTERS == 32
-#  define MAX_VECTORS 4
-#else
-#  define MAX_VECTORS 2
-#endif
+#include "product/pairs.h"
 
-#ifdef SIMD_NEON /* it keeps four units of each pixel in a register, and multiplies by its lanes */
-enum { MAX_SUMS = SIMD_REGISTERS / 2 };
-INLINE size_t weight_position(size_t lane, size_t tap) { return 4 * tap + lane; }
-#else
-enum { MAX_SUMS = SIMD_REGISTERS > 8 ? SIMD_REGISTERS * 3 / 4 : 4 };
-INLINE size_t weight_position(size_t lane, size_t tap) { return 2 * lane + tap; }
-#endif
-
+/* This builds on the products. */
 #include "conv/q8.h"
-
-/* On NEON, `x` holds four units. Elsewhere it holds one, in every lane. */
-INLINE vi32 add_pair(vi32 sum, vi16 w, vi32 x, size_t unit) {
-#ifdef SIMD_NEON
-  const int16x4_t inputs = unit < 2 ? vget_low_s16((int16x8_t)x) : vget_high_s16((int16x8_t)x);
-  if (unit % 2)
-    return vmlal_lane_s16(vmlal_lane_s16(sum, vget_low_s16(w), inputs, 2), vget_high_s16(w), inputs, 3);
-  return vmlal_lane_s16(vmlal_lane_s16(sum, vget_low_s16(w), inputs, 0), vget_high_s16(w), inputs, 1);
-#else
-  (void)unit;
-  return q_madd_pair(sum, x, (vi32)w);
-#endif
-}
-
-INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights, size_t units, size_t pixels,
-                      size_t vectors) {
-  vi32 x[MAX_PIXELS];
-#ifdef SIMD_NEON
-  const bool by_lane = units == STEP_UNITS;
-#else
-  const bool by_lane = false;
-#endif
-  if (by_lane)
-    UNROLLED (p, pixels) x[p] = SIMD_LOAD(vi32, input_of(in, p, pixels));
-  UNROLLED (k, units) {
-    vi16 w[MAX_VECTORS];
-    UNROLLED (v, vectors) {
-      w[v] = q_widen(SIMD_LOAD(q_block, weights + (k * vectors + v) * WEIGHT_BYTES), true);
-      IN_ORDER(w[v]);
-    }
-    UNROLLED (p, pixels) {
-      if (!by_lane) x[p] = (vi32){0} + SIMD_LOAD(int32_t, input_of(in, p, pixels) + k * UNIT_BYTES);
-      UNROLLED (v, vectors) {
-        sums[p][v] = add_pair(sums[p][v], w[v], x[p], k);
-        IN_ORDER(sums[p][v]);
-      }
-    }
-  }
-}
 
 INLINE void begin_sums(job *j, tile_sums sums, size_t pixels, size_t vectors) {
   add_pixel_terms(j, sums, pixels, vectors);
 }
-INLINE void end_sums(tile_sums sums, size_t pixels, size_t vectors) {
-  (void)sums, (void)pixels, (void)vectors;
-}
-
-#include "conv/paths.h"
+#include "conv/dynamic.h"
 
 CONV_KERNELS(conv_q8, RANK_GENERAL, NULL, .types = Q_TYPES);
+DYNAMIC_KERNEL(dynamic_conv, RANK_GENERAL);

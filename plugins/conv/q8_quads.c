@@ -69,7 +69,7 @@ INLINE void end_sums(tile_sums sums, size_t pixels, size_t vectors) {
   (void)sums, (void)pixels, (void)vectors;
 }
 
-#include "conv/paths.h"
+#include "conv/dynamic.h"
 
 #ifdef SIMD_HALF_WIDTH
 /* With AVX-512 this file is compiled for 256-bit vectors too. Where a 512-bit vector is computed in two
@@ -87,4 +87,5 @@ static const char *declines(const kern_shape *s, const kern_machine *m) {
 CONV_KERNELS(conv_q8_dot_narrow, RANK_TUNED, declines, .types = Q_TYPES);
 #else
 CONV_KERNELS(conv_q8_dot, RANK_ALTERNATIVE, NULL, .types = Q_TYPES);
+DYNAMIC_KERNEL(dynamic_conv_dot, RANK_ALTERNATIVE);
 #endif

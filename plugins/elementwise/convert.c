@@ -19,10 +19,10 @@ INLINE void quantize_some(const float *from, uint8_t *to, size_t count, vf32 sca
 
 INLINE void dequantize_some(const uint8_t *from, float *to, size_t count, vf32 scale,
                             const q_decoder *decode) {
-  vi32 x[4];
-  q_decode(decode, q_for_decoding((vu8)load_first(from, count)), x);
+  vf32 x[4];
+  q_decode_floats(decode, q_for_decoding((vu8)load_first(from, count)), x);
   UNROLLED_UP_TO (i, divide_up(count, LANES), 4)
-    store_first(to + i * LANES, float_bytes(count, i), f_mul(q_to_floats(x[i]), scale));
+    store_first(to + i * LANES, float_bytes(count, i), f_mul(x[i], scale));
 }
 
 #define CONVERSION(name, id, from_type, to_type, coder)                                                      \

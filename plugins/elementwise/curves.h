@@ -3,60 +3,86 @@
 
 #include "simd/simd.h"
 
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
 /* Softmax is part of quantized models too, so it must give the same bits on every ISA, and cannot fuse. */
 INLINE vf32 add_product(vf32 sum, vf32 a, vf32 b, bool may_fuse) {
-  return may_fuse ? f_madd(sum, a, b) : f_add(sum, f_mul(a, b));
+  return may_fuse ? f_madd_onto_constant(sum, a, b) : f_add(sum, f_mul(a, b));
 }
 
-INLINE vf32 power_of_two(lane_mask n) {
-  typedef uint32_t bits __attribute__((vector_size(SIMD_BYTES)));
-  return (vf32)(((bits)n + 127) << 23);
-}
-
-/* e^x is this times 2^n, within 2^-21 relatively. */
-INLINE vf32 exponential_fraction(vf32 x, bool may_fuse, lane_mask *n_in_low_bits) {
-  static const float terms[] = {1.0f / 720, 1.0f / 120, 1.0f / 24, 1.0f / 6, 0.5f, 1, 1};
-  /* x = n ln 2 + rest. Adding `whole` rounds n to an integer, and leaves that in the low bits. */
-  const vf32 whole = f_splat(0x1.8p23f), shifted = add_product(whole, x, f_splat(0x1.715476p0f), may_fuse),
-             n = f_sub(shifted, whole);
-  const vf32 rest = add_product(add_product(x, n, f_splat(-0x1.62e4p-1f), may_fuse), n,
-                                f_splat(-0x1.7f7d1cp-20f), may_fuse);
+/* The terms go from the highest power down. */
+INLINE vf32 polynomial(vf32 x, const float *terms, size_t count, bool may_fuse) {
   vf32 sum = f_splat(terms[0]);
-  UNROLLED (i, sizeof terms / sizeof terms[0] - 1)
-    sum = add_product(f_splat(terms[i + 1]), sum, rest, may_fuse);
-  *n_in_low_bits = (lane_mask)shifted;
+  UNROLLED (i, count - 1) sum = add_product(f_splat(terms[i + 1]), sum, x, may_fuse);
   return sum;
 }
 
-/* For x from -80 to 80. In that range nothing is denormal. */
-INLINE vf32 exponential_within_range(vf32 x, bool may_fuse) {
-  lane_mask n;
-  const vf32 fraction = exponential_fraction(x, may_fuse, &n);
-  return f_mul(fraction, power_of_two(n));
+/* x = n ln 2 + rest. Adding `whole` rounds n to an integer, and leaves n + `bias` in the low bits. */
+typedef struct {
+  vf32 n;
+  lane_mask biased;
+} doublings;
+
+INLINE doublings doublings_of(vf32 x, bool may_fuse, float bias) {
+  const vf32 whole = f_splat(0x1.8p23f + bias),
+             shifted = add_product(whole, x, f_splat(0x1.715476p0f), may_fuse);
+  return (doublings){f_sub(shifted, whole), (lane_mask)shifted};
+}
+
+/* ln 2 comes in two parts, of which the first has few enough bits for its product to be exact. */
+INLINE vf32 precise_rest(vf32 x, vf32 n, bool may_fuse) {
+  return add_product(add_product(x, n, f_splat(-0x1.62e4p-1f), may_fuse), n, f_splat(-0x1.7f7d1cp-20f),
+                     may_fuse);
+}
+
+INLINE vf32 power_of_two(lane_mask biased) {
+  typedef uint32_t bits __attribute__((vector_size(SIMD_BYTES)));
+  return (vf32)((bits)biased << 23);
+}
+
+/* e^rest, by the polynomial of this degree whose worst relative error is least: 1e-7. */
+INLINE vf32 near_exponential(vf32 rest) {
+  static const float terms[] = {0x1.0fa64ap-7f, 0x1.573ceap-5f, 0x1.555a78p-3f,
+                                0x1.fffdcp-2f,  0x1.fffff6p-1f, 1};
+  return polynomial(rest, terms, COUNT_OF(terms), true);
 }
 
 /* For any x. 2^n itself may be past the range of floats, so it comes in two factors. */
 INLINE vf32 whole_exponential(vf32 x) {
-  lane_mask n;
-  const vf32 fraction = exponential_fraction(f_clamp(x, f_splat(-104), f_splat(89)), true, &n);
-  return f_mul(f_mul(fraction, power_of_two(n >> 1)), power_of_two((n >> 1) + (n & 1)));
+  x = f_clamp(x, f_splat(-104), f_splat(89));
+  const doublings d = doublings_of(x, true, 2 * 127);
+  const vf32 fraction = near_exponential(precise_rest(x, d.n, true));
+  return f_mul(f_mul(fraction, power_of_two(d.biased >> 1)), power_of_two(d.biased - (d.biased >> 1)));
 }
 
-INLINE vf32 within_range(vf32 x) { return f_clamp(x, f_splat(-80), f_splat(80)); }
-INLINE vf32 exponential(vf32 x) {
-  return f_select(x < -80, f_splat(0), exponential_within_range(within_range(x), false));
+INLINE vf32 zero_where(lane_mask mask, vf32 x) { return (vf32)((lane_mask)x & ~mask); }
+
+/* For x up to 0, by the steps in docs/arithmetic.md. Above -80 nothing is denormal. */
+INLINE vf32 softmax_exponential(vf32 x) {
+  static const float terms[] = {1.0f / 720, 1.0f / 120, 1.0f / 24, 1.0f / 6, 0.5f, 1, 1};
+  const vf32 within = f_at_least(x, f_splat(-80));
+  const doublings d = doublings_of(within, false, 0);
+  const vf32 fraction = polynomial(precise_rest(within, d.n, false), terms, COUNT_OF(terms), false);
+  return zero_where(x < -80, f_mul(fraction, power_of_two(d.biased + 127)));
 }
 
+/* e / (1 + e) is 1 from x = 20 on. Where e is far from 1, a rough rest still gives the bounds. */
 INLINE vf32 logistic_of(vf32 x) {
-  const vf32 e = exponential_within_range(within_range(-x), true);
-  return f_select(x < -80, f_splat(0), f_splat(1) / f_add(f_splat(1), e));
+  const vf32 within = f_clamp(x, f_splat(-80), f_splat(20));
+  const doublings d = doublings_of(within, true, 127);
+  const vf32 e =
+      f_mul(near_exponential(f_madd(within, d.n, f_splat(-0x1.62e43p-1f))), power_of_two(d.biased));
+  return zero_where(x < -80, e / f_add(e, f_splat(1)));
 }
 
-/* Near 0 the usual formula would cancel, and the series is short. */
+/* The ratio of polynomials of these degrees whose worst error up to 8 is least. With its roundings it is
+ * within 4e-7. The limit is the first float at which it reaches 1. */
 INLINE vf32 tanh_of(vf32 x) {
-  const vf32 e = exponential(f_add(x, x)), small = f_clamp(x, f_splat(-1), f_splat(1)),
-             square = f_mul(small, small);
-  const vf32 series = f_mul(
-      small, f_add(f_splat(1), f_mul(square, f_add(f_splat(-1.0f / 3), f_mul(square, f_splat(2.0f / 15))))));
-  return f_select(square < 0x1p-7f, series, f_sub(e, f_splat(1)) / f_add(e, f_splat(1)));
+  static const float above[] = {0x1.054a5ap-26f, 0x1.6f1462p-16f, 0x1.d404a4p-9f, 0x1.1353eap-3f, 1},
+                     below[] = {0x1.c91572p-21f, 0x1.658b62p-12f, 0x1.ac9f4p-6f, 0x1.deff48p-2f, 1};
+  const float limit = HAS_FMA ? 0x1.03260cp3f : 0x1.008fbap3f;
+  x = f_clamp(x, f_splat(-limit), f_splat(limit));
+  const vf32 square = f_mul(x, x);
+  return f_mul(x, polynomial(square, above, COUNT_OF(above), true)) /
+         polynomial(square, below, COUNT_OF(below), true);
 }

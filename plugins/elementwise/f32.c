@@ -20,30 +20,34 @@ F32_KERNEL(logistic_f32, LOGISTIC, false, logistic_of(a));
 F32_KERNEL(swish_f32, SWISH, false, f_mul(a, logistic_of(a)));
 F32_KERNEL(tanh_f32, TANH, false, tanh_of(a));
 
-/* Element i goes into partial sum i % 16, whatever the width of a vector. */
+/* Element i goes into partial sum i % 16, whatever the width of a vector. The elements after the last whole
+ * vector stay in a register until they are scaled. */
 static void softmax_f32_run(const kern_elementwise_args *args) {
   enum { PARTIAL_SUMS = 16, VECTORS = PARTIAL_SUMS / LANES };
+  const size_t length = args->length, rest = length % LANES, whole = length - rest;
   lane_mask places;
   UNROLLED (i, LANES) places[i] = (int32_t)i;
-  const size_t length = args->length;
   for (size_t row = 0; row < args->rows; row++) {
     const float *x = (const float *)args->a + row * args->a_stride;
     float *y = (float *)args->output + row * args->output_stride, sum = 0;
     const vf32 max = f_splat(((const float *)args->b)[row * args->b_stride]);
-    vf32 partial[VECTORS] = {{0}};
-    for (size_t i = 0; i < length; i += LANES) {
-      const size_t count = min_size(length - i, LANES);
-      const vf32 e = f_select(places < (int32_t)count,
-                              exponential(f_sub(load_first(x + i, count * sizeof *x), max)), f_splat(0));
-      partial[i / LANES % VECTORS] = f_add(partial[i / LANES % VECTORS], e);
-      store_first(y + i, count * sizeof *y, e);
-    }
-    for (size_t i = 0; i < min_size(length, PARTIAL_SUMS); i++) sum += partial[i / LANES][i % LANES];
+    vf32 partial[VECTORS] = {{0}}, last = f_splat(0);
+    if (rest)
+      last = zero_where(places >= (int32_t)rest,
+                        softmax_exponential(f_sub(load_first(x + whole, rest * sizeof *x), max)));
+    for (size_t i = 0; i < whole; i += PARTIAL_SUMS)
+      UNROLLED_UP_TO (v, (whole - i) / LANES, VECTORS) {
+        const vf32 e = softmax_exponential(f_sub(f_load(x + i + v * LANES), max));
+        partial[v] = f_add(partial[v], e);
+        f_store(y + i + v * LANES, e);
+      }
+    UNROLLED (v, VECTORS)
+      if (v == whole / LANES % VECTORS) partial[v] = f_add(partial[v], last);
+    UNROLLED_UP_TO (v, divide_up(length, LANES), VECTORS)
+      UNROLLED (i, LANES) sum += partial[v][i];
     const vf32 factor = f_splat(1 / sum);
-    for (size_t i = 0; i < length; i += LANES) {
-      const size_t bytes = min_size(length - i, LANES) * sizeof *y;
-      store_first(y + i, bytes, f_mul(load_first(y + i, bytes), factor));
-    }
+    for (size_t i = 0; i < whole; i += LANES) f_store(y + i, f_mul(f_load(y + i), factor));
+    if (rest) store_first(y + whole, rest * sizeof *y, f_mul(last, factor));
   }
 }
 ELEMENTWISE_KERNEL(softmax_f32, SOFTMAX, KERN_TYPE_BIT(KERN_TYPE_F32),

@@ -1,7 +1,7 @@
 /* The UNARY and BINARY families on floats. A function is one line in a list: its vector form, of `a` and `b`.
- * Those that have an operator of their own are in f32.c.
+ * Those that have an operator of their own are in f32.c, and here only to repeat an element along a row.
  *
- *   for each row, for each vector. The last of a row may be short */
+ *   for each row, for each vector. The last overlaps the one before, unless the row is shorter */
 #include "elementwise/curves.h"
 #include "kernel.h"
 
@@ -12,6 +12,10 @@
   X(EXPONENTIAL, whole_exponential(a))
 
 #define EACH_BINARY(X) \
+  X(ADD, f_add(a, b)) \
+  X(SUBTRACT, f_sub(a, b)) \
+  X(MULTIPLY, f_mul(a, b)) \
+  X(PRELU, f_prelu(a, b)) \
   X(DIVIDE, a / b) \
   X(MINIMUM, f_smaller(a, b)) \
   X(MAXIMUM, f_larger(a, b))
@@ -19,29 +23,39 @@
 
 typedef vf32 vector_form(vf32 a, vf32 b);
 
-/* With a step of 0, `repeated` stands for every vector of the row. */
-INLINE vf32 load_operand(const float *row, size_t step, vf32 repeated, size_t first, size_t bytes) {
-  return step ? load_first(row + first, bytes) : repeated;
+/* With a step of 0, the row's first element stands for all. */
+INLINE void map_row(const float *a, size_t a_step, const float *b, size_t b_step, float *output,
+                    size_t length, vector_form *form, const vf32 *bounds) {
+  const vf32 first_a = f_splat(*a), first_b = f_splat(*b);
+#define MAP_VECTOR(at, bytes)                                                                                \
+  do {                                                                                                       \
+    const vf32 y = form(a_step ? load_first(a + (at), bytes) : first_a,                                      \
+                        b_step ? load_first(b + (at), bytes) : first_b);                                     \
+    store_first(output + (at), bytes, bounds ? f_clamp(y, bounds[0], bounds[1]) : y);                        \
+  } while (0)
+  if (length < LANES) {
+    MAP_VECTOR(0, length * sizeof(float));
+    return;
+  }
+  for (size_t i = 0; i + LANES < length; i += LANES) MAP_VECTOR(i, SIMD_BYTES);
+  MAP_VECTOR(length - LANES, SIMD_BYTES);
 }
 
 INLINE void map_rows(const kern_map_args *given, vector_form *form, bool is_binary) {
   const kern_map_args args = *given; /* a copy, which stores cannot alias */
-  const vf32 min = f_splat(args.call.shape->base.min), max = f_splat(args.call.shape->base.max);
-  const size_t a_step = is_binary ? args.a_step : 1, b_step = is_binary ? args.b_step : 0;
+  const vf32 bounds[2] = {f_splat(args.call.shape->base.min), f_splat(args.call.shape->base.max)};
   for (size_t row = 0; row < args.rows; row++) {
     const float *a = (const float *)args.a + row * args.a_stride,
                 *b = is_binary ? (const float *)args.b + row * args.b_stride : a;
     float *output = (float *)args.output + row * args.output_stride;
-    const vf32 first_a = f_splat(*a), first_b = f_splat(*b);
-#define MAP_VECTOR(bytes)                                                                                    \
-  do {                                                                                                       \
-    const vf32 y =                                                                                           \
-        form(load_operand(a, a_step, first_a, i, bytes), load_operand(b, b_step, first_b, i, bytes));        \
-    store_first(output + i, bytes, is_binary ? f_clamp(y, min, max) : y);                                    \
-  } while (0)
-    size_t i = 0;
-    for (; i + LANES <= args.length; i += LANES) MAP_VECTOR(SIMD_BYTES);
-    if (i < args.length) MAP_VECTOR((args.length - i) * sizeof(float));
+    if (!is_binary)
+      map_row(a, 1, a, 0, output, args.length, form, NULL);
+    else if (args.a_step && !args.b_step)
+      map_row(a, 1, b, 0, output, args.length, form, bounds);
+    else if (args.a_step)
+      map_row(a, 1, b, 1, output, args.length, form, bounds);
+    else
+      map_row(a, 0, b, args.b_step, output, args.length, form, bounds);
   }
 }
 

@@ -2,6 +2,7 @@
  * turn. */
 #include "elementwise/rows.h"
 #include "simd/integer.h"
+#include "simd/pieces.h"
 
 #if defined(__aarch64__)
 
@@ -47,19 +48,25 @@ INLINE vu8 look_up(const uint8_t *table, vu8 x) {
 
 #else
 
-/* A shuffle gives 0 for an index with its top bit set, and the saturating add sets that outside the
- * 16 bytes. */
-INLINE vu8 look_up(const uint8_t *table, vu8 x) {
+/* A shuffle gives 0 for an index with its top bit set. Taking 16 off the index for each part, with saturation
+ * from the tenth on, leaves the bit clear for the index's own part and up to seven before it. So each part is
+ * made such that the exclusive or of those is the table's. */
+#  define HAS_CHAINED_PARTS
+
+static void chain_parts(const uint8_t *table, vu8 parts[16]) {
+  vu8 before = {0};
+  UNROLLED (part, 16) {
+    const vu8 entries = (vu8)load_pieces((const char *)table + PIECE * part, 0);
+    parts[part] = entries ^ before ^ (part < 8 ? (vu8){0} : parts[part - 8]);
+    before = entries;
+  }
+}
+
+INLINE vu8 look_up(const vu8 parts[16], vu8 x) {
   vi64 y = {0};
   UNROLLED (part, 16) {
-#  if SIMD_BYTES == 32
-    const vi64 entries = _mm256_broadcastsi128_si256(SIMD_LOAD(__m128i, table + 16 * part));
-#  else
-    vi64 entries;
-    UNROLLED (copy, SIMD_BYTES / 16) memcpy((char *)&entries + 16 * copy, table + 16 * part, 16);
-#  endif
-    y |= (vi64)MM(shuffle_epi8)(entries, MM(adds_epu8)((vi64)x, MM(set1_epi8)(0x70)));
-    x -= 16;
+    y ^= (vi64)MM(shuffle_epi8)((vi64)parts[part], (vi64)x);
+    x = part < 8 ? x - 16 : (vu8)MM(subs_epi8)((vi64)x, MM(set1_epi8)(16));
     IN_ORDER(x);
   }
   return (vu8)y;
@@ -68,7 +75,12 @@ INLINE vu8 look_up(const uint8_t *table, vu8 x) {
 #endif
 
 static void lookup_run(const kern_elementwise_args *args) {
+#ifdef HAS_CHAINED_PARTS
+  vu8 table[16];
+  chain_parts(args->b, table);
+#else
   const uint8_t *table = args->b;
+#endif
   FOR_EACH_VECTOR(args, 1, false, look_up(table, (vu8)a));
 }
 

@@ -38,19 +38,29 @@ INLINE vi32 combine(const state *s, kern_operator op, vi32 a, vi32 b, kern_round
     return (q_rescale(a * b, &scales[1], rounding, large) & is_negative) |
            (q_rescale(a, &scales[0], rounding, large) & ~is_negative);
   }
-  if (rounding == KERN_ROUNDING_FLOAT) {
-    const vf32 first = f_mul(q_to_floats(a), scales[0].scale),
-               second = f_mul(q_to_floats(b), scales[1].scale);
-    return q_round(op == KERN_OPERATOR_ADD ? f_add(first, second) : f_sub(first, second));
-  }
   const vi32 first = term_of_sum(a, &scales[0], s->packed.is_half[0], rounding),
              second = term_of_sum(b, &scales[1], s->packed.is_half[1], rounding);
   return q_rescale(op == KERN_OPERATOR_ADD ? first + second : first - second, &scales[2], rounding, large);
 }
 
+/* A product of two bytes is exact as a float. */
+INLINE vf32 combine_floats(const q_scale *scales, kern_operator op, vf32 a, vf32 b) {
+  if (op == KERN_OPERATOR_MULTIPLY) return f_mul(f_mul(a, b), scales[0].scale);
+  const vf32 first = f_mul(a, scales[0].scale), second = f_mul(b, scales[1].scale);
+  return op == KERN_OPERATOR_ADD ? f_add(first, second) : f_sub(first, second);
+}
+
 INLINE vu8 combine_bytes(const state *s, kern_operator op, vf32 a, vf32 b, kern_rounding rounding,
                          bool large) {
   vi32 first[4], second[4], y[4];
+  if (rounding == KERN_ROUNDING_FLOAT &&
+      (op == KERN_OPERATOR_ADD || op == KERN_OPERATOR_SUBTRACT || !large)) {
+    vf32 from_a[4], from_b[4];
+    q_decode_floats(&s->a, (vu8)a, from_a);
+    q_decode_floats(&s->b, (vu8)b, from_b);
+    UNROLLED (i, 4) y[i] = q_round(combine_floats(s->packed.scales, op, from_a[i], from_b[i]));
+    return q_narrow(y[0], y[1], y[2], y[3], &s->bounds);
+  }
   q_decode(&s->a, (vu8)a, first);
   q_decode(&s->b, (vu8)b, second);
   UNROLLED (i, 4) y[i] = combine(s, op, first[i], second[i], rounding, large);

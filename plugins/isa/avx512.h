@@ -26,4 +26,5 @@ USE(dwconv_q8_row, "dwconv/q8/row.c")
 USE(dwconv_q8_repeated, "dwconv/q8/repeated.c")
 
 USE(lookup, "elementwise/lookup.c")
+USE(transpose, "transpose/transpose.c")
 #include "isa/parts/small_operators.h"

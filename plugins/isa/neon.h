@@ -6,6 +6,7 @@ USE(window, "window/window.c")
 USE(window_shift12, "window/window.c")
 USE(window_shift15, "window/window.c")
 USE(requantize, "requantize/requantize.c")
+USE(conv_f32_planar, "conv/f32_planar.c")
 
 #include "isa/parts/f32_general.h"
 #include "isa/parts/f32_special.h"
@@ -22,4 +23,5 @@ USE(dwconv_q8_repeated, "dwconv/q8/repeated.c")
 USE(dwconv_q8_flat, "dwconv/q8/flat.c")
 
 USE(lookup, "elementwise/lookup.c")
+USE(transpose, "transpose/transpose.c")
 #include "isa/parts/small_operators.h"

@@ -12,4 +12,5 @@ USE(dwconv_f32_3x3_tiles, "dwconv/f32/3x3_tiles.c")
 #include "isa/parts/q8_general.h"
 USE(dwconv_q8_3x3, "dwconv/q8/3x3_pairs.c")
 
+USE(transpose, "transpose/transpose.c")
 #include "isa/parts/small_operators.h"

@@ -8,8 +8,8 @@ typedef struct {
 INLINE vf32 largest(const void *state, pool_window w, size_t bytes) {
   const bounds *b = state;
   vf32 y = b->min;
-  FOR_EACH_PIXEL(w, bytes, y = f_select(x > y, x, y));
-  return f_clamp(y, b->min, b->max);
+  FOR_EACH_PIXEL(w, bytes, y = f_larger_number(y, x));
+  return f_at_most(y, b->max);
 }
 
 INLINE vf32 average(const void *state, pool_window w, size_t bytes) {

@@ -14,29 +14,33 @@ INLINE vf32 narrow(const state *s, const vi32 y[4]) {
   return (vf32)q_narrow(y[0], y[1], y[2], y[3], &s->bounds);
 }
 
+/* As unsigned bytes, which the decoder's flip makes of signed ones. */
 INLINE vf32 largest(const void *given, pool_window w, size_t bytes) {
   const state *s = given;
-  vu8 most = {0}; /* as unsigned bytes, which the decoder's flip makes of signed ones */
-  FOR_EACH_PIXEL(w, bytes, {
-    const vu8 value = (vu8)x ^ s->decode.flip;
-    most ^= (most ^ value) & (vu8)(value > most);
-  });
-  vi32 y[4];
-  q_decode(&s->decode, most ^ s->decode.flip, y);
-  return narrow(s, y);
+  vu8 most = s->bounds.min ^ s->decode.flip;
+  FOR_EACH_PIXEL(w, bytes, most = q_larger_bytes(most, (vu8)x ^ s->decode.flip));
+  const vu8 limit = (s->bounds.min + s->bounds.range) ^ s->decode.flip;
+  return (vf32)(~q_larger_bytes(~most, ~limit) ^ s->decode.flip);
 }
 
+/* In 16 bits, as many whole rows at a time as those can hold, or else a stretch of one. */
 INLINE void add_up(const state *s, pool_window w, size_t bytes, vi32 sums[4]) {
-  UNROLLED (i, 4) sums[i] = (vi32){0};
-  FOR_EACH_PIXEL(w, bytes, {
-    vi32 values[4];
-    q_decode(&s->decode, (vu8)x, values);
-    UNROLLED (i, 4) sums[i] += values[i];
-  });
+  const size_t area = w.rows * w.columns, columns = min_size(w.columns, Q_MOST_IN_WORDS);
+  const size_t rows = area <= Q_MOST_IN_WORDS ? w.rows : Q_MOST_IN_WORDS / columns;
+  UNROLLED (i, 4) sums[i] = (vi32){0} - s->decode.zero[0] * (int32_t)area;
+  for (size_t top = 0; top < w.rows; top += rows)
+    for (size_t left = 0; left < w.columns; left += columns) {
+      const pool_window part = {w.corner + top * w.row_step + left * w.pixel_step,
+                                min_size(w.rows - top, rows), min_size(w.columns - left, columns), w.row_step,
+                                w.pixel_step};
+      q_word_sums words = {{{0}}};
+      FOR_EACH_PIXEL(part, bytes, q_add_to_words(&words, (vu8)x ^ s->decode.flip));
+      UNROLLED (i, 4) sums[i] += q_part_of_words(&words, i);
+    }
 }
 
-/* No ISA divides integers in vectors. A float quotient that is made a little too small is right or
- * one short. */
+/* No ISA divides integers in vectors. A float quotient that is made a little too small is right or one
+ * short. */
 INLINE vi32 divide_rounded(vi32 sum, int32_t count) {
   const vi32 sign = sum < 0, dividend = (sum ^ sign) - sign + count / 2;
   vi32 quotient =
@@ -68,12 +72,6 @@ INLINE state state_of(const kern_pool_args *args) {
                  s.large_scales};
 }
 
-static size_t packed_size(const kern_shape *shape) { return (void)shape, sizeof(q_scale); }
-
-static void pack(const kern_shape *shape, const kern_constants *constants, void *packed) {
-  for (size_t lane = 0; lane < LANES; lane++) q_scale_set(packed, lane, constants->scales[0], shape);
-}
-
 #define Q8_POOL(name, id, function, ...)                                                                     \
   static void name##_run(const kern_pool_args *args) {                                                       \
     const state s = state_of(args);                                                                          \
@@ -84,4 +82,4 @@ static void pack(const kern_shape *shape, const kern_constants *constants, void 
 
 Q8_POOL(max_pool_q8, MAX_POOL, largest, .pack = NULL);
 Q8_POOL(average_pool_q8, AVERAGE_POOL, average, .pack = NULL);
-Q8_POOL(mean_q8, MEAN, rescaled_sum, .packed_size = packed_size, .pack = pack);
+Q8_POOL(mean_q8, MEAN, rescaled_sum, .packed_size = q_one_scale_size, .pack = q_pack_one_scale);

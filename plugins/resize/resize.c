@@ -1,5 +1,8 @@
-/* A row of a bilinear resize, as plugin.h defines it: for each pixel, a vector of channels at a time. */
+/* A row of a bilinear resize, as plugin.h defines it: for each pixel, a vector of channels at a time. Pixels
+ * of up to 16 bytes each get a piece of a vector instead. Pieces and vectors reach past a short pixel
+ * wherever the rows have room, and what they write there is overwritten by the next. */
 #include "kernel.h"
+#include "simd/pieces.h"
 #include "simd/widening.h"
 
 INLINE vf32 blend(vf32 first, vf32 second, vf32 fraction) {
@@ -16,36 +19,73 @@ typedef struct {
   q_bounds bounds;
 } byte_coder;
 
-/* Without a coder, the elements are floats. */
-INLINE vf32 blend_vector(const char *const from[4], size_t at, size_t bytes, vf32 across, vf32 down,
-                         const byte_coder *coder) {
-  vf32 corners[4];
-  UNROLLED (i, 4) corners[i] = load_first(from[i] + at, bytes);
+/* Without a coder, the elements are floats. Of bytes, `parts` says how many fours of each piece count. */
+INLINE vf32 blend_vector(vf32 corners[4], vf32 across, vf32 down, const byte_coder *coder, size_t parts) {
   if (coder == NULL) return blend_corners(corners, across, down);
-  vi32 values[4][4], y[4];
-  UNROLLED (i, 4) q_decode(&coder->decode, (vu8)corners[i], values[i]);
-  UNROLLED (part, 4) {
-    UNROLLED (i, 4) corners[i] = q_to_floats(values[i][part]);
+  vf32 values[4][4];
+  vi32 y[4];
+  UNROLLED (i, 4) q_decode_floats(&coder->decode, (vu8)corners[i], values[i]);
+  UNROLLED (part, parts) {
+    UNROLLED (i, 4) corners[i] = values[i][part];
     y[part] = q_round(blend_corners(corners, across, down));
   }
-  return (vf32)q_narrow(y[0], y[1], y[2], y[3], &coder->bounds);
+  return (vf32)q_narrow(y[0], y[1 % parts], y[2 % parts], y[3 % parts], &coder->bounds);
+}
+
+INLINE const char *corner_of(const kern_resize_args *a, const kern_blend *column, size_t corner,
+                             size_t bytes) {
+  return (const char *)(corner / 2 ? a->second_row : a->first_row) +
+         (corner % 2 ? column->second : column->first) * bytes;
+}
+
+/* Whether `count` outputs from x may read and write `spare` more pixels than their own. */
+INLINE bool has_room(const kern_resize_args *a, size_t x, size_t count, size_t spare, size_t last_input) {
+  if (x + count + spare > a->pixels) return false;
+  uint32_t furthest = 0;
+  UNROLLED (i, count)
+    furthest = (uint32_t)max_size(furthest, max_size(a->columns[x + i].first, a->columns[x + i].second));
+  return furthest + spare <= last_input;
+}
+
+INLINE void blend_pieces(const kern_resize_args *a, size_t x, size_t bytes, const byte_coder *coder,
+                         size_t parts) {
+  vf32 corners[4], across = f_splat(a->columns[x].fraction);
+  lane_mask pieces;
+  UNROLLED (i, LANES) pieces[i] = (int32_t)(i / 4);
+  UNROLLED (p, PIECES)
+    if (p > 0) across = f_select(pieces >= (int32_t)p, f_splat(a->columns[x + p].fraction), across);
+  UNROLLED (i, 4) {
+    const char *from[PIECES];
+    UNROLLED (p, PIECES) from[p] = corner_of(a, &a->columns[x + p], i, bytes);
+    corners[i] = gather_pieces(from);
+  }
+  store_pieces((char *)a->output + x * bytes, bytes,
+               blend_vector(corners, across, f_splat(a->fraction), coder, parts));
+}
+
+INLINE void blend_channels(const kern_resize_args *a, size_t x, size_t bytes, size_t at, size_t count,
+                           const byte_coder *coder) {
+  vf32 corners[4];
+  UNROLLED (i, 4) corners[i] = load_first(corner_of(a, &a->columns[x], i, bytes) + at, count);
+  store_first((char *)a->output + x * bytes + at, count,
+              blend_vector(corners, f_splat(a->columns[x].fraction), f_splat(a->fraction), coder, 4));
 }
 
 INLINE void resize_row(const kern_resize_args *args, size_t element, const byte_coder *coder) {
   const kern_resize_args a = *args; /* a copy, which stores cannot alias */
-  const size_t bytes = a.shape->input_channels * element, rest = bytes % SIMD_BYTES;
-  const char *upper = a.first_row, *lower = a.second_row;
-  const vf32 down = f_splat(a.fraction);
-  char *to = a.output;
-  for (size_t x = 0; x < a.pixels; x++, to += bytes) {
-    const size_t first = a.columns[x].first * bytes, second = a.columns[x].second * bytes;
-    const char *const from[4] = {upper + first, upper + second, lower + first, lower + second};
-    const vf32 across = f_splat(a.columns[x].fraction);
-    size_t at = 0;
-    for (; at < bytes - rest; at += SIMD_BYTES)
-      store_first(to + at, SIMD_BYTES, blend_vector(from, at, SIMD_BYTES, across, down, coder));
-    if (rest) store_first(to + at, rest, blend_vector(from, at, rest, across, down, coder));
-  }
+  const size_t bytes = a.shape->input_channels * element, last = a.columns[a.pixels - 1].second;
+  const size_t spare = divide_up(bytes <= PIECE ? PIECE : SIMD_BYTES, bytes) - 1;
+  size_t x = 0;
+  if (a.shape->input_channels <= 4)
+    for (; has_room(&a, x, PIECES, spare, last); x += PIECES) blend_pieces(&a, x, bytes, coder, 1);
+  else if (bytes <= PIECE)
+    for (; has_room(&a, x, PIECES, spare, last); x += PIECES) blend_pieces(&a, x, bytes, coder, 4);
+  else
+    for (const size_t reach = max_size(bytes, SIMD_BYTES);
+         spare ? has_room(&a, x, 1, spare, last) : x < a.pixels; x++)
+      for (size_t at = 0; at < reach; at += SIMD_BYTES)
+        blend_channels(&a, x, bytes, min_size(at, reach - SIMD_BYTES), SIMD_BYTES, coder);
+  for (; x < a.pixels; x++) blend_channels(&a, x, bytes, 0, bytes, coder);
 }
 
 static void run(const kern_resize_args *args) {

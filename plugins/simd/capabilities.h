@@ -31,6 +31,8 @@
 #define HAS_SIGNED_MULTIPLY (ON_X86_FROM(SSE41) || ON_NEON_FROM(NEON))
 /* A shift count for each lane. */
 #define HAS_LANE_SHIFTS (ON_X86_FROM(AVX2) || ON_NEON_FROM(NEON))
+/* Interleaving bytes and 16-bit words, in whole vectors. */
+#define HAS_SMALL_ZIPS (ON_X86_FROM(AVX2) || (ON_X86_FROM(SSE2) && !ON_X86_FROM(AVX)) || ON_NEON_FROM(NEON))
 /* Loads and stores of some of a vector's bytes. */
 #define HAS_MASKS ON_X86_FROM(AVX512)
 /* Four products of bytes, added to a 32-bit lane. */

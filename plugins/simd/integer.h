@@ -31,6 +31,7 @@
 typedef int32_t vi32 __attribute__((vector_size(SIMD_BYTES)));
 typedef uint32_t vu32 __attribute__((vector_size(SIMD_BYTES)));
 typedef int16_t vi16 __attribute__((vector_size(SIMD_BYTES)));
+typedef uint16_t vu16 __attribute__((vector_size(SIMD_BYTES)));
 typedef uint8_t vu8 __attribute__((vector_size(SIMD_BYTES)));
 typedef uint8_t q_block __attribute__((vector_size(SIMD_BYTES / 2)));
 

@@ -138,12 +138,30 @@ INLINE void prefetch(const void *base, size_t bytes_ahead) {
 #  define IN_ORDER(vector) ((void)0)
 #endif
 
+/* As f_madd, for a sum that is needed again. x86's own form would overwrite that, and so copy it first. */
+INLINE vf32 f_madd_onto_constant(vf32 sum, vf32 a, vf32 b) {
+#if defined(SIMD_X86) && HAS_FMA
+  return MM(fmadd_ps)(a, b, sum);
+#else
+  return f_madd(sum, a, b);
+#endif
+}
+
 INLINE vf32 f_clamp(vf32 value, vf32 min, vf32 max) { return f_at_most(f_at_least(value, min), max); }
 
 INLINE lane_mask f_is_nan(vf32 x) { return x != x; } // NOLINT(misc-redundant-expression)
 /* NaN if either is. */
-INLINE vf32 f_smaller(vf32 a, vf32 b) { return f_select(f_is_nan(b), b, f_at_most(a, b)); }
-INLINE vf32 f_larger(vf32 a, vf32 b) { return f_select(f_is_nan(b), b, f_at_least(a, b)); }
+INLINE vf32 f_smaller(vf32 a, vf32 b) { return (vf32)((lane_mask)f_at_most(a, b) | f_is_nan(b)); }
+INLINE vf32 f_larger(vf32 a, vf32 b) { return (vf32)((lane_mask)f_at_least(a, b) | f_is_nan(b)); }
+
+/* `number`, unless x is larger. A NaN is not. */
+INLINE vf32 f_larger_number(vf32 number, vf32 x) {
+#ifdef SIMD_NEON
+  return f_select(x > number, x, number);
+#else
+  return f_max(x, number);
+#endif
+}
 
 /* Comparing a float as an integer leaves the vector units free. */
 #define INFINITY_BITS UINT32_C(0x7F800000)

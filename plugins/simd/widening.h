@@ -13,22 +13,85 @@ INLINE q_decoder q_decoder_of(kern_type type, int32_t zero_point) {
   return (q_decoder){(vu8){0} + flip, (vi32){0} + (zero_point + flip)};
 }
 
-/* Each byte less the zero point, in the order that q_narrow puts back. */
-INLINE void q_decode(const q_decoder *decode, vu8 bytes, vi32 values[4]) {
-  bytes ^= decode->flip;
-  UNROLLED (i, 4) {
+/* Up to 257 vectors of unsigned bytes can be added up in 16 bits. */
+typedef struct {
+  vu16 halves[2];
+} q_word_sums;
+enum { Q_MOST_IN_WORDS = 257 };
+
+INLINE void q_add_to_words(q_word_sums *sums, vu8 bytes) {
 #if defined(SIMD_X86)
-    const vi64 words =
-        i / 2 ? MM(unpackhi_epi8)((vi64)bytes, (vi64){0}) : MM(unpacklo_epi8)((vi64)bytes, (vi64){0});
-    values[i] = q_pair((vi16)words, (vi16){0}, i % 2);
+  sums->halves[0] += (vu16)MM(unpacklo_epi8)((vi64)bytes, (vi64){0});
+  sums->halves[1] += (vu16)MM(unpackhi_epi8)((vi64)bytes, (vi64){0});
 #elif defined(SIMD_NEON)
-    const uint16x8_t words = vmovl_u8(i / 2 ? vget_high_u8(bytes) : vget_low_u8(bytes));
-    values[i] = (vi32)vmovl_u16(i % 2 ? vget_high_u16(words) : vget_low_u16(words));
+  sums->halves[0] = vaddw_u8(sums->halves[0], vget_low_u8(bytes));
+  sums->halves[1] = vaddw_u8(sums->halves[1], vget_high_u8(bytes));
 #else
-    values[i] = (vi32){bytes[4 * i], bytes[4 * i + 1], bytes[4 * i + 2], bytes[4 * i + 3]};
+  UNROLLED (i, 2)
+    sums->halves[i] += (vu16)q_widen(SIMD_LOAD(q_block, (const char *)&bytes + i * Q_BLOCK), false);
 #endif
-    values[i] -= decode->zero;
+}
+
+/* One of four vectors of those sums, in the order that q_narrow puts back. */
+INLINE vi32 q_part_of_words(const q_word_sums *sums, size_t part) {
+  const vu16 words = sums->halves[part / 2];
+#if defined(SIMD_X86)
+  return q_pair((vi16)words, (vi16){0}, part % 2);
+#elif defined(SIMD_NEON)
+  return (vi32)vmovl_u16(part % 2 ? vget_high_u16(words) : vget_low_u16(words));
+#else
+  const size_t i = part % 2 * 4;
+  return (vi32){words[i], words[i + 1], words[i + 2], words[i + 3]};
+#endif
+}
+
+/* Each byte less the zero point, in that order. */
+INLINE void q_decode(const q_decoder *decode, vu8 bytes, vi32 values[4]) {
+  q_word_sums words = {{{0}}};
+  q_add_to_words(&words, bytes ^ decode->flip);
+  UNROLLED (i, 4) values[i] = q_part_of_words(&words, i) - decode->zero;
+}
+
+/* As q_decode, to floats. On x86 a word under the right high half is a float, 2^23 greater than the word. */
+INLINE void q_decode_floats(const q_decoder *decode, vu8 bytes, vf32 values[4]) {
+  q_word_sums words = {{{0}}};
+  q_add_to_words(&words, bytes ^ decode->flip);
+  UNROLLED (i, 4) {
+#ifdef SIMD_X86
+    values[i] = (vf32)q_pair((vi16)words.halves[i / 2], (vi16){0} + 0x4B00, i % 2) -
+                (vf32)(decode->zero + 0x4B000000);
+#else
+    values[i] = __builtin_convertvector(q_part_of_words(&words, i) - decode->zero, vf32);
+#endif
   }
+}
+
+/* Adds each unsigned byte to some lane. */
+INLINE vu32 q_add_bytes(vu32 sums, vu8 bytes) {
+#if defined(SIMD_X86)
+  return sums + (vu32)MM(sad_epu8)((vi64)bytes, (vi64){0});
+#elif defined(SIMD_NEON)
+  return vpadalq_u16(sums, vpaddlq_u8(bytes));
+#else
+  const vu32 pairs = ((vu32)bytes & 0x00FF00FF) + ((vu32)bytes >> 8 & 0x00FF00FF);
+  return sums + (pairs & 0xFFFF) + (pairs >> 16);
+#endif
+}
+
+INLINE vu8 q_larger_bytes(vu8 a, vu8 b) {
+#if defined(SIMD_X86)
+  return (vu8)MM(max_epu8)((vi64)a, (vi64)b);
+#elif defined(SIMD_NEON)
+  return vmaxq_u8(a, b);
+#else
+  return a ^ ((a ^ b) & (vu8)(b > a));
+#endif
+}
+
+/* For kernels whose constants are their one scale, in every lane. */
+static inline size_t q_one_scale_size(const kern_shape *shape) { return (void)shape, sizeof(q_scale); }
+static inline void q_pack_one_scale(const kern_shape *shape, const kern_constants *constants, void *packed) {
+  for (size_t lane = 0; lane < LANES; lane++) q_scale_set(packed, lane, constants->scales[0], shape);
 }
 
 /* Makes q_decode give the bytes in their own order. It is the inverse of q_in_order. */
@@ -54,9 +117,9 @@ INLINE vi32 q_round(vf32 x) {
 #endif
 }
 
-/* To nearest, with ties away from zero, for less than 2^22. */
+/* To nearest, with ties away from zero, for less than 2^22. Adding a whole half would also carry the float
+ * just below a half up to 1. */
 INLINE vi32 q_round_away(vf32 x) {
-  const vi32 toward_zero = __builtin_convertvector(x, vi32);
-  const vf32 fraction = f_sub(x, q_to_floats(toward_zero));
-  return toward_zero - (fraction >= 0.5f) + (fraction <= -0.5f);
+  const vi32 nearly_half = ((vi32)x & INT32_MIN) | (vi32)f_splat(0x1.fffffep-2f);
+  return __builtin_convertvector(f_add(x, (vf32)nearly_half), vi32);
 }

@@ -6,7 +6,6 @@ typedef unsigned long long vu64 __attribute__((vector_size(SIMD_BYTES)));
 typedef double vf64 __attribute__((vector_size(SIMD_BYTES)));
 
 INLINE vi16 window_product(vi16 x, vi16 w, uint32_t shift, bool is_constant) {
-  typedef uint16_t vu16 __attribute__((vector_size(SIMD_BYTES)));
   const vi64 low = MM(mullo_epi16)((vi64)x, (vi64)w), high = MM(mulhi_epi16)((vi64)x, (vi64)w);
   /* Doubling saturates only for -32768 squared, whose low half is zero. */
   if (is_constant && shift == 15) return (vi16)MM(adds_epi16)(high, high) | (vi16)((vu16)low >> 15);

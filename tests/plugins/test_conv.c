@@ -119,7 +119,32 @@ TEST(one_to_three_outputs_are_right_across_blocks) {
   }
 }
 
-RUN_TESTS(CASE(one_to_three_outputs_are_right_across_blocks), CASE(few_outputs_are_right_at_every_width),
+/* Filters of every stride and phase, whose sums lag each other, and large windows on a few outputs. */
+TEST(long_kernels_and_few_channels_are_right_across_blocks) {
+  for (uint32_t i = 0; i < (is_quick_run() ? 2 : 12); i++) {
+    problem signal = layer(KERN_TYPE_F32, 1, 1500 + 37 * i, 1 + i % 5 / 3, i % 4 == 3 ? 4 : 1, 1, 1 + i % 3);
+    signal.layer.kernel_width = 33 + 19 * i;
+    signal.layer.pad_left = signal.layer.pad_right = i % 2 * 20;
+    right_on_every_isa(signal);
+    problem image = layer(KERN_TYPE_F32, 20 + i, 61, 1 + 3 * (i % 4), 1 + i, 5, 1 + i % 2);
+    image.layer.dilation_height = 1 + i / 6;
+    right_on_every_isa(image);
+  }
+}
+
+/* Several groups at a time, and then the rest singly. */
+TEST(one_pixel_is_right_with_any_number_of_groups) {
+  FOR_EACH_TYPE(type)
+  for (size_t outputs = 61; outputs < (is_quick_run() ? 62 : 300); outputs += 19) {
+    const problem p = layer(type, 1, 1, outputs % 2 ? 48 : 37, outputs + 80, 1, 1);
+    right_on_every_isa(outputs % 3 ? with_activation(with_residual(p, outputs % 2), KERN_ACTIVATION_PRELU)
+                                   : p);
+  }
+}
+
+RUN_TESTS(CASE(long_kernels_and_few_channels_are_right_across_blocks),
+          CASE(one_pixel_is_right_with_any_number_of_groups),
+          CASE(one_to_three_outputs_are_right_across_blocks), CASE(few_outputs_are_right_at_every_width),
           CASE(every_tile_is_right_at_every_edge), CASE(kernel_rows_that_are_whole_vectors_are_right),
           CASE(first_layers_are_right), CASE(a_depth_too_great_for_the_stack_is_added_in_parts),
           CASE(many_input_channels_are_right_wherever_they_lie),

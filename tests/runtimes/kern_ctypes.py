@@ -1,6 +1,7 @@
 """The structs of kern.h, for the library in $KERN_BUILD."""
 
 import ctypes
+import functools
 import itertools
 import os
 
@@ -67,9 +68,13 @@ class TensorInfo(ctypes.Structure):
     _fields_ = fields(char_p="name", int="type", size_t="rank") + [("shape", ctypes.POINTER(ctypes.c_size_t))]
 
 
+class StepInfo(ctypes.Structure):
+    _fields_ = [*fields(char_p="name"), ("kernel", ctypes.POINTER(ctypes.c_char_p))]  # its name comes first
+
+
 KERN.kern_plugin_at.restype = ctypes.POINTER(PluginInfo)
 KERN.kern_model_input.restype = KERN.kern_model_output.restype = ctypes.POINTER(TensorInfo)
-KERN.kern_model_step.restype = ctypes.POINTER(ctypes.c_char_p)  # its name comes first
+KERN.kern_model_step.restype = ctypes.POINTER(StepInfo)
 KERN.kern_model_workspace_size.restype = ctypes.c_size_t
 
 
@@ -103,18 +108,27 @@ class Model:
         )
         if status:
             raise RefusedError(status, KERN.kern_last_error().decode())
-        self.steps = [name.decode() for name in listed(KERN.kern_model_step, self.handle)]
+        steps = listed(KERN.kern_model_step, self.handle)
+        self.steps = [step.name.decode() for step in steps]
+        self.kernels = [step.kernel[0].decode() for step in steps if step.kernel]
         self.workspace_size = KERN.kern_model_workspace_size(self.handle)
 
     def __del__(self):
         KERN.kern_model_destroy(self.handle)
 
-    def run(self, inputs):
+    def prepare(self, inputs):
+        """Returns a function that runs the model and gives its status, and the arrays that it writes."""
         types = (np.float32, np.int8, np.uint8, np.int32, np.int64, np.bool_)
         outputs = [
             np.empty(t.shape[: t.rank], types[t.type]) for t in listed(KERN.kern_model_output, self.handle)
         ]
         workspace = np.full(self.workspace_size, 0xFF, np.uint8)
         lists = [(ctypes.c_void_p * len(arrays))(*map(pointer, arrays)) for arrays in (inputs, outputs)]
-        assert KERN.kern_model_run(self.handle, *lists, pointer(workspace)) == 0, KERN.kern_last_error()
+        run = functools.partial(KERN.kern_model_run, self.handle, *lists, pointer(workspace))
+        run.keeps_alive = inputs, workspace
+        return run, outputs
+
+    def run(self, inputs):
+        run, outputs = self.prepare(inputs)
+        assert run() == 0, KERN.kern_last_error()
         return outputs

@@ -68,7 +68,7 @@ class Graph:
         padding, sides, fields, taps = self.pick(SAME, VALID), [], {}, []
         for side, letter in zip(x.shape[1:3], "HW", strict=True):
             count, stride, dilation = (
-                self.pick(1, 2, 3, 3, 5),
+                self.pick(1, 2, 3, 3, 5, 5 if dilates else 9),
                 self.pick(1, 1, 2, 3),
                 self.pick(1, 1, 2) if dilates else 1,
             )
@@ -96,11 +96,17 @@ class Graph:
             bias, scales * x.scale
         )
 
+    def byte_weights(self, x, shape, axis):
+        """For a dynamic-range layer."""
+        scales = 0.012 * np.sqrt(shape[axis] / np.prod(shape)) * self.random.uniform(0.5, 1.5, shape[axis])
+        weights = self.w.constant(self.random.integers(-127, 128, shape, np.int8), scales, 0, axis)
+        return weights, self.w.constant(self.values(shape[axis : axis + 1]))
+
     # ---- The layers. Each takes an image. ----
 
     def conv(self, x):
-        groups = 2 if x.shape[3] % 2 == 0 and self.dtype != np.uint8 and self.pick(0, 0, 1) else 1
-        taps, shape, fields = self.window(x, groups * self.between(1, 19), True)
+        groups = self.pick(1, 1, 1, 1, 2 - x.shape[3] % 2, x.shape[3]) if self.dtype != np.uint8 else 1
+        taps, shape, fields = self.window(x, groups * self.between(1, 19 if groups <= 2 else 2), True)
         weights = self.weights(x, (shape[3], *taps, x.shape[3] // groups), 0)
         self.add("CONV_2D", [x, *weights], shape, "Conv2D", **fields)
 
@@ -110,6 +116,37 @@ class Graph:
         weights = self.weights(x, (1, *taps, shape[3]), 3)
         self.add(
             "DEPTHWISE_CONV_2D", [x, *weights], shape, "DepthwiseConv2D", depthMultiplier=multiplier, **fields
+        )
+
+    def transposed_conv(self, x):
+        padding, shape, fields, taps = self.pick(SAME, VALID), [x.shape[0]], self.activation(), []
+        for side, letter in zip(x.shape[1:3], "HW", strict=True):
+            stride = self.pick(1, 2, 2, 3)
+            taps.append(self.pick(stride, self.between(1, 5)))
+            shape.append(
+                (side - 1) * stride + (taps[-1] if padding == VALID else 1) + self.pick(0, stride - 1)
+            )
+            fields["stride" + letter] = stride
+        shape.append(self.between(1, 19))
+        weights, bias = self.weights(x, (shape[3], *taps, x.shape[3]), 0)
+        inputs = [self.integers(shape), weights, x, bias][: self.pick(3, 4)]
+        self.add("TRANSPOSE_CONV", inputs, shape, "TransposeConv", padding=padding, **fields)
+
+    def batch_matmul(self, x):
+        """With a constant, or with the input itself. It has no 8-bit form."""
+        if not self.is_float:
+            return self.fully_connected(x)
+        turns_a, turns_b = self.pick(False, True), self.pick(False, True)
+        rows, depth = x.shape[2:][:: -1 if turns_a else 1]
+        if self.pick(False, True):
+            b, turns_b, columns = x, not turns_a, rows
+        else:
+            columns, batch = self.between(1, 21), [self.pick(n, 1) for n in x.shape[self.between(0, 2) : 2]]
+            shape = (*batch, *(depth, columns)[:: -1 if turns_b else 1])
+            b = self.w.constant(self.random.normal(0, 0.3, shape).astype(np.float32))
+        shape = (*x.shape[:2], rows, columns)
+        return self.unscaled(
+            "BATCH_MATMUL", [x, b], shape, np.float32, "BatchMatMul", adjX=turns_a, adjY=turns_b
         )
 
     def padded_conv(self, x):
@@ -414,6 +451,8 @@ class Graph:
     LAYERS = (
         conv,
         depthwise,
+        transposed_conv,
+        batch_matmul,
         padded_conv,
         dilated_conv,
         fully_connected,

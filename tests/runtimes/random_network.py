@@ -1,5 +1,6 @@
 """Seeded random networks of the blocks that real ones have, to give the planner's passes something to do."""
 
+import numpy as np
 from random_graph import SAME, Graph
 
 
@@ -90,11 +91,23 @@ class Network(Graph):
             self.move("CONCATENATION", [y, x], shape, "Concatenation", axis=axis), self.channels()
         )
 
+    def upsampled(self, x):
+        self.transposed_conv(self.convolve(x, self.pick(3, 8), 3, 2))
+        return self.activated(self.made[-1])
+
+    def projected(self, x):
+        """As a converter writes a dense layer on more than two axes."""
+        if not self.is_float:
+            return self.excited(x)
+        weights = self.w.constant(self.values((x.shape[3],) * 2) / np.float32(x.shape[3] ** 0.5))
+        y = self.add("BATCH_MATMUL", [x, weights], x.shape, "BatchMatMul", adjY=self.pick(False, True))
+        return self.activated(self.summed(y, x))
+
     def any_layer(self, x):
         self.pick(*Graph.LAYERS)(self, x)
         return self.images[-1]
 
-    BLOCKS = (bottleneck, widened, joined, activated, any_layer)
+    BLOCKS = (bottleneck, widened, joined, activated, upsampled, projected, any_layer)
 
 
 def random_network(seed, dtype):

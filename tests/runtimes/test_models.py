@@ -18,7 +18,7 @@ FIRST_SEED, CASES = int(os.environ.get("KERN_TEST_SEED", "0")), int(os.environ.g
 
 
 def distance(ours, theirs):
-    return np.abs(ours.astype(np.float64) - theirs).max()
+    return np.abs(ours.astype(np.float64) - theirs).max(initial=0)
 
 
 class ModelTest(unittest.TestCase):
@@ -33,7 +33,7 @@ class ModelTest(unittest.TestCase):
                 name = f"{label}, {graph.names[graph.made.index(tensor)]} among {graph.names}"
                 self.assertEqual((ours.shape, ours.dtype), (expected.shape, expected.dtype), name)
                 allowed = (
-                    1e-4 * max(1, np.abs(expected).max())
+                    1e-4 * np.abs(expected).max(initial=1)
                     if ours.dtype == np.float32
                     else tensor.index in graph.loose
                 )
@@ -65,6 +65,9 @@ class ModelTest(unittest.TestCase):
                 Graph.pool,
                 Graph.resize,
                 Graph.mean,
+                Graph.transpose,
+                Graph.transposed_conv,
+                Graph.batch_matmul,
             ):
                 graph = Graph(3, dtype)
                 graph.input((2, 191, 173, 67))
@@ -134,19 +137,6 @@ class ModelTest(unittest.TestCase):
         graph.dilated_conv(graph.images[-1])
         graph.computed_reshape(graph.images[-1])
         self.assertEqual(Model(graph.w.finish(graph.inputs, graph.made[-1:])).steps, ["dwconv", "dwconv"])
-
-    def test_int8_weights_under_floats_are_widened(self):
-        graph = Graph(1, "float32")
-        graph.input((1, 1, 1, 9))
-        weights, scales = graph.random.integers(-127, 128, (5, 9), np.int8), np.float32([1, 2, 3, 4, 5]) / 100
-        graph.add(
-            "FULLY_CONNECTED",
-            [graph.inputs[0], graph.w.constant(weights, scales), None],
-            (1, 5),
-            "FullyConnected",
-        )
-        x = graph.values((1, 1, 1, 9))
-        np.testing.assert_allclose(Model(graph.finish()[0]).run([x])[0], x[0, 0] @ weights.T * scales, 1e-5)
 
     def test_every_float16_is_widened_exactly(self):
         graph, halves = Graph(1, "float32"), np.arange(65539).astype(np.uint16).view(np.float16)

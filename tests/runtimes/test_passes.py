@@ -10,6 +10,7 @@ from kern_ctypes import Model, make_context
 from random_network import Network, random_network
 
 PASSES = (
+    "weights",
     "dilation",
     "padding",
     "tables",

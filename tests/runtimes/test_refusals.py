@@ -27,7 +27,7 @@ class RefusalTest(unittest.TestCase):
 
     def test_one_message_lists_all_that_is_lacking(self):
         g, x = self.g, self.x
-        for name in ("GELU", "TRANSPOSE_CONV", "GELU", "STABLEHLO_ADD", "CUSTOM"):
+        for name in ("GELU", "CONV_3D", "GELU", "STABLEHLO_ADD", "CUSTOM"):
             g.add(name, [x], x.shape)
         g.w.model.operatorCodes[-1].customCode = "My\nLayer"
         g.add("ADD", [x, x], x.shape, "Add", fusedActivationFunction=4)
@@ -41,7 +41,7 @@ class RefusalTest(unittest.TestCase):
         self.refused(
             UNSUPPORTED,
             "GELU",
-            "TRANSPOSE_CONV",
+            "CONV_3D",
             "number 163",
             "custom operator My?Layer",
             "TANH as a fused",
@@ -137,13 +137,13 @@ class RefusalTest(unittest.TestCase):
         self.refused(ARGUMENT, "need more memory than the limit")
         self.g.move(
             "MAX_POOL_2D",
-            [self.g.constant((1, 99, 99, 1))],
+            [self.g.constant((1, 199, 199, 1))],
             (1,),
             "Pool2D",
             strideW=1,
             strideH=1,
-            filterWidth=99,
-            filterHeight=99,
+            filterWidth=199,
+            filterHeight=199,
         )
         self.refused(ARGUMENT, "limit of 2^24 operations")
         self.setUp()

@@ -141,7 +141,8 @@ class ModelCommandTest(unittest.TestCase):
         rows = benchmarks("model", BYTES, "--layers", "--kernel", "scalar.conv", "--threads", "2")
         usual, swapped = rows[1 : len(rows) // 2], rows[len(rows) // 2 + 1 :]
         for step, before, after in zip(plan["steps"], usual, swapped, strict=True):
-            self.assertEqual(after["label"], "scalar.conv" if step["name"] == "conv" else before["label"])
+            is_dense = step["name"] in ("conv", "transposed")
+            self.assertEqual(after["label"], "scalar.conv" if is_dense else before["label"])
         kern("tune", "--model", BYTES, "--output", self.folder / "tuning", *QUICK)
         entries = (self.folder / "tuning").read_text().splitlines()[2:-1]
         self.assertEqual({entry.split()[0] for entry in entries}, {"conv", "dwconv"})

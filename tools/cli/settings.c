@@ -230,7 +230,7 @@ static void check_combination(const settings *s, const bool *given) {
   if (given[DEVIATION] && !given[RANGE] && s->deviation.values[0] < 1)
     usage_error("--std is below 1, as for values from 0 to 1, but pixels go up to 255; give --range 0,1 too, "
                 "or --range 0,255");
-  if ((given[EXACT] || given[SIGNATURE]) && s->model == NULL)
+  if ((given[EXACT] || given[SIGNATURE]) && s->model == NULL && strcmp(s->command, "bench") != 0)
     usage_error("--%s needs --model", given[EXACT] ? "exact" : "signature");
 }
 

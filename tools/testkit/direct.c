@@ -11,11 +11,12 @@ kern_status direct_create(instance *i) {
   direct_kernel *k = i->op = checked_calloc(1, sizeof *k);
   k->extended = problem_shape(p);
   k->shape.large_scales = false;
+  k->scales = checked_calloc(k->shape.output_channels + KERN_ELEMENTWISE_SCALES, sizeof *k->scales);
   for (size_t s = 0; p->scales.data && s < k->shape.output_channels; s++) {
     k->scales[s] = fixed_point_scale(p->requantize.scales[s], p->requantize.scheme);
     k->shape.large_scales |= k->scales[s].shift < 32;
   }
-  k->plain.scales = k->scales;
+  k->plain = (kern_constants){p->weights.data, p->bias.data, k->scales};
   k->constants = &k->plain;
   i->kernel = kern_kernel_for(i->ctx, &k->shape);
   const kern_kernel *code = kern_kernel_code(i->kernel);
@@ -34,5 +35,6 @@ kern_status direct_create(instance *i) {
 void direct_destroy(void *op) {
   buffer_destroy(&((direct_kernel *)op)->packed);
   buffer_destroy(&((direct_kernel *)op)->scratch);
+  free(((direct_kernel *)op)->scales);
   free(op);
 }

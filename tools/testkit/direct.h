@@ -10,7 +10,7 @@ typedef struct {
     kern_extended_shape extended;
   };
   const void *constants; /* as the kernel wants them */
-  kern_scale scales[KERN_ELEMENTWISE_SCALES];
+  kern_scale *scales;
   kern_constants plain;
   buffer packed, scratch;
 } direct_kernel;
@@ -24,6 +24,8 @@ static inline kern_call direct_call(const instance *i, size_t arguments_size) {
 
 /* Defines name_kit. Its other functions are those of the same names in the file that uses this. */
 #define DIRECT_KIT(name, id, types, labeller, describer)                                                     \
+  DIRECT_KIT_WITH(name, id, types, labeller, describer, .path = NULL)
+#define DIRECT_KIT_WITH(name, id, types, labeller, describer, ...)                                           \
   const operator_kit name##_kit = {KERN_OPERATOR_##id,                                                       \
                                    #name,                                                                    \
                                    (types),                                                                  \
@@ -38,4 +40,5 @@ static inline kern_call direct_call(const instance *i, size_t arguments_size) {
                                    .create = direct_create,                                                  \
                                    .run = run,                                                               \
                                    .destroy = direct_destroy,                                                \
-                                   .is_called_directly = true}
+                                   .is_called_directly = true,                                               \
+                                   __VA_ARGS__}

@@ -267,7 +267,10 @@ kern_conv_desc conv_desc_of(const problem *p) {
                           d->requantize,
                           p->has_residual && d->type != KERN_TYPE_F32 ? &p->sum : NULL,
                           d->activation,
-                          d->kernel};
+                          d->kernel,
+                          p->allows_winograd,
+                          p->height,
+                          p->width};
 }
 
 void layer_label(const problem *p, FILE *to) {

@@ -30,7 +30,7 @@ static inline layout problem_output_layout(const problem *p) { return kit_of(p->
 
 static inline kern_extended_shape problem_shape(const problem *p) {
   return (kern_extended_shape){kit_of(p->op)->shape(p), sizeof(kern_extended_shape), p->function,
-                               p->output_type};
+                               .output_type = p->output_type};
 }
 
 /* A small problem of this operator and one of these types. */

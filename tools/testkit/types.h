@@ -23,6 +23,8 @@ typedef struct {
   kern_function function; /* of a family. Its input has the layer's type, and its clamp is the layer's */
   kern_type output_type;
   bool repeats_a, repeats_b; /* one element of that input serves each row */
+  bool transposes_a, transposes_b;
+  bool allows_winograd;
   bool no_bias, has_residual;
   bool in_place; /* the residual, or else the input, is in the output */
 

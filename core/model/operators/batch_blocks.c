@@ -48,7 +48,8 @@ static kern_status lower(planner *p, const node *n) {
   const extents image = as_image(&space->shape), small = as_image(&batch->shape);
   const size_t down = (size_t)o->window.dilation[0], across = (size_t)o->window.dilation[1];
   const extents whole = {4, {image.dims[0], small.dims[1] * down, small.dims[2] * across, image.dims[3]}};
-  TRY(new_tensor(p->graph, output_of(n), whole, &padded));
+  const bool has_margins = !are_equal(&image, &whole);
+  if (has_margins) TRY(new_tensor(p->graph, output_of(n), whole, &padded));
   const size_t corner[4] = {0, (size_t)o->window.before[0], (size_t)o->window.before[1], 0};
   const copy_pattern pad = box_pattern(&image, &image, NULL, &whole, corner);
   const ptrdiff_t row = stride_of(&whole, 1), pixel = stride_of(&whole, 2);
@@ -60,6 +61,8 @@ static kern_status lower(planner *p, const node *n) {
                                 {small.dims[2], pixel * (ptrdiff_t)across, 0},
                                 {whole.dims[3], 1, 0}}};
   fill_in_order(&deal);
+  if (!has_margins)
+    return to_batch ? add_copy(p, deal, space, batch) : add_copy(p, reversed(deal), batch, space);
   if (!to_batch) {
     TRY(add_copy(p, reversed(deal), batch, padded));
     return add_copy(p, reversed(pad), padded, space);

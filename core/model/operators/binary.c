@@ -1,35 +1,20 @@
-/* Most kernels can repeat a row of an input but not an element, and all are slow on short rows. So an input
- * that is broadcast along short last axes is first spread out. */
+/* Only the BINARY family can repeat an element of an input along a row, and all kernels are slow on short
+ * rows. So an input that is broadcast along short last axes is first spread out. */
 #include "model/operators/binary.h"
 
+#include "model/operators/broadcast.h"
 #include "model/plan/copy.h"
 #include "scalar/functions.h"
-
-/* Shapes line up at their last axes. */
-static size_t dim_under(const extents *input, size_t rank, size_t axis) {
-  return axis + input->rank < rank ? 1 : input->dims[axis + input->rank - rank];
-}
-
-/* In elements, along an axis of the output; 0 if the input is broadcast there. */
-static size_t broadcast_stride(const extents *input, const extents *output, size_t axis) {
-  return dim_under(input, output->rank, axis) == 1
-             ? 0
-             : (size_t)stride_of(input, axis + input->rank - output->rank);
-}
 
 static kern_status infer(node *n) {
   const kern_type type = is_comparison(n->function) ? KERN_TYPE_BOOL : n->inputs[0]->type;
   if (output_of(n)->type != type)
     return REFUSE("its output must be %s, not %s", type_text(type), type_text(output_of(n)->type));
   const extents *a = &n->inputs[0]->shape, *b = &n->inputs[1]->shape;
-  extents shape = {.rank = max_size(a->rank, b->rank)};
-  for (size_t i = 0; i < shape.rank; i++) {
-    const size_t first = dim_under(a, shape.rank, i), second = dim_under(b, shape.rank, i);
-    if (first != second && first != 1 && second != 1)
-      return REFUSE("its inputs, %s and %s, cannot be broadcast together", describe_shape(a).text,
-                    describe_shape(b).text);
-    shape.dims[i] = first == 1 ? second : first;
-  }
+  extents shape;
+  if (!broadcast_together(a, b, &shape))
+    return REFUSE("its inputs, %s and %s, cannot be broadcast together", describe_shape(a).text,
+                  describe_shape(b).text);
   return set_shape(output_of(n), shape);
 }
 
@@ -53,11 +38,8 @@ static kern_status spread(planner *p, const extents *output, tensor **input) {
   if (elements_between(&shape, 0, shape.rank) == element_count(given)) return KERN_OK;
   fill_in_order(&pattern);
   TRY(new_tensor(p->graph, given, shape, input));
-  const bool was_folding = p->is_folding;
-  p->is_folding |= given->data && element_count(*input) <= MOST_KEPT;
-  const kern_status status = add_copy(p, pattern, given, *input);
-  p->is_folding = was_folding;
-  return status;
+  return (given->data && element_count(*input) <= MOST_KEPT ? fold_copy : add_copy)(p, pattern, given,
+                                                                                    *input);
 }
 
 static row_layout lay_out_rows(const extents *a, const extents *b, const extents *y, bool repeats_elements) {
@@ -81,10 +63,13 @@ static row_layout lay_out_rows(const extents *a, const extents *b, const extents
 
 kern_status add_binary(planner *p, kern_function function, float_range clamp, tensor *a, tensor *b,
                        tensor *y) {
-  const map_kernel kernel = kernel_of_function(function, a->type, clamp_in(y, clamp));
+  enum { LEAST_REPEATS = 16 };
+  map_kernel kernel = kernel_of_function(function, a->type, clamp_in(y, clamp));
+  const row_layout rows = lay_out_rows(&a->shape, &b->shape, &y->shape, true);
+  const bool repeats_well = (rows.a_step == 0 || rows.b_step == 0) && rows.length >= LEAST_REPEATS;
+  if (repeats_well && a->type == KERN_TYPE_F32) kernel.op = KERN_OPERATOR_BINARY;
   const bool repeats_elements = kernel.op == KERN_OPERATOR_BINARY;
-  if (!repeats_elements ||
-      lay_out_rows(&a->shape, &b->shape, &y->shape, true).length < min_size(GOOD_ROW, element_count(y))) {
+  if (!repeats_elements || (!repeats_well && rows.length < min_size(GOOD_ROW, element_count(y)))) {
     TRY(spread(p, &y->shape, &a));
     TRY(spread(p, &y->shape, &b));
   }

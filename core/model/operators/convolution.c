@@ -17,7 +17,14 @@ static kern_status infer(node *n) {
 
 static kern_status lower(planner *p, const node *n) {
   const convolution_options *o = n->options;
-  return add_layer(p, &(layer_request){n, n->inputs[0], &o->window, .is_depthwise = o->is_depthwise});
+  const tensor *weights = n->inputs[WEIGHTS_INPUT];
+  layer_request request = {n, n->inputs[0], &o->window, .is_depthwise = o->is_depthwise};
+  /* Groups of one input each are a depthwise layer, with its weights the other way round. */
+  const size_t outputs = last_dim(output_of(n)), taps = element_count(weights) / outputs;
+  const copy_pattern by_tap = {.rank = 2, .axes = {{taps, 1, 0}, {outputs, (ptrdiff_t)taps, 0}}};
+  if (!o->is_depthwise && last_dim(weights) == 1 && last_dim(request.x) > 1)
+    request.is_depthwise = true, request.arrangement = &by_tap;
+  return add_layer(p, &request);
 }
 
 const node_kind convolution_kind = {.options_size = sizeof(convolution_options),

@@ -1,6 +1,5 @@
 #include "model/operators/convolution_steps.h"
 
-#include "model/operators/window.h"
 #include "operators/conv.h"
 #include "operators/dwconv.h"
 
@@ -29,29 +28,26 @@ typedef struct {
   window_step window;
   kern_conv *op;
   size_t residual_channels;
+  bool splits_channels;
 } dense_step;
 
-static void convolve(const step *s, const step_args *args, span pixels, span channels) {
+static void run_dense(const step *s, const step_args *args) {
   const dense_step *d = s->details;
-  const size_t pitch = s->operands[1].pitch;
-  const size_t stride = stride_in(d->window.image.shape->type, pitch);
-  FOR_EACH_RECTANGLE(
-      s, args, pixels,
-      conv_run_part(&(conv_call){d->op, &r, 1, d->residual_channels ? args->inputs[1] + first * pitch : NULL,
-                                 stride, d->residual_channels, channels.begin, channels.end},
-                    &r));
-}
-
-static void run_pixels(const step *s, const step_args *args) {
-  const dense_step *d = s->details;
-  convolve(s, args, args->items, (span){0, d->window.image.shape->output_channels});
-}
-
-static void run_channel_groups(const step *s, const step_args *args) {
-  const window_step *w = s->details;
-  convolve(s, args, (span){0, w->batch * w->image.output_height * w->image.output_width},
-           (span){args->items.begin * KERN_POINTWISE_CHANNEL_STEP,
-                  min_size(args->items.end * KERN_POINTWISE_CHANNEL_STEP, w->image.shape->output_channels)});
+  const dense_share share = share_of_items(&d->window, d->splits_channels, args->items);
+  const size_t pitch = s->operands[1].pitch, stride = stride_in(d->window.image.shape->type, pitch);
+  const size_t whole_image = d->window.image.output_height * d->window.image.output_width;
+  for (size_t first = share.pixels.begin; first < share.pixels.end;) {
+    const rectangle r = first_rectangle(s, args, (span){first, share.pixels.end});
+    const size_t pixels = r.output_height * r.output_width;
+    const size_t images = pixels == whole_image && d->window.batch > 1 && conv_is_winograd(d->op)
+                              ? (share.pixels.end - first) / pixels
+                              : 1;
+    conv_run_images(&(conv_call){d->op, &r, 1, d->residual_channels ? args->inputs[1] + first * pitch : NULL,
+                                 stride, d->residual_channels, share.channels.begin, share.channels.end,
+                                 args->scratch},
+                    &r, images);
+    first += images * pixels;
+  }
 }
 
 /* Vectors are mostly whole, and each output takes some finishing. One pixel is bound by reading the
@@ -65,7 +61,7 @@ static uint64_t dense_work(const convolution_request *c) {
 }
 
 /* Each thread reads all of what is not split, so split the weights where they far outweigh the input. */
-static bool splits_channels(const planner *p, const convolution_request *c) {
+bool splits_channels(const planner *p, const convolution_request *c) {
   const size_t count = context_of(p)->threads.count, channels = c->desc->output_channels;
   return count > 1 && pixel_count(c->y) < channels / 16 &&
          divide_up(channels, KERN_POINTWISE_CHANNEL_STEP) >= count;
@@ -84,8 +80,35 @@ kern_status create_dense(kern_context *ctx, const kern_conv_desc *desc, bool rou
 /* The kernel chooses for itself at each call, so this is only for the report. */
 static void name_dense_path(step *s, size_t items) {
   const dense_step *d = s->details;
-  const rectangle typical = s->run == run_pixels ? typical_rectangle(s, items) : d->window.image;
+  const rectangle typical = d->splits_channels ? d->window.image : typical_rectangle(s, items);
   s->info.kernel = &conv_path_of(d->op, &typical, NULL)->info;
+}
+
+step_request dense_request(const convolution_request *c, const window_step *w, bool by_channels,
+                           operand inputs[2], operand *output) {
+  const size_t channels = c->desc->output_channels;
+  step_request r = request_for(c);
+  r.inputs = (operand_list){inputs, 2};
+  r.outputs = (operand_list){output, 1};
+  r.division = divide_windows(w, dense_work(c));
+  r.division.work_per_call += channels * c->depth * element_size(c->x); /* the weights come from L2 again */
+  if (by_channels) {
+    r.division = (step_division){divide_up(channels, KERN_POINTWISE_CHANNEL_STEP), .work = r.division.work};
+    inputs[0].is_itemwise = inputs[1].is_itemwise = output->is_itemwise = false;
+  }
+  return r;
+}
+
+/* Spans must start a whole number of steps into an image. Each call reads weights of several times the size,
+ * and ends on a part of a block. */
+static void divide_for_winograd(const convolution_request *c, bool by_channels, step_division *d) {
+  enum { SAVING = 2, CALL_PIXELS = 48 };
+  const size_t *dims = c->y->shape.dims;
+  const bool steps_fit = dims[0] == 1 || dims[1] % KERN_WINOGRAD_STEP == 0;
+  d->work /= SAVING;
+  if (by_channels) return;
+  d->unit = (steps_fit ? KERN_WINOGRAD_STEP : dims[1]) * dims[2];
+  d->work_per_call += d->work / pixel_count(c->y) * CALL_PIXELS;
 }
 
 kern_status add_dense_step(planner *p, const convolution_request *c) {
@@ -94,24 +117,21 @@ kern_status add_dense_step(planner *p, const convolution_request *c) {
                    .input_offset = c->group * c->desc->input_channels * element,
                    .output_offset = c->group * channels * element},
                   c->op,
-                  c->residual ? last_dim(c->residual) : 0};
+                  c->residual ? last_dim(c->residual) : 0,
+                  conv_is_winograd(c->op)
+                      ? winograd_splits_channels(pixel_count(c->y), channels, context_of(p)->threads.count)
+                      : splits_channels(p, c)};
   conv_measure(d.op, &d.window.batch, dims[1], dims[2], &d.window.image);
   set_padding(&d.window.image, c);
   operand inputs[] = {in_pixels(c->x), in_pixels(c->residual)}, output = in_pixels(c->y);
-  step_request r = request_for(c);
+  step_request r = dense_request(c, &d.window, d.splits_channels, inputs, &output);
+  if (conv_is_winograd(d.op)) divide_for_winograd(c, d.splits_channels, &r.division);
+  r.name = "conv";
   r.details = &d, r.details_size = sizeof d;
-  r.inputs = (operand_list){inputs, COUNT_OF(inputs)};
-  r.outputs = (operand_list){&output, 1};
   r.kernel = kern_conv_kernel(d.op);
-  r.run = run_pixels;
+  r.run = run_dense;
+  r.scratch_bytes = conv_scratch_size(d.op);
   r.choose_path = name_dense_path;
-  r.division = divide_windows(&d.window, dense_work(c));
-  r.division.work_per_call += channels * c->depth * element; /* the weights come from L2 again */
-  if (splits_channels(p, c)) {
-    r.run = run_channel_groups;
-    r.division = (step_division){divide_up(channels, KERN_POINTWISE_CHANNEL_STEP), .work = r.division.work};
-    inputs[0].is_itemwise = inputs[1].is_itemwise = output.is_itemwise = false;
-  }
   return add_step(p, r);
 }
 

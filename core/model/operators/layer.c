@@ -3,7 +3,11 @@
 #include "model/operators/convert.h"
 #include "model/operators/convolution_steps.h"
 #include "model/operators/double_rounding.h"
+#include "model/operators/dynamic_range.h"
+#include "operators/conv.h"
 #include "operators/scales.h"
+
+#include <string.h>
 
 kern_status refuse_weights(const node *n) {
   return REFUSE("its weights, %s, do not fit its input, %s",
@@ -39,22 +43,23 @@ typedef struct {
   const layer_ending *ending;
   kern_conv_desc shown; /* of one group, without what it points to */
   kern_requantize_desc requantize;
-  size_t groups, depth; /* the weights of one output channel */
-  /* These two are made only if some group has to be packed. */
-  const void *weights_to_pack;
-  const float *channel_slopes;
+  size_t groups, channels, depth; /* the outputs of all groups, and the weights of each */
+  bool is_dynamic;
+  const void *method; /* conv_method() */
+  /* These are made only if some group has to be packed. */
+  const void *weights_to_pack, *channel_bias, *channel_slopes;
 } layer;
 
 /* Each as the runtime to match works it out; docs/using.md has the table. */
 static double scale_of_channel(const planner *p, const layer *l, double output, size_t channel) {
   const scale_list *scales = &l->weights->scales;
-  const double product = l->request->x->q.scale * scales->values[scales->count > 1 ? channel : 0];
+  const double product = l->request->x->q.scale * scales->values[channel % scales->count];
   if (p->settings->is_exact) return cap_scale(product / output);
   return (float)cap_scale((isnormal((float)product) ? (float)product : product) / output);
 }
 
 static kern_status describe_requantization(planner *p, layer *l) {
-  const size_t channels = last_dim(l->y);
+  const size_t channels = l->channels;
   const tensor y = {.type = l->y->type, .q = l->residual ? l->ending->addend.q : l->y->q};
   const float_range bounds = clamp_in(&y, l->residual ? l->ending->addend.clamp : l->ending->clamp);
   /* A huge scale can leave only the zero point between the bounds. The operator would take them for
@@ -94,7 +99,7 @@ static kern_conv_desc describe_group(const layer *l) {
   return (kern_conv_desc){.struct_size = sizeof(kern_conv_desc),
                           .type = x->type,
                           .input_channels = last_dim(x) / l->groups,
-                          .output_channels = last_dim(l->y) / l->groups,
+                          .output_channels = l->channels / l->groups,
                           .kernel_height = (uint32_t)w->taps[0],
                           .kernel_width = (uint32_t)w->taps[1],
                           .stride_height = (uint32_t)w->stride[0],
@@ -122,22 +127,46 @@ static kern_conv_desc with_even_padding(kern_conv_desc d) {
   return d;
 }
 
+/* The copy keeps its scales along the axis of the node's output channels. */
+static kern_status arrange_weights(planner *p, const layer *l, tensor **weights) {
+  const size_t outputs = last_dim(l->y);
+  copy_pattern pattern = *l->request->arrangement;
+  fill_in_order(&pattern);
+  TRY(new_tensor(p->graph, l->weights,
+                 l->request->is_depthwise ? (extents){2, {l->depth, outputs}}
+                                          : (extents){3, {l->channels / outputs, outputs, l->depth}},
+                 weights));
+  (*weights)->scales = l->weights->scales;
+  (*weights)->scales.axis = 1;
+  return fold_copy(p, pattern, l->weights, *weights);
+}
+
+/* Gives each channel one of the tensor's values, which have four bytes. */
+static kern_status repeat_for_channels(planner *p, const layer *l, const tensor *t, const void **values) {
+  *values = t ? t->data : NULL;
+  if (t == NULL || element_count(t) == l->channels) return KERN_OK;
+  int32_t *repeated = NULL;
+  TRY(ARENA_NEW(p->scratch, repeated, l->channels));
+  for (size_t c = 0; c < l->channels; c += element_count(t)) memcpy(repeated + c, t->data, byte_count(t));
+  *values = repeated;
+  return KERN_OK;
+}
+
 static kern_status prepare_to_pack(planner *p, layer *l) {
+  enum { MOST_GROWTH = 2, MOST_WINOGRAD_GROWTH = 8 };
   tensor *weights = l->weights;
-  if (weights->type != l->y->type) { /* 8-bit weights under floats */
-    TRY(new_tensor(p->graph, l->y, weights->shape, &weights));
-    TRY(dequantize_constant(p, l->weights, weights));
+  if (l->request->arrangement) TRY(arrange_weights(p, l, &weights));
+  if (weights->type != l->y->type && !l->is_dynamic) { /* 8-bit weights under floats */
+    const tensor *bytes = weights;
+    TRY(new_tensor(p->graph, l->y, bytes->shape, &weights));
+    TRY(dequantize_constant(p, bytes, weights));
   }
   l->weights_to_pack = weights->data;
-  TRY(arena_charge(step_memory(p), 2 * (uint64_t)byte_count(weights))); /* for their packed copy */
+  TRY(arena_charge(step_memory(p), /* for their packed copy */
+                   (l->method ? MOST_WINOGRAD_GROWTH : MOST_GROWTH) * (uint64_t)byte_count(weights)));
   if (is_quantized(l->y)) TRY(describe_requantization(p, l));
-  if (l->slopes == NULL) return KERN_OK;
-  float *slopes = NULL;
-  TRY(ARENA_NEW(p->scratch, slopes, last_dim(l->y)));
-  for (size_t c = 0; c < last_dim(l->y); c++)
-    slopes[c] = ((const float *)l->slopes->data)[c % element_count(l->slopes)];
-  l->channel_slopes = slopes;
-  return KERN_OK;
+  TRY(repeat_for_channels(p, l, l->bias, &l->channel_bias));
+  return repeat_for_channels(p, l, l->slopes, &l->channel_slopes);
 }
 
 static kern_status pack_group(planner *p, layer *l, size_t first_channel, owned_operator *made) {
@@ -145,11 +174,13 @@ static kern_status pack_group(planner *p, layer *l, size_t first_channel, owned_
   kern_conv_desc d = with_even_padding(l->shown);
   kern_requantize_desc requantize = l->requantize;
   kern_residual_desc sum;
-  const kern_activation_desc activation = {sizeof activation, l->ending->activation,
-                                           .slopes = l->slopes ? l->channel_slopes + first_channel : NULL};
+  const kern_activation_desc activation = {
+      sizeof activation, l->ending->activation,
+      .slopes = l->slopes ? (const float *)l->channel_slopes + first_channel : NULL};
   d.weights = (const char *)l->weights_to_pack + first_channel * l->depth * element_size(l->y);
-  d.bias = l->bias ? (const int32_t *)l->bias->data + first_channel : NULL;
+  d.bias = l->bias ? (const int32_t *)l->channel_bias + first_channel : NULL;
   d.activation = &activation;
+  if (l->is_dynamic) return create_dynamic(context_of(p), &d, &l->weights->scales, made);
   if (is_quantized(l->y)) {
     requantize.scales += first_channel;
     d.requantize = &requantize;
@@ -169,8 +200,8 @@ static bool can_be_shared(const planner *p, const layer *l) {
 /* All that pack_group goes by, apart from the weights. It has no padding bytes, since keys are compared
  * whole. */
 typedef struct {
-  const void *bias, *slopes, *weight_scales, *weight_zero_points;
-  double geometry[12], arithmetic[18];
+  const void *bias, *slopes, *weight_scales, *weight_zero_points, *method, *kind;
+  double geometry[12], arithmetic[19], arrangement[5];
 } packing_details;
 
 static packing_details details_of(const layer *l) {
@@ -178,26 +209,34 @@ static packing_details details_of(const layer *l) {
   const layer_ending *e = l->ending;
   const quantization x = l->request->x->q, y = l->y->q,
                      residual = l->residual ? l->residual->q : (quantization){-1, 0};
-  return (packing_details){
+  packing_details details = {
       l->bias ? l->bias->data : NULL,
       l->slopes && !has_one_slope(l) ? l->slopes->data : NULL,
       l->weights->scales.values,
       l->weights->scales.zero_points,
+      l->method,
+      l->request->node->kind,
       {l->request->is_depthwise, (double)l->groups, (double)d.input_channels, (double)d.output_channels,
        d.kernel_height, d.kernel_width, d.stride_height, d.stride_width, d.dilation_height, d.dilation_width,
        d.pad_top, d.pad_left},
       {d.type, l->weights->type, l->request->rounds_as_double, e->clamp.min, e->clamp.max, e->activation,
        has_one_slope(l) ? *(const float *)l->slopes->data : 0, e->addend.q.scale, e->addend.q.zero_point,
        e->addend.clamp.min, e->addend.clamp.max, x.scale, x.zero_point, y.scale, y.zero_point, residual.scale,
-       residual.zero_point, (double)l->weights->scales.count}};
+       residual.zero_point, (double)l->weights->scales.count, l->is_dynamic},
+      {0}};
+  const copy_pattern *arrangement = l->request->arrangement;
+  for (size_t i = 0; arrangement && i < min_size(arrangement->rank, COUNT_OF(details.arrangement)); i++)
+    details.arrangement[i] = (double)arrangement->axes[i].from;
+  return details;
 }
 
 /* Sets the request's `op`, and also `owned` unless the model keeps it. */
 static kern_status find_or_pack(planner *p, layer *l, convolution_request *r) {
   const size_t first_channel = r->group * l->shown.output_channels;
   const packing_details details = details_of(l);
-  const operator_key key = {(const char *)l->weights->data +
-                                first_channel * l->depth * element_size(l->weights),
+  const size_t first_weight =
+      l->request->arrangement ? l->request->arrangement->from_offset : first_channel * l->depth;
+  const operator_key key = {(const char *)l->weights->data + first_weight * element_size(l->weights),
                             &details, sizeof details};
   r->op = can_be_shared(p, l) ? find_shared(&p->settings->shared, key) : NULL;
   if (r->op) return KERN_OK;
@@ -218,7 +257,7 @@ static kern_status add_exact_rounding(planner *p, layer *l, const convolution_re
   return add_double_rounding(p, &d, r->x, r->y);
 }
 
-kern_status add_layer(planner *p, const layer_request *request) {
+static layer layer_of(const layer_request *request) {
   tensor *const *inputs = request->node->inputs;
   layer l = {request,
              output_of(request->node),
@@ -227,13 +266,55 @@ kern_status add_layer(planner *p, const layer_request *request) {
              inputs[RESIDUAL_INPUT],
              inputs[SLOPES_INPUT],
              .ending = ending_of(request->node)};
-  l.groups = request->is_depthwise ? 1 : last_dim(request->x) / last_dim(l.weights);
-  l.depth = element_count(l.weights) / last_dim(l.y);
+  const size_t channels = last_dim(request->x);
+  l.groups = request->is_depthwise || request->arrangement ? 1 : channels / last_dim(l.weights);
+  l.channels = last_dim(l.y) * max_size(request->pixels_together, 1);
+  l.depth = (size_t)request->window->taps[0] * (size_t)request->window->taps[1] *
+            (request->is_depthwise ? 1 : channels / l.groups);
   l.shown = describe_group(&l);
+  return l;
+}
+
+kern_status pack_layer(planner *p, const layer_request *request, void **op, owned_operator *owned) {
+  layer l = layer_of(request);
+  convolution_request r = {0};
+  TRY(find_or_pack(p, &l, &r));
+  *op = r.op;
+  *owned = r.owned;
+  return KERN_OK;
+}
+
+/* The sums must fit 32 bits. Depthwise weights are too few to gain from being bytes. */
+static bool can_be_dynamic(const planner *p, const layer *l) {
+  const scale_list *scales = &l->weights->scales;
+  for (size_t i = 0; i < scales->count; i++)
+    if (scales->zero_points[i] != 0) return false;
+  return l->weights->type != l->y->type && !p->settings->is_exact && !p->is_folding &&
+         !l->request->is_depthwise && l->groups == 1 && l->depth <= INT32_MAX / (128 * 255);
+}
+
+/* The choice goes by the output's size, so that it is the same whether or not the padding is the layer's. */
+static void allow_winograd(const planner *p, layer *l) {
+  kern_conv_desc *d = &l->shown;
+  if (d->kernel_height != 3 || d->kernel_width != 3 || (p->settings->is_exact && !is_quantized(l->y))) return;
+  const kern_conv_desc even = with_even_padding(*d);
+  const size_t *sides = &l->y->shape.dims[1];
+  d->winograd = true;
+  d->typical_height = max_size(sides[0] + 2, 2 * (size_t)even.pad_top + 1) - 2 * (size_t)even.pad_top;
+  d->typical_width = max_size(sides[1] + 2, 2 * (size_t)even.pad_left + 1) - 2 * (size_t)even.pad_left;
+  l->method = conv_method(context_of(p), with_even_padding(*d));
+}
+
+kern_status add_layer(planner *p, const layer_request *request) {
+  layer l = layer_of(request);
+  l.is_dynamic = can_be_dynamic(p, &l);
+  if (!l.is_dynamic && !request->is_depthwise) allow_winograd(p, &l);
   for (size_t group = 0; group < l.groups; group++) {
     convolution_request r = {&l.shown, request->x, l.residual, l.y, group, .depth = l.depth};
     TRY(find_or_pack(p, &l, &r));
-    TRY(request->is_depthwise ? add_depthwise_step(p, &r) : add_dense_step(p, &r));
+    TRY(l.is_dynamic            ? add_dynamic_steps(p, &r, request->has_own_rows)
+        : request->is_depthwise ? add_depthwise_step(p, &r)
+                                : add_dense_step(p, &r));
     if (request->rounds_as_double) TRY(add_exact_rounding(p, &l, &r));
   }
   return KERN_OK;

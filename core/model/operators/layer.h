@@ -3,6 +3,7 @@
 
 #include "model/operators/clamp.h"
 #include "model/operators/window.h"
+#include "model/plan/copy.h"
 
 /* A node always has all five. Those after the weights may be NULL. The last two come from rewrites: the
  * residual may have fewer channels than a float output, and the slopes are one for all channels or one for
@@ -34,6 +35,14 @@ typedef struct {
   const window *window;
   bool is_depthwise;
   bool rounds_as_double; /* its sums are multiplied by all 53 bits of their scale */
+  bool has_own_rows;     /* its pixels have nothing to do with each other, as the rows of a batch */
+  /* NULL, or how to read the node's weights in the order that a convolution stores them. Then it is one
+   * group. */
+  const copy_pattern *arrangement;
+  size_t pixels_together; /* if not 0, its channels are those of so many of the output's pixels */
 } layer_request;
 
 kern_status add_layer(planner *p, const layer_request *request);
+/* For a node with steps of its own: makes only the operator, which is a kern_conv or a kern_dwconv. Sets
+ * `owned` too, unless the model keeps it. */
+kern_status pack_layer(planner *p, const layer_request *request, void **op, owned_operator *owned);

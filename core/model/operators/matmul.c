@@ -5,12 +5,12 @@ static kern_status infer(node *n) {
   const matmul_options *o = n->options;
   const tensor *x = n->inputs[0], *weights = n->inputs[WEIGHTS_INPUT];
   TRY(require_rank(weights, "weights", 2));
-  const size_t depth = last_dim(weights);
+  const size_t depth = weights->shape.dims[!o->has_outputs_last];
   if (o->flattens ? element_count(x) % depth != 0 : x->shape.rank == 0 || last_dim(x) != depth)
     return refuse_weights(n);
-  TRY(check_weights(n, 0));
+  TRY(check_weights(n, o->has_outputs_last));
   extents shape = o->flattens ? (extents){2, {element_count(x) / depth}} : x->shape;
-  shape.dims[shape.rank - 1] = weights->shape.dims[0];
+  shape.dims[shape.rank - 1] = weights->shape.dims[o->has_outputs_last];
   return set_shape(output_of(n), shape);
 }
 
@@ -21,10 +21,14 @@ bool rounds_as_double(const planner *p, const node *n) {
 
 static kern_status lower(planner *p, const node *n) {
   static const window one_tap = {.taps = {1, 1}, .stride = {1, 1}, .dilation = {1, 1}};
-  const size_t depth = last_dim(n->inputs[WEIGHTS_INPUT]);
+  const bool has_outputs_last = ((const matmul_options *)n->options)->has_outputs_last;
+  const size_t outputs = last_dim(output_of(n)), depth = element_count(n->inputs[WEIGHTS_INPUT]) / outputs;
+  const copy_pattern by_output = {.rank = 2, .axes = {{outputs, 1, 0}, {depth, (ptrdiff_t)outputs, 0}}};
   tensor *pixels = NULL;
   TRY(view_of(p, n->inputs[0], (extents){4, {1, 1, element_count(n->inputs[0]) / depth, depth}}, &pixels));
-  return add_layer(p, &(layer_request){n, pixels, &one_tap, .rounds_as_double = rounds_as_double(p, n)});
+  return add_layer(p, &(layer_request){n, pixels, &one_tap, .rounds_as_double = rounds_as_double(p, n),
+                                       .has_own_rows = true,
+                                       .arrangement = has_outputs_last ? &by_output : NULL});
 }
 
 const node_kind matmul_kind = {.options_size = sizeof(matmul_options),

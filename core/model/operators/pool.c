@@ -81,12 +81,40 @@ static kern_status infer(node *n) {
   return infer_window(n, &o->window, last_dim(n->inputs[0]));
 }
 
+/* Where windows overlap much, pooling down the columns and then along the rows takes far fewer taps. That
+ * would round an average of bytes twice, and add floats in another order than the exact mode has. */
+static bool is_better_in_two(const planner *p, const node *n) {
+  enum { PASS_TAPS = 6 }; /* what storing and loading the columns' results costs */
+  const pool_options *o = n->options;
+  const size_t *from = n->inputs[0]->shape.dims, *to = output_of(n)->shape.dims;
+  const uint64_t rows = min_size((size_t)o->window.taps[0], from[1]),
+                 columns = min_size((size_t)o->window.taps[1], from[2]);
+  if (o->is_average && (is_quantized(output_of(n)) || p->settings->is_exact)) return false;
+  return (rows + PASS_TAPS) * from[2] + columns * to[2] < rows * columns * to[2];
+}
+
 static kern_status lower(planner *p, const node *n) {
   const pool_options *o = n->options;
   tensor *x = n->inputs[0], *y = output_of(n);
-  return add_pool(p, &(pool_request){o->is_average ? KERN_OPERATOR_AVERAGE_POOL : KERN_OPERATOR_MAX_POOL,
-                                     &o->window, o->clamp, to_fixed_point(0, scheme_of(p)), x, y,
-                                     x->shape.dims, y->shape.dims});
+  window along = o->window, down = o->window;
+  pool_request r = {o->is_average ? KERN_OPERATOR_AVERAGE_POOL : KERN_OPERATOR_MAX_POOL,
+                    &along,
+                    o->clamp,
+                    to_fixed_point(0, scheme_of(p)),
+                    x,
+                    y,
+                    x->shape.dims,
+                    y->shape.dims};
+  if (is_better_in_two(p, n)) {
+    along.taps[0] = along.stride[0] = down.taps[1] = down.stride[1] = 1;
+    along.before[0] = along.after[0] = down.before[1] = down.after[1] = 0;
+    extents shape = x->shape;
+    shape.dims[1] = y->shape.dims[1];
+    TRY(new_tensor(p->graph, x, shape, &r.x));
+    r.image = r.x->shape.dims;
+    TRY(add_pool(p, &(pool_request){r.op, &down, NO_CLAMP, r.scale, x, r.x, x->shape.dims, r.image}));
+  }
+  return add_pool(p, &r);
 }
 
 const node_kind pool_kind = {.options_size = sizeof(pool_options),

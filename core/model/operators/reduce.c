@@ -1,7 +1,9 @@
-/* The input is taken as three axes: those before the reduced ones, those, and the ones after them. A mean is
- * then a pool with one window to a row. */
+/* The input is taken as three axes: those before the reduced ones, those, and the ones after them. A mean
+ * over pixels of many channels is a pool with one window to a row. */
 #include "model/operators/reduce.h"
 
+#include "model/operators/binary.h"
+#include "model/operators/long_average.h"
 #include "model/operators/pool.h"
 #include "model/plan/copy.h"
 #include "operators/scales.h"
@@ -33,55 +35,6 @@ typedef struct {
   tensor *x;
   size_t outer, count, inner;
 } three_axes;
-
-/* If the reduced axes are not neighbours, x is a copy of the input that has them first. */
-static kern_status as_three_axes(planner *p, const node *n, three_axes *t) {
-  const extents *from = &n->inputs[0]->shape;
-  uint32_t axes = 0;
-  TRY(find_axes(n, &axes));
-  *t = (three_axes){n->inputs[0], 1, 1, 1};
-  size_t first = from->rank, end = 0;
-  for (size_t i = 0; i < from->rank; i++) {
-    if (!(axes >> i & 1) || from->dims[i] == 1) continue;
-    first = min_size(first, i);
-    end = i + 1;
-    t->count *= from->dims[i];
-  }
-  const bool are_neighbours = elements_between(from, first, end) == t->count;
-  if (are_neighbours && end > 0) t->outer = elements_between(from, 0, first);
-  t->inner = element_count(output_of(n)) / t->outer;
-  if (are_neighbours) return KERN_OK;
-  copy_pattern pattern = {0};
-  for (uint32_t pass = 0; pass < 2; pass++)
-    for (size_t i = 0; i < from->rank; i++)
-      if ((axes >> i & 1) != pass)
-        pattern.axes[pattern.rank++] = (copy_axis){from->dims[i], stride_of(from, i), 0};
-  fill_in_order(&pattern);
-  TRY(new_tensor(p->graph, n->inputs[0], (extents){2, {t->count, t->inner}}, &t->x));
-  return add_copy(p, pattern, n->inputs[0], t->x);
-}
-
-/* LiteRT's reference divides its fixed-point multiplier by the count, after a shift that keeps most of the
- * bits. */
-static kern_scale scale_of_mean(const planner *p, double ratio, size_t count) {
-  if (!p->settings->is_exact || ratio > SATURATING_SCALE)
-    return to_fixed_point(cap_scale(ratio / (double)count), scheme_of(p));
-  const kern_scale whole = to_fixed_point(ratio, KERN_REQUANTIZE_TFLITE);
-  const uint32_t shift = (uint32_t)min_size((size_t)ilogb((double)count), 62 - whole.shift);
-  return (kern_scale){(float)(ratio / (double)count),
-                      (int32_t)(((uint64_t)whole.multiplier << shift) / count), whole.shift + shift};
-}
-
-static kern_status lower_mean(planner *p, const node *n) {
-  three_axes t;
-  TRY(as_three_axes(p, n, &t));
-  const double ratio = is_quantized(t.x) ? t.x->q.scale / output_of(n)->q.scale : 0;
-  const window row = {.taps = {1, (int64_t)t.count}, .stride = {1, 1}};
-  return add_pool(p, &(pool_request){is_quantized(t.x) ? KERN_OPERATOR_MEAN : KERN_OPERATOR_AVERAGE_POOL,
-                                     &row, NO_CLAMP, scale_of_mean(p, ratio, t.count), t.x, output_of(n),
-                                     (size_t[]){1, t.outer, t.count, t.inner},
-                                     (size_t[]){1, t.outer, 1, t.inner}});
-}
 
 typedef struct {
   const binding *bound;
@@ -122,16 +75,28 @@ static kern_status fill_with_identity(planner *p, kern_function function, tensor
   return add_copy(p, (copy_pattern){.rank = 1, .axes = {{element_count(y), 0, 1}}}, one, y);
 }
 
-static kern_status lower_reduce(planner *p, const node *n) {
+/* The scale is that of a sum of bytes. */
+static kern_status bind_reduction(const planner *p, kern_function function, const three_axes *t,
+                                  const tensor *y, kern_scale scale, binding **bound) {
+  if (is_quantized(y) && function == KERN_FUNCTION_ADD && t->count > KERN_MAX_POOL_AREA)
+    return REFUSE("it adds up more than the limit of %d bytes", KERN_MAX_POOL_AREA);
+  const kern_extended_shape shape = {{KERN_OPERATOR_REDUCE, y->type, .output_channels = 1,
+                                      .input_zero_point = t->x->q.zero_point,
+                                      .rounding = rounding_of(scheme_of(p)), .large_scales = scale.shift < 32,
+                                      .output_zero_point = y->q.zero_point, .output_min = lowest_of(y->type),
+                                      .output_max = lowest_of(y->type) + UINT8_MAX},
+                                     sizeof shape,
+                                     function,
+                                     .output_type = y->type};
+  return binding_create(sizeof **bound, context_of(p), &shape.base, NULL, (kern_constants){.scales = &scale},
+                        bound);
+}
+
+static kern_status add_reduction(planner *p, kern_function function, three_axes t, tensor *y,
+                                 kern_scale scale) {
   enum { VECTOR_ELEMENTS = 64 };
-  tensor *y = output_of(n);
-  if (has_no_elements(n->inputs[0])) return fill_with_identity(p, n->function, y);
-  three_axes t;
-  TRY(as_three_axes(p, n, &t));
   binding *bound = NULL;
-  TRY(family_create(context_of(p),
-                    &(family_desc){KERN_OPERATOR_REDUCE, n->function, y->type, .output_type = y->type},
-                    &bound));
+  TRY(bind_reduction(p, function, &t, y, scale, &bound));
   const reduce_step s = {bound, t.outer, t.count, t.inner, element_size(y)};
   const bool is_one_row = t.outer == 1;
   return add_step(
@@ -146,6 +111,101 @@ static kern_status lower_reduce(planner *p, const node *n) {
              .division = {is_one_row ? t.inner : t.outer, is_one_row ? VECTOR_ELEMENTS : 1,
                           .work = byte_count(t.x) + 16 * (uint64_t)element_count(y)},
              .folding_work = element_count(t.x)});
+}
+
+/* Of the stretches of neighbours among the axes, the one with the most elements. Axes of size 1 do not part a
+ * stretch. Takes its bits from `axes`, and theirs. */
+static three_axes longest_stretch(tensor *x, uint32_t *axes) {
+  const extents *shape = &x->shape;
+  three_axes longest = {x, 1, 1, element_count(x)};
+  uint32_t taken = 0;
+  for (size_t first = 0, end = 0; first < shape->rank; first = end + 1) {
+    for (end = first; end < shape->rank && (*axes >> end & 1 || shape->dims[end] == 1);) end++;
+    if (elements_between(shape, first, end) <= longest.count) continue;
+    longest = (three_axes){x, elements_between(shape, 0, first), elements_between(shape, first, end),
+                           elements_between(shape, end, shape->rank)};
+    taken = (1u << end) - (1u << first);
+  }
+  for (size_t i = 0; i < shape->rank; i++) taken |= (uint32_t)(shape->dims[i] == 1) << i;
+  *axes &= ~taken;
+  return longest;
+}
+
+/* Bytes are rounded only once, so their reduced axes are made neighbours: by a copy that has them first, or
+ * last if the last axis is one of them. */
+static kern_status bring_together(planner *p, uint32_t axes, size_t outputs, three_axes *t) {
+  tensor *x = t->x;
+  size_t last = x->shape.rank - 1;
+  while (last > 0 && x->shape.dims[last] == 1) last--;
+  const bool come_last = axes >> last & 1;
+  *t = (three_axes){NULL, come_last ? outputs : 1, element_count(x) / outputs, come_last ? 1 : outputs};
+  copy_pattern pattern = {0};
+  for (uint32_t pass = 0; pass < 2; pass++)
+    for (size_t i = 0; i < x->shape.rank; i++)
+      if ((axes >> i & 1) != (pass ^ come_last))
+        pattern.axes[pattern.rank++] = (copy_axis){x->shape.dims[i], stride_of(&x->shape, i), 0};
+  fill_in_order(&pattern);
+  TRY(new_tensor(p->graph, x, (extents){3, {t->outer, t->count, t->inner}}, &t->x));
+  return add_copy(p, pattern, x, t->x);
+}
+
+/* Adds the steps that leave one stretch of axes to reduce. */
+static kern_status as_three_axes(planner *p, const node *n, kern_function function, three_axes *t) {
+  uint32_t all = 0;
+  TRY(find_axes(n, &all));
+  uint32_t left = all;
+  *t = longest_stretch(n->inputs[0], &left);
+  if (left && is_quantized(t->x)) return bring_together(p, all, element_count(output_of(n)), t);
+  while (left) {
+    extents shape = t->x->shape;
+    for (size_t i = 0; i < shape.rank; i++)
+      if ((all & ~left) >> i & 1) shape.dims[i] = 1;
+    tensor *smaller = NULL;
+    TRY(new_tensor(p->graph, t->x, shape, &smaller));
+    TRY(add_reduction(p, function, *t, smaller, to_fixed_point(0, scheme_of(p))));
+    *t = longest_stretch(smaller, &left);
+  }
+  return KERN_OK;
+}
+
+/* LiteRT's reference divides its fixed-point multiplier by the count, after a shift that keeps most of the
+ * bits. */
+static kern_scale scale_of_mean(const planner *p, double ratio, size_t count) {
+  if (!p->settings->is_exact || ratio > SATURATING_SCALE)
+    return to_fixed_point(cap_scale(ratio / (double)count), scheme_of(p));
+  const kern_scale whole = to_fixed_point(ratio, KERN_REQUANTIZE_TFLITE);
+  const uint32_t shift = (uint32_t)min_size((size_t)ilogb((double)count), 62 - whole.shift);
+  return (kern_scale){(float)(ratio / (double)count),
+                      (int32_t)(((uint64_t)whole.multiplier << shift) / count), whole.shift + shift};
+}
+
+static kern_status lower_reduce(planner *p, const node *n) {
+  if (has_no_elements(n->inputs[0])) return fill_with_identity(p, n->function, output_of(n));
+  three_axes t;
+  TRY(as_three_axes(p, n, n->function, &t));
+  if (t.count == 1 && output_of(n)->type != KERN_TYPE_BOOL) return share_storage(p, output_of(n), t.x);
+  return add_reduction(p, n->function, t, output_of(n), to_fixed_point(0, scheme_of(p)));
+}
+
+/* A pool goes down the pixels once for each vector of channels, which suits a few of many channels. */
+static kern_status lower_mean(planner *p, const node *n) {
+  enum { VECTOR_BYTES = 64, WIDEST_PIXEL = 8 << 10 };
+  tensor *y = output_of(n), *sums = y;
+  three_axes t;
+  TRY(as_three_axes(p, n, KERN_FUNCTION_ADD, &t));
+  const size_t count = element_count(n->inputs[0]) / element_count(y),
+               pixel_bytes = t.inner * element_size(y);
+  const kern_scale scale = scale_of_mean(p, is_quantized(y) ? t.x->q.scale / y->q.scale : 0, t.count);
+  if (t.outer == 1 && t.count == count && count <= AVERAGED_BLOCK && pixel_bytes >= VECTOR_BYTES &&
+      pixel_bytes <= WIDEST_PIXEL)
+    return add_pool(p, &(pool_request){is_quantized(y) ? KERN_OPERATOR_MEAN : KERN_OPERATOR_AVERAGE_POOL,
+                                       &(window){.taps = {1, (int64_t)t.count}, .stride = {1, 1}}, NO_CLAMP,
+                                       scale, t.x, y, (size_t[]){1, t.outer, t.count, t.inner},
+                                       (size_t[]){1, t.outer, 1, t.inner}});
+  if (is_quantized(y)) return add_reduction(p, KERN_FUNCTION_ADD, t, y, scale);
+  TRY(new_tensor(p->graph, y, y->shape, &sums));
+  TRY(add_reduction(p, KERN_FUNCTION_ADD, t, sums, scale));
+  return add_binary_with_number(p, KERN_FUNCTION_DIVIDE, NO_CLAMP, sums, (float)count, y);
 }
 
 const node_kind reduce_kind = {.options_size = sizeof(reduce_options),

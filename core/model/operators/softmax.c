@@ -20,20 +20,23 @@ static void renormalize(float *y, size_t length) {
   double partial[LANES] = {0}, sum = 0;
   const size_t whole_lanes = length / LANES * LANES;
   for (size_t i = 0; i < whole_lanes; i += LANES)
-    for (size_t k = 0; k < LANES; k++) partial[k] += y[i + k];
+    _Pragma("GCC unroll 8") for (size_t k = 0; k < LANES; k++) partial[k] += y[i + k];
   for (size_t i = whole_lanes; i < length; i++) sum += y[i];
   for (size_t k = 0; k < LANES; k++) sum += partial[k];
   const float factor = (float)(1 / sum);
-  for (size_t i = 0; i < length; i++) y[i] *= factor;
+  for (size_t i = 0; i < whole_lanes; i += LANES)
+    for (size_t k = 0; k < LANES; k++) y[i + k] *= factor;
+  for (size_t i = whole_lanes; i < length; i++) y[i] *= factor;
 }
 
 /* The items of both steps are rows. */
 static void run_softmax(const step *given, const step_args *args) {
-  enum { ROWS_AT_ONCE = 32 };
+  enum { ROWS_AT_ONCE = 32, NEAR_FLOATS = 2048 /* which stay in L1 */ };
   const softmax_step *s = given->details;
-  for (size_t first = args->items.begin; first < args->items.end; first += ROWS_AT_ONCE) {
+  const size_t most = min_size(divide_up(NEAR_FLOATS, s->length), ROWS_AT_ONCE);
+  for (size_t first = args->items.begin; first < args->items.end; first += most) {
     const float *x = (const float *)args->inputs[0] + first * s->length;
-    const size_t rows = min_size(args->items.end - first, ROWS_AT_ONCE);
+    const size_t rows = min_size(args->items.end - first, most);
     float maxima[ROWS_AT_ONCE];
     rmax_rows(s->bound->ctx, rows, s->length, x, s->length, maxima);
     elementwise_run(s->bound, (kern_elementwise_args){.rows = rows,

@@ -1,5 +1,7 @@
 #include "model/plan/copy.h"
 
+#include "operators/elementwise.h"
+
 #include <string.h>
 
 copy_pattern box_pattern(const extents *box, const extents *from, const size_t *from_corner,
@@ -24,46 +26,22 @@ void fill_in_order(copy_pattern *pattern) {
 typedef struct {
   copy_pattern pattern;
   size_t run_bytes; /* that are contiguous on both sides */
+  /* NULL, or the TRANSPOSE kernel. The first axis is then dense in the output, and this one in the input. */
+  const binding *transpose;
+  size_t dense_source;
 } copy_step;
 
 static inline void copy_runs(copy_axis axis, const char *from, char *to, size_t bytes) {
-  for (ptrdiff_t i = 0; i < (ptrdiff_t)axis.count; i++) memcpy(to + i * axis.to, from + i * axis.from, bytes);
-}
-
-/* Three planes of bytes become pixels, as when a model from PyTorch starts. Two pixels make six bytes of a
- * 64-bit word, whose store the next one overwrites in part. Returns how many pixels it did. */
-static size_t interleave_colours(const char *from, ptrdiff_t plane, size_t pixels, char *to) {
-  enum { AT_ONCE = 16 };
-  typedef uint8_t bytes __attribute__((vector_size(AT_ONCE)));
-  typedef uint16_t halves __attribute__((vector_size(2 * AT_ONCE)));
-  typedef uint32_t words __attribute__((vector_size(4 * AT_ONCE)));
-  typedef uint64_t pairs __attribute__((vector_size(4 * AT_ONCE)));
-  size_t done = 0;
-  for (; __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && done + AT_ONCE < pixels; done += AT_ONCE) {
-    halves colours[3];
-    _Pragma("GCC unroll 3") for (ptrdiff_t c = 0; c < 3; c++) {
-      bytes loaded;
-      memcpy(&loaded, from + c * plane + done, sizeof loaded);
-      colours[c] = __builtin_convertvector(loaded, halves);
-    }
-    const pairs spaced = (pairs)(__builtin_convertvector(colours[0] | colours[1] << 8, words) |
-                                 __builtin_convertvector(colours[2], words) << 16);
-    const pairs packed = (spaced & UINT32_MAX) | spaced >> 32 << 24;
-    _Pragma("GCC unroll 8") for (size_t i = 0; i < AT_ONCE / 2; i++) {
-      const uint64_t pair = packed[i];
-      memcpy(to + 3 * done + 6 * i, &pair, sizeof pair);
-    }
+  if (bytes == 1 && axis.from == 0 && axis.to == 1) {
+    memset(to, *from, axis.count);
+    return;
   }
-  return done;
+  for (ptrdiff_t i = 0; i < (ptrdiff_t)axis.count; i++) memcpy(to + i * axis.to, from + i * axis.from, bytes);
 }
 
 /* Where the innermost axis is too short for a loop of its own, the next one takes its place. */
 static void copy_plane(copy_axis outer, copy_axis inner, const char *from, char *to, size_t run_bytes) {
   enum { SHORT_AXIS = 4 };
-  if (run_bytes == 1 && inner.count == 3 && inner.to == 1 && outer.from == 1 && outer.to == 3) {
-    const size_t done = interleave_colours(from, inner.from, outer.count, to);
-    from += done, to += 3 * done, outer.count -= done;
-  }
   const copy_axis across = inner.count <= SHORT_AXIS ? inner : outer,
                   along = inner.count <= SHORT_AXIS ? outer : inner;
   for (ptrdiff_t i = 0; i < (ptrdiff_t)across.count; i++)
@@ -80,22 +58,70 @@ static void copy_axes(const copy_step *s, size_t level, copy_axis axis, const ch
       copy_axes(s, level - 1, inner, from + i * axis.from, to + i * axis.to);
 }
 
+/* The kernel takes the first three of the axes. */
+// NOLINTNEXTLINE(misc-no-recursion): it is as deep as there are axes
+static void transpose_axes(const copy_step *s, const copy_axis *axes, size_t count, const char *from,
+                           char *to, void *scratch) {
+  const copy_axis outer = axes[count - 1];
+  for (ptrdiff_t i = 0; count > 3 && i < (ptrdiff_t)outer.count; i++)
+    transpose_axes(s, axes, count - 1, from + i * outer.from, to + i * outer.to, scratch);
+  if (count > 3) return;
+  const kern_transpose_args args = {binding_call(s->transpose, sizeof args, scratch),
+                                    s->run_bytes,
+                                    outer.count,
+                                    axes[0].count,
+                                    axes[1].count,
+                                    from,
+                                    to,
+                                    (size_t)axes[0].from,
+                                    (size_t)axes[1].to,
+                                    (size_t)outer.from,
+                                    (size_t)outer.to};
+  s->transpose->kernel->code.run(&args.call);
+}
+
 static void run_copy(const step *given, const step_args *args) {
   const copy_step *s = given->details;
-  const ptrdiff_t first = (ptrdiff_t)args->items.begin;
-  copy_axis outer = s->pattern.axes[s->pattern.rank - 1];
+  const size_t rank = s->pattern.rank;
+  copy_axis outer = s->pattern.axes[rank - 1];
   outer.count = args->items.end - args->items.begin;
-  copy_axes(s, s->pattern.rank - 1, outer, args->inputs[0] + s->pattern.from_offset + first * outer.from,
-            args->outputs[0] + s->pattern.to_offset + first * outer.to);
+  const char *from = args->inputs[0] + s->pattern.from_offset + (ptrdiff_t)args->items.begin * outer.from;
+  char *to = args->outputs[0] + s->pattern.to_offset + (ptrdiff_t)args->items.begin * outer.to;
+  if (s->transpose == NULL) {
+    copy_axes(s, rank - 1, outer, from, to);
+    return;
+  }
+  copy_axis axes[COUNT_OF(s->pattern.axes)];
+  axes[2] = (copy_axis){.count = 1};
+  for (size_t i = 0; i < rank; i++)
+    axes[i == s->dense_source ? 1 : i + (i > 0 && i < s->dense_source)] =
+        i + 1 < rank ? s->pattern.axes[i] : outer;
+  transpose_axes(s, axes, max_size(rank, 3), from, to, args->scratch);
+}
+
+/* The axis that is dense in the input, if the copy transposes planes that are large enough for vectors. Else
+ * 0. */
+static size_t find_transposition(const copy_step *s) {
+  enum { LEAST_ELEMENTS = 32 };
+  const copy_axis *axes = s->pattern.axes;
+  const ptrdiff_t size = (ptrdiff_t)s->run_bytes;
+  if (size > 8 || (size & (size - 1)) || axes[0].to != size) return 0;
+  size_t found = 0;
+  for (size_t i = 0; i < s->pattern.rank; i++) {
+    if (axes[i].from <= 0 || axes[i].to <= 0) return 0;
+    if (axes[i].from == size) found = i;
+  }
+  return (uint64_t)axes[0].count * axes[found].count >= LEAST_ELEMENTS ? found : 0;
 }
 
 static copy_step simplify(const copy_pattern *given, size_t element) {
-  copy_step s = {{0, given->from_offset * element, given->to_offset * element, {{.count = 1}}}, element};
+  copy_step s = {{0, given->from_offset * element, given->to_offset * element, {{.count = 1}}},
+                 .run_bytes = element};
   copy_axis *axes = s.pattern.axes;
   size_t rank = 0;
   for (size_t i = given->rank; i-- > 0;) {
     const size_t count = given->axes[i].count;
-    if (count == 0) return (copy_step){{1, .axes = {{.count = 1}}}, 0};
+    if (count == 0) return (copy_step){.pattern = {1, .axes = {{.count = 1}}}};
     if (count == 1) continue;
     const copy_axis axis = {count, given->axes[i].from * (ptrdiff_t)element,
                             given->axes[i].to * (ptrdiff_t)element};
@@ -129,26 +155,44 @@ static operand copy_operand(const copy_step *s, tensor *t, bool is_source) {
   }
 }
 
-static kern_status add_copy_step(planner *p, const copy_step *s, tensor *from, tensor *to, part_place part) {
-  return add_step(p, (step_request){.name = "copy",
+static kern_status add_copy_step(planner *p, copy_step s, tensor *from, tensor *to, part_place part) {
+  enum { VECTOR_BYTES = 64 };
+  binding *bound = NULL;
+  s.dense_source = find_transposition(&s);
+  if (s.dense_source)
+    TRY(family_create(context_of(p), &(family_desc){.op = KERN_OPERATOR_TRANSPOSE}, &bound));
+  s.transpose = bound;
+  const bool cuts_planes = bound && s.dense_source + 1 == s.pattern.rank;
+  return add_step(p, (step_request){.name = bound ? NULL : "copy",
+                                    .kernel = bound ? &bound->kernel->info : NULL,
                                     .run = run_copy,
-                                    DETAILS(*s),
-                                    .inputs = OPERANDS(copy_operand(s, from, true)),
-                                    .outputs = OPERANDS(copy_operand(s, to, false)),
-                                    .division = {.items = s->pattern.axes[s->pattern.rank - 1].count},
+                                    DETAILS(s),
+                                    .owned = owned_binding(bound),
+                                    .inputs = OPERANDS(copy_operand(&s, from, true)),
+                                    .outputs = OPERANDS(copy_operand(&s, to, false)),
+                                    .scratch_bytes = bound ? binding_scratch_size(bound) : 0,
+                                    .division = {s.pattern.axes[s.pattern.rank - 1].count,
+                                                 .unit = cuts_planes ? VECTOR_BYTES / s.run_bytes : 1},
                                     .part = part});
 }
 
 kern_status add_copy(planner *p, copy_pattern pattern, tensor *from, tensor *to) {
-  const copy_step s = simplify(&pattern, element_size(to));
-  return add_copy_step(p, &s, from, to, (part_place){0});
+  return add_copy_step(p, simplify(&pattern, element_size(to)), from, to, (part_place){0});
+}
+
+kern_status fold_copy(planner *p, copy_pattern pattern, tensor *from, tensor *to) {
+  const bool was_folding = p->is_folding;
+  p->is_folding = true;
+  const kern_status status = add_copy(p, pattern, from, to);
+  p->is_folding = was_folding;
+  return status;
 }
 
 kern_status add_part(planner *p, copy_pattern pattern, tensor *from, tensor *to) {
   const copy_step s = simplify(&pattern, element_size(to));
   const part_place part = {s.pattern.rank == 1, s.pattern.to_offset, s.run_bytes,
                            (size_t)s.pattern.axes[0].to};
-  return add_copy_step(p, &s, from, to, part);
+  return add_copy_step(p, s, from, to, part);
 }
 
 /* The items are elements. */

@@ -15,6 +15,8 @@ typedef struct {
 } copy_pattern;
 
 kern_status add_copy(planner *p, copy_pattern pattern, tensor *from, tensor *to);
+/* Copies a constant at once, so that `to` becomes one. */
+kern_status fold_copy(planner *p, copy_pattern pattern, tensor *from, tensor *to);
 /* Fills the tensor with what stands for 0. */
 kern_status add_clearing(planner *p, tensor *t);
 

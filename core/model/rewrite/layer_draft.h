@@ -1,14 +1,14 @@
 /* For rules that replace a node with a changed copy of a convolution or a product. */
 #pragma once
 
-#include "model/operators/convolution.h"
 #include "model/operators/matmul.h"
+#include "model/operators/transposed.h"
 
 #include <string.h>
 
 typedef struct {
   node node;
-  tensor *inputs[LAYER_INPUTS];
+  tensor *inputs[TRANSPOSED_INPUTS];
   union {
     layer_ending ending;
     convolution_options convolution;
@@ -18,7 +18,7 @@ typedef struct {
 
 static inline layer_draft draft_of(const node *layer) {
   layer_draft draft = {.node = *layer};
-  memcpy((void *)draft.inputs, (const void *)layer->inputs, sizeof draft.inputs);
+  memcpy((void *)draft.inputs, (const void *)layer->inputs, layer->input_count * sizeof(tensor *));
   memcpy(&draft.convolution, layer->options, layer->kind->options_size);
   return draft;
 }

@@ -5,9 +5,9 @@
 static const struct {
   const char *name;
   const rule *rules;
-} passes[] = {{"dilation", dilation_rules},   {"padding", padding_rules},
-              {"tables", tables_rules},       {"swish", swish_rules},
-              {"residuals", residuals_rules}, {"activations", activations_rules}};
+} passes[] = {{"weights", weights_rules},        {"dilation", dilation_rules}, {"padding", padding_rules},
+              {"tables", tables_rules},          {"swish", swish_rules},       {"residuals", residuals_rules},
+              {"activations", activations_rules}};
 
 kern_status rewrite_graph(planner *p) {
   remove_unused_nodes(p->graph);

@@ -6,6 +6,6 @@
 kern_status rewrite_graph(planner *p);
 
 /* Each is in the file of its name. */
-extern const rule dilation_rules[], padding_rules[], tables_rules[], swish_rules[], residuals_rules[],
-    activations_rules[];
+extern const rule weights_rules[], dilation_rules[], padding_rules[], tables_rules[], swish_rules[],
+    residuals_rules[], activations_rules[];
 kern_status order_by_branches(planner *p);

@@ -130,6 +130,7 @@ void bench_operator(context_cache *contexts, kern_operator op, report *r) {
   print_header(&s);
   for (problem *p = cases->items; p < cases->items + cases->count; p++) {
     lineup l;
+    p->allows_winograd = op == KERN_OPERATOR_CONV && !options->exact;
     prepare_problem(options, p);
     lineup_create(contexts, p, s.rule, &l);
     if (l.count) time_lineup(&s, p, &l);

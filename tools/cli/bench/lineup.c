@@ -52,7 +52,9 @@ void lineup_create(context_cache *contexts, const problem *p, lineup_rule rule, 
   if (!l->has_default) drop_last(l);
   for (size_t k = 0; rule != LINEUP_DEFAULT && k < contexts->kernel_count; k++) {
     const kern_kernel_info *kernel = kern_any_kernel_at(contexts->base, k);
-    if (kernel == chosen || kernel->op != p->op || !kernel_selected(contexts->settings, kernel)) continue;
+    const bool can_serve =
+        kernel->op == p->op || (kernel->op == KERN_OPERATOR_WINOGRAD && p->allows_winograd);
+    if (kernel == chosen || !can_serve || !kernel_selected(contexts->settings, kernel)) continue;
     if (rule == LINEUP_SAME_RESULTS && ((kernel->flags ^ chosen->flags) & KERN_KERNEL_ARITHMETIC)) continue;
     lineup_add(l, context_preferring(contexts, k), p);
     if (strcmp(l->contenders[l->count - 1].name, kernel->name) != 0) drop_last(l); /* it declined the shape */

@@ -59,8 +59,10 @@ problem *layers_of_model(const kern_model *model, kern_requantize_scheme scheme,
   problem *layers = checked_calloc(steps + 1, sizeof *layers);
   *count = 0;
   for (size_t i = 0; i < steps; i++) {
-    if (kern_model_step(model, i)->layer == NULL) continue;
-    layers[*count] = problem_like(kern_model_step(model, i), scheme);
+    const kern_step_info *step = kern_model_step(model, i);
+    if (step->layer == NULL || step->kernel->op > KERN_OPERATOR_CONV)
+      continue; /* a tuning file has no others */
+    layers[*count] = problem_like(step, scheme);
     size_t same = 0;
     while (!have_one_shape(&layers[same], &layers[*count])) same++;
     *count += same == *count;

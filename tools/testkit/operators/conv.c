@@ -61,7 +61,11 @@ static expectation expect(const problem *p, size_t pixel, size_t c, float_order 
                     element_at(d->weights, d->type, weight) - d->weight_zero_point, order);
       }
     }
-  return finish_layer_sum(p, s, pixel, c, order);
+  const expectation direct = finish_layer_sum(p, s, pixel, c, order);
+  if (!p->allows_winograd || d->type != KERN_TYPE_F32) return direct;
+  /* Inputs and weights are noise from -1 to 1, so the largest sums are near the root of the depth. */
+  return (expectation){direct.value,
+                       .tolerance = 1e-5 * sqrt((double)depth_of(p)) * (p->activation.kind ? 2 : 1)};
 }
 
 static void label(const problem *p, FILE *to) {
@@ -103,3 +107,39 @@ const operator_kit conv_kit = {KERN_OPERATOR_CONV,   "conv",
                                .describe = describe, .multiply_adds = depth_of,
                                .create = create,     .run = run,
                                .destroy = destroy,   .path = path};
+
+/* ---- The same, on the layers that Winograd's kernels take ---- */
+
+static void draw_winograd(problem *p, const draw_request *request) {
+  kern_dwconv_desc *d = &p->layer;
+  rng *r = request->r;
+  d->kernel_height = d->kernel_width = 3;
+  d->stride_height = d->stride_width = d->dilation_height = d->dilation_width = 1;
+  d->channels = one_in(r, 30) ? random_between(r, 200, 300) : draw_channels(request);
+  draw_request rest = *request;
+  rest.kept |= 1u << ASPECT_CHANNELS | 1u << ASPECT_TAPS | 1u << ASPECT_STRIDE | 1u << ASPECT_DILATION;
+  draw(p, &rest);
+  p->allows_winograd = true;
+}
+
+/* An infinity or a NaN would reach all outputs of its tiles. */
+static void adjust_winograd(problem *p, bool for_checking, rng *r) {
+  adjust_convolution(p, for_checking && p->layer.type != KERN_TYPE_F32, r);
+}
+
+const operator_kit winograd_kit = {KERN_OPERATOR_WINOGRAD,
+                                   "winograd",
+                                   EVERY_TYPE,
+                                   .draw = draw_winograd,
+                                   .shape = shape,
+                                   .output_layout = output_layout,
+                                   .allocate = allocate,
+                                   .adjust = adjust_winograd,
+                                   .expect = expect,
+                                   .label = label,
+                                   .describe = describe,
+                                   .multiply_adds = depth_of,
+                                   .create = create,
+                                   .run = run,
+                                   .destroy = destroy,
+                                   .path = path};

@@ -9,12 +9,14 @@
 #include "model/operators/join.h"
 #include "model/operators/matmul.h"
 #include "model/operators/pool.h"
+#include "model/operators/product.h"
 #include "model/operators/rearrange.h"
 #include "model/operators/rectifier.h"
 #include "model/operators/reduce.h"
 #include "model/operators/resize.h"
 #include "model/operators/slice.h"
 #include "model/operators/softmax.h"
+#include "model/operators/transposed.h"
 #include "model/operators/unary.h"
 #include "model/operators/views.h"
 
@@ -41,6 +43,8 @@ static const operator_row rows[] = {
   {"CONV_2D", 8, 1, 2, 3, 1, read_convolution, &convolution_kind, 0},
   {"DEPTHWISE_CONV_2D", 7, 2, 2, 3, 1, read_depthwise_convolution, &convolution_kind, 0},
   {"FULLY_CONNECTED", 17, 8, 2, 3, 1, read_fully_connected, &matmul_kind, 0},
+  {"TRANSPOSE_CONV", 5, 49, 3, 4, 1, read_transposed_convolution, &transposed_kind, 0},
+  {"BATCH_MATMUL", 5, 101, 2, 2, 1, read_batch_matmul, &product_kind, 0},
 
   {"ADD", 6, 11, 2, 2, 1, read_arithmetic, &binary_kind, KERN_FUNCTION_ADD},
   {"SUB", 5, 28, 2, 2, 1, read_arithmetic, &binary_kind, KERN_FUNCTION_SUBTRACT},

@@ -7,10 +7,12 @@
 #include "model/operators/join.h"
 #include "model/operators/matmul.h"
 #include "model/operators/pool.h"
+#include "model/operators/product.h"
 #include "model/operators/rectifier.h"
 #include "model/operators/reduce.h"
 #include "model/operators/resize.h"
 #include "model/operators/slice.h"
+#include "model/operators/transposed.h"
 
 kern_status emit(operator_reader *op, const void *options) {
   node n = op->node;
@@ -76,6 +78,20 @@ static kern_status read_either_convolution(operator_reader *op, bool is_depthwis
 }
 kern_status read_convolution(operator_reader *op) { return read_either_convolution(op, false); }
 kern_status read_depthwise_convolution(operator_reader *op) { return read_either_convolution(op, true); }
+
+/* Its inputs are the output's shape, the weights, the image and the bias. */
+kern_status read_transposed_convolution(operator_reader *op) {
+  tensor *const *given = op->node.inputs;
+  convolution_options o = {.window = padding_and_strides(op)};
+  o.ending.clamp = fused_clamp(op, 3);
+  tensor *inputs[TRANSPOSED_INPUTS] = {given[2], given[1],
+                                       optional_input(&op->node, 3), [OUTPUT_SHAPE_INPUT] = given[0]};
+  return emit_on(op, inputs, TRANSPOSED_INPUTS, &o);
+}
+
+kern_status read_batch_matmul(operator_reader *op) {
+  return emit(op, &(product_options){{byte(op, 0), byte(op, 1)}});
+}
 
 kern_status read_fully_connected(operator_reader *op) {
   if (byte(op, 1) != 0) op->lacking = "FULLY_CONNECTED with shuffled weights";

@@ -62,11 +62,11 @@ kern_status read_operator(subgraph_reader *r, flat_table from, size_t index);
 typedef kern_status operator_function(operator_reader *op);
 /* Adds the described node with these options; or if something is lacking, a node that says what. */
 kern_status emit(operator_reader *op, const void *options);
-operator_function read_plain, read_convolution, read_depthwise_convolution, read_fully_connected,
-    read_average_pool, read_max_pool, read_arithmetic, read_unclamped, read_relu, read_relu6,
-    read_relu_n1_to_1, read_relu_0_to_1, read_leaky_relu, read_softmax, read_reducer, read_bilinear_resize,
-    read_nearest_resize, read_reshape, read_squeeze, read_depth_to_space, read_strided_slice,
-    read_concatenation, read_pack, read_space_to_batch, read_gather, read_if, read_while;
+operator_function read_plain, read_convolution, read_depthwise_convolution, read_transposed_convolution,
+    read_batch_matmul, read_fully_connected, read_average_pool, read_max_pool, read_arithmetic,
+    read_unclamped, read_relu, read_relu6, read_relu_n1_to_1, read_relu_0_to_1, read_leaky_relu, read_softmax,
+    read_reducer, read_bilinear_resize, read_nearest_resize, read_reshape, read_squeeze, read_depth_to_space,
+    read_strided_slice, read_concatenation, read_pack, read_space_to_batch, read_gather, read_if, read_while;
 
 /* variables.c */
 operator_function read_call_once, read_variable_handle, read_variable_value, read_assignment;

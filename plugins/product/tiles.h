@@ -6,13 +6,22 @@
  *   end_sums(sums, pixels, vectors)                  puts them in the order of the channels, if they are not
  *   finishes_in_registers(job, vectors)              whether finish_tile can make these outputs...
  *   finish_tile(job, sums, pixels, vectors)
- *   finish_from_memory(job, sums, pixels, vectors)   ...or this slower one must */
+ *   finish_from_memory(job, sums, pixels, vectors)   ...or this slower one must
+ *
+ * With HAS_PLAIN_JOBS, a job is one run of inputs with its whole depth. begin_sums then sets the sums, and
+ * finish_tile ends every tile. */
 #pragma once
 
-#include "conv/job.h"
+#include "product/job.h"
+
+#ifdef HAS_PLAIN_JOBS
+enum { IS_PLAIN = true };
+#else
+enum { IS_PLAIN = false };
+#endif
 
 INLINE bool is_indirect(const job *j, size_t pixels) {
-  return pixels <= MOST_INDIRECT_PIXELS && __builtin_expect(j->is_indirect, 0);
+  return !IS_PLAIN && pixels <= MOST_INDIRECT_PIXELS && __builtin_expect(j->is_indirect, 0);
 }
 
 /* For the run that comes when `runs` are left. */
@@ -76,7 +85,7 @@ INLINE void add_depth(job *j, tile_sums sums, size_t pixels, size_t vectors) {
       add_units(sums, &in, weights, 1, pixels, vectors);
       advance_inputs(&in, UNIT_BYTES, pixels);
     }
-    if (--runs == 0) break;
+    if (IS_PLAIN || --runs == 0) break;
     if (is_indirect(j, pixels))
       follow_pointers(&in, j, runs, pixels);
     else
@@ -86,14 +95,13 @@ INLINE void add_depth(job *j, tile_sums sums, size_t pixels, size_t vectors) {
   j->input += pixels * j->input_step;
 }
 
-INLINE void compute_tile(job *j, bool in_registers, size_t pixels, size_t vectors) {
-  tile_sums sums;
-  OPAQUE(j);
-  load_sums(j, sums, pixels, vectors);
-  begin_sums(j, sums, pixels, vectors);
-  add_depth(j, sums, pixels, vectors);
+INLINE void end_tile(job *j, tile_sums sums, bool in_registers, size_t pixels, size_t vectors) {
   end_sums(sums, pixels, vectors);
   OPAQUE(j);
+#ifdef HAS_PLAIN_JOBS
+  (void)in_registers;
+  finish_tile(j, sums, pixels, vectors);
+#else
   if (__builtin_expect(in_registers, 1)) {
     finish_tile(j, sums, pixels, vectors);
   } else {
@@ -102,6 +110,16 @@ INLINE void compute_tile(job *j, bool in_registers, size_t pixels, size_t vector
     if (!j->suspends) finish_from_memory(j, j->partial, pixels, vectors);
   }
   if (j->resumes || j->suspends) j->partial += pixels * MAX_VECTORS;
+#endif
+}
+
+INLINE void compute_tile(job *j, bool in_registers, size_t pixels, size_t vectors) {
+  tile_sums sums;
+  OPAQUE(j);
+  if (!IS_PLAIN) load_sums(j, sums, pixels, vectors);
+  begin_sums(j, sums, pixels, vectors);
+  add_depth(j, sums, pixels, vectors);
+  end_tile(j, sums, in_registers, pixels, vectors);
 }
 
 INLINE void compute_pixels(job *j, size_t count, size_t vectors) {
@@ -122,7 +140,7 @@ INLINE void compute_pixels(job *j, size_t count, size_t vectors) {
 INLINE void compute_rows(job *j, size_t count, size_t vectors) {
   for (;;) {
     compute_pixels(j, count, vectors);
-    if (--j->rows == 0) return;
+    if (IS_PLAIN || --j->rows == 0) return;
     j->input += j->input_row_step - count * j->input_step;
     j->output += j->output_row_step - count * j->output_step;
     if (j->residual) j->residual += j->residual_row_step - count * j->residual_step;
@@ -149,3 +167,38 @@ static void (*const compute_by_vectors[])(job *j, size_t count) = {
     compute_4,
 #endif
 };
+
+#ifndef HAS_PLAIN_JOBS
+
+/* One pixel has too few sums to hide their latency, and reads each weight only once. So it takes several of
+ * the usual groups at a time. The jobs differ only in their group, and have one run with the whole depth. */
+enum { USUAL_VECTORS = MAX_VECTORS / 2 * 2, GROUPS_AT_ONCE = (MAX_SUMS < 8 ? 4 : 8) / USUAL_VECTORS };
+
+NOINLINE void compute_one_pixel(job jobs[GROUPS_AT_ONCE]) {
+  enum { AHEAD = 768 };
+  tile_sums sums[GROUPS_AT_ONCE];
+  UNROLLED (g, GROUPS_AT_ONCE) {
+    load_sums(&jobs[g], sums[g], 1, USUAL_VECTORS);
+    begin_sums(&jobs[g], sums[g], 1, USUAL_VECTORS);
+  }
+  tile_inputs in = {{jobs->input}, 0, 0};
+  const size_t unit_weights = (size_t)USUAL_VECTORS * WEIGHT_BYTES,
+               apart = (size_t)(jobs[1].weights - jobs->weights);
+  const char *weights = jobs->weights, *end = weights + jobs->units * unit_weights;
+  for (; weights + STEP_UNITS * unit_weights <= end; weights += STEP_UNITS * unit_weights) {
+    UNROLLED (g, GROUPS_AT_ONCE) {
+      UNROLLED (line, STEP_UNITS * unit_weights / CACHE_LINE)
+        prefetch(weights + g * apart, AHEAD + line * CACHE_LINE);
+      add_units(sums[g], &in, weights + g * apart, STEP_UNITS, 1, USUAL_VECTORS);
+    }
+    advance_inputs(&in, (size_t)STEP_UNITS * UNIT_BYTES, 1);
+  }
+  for (; weights != end; weights += unit_weights) {
+    UNROLLED (g, GROUPS_AT_ONCE) add_units(sums[g], &in, weights + g * apart, 1, 1, USUAL_VECTORS);
+    advance_inputs(&in, UNIT_BYTES, 1);
+  }
+  const bool in_registers = finishes_in_registers(jobs, USUAL_VECTORS);
+  UNROLLED (g, GROUPS_AT_ONCE) end_tile(&jobs[g], sums[g], in_registers, 1, USUAL_VECTORS);
+}
+
+#endif

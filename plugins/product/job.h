@@ -1,12 +1,10 @@
-/* The packed layout, and one run of tiles: a group of output channels on some pixels.
+/* One run of the matrix product's tiles: a group of output channels on some pixels.
  *
  * The including file first defines:
- *   lanes, element                a vector of sums, and the tensors' element
+ *   lanes                         a vector of sums
  *   UNIT_TAPS, UNIT_BYTES         how much of the depth one multiply takes, and how large that is when staged
  *   WEIGHT_BYTES                  of one unit's weights for one vector of channels
- *   MAX_VECTORS, MAX_SUMS         a tile's most vectors of channels, and its most accumulators
- *   header_size(shape)            the bytes before the weights, for each vector of a group
- *   has_pixel_terms(shape)        whether each pixel's sums need a number that depends on its inputs */
+ *   MAX_VECTORS, MAX_SUMS         a tile's most vectors of channels, and its most accumulators */
 #pragma once
 
 #include "kernel.h"
@@ -14,34 +12,8 @@
 
 enum { MAX_PIXELS = SIMD_REGISTERS == 32 && HAS_MASKS ? 12 : SIMD_REGISTERS == 32 ? 8 : 6 };
 
-INLINE size_t depth_of(const kern_shape *s) {
-  return (size_t)s->kernel_height * s->kernel_width * s->input_channels;
-}
-/* A first layer's kernel rows are packed as whole units each, with zeros to fill up. The multiply can then
- * read each from a row of the image. The limits make sure that such rows always fit the stack. */
-INLINE bool has_whole_unit_rows(const kern_shape *s) {
-  const size_t row = (size_t)s->kernel_width * s->input_channels;
-  const bool is_small = row <= 64 && s->kernel_height * s->dilation_height <= 16 && s->stride_width <= 4;
-  return s->dilation_width == 1 && !has_pixel_terms(s) &&
-         (row % UNIT_TAPS == 0 || (is_small && s->kernel_height > 1 && s->kernel_width > 1));
-}
-
-/* The weights are packed in stretches of this many taps, each a whole number of units. */
-INLINE size_t stretch_of(const kern_shape *s) {
-  return has_whole_unit_rows(s) ? (size_t)s->kernel_width * s->input_channels : depth_of(s);
-}
-INLINE size_t units_of(const kern_shape *s) {
-  return depth_of(s) / stretch_of(s) * divide_up(stretch_of(s), UNIT_TAPS);
-}
 INLINE size_t tile_pixels(size_t vectors) { return min_size(MAX_SUMS / vectors, MAX_PIXELS); }
 
-/* A group is packed as its vectors of bias, the rest of its header, and then for each unit its weights. */
-INLINE size_t vector_size(const kern_shape *s) {
-  return header_size(s) + divide_up(units_of(s) * WEIGHT_BYTES, SIMD_BYTES) * SIMD_BYTES;
-}
-static size_t packed_size(const kern_shape *s) {
-  return divide_up(s->output_channels, LANES) * vector_size(s);
-}
 /* The vectors of the group that starts at `channel`. Where three is the most, groups have two, and three only
  * to avoid a last group of one. Threads split the channels at multiples of a step, which no group crosses. */
 INLINE size_t vectors_from(size_t channel, size_t end) {
@@ -53,12 +25,6 @@ INLINE size_t next_group(size_t channel, size_t end) { return channel + vectors_
 INLINE size_t channels_from(size_t channel, size_t end) {
   return min_size(next_group(channel, end), end) - channel;
 }
-
-/* The part of the depth that is staged. */
-typedef struct {
-  size_t first, length;
-  size_t pitch; /* bytes from one patch to the next */
-} depth_part;
 
 /* Pointers are to the next pixel, and computing a tile moves them on. Steps are in bytes. */
 typedef struct {
@@ -82,6 +48,8 @@ typedef struct {
   size_t output_step, residual_step;
   size_t output_ahead; /* bytes to the output that is worth prefetching, or 0 */
   bool residual_first;
+  const kern_row_scale *scales; /* of a DYNAMIC_CONV's inputs */
+  size_t scale_step;
 } job;
 
 typedef lanes tile_sums[MAX_PIXELS][MAX_VECTORS];

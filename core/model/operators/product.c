@@ -1,0 +1,133 @@
+/* The items are the output's rows, through all its matrices. */
+#include "model/operators/product.h"
+
+#include "model/operators/broadcast.h"
+#include "model/plan/planner.h"
+
+/* An input as the product reads it. Strides are in elements. */
+typedef struct {
+  extents batch;
+  size_t rows, columns, row_stride, column_stride;
+} matrices;
+
+static matrices matrices_of(const node *n, size_t input) {
+  extents batch = n->inputs[input]->shape;
+  batch.rank -= 2;
+  const size_t rows = batch.dims[batch.rank], columns = batch.dims[batch.rank + 1];
+  return ((const product_options *)n->options)->is_transposed[input]
+             ? (matrices){batch, columns, rows, 1, columns}
+             : (matrices){batch, rows, columns, columns, 1};
+}
+
+static kern_status infer(node *n) {
+  const extents *first = &n->inputs[0]->shape, *second = &n->inputs[1]->shape;
+  extents shape;
+  if (first->rank >= 2 && second->rank >= 2) {
+    const matrices a = matrices_of(n, 0), b = matrices_of(n, 1);
+    if (a.columns == b.rows && broadcast_together(&a.batch, &b.batch, &shape)) {
+      shape.dims[shape.rank++] = a.rows;
+      shape.dims[shape.rank++] = b.columns;
+      return set_shape(output_of(n), shape);
+    }
+  }
+  return REFUSE("its inputs, %s and %s, cannot be multiplied as matrices", describe_shape(first).text,
+                describe_shape(second).text);
+}
+
+typedef struct {
+  const binding *bound;
+  kern_matmul_args one; /* of a whole matrix, without its pointers */
+  extents batch;
+  size_t a_strides[KERN_MAX_RANK], b_strides[KERN_MAX_RANK];
+} product_step;
+
+/* Vectors go along the output's rows, which one column would leave nearly empty. Its transpose is one row, of
+ * the same bytes. */
+static kern_matmul_args transposed(kern_matmul_args m) {
+  return (kern_matmul_args){m.call,
+                            1,
+                            m.depth,
+                            m.rows,
+                            m.b,
+                            m.a,
+                            m.output,
+                            m.b_column_stride,
+                            m.b_depth_stride,
+                            m.a_depth_stride,
+                            m.a_row_stride,
+                            m.rows};
+}
+
+static void run_product(const step *given, const step_args *args) {
+  const product_step *s = given->details;
+  for (size_t item = args->items.begin; item < args->items.end;) {
+    kern_matmul_args m = s->one;
+    size_t a = item % m.rows * m.a_row_stride, b = 0;
+    for (size_t axis = s->batch.rank, rest = item / m.rows; rest > 0; rest /= s->batch.dims[axis]) {
+      axis--;
+      a += rest % s->batch.dims[axis] * s->a_strides[axis];
+      b += rest % s->batch.dims[axis] * s->b_strides[axis];
+    }
+    m.call = binding_call(s->bound, sizeof m, args->scratch);
+    m.rows = min_size(m.rows - item % m.rows, args->items.end - item);
+    m.a = (const float *)args->inputs[0] + a;
+    m.b = (const float *)args->inputs[1] + b;
+    m.output = (float *)args->outputs[0] + item * m.columns;
+    item += m.rows;
+    if (m.columns == 1) m = transposed(m);
+    s->bound->kernel->code.run(&m.call);
+  }
+}
+
+static kern_status lower(planner *p, const node *n) {
+  enum { GOOD_ROWS = 12 };
+  tensor *y = output_of(n);
+  matrices a = matrices_of(n, 0);
+  const matrices b = matrices_of(n, 1);
+  const size_t rows = element_count(y) / b.columns;
+  const bool reads_own_rows = a.column_stride == 1 && element_count(n->inputs[0]) / a.columns == rows;
+  if (reads_own_rows) a.row_stride = a.columns; /* also of one row that is stored as a column */
+  product_step s = {.batch = y->shape};
+  s.batch.rank -= 2;
+  if (reads_own_rows && elements_between(&b.batch, 0, b.batch.rank) == 1) { /* then all are one matrix */
+    a.rows = rows;
+    s.batch.rank = 0;
+  }
+  for (size_t axis = 0; axis < s.batch.rank; axis++) {
+    s.a_strides[axis] = broadcast_stride(&a.batch, &s.batch, axis) * a.rows * a.columns;
+    s.b_strides[axis] = broadcast_stride(&b.batch, &s.batch, axis) * b.rows * b.columns;
+  }
+  s.one = (kern_matmul_args){.rows = a.rows,
+                             .depth = a.columns,
+                             .columns = b.columns,
+                             .a_row_stride = a.row_stride,
+                             .a_depth_stride = a.column_stride,
+                             .b_depth_stride = b.row_stride,
+                             .b_column_stride = b.column_stride,
+                             .output_stride = b.columns};
+  binding *bound = NULL;
+  TRY(family_create(context_of(p),
+                    &(family_desc){KERN_OPERATOR_MATMUL, .type = y->type, .output_type = y->type}, &bound));
+  s.bound = bound;
+  const uint64_t multiply_adds = work_of(element_count(y), a.columns),
+                 packing = (uint64_t)b.rows * b.columns * element_size(y);
+  /* A part of a matrix packs all of b again, so many small ones are kept whole. */
+  const size_t unit = rows / a.rows >= 2 * context_of(p)->threads.count && a.rows <= 256 ? a.rows : GOOD_ROWS;
+  return add_step(
+      p, (step_request){.kernel = &bound->kernel->info,
+                        .run = run_product,
+                        DETAILS(s),
+                        .owned = owned_binding(bound),
+                        .inputs =
+                            OPERANDS(reads_own_rows ? in_items_of(a.columns * element_size(y), n->inputs[0])
+                                                    : whole(n->inputs[0]),
+                                     whole(n->inputs[1])),
+                        .outputs = OPERANDS(in_items_of(b.columns * element_size(y), y)),
+                        .scratch_bytes = binding_scratch_size(bound),
+                        .division = {rows, unit, .work = multiply_adds + rows / a.rows * packing,
+                                     .work_per_call = unit == a.rows ? 0 : 2 * packing},
+                        .multiply_adds = multiply_adds});
+}
+
+const node_kind product_kind = {
+    .options_size = sizeof(product_options), .types = F32_TYPE, .infer = infer, .lower = lower};

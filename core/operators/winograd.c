@@ -1,0 +1,67 @@
+#include "operators/winograd.h"
+
+#include "base/sizes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The loops below take whole runs, which the compiler turns into vector code. */
+enum { RUN = 16 };
+
+/* The transforms add some weights up, so those near the largest float count as infinite. */
+static bool are_moderate(const float *weights, size_t count) {
+  const int32_t limit = 0x7B800000; /* the bits of 2^120 */
+  int32_t excess[RUN] = {0}, any = 0;
+  for (size_t done = 0; done < count; done += RUN) {
+    int32_t bits[RUN] = {0};
+    if (count - done >= RUN)
+      memcpy(bits, weights + done, sizeof bits);
+    else
+      memcpy(bits, weights + done, (count - done) * sizeof *bits);
+    for (size_t i = 0; i < RUN; i++) excess[i] |= (bits[i] & INT32_MAX) >= limit;
+  }
+  for (size_t i = 0; i < RUN; i++) any |= excess[i];
+  return !any;
+}
+
+static size_t largest_magnitude(const kern_shape *s, const uint8_t *weights, size_t depth) {
+  const uint8_t flip = s->type == KERN_TYPE_S8 ? 0x80 : 0, zero = (uint8_t)(s->weight_zero_point + flip);
+  uint64_t largest = 0;
+  for (size_t c = 0; c < s->output_channels; c++, weights += depth) {
+    uint64_t sum = 0;
+    size_t k = 0;
+    for (; k + RUN <= depth; k += RUN) {
+      int run = 0;
+      for (size_t i = 0; i < RUN; i++) run += abs((uint8_t)(weights[k + i] ^ flip) - zero);
+      sum += (unsigned)run;
+    }
+    for (; k < depth; k++) sum += (unsigned)abs((weights[k] ^ flip) - zero);
+    largest = sum > largest ? sum : largest;
+  }
+  return largest > SIZE_MAX ? SIZE_MAX : (size_t)largest;
+}
+
+kernel_choice choose_winograd(const kernel_table *table, const kern_shape *direct, const void *weights,
+                              size_t height, size_t width, const char *forced_kernel,
+                              kern_extended_shape *transformed) {
+  const kernel_choice none = {0};
+  const size_t depth = 9 * direct->input_channels;
+  if (!has_winograd_window(direct)) return none;
+  *transformed = (kern_extended_shape){*direct, sizeof *transformed, .output_type = direct->type,
+                                       .typical_height = height, .typical_width = width};
+  kern_shape *shape = &transformed->base;
+  shape->op = KERN_OPERATOR_WINOGRAD;
+  if (weights && shape->type != KERN_TYPE_F32)
+    transformed->weight_magnitude = largest_magnitude(shape, weights, depth);
+
+  kernel_choice chosen = choose_kernel(table, shape);
+  if (forced_kernel)
+    chosen = (kernel_choice){named_kernel_for(table, shape, forced_kernel), "The descriptor names it."};
+  else if (chosen.kernel && chosen.kernel != table->preferred &&
+           (choose_kernel(table, direct).kernel == table->preferred ||
+            chosen.kernel->code.priority <= choose_by_rule(table, direct).kernel->code.priority))
+    return none;
+  const bool is_safe = chosen.kernel == NULL || weights == NULL || shape->type != KERN_TYPE_F32 ||
+                       are_moderate(weights, depth * shape->output_channels);
+  return is_safe ? chosen : none;
+}

@@ -1,0 +1,206 @@
+/* The loops of Winograd's method.
+ *
+ *   for each block of tiles: transform their inputs
+ *     for each group of output channels
+ *       for each point: multiply its inputs and its weights, on the matrix product's own tiles
+ *       for each tile: transform its sums, and finish its outputs
+ *
+ * Beyond what layout.h and product/tiles.h ask for, the including file defines:
+ *   element, values                                  the tensors' element, and a vector of `staged`
+ *   load_values(from, shape), padding_values(shape)
+ *   transform_inputs(inputs, points, side)           along one axis
+ *   transform_sums(points, outputs, side)            likewise
+ *   ending, ending_of(args, header, channel, count)  what finishes one vector of channels
+ *   finish_row(ending, sums, count, side, args, y, x, channel) */
+#pragma once
+
+#include "winograd/layout.h"
+
+/* ---- The product's tiles start from zero, and only store their sums ---- */
+
+INLINE void begin_sums(job *j, tile_sums sums, size_t pixels, size_t vectors) {
+  (void)j;
+  UNROLLED (v, vectors)
+    UNROLLED (p, pixels) sums[p][v] = (lanes){0};
+}
+
+INLINE bool finishes_in_registers(const job *j, size_t vectors) { return (void)j, (void)vectors, true; }
+
+INLINE void finish_tile(job *j, tile_sums sums, size_t pixels, size_t vectors) {
+  char *output = j->output;
+  const size_t step = j->output_step;
+  UNROLLED (p, pixels) {
+    UNROLLED (v, vectors) ((lanes *)output)[v] = sums[p][v];
+    output += step;
+    OPAQUE(output);
+  }
+  j->output = output;
+}
+
+#define HAS_PLAIN_JOBS
+#include "product/tiles.h"
+
+/* ---- Transforms ---- */
+
+/* A tile's first output. Rows count within the image. */
+typedef struct {
+  size_t image, y, x;
+} corner;
+
+INLINE void next_tile(corner *c, const kern_dwconv_args *a, size_t side) {
+  if ((c->x += side) < a->output_width) return;
+  c->x = 0;
+  if ((c->y += side) < a->output_height) return;
+  c->y = 0;
+  c->image++;
+}
+
+/* A bit for each of a tile's inputs along an axis that lies in the image. */
+INLINE uint32_t inside_bits(size_t first, size_t inputs, size_t side) {
+  uint32_t bits = 0;
+  UNROLLED (i, reach_of(side)) bits |= (uint32_t)(first + i < inputs) << i;
+  return bits;
+}
+
+/* Steps are in bytes. `from` lies outside the image if the tile starts on the padding. */
+typedef struct {
+  uintptr_t from;
+  size_t row_step, pixel_step;
+  uint32_t rows, columns; /* inside_bits */
+} tile_source;
+
+INLINE void transform_chunk(const tile_source *t, size_t offset, const kern_shape *shape, char *to,
+                            size_t point_step, bool is_inside, size_t side) {
+  values rows[MOST_REACH][MOST_REACH];
+  uintptr_t row = t->from + offset;
+  UNROLLED (y, reach_of(side)) {
+    values inputs[MOST_REACH];
+    const uint32_t columns = t->rows >> y & 1 ? t->columns : 0;
+    UNROLLED (x, reach_of(side))
+      inputs[x] = is_inside || columns >> x & 1
+                      ? load_values((const element *)(row + x * t->pixel_step), shape) // NOLINT(*-int-to-ptr)
+                      : padding_values(shape);
+    transform_inputs(inputs, rows[y], side);
+    row += t->row_step;
+    OPAQUE(row);
+  }
+  const size_t row_of_points = reach_of(side) * point_step;
+  UNROLLED (x, reach_of(side)) {
+    values column[MOST_REACH], points[MOST_REACH];
+    UNROLLED (y, reach_of(side)) column[y] = rows[y][x];
+    transform_inputs(column, points, side);
+    UNROLLED (y, reach_of(side)) memcpy(to + y * row_of_points, &points[y], SIMD_BYTES);
+    to += point_step;
+    OPAQUE(to);
+  }
+}
+
+INLINE void transform_block(const kern_dwconv_args *given, corner c, size_t tiles, char *to,
+                            size_t point_step, size_t side) {
+  const kern_dwconv_args a = *given; /* copies, which stores cannot alias */
+  const kern_shape shape = *a.shape;
+  const size_t channels = shape.input_channels, pitch = input_pitch(&shape);
+  for (; tiles > 0; tiles--, to += pitch, next_tile(&c, &a, side)) {
+    const size_t top = c.y - a.pad_top, left = c.x - a.pad_left; /* which wrap around on the padding */
+    const size_t first = (c.image * a.input_height + top) * a.input_row_stride + left * a.input_pixel_stride;
+    const tile_source t = {(uintptr_t)a.input + first * sizeof(element), a.input_row_stride * sizeof(element),
+                           a.input_pixel_stride * sizeof(element), inside_bits(top, a.input_height, side),
+                           inside_bits(left, a.input_width, side)};
+    const bool is_inside = (t.rows & t.columns) == (1u << reach_of(side)) - 1;
+    for (size_t i = 0; i < divide_up(channels, CHUNK); i++) {
+      const size_t k = block_start(i, CHUNK, channels);
+      if (is_inside)
+        transform_chunk(&t, k * sizeof(element), &shape, to + k * sizeof(staged), point_step, true, side);
+      else
+        transform_chunk(&t, k * sizeof(element), &shape, to + k * sizeof(staged), point_step, false, side);
+    }
+  }
+}
+
+/* One vector of one tile, of which `height` rows and `width` columns are in the image. */
+INLINE void finish_outputs(const ending *e, const kern_conv_args *args, const char *sums, size_t point_step,
+                           corner c, size_t channel, size_t height, size_t width, size_t side) {
+  lanes columns[MOST_REACH][MOST_SIDE];
+  const size_t row_of_points = reach_of(side) * point_step;
+  UNROLLED (x, reach_of(side)) {
+    lanes points[MOST_REACH];
+    UNROLLED (y, reach_of(side)) points[y] = *(const lanes *)(sums + y * row_of_points);
+    transform_sums(points, columns[x], side);
+    sums += point_step;
+    OPAQUE(sums);
+  }
+  for (size_t y = 0; y < height; y++) {
+    lanes points[MOST_REACH], outputs[MOST_SIDE];
+    UNROLLED (x, reach_of(side)) points[x] = columns[x][y];
+    transform_sums(points, outputs, side);
+    finish_row(e, outputs, width, side, args, c.image * args->image.output_height + c.y + y, c.x, channel);
+  }
+}
+
+INLINE void finish_block(const kern_conv_args *given, corner first, size_t tiles, const char *sums,
+                         const char *header, size_t channel, size_t side) {
+  const kern_conv_args args = *given; /* a copy, which stores cannot alias */
+  const kern_dwconv_args *a = &args.image;
+  const size_t vectors = vectors_from(channel, args.channel_end), step = vectors * SIMD_BYTES;
+  for (; tiles > 0; tiles--, sums += sums_pitch(side, vectors), next_tile(&first, a, side))
+    for (size_t v = 0; v < vectors; v++) {
+      const size_t start = channel + v * LANES, count = min_size(args.channel_end - start, LANES);
+      const size_t height = min_size(a->output_height - first.y, side),
+                   width = min_size(a->output_width - first.x, side);
+      const char *own = header + v * header_size(a->shape);
+      if (count == LANES && width == side) {
+        const ending e = ending_of(&args, own, start, LANES);
+        finish_outputs(&e, &args, sums + v * SIMD_BYTES, step, first, start, height, side, side);
+      } else {
+        const ending e = ending_of(&args, own, start, count);
+        finish_outputs(&e, &args, sums + v * SIMD_BYTES, step, first, start, height, width, side);
+      }
+    }
+}
+
+/* ---- Blocks ---- */
+
+typedef struct {
+  size_t side;
+  void (*transform)(const kern_dwconv_args *a, corner first, size_t tiles, char *to, size_t point_step);
+  void (*finish)(const kern_conv_args *args, corner first, size_t tiles, const char *sums, const char *header,
+                 size_t channel);
+} tile_form;
+
+/* The weights of each point lie before those of the next, which are fetched meanwhile. */
+static void multiply_points(const kern_shape *s, size_t side, const char *inputs, size_t point_step,
+                            const char *weights, size_t vectors, size_t tiles, char *sums) {
+  const size_t units = units_of(s), weight_bytes = units * vectors * WEIGHT_BYTES;
+  job j = {.input_step = input_pitch(s), .units = units, .output_step = sums_pitch(side, vectors)};
+  for (size_t point = 0; point < points_of(side); point++) {
+    j.input = inputs + point * point_step;
+    j.weights = weights + point * weight_bytes;
+    j.upcoming = (uintptr_t)j.weights + weight_bytes;
+    j.upcoming_end = j.upcoming + weight_bytes;
+    j.output = sums + point * vectors * SIMD_BYTES;
+    compute_by_vectors[vectors - 1](&j, tiles);
+  }
+}
+
+static void convolve(const kern_winograd_args *call, const tile_form *form) {
+  const kern_conv_args *args = call->conv;
+  const kern_dwconv_args *a = &args->image;
+  const kern_shape *s = a->shape;
+  const size_t side = form->side, end = args->channel_end;
+  const size_t total = call->images * divide_up(a->output_height, side) * divide_up(a->output_width, side);
+  const size_t block = even_part(total, most_tiles(s, side, this_machine()), TILE_UNIT);
+  const size_t point_step = point_pitch(s, block);
+  char *inputs = call->call.scratch, *sums = inputs + points_of(side) * point_step;
+  corner first = {0};
+  for (size_t done = 0; done < total; done += block) {
+    const size_t tiles = min_size(block, total - done);
+    form->transform(a, first, tiles, inputs, point_step);
+    for (size_t channel = args->channel_begin; channel < end; channel = next_group(channel, end)) {
+      const char *header = (const char *)a->constants + channel / LANES * vector_size(s, side);
+      const size_t vectors = vectors_from(channel, end);
+      multiply_points(s, side, inputs, point_step, header + vectors * header_size(s), vectors, tiles, sums);
+      form->finish(args, first, tiles, sums, header, channel);
+    }
+    for (size_t i = 0; i < tiles; i++) next_tile(&first, a, side);
+  }
+}
