@@ -114,10 +114,12 @@ kern_status kern_conv_create(kern_context *ctx, const kern_conv_desc *desc, kern
   REQUIRE_POINTER(op);
   kern_conv *made = NULL;
   TRY(conv_create(ctx, desc, false, &made));
-  if (conv_is_winograd(made) && (made->spare_scratch = allocate_scratch(made)) == NULL) {
+  char *scratch = conv_is_winograd(made) ? allocate_scratch(made) : NULL;
+  if (conv_is_winograd(made) && scratch == NULL) {
     kern_conv_destroy(made);
     return KERN_ERROR_MEMORY;
   }
+  atomic_init(&made->spare_scratch, scratch);
   *op = made;
   return KERN_OK;
 }

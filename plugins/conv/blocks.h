@@ -28,6 +28,7 @@ typedef struct {
   job job;
   size_t vector_size;
   bool has_small_weights;
+  int32_t pixel_term; /* of a single pixel */
   lanes *partial;
   char *staging; /* STAGED_BYTES */
 } layer;
@@ -291,12 +292,11 @@ static void run_on_one_pixel(layer *l, size_t y, size_t x) {
   const kern_shape *s = a->shape;
   const element *pixel = (const element *)a->input + y * s->stride_height * a->input_row_stride +
                          x * s->stride_width * a->input_pixel_stride;
-  int32_t term = 0;
   job *j = &l->job;
   j->input = reads_in_place(s) ? (const char *)pixel : l->staging;
   if (!reads_in_place(s)) stage_exactly((staged *)l->staging, pixel, s->input_channels, s);
   j->units = divide_up(s->input_channels, UNIT_TAPS);
-  j->pixel_terms = pixel_terms(s, j->input, (depth_part){0, s->input_channels, 0}, 1, &term);
+  j->pixel_terms = pixel_terms(s, j->input, (depth_part){0, s->input_channels, 0}, 1, &l->pixel_term);
   const size_t end =
       args->residual ? min_size(args->channel_end, args->residual_channels) : args->channel_end;
   size_t channel = args->channel_begin;

@@ -52,8 +52,8 @@ static block_layout lay_out_blocks(const kern_shape *s, size_t height, size_t wi
     const size_t columns = even_part(width, most_pitch - across.halo, height == 1 ? TILE_SUMS * LANES : 1),
                  pitch = columns + across.halo;
     const size_t plane = divide_up((rows + down.halo) * pitch, LANES) * LANES;
-    const float work =
-        ((float)(rows * pitch - across.halo + SPARE) + copying * (float)plane) / (float)(rows * columns);
+    const size_t sums = rows * pitch - across.halo + SPARE;
+    const float work = ((float)sums + copying * (float)plane) / (float)(rows * columns);
     if (best.height == 0 || work < least)
       best = (block_layout){down, across, rows, columns, pitch, plane}, least = work;
   }
@@ -74,10 +74,10 @@ static const char *declines(const kern_shape *s, const kern_machine *machine) {
   const block_layout b = lay_out_blocks(s, TYPICAL_SIDE, TYPICAL_SIDE);
   const double depth = (double)depth_of(s), outputs = (double)s->output_channels,
                pixels = (double)(b.height * b.width);
-  const double planes = (double)(b.down.phases * b.across.phases * s->input_channels),
-               sums = (double)(b.height * b.pitch - b.across.halo + SPARE / 2);
-  const double own = depth * (outputs + 0.7) / LANES * sums / pixels + 3 * outputs + 4 +
-                     (s->input_channels < QUAD ? 2 : 8.0 / LANES) * planes * (double)b.plane / pixels;
+  const size_t lanes = LANES, sums = b.height * b.pitch - b.across.halo + lanes;
+  const double planes = (double)(b.down.phases * b.across.phases * s->input_channels);
+  const double own = depth * (outputs + 0.7) / (double)lanes * (double)sums / pixels + 3 * outputs + 4 +
+                     (s->input_channels < QUAD ? 2 : 8 / (double)lanes) * planes * (double)b.plane / pixels;
   const double usual = (depth + 4) * (s->output_channels > LANES ? 2.1 : 1.5);
   const bool has_rival =
       SIMD_BYTES == 64 && (s->output_channels > 1 ? s->kernel_height * s->kernel_width < LONG_KERNEL

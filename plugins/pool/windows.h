@@ -60,7 +60,7 @@ INLINE void for_each_window(const kern_pool_args *args, size_t element, vector_f
   const bool is_dense = a.input_pixel_stride == s.input_channels && a.output_pixel_stride == s.input_channels;
   const bool is_flat = is_dense && s.stride_width == 1;
   const size_t reached = divide_up(SIMD_BYTES, bytes); /* the pixels under a whole vector */
-  const bool overreaches = !HAS_MASKS && reached > 1 && is_dense && !is_flat;
+  const bool overreaches = reached > 1 && !HAS_MASKS && is_dense && !is_flat;
   const size_t spare = overreaches ? reached - 1 : 0, reach = s.kernel_width + spare;
   /* The outputs from `first` up to `end` need no clipping along the row. */
   const size_t first = divide_up(a.pad_left, s.stride_width), padded = a.pad_left + a.input_width;

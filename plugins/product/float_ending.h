@@ -9,22 +9,22 @@ enum { MOST_ENDING_PIXELS = 4 };
 
 /* For one vector of channels, of which `bytes` exist. Steps are in floats. */
 typedef struct {
-  kern_activation activation;
   vf32 min, max, slopes;
   size_t bytes, residual_bytes, output_step, residual_step;
+  kern_activation activation;
 } float_ending;
 
 INLINE float_ending float_ending_of(const kern_conv_args *args, size_t channel, size_t bytes) {
   const size_t residual_channels = args->residual_channels - min_size(args->residual_channels, channel);
-  return (float_ending){args->activation,
-                        f_splat(args->image.shape->min),
+  return (float_ending){f_splat(args->image.shape->min),
                         f_splat(args->image.shape->max),
                         args->activation == KERN_ACTIVATION_PRELU ? load_first(args->slopes + channel, bytes)
                                                                   : f_splat(0),
                         bytes,
                         args->residual ? min_size(residual_channels * sizeof(float), bytes) : 0,
                         args->image.output_pixel_stride,
-                        args->residual_pixel_stride};
+                        args->residual_pixel_stride,
+                        args->activation};
 }
 
 /* The first `count` of `most` pixels. `residual` is read only if the ending has one. */

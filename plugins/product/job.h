@@ -32,13 +32,11 @@ typedef struct {
   size_t input_step;
   size_t rows, input_row_step, output_row_step, residual_row_step; /* the run is repeated on several rows */
   size_t runs, run_step, units; /* a pixel's inputs are `runs` stretches of `units` each */
-  bool is_indirect;             /* `input` then holds a pointer for each run, and `run_step` is unused */
   const char *header, *weights;
   uintptr_t upcoming, upcoming_end; /* weights to prefetch */
   const int32_t *pixel_terms;       /* NULL, or for each pixel a number to add to its sums */
   /* A depth too large for the stack is done in parts, and the sums wait in `partial` between them. */
   lanes *partial;
-  bool resumes, suspends;
   lanes *spare; /* room for a tile, for the arithmetic to use */
 
   const kern_conv_args *args;
@@ -46,10 +44,13 @@ typedef struct {
   char *output;
   const char *residual;
   size_t output_step, residual_step;
-  size_t output_ahead; /* bytes to the output that is worth prefetching, or 0 */
-  bool residual_first;
+  size_t output_ahead;          /* bytes to the output that is worth prefetching, or 0 */
   const kern_row_scale *scales; /* of a DYNAMIC_CONV's inputs */
   size_t scale_step;
+
+  bool is_indirect;       /* `input` then holds a pointer for each run, and `run_step` is unused */
+  bool resumes, suspends; /* whether there is a part of the depth before this one, and one after */
+  bool residual_first;
 } job;
 
 typedef lanes tile_sums[MAX_PIXELS][MAX_VECTORS];

@@ -69,7 +69,7 @@ INLINE void add_depth(job *j, tile_sums sums, size_t pixels, size_t vectors) {
   uintptr_t upcoming = j->upcoming;
   const size_t lines = SIMD_BYTES == 64 ? 2 : 1;
   const size_t fetch_step = upcoming < j->upcoming_end ? lines * CACHE_LINE : 0;
-  for (size_t runs = j->runs;;) {
+  for (size_t runs = IS_PLAIN ? 1 : j->runs;;) {
     const char *end = weights + units * unit_weights;
     for (const char *steps_end = weights + units / STEP_UNITS * STEP_UNITS * unit_weights;
          weights != steps_end;) {
@@ -85,7 +85,7 @@ INLINE void add_depth(job *j, tile_sums sums, size_t pixels, size_t vectors) {
       add_units(sums, &in, weights, 1, pixels, vectors);
       advance_inputs(&in, UNIT_BYTES, pixels);
     }
-    if (IS_PLAIN || --runs == 0) break;
+    if (--runs == 0) break;
     if (is_indirect(j, pixels))
       follow_pointers(&in, j, runs, pixels);
     else

@@ -93,7 +93,7 @@ INLINE vf32 zip(vf32 a, vf32 b, size_t half, size_t size) {
 }
 
 INLINE vf32 unzip(vf32 a, vf32 b, size_t half, size_t size) {
-  return size == 1 ? (vf32)vuzpq_u8((uint8x16_t)a, (uint8x16_t)b).val[half] : vuzpq_f32(a, b).val[half];
+  return size == 1 ? (vf32)vuzpq_u8((uint8x16_t)a, (uint8x16_t)b).val[half] : (vf32)vuzpq_f32(a, b).val[half];
 }
 
 #else

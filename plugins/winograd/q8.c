@@ -121,9 +121,9 @@ INLINE void transform_sums(const vi32 m[MOST_REACH], vi32 y[MOST_SIDE], size_t s
 }
 
 typedef struct {
+  q_bounds bounds;
   const vi32 *header;
   size_t channels;
-  q_bounds bounds;
   kern_rounding rounding;
   bool large_scales;
 } ending;
@@ -131,7 +131,7 @@ typedef struct {
 INLINE ending ending_of(const kern_conv_args *args, const char *header, size_t channel, size_t count) {
   const kern_shape *s = args->image.shape;
   (void)channel;
-  return (ending){(const vi32 *)header, count, q_bounds_of(s), s->rounding, s->large_scales};
+  return (ending){q_bounds_of(s), (const vi32 *)header, count, s->rounding, s->large_scales};
 }
 
 /* The integer roundings are long, and would gain little from being inline. */

@@ -9,6 +9,7 @@
 /* Set the description, then call problem_allocate. After that a problem must not be moved. */
 typedef struct {
   kern_operator op;
+  uint32_t shift;
   kern_dwconv_desc layer;                /* weights are in the layout that it says */
   size_t outputs, residual_pixel_stride; /* with `layer`, a dense convolution */
   kern_activation_desc activation;
@@ -19,7 +20,6 @@ typedef struct {
       width; /* of a layer's input. The rows of window and of the elementwise operators are their batch */
   size_t n;  /* elements of rmax and requantize, length of a row, pixels of pointwise */
   size_t hop;
-  uint32_t shift;
   kern_function function; /* of a family. Its input has the layer's type, and its clamp is the layer's */
   kern_type output_type;
   bool repeats_a, repeats_b; /* one element of that input serves each row */

@@ -17,9 +17,8 @@ typedef struct {
 /* `r` has one output pixel, and the inputs under its window. */
 static void average_chunk(const binding *block, const rectangle *r, size_t first_channel) {
   const kern_shape *s = &block->shape;
-  double sums[CHUNK_CHANNELS];
+  double sums[CHUNK_CHANNELS] = {0};
   float averages[CHUNK_CHANNELS];
-  for (size_t c = 0; c < s->input_channels; c++) sums[c] = 0;
   kern_pool_args args = {sizeof args, *r};
   rectangle *part = &args.image;
   part->shape = s;

@@ -42,7 +42,8 @@ kern_status view_of(planner *p, const tensor *source, extents shape, tensor **vi
 }
 
 kern_status describe_tensor(arena *memory, const tensor *t, kern_tensor_info *info) {
-  info->type = t->type;
+  info->type =
+      t->type; // NOLINT(clang-analyzer-core.NullDereference): a step's first tensors are never left out
   info->rank = t->shape.rank;
   info->bytes = byte_count(t);
   info->scale = (float)t->q.scale;

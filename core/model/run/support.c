@@ -41,7 +41,7 @@ static void wish_for_weights(const node *n, const bool *is_known, wish_list *lis
   for (size_t i = WEIGHTS_INPUT; i <= BIAS_INPUT; i++)
     if (n->inputs[i] && !is_known[n->inputs[i]->id] && !n->inputs[i]->lacking)
       wish(list, n->origin.name, " with weights that vary");
-  if (weights->lacking || y->lacking) return;
+  if (weights == NULL || weights->lacking || y->lacking) return;
   if ((weights->type == x->type || (x->type == KERN_TYPE_F32 && weights->type == KERN_TYPE_S8)) &&
       y->type == x->type)
     return;
@@ -65,7 +65,7 @@ static void wish_for_node(const node *n, const bool *is_known, wish_list *list) 
     return;
   }
   const tensor *x = n->inputs[0];
-  if (x->lacking) return;
+  if (x == NULL || x->lacking) return;
   char detail[16];
   snprintf(detail, sizeof detail, " on %s", type_text(x->type));
   if (!(types_of(n) & KERN_TYPE_BIT(x->type)))

@@ -90,8 +90,8 @@ static inline const char *declines_few_outputs(const kern_shape *shape, const ke
 static inline const char *declines_wide_flat(const kern_shape *shape, const kern_machine *machine) {
   (void)machine;
   const size_t taps = (size_t)shape->kernel_height * shape->kernel_width;
-  return SIMD_BYTES == 64 && shape->output_channels >= 8 &&
-                 (shape->multiplier == 1 ? shape->kernel_width <= 7 : taps <= 25)
+  const bool has_few_taps = shape->multiplier == 1 ? shape->kernel_width <= 7 : taps <= 25;
+  return has_few_taps && SIMD_BYTES == 64 && shape->output_channels >= 8
              ? "With so few taps, the kernels that read in place are faster."
              : NULL;
 }

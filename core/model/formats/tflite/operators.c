@@ -26,7 +26,7 @@ enum { CODE_SMALL_NUMBER, CODE_CUSTOM_NAME, CODE_VERSION, CODE_NUMBER };
 enum { OPERATOR_CODE, OPERATOR_INPUTS, OPERATOR_OUTPUTS, OPERATOR_OPTIONS_TYPE, OPERATOR_OPTIONS };
 enum { ANY = KERN_MAX_MODEL_TENSORS };
 
-typedef struct {
+typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): in the order that reads best
   const char *name;
   /* That of LiteRT 2.4. A converter raises an operator's version when it uses a type or an option that older
    * runtimes would misread. So a newer one may mean something that kern would silently get wrong. */
