@@ -126,7 +126,7 @@ TEST(long_kernels_and_few_channels_are_right_across_blocks) {
     signal.layer.kernel_width = 33 + 19 * i;
     signal.layer.pad_left = signal.layer.pad_right = i % 2 * 20;
     right_on_every_isa(signal);
-    problem image = layer(KERN_TYPE_F32, 20 + i, 61, 1 + 3 * (i % 4), 1 + i, 5, 1 + i % 2);
+    problem image = layer(KERN_TYPE_F32, 20 + i, 61, 1 + 3 * (i % 4), i % 3 ? 1 + i : 1, 5, 1 + i % 2);
     image.layer.dilation_height = 1 + i / 6;
     right_on_every_isa(image);
   }

@@ -57,7 +57,11 @@ void problem_destroy(problem *p) {
 static void fill(problem *p, bool for_checking, rng *r) {
   const bool is_float = problem_output_layout(p).is_float && p->layer.type == KERN_TYPE_F32;
   const buffer *all[] = {&p->input, &p->weights, &p->bias, &p->slopes, &p->residual};
-  for (size_t b = 0; b < COUNT_OF(all); b++) (is_float ? fill_floats : fill_bytes)(all[b], r);
+  for (size_t b = 0; b < COUNT_OF(all); b++) {
+    const bool has_bytes =
+        p->op == KERN_OPERATOR_DYNAMIC_CONV && (all[b] == &p->input || all[b] == &p->weights);
+    (is_float && !has_bytes ? fill_floats : fill_bytes)(all[b], r);
+  }
   if (!is_float) fill_integers(&p->bias, 1 << 13, r);
   const bool has_edge_scales = for_checking && one_in(r, 3);
   for (size_t c = 0; c < p->requantize.channels; c++)

@@ -95,7 +95,7 @@ static problem draw_other(kern_operator op, rng *r) {
     p.n = ELEMENTS / or_default(p.requantize.channels, 1) * or_default(p.requantize.channels, 1);
   else if (op < KERN_OPERATOR_MAX_POOL)
     p.batch = ELEMENTS / p.n;
-  else
+  else if (kit_of(op)->multiply_adds == NULL)
     p.batch *= 8;
   return p;
 }

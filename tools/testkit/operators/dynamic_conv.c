@@ -45,8 +45,6 @@ static void allocate(problem *p, placement place) {
 }
 
 static void adjust(problem *p, bool for_checking, rng *r) {
-  fill_bytes(&p->input, r);
-  fill_bytes(&p->weights, r);
   for (size_t c = 0; c < p->outputs; c++) ((double *)p->scales.data)[c] = 0.011 + 0.01 * random_unit(r);
   if (for_checking && one_in(r, 5)) scatter_extremes(&p->weights, 1, true, r);
 }

@@ -5,12 +5,11 @@
 #include "testkit/draw.h"
 
 #include <float.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum { MOST_ROWS = 3 };
-
 static void draw(problem *p, const draw_request *request) {
-  *p = (problem){p->op, .batch = random_between(request->r, 1, MOST_ROWS), .n = 1 + request->index % 150,
+  *p = (problem){p->op, .batch = random_between(request->r, 1, 3), .n = 1 + request->index % 150,
                  .output_type = KERN_TYPE_S8};
 }
 
@@ -59,7 +58,7 @@ static void describe(const problem *p, FILE *to) { fprintf(to, "%zux%zu", p->bat
 
 static kern_status run(const instance *i) {
   const problem *p = i->problem;
-  kern_row_scale scales[MOST_ROWS];
+  kern_row_scale *scales = checked_calloc(p->batch, sizeof *scales);
   const kern_dynamic_quantize_args args = {direct_call(i, sizeof args),
                                            p->batch,
                                            p->n,
@@ -68,6 +67,7 @@ static kern_status run(const instance *i) {
                                            scales};
   kern_kernel_code(i->kernel)->run(&args.call);
   memcpy(p->output.data, scales, p->batch * sizeof *scales);
+  free(scales);
   return KERN_OK;
 }
 
