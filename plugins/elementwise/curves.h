@@ -57,13 +57,26 @@ INLINE vf32 whole_exponential(vf32 x) {
 
 INLINE vf32 zero_where(lane_mask mask, vf32 x) { return (vf32)((lane_mask)x & ~mask); }
 
-/* For x up to 0, by the steps in docs/arithmetic.md. Above -80 nothing is denormal. */
-INLINE vf32 softmax_exponential(vf32 x) {
+/* In place, for x up to 0, by the steps in docs/arithmetic.md. Above -80 nothing is denormal. Each step waits
+ * for the one before, so several vectors go through them side by side. */
+enum { SIDE_BY_SIDE = 4 };
+
+INLINE void softmax_exponentials(vf32 *x, size_t count) {
   static const float terms[] = {1.0f / 720, 1.0f / 120, 1.0f / 24, 1.0f / 6, 0.5f, 1, 1};
-  const vf32 within = f_at_least(x, f_splat(-80));
-  const doublings d = doublings_of(within, false, 0);
-  const vf32 fraction = polynomial(precise_rest(within, d.n, false), terms, COUNT_OF(terms), false);
-  return zero_where(x < -80, f_mul(fraction, power_of_two(d.biased + 127)));
+  vf32 rest[SIDE_BY_SIDE], scale[SIDE_BY_SIDE];
+  UNROLLED (i, count) {
+    const vf32 within = f_at_least(x[i], f_splat(-80));
+    const doublings d = doublings_of(within, false, 0);
+    rest[i] = precise_rest(within, d.n, false);
+    scale[i] = zero_where(x[i] < -80, power_of_two(d.biased + 127));
+    x[i] = f_splat(terms[0]);
+  }
+  UNROLLED (term, COUNT_OF(terms) - 1)
+    UNROLLED (i, count) {
+      x[i] = add_product(f_splat(terms[term + 1]), x[i], rest[i], false);
+      IN_ORDER(x[i]);
+    }
+  UNROLLED (i, count) x[i] = f_mul(x[i], scale[i]);
 }
 
 /* e / (1 + e) is 1 from x = 20 on. Where e is far from 1, a rough rest still gives the bounds. */

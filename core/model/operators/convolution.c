@@ -15,15 +15,24 @@ static kern_status infer(node *n) {
   return infer_window(n, &o->window, weights[output_axis]);
 }
 
+/* Groups of one input each are a depthwise layer. So is a layer with one input channel, whose few outputs
+ * would leave the lanes of a dense kernel for bytes empty. */
+static bool is_really_depthwise(const node *n) {
+  enum { FEW_OUTPUTS = 4 };
+  const convolution_options *o = n->options;
+  const tensor *y = output_of(n);
+  if (o->is_depthwise || last_dim(n->inputs[WEIGHTS_INPUT]) > 1) return false;
+  return last_dim(n->inputs[0]) > 1 || (is_quantized(y) && last_dim(y) <= FEW_OUTPUTS &&
+                                        o->window.stride[1] <= 2 && n->inputs[RESIDUAL_INPUT] == NULL);
+}
+
 static kern_status lower(planner *p, const node *n) {
   const convolution_options *o = n->options;
   const tensor *weights = n->inputs[WEIGHTS_INPUT];
   layer_request request = {n, n->inputs[0], &o->window, .is_depthwise = o->is_depthwise};
-  /* Groups of one input each are a depthwise layer, with its weights the other way round. */
   const size_t outputs = last_dim(output_of(n)), taps = element_count(weights) / outputs;
   const copy_pattern by_tap = {.rank = 2, .axes = {{taps, 1, 0}, {outputs, (ptrdiff_t)taps, 0}}};
-  if (!o->is_depthwise && last_dim(weights) == 1 && last_dim(request.x) > 1)
-    request.is_depthwise = true, request.arrangement = &by_tap;
+  if (is_really_depthwise(n)) request.is_depthwise = true, request.arrangement = &by_tap;
   return add_layer(p, &request);
 }
 

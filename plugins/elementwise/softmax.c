@@ -1,0 +1,69 @@
+/* SOFTMAX, by the steps in docs/arithmetic.md. It packs nothing. */
+#include "elementwise/curves.h"
+#include "elementwise/rows.h"
+
+/* Rows that would not fill a vector go side by side, each in a lane. Returns how many it did. */
+static size_t take_short_rows(const kern_elementwise_args *args) {
+  const size_t length = args->length, rows = length < LANES ? args->rows / LANES * LANES : 0;
+  for (size_t first = 0; first < rows; first += LANES) {
+    vf32 columns[LANES], sums = f_splat(0);
+    for (size_t row = 0; row < LANES; row++) {
+      const float *x = (const float *)args->a + (first + row) * args->a_stride,
+                  max = ((const float *)args->b)[(first + row) * args->b_stride];
+      for (size_t i = 0; i < length; i++) ((float *)&columns[i])[row] = x[i] - max;
+    }
+    for (size_t i = 0; i < length; i++) {
+      softmax_exponentials(&columns[i], 1);
+      sums = f_add(sums, columns[i]);
+    }
+    const vf32 factors = f_splat(1) / sums;
+    for (size_t i = 0; i < length; i++) {
+      const vf32 results = f_mul(columns[i], factors);
+      float *y = (float *)args->output + first * args->output_stride + i;
+      UNROLLED (row, LANES) y[row * args->output_stride] = results[row];
+    }
+  }
+  return rows;
+}
+
+/* Element i goes into partial sum i % 16, whatever the width of a vector. The elements after the last whole
+ * vector stay in a register until they are scaled. */
+static void softmax_f32_run(const kern_elementwise_args *args) {
+  enum { PARTIAL_SUMS = 16, VECTORS = PARTIAL_SUMS / LANES };
+  const size_t length = args->length, rest = length % LANES, whole = length - rest;
+  lane_mask places;
+  UNROLLED (i, LANES) places[i] = (int32_t)i;
+  for (size_t row = take_short_rows(args); row < args->rows; row++) {
+    const float *x = (const float *)args->a + row * args->a_stride;
+    float *y = (float *)args->output + row * args->output_stride, sum = 0;
+    const vf32 max = f_splat(((const float *)args->b)[row * args->b_stride]);
+    vf32 partial[VECTORS] = {{0}}, last = f_splat(0);
+    size_t done = 0;
+    for (; done + SIDE_BY_SIDE * LANES <= whole; done += SIDE_BY_SIDE * LANES) {
+      vf32 e[SIDE_BY_SIDE];
+      UNROLLED (v, SIDE_BY_SIDE) e[v] = f_sub(f_load(x + done + v * LANES), max);
+      softmax_exponentials(e, SIDE_BY_SIDE);
+      UNROLLED (v, SIDE_BY_SIDE) {
+        partial[v % VECTORS] = f_add(partial[v % VECTORS], e[v]);
+        f_store(y + done + v * LANES, e[v]);
+      }
+    }
+    UNROLLED_UP_TO (v, divide_up(length - done, LANES), SIDE_BY_SIDE) {
+      const size_t at = done + v * LANES;
+      last = f_sub(at < whole ? f_load(x + at) : load_first(x + at, rest * sizeof *x), max);
+      softmax_exponentials(&last, 1);
+      if (at < whole)
+        f_store(y + at, last);
+      else
+        last = zero_where(places >= (int32_t)rest, last);
+      partial[v % VECTORS] = f_add(partial[v % VECTORS], last);
+    }
+    UNROLLED_UP_TO (v, divide_up(length, LANES), VECTORS)
+      UNROLLED (i, LANES) sum += partial[v][i];
+    const vf32 factor = f_splat(1 / sum);
+    for (size_t i = 0; i < whole; i += LANES) f_store(y + i, f_mul(f_load(y + i), factor));
+    if (rest) store_first(y + whole, rest * sizeof *y, f_mul(last, factor));
+  }
+}
+ELEMENTWISE_KERNEL(softmax_f32, SOFTMAX, KERN_TYPE_BIT(KERN_TYPE_F32),
+                   .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS);
