@@ -22,7 +22,7 @@ INLINE vf32 average(const void *state, pool_window w, size_t bytes) {
 #define F32_POOL(name, id, function)                                                                         \
   static void name##_run(const kern_pool_args *args) {                                                       \
     const bounds b = {f_splat(args->image.shape->min), f_splat(args->image.shape->max)};                     \
-    for_each_window(args, sizeof(float), function, &b);                                                      \
+    for_each_window(args, sizeof(float), 3, function, &b);                                                   \
   }                                                                                                          \
   const kern_kernel name = {KERNEL(#name, id, RANK_GENERAL), .types = KERN_TYPE_BIT(KERN_TYPE_F32),          \
                             .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS, .pool = name##_run}

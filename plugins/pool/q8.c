@@ -75,7 +75,7 @@ INLINE state state_of(const kern_pool_args *args) {
 #define Q8_POOL(name, id, function, ...)                                                                     \
   static void name##_run(const kern_pool_args *args) {                                                       \
     const state s = state_of(args);                                                                          \
-    for_each_window(args, 1, function, &s);                                                                  \
+    for_each_window(args, 1, KERN_OPERATOR_##id == KERN_OPERATOR_MAX_POOL ? 3 : 1, function, &s);            \
   }                                                                                                          \
   const kern_kernel name = {KERNEL(#name, id, RANK_GENERAL), .types = Q_TYPES, .pool = name##_run,           \
                             __VA_ARGS__}

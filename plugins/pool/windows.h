@@ -52,8 +52,9 @@ INLINE void pool_pixels(pool_window w, size_t step, char *to, size_t output_step
   }
 }
 
-INLINE void for_each_window(const kern_pool_args *args, size_t element, vector_function *pool_vector,
-                            const void *state) {
+/* Square windows from 2 up to `largest_unrolled`, which are the commonest, get loops of their own. */
+INLINE void for_each_window(const kern_pool_args *args, size_t element, size_t largest_unrolled,
+                            vector_function *pool_vector, const void *state) {
   const kern_dwconv_args a = args->image; /* copies, which stores cannot alias */
   const kern_shape s = *a.shape;
   const size_t bytes = s.input_channels * element, output_step = a.output_pixel_stride * element;
@@ -79,8 +80,8 @@ INLINE void for_each_window(const kern_pool_args *args, size_t element, vector_f
       const size_t turns = is_flat ? 1 : count, each = is_flat ? count * bytes
                                                        : overreaches && x == first && first < end ? SIMD_BYTES
                                                                                                   : bytes;
-      if (w.rows == w.columns && (w.rows == 2 || w.rows == 3)) /* the commonest windows */
-        WITH_CONSTANT(more, w.rows - 1, 2,
+      if (w.rows == w.columns && w.rows >= 2 && w.rows <= largest_unrolled)
+        WITH_CONSTANT(more, w.rows - 1, largest_unrolled - 1,
                       pool_pixels((pool_window){w.corner, more + 1, more + 1, w.row_step, w.pixel_step}, step,
                                   to, output_step, turns, each, pool_vector, state));
       else

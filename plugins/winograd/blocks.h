@@ -109,7 +109,7 @@ INLINE void transform_block(const kern_dwconv_args *given, corner c, size_t tile
     const bool is_inside = (t.rows & t.columns) == (1u << reach_of(side)) - 1;
     for (size_t i = 0; i < divide_up(channels, CHUNK); i++) {
       const size_t k = block_start(i, CHUNK, channels);
-      if (is_inside)
+      if (is_inside && side == MOST_SIDE) /* the smaller tile is for images that are mostly edge */
         transform_chunk(&t, k * sizeof(element), &shape, to + k * sizeof(staged), point_step, true, side);
       else
         transform_chunk(&t, k * sizeof(element), &shape, to + k * sizeof(staged), point_step, false, side);
@@ -148,13 +148,8 @@ INLINE void finish_block(const kern_conv_args *given, corner first, size_t tiles
       const size_t height = min_size(a->output_height - first.y, side),
                    width = min_size(a->output_width - first.x, side);
       const char *own = header + v * header_size(a->shape);
-      if (count == LANES && width == side) {
-        const ending e = ending_of(&args, own, start, LANES);
-        finish_outputs(&e, &args, sums + v * SIMD_BYTES, step, first, start, height, side, side);
-      } else {
-        const ending e = ending_of(&args, own, start, count);
-        finish_outputs(&e, &args, sums + v * SIMD_BYTES, step, first, start, height, width, side);
-      }
+      const ending e = ending_of(&args, own, start, count);
+      finish_outputs(&e, &args, sums + v * SIMD_BYTES, step, first, start, height, width, side);
     }
 }
 
