@@ -28,7 +28,8 @@ static const char *declines(const kern_shape *s, const kern_machine *machine) {
   const double planes = (double)(b.down.phases * b.across.phases * s->input_channels);
   const double own = depth * (outputs + 0.7) / (double)lanes * (double)sums / pixels + 3 * outputs + 4 +
                      (s->input_channels < QUAD ? 2 : 8 / (double)lanes) * planes * (double)b.plane / pixels;
-  const double usual = (depth + 4) * (s->output_channels > LANES ? 2.1 : 1.5);
+  const double short_store = s->output_channels < LANES && !HAS_MASKS ? 24 : 0;
+  const double usual = (depth + 4) * (s->output_channels > LANES ? 2.1 : 1.5) + short_store;
   const bool has_rival =
       SIMD_BYTES == 64 && (s->output_channels > 1 ? s->kernel_height * s->kernel_width < LONG_KERNEL
                                                   : depth_of(s) == s->input_channels);

@@ -63,12 +63,19 @@ INLINE void blend_pieces(const kern_resize_args *a, size_t x, size_t bytes, cons
                blend_vector(corners, across, f_splat(a->fraction), coder, parts));
 }
 
-INLINE void blend_channels(const kern_resize_args *a, size_t x, size_t bytes, size_t at, size_t count,
+/* The first `reach` bytes of a pixel, in vectors of `count`. The last overlaps the one before. */
+INLINE void blend_channels(const kern_resize_args *a, size_t x, size_t bytes, size_t reach, size_t count,
                            const byte_coder *coder) {
-  vf32 corners[4];
-  UNROLLED (i, 4) corners[i] = load_first(corner_of(a, &a->columns[x], i, bytes) + at, count);
-  store_first((char *)a->output + x * bytes + at, count,
-              blend_vector(corners, f_splat(a->columns[x].fraction), f_splat(a->fraction), coder, 4));
+  const char *from[4];
+  UNROLLED (i, 4) from[i] = corner_of(a, &a->columns[x], i, bytes);
+  const vf32 across = f_splat(a->columns[x].fraction), down = f_splat(a->fraction);
+  char *to = (char *)a->output + x * bytes;
+  for (size_t at = 0;; at = min_size(at + count, reach - count)) {
+    vf32 corners[4];
+    UNROLLED (i, 4) corners[i] = load_first(from[i] + at, count);
+    store_first(to + at, count, blend_vector(corners, across, down, coder, 4));
+    if (at + count == reach) return;
+  }
 }
 
 INLINE void resize_row(const kern_resize_args *args, size_t element, const byte_coder *coder) {
@@ -80,12 +87,12 @@ INLINE void resize_row(const kern_resize_args *args, size_t element, const byte_
     for (; has_room(&a, x, PIECES, spare, last); x += PIECES) blend_pieces(&a, x, bytes, coder, 1);
   else if (bytes <= PIECE)
     for (; has_room(&a, x, PIECES, spare, last); x += PIECES) blend_pieces(&a, x, bytes, coder, 4);
+  else if (bytes <= SIMD_BYTES)
+    for (; spare ? has_room(&a, x, 1, spare, last) : x < a.pixels; x++)
+      blend_channels(&a, x, bytes, SIMD_BYTES, SIMD_BYTES, coder);
   else
-    for (const size_t reach = max_size(bytes, SIMD_BYTES);
-         spare ? has_room(&a, x, 1, spare, last) : x < a.pixels; x++)
-      for (size_t at = 0; at < reach; at += SIMD_BYTES)
-        blend_channels(&a, x, bytes, min_size(at, reach - SIMD_BYTES), SIMD_BYTES, coder);
-  for (; x < a.pixels; x++) blend_channels(&a, x, bytes, 0, bytes, coder);
+    for (; x < a.pixels; x++) blend_channels(&a, x, bytes, bytes, SIMD_BYTES, coder);
+  for (; x < a.pixels; x++) blend_channels(&a, x, bytes, bytes, bytes, coder);
 }
 
 static void run(const kern_resize_args *args) {

@@ -174,6 +174,22 @@ class TransposedTest(ProductTest):
         np.testing.assert_equal(Model(finished(g)).run([values]), [expected])
 
 
+class GroupTest(ProductTest):
+    def test_small_groups_are_merged_without_changing_a_result(self):
+        for dtype, (groups, inputs, outputs) in itertools.product(
+            ("float32", "int8"), ((12, 2, 2), (9, 3, 1), (2, 4, 4))
+        ):
+            g, x = network_on(dtype, (2, 5, 6, groups * inputs))
+            weights, fields = g.weights(x, (groups * outputs, 2, 3, inputs), 0), {"strideH": 1, "strideW": 1}
+            g.add("CONV_2D", [x, *weights], (2, 5, 6, groups * outputs), "Conv2D", padding=SAME, **fields)
+            content, values = finished(g), [g.values(x.shape)]
+            model = Model(content, dtype == "int8")
+            self.assertLess(len(model.steps), groups)
+            np.testing.assert_allclose(model.run(values), run_in_litert(content, values, True), 0, 1e-5)
+            if dtype == "float32":
+                self.assertEqual(len(Model(content, True).steps), groups)
+
+
 class DenormalTest(unittest.TestCase):
     def test_a_model_flushes_them_unless_it_is_exact_and_restores_the_mode(self):
         g, x = network_on("float32", (1, 256, 256, 32))

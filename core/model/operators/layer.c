@@ -44,6 +44,7 @@ typedef struct {
   kern_conv_desc shown; /* of one group, without what it points to */
   kern_requantize_desc requantize;
   size_t groups, channels, depth; /* the outputs of all groups, and the weights of each */
+  size_t merged;                  /* how many of the node's groups each of these is */
   bool is_dynamic;
   const void *method; /* conv_method() */
   /* These are made only if some group has to be packed. */
@@ -141,6 +142,22 @@ static kern_status arrange_weights(planner *p, const layer *l, tensor **weights)
   return fold_copy(p, pattern, l->weights, *weights);
 }
 
+/* Each output gets weights that stand for 0 on the inputs of the groups that it is merged with. */
+static kern_status merge_weights(planner *p, const layer *l, tensor **weights) {
+  const tensor *given = *weights;
+  const size_t inputs = last_dim(given), taps = l->depth / l->merged / inputs,
+               run = inputs * element_size(given);
+  const size_t outputs = l->shown.output_channels / l->merged;
+  char *to = NULL;
+  TRY(new_tensor(p->graph, given, (extents){2, {l->channels, l->depth}}, weights));
+  TRY(make_constant(p->graph, *weights, (void *)&to));
+  if (is_quantized(given)) memset(to, given->q.zero_point, byte_count(*weights));
+  for (size_t i = 0; i < l->channels * taps; i++)
+    memcpy(to + (i * l->merged + i / taps / outputs % l->merged) * run, (const char *)given->data + i * run,
+           run);
+  return KERN_OK;
+}
+
 /* Gives each channel one of the tensor's values, which have four bytes. */
 static kern_status repeat_for_channels(planner *p, const layer *l, const tensor *t, const void **values) {
   *values = t ? t->data : NULL;
@@ -161,6 +178,7 @@ static kern_status prepare_to_pack(planner *p, layer *l) {
     TRY(new_tensor(p->graph, l->y, bytes->shape, &weights));
     TRY(dequantize_constant(p, bytes, weights));
   }
+  if (l->merged > 1) TRY(merge_weights(p, l, &weights));
   l->weights_to_pack = weights->data;
   TRY(arena_charge(step_memory(p), /* for their packed copy */
                    (l->method ? MOST_WINOGRAD_GROWTH : MOST_GROWTH) * (uint64_t)byte_count(weights)));
@@ -201,7 +219,7 @@ static bool can_be_shared(const planner *p, const layer *l) {
  * whole. */
 typedef struct {
   const void *bias, *slopes, *weight_scales, *weight_zero_points, *method, *kind;
-  double geometry[12], arithmetic[19], arrangement[5];
+  double geometry[13], arithmetic[19], arrangement[5];
 } packing_details;
 
 static packing_details details_of(const layer *l) {
@@ -216,9 +234,9 @@ static packing_details details_of(const layer *l) {
       l->weights->scales.zero_points,
       l->method,
       l->request->node->kind,
-      {l->request->is_depthwise, (double)l->groups, (double)d.input_channels, (double)d.output_channels,
-       d.kernel_height, d.kernel_width, d.stride_height, d.stride_width, d.dilation_height, d.dilation_width,
-       d.pad_top, d.pad_left},
+      {l->request->is_depthwise, (double)l->groups, (double)l->merged, (double)d.input_channels,
+       (double)d.output_channels, d.kernel_height, d.kernel_width, d.stride_height, d.stride_width,
+       d.dilation_height, d.dilation_width, d.pad_top, d.pad_left},
       {d.type, l->weights->type, l->request->rounds_as_double, e->clamp.min, e->clamp.max, e->activation,
        has_one_slope(l) ? *(const float *)l->slopes->data : 0, e->addend.q.scale, e->addend.q.zero_point,
        e->addend.clamp.min, e->addend.clamp.max, x.scale, x.zero_point, y.scale, y.zero_point, residual.scale,
@@ -235,7 +253,7 @@ static kern_status find_or_pack(planner *p, layer *l, convolution_request *r) {
   const size_t first_channel = r->group * l->shown.output_channels;
   const packing_details details = details_of(l);
   const size_t first_weight =
-      l->request->arrangement ? l->request->arrangement->from_offset : first_channel * l->depth;
+      l->request->arrangement ? l->request->arrangement->from_offset : first_channel * l->depth / l->merged;
   const operator_key key = {(const char *)l->weights->data + first_weight * element_size(l->weights),
                             &details, sizeof details};
   r->op = can_be_shared(p, l) ? find_shared(&p->settings->shared, key) : NULL;
@@ -257,7 +275,17 @@ static kern_status add_exact_rounding(planner *p, layer *l, const convolution_re
   return add_double_rounding(p, &d, r->x, r->y);
 }
 
-static layer layer_of(const layer_request *request) {
+/* Groups with few outputs would leave lanes empty, so neighbours are taken together. A zero times an infinity
+ * is NaN, so exact floats keep their groups apart. */
+static size_t groups_to_merge(const planner *p, const tensor *y, size_t groups) {
+  enum { GOOD_OUTPUTS = 8 };
+  size_t merged =
+      p->settings->is_exact && !is_quantized(y) ? 1 : max_size(GOOD_OUTPUTS / (last_dim(y) / groups), 1);
+  while (groups % merged) merged--;
+  return merged;
+}
+
+static layer layer_of(const planner *p, const layer_request *request) {
   tensor *const *inputs = request->node->inputs;
   layer l = {request,
              output_of(request->node),
@@ -268,6 +296,8 @@ static layer layer_of(const layer_request *request) {
              .ending = ending_of(request->node)};
   const size_t channels = last_dim(request->x);
   l.groups = request->is_depthwise || request->arrangement ? 1 : channels / last_dim(l.weights);
+  l.merged = groups_to_merge(p, l.y, l.groups);
+  l.groups /= l.merged;
   l.channels = last_dim(l.y) * max_size(request->pixels_together, 1);
   l.depth = (size_t)request->window->taps[0] * (size_t)request->window->taps[1] *
             (request->is_depthwise ? 1 : channels / l.groups);
@@ -276,7 +306,7 @@ static layer layer_of(const layer_request *request) {
 }
 
 kern_status pack_layer(planner *p, const layer_request *request, void **op, owned_operator *owned) {
-  layer l = layer_of(request);
+  layer l = layer_of(p, request);
   convolution_request r = {0};
   TRY(find_or_pack(p, &l, &r));
   *op = r.op;
@@ -290,7 +320,7 @@ static bool can_be_dynamic(const planner *p, const layer *l) {
   for (size_t i = 0; i < scales->count; i++)
     if (scales->zero_points[i] != 0) return false;
   return l->weights->type != l->y->type && !p->settings->is_exact && !p->is_folding &&
-         !l->request->is_depthwise && l->groups == 1 && l->depth <= INT32_MAX / (128 * 255);
+         !l->request->is_depthwise && l->groups * l->merged == 1 && l->depth <= INT32_MAX / (128 * 255);
 }
 
 /* The choice goes by the output's size, so that it is the same whether or not the padding is the layer's. */
@@ -306,7 +336,7 @@ static void allow_winograd(const planner *p, layer *l) {
 }
 
 kern_status add_layer(planner *p, const layer_request *request) {
-  layer l = layer_of(request);
+  layer l = layer_of(p, request);
   l.is_dynamic = can_be_dynamic(p, &l);
   if (!l.is_dynamic && !request->is_depthwise) allow_winograd(p, &l);
   for (size_t group = 0; group < l.groups; group++) {
