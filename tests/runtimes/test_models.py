@@ -138,6 +138,20 @@ class ModelTest(unittest.TestCase):
         graph.computed_reshape(graph.images[-1])
         self.assertEqual(Model(graph.w.finish(graph.inputs, graph.made[-1:])).steps, ["dwconv", "dwconv"])
 
+    def test_a_failed_run_leaves_all_outputs_untouched(self):
+        graph = Graph(1, "float32")
+        graph.input((1, 1, 1, 3))
+        graph.inputs.append(graph.w.tensor((1,), np.int32))
+        early = graph.add("RELU", graph.inputs[:1], (1, 1, 1, 3))
+        late = graph.add("GATHER", graph.inputs, (1, 1, 1, 1), "Gather", axis=3)
+        model = Model(graph.w.finish(graph.inputs, [early, late]))
+        run, outputs = model.prepare([graph.values((1, 1, 1, 3)), np.int32([3])])
+        for output in outputs:
+            output.fill(-7)
+        self.assertNotEqual(run(), 0)
+        self.assertIn(b"takes index 3 of 3", KERN.kern_last_error())
+        self.assertTrue(all((output == -7).all() for output in outputs))
+
     def test_every_float16_is_widened_exactly(self):
         graph, halves = Graph(1, "float32"), np.arange(65539).astype(np.uint16).view(np.float16)
         graph.add("DEQUANTIZE", [graph.w.constant(halves)], halves.shape)

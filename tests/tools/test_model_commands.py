@@ -148,6 +148,15 @@ class ModelCommandTest(unittest.TestCase):
         self.assertEqual({entry.split()[0] for entry in entries}, {"conv", "dwconv"})
         self.assertIn(f"{len(entries)} entries in use", kern("info", "--tuning", self.folder / "tuning"))
 
+    def test_info_and_bench_take_a_shape_and_a_model_with_state(self):
+        model = OWN / "open-f32/model.tflite"
+        plan = json.loads(kern("info", "--model", model, "--shape", "2x12x8x3", "--json"))
+        self.assertEqual(plan["inputs"][0]["shape"], [2, 12, 8, 3])
+        self.assertEqual(
+            len(benchmarks("model", model, "--shape", "2x12x8x3", "--layers")), 1 + len(plan["steps"])
+        )
+        self.assertGreater(len(benchmarks("model", OWN / "stream-f32/model.tflite", "--layers")), 3)
+
     def test_the_mobilenets_see_an_egyptian_cat(self):
         if not TRAINED.is_dir():
             print(f"SKIPPED: the cat, since {TRAINED} is absent")

@@ -37,12 +37,15 @@ static void check_indices(const step *given, const step_args *args) {
   }
 }
 
-static inline void copy_slices(const gather_step *s, const step_args *args, size_t bytes) {
+static inline void copy_slices(const gather_step *s, const step_args *args, size_t bytes, bool is_long) {
   size_t i = args->items.begin % s->index_count;
   const char *slices = args->inputs[0] + args->items.begin / s->index_count * s->slice_count * bytes;
   for (size_t item = args->items.begin; item < args->items.end; item++) {
-    memcpy(args->outputs[0] + item * bytes,
-           slices + (size_t)integer_in(args->inputs[1], s->index_type, i) * bytes, bytes);
+    const char *slice = slices + (size_t)integer_in(args->inputs[1], s->index_type, i) * bytes;
+    if (is_long)
+      copy_in_parts(args->outputs[0] + item * bytes, slice, bytes);
+    else
+      memcpy(args->outputs[0] + item * bytes, slice, bytes);
     if (++i == s->index_count) i = 0, slices += s->slice_count * bytes;
   }
 }
@@ -50,7 +53,10 @@ static inline void copy_slices(const gather_step *s, const step_args *args, size
 /* The items are the output's slices. */
 static void run_gather(const step *given, const step_args *args) {
   const gather_step *s = given->details;
-  WITH_COMMON_SIZE(bytes, s->slice_bytes, copy_slices(s, args, bytes));
+  if (s->slice_bytes > LONGEST_PLAIN_COPY)
+    copy_slices(s, args, s->slice_bytes, true);
+  else
+    WITH_COMMON_SIZE(bytes, s->slice_bytes, copy_slices(s, args, bytes, false));
 }
 
 static kern_status lower(planner *p, const node *n) {

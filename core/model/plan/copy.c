@@ -31,6 +31,13 @@ typedef struct {
   size_t dense_source;
 } copy_step;
 
+void copy_in_parts(char *to, const char *from, size_t bytes) {
+  size_t part = LONGEST_PLAIN_COPY;
+  __asm__("" : "+r"(part)); /* a compiler that knew it would use `rep movs` too */
+  for (; bytes > part; to += part, from += part, bytes -= part) memcpy(to, from, part);
+  memcpy(to, from, bytes);
+}
+
 static inline void copy_runs(copy_axis axis, const char *from, char *to, size_t bytes) {
   if (bytes == 1 && axis.from == 0 && axis.to == 1) {
     memset(to, *from, axis.count);
@@ -39,13 +46,21 @@ static inline void copy_runs(copy_axis axis, const char *from, char *to, size_t 
   for (ptrdiff_t i = 0; i < (ptrdiff_t)axis.count; i++) memcpy(to + i * axis.to, from + i * axis.from, bytes);
 }
 
+static void copy_long_runs(copy_axis axis, const char *from, char *to, size_t bytes) {
+  for (ptrdiff_t i = 0; i < (ptrdiff_t)axis.count; i++)
+    copy_in_parts(to + i * axis.to, from + i * axis.from, bytes);
+}
+
 /* Where the innermost axis is too short for a loop of its own, the next one takes its place. */
 static void copy_plane(copy_axis outer, copy_axis inner, const char *from, char *to, size_t run_bytes) {
   enum { SHORT_AXIS = 4 };
   const copy_axis across = inner.count <= SHORT_AXIS ? inner : outer,
                   along = inner.count <= SHORT_AXIS ? outer : inner;
   for (ptrdiff_t i = 0; i < (ptrdiff_t)across.count; i++)
-    WITH_COMMON_SIZE(bytes, run_bytes, copy_runs(along, from + i * across.from, to + i * across.to, bytes));
+    if (run_bytes > LONGEST_PLAIN_COPY)
+      copy_long_runs(along, from + i * across.from, to + i * across.to, run_bytes);
+    else
+      WITH_COMMON_SIZE(bytes, run_bytes, copy_runs(along, from + i * across.from, to + i * across.to, bytes));
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): it is as deep as there are axes

@@ -29,6 +29,12 @@ void fill_in_order(copy_pattern *pattern);
 /* Copies all of `from` into a part of `to`, so that a pass may put it there instead. */
 kern_status add_part(planner *p, copy_pattern pattern, tensor *from, tensor *to);
 
+/* A memcpy in parts too small for glibc to use `rep movsb`. On Zen 3 that takes twenty times as long if the
+ * copy lies a few bytes further into its page than the original, as memory from malloc does beside aligned
+ * memory. */
+enum { LONGEST_PLAIN_COPY = 2048 };
+void copy_in_parts(char *to, const char *from, size_t bytes);
+
 /* Runs the statement with `size` equal to `value`, and constant if that is common. A memcpy of a constant
  * size is a few instructions. */
 #define WITH_COMMON_SIZE(size, value, ...)                                                                   \
