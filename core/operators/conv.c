@@ -349,10 +349,13 @@ kern_status kern_conv_run(const kern_conv *op, size_t batch, size_t height, size
   const uint64_t work = work_of(pixels * channels, taps_of(shape) * shape->input_channels) /
                         (shape->type == KERN_TYPE_F32 ? 1 : 3);
   const float_state before = hide_invalid_operations();
-  kern_status status = KERN_OK;
-  if (conv_is_winograd(op)) status = run_winograd(call, pixels, work);
   /* Each thread reads all of what is not split, so split the weights where they far outweigh the input. */
-  else if (threads_worthwhile(pool, work) && pixels < channels / 4 && groups >= pool->count)
+  const bool splits_channels =
+      threads_worthwhile(pool, work) && pixels < channels / 4 && groups >= pool->count;
+  kern_status status = KERN_OK;
+  if (conv_is_winograd(op))
+    status = run_winograd(call, pixels, work);
+  else if (splits_channels)
     threads_split(pool, work, groups, 1, run_channel_groups, &call);
   else
     geometry_split(pool, work, &image, batch, conv_run_part, &call);

@@ -1,5 +1,6 @@
 """Models that kern must refuse, and what it must say."""
 
+import copy
 import unittest
 
 import numpy as np
@@ -131,6 +132,30 @@ class RefusalTest(unittest.TestCase):
         self.g.add("ADD", [self.x, self.g.constant((3,))], self.x.shape)
         self.g.w.graph.tensors[-2].shape = [4, 3]
         self.refused(ARGUMENT, "its buffer has only 3 bytes")
+
+    def test_products_and_transposed_layers_that_do_not_fit(self):
+        def transposed(shape, stride=1, weights=(2, 1, 1, 3)):
+            self.setUp()
+            inputs = [self.g.integers(shape), self.g.w.constant(np.ones(weights, np.int8), 1), self.x]
+            self.g.add("TRANSPOSE_CONV", inputs, (1,), "TransposeConv", strideH=stride, strideW=stride)
+
+        transposed([1, 4, 4, 5])
+        self.refused(ARGUMENT, "output shape, 1x4x4x5, does not fit")
+        transposed([1, 4, 4, 2], weights=(2, 1, 1, 2))
+        self.refused(ARGUMENT, "its weights, 2x1x1x2, do not fit")
+        transposed([1, 4, 4, 2], 65)
+        self.refused(ARGUMENT, "product of its strides")
+        transposed([1, 64, 64, 2], 64)
+        for _ in range(20):
+            self.g.w.graph.operators.append(copy.copy(self.g.w.graph.operators[0]))
+            self.g.made.append(self.g.w.tensor((1,), np.int8, 1))
+            self.g.w.graph.operators[-1].outputs = [self.g.made[-1].index]
+        with self.assertRaisesRegex(RefusedError, "more memory than the limit"):
+            Model(self.g.w.finish(self.g.inputs, self.g.made))
+        self.g = Graph(1, "float32")
+        self.g.input((2, 3, 4))
+        self.g.add("BATCH_MATMUL", self.g.inputs * 2, (1,), "BatchMatMul")
+        self.refused(ARGUMENT, "2x3x4 and 2x3x4, cannot be multiplied")
 
     def test_limits(self):
         self.g.move("TILE", [self.g.constant((1,)), self.g.integers([1 << 27])], (1,))

@@ -233,13 +233,14 @@ static size_t pixels_together(const node *n) {
 }
 
 static kern_status lower(planner *p, const node *n) {
-  enum { FEW_ROWS = 4 };
+  enum { FEW_ROWS = 4, PHASE_BYTES = 2048 /* of an operator, besides its weights */ };
   const convolution_options *o = n->options;
   tensor *x = n->inputs[0], *y = output_of(n);
   const size_t *from = x->shape.dims, *to = y->shape.dims, together = pixels_together(n);
   const size_t stride = (size_t)o->window.stride[0], row_bytes = to[2] * to[3] * element_size(y);
   const size_t down = min_size(stride, to[1]),
                across = min_size((size_t)o->window.stride[1], to[2]) / together;
+  TRY(arena_charge(step_memory(p), (uint64_t)down * across * PHASE_BYTES));
   transposed_step s = {allocate(1, sizeof(phase_list) + down * across * sizeof(phase), "the model"),
                        o->window,
                        {from[1], from[2]},
