@@ -497,7 +497,8 @@ class Graph:
                 if t.dtype == np.float32
                 else self.w.operator(conversion, [t], self.w.tensor(t.shape, np.float32))
             )
-            if t.index in self.large:  # they would hide the errors of the others
+            # Large ones would hide the errors of the others, and loose ones may be a step off.
+            if t.index in self.large or t.index in self.loose:
                 factor = self.w.constant(np.float32(1 / 1024))
                 real = self.w.operator("MUL", [real, factor], self.w.tensor(t.shape, np.float32), "Mul")
             rows.append(
