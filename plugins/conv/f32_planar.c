@@ -159,6 +159,7 @@ static void finish(const kern_conv_args *args, block b, size_t channel, float *s
     const float *from = args->residual + (b.y + y * b.row_step) * args->residual_row_stride +
                         b.x * args->residual_pixel_stride;
     for (size_t x = 0; x < b.width; x++)
+      // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the tiles cover the block
       sums[y * b.pitch + x] +=
           channel < args->residual_channels ? from[x * args->residual_pixel_stride + channel] : 0.0f;
   }

@@ -78,6 +78,7 @@ INLINE void transpose_quads(const float *const *pixels, size_t channel, float *t
   vf32 quads[QUAD], pairs[QUAD];
   UNROLLED (i, QUAD) {
     const char *from[PIECES];
+    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): whole vectors of pixels are listed
     UNROLLED (piece, PIECES) from[piece] = (const char *)(pixels[QUAD * piece + i] + channel);
     quads[i] = gather_pieces(from);
   }

@@ -53,7 +53,7 @@ class ProductTest(unittest.TestCase):
 class WinogradTest(ProductTest):
     def test_a_layer_is_within_its_bound_and_exact_mode_has_direct_sums(self):
         """Inputs that are all positive, as after a ReLU, are the harder case."""
-        for side, channels in ((30, 16), (14, 256), (20, 1024), (7, 2000)):
+        for side, channels in ((30, 16), (14, 256), (20, 1024), (10, 2000)):
             g, x = network_on("float32", (1, side, side, channels))
             weights, values = g.values((32, 3, 3, channels)), np.abs(g.values(x.shape))
             add_conv(g, x, weights)

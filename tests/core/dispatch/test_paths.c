@@ -132,16 +132,18 @@ TEST(rules_follow_the_ways_and_sizes_of_the_caches) {
 static void assert_dense_paths(kern_context *ctx, void *unused) {
   static const struct {
     size_t side, inputs;
-    uint32_t taps;
+    uint32_t taps, stride;
     const char *path;
-  } cases[] = {{9, 24, 1, "conv_f32_in_place"},
-               {40, 8, 3, "conv_f32_rows"},
-               {1, 8, 3, "conv_f32_patches"},
-               {4, 256, 3, "conv_f32_pointers"}};
+  } cases[] = {{9, 24, 1, 1, "conv_f32_in_place"},
+               {40, 8, 3, 1, "conv_f32_rows"},
+               {9, 8, 2, 3, "conv_f32_patches"},
+               {4, 256, 3, 1, "conv_f32_pointers"},
+               {1, 24, 1, 1, "conv_f32_single"}};
   (void)unused;
   if (strcmp(kern_context_isa(ctx), "scalar") == 0) return;
   for (size_t k = 0; k < COUNT_OF(cases); k++) {
-    problem p = dense_layer(KERN_TYPE_F32, cases[k].side, cases[k].inputs, 64, cases[k].taps, 1);
+    problem p =
+        dense_layer(KERN_TYPE_F32, cases[k].side, cases[k].inputs, 64, cases[k].taps, cases[k].stride);
     prepare(&p);
     const char *path = path_in(OPTIONS(.isa = kern_context_isa(ctx)), &p);
     assert_string_equal(strchr(path, '.') + 1, cases[k].path);
@@ -151,7 +153,7 @@ static void assert_dense_paths(kern_context *ctx, void *unused) {
   }
 }
 
-TEST(dense_convolution_reports_four_paths_that_can_be_forced) { for_each_isa(assert_dense_paths, NULL); }
+TEST(dense_convolution_reports_paths_that_can_be_forced) { for_each_isa(assert_dense_paths, NULL); }
 
 TEST(a_kernel_that_declines_a_shape_can_still_be_forced) {
   if (!is_loaded("avx2")) skip();
@@ -182,6 +184,6 @@ RUN_TESTS(CASE(the_option_and_the_variable_choose_the_path_that_runs),
           CASE(cold_images_take_the_streamed_paths_with_the_same_results),
           CASE(a_process_may_forbid_the_time_stamp_counter_at_any_time),
           CASE(rules_follow_the_ways_and_sizes_of_the_caches),
-          CASE(dense_convolution_reports_four_paths_that_can_be_forced),
+          CASE(dense_convolution_reports_paths_that_can_be_forced),
           CASE(a_kernel_that_declines_a_shape_can_still_be_forced),
           CASE(a_bias_that_rules_out_the_assembly_is_reported))
