@@ -57,7 +57,8 @@ static inline bool has_same_shape(const tensor *a, const tensor *b) {
 
 /* The product of the dimensions from `first` up to `end`. */
 size_t elements_between(const extents *shape, size_t first, size_t end);
-static inline size_t element_count(const tensor *t) { return elements_between(&t->shape, 0, t->shape.rank); }
+static inline size_t elements_in(const extents *shape) { return elements_between(shape, 0, shape->rank); }
+static inline size_t element_count(const tensor *t) { return elements_in(&t->shape); }
 static inline size_t byte_count(const tensor *t) { return element_count(t) * element_size(t); }
 static inline bool has_no_elements(const tensor *t) { return element_count(t) == 0; }
 /* An empty tensor is a constant, whatever computes it. Its data only need to be other than NULL. */

@@ -25,8 +25,7 @@ static kern_status spread(planner *p, const extents *output, tensor **input) {
   enum { LONGEST_ROW = 2048, MOST_KEPT = 4096, SMALL_FRACTION = 8 };
   tensor *given = *input;
   extents shape = *output;
-  const size_t most =
-      max_size(elements_between(output, 0, output->rank) / SMALL_FRACTION, given->data ? MOST_KEPT : 0);
+  const size_t most = max_size(elements_in(output) / SMALL_FRACTION, given->data ? MOST_KEPT : 0);
   copy_pattern pattern = {.rank = shape.rank};
   bool is_long_enough = false;
   for (size_t i = shape.rank, row = 1; i-- > 0; row *= shape.dims[i]) {
@@ -35,7 +34,7 @@ static kern_status spread(planner *p, const extents *output, tensor **input) {
     if (is_long_enough) shape.dims[i] = dim_under(&given->shape, shape.rank, i);
     pattern.axes[i] = (copy_axis){shape.dims[i], (ptrdiff_t)broadcast_stride(&given->shape, output, i), 0};
   }
-  if (elements_between(&shape, 0, shape.rank) == element_count(given)) return KERN_OK;
+  if (elements_in(&shape) == element_count(given)) return KERN_OK;
   fill_in_order(&pattern);
   TRY(new_tensor(p->graph, given, shape, input));
   return (given->data && element_count(*input) <= MOST_KEPT ? fold_copy : add_copy)(p, pattern, given,

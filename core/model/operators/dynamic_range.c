@@ -119,7 +119,7 @@ kern_status add_dynamic_steps(planner *p, const convolution_request *c, bool sca
   const size_t rows = scales_pixels ? element_count(c->x) / from[3] : from[0];
   tensor *bytes = NULL, *scales = NULL;
   const kern_status status = add_quantize_step(p, c->x, rows, &bytes, &scales);
-  if (status != KERN_OK && c->owned.op) c->owned.destroy(c->owned.op);
+  if (status != KERN_OK) release_owned(c->owned);
   TRY(status);
   const dynamic_conv *op = c->op;
   const size_t *to = scales_pixels ? from : c->y->shape.dims;

@@ -262,7 +262,7 @@ static kern_status find_or_pack(planner *p, layer *l, convolution_request *r) {
   r->op = r->owned.op;
   const kern_status status =
       can_be_shared(p, l) ? offer_shared(&p->settings->shared, key, &r->owned) : KERN_OK;
-  if (status != KERN_OK) r->owned.destroy(r->owned.op);
+  if (status != KERN_OK) release_owned(r->owned);
   return status;
 }
 

@@ -89,7 +89,7 @@ static kern_status lower(planner *p, const node *n) {
   if (reads_own_rows) a.row_stride = a.columns; /* also of one row that is stored as a column */
   product_step s = {.batch = y->shape};
   s.batch.rank -= 2;
-  if (reads_own_rows && elements_between(&b.batch, 0, b.batch.rank) == 1) { /* then all are one matrix */
+  if (reads_own_rows && elements_in(&b.batch) == 1) { /* then all are one matrix */
     a.rows = rows;
     s.batch.rank = 0;
   }

@@ -61,9 +61,8 @@ static phase_axis axis_of_phase(const window *w, size_t axis, int64_t first, int
 
 typedef struct {
   phase_axis axes[2];
-  void *op;
+  void *op; /* a kern_conv or a kern_dwconv, both of which start with their binding */
   owned_operator owned;
-  rectangle image; /* only its shape and its constants */
   dwconv_path path;
 } phase;
 
@@ -74,8 +73,7 @@ typedef struct {
 
 static void destroy_phases(void *given) {
   phase_list *phases = given;
-  for (size_t i = 0; i < phases->count; i++)
-    if (phases->each[i].owned.op) phases->each[i].owned.destroy(phases->each[i].owned.op);
+  for (size_t i = 0; i < phases->count; i++) release_owned(phases->each[i].owned);
   free(phases);
 }
 
@@ -112,10 +110,11 @@ static rectangle rectangle_of(const step *given, const phase *ph, const char *x,
     shares[axis] =
         share_of(&ph->axes[axis], s->window.stride[axis], (int64_t)s->input_sides[axis], wanted[axis]);
   const size_t x_pitch = given->operands[0].pitch, y_pitch = first_output(given)->pitch;
-  const size_t x_stride = stride_in(ph->image.shape->type, x_pitch),
-               y_stride = stride_in(ph->image.shape->type, y_pitch);
-  return (rectangle){ph->image.shape,
-                     ph->image.constants,
+  const binding *bound = ph->op;
+  const size_t x_stride = stride_in(bound->shape.type, x_pitch),
+               y_stride = stride_in(bound->shape.type, y_pitch);
+  return (rectangle){&bound->shape,
+                     bound->constants,
                      x + (shares[0].first_input * s->input_sides[1] + shares[1].first_input) * x_pitch,
                      shares[0].inputs,
                      shares[1].inputs,
@@ -216,10 +215,7 @@ static kern_status pack_phase(planner *p, const node *n, size_t pixels, phase *p
   const copy_pattern arrangement = arrangement_of(n->inputs[WEIGHTS_INPUT], o, ph->axes, pixels);
   const layer_request request = {
       n, n->inputs[0], &w, o->is_depthwise, .arrangement = &arrangement, .pixels_together = pixels};
-  TRY(pack_layer(p, &request, &ph->op, &ph->owned));
-  const binding *bound = ph->op;
-  ph->image = (rectangle){.shape = &bound->shape, .constants = bound->constants};
-  return KERN_OK;
+  return pack_layer(p, &request, &ph->op, &ph->owned);
 }
 
 /* Where windows just meet, a row's phases all read the same input pixel. Together they fill vectors

@@ -81,7 +81,6 @@ void fail_check(const step *check, const step_args *args, const char *format, ..
 }
 
 void plan_release(plan *self) {
-  for (const step *s = self->first; s; s = s->next)
-    if (s->owned.op) s->owned.destroy(s->owned.op);
+  for (const step *s = self->first; s; s = s->next) release_owned(s->owned);
   arena_release(&self->memory);
 }

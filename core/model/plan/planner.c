@@ -130,7 +130,7 @@ static kern_status append(planner *p, const step_request *r) {
 
 kern_status add_step(planner *p, step_request request) {
   const kern_status status = p->is_folding ? run_now(p, &request) : append(p, &request);
-  if ((p->is_folding || status != KERN_OK) && request.owned.op) request.owned.destroy(request.owned.op);
+  if (p->is_folding || status != KERN_OK) release_owned(request.owned);
   return status;
 }
 

@@ -46,7 +46,7 @@ void release_shared(shared_operators *all) {
   for (size_t i = 0; i < COUNT_OF(all->buckets); i++)
     for (shared_entry *e = all->buckets[i], *next = NULL; e; e = next) {
       next = e->next;
-      e->owned.destroy(e->owned.op);
+      release_owned(e->owned);
       free(e);
     }
 }

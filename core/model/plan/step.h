@@ -32,6 +32,10 @@ typedef struct {
   void (*destroy)(void *op);
 } owned_operator;
 
+static inline void release_owned(owned_operator owned) {
+  if (owned.op) owned.destroy(owned.op);
+}
+
 typedef enum { NOWHERE, IN_WORKSPACE, IN_INPUT, IN_OUTPUT, IN_CONSTANT } memory_area;
 
 /* Where a step finds a tensor. */

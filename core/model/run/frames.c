@@ -109,10 +109,8 @@ static kern_status run_segment(frame_set *all, frame *f, const segment *s) {
 static value value_of(const frame *f, const tensor *t) {
   return t->data ? (value){t->shape, t->data, NULL} : f->values[t->id];
 }
-static size_t elements_of(const value *v) { return elements_between(&v->shape, 0, v->shape.rank); }
-
 static kern_status read_condition(value condition, bool *holds) {
-  if (elements_of(&condition) != 1)
+  if (elements_in(&condition.shape) != 1)
     return REFUSE("its condition must be one BOOL, not %s", describe_shape(&condition.shape).text);
   *holds = *(const uint8_t *)condition.data != 0;
   return KERN_OK;
@@ -123,7 +121,7 @@ static kern_status read_condition(value condition, bool *holds) {
 static kern_status take_result(frame *f, const tensor *t, value result) {
   tensor_home *home = &f->homes[t->id];
   if (f->values[t->id].data == home->sides[home->side].bytes) home->side = !home->side;
-  const size_t bytes = elements_of(&result) * element_size(t);
+  const size_t bytes = elements_in(&result.shape) * element_size(t);
   void *data = NULL;
   TRY(settle(f, t->id, &result.shape, bytes, &data));
   if (bytes) memcpy(data, result.data, bytes);

@@ -71,7 +71,7 @@ static kern_status take_input(const kern_tensor_info *wanted, const kern_tensor 
   if (!is_within_limit(&taken->shape))
     return REFUSE("it has more than the limit of %d elements", KERN_MAX_TENSOR_ELEMENTS);
   const void *data = taken->data = given->data;
-  if (elements_between(&taken->shape, 0, given->rank) == 0) return KERN_OK;
+  if (elements_in(&taken->shape) == 0) return KERN_OK;
   REQUIRE_POINTER(data);
   return is_aligned_for(given->type, data)
              ? KERN_OK

@@ -63,7 +63,7 @@ static bool has_value(const builder *b, const tensor *source) {
   const value *v = &b->values[source->id];
   if (source->data || (v->planned && v->planned->data)) return true;
   const bool is_from_before = v->planned == NULL || v->planned->is_input;
-  return is_from_before && (v->data || elements_between(&v->shape, 0, v->shape.rank) == 0);
+  return is_from_before && (v->data || elements_in(&v->shape) == 0);
 }
 
 static bool can_be_planned(const builder *b, const node *n) {
