@@ -12,6 +12,7 @@
  *
  * It packs the bias and then each tap's weights, with every value repeated `ways` times. */
 #include "conv/columns.h"
+#include "conv/depth.h"
 
 enum { SEGMENT = 8, MOST_WAYS = 4, MOST_VECTORS = 3 };
 enum { STAGED_FLOATS = 6 << 10, RUN_FLOATS = 3 << 10 }; /* of all ways together */
@@ -24,9 +25,6 @@ typedef vf32 tile_sums[SEGMENT][MOST_VECTORS];
 
 INLINE size_t ways_of(const kern_shape *s) { return s->output_channels <= LANES / MOST_WAYS ? MOST_WAYS : 2; }
 INLINE size_t vectors_of(const kern_shape *s) { return divide_up(s->output_channels * ways_of(s), LANES); }
-INLINE size_t depth_of(const kern_shape *s) {
-  return (size_t)s->kernel_height * s->kernel_width * s->input_channels;
-}
 
 /* A run is the inputs of one kernel row under a segment. */
 INLINE size_t run_columns(const kern_shape *s, size_t pixels) {

@@ -3,11 +3,9 @@
  *   has_pixel_terms(shape)        whether each pixel's sums need a number that depends on its inputs */
 #pragma once
 
+#include "conv/depth.h"
 #include "product/job.h"
 
-INLINE size_t depth_of(const kern_shape *s) {
-  return (size_t)s->kernel_height * s->kernel_width * s->input_channels;
-}
 /* A first layer's kernel rows are packed as whole units each, with zeros to fill up. The multiply can then
  * read each from a row of the image. The limits make sure that such rows always fit the stack. */
 INLINE bool has_whole_unit_rows(const kern_shape *s) {

@@ -7,10 +7,11 @@
 
 /* ---- What each strategy can do ---- */
 
-static bool can_run_in_place(const kern_shape *s) {
-  return reads_in_place(s) && depth_of(s) == s->input_channels && s->max_pad_height == 0 &&
-         s->max_pad_width == 0;
+INLINE bool is_unpadded_1x1(const kern_shape *s) {
+  return depth_of(s) == s->input_channels && s->max_pad_height == 0 && s->max_pad_width == 0;
 }
+
+static bool can_run_in_place(const kern_shape *s) { return reads_in_place(s) && is_unpadded_1x1(s); }
 
 /* Kernel rows that were filled up to whole units can be read only from staged rows. */
 static bool can_stage_patches(const kern_shape *s) {
@@ -28,8 +29,7 @@ static bool can_stage_pointers(const kern_shape *s) {
 }
 
 static bool can_take_single_pixels(const kern_shape *s) {
-  return depth_of(s) == s->input_channels && s->max_pad_height == 0 && s->max_pad_width == 0 &&
-         (reads_in_place(s) || s->input_channels * sizeof(staged) <= STAGED_BYTES);
+  return is_unpadded_1x1(s) && (reads_in_place(s) || s->input_channels * sizeof(staged) <= STAGED_BYTES);
 }
 
 static bool (*const can_run[STRATEGIES])(const kern_shape *s) = {

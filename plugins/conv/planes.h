@@ -5,16 +5,12 @@
  * row into the next. The sums between two rows are dropped. */
 #pragma once
 
-#include "kernel.h"
+#include "conv/depth.h"
 #include "simd/pieces.h"
 
 enum { MOST_DEPTH = 2048, QUAD = 4 /* channels that are copied together */ };
 enum { STAGED_FLOATS = 7 << 10, MOST_SUMS = 480, TILE_SUMS = SIMD_REGISTERS > 8 ? 12 : 6, LEAST_VECTORS = 2 };
 #define SPARE (LEAST_VECTORS * LANES) /* how far a last tile goes past the sums */
-
-INLINE size_t depth_of(const kern_shape *s) {
-  return (size_t)s->kernel_height * s->kernel_width * s->input_channels;
-}
 
 /* One axis of a block. A stride's phases that no tap reads get no planes. */
 typedef struct {
