@@ -29,13 +29,19 @@ kern_status failed_in(kern_status status, const char *format, ...) {
   return FAIL(status, "%s: %s", place, cause);
 }
 
-/* Touching pages for the first time is most of what loading a large model costs, and asking for all at once
- * saves a fault for each. It is only advice. Huge pages would be slower still on some virtual machines. */
-static void touch_pages(char *memory, size_t bytes) {
-  enum { WORTH_A_CALL = 128 << 10, POPULATE_WRITE = 23 /* since Linux 5.14 */ };
-  if (bytes < WORTH_A_CALL) return;
-  const size_t into_page = (uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
-  madvise(memory - into_page, bytes + into_page, POPULATE_WRITE);
+/* Touching pages for the first time is most of what loading a large model costs. Asking for many at once
+ * saves a fault for each, and a piece is small enough to be still in the cache when it is zeroed. The request
+ * is only advice. Huge pages would be slower still on some virtual machines. */
+static void *zeroed(char *memory, size_t bytes) {
+  enum { PIECE = 128 << 10, POPULATE_WRITE = 23 /* since Linux 5.14 */ };
+  char *at = memory;
+  for (; bytes >= PIECE; at += PIECE, bytes -= PIECE) {
+    const size_t into_page = (uintptr_t)at % (size_t)sysconf(_SC_PAGESIZE);
+    madvise(at - into_page, PIECE + into_page, POPULATE_WRITE);
+    memset(at, 0, PIECE);
+  }
+  memset(at, 0, bytes);
+  return memory;
 }
 
 void *allocate(size_t count, size_t size, const char *purpose) {
@@ -46,6 +52,5 @@ void *allocate(size_t count, size_t size, const char *purpose) {
     set_error("out of memory: %s needs %.0f bytes", purpose, (double)count * (double)size);
     return NULL;
   }
-  touch_pages(memory, bytes);
-  return memset(memory, 0, bytes);
+  return zeroed(memory, bytes);
 }

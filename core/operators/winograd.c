@@ -41,6 +41,17 @@ static size_t largest_magnitude(const kern_shape *s, const uint8_t *weights, siz
   return largest > SIZE_MAX ? SIZE_MAX : (size_t)largest;
 }
 
+static kernel_choice winning_kernel(const kernel_table *table, const kern_shape *direct,
+                                    const kern_shape *shape, const char *forced_kernel) {
+  if (forced_kernel)
+    return (kernel_choice){named_kernel_for(table, shape, forced_kernel), "The descriptor names it."};
+  const kernel_choice chosen = choose_kernel(table, shape);
+  const bool loses = chosen.kernel && chosen.kernel != table->preferred &&
+                     (choose_kernel(table, direct).kernel == table->preferred ||
+                      chosen.kernel->code.priority <= choose_by_rule(table, direct).kernel->code.priority);
+  return loses ? (kernel_choice){0} : chosen;
+}
+
 kernel_choice choose_winograd(const kernel_table *table, const kern_shape *direct, const void *weights,
                               size_t height, size_t width, const char *forced_kernel,
                               kern_extended_shape *transformed) {
@@ -51,16 +62,12 @@ kernel_choice choose_winograd(const kernel_table *table, const kern_shape *direc
                                        .typical_height = height, .typical_width = width};
   kern_shape *shape = &transformed->base;
   shape->op = KERN_OPERATOR_WINOGRAD;
-  if (weights && shape->type != KERN_TYPE_F32)
+  /* Large weights can only rule a kernel out, so they are not read unless one would win. */
+  kernel_choice chosen = winning_kernel(table, direct, shape, forced_kernel);
+  if (chosen.kernel && weights && shape->type != KERN_TYPE_F32) {
     transformed->weight_magnitude = largest_magnitude(shape, weights, depth);
-
-  kernel_choice chosen = choose_kernel(table, shape);
-  if (forced_kernel)
-    chosen = (kernel_choice){named_kernel_for(table, shape, forced_kernel), "The descriptor names it."};
-  else if (chosen.kernel && chosen.kernel != table->preferred &&
-           (choose_kernel(table, direct).kernel == table->preferred ||
-            chosen.kernel->code.priority <= choose_by_rule(table, direct).kernel->code.priority))
-    return none;
+    chosen = winning_kernel(table, direct, shape, forced_kernel);
+  }
   const bool is_safe = chosen.kernel == NULL || weights == NULL || shape->type != KERN_TYPE_F32 ||
                        are_moderate(weights, depth * shape->output_channels);
   return is_safe ? chosen : none;

@@ -59,8 +59,10 @@ bool is_known_function(const kern_shape *shape) {
                                         : output == (is_comparison(function) ? KERN_TYPE_BOOL : shape->type);
 }
 
+/* fmod goes bit by bit. On floats whose quotient is small, doubles give the same at once. */
 static double floor_modulo(double a, double b) {
-  const double rest = fmod(a, b);
+  const bool is_small = fabs(a) < 0x1p24 * fabs(b) && isfinite(b);
+  const double rest = is_small ? copysign(a - (double)(int32_t)(a / b) * b, a) : fmod(a, b);
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 

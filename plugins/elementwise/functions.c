@@ -3,12 +3,13 @@
  *
  *   for each row, for each vector. The last overlaps the one before, unless the row is shorter */
 #include "elementwise/curves.h"
+#include "elementwise/rounding.h"
 #include "kernel.h"
 
 // clang-format off
 #define EACH_UNARY(X) \
-  X(NEGATE, (vf32)((lane_mask)a ^ INT32_MIN)) \
-  X(ABSOLUTE, (vf32)((lane_mask)a & INT32_MAX)) \
+  X(NEGATE, f_negate(a)) \
+  X(ABSOLUTE, f_absolute(a)) \
   X(EXPONENTIAL, whole_exponential(a))
 
 #define EACH_BINARY(X) \
@@ -17,6 +18,7 @@
   X(MULTIPLY, f_mul(a, b)) \
   X(PRELU, f_prelu(a, b)) \
   X(DIVIDE, a / b) \
+  X(FLOOR_DIVIDE, floor_of_quotient(a, b)) \
   X(MINIMUM, f_smaller(a, b)) \
   X(MAXIMUM, f_larger(a, b))
 // clang-format on

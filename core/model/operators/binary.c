@@ -62,10 +62,11 @@ static row_layout lay_out_rows(const extents *a, const extents *b, const extents
 
 kern_status add_binary(planner *p, kern_function function, float_range clamp, tensor *a, tensor *b,
                        tensor *y) {
-  enum { LEAST_REPEATS = 16 };
+  enum { LEAST_REPEATS = 16, LEAST_FOR_TRUTHS = 64 /* of which a vector holds more */ };
   map_kernel kernel = kernel_of_function(function, a->type, clamp_in(y, clamp));
   const row_layout rows = lay_out_rows(&a->shape, &b->shape, &y->shape, true);
-  const bool repeats_well = (rows.a_step == 0 || rows.b_step == 0) && rows.length >= LEAST_REPEATS;
+  const bool repeats_well = (rows.a_step == 0 || rows.b_step == 0) &&
+                            rows.length >= (y->type == KERN_TYPE_BOOL ? LEAST_FOR_TRUTHS : LEAST_REPEATS);
   if (repeats_well && a->type == KERN_TYPE_F32) kernel.op = KERN_OPERATOR_BINARY;
   const bool repeats_elements = kernel.op == KERN_OPERATOR_BINARY;
   if (!repeats_elements || (!repeats_well && rows.length < min_size(GOOD_ROW, element_count(y)))) {

@@ -1,0 +1,35 @@
+/* Floats to whole numbers, with only what every ISA has. All keep the sign of a zero. */
+#pragma once
+
+#include "simd/simd.h"
+
+/* For functions that need more than a float's bits on the way. Comparing these would not be vector code. */
+typedef double wide_floats __attribute__((vector_size(2 * SIMD_BYTES)));
+typedef uint64_t wide_bits __attribute__((vector_size(2 * SIMD_BYTES)));
+#define WIDEN(x) __builtin_convertvector(x, wide_floats)
+#define NARROW(x) __builtin_convertvector(x, vf32)
+#define WHOLE_DOUBLE 0x1.8p52 /* doubles of this size are whole numbers, held in their low bits */
+
+INLINE vf32 f_negate(vf32 x) { return (vf32)((lane_mask)x ^ INT32_MIN); }
+INLINE vf32 f_absolute(vf32 x) { return (vf32)((lane_mask)x & INT32_MAX); }
+INLINE vf32 with_sign_of(vf32 sign, vf32 x) { return (vf32)((lane_mask)x | ((lane_mask)sign & INT32_MIN)); }
+INLINE vf32 one_where(lane_mask mask) { return (vf32)(mask & (lane_mask)f_splat(1)); }
+
+/* Ties go to the even one. */
+INLINE vf32 nearest_whole(vf32 x) {
+  const vf32 size = f_absolute(x), whole = f_splat(0x1p23f); /* floats from here on have no fraction */
+  return f_select(size < whole, with_sign_of(x, f_sub(f_add(size, whole), whole)), x);
+}
+
+INLINE vf32 floor_of(vf32 x) {
+  const vf32 nearest = nearest_whole(x);
+  return f_sub(nearest, one_where(nearest > x));
+}
+
+/* A float quotient could round up to the next whole number. */
+INLINE vf32 floor_of_quotient(vf32 a, vf32 b) {
+  const wide_floats quotient = WIDEN(a) / WIDEN(b), nearest = quotient + WHOLE_DOUBLE - WHOLE_DOUBLE;
+  const vf32 rough = NARROW(quotient), excess = NARROW((nearest - quotient) * 0x1p200); /* never too tiny */
+  const vf32 floor = NARROW(nearest - WIDEN(one_where(excess > 0)));
+  return f_select(f_absolute(rough) < 0x1p51f, with_sign_of(rough, floor), rough);
+}
