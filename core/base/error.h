@@ -3,7 +3,7 @@
 
 #include <kern/kern.h>
 
-enum { ERROR_BYTES = 2304 }; /* room for a long list of what a model lacks */
+enum { ERROR_BYTES = 8192 }; /* room for a long list of what a model lacks */
 
 __attribute__((cold, format(printf, 1, 2))) void set_error(const char *format, ...);
 

@@ -80,6 +80,6 @@ void fill_table(const table_desc *d, uint8_t table[TABLE_BYTES]) {
   for (int32_t q = lowest_of(d->input_type); q <= lowest_of(d->input_type) + UINT8_MAX; q++) {
     const double y = round(function_of_reals(d->function, (q - d->input.zero_point) * d->input.scale, 0) /
                            d->output.scale);
-    table[(uint8_t)q] = (uint8_t)(int32_t)fmax(lowest, fmin(y + d->output.zero_point, lowest + UINT8_MAX));
+    table[(uint8_t)q] = (uint8_t)(int32_t)fmin(fmax(lowest, y + d->output.zero_point), lowest + UINT8_MAX);
   }
 }

@@ -58,5 +58,5 @@ typedef struct {
   quantization input, output;
 } table_desc;
 
-/* A table for LOOKUP. It rounds ties away from zero, and saturates. */
+/* A table for LOOKUP. It rounds ties away from zero, and saturates. A NaN gives the lowest value. */
 void fill_table(const table_desc *desc, uint8_t table[TABLE_BYTES]);

@@ -38,5 +38,9 @@ const operator_info operator_table[] = {
     {OPERATOR(TRANSPOSE, "transpose", run), 0, NOT_TUNED},
     {OPERATOR(DYNAMIC_QUANTIZE, "dynamic_quantize", run), F32_TYPE, NOT_TUNED},
     {OPERATOR(DYNAMIC_CONV, "dynamic_conv", run), KERN_TYPE_BIT(KERN_TYPE_S8), NOT_TUNED},
+    {OPERATOR(ARG_REDUCE, "arg_reduce", run), ANY_TYPE, NOT_TUNED},
+    {OPERATOR(RUNNING_SUM, "running_sum", run), F32_TYPE | INTEGER_TYPES, NOT_TUNED},
+    {OPERATOR(FFT, "fft", run), F32_TYPE, NOT_TUNED},
+    {OPERATOR(INTEGER_LSTM, "integer_lstm", run), KERN_TYPE_BIT(KERN_TYPE_S8), NOT_TUNED},
     {0},
 };

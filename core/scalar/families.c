@@ -1,4 +1,4 @@
-/* UNARY, BINARY and REDUCE, for every function and type. Floats are held as doubles, and the rest as
+/* UNARY, BINARY and the reductions, for every function and type. Floats are held as doubles, and the rest as
  * int64_t. */
 #include "scalar/functions.h"
 #include "scalar/scalar.h"
@@ -83,11 +83,58 @@ static void reduce_one(const kern_reduce_args *args, size_t first, size_t output
   store_integer(args->output, type, output, y);
 }
 
+static void find_extreme(const kern_reduce_args *args, size_t first, size_t output) {
+  const kern_extended_shape *s = args->call.shape;
+  const kern_function beats =
+      s->function == KERN_FUNCTION_MAXIMUM ? KERN_FUNCTION_GREATER : KERN_FUNCTION_LESS;
+  const float *reals = args->input;
+  size_t best = 0;
+  for (size_t k = 1; k < args->count; k++) {
+    const size_t at = first + k * args->input_stride, best_at = first + best * args->input_stride;
+    if (s->base.type == KERN_TYPE_F32
+            ? function_of_reals(beats, reals[at], reals[best_at]) != 0
+            : function_of_integers(beats, load_integer(args->input, s->base.type, at),
+                                   load_integer(args->input, s->base.type, best_at)) != 0)
+      best = k;
+  }
+  store_integer(args->output, s->output_type, output, (int64_t)best);
+}
+
 static void reduce(const kern_call *call) {
   const kern_reduce_args *args = (const kern_reduce_args *)call;
   for (size_t row = 0; row < args->rows; row++)
     for (size_t i = 0; i < args->length; i++)
-      reduce_one(args, row * args->input_row_stride + i, row * args->output_row_stride + i);
+      (call->shape->base.op == KERN_OPERATOR_REDUCE ? reduce_one : find_extreme)(
+          args, row * args->input_row_stride + i, row * args->output_row_stride + i);
+}
+
+/* From the element `at`, which is `step` from the next. That may wrap around. */
+static void sum_along(const kern_running_sum_args *args, size_t at, size_t step) {
+  const kern_type type = args->call.shape->base.type;
+  const size_t count = args->count;
+  if (type == KERN_TYPE_F32) {
+    float before = 0;
+    for (size_t k = 0; k < count; k++, at += step) {
+      const float after = before + ((const float *)args->input)[at];
+      ((float *)args->output)[at] = args->is_exclusive ? before : after;
+      before = after;
+    }
+    return;
+  }
+  uint64_t before = 0;
+  for (size_t k = 0; k < count; k++, at += step) {
+    const uint64_t after = before + (uint64_t)load_integer(args->input, type, at);
+    store_integer(args->output, type, at, (int64_t)(args->is_exclusive ? before : after));
+    before = after;
+  }
+}
+
+static void running_sum(const kern_call *call) {
+  const kern_running_sum_args *args = (const kern_running_sum_args *)call;
+  const size_t start = args->is_reversed ? args->count - 1 : 0, length = args->length;
+  for (size_t row = 0; row < args->rows; row++)
+    for (size_t i = 0; i < length; i++)
+      sum_along(args, (row * args->count + start) * length + i, args->is_reversed ? -length : length);
 }
 
 #define FAMILY(name, id, types, function)                                                                    \
@@ -98,3 +145,6 @@ static void reduce(const kern_call *call) {
 FAMILY(unary, UNARY, ANY_TYPE, map);
 FAMILY(binary, BINARY, ANY_TYPE & ~Q8_TYPES, map);
 FAMILY(reduce, REDUCE, ANY_TYPE, reduce);
+FAMILY(arg_reduce, ARG_REDUCE, ANY_TYPE, reduce);
+const kern_kernel scalar_running_sum = {sizeof(kern_kernel), "running_sum", KERN_OPERATOR_RUNNING_SUM,
+                                        F32_TYPE | INTEGER_TYPES, .run = running_sum};

@@ -24,6 +24,9 @@ static const function_info functions[] = {
     [KERN_FUNCTION_GREATER] = {"greater", .types = NUMBERS},
     [KERN_FUNCTION_GREATER_EQUAL] = {"greater_equal", .types = NUMBERS},
 
+    [KERN_FUNCTION_SQUARED_DIFFERENCE] = {"squared_difference", .types = NUMBERS},
+    [KERN_FUNCTION_POWER] = {"power", NUMBERS, .is_slow = true},
+    [KERN_FUNCTION_HYPOTENUSE] = {"hypotenuse", .types = F32_TYPE},
     [KERN_FUNCTION_CAST] = {"cast", .types = ANY_TYPE},
     [KERN_FUNCTION_NOT] = {"not", .types = BOOL_TYPE},
     [KERN_FUNCTION_NEGATE] = {"negate", .types = NUMBERS},
@@ -34,6 +37,17 @@ static const function_info functions[] = {
     [KERN_FUNCTION_SWISH] = {"swish", F32_TYPE, .own_operator = KERN_OPERATOR_SWISH, .is_slow = true},
     [KERN_FUNCTION_TANH] = {"tanh", F32_TYPE, .own_operator = KERN_OPERATOR_TANH, .is_slow = true},
     [KERN_FUNCTION_EXPONENTIAL] = {"exponential", F32_TYPE, .is_slow = true},
+    [KERN_FUNCTION_LOGARITHM] = {"logarithm", F32_TYPE, .is_slow = true},
+    [KERN_FUNCTION_SQUARE_ROOT] = {"square_root", .types = F32_TYPE},
+    [KERN_FUNCTION_INVERSE_SQUARE_ROOT] = {"inverse_square_root", .types = F32_TYPE},
+    [KERN_FUNCTION_SINE] = {"sine", F32_TYPE, .is_slow = true},
+    [KERN_FUNCTION_COSINE] = {"cosine", F32_TYPE, .is_slow = true},
+    [KERN_FUNCTION_GELU] = {"gelu", F32_TYPE, .is_slow = true},
+    [KERN_FUNCTION_TANH_GELU] = {"tanh_gelu", F32_TYPE, .is_slow = true},
+    [KERN_FUNCTION_ELU] = {"elu", F32_TYPE, .is_slow = true},
+    [KERN_FUNCTION_FLOOR] = {"floor", .types = F32_TYPE},
+    [KERN_FUNCTION_CEILING] = {"ceiling", .types = F32_TYPE},
+    [KERN_FUNCTION_ROUND] = {"round", .types = F32_TYPE},
 };
 
 const function_info *find_function(kern_function function) {
@@ -49,6 +63,9 @@ bool is_known_function(const kern_shape *shape) {
   const kern_function function = kern_extended(shape)->function;
   const kern_type output = kern_extended(shape)->output_type;
   const function_info *info = find_function(function);
+  if (shape->op == KERN_OPERATOR_ARG_REDUCE)
+    return (function == KERN_FUNCTION_MINIMUM || function == KERN_FUNCTION_MAXIMUM) &&
+           (output == KERN_TYPE_I32 || output == KERN_TYPE_I64);
   if (shape->op == KERN_OPERATOR_REDUCE && KERN_TYPE_BIT(shape->type) & Q8_TYPES)
     return reduces(function) && function != KERN_FUNCTION_MULTIPLY && output == shape->type;
   if (info == NULL || !(info->types & KERN_TYPE_BIT(shape->type))) return false;
@@ -65,6 +82,8 @@ static double floor_modulo(double a, double b) {
   const double rest = is_small ? copysign(a - (double)(int32_t)(a / b) * b, a) : fmod(a, b);
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
+
+static double square(float x) { return (double)x * x; }
 
 // clang-format off
 double function_of_reals(kern_function function, double a, double b) {
@@ -84,6 +103,9 @@ double function_of_reals(kern_function function, double a, double b) {
   case KERN_FUNCTION_LESS_EQUAL: return a <= b;
   case KERN_FUNCTION_GREATER: return a > b;
   case KERN_FUNCTION_GREATER_EQUAL: return a >= b;
+  case KERN_FUNCTION_SQUARED_DIFFERENCE: return square((float)(a - b));
+  case KERN_FUNCTION_POWER: return pow(a, b);
+  case KERN_FUNCTION_HYPOTENUSE: return sqrt(a * a + b * b);
   case KERN_FUNCTION_NEGATE: return -a;
   case KERN_FUNCTION_ABSOLUTE: return fabs(a);
   case KERN_FUNCTION_HARD_SWISH: return a * fmax(0, fmin(a + 3, 6)) / 6;
@@ -91,6 +113,17 @@ double function_of_reals(kern_function function, double a, double b) {
   case KERN_FUNCTION_SWISH: return a / (1 + exp(-a));
   case KERN_FUNCTION_TANH: return tanh(a);
   case KERN_FUNCTION_EXPONENTIAL: return exp(a);
+  case KERN_FUNCTION_LOGARITHM: return log(a);
+  case KERN_FUNCTION_SQUARE_ROOT: return sqrt(a);
+  case KERN_FUNCTION_INVERSE_SQUARE_ROOT: return 1 / (double)(float)sqrt(a);
+  case KERN_FUNCTION_SINE: return sin(a);
+  case KERN_FUNCTION_COSINE: return cos(a);
+  case KERN_FUNCTION_GELU: return a * erfc(-a * M_SQRT1_2) / 2;
+  case KERN_FUNCTION_TANH_GELU: return a / (1 + exp(-M_SQRT2 * M_2_SQRTPI * (a + 0.044715 * a * a * a)));
+  case KERN_FUNCTION_ELU: return a < 0 ? expm1(a) : a;
+  case KERN_FUNCTION_FLOOR: return floor(a);
+  case KERN_FUNCTION_CEILING: return ceil(a);
+  case KERN_FUNCTION_ROUND: return nearbyint(a);
   default: return a;
   }
 }
@@ -100,6 +133,13 @@ double function_of_reals(kern_function function, double a, double b) {
 static uint64_t quotient(int64_t a, int64_t b, bool rounds_down) {
   if (b == -1) return -(uint64_t)a;
   return (uint64_t)(a / b - (rounds_down && a % b != 0 && (a < 0) != (b < 0)));
+}
+
+static uint64_t power(uint64_t base, uint64_t exponent) {
+  uint64_t result = 1;
+  for (; exponent > 0; exponent /= 2, base *= base)
+    if (exponent % 2) result *= base;
+  return result;
 }
 
 // clang-format off
@@ -120,6 +160,8 @@ int64_t function_of_integers(kern_function function, int64_t a, int64_t b) {
   case KERN_FUNCTION_LESS_EQUAL: return a <= b;
   case KERN_FUNCTION_GREATER: return a > b;
   case KERN_FUNCTION_GREATER_EQUAL: return a >= b;
+  case KERN_FUNCTION_SQUARED_DIFFERENCE: return (int64_t)((a_bits - b_bits) * (a_bits - b_bits));
+  case KERN_FUNCTION_POWER: return (int64_t)power(a_bits, b_bits);
   case KERN_FUNCTION_NOT: return !a;
   case KERN_FUNCTION_NEGATE: return (int64_t)-a_bits;
   case KERN_FUNCTION_ABSOLUTE: return a < 0 ? (int64_t)-a_bits : a;

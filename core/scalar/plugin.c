@@ -8,7 +8,8 @@
   X(dwconv_f32) X(dwconv_f32_3x3_c2) X(dwconv_f32_3x3_c4) X(dwconv_q8) X(pointwise) X(conv) \
   X(add) X(subtract) X(multiply) X(prelu) X(hard_swish) X(logistic) X(swish) X(tanh) X(softmax) \
   X(lookup) X(quantize) X(dequantize) X(max_pool) X(average_pool) X(mean) X(resize) \
-  X(unary) X(binary) X(reduce) X(matmul) X(transpose) X(dynamic_quantize) X(dynamic_conv)
+  X(unary) X(binary) X(reduce) X(matmul) X(transpose) X(dynamic_quantize) X(dynamic_conv) \
+  X(arg_reduce) X(running_sum) X(fft) X(integer_lstm)
 // clang-format on
 
 #define DECLARE(name) extern const kern_kernel scalar_##name;

@@ -25,6 +25,8 @@ extern "C" {
 #define KERN_MAX_RANK 8
 #define KERN_MAX_TENSOR_ELEMENTS (1 << 28)
 
+#define KERN_MAX_FFT_LENGTH (1 << 20)
+#define KERN_MAX_PIECES 4096 /**< of different sizes, that a tensor is split into */
 #define KERN_DEFAULT_MAX_TURNS (1 << 20)
 #define KERN_KEPT_PLANS 32 /**< by a runner, for each place in the model where a plan starts */
 

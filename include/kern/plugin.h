@@ -251,6 +251,9 @@ typedef enum {
   KERN_FUNCTION_LESS_EQUAL,
   KERN_FUNCTION_GREATER,
   KERN_FUNCTION_GREATER_EQUAL,
+  KERN_FUNCTION_SQUARED_DIFFERENCE, /**< the difference is rounded too */
+  KERN_FUNCTION_POWER,      /**< as C's pow, within 2^-23 relatively or FLT_MIN. An integer b is at least 0 */
+  KERN_FUNCTION_HYPOTENUSE, /**< of finite floats, within 2^-21 relatively */
 
   /** To any type, ignoring scales. A float first becomes an int64_t for I64, or else an int32_t: toward 0,
    * saturating, and 0 for NaN. BOOL is whether the value is not 0. */
@@ -262,7 +265,18 @@ typedef enum {
   KERN_FUNCTION_LOGISTIC,
   KERN_FUNCTION_SWISH,
   KERN_FUNCTION_TANH,
-  KERN_FUNCTION_EXPONENTIAL /**< within 2^-20 relatively, or else FLT_MIN absolutely */
+  KERN_FUNCTION_EXPONENTIAL, /**< within 2^-20 relatively, or else FLT_MIN absolutely */
+  KERN_FUNCTION_LOGARITHM,   /**< the natural one, within 2^-21 relatively */
+  KERN_FUNCTION_SQUARE_ROOT,
+  KERN_FUNCTION_INVERSE_SQUARE_ROOT, /**< 1 / SQUARE_ROOT(a) */
+  KERN_FUNCTION_SINE,                /**< these two are within 2^-21 + |a| * 2^-50 */
+  KERN_FUNCTION_COSINE,
+  KERN_FUNCTION_GELU,      /**< a * (1 + erf(a / sqrt(2))) / 2, within 2^-20, absolutely or else relatively */
+  KERN_FUNCTION_TANH_GELU, /**< likewise, with tanh(sqrt(2 / pi) * (a + 0.044715 * a^3)) for the erf */
+  KERN_FUNCTION_ELU,       /**< a < 0 ? e^a - 1 : a, within 2^-19 relatively */
+  KERN_FUNCTION_FLOOR,
+  KERN_FUNCTION_CEILING,
+  KERN_FUNCTION_ROUND /**< ties go to the even one */
 } kern_function;
 
 /** A shape that can grow. For these operators, every kern_shape that a kernel is given is the `base` of
@@ -274,6 +288,8 @@ typedef struct {
   kern_type output_type;
   size_t typical_height, typical_width; /**< WINOGRAD: of the output, for `declines` */
   size_t weight_magnitude; /**< there, in S8 and U8: any channel's largest sum(|weight - zero point|) */
+  size_t length;           /**< FFT: of the transform, a power of two */
+  size_t is_complex;       /**< FFT: 1 if its input is */
 } kern_extended_shape;
 
 static inline const kern_extended_shape *kern_extended(const kern_shape *shape) {
@@ -308,7 +324,10 @@ typedef struct {
  * `count` and `input_stride`, but on nothing else, so that threads change no result.
  *
  * S8 and U8 have no MULTIPLY, and their extremes ignore the zero points. Their ADD is MEAN's formula, with
- * its limit on `count` and its one scale. */
+ * its limit on `count` and its one scale.
+ *
+ * ARG_REDUCE, with MINIMUM or MAXIMUM, takes these arguments too. Its output, I32 or I64, says which of the
+ * `count` elements is the first such extreme. A NaN is one only if it is the first element. */
 typedef struct {
   kern_call call;
   size_t rows, count, length;
@@ -387,6 +406,48 @@ typedef struct {
    * under a 1x1 kernel at stride 1 without padding. */
   size_t scale_step;
 } kern_dynamic_conv_args;
+
+/** RUNNING_SUM, of F32, I32 or I64. Both tensors are dense, and `rows` x `count` x `length`. Each output adds
+ * up the inputs along the middle axis, from 0 and in order, up to its own place. */
+typedef struct {
+  kern_call call;
+  size_t rows, count, length;
+  const void *input;
+  void *output;
+  bool is_reversed;  /**< the order starts at the end */
+  bool is_exclusive; /**< an output's own input is left out */
+} kern_running_sum_args;
+
+/** FFT, in F32: the Fourier transform of each dense row. With n the shape's length, output k is the sum of
+ * input j times roots[j * k % n]. A complex value is two floats, the real part first. A real row gives only
+ * the outputs up to n / 2.
+ *
+ * A part's error is within 2^-21 * log2(2 * n) of the root of the sum of the row's squares. It must not
+ * depend on the other rows. */
+typedef struct {
+  kern_call call;
+  size_t rows;
+  const float *input;
+  float *output;
+  const float *roots; /**< n complex values: e^(-2 pi i k / n) */
+} kern_fft_args;
+
+/** INTEGER_LSTM: one time step of a row of cells, from the sums of their gates on. The shape's type is S8,
+ * and it has the output's zero point and clamp. docs/arithmetic.md gives the steps, which are those of
+ * LiteRT. */
+typedef struct {
+  kern_call call;
+  size_t cells;
+  /** Whole numbers below 2^31: those of all input gates, forget gates and output gates, and then of all
+   * candidates. The first come from the input, and the second from the last output. */
+  const float *sums[2];
+  const kern_scale *scales;   /**< four for each of `sums`, and one for the output. Their rounding is TWICE */
+  uint32_t cell_bits;         /**< 0..6: a cell's value is in units of 2^(cell_bits - 15) */
+  int32_t cell_min, cell_max; /**< the clamp, within 16 bits */
+  const int32_t *old_cells;   /**< within 16 bits */
+  int32_t *new_cells;
+  int8_t *output;
+} kern_integer_lstm_args;
 
 /* ---- Kernels and plugins ---- */
 

@@ -1,7 +1,7 @@
 /* Functions of floats that take more than a few instructions. plugin.h gives their bounds. */
 #pragma once
 
-#include "simd/simd.h"
+#include "elementwise/rounding.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -98,4 +98,44 @@ INLINE vf32 tanh_of(vf32 x) {
   const vf32 square = f_mul(x, x);
   return f_mul(x, polynomial(square, above, COUNT_OF(above), true)) /
          polynomial(square, below, COUNT_OF(below), true);
+}
+
+/* Both forms of GELU are x times the logistic of an odd polynomial. For the one with erf, that is fitted so
+ * that the result is within 1e-7. It rises everywhere, so x needs no clamp. */
+INLINE vf32 gelu_of(vf32 x, bool has_erf) {
+  static const float for_erf[] = {0x1.f1570ap-29f,  -0x1.1f0006p-22f, 0x1.0aa10ep-17f, -0x1.cfb41p-14f,
+                                  -0x1.14730cp-14f, 0x1.29a5bcp-4f,   0x1.98845p0f},
+                     for_tanh[] = {0.0713548163f, 1.59576912f};
+  const vf32 square = f_mul(x, x), slope = has_erf ? polynomial(square, for_erf, COUNT_OF(for_erf), true)
+                                                   : polynomial(square, for_tanh, COUNT_OF(for_tanh), true);
+  return f_mul(x, logistic_of(f_mul(x, slope)));
+}
+
+/* e^x - 1 is 2^n (e^rest - 1) + (2^n - 1), which cancels nothing near 0. */
+INLINE vf32 elu_of(vf32 x) {
+  static const float terms[] = {1.0f / 720, 1.0f / 120, 1.0f / 24, 1.0f / 6, 0.5f, 1};
+  const vf32 within = f_clamp(x, f_splat(-20), f_splat(0));
+  const doublings d = doublings_of(within, true, 127);
+  const vf32 rest = precise_rest(within, d.n, true), scale = power_of_two(d.biased);
+  const vf32 rise = f_mul(rest, polynomial(rest, terms, COUNT_OF(terms), true));
+  return f_select(x < 0, f_madd(f_sub(scale, f_splat(1)), scale, rise), x);
+}
+
+/* With the smaller side as a fraction of the larger, no square can leave the range of floats. */
+INLINE vf32 hypotenuse_of(vf32 a, vf32 b) {
+  const vf32 larger = f_larger(f_absolute(a), f_absolute(b)),
+             smaller = f_at_most(f_absolute(a), f_absolute(b));
+  const vf32 ratio = f_select(smaller < larger, smaller / larger, f_splat(1));
+  return f_mul(larger, f_square_root(f_madd(f_splat(1), ratio, ratio)));
+}
+
+/* The sine of x and so many half turns. Whole half turns come off in doubles, and each flips the sign. */
+INLINE vf32 sine_of(vf32 x, double half_turns) {
+  static const float terms[] = {-1.0f / 39916800, 1.0f / 362880, -1.0f / 5040, 1.0f / 120, -1.0f / 6};
+  const double pi = 0x1.921fb54442d18p1;
+  const wide_floats all = WIDEN(x) * (1 / pi) + half_turns, shifted = all + WHOLE_DOUBLE;
+  const vf32 rest = f_clamp(NARROW((all - (shifted - WHOLE_DOUBLE)) * pi), f_splat(-1.571f), f_splat(1.571f));
+  const vf32 square = f_mul(rest, rest),
+             y = f_madd(rest, f_mul(rest, square), polynomial(square, terms, COUNT_OF(terms), true));
+  return (vf32)((lane_mask)y ^ __builtin_convertvector((wide_bits)shifted << 31, lane_mask));
 }

@@ -2,15 +2,23 @@
  * Those that have an operator of their own are in f32.c, and here only to repeat an element along a row.
  *
  *   for each row, for each vector. The last overlaps the one before, unless the row is shorter */
-#include "elementwise/curves.h"
-#include "elementwise/rounding.h"
+#include "elementwise/logarithm.h"
 #include "kernel.h"
 
 // clang-format off
 #define EACH_UNARY(X) \
   X(NEGATE, f_negate(a)) \
   X(ABSOLUTE, f_absolute(a)) \
-  X(EXPONENTIAL, whole_exponential(a))
+  X(EXPONENTIAL, whole_exponential(a)) \
+  X(LOGARITHM, logarithm_of(a)) \
+  X(SQUARE_ROOT, f_square_root(a)) \
+  X(INVERSE_SQUARE_ROOT, f_splat(1) / f_square_root(a)) \
+  X(GELU, gelu_of(a, true)) \
+  X(TANH_GELU, gelu_of(a, false)) \
+  X(ELU, elu_of(a)) \
+  X(FLOOR, floor_of(a)) \
+  X(CEILING, f_negate(floor_of(f_negate(a)))) \
+  X(ROUND, nearest_whole(a))
 
 #define EACH_BINARY(X) \
   X(ADD, f_add(a, b)) \
@@ -18,9 +26,17 @@
   X(MULTIPLY, f_mul(a, b)) \
   X(PRELU, f_prelu(a, b)) \
   X(DIVIDE, a / b) \
-  X(FLOOR_DIVIDE, floor_of_quotient(a, b)) \
+  X(SQUARED_DIFFERENCE, f_mul(f_sub(a, b), f_sub(a, b))) \
   X(MINIMUM, f_smaller(a, b)) \
   X(MAXIMUM, f_larger(a, b))
+
+/* A call costs little beside these, so they share one copy of the loops. */
+#define EACH_LONG(X) \
+  X(SINE, sine_of(a, 0)) \
+  X(COSINE, sine_of(a, 0.5)) \
+  X(FLOOR_DIVIDE, floor_of_quotient(a, b)) \
+  X(POWER, power_of(a, b)) \
+  X(HYPOTENUSE, hypotenuse_of(a, b))
 // clang-format on
 
 typedef vf32 vector_form(vf32 a, vf32 b);
@@ -65,24 +81,45 @@ INLINE void map_rows(const kern_map_args *given, vector_form *form, bool is_bina
   INLINE vf32 form_##function(vf32 a, vf32 b) { return (void)b, __VA_ARGS__; }
 EACH_UNARY(DEFINE_FORM)
 EACH_BINARY(DEFINE_FORM)
+EACH_LONG(DEFINE_FORM)
 
 #define IS_FUNCTION(id, ...) || function == KERN_FUNCTION_##id
 static bool accepts(const kern_shape *shape) {
   const kern_function function = kern_extended(shape)->function;
-  return shape->op == KERN_OPERATOR_UNARY ? false EACH_UNARY(IS_FUNCTION) : false EACH_BINARY(IS_FUNCTION);
+  return false EACH_UNARY(IS_FUNCTION) EACH_BINARY(IS_FUNCTION) EACH_LONG(IS_FUNCTION);
 }
 
-#define RUN_UNARY(id, ...)                                                                                   \
-  if (call->shape->function == KERN_FUNCTION_##id) map_rows((const kern_map_args *)call, form_##id, false);
-#define RUN_BINARY(id, ...)                                                                                  \
-  if (call->shape->function == KERN_FUNCTION_##id) map_rows((const kern_map_args *)call, form_##id, true);
-static void run_unary(const kern_call *call) { EACH_UNARY(RUN_UNARY) }
-static void run_binary(const kern_call *call){EACH_BINARY(RUN_BINARY)}
+NOINLINE void map_rows_by_calls(const kern_map_args *args, vector_form *form) {
+  map_rows(args, form, args->call.shape->base.op == KERN_OPERATOR_BINARY);
+}
 
-#define FAMILY_KERNEL(name, id, function)                                                                    \
+static void run(const kern_call *call) {
+  const kern_map_args *args = (const kern_map_args *)call;
+#define UNARY_CASE(id, ...)                                                                                  \
+  case KERN_FUNCTION_##id:                                                                                   \
+    map_rows(args, form_##id, false);                                                                        \
+    break;
+#define BINARY_CASE(id, ...)                                                                                 \
+  case KERN_FUNCTION_##id:                                                                                   \
+    map_rows(args, form_##id, true);                                                                         \
+    break;
+#define LONG_CASE(id, ...)                                                                                   \
+  case KERN_FUNCTION_##id:                                                                                   \
+    map_rows_by_calls(args, form_##id);                                                                      \
+    break;
+  switch (call->shape->function) {
+    EACH_UNARY(UNARY_CASE)
+    EACH_BINARY(BINARY_CASE)
+    EACH_LONG(LONG_CASE)
+  default:
+    break;
+  }
+}
+
+#define FAMILY_KERNEL(name, id)                                                                              \
   const kern_kernel name = {KERNEL(#name, id, RANK_GENERAL), .types = KERN_TYPE_BIT(KERN_TYPE_F32),          \
                             .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS, .accepts = accepts,    \
-                            .run = (function)}
+                            .run = run}
 
-FAMILY_KERNEL(unary_f32, UNARY, run_unary);
-FAMILY_KERNEL(binary_f32, BINARY, run_binary);
+FAMILY_KERNEL(unary_f32, UNARY);
+FAMILY_KERNEL(binary_f32, BINARY);

@@ -149,6 +149,17 @@ INLINE vf32 f_madd_onto_constant(vf32 sum, vf32 a, vf32 b) {
 
 INLINE vf32 f_clamp(vf32 value, vf32 min, vf32 max) { return f_at_most(f_at_least(value, min), max); }
 
+INLINE vf32 f_square_root(vf32 x) {
+#if defined(SIMD_X86)
+  return MM(sqrt_ps)(x);
+#elif defined(SIMD_NEON) && defined(__aarch64__)
+  return vsqrtq_f32(x);
+#else
+  UNROLLED (i, LANES) x[i] = __builtin_sqrtf(x[i]);
+  return x;
+#endif
+}
+
 INLINE lane_mask f_is_nan(vf32 x) { return x != x; } // NOLINT(misc-redundant-expression)
 /* NaN if either is. */
 INLINE vf32 f_smaller(vf32 a, vf32 b) { return (vf32)((lane_mask)f_at_most(a, b) | f_is_nan(b)); }

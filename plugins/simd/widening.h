@@ -103,6 +103,22 @@ INLINE vu8 q_for_decoding(vu8 bytes) {
 #endif
 }
 
+/* A byte for each lane, in their own order. */
+INLINE vi32 q_load_lanes(const char *from, bool is_signed) {
+#if defined(SIMD_X86) && SIMD_BYTES > 16 && !defined(SIMD_EMULATED)
+  __m128i bytes = {0};
+  memcpy(&bytes, from, LANES);
+  return (vi32)(is_signed ? MM(cvtepi8_epi32)(bytes) : MM(cvtepu8_epi32)(bytes));
+#else
+  const q_decoder decode = q_decoder_of(is_signed ? KERN_TYPE_S8 : KERN_TYPE_U8, 0);
+  vu32 words = {0};
+  UNROLLED (i, LANES / 4) words[i] = SIMD_LOAD(uint32_t, from + 4 * i);
+  vi32 values[4];
+  q_decode(&decode, q_for_decoding((vu8)words), values);
+  return values[0];
+#endif
+}
+
 INLINE vf32 q_to_floats(vi32 x) { return __builtin_convertvector(x, vf32); }
 
 /* To nearest, with ties to even, for less than 2^30. Past 2^22 it may be inexact, but stays large. */

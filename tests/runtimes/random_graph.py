@@ -1,6 +1,9 @@
 """Seeded random graphs of every layer that kern loads, in one type. Values stay within a few units of 0."""
 
 import numpy as np
+import random_functions
+import random_moves
+import random_products
 from tflite_writer import Writer
 
 SAME, VALID = 0, 1
@@ -43,22 +46,55 @@ class Graph:
             return self.w.operator("DEQUANTIZE", [half], self.w.tensor(shape, np.float32))
         return self.w.constant(self.values(shape), *self.scale(typical))
 
-    def add(self, name, inputs, shape, options=None, scale=None, dtype=None, is_exact=True, **fields):
-        """Nothing reads a quantized output that may be a step off, since the error could grow."""
+    def add(
+        self,
+        name,
+        inputs,
+        shape,
+        options=None,
+        scale=None,
+        dtype=None,
+        is_exact=True,
+        is_last=False,
+        **fields,
+    ):
+        """Nothing reads a quantized output that may be a step off, since the error could grow. Nor does
+        anything read one that is last."""
         output = self.w.tensor(shape, dtype or self.dtype, *(scale or self.scale()))
         self.w.operator(name, inputs, output, options, **fields)
+        self.note(name, inputs, output)
+        if not is_exact and not self.is_float:
+            self.loose.append(output.index)
+        elif not is_last:
+            self.offer(output)
+        return output
+
+    def note(self, name, inputs, output):
         self.names.append(name)
         self.made.append(output)
         self.unread -= {t.index for t in inputs if t}
         self.unread.add(output.index)
-        if not is_exact and not self.is_float:
-            self.loose.append(output.index)
-        elif len(shape) == 4 and output.dtype == self.dtype and np.prod(shape) < 20000:
-            self.images.append(output)
         return output
 
-    def move(self, name, inputs, shape, options=None, **fields):
-        return self.add(name, inputs, shape, options, (inputs[0].scale, inputs[0].zero_point), **fields)
+    def offer(self, t):
+        """For later layers to read."""
+        if len(t.shape) == 4 and t.dtype == self.dtype and np.prod(t.shape) < 20000:
+            self.images.append(t)
+
+    def add_several(self, name, inputs, outputs, options=None, **fields):
+        for output in self.w.operator(name, inputs, outputs, options, **fields):
+            self.offer(self.note(name, inputs, output))
+
+    def custom(self, name, inputs, shape, options):
+        output = self.note(
+            name, inputs, self.w.custom(name, inputs, self.w.tensor(shape, np.float32), options)
+        )
+        self.large.add(output.index)
+        return output
+
+    def move(self, name, inputs, shape, options=None, like=None, **fields):
+        like = like or inputs[0]
+        return self.add(name, inputs, shape, options, (like.scale, like.zero_point), like.dtype, **fields)
 
     def activation(self):
         return {"fusedActivationFunction": self.pick(0, 0, 1, 2, 3)}
@@ -133,7 +169,7 @@ class Graph:
         self.add("TRANSPOSE_CONV", inputs, shape, "TransposeConv", padding=padding, **fields)
 
     def batch_matmul(self, x):
-        """With a constant, or with the input itself. It has no 8-bit form."""
+        """With a constant, or with the input itself."""
         if not self.is_float:
             return self.fully_connected(x)
         turns_a, turns_b = self.pick(False, True), self.pick(False, True)
@@ -480,6 +516,9 @@ class Graph:
         logic,
         reduce,
         gather,
+        *random_functions.LAYERS,
+        *random_moves.LAYERS,
+        *random_products.LAYERS,
     )
 
     def finish(self):
@@ -514,8 +553,9 @@ def random_graph(seed, dtype):
     g = Graph(seed, dtype)
     for _ in range(g.between(1, 2)):
         g.input((g.pick(1, 1, 2), g.between(1, 13), g.between(1, 13), g.pick(1, 3, 4, 8, 17, 35, 70)))
-    for _ in range(g.between(1, 9)):
-        g.pick(*Graph.LAYERS, Graph.binary, Graph.conv)(g, g.pick(*g.images[-4:]))
+    count = g.between(1, 12)
+    while len(g.made) < count:
+        g.pick(*Graph.LAYERS, *[Graph.binary, Graph.conv] * 3)(g, g.pick(*g.images[-4:]))
     return g
 
 

@@ -6,8 +6,7 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
-
-TYPES = {"float32": 0, "float16": 1, "int32": 2, "uint8": 3, "int64": 4, "bool": 6, "int8": 9}
+from flatbuffers import flexbuffers
 
 
 @dataclass
@@ -34,7 +33,7 @@ class Writer:
     def tensor(self, shape, dtype, scale=None, zero_point=0, axis=0, data=None):
         made = schema.TensorT()
         made.name, made.shape = f"t{len(self.graph.tensors)}", [int(n) for n in shape]
-        made.type = TYPES[np.dtype(dtype).name]
+        made.type = getattr(schema.TensorType, np.dtype(dtype).name.upper())
         if scale is not None:
             made.quantization = schema.QuantizationParametersT()
             made.quantization.scale = [float(s) for s in np.ravel(scale)]
@@ -77,6 +76,7 @@ class Writer:
         code = schema.OperatorCodeT()
         code.builtinCode = getattr(schema.BuiltinOperator, name)
         code.deprecatedBuiltinCode = min(code.builtinCode, 127)
+        code.version = 2 if name == "BROADCAST_TO" else 1  # its first
         made = schema.OperatorT()
         made.opcodeIndex = len(self.model.operatorCodes)
         made.inputs = [-1 if t is None else t.index for t in inputs]
@@ -90,6 +90,36 @@ class Writer:
         self.model.operatorCodes.append(code)
         self.graph.operators.append(made)
         return output
+
+    def custom(self, name, inputs, output, options):
+        """`options` are bytes, or a dict."""
+        self.operator("CUSTOM", inputs, output)
+        self.model.operatorCodes[-1].customCode = name
+        self.graph.operators[-1].customOptions = list(
+            flexbuffers.Dumps(options) if isinstance(options, dict) else options
+        )
+        return output
+
+    def sparse(self, data, block=None, scale=None, index_type="Int32"):
+        """A constant that leaves out the zeros along its last axis, or whole blocks of so many."""
+        blocks = data.reshape(-1, data.shape[-1] // (block or 1), block or 1)
+        rows, columns = np.nonzero(blocks.any(2))
+        made = self.tensor(data.shape, data.dtype, scale, data=blocks[rows, columns])
+        sparsity = self.graph.tensors[-1].sparsity = schema.SparsityParametersT()
+        sizes = [*data.shape, *[block] * bool(block)]
+        sparsity.traversalOrder, sparsity.blockMap = list(range(len(sizes))), [data.ndim - 1] * bool(block)
+        sparsity.dimMetadata = [schema.DimensionMetadataT() for _ in sizes]
+        for level, size in zip(sparsity.dimMetadata, sizes, strict=True):
+            level.denseSize = size
+        level = sparsity.dimMetadata[data.ndim - 1]
+        level.format, level.denseSize = schema.DimensionType.SPARSE_CSR, 0
+        segments = np.searchsorted(rows, np.arange(len(blocks) + 1))
+        for field, values in (("arraySegments", segments), ("arrayIndices", columns)):
+            vector = getattr(schema, f"{index_type}VectorT")()
+            vector.values = values.tolist()
+            setattr(level, field, vector)
+            setattr(level, field + "Type", getattr(schema.SparseIndexVector, f"{index_type}Vector"))
+        return made
 
     def close(self, inputs, outputs):
         """Returns the subgraph's index."""

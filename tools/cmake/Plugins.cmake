@@ -59,6 +59,7 @@ function(kern_compile_plugin target name folder)
       target_compile_definitions(${part} PRIVATE SIMD_COMPACT)
     endif()
     target_compile_options(${part} PRIVATE ${ARGN} -ffunction-sections -fdata-sections
+      -fno-math-errno # so that a square root is an instruction
       -fno-strict-aliasing # kernels view the same memory as several vector types
       $<$<C_COMPILER_ID:GNU>:-fno-tree-slsr> # it would undo the indexed addressing of the tiles
       $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>)

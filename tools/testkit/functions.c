@@ -28,6 +28,9 @@
   X(LESS_EQUAL, NUMBERS, a <= b, 0, 0) \
   X(GREATER, NUMBERS, a > b, 0, 0) \
   X(GREATER_EQUAL, NUMBERS, a >= b, 0, 0) \
+  X(SQUARED_DIFFERENCE, NUMBERS, (is_float ? (float)(a - b) : a - b) * (is_float ? (float)(a - b) : a - b), 0, 0) \
+  X(POWER, NUMBERS, pow(a, b), is_float ? FLT_MIN : 0, is_float ? 0x1p-23 : 0) \
+  X(HYPOTENUSE, FLOATS, isunordered(a, b) ? NAN : hypot(a, b), 0, 0x1p-21) \
   X(CAST, NUMBERS | TRUTHS | EVERY_TYPE, a, 0, 0) \
   X(NOT, TRUTHS, a == 0, 0, 0) \
   X(NEGATE, NUMBERS, -a, 0, 0) \
@@ -36,17 +39,27 @@
   X(LOGISTIC, FLOATS, 0.5 + tanh(a / 2) / 2, 0x1p-21, 0) \
   X(SWISH, FLOATS, a * (0.5 + tanh(a / 2) / 2), 0x1p-21, 0x1p-16) \
   X(TANH, FLOATS, tanh(a), 0x1p-21, 0) \
-  X(EXPONENTIAL, FLOATS, exp(a), FLT_MIN, 0x1p-20)
+  X(EXPONENTIAL, FLOATS, exp(a), FLT_MIN, 0x1p-20) \
+  X(LOGARITHM, FLOATS, log(a), 0, 0x1p-21) \
+  X(SQUARE_ROOT, FLOATS, sqrt(a), 0, 0) \
+  X(INVERSE_SQUARE_ROOT, FLOATS, 1.0 / sqrtf((float)a), 0, 0) \
+  X(SINE, FLOATS, sin(a), 0x1p-21 + fabs(a) * 0x1p-50, 0) \
+  X(COSINE, FLOATS, cos(a), 0x1p-21 + fabs(a) * 0x1p-50, 0) \
+  X(GELU, FLOATS, a * (1 + erf(a / sqrt(2))) / 2, 0x1p-20, 0x1p-20) \
+  X(TANH_GELU, FLOATS, a * (1 + tanh(sqrt(2 / M_PI) * (a + 0.044715 * pow(a, 3)))) / 2, 0x1p-20, 0x1p-20) \
+  X(ELU, FLOATS, a < 0 ? expm1(a) : a, 0, 0x1p-19) \
+  X(FLOOR, FLOATS, floor(a), 0, 0) \
+  X(CEILING, FLOATS, ceil(a), 0, 0) \
+  X(ROUND, FLOATS, isfinite(a) ? a - remainder(a, 1) : a, 0, 0)
 // clang-format on
 
 typedef struct {
   kern_function function;
   uint32_t types;
   const char *name;
-  double absolute_error, relative_error;
 } function_row;
 
-#define ROW(id, types, result, absolute, relative) {KERN_FUNCTION_##id, types, #id, absolute, relative},
+#define ROW(id, types, ...) {KERN_FUNCTION_##id, types, #id},
 static const function_row rows[] = {EACH_FUNCTION(ROW)};
 
 static const function_row *row_of(kern_function function) {
@@ -102,11 +115,15 @@ void fill_operand(const buffer *b, kern_type type, bool has_edges, rng *r) {
       ((uint8_t *)b->data)[i] = type == KERN_TYPE_BOOL && one_in(r, 2) ? 0 : (uint8_t)random_bits(r);
 }
 
-static double result_of(kern_function function, double a, double b, bool is_float) {
-#define RESULT(id, types, result, ...)                                                                       \
-  if (function == KERN_FUNCTION_##id) return result;
+typedef struct {
+  double value, absolute_error, relative_error;
+} result;
+
+static result result_of(kern_function function, double a, double b, bool is_float) {
+#define RESULT(id, types, ...)                                                                               \
+  if (function == KERN_FUNCTION_##id) return (result){__VA_ARGS__};
   EACH_FUNCTION(RESULT)
-  return NAN;
+  return (result){NAN, 0, 0};
 }
 
 static double in_type(double value, kern_type type, bool is_from_float) {
@@ -122,9 +139,8 @@ static double in_type(double value, kern_type type, bool is_from_float) {
 expectation expect_function(const problem *p, double a, double b) {
   const bool is_float = p->layer.type == KERN_TYPE_F32;
   if (p->layer.type == KERN_TYPE_BOOL) a = a != 0, b = b != 0;
-  const double value = in_type(result_of(p->function, a, b, is_float), p->output_type, is_float);
-  const function_row *row = row_of(p->function);
-  return (expectation){.value = value,
-                       .tolerance =
-                           isinf(value) ? 0 : fmax(row->absolute_error, row->relative_error * fabs(value))};
+  const result r = result_of(p->function, a, b, is_float);
+  const double value = in_type(r.value, p->output_type, is_float);
+  return (expectation){
+      .value = value, .tolerance = isinf(value) ? 0 : fmax(r.absolute_error, r.relative_error * fabs(value))};
 }

@@ -24,6 +24,8 @@ typedef struct {
   kern_type output_type;
   bool repeats_a, repeats_b; /* one element of that input serves each row */
   bool transposes_a, transposes_b;
+  bool is_reversed, is_exclusive; /* a running sum */
+  bool is_complex;                /* the input of an FFT */
   bool allows_winograd;
   bool no_bias, has_residual;
   bool in_place; /* the residual, or else the input, is in the output */

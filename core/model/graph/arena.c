@@ -51,7 +51,7 @@ kern_status arena_append(arena *a, void *array_pointer, size_t *count, size_t si
 }
 
 kern_status arena_print(arena *a, const char **text, const char *format, ...) {
-  enum { ROOM = 96 };
+  enum { ROOM = 128 };
   char *made = NULL;
   TRY(ARENA_NEW(a, made, ROOM));
   va_list arguments;

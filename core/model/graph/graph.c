@@ -4,6 +4,12 @@
 
 const node_kind lacking_kind = {.options_size = sizeof(const char *)};
 
+bool has_constant_inputs(const node *n) {
+  for (size_t i = 0; i < n->input_count; i++)
+    if (n->inputs[i] && n->inputs[i]->data == NULL) return false;
+  return true;
+}
+
 kern_status new_tensor(graph *g, const tensor *like, extents shape, tensor **made) {
   const tensor fresh = {.name = like->name, .id = g->tensor_count++, .type = like->type, .q = like->q};
   TRY(arena_copy(g->memory, &fresh, sizeof fresh, (void *)made));
@@ -13,6 +19,13 @@ kern_status new_tensor(graph *g, const tensor *like, extents shape, tensor **mad
 kern_status make_constant(graph *g, tensor *t, void *data_pointer) {
   TRY(arena_allocate(g->constants, element_count(t), element_size(t), data_pointer));
   memcpy((void *)&t->data, data_pointer, sizeof t->data);
+  return KERN_OK;
+}
+
+kern_status make_shape_constant(graph *g, tensor *t, const extents *shape) {
+  void *values = NULL;
+  TRY(make_constant(g, t, (void *)&values));
+  for (size_t i = 0; i < shape->rank; i++) set_integer(values, t->type, i, (int64_t)shape->dims[i]);
   return KERN_OK;
 }
 

@@ -37,10 +37,14 @@ static inline tensor *optional_input(const node *n, size_t index) {
   return index < n->input_count ? n->inputs[index] : NULL;
 }
 
+bool has_constant_inputs(const node *n);
+
 /* A new tensor with the name, the type and the first scale of `like`. */
 kern_status new_tensor(graph *g, const tensor *like, extents shape, tensor **made);
 /* Gives it zeroed contents, for the caller to fill. */
 kern_status make_constant(graph *g, tensor *t, void *data_pointer);
+/* Makes a list of integers a constant, with those dimensions as its values. */
+kern_status make_shape_constant(graph *g, tensor *t, const extents *shape);
 /* A new constant with a copy of the data. */
 kern_status new_constant(graph *g, const tensor *like, extents shape, const void *data, tensor **made);
 

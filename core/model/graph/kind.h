@@ -16,7 +16,8 @@ typedef enum {
   CLAMPS = 64,          /* its options start with a float_range, to which it clamps its results */
   IS_ELEMENTWISE = 128, /* each output depends only on the inputs at its own place */
   READS_ONLY_SHAPES = 256,
-  RUNS_GRAPHS = 512 /* it has no steps; a runner does it between two plans */
+  RUNS_GRAPHS = 512,       /* it has no steps; a runner does it between two plans */
+  SCALES_PARAMETERS = 1024 /* any of its parameters may have a scale for each channel */
 } kind_flag;
 
 typedef struct {

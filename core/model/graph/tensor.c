@@ -53,6 +53,30 @@ kern_status require_integers(const tensor *t, const char *what, size_t count) {
                 type_text(t->type));
 }
 
+kern_status read_shape(const tensor *t, extents *shape) {
+  *shape = (extents){.rank = min_size(element_count(t), KERN_MAX_RANK)};
+  TRY(require_integers(t, "shape", shape->rank));
+  for (size_t i = 0; i < shape->rank; i++) shape->dims[i] = to_dimension(integer_at(t, i));
+  if (is_within_limit(shape)) return KERN_OK;
+  return REFUSE("its shape has a negative size, or more than the limit of %d elements",
+                KERN_MAX_TENSOR_ELEMENTS);
+}
+
+kern_status read_axes(const tensor *t, size_t rank, uint32_t *bits) {
+  TRY(require_integers(t, "axes", min_size(element_count(t), (size_t)2 * KERN_MAX_RANK)));
+  *bits = 0;
+  for (size_t i = 0, axis = 0; i < element_count(t); i++) {
+    TRY(resolve_axis(integer_at(t, i), rank, &axis));
+    *bits |= 1u << axis;
+  }
+  return KERN_OK;
+}
+
+kern_status read_axis(const tensor *t, size_t rank, size_t *axis) {
+  TRY(require_integers(t, "axis", 1));
+  return resolve_axis(integer_at(t, 0), rank, axis);
+}
+
 kern_status require_rank(const tensor *t, const char *what, size_t rank) {
   if (t->shape.rank == rank) return KERN_OK;
   return REFUSE("its %s must have %zu axes, not the shape %s", what, rank, describe_shape(&t->shape).text);
@@ -66,6 +90,6 @@ shape_text describe_shape(const extents *shape) {
 }
 
 const char *type_text(kern_type type) {
-  static const char *const names[] = {"FLOAT32", "INT8", "UINT8", "INT32", "INT64", "BOOL"};
+  static const char *const names[] = {"FLOAT32", "INT8", "UINT8", "INT32", "INT64", "BOOL", "COMPLEX64"};
   return names[type];
 }

@@ -7,6 +7,10 @@
 
 #include <kern/model.h>
 
+/* Two floats, the real part first. It exists only inside a model, where most nodes can only move it. */
+#define TYPE_COMPLEX ((kern_type)(KERN_TYPE_BOOL + 1))
+#define MOVABLE_TYPES (ANY_TYPE | KERN_TYPE_BIT(TYPE_COMPLEX))
+
 typedef struct {
   size_t rank, dims[KERN_MAX_RANK];
 } extents;
@@ -33,7 +37,9 @@ typedef struct tensor {
   size_t readers;        /* the nodes' inputs and the graph's outputs that it is */
 } tensor;
 
-static inline size_t element_size(const tensor *t) { return type_size(t->type); }
+static inline size_t element_size(const tensor *t) {
+  return t->type == TYPE_COMPLEX ? 2 * sizeof(float) : type_size(t->type);
+}
 /* On some 32-bit systems, that is less than its size for an int64_t. */
 static inline bool is_aligned_for(kern_type type, const void *data) {
   return ((uintptr_t)data & (min_size(type_size(type), _Alignof(int64_t)) - 1)) == 0;
@@ -76,12 +82,28 @@ kern_status set_shape(tensor *t, extents shape);
 /* Turns an axis that may count from the end into one that does not. */
 kern_status resolve_axis(int64_t given, size_t rank, size_t *axis);
 kern_status insert_axis(extents *shape, int64_t given, size_t size, size_t *axis);
+static inline extents without_axis(extents shape, size_t axis) {
+  for (shape.rank--; axis < shape.rank; axis++) shape.dims[axis] = shape.dims[axis + 1];
+  return shape;
+}
 kern_status require_rank(const tensor *t, const char *what, size_t rank);
 /* Checks that a parameter is `count` integers. */
 kern_status require_integers(const tensor *t, const char *what, size_t count);
 
+/* The shape that a parameter lists, which is within the limits. */
+kern_status read_shape(const tensor *t, extents *shape);
+/* A bit for each axis that a parameter lists. */
+kern_status read_axes(const tensor *t, size_t rank, uint32_t *bits);
+/* The axis that a parameter of one integer names. */
+kern_status read_axis(const tensor *t, size_t rank, size_t *axis);
 static inline int64_t integer_in(const void *data, kern_type type, size_t index) {
   return type == KERN_TYPE_I64 ? ((const int64_t *)data)[index] : ((const int32_t *)data)[index];
+}
+static inline void set_integer(void *data, kern_type type, size_t index, int64_t value) {
+  if (type == KERN_TYPE_I64)
+    ((int64_t *)data)[index] = value;
+  else
+    ((int32_t *)data)[index] = (int32_t)value;
 }
 /* For a size, an axis or a place along one. It saturates at 32 bits, which is past every limit, so that sums
  * and products of two cannot overflow. */

@@ -2,6 +2,7 @@
  * rows. So an input that is broadcast along short last axes is first spread out. */
 #include "model/operators/binary.h"
 
+#include "model/operators/binary_bytes.h"
 #include "model/operators/broadcast.h"
 #include "model/plan/copy.h"
 #include "scalar/functions.h"
@@ -83,24 +84,31 @@ kern_status add_binary_with_number(planner *p, kern_function function, float_ran
   return add_binary(p, function, clamp, a, b, y);
 }
 
+/* Integers cannot divide by 0, or be raised to a power below it. */
 typedef struct {
   kern_type type;
   size_t count;
-} divisors;
+  bool are_exponents;
+} integer_operands;
 
-static void check_divisors(const step *s, const step_args *args) {
-  const divisors *d = s->details;
-  size_t i = 0;
-  while (i < d->count && integer_in(args->inputs[0], d->type, i) != 0) i++;
-  if (i < d->count) fail_check(s, args, "it divides by 0");
+static void check_operands(const step *s, const step_args *args) {
+  const integer_operands *o = s->details;
+  for (size_t i = 0; i < o->count; i++) {
+    const int64_t b = integer_in(args->inputs[0], o->type, i);
+    if (o->are_exponents ? b >= 0 : b != 0) continue;
+    fail_check(s, args, o->are_exponents ? "it raises an integer to a negative power" : "it divides by 0");
+    return;
+  }
 }
 
 static kern_status lower(planner *p, const node *n) {
   tensor *b = n->inputs[1];
+  if (is_quantized(b) && !find_function(n->function)->own_operator) return lower_binary_of_bytes(p, n);
   const bool divides = n->function == KERN_FUNCTION_DIVIDE || n->function == KERN_FUNCTION_FLOOR_DIVIDE ||
                        n->function == KERN_FUNCTION_FLOOR_MODULO;
-  const divisors d = {b->type, element_count(b)};
-  if (divides && is_integer(b)) TRY(add_check(p, b, (step_request){.run = check_divisors, DETAILS(d)}));
+  const integer_operands o = {b->type, element_count(b), n->function == KERN_FUNCTION_POWER};
+  if ((divides || o.are_exponents) && is_integer(b))
+    TRY(add_check(p, b, (step_request){.run = check_operands, DETAILS(o)}));
   return add_binary(p, n->function, *clamp_of(n), n->inputs[0], b, output_of(n));
 }
 

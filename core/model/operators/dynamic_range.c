@@ -41,7 +41,7 @@ kern_status create_dynamic(kern_context *ctx, const kern_conv_desc *d, const sca
 /* ---- To bytes. The items are the rows that get a scale ---- */
 
 static void run_quantize(const step *s, const step_args *args) {
-  const binding *bound = *(binding *const *)s->details;
+  const binding *bound = s->owned.op;
   const size_t length = first_output(s)->pitch, first = args->items.begin;
   const kern_dynamic_quantize_args rows = {binding_call(bound, sizeof rows, args->scratch),
                                            args->items.end - first,
@@ -52,26 +52,34 @@ static void run_quantize(const step *s, const step_args *args) {
   bound->kernel->code.run(&rows.call);
 }
 
+static kern_status repeat_own_scale(planner *p, const tensor *x, tensor *scales) {
+  kern_row_scale *each = NULL;
+  TRY(make_constant(p->graph, scales, (void *)&each));
+  for (size_t i = 0; i < element_count(scales); i++)
+    each[i] = (kern_row_scale){(float)x->q.scale, x->q.zero_point};
+  return KERN_OK;
+}
+
 static kern_status add_quantize_step(planner *p, tensor *x, size_t rows, tensor **bytes, tensor **scales) {
   const size_t length = element_count(x) / rows;
-  TRY(new_tensor(p->graph, &(tensor){x->name, .type = KERN_TYPE_S8}, x->shape, bytes));
   TRY(new_tensor(p->graph, &(tensor){x->name, .type = KERN_TYPE_I64}, (extents){1, {rows}}, scales));
   _Static_assert(sizeof(kern_row_scale) == sizeof(int64_t), "a scale fills an element of its tensor");
+  if (is_quantized(x)) return *bytes = x, repeat_own_scale(p, x, *scales);
+  TRY(new_tensor(p->graph, &(tensor){x->name, .type = KERN_TYPE_S8}, x->shape, bytes));
   binding *bound = NULL;
   TRY(family_create(
       context_of(p),
       &(family_desc){KERN_OPERATOR_DYNAMIC_QUANTIZE, .type = x->type, .output_type = KERN_TYPE_S8}, &bound));
-  return add_step(p, (step_request){.name = "to_bytes",
-                                    .kernel = &bound->kernel->info,
-                                    .run = run_quantize,
-                                    .details = (const void *)&bound,
-                                    .details_size = sizeof(binding *),
-                                    .owned = owned_binding(bound),
-                                    .inputs = OPERANDS(in_items_of(length * sizeof(float), x)),
-                                    .outputs = OPERANDS(in_items_of(length, *bytes),
-                                                        in_items_of(sizeof(kern_row_scale), *scales)),
-                                    .scratch_bytes = binding_scratch_size(bound),
-                                    .division = {rows, .work = 3 * (uint64_t)byte_count(x)}});
+  return add_kernel_step(p, bound,
+                         (step_request){.name = "to_bytes",
+
+                                        .run = run_quantize,
+
+                                        .inputs = OPERANDS(in_items_of(length * sizeof(float), x)),
+                                        .outputs = OPERANDS(in_items_of(length, *bytes),
+                                                            in_items_of(sizeof(kern_row_scale), *scales)),
+
+                                        .division = {rows, .work = 3 * (uint64_t)byte_count(x)}});
 }
 
 /* ---- The products ---- */

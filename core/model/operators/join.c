@@ -5,26 +5,6 @@
 
 #include <math.h>
 
-static kern_status infer_pad(node *n) {
-  extents shape = n->inputs[0]->shape;
-  TRY(require_integers(n->inputs[1], "amounts", 2 * shape.rank));
-  for (size_t i = 0; i < shape.rank; i++) {
-    const int64_t before = integer_at(n->inputs[1], 2 * i), after = integer_at(n->inputs[1], 2 * i + 1);
-    if (before < 0 || after < 0) return REFUSE("it pads by a negative amount");
-    shape.dims[i] = to_dimension(before + (int64_t)shape.dims[i] + after);
-  }
-  return set_shape(output_of(n), shape);
-}
-
-static kern_status lower_pad(planner *p, const node *n) {
-  tensor *x = n->inputs[0], *y = output_of(n);
-  size_t corner[KERN_MAX_RANK] = {0};
-  for (size_t i = 0; i < x->shape.rank; i++) corner[i] = (size_t)integer_at(n->inputs[1], 2 * i);
-  TRY(add_clearing(p, y));
-  if (has_no_elements(x)) return KERN_OK;
-  return add_copy(p, box_pattern(&x->shape, &x->shape, NULL, &y->shape, corner), x, y);
-}
-
 /* An input's shape, with any axis that the node adds. */
 static kern_status part_shape(const node *n, size_t index, extents *shape, size_t *axis) {
   *shape = n->inputs[index]->shape;
@@ -80,13 +60,8 @@ static kern_status lower_join(planner *p, const node *n) {
   return KERN_OK;
 }
 
-const node_kind pad_kind = {.types = ANY_TYPE,
-                            .parameters = PARAMETERS_FROM(1),
-                            .flags = TAKES_EMPTY,
-                            .infer = infer_pad,
-                            .lower = lower_pad};
 const node_kind join_kind = {.options_size = sizeof(join_options),
-                             .types = ANY_TYPE,
+                             .types = MOVABLE_TYPES,
                              .flags = TAKES_EMPTY,
                              .infer = infer_join,
                              .lower = lower_join};

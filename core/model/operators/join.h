@@ -1,10 +1,7 @@
-/* Nodes that copy their inputs into parts of the output. */
+/* Copies its inputs into parts of the output, one after another along an axis. */
 #pragma once
 
 #include "model/graph/graph.h"
-
-/* The second input has the amounts before and after each axis. What is added stands for 0. */
-extern const node_kind pad_kind;
 
 typedef struct {
   int32_t axis;

@@ -98,7 +98,7 @@ static kern_conv_desc describe_group(const layer *l) {
   const tensor *x = l->request->x;
   const window *w = l->request->window;
   return (kern_conv_desc){.struct_size = sizeof(kern_conv_desc),
-                          .type = x->type,
+                          .type = l->y->type,
                           .input_channels = last_dim(x) / l->groups,
                           .output_channels = l->channels / l->groups,
                           .kernel_height = (uint32_t)w->taps[0],
@@ -113,7 +113,7 @@ static kern_conv_desc describe_group(const layer *l) {
                           .pad_right = (uint32_t)w->after[1],
                           .input_pixel_stride = l->groups > 1 ? last_dim(x) : 0,
                           .output_pixel_stride = l->groups > 1 ? last_dim(l->y) : 0,
-                          .clamp = !is_quantized(x),
+                          .clamp = !is_quantized(l->y),
                           .min = l->ending->clamp.min,
                           .max = l->ending->clamp.max,
                           .input_zero_point = x->q.zero_point,
@@ -314,13 +314,14 @@ kern_status pack_layer(planner *p, const layer_request *request, void **op, owne
   return KERN_OK;
 }
 
-/* The sums must fit 32 bits. Depthwise weights are too few to gain from being bytes. */
+/* Depthwise weights are too few to gain from being bytes. */
 static bool can_be_dynamic(const planner *p, const layer *l) {
   const scale_list *scales = &l->weights->scales;
   for (size_t i = 0; i < scales->count; i++)
     if (scales->zero_points[i] != 0) return false;
-  return l->weights->type != l->y->type && !p->settings->is_exact && !p->is_folding &&
-         !l->request->is_depthwise && l->groups * l->merged == 1 && l->depth <= INT32_MAX / (128 * 255);
+  return l->weights->type != l->y->type &&
+         (is_quantized(l->request->x) || (!p->settings->is_exact && !p->is_folding)) &&
+         !l->request->is_depthwise && l->groups * l->merged == 1 && l->depth <= MOST_DYNAMIC_DEPTH;
 }
 
 /* The choice goes by the output's size, so that it is the same whether or not the padding is the layer's. */

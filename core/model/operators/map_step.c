@@ -128,17 +128,16 @@ kern_status add_map(planner *p, map_kernel kernel, row_layout rows, tensor *a, t
   binding *bound = NULL;
   TRY(create_binding(p, kernel, a, is_binary ? b : a, y, &bound));
   const map_step s = {bound, rows, element_size(a), is_binary ? element_size(b) : 0, element_size(y)};
-  return add_step(
-      p, (step_request){.name = kernel.function ? find_function(kernel.function)->name : NULL,
-                        .kernel = &bound->kernel->info,
-                        .run = run_map,
-                        DETAILS(s),
-                        .owned = owned_binding(bound),
-                        .inputs = OPERANDS(operand_beside(a, y), is_binary ? operand_beside(b, y) : whole(b)),
-                        .outputs = OPERANDS(operand_beside(y, y)),
-                        .scratch_bytes = binding_scratch_size(bound),
-                        .division = {element_count(y), .unit = unit_for(&rows, y),
-                                     .work = element_count(y) * work_per_element(kernel, y)}});
+  return add_kernel_step(
+      p, bound,
+      (step_request){.name = kernel.function ? find_function(kernel.function)->name : NULL,
+                     .run = run_map,
+                     DETAILS(s),
+                     .inputs = OPERANDS(operand_beside(a, y), is_binary ? operand_beside(b, y) : whole(b)),
+                     .outputs = OPERANDS(operand_beside(y, y)),
+
+                     .division = {element_count(y), .unit = unit_for(&rows, y),
+                                  .work = element_count(y) * work_per_element(kernel, y)}});
 }
 
 kern_status infer_same_shape(node *n) { return set_shape(output_of(n), n->inputs[0]->shape); }

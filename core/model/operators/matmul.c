@@ -1,6 +1,9 @@
 /* It runs as a 1x1 convolution on one row of pixels. */
 #include "model/operators/matmul.h"
 
+#include "model/operators/product.h"
+#include "model/operators/requantize.h"
+
 static kern_status infer(node *n) {
   const matmul_options *o = n->options;
   const tensor *x = n->inputs[0], *weights = n->inputs[WEIGHTS_INPUT];
@@ -37,3 +40,29 @@ const node_kind matmul_kind = {.options_size = sizeof(matmul_options),
                                .flags = NEEDS_SCALES | HAS_WEIGHTS | CLAMPS,
                                .infer = infer,
                                .lower = lower};
+
+static kern_status infer_varying(node *n) {
+  const tensor *x = n->inputs[0], *weights = n->inputs[WEIGHTS_INPUT];
+  if (weights->type == x->type || (x->type == KERN_TYPE_F32 && is_quantized(weights))) return infer(n);
+  return REFUSE("its input is %s, but its weights are %s", type_text(x->type), type_text(weights->type));
+}
+
+static kern_status lower_varying(planner *p, const node *n) {
+  const matmul_options *o = n->options;
+  formula steps = formula_of_steps(p, n), *f = &steps;
+  tensor *x = n->inputs[0], *weights = n->inputs[WEIGHTS_INPUT], *bias = n->inputs[BIAS_INPUT],
+         *y = output_of(n);
+  const size_t outputs = last_dim(y), depth = element_count(weights) / outputs;
+  tensor *sums = product_of(f, &(product_options){{false, !o->has_outputs_last}},
+                            reshaped(f, x, (extents){2, {element_count(x) / depth, depth}}), weights);
+  if (bias) sums = binary_of(f, KERN_FUNCTION_ADD, sums, reshaped(f, bias, (extents){1, {outputs}}));
+  if (!is_quantized(y)) return finish(f, reshaped(f, clamped(f, sums, o->ending.clamp), y->shape), y);
+  return finish_with_sums(
+      f, sums, (requantization){x->q.scale * weights->q.scale, KERN_ROUNDING_ONCE, o->ending.clamp}, y);
+}
+
+const node_kind varying_matmul_kind = {.options_size = sizeof(matmul_options),
+                                       .types = F32_TYPE | Q8_TYPES,
+                                       .flags = NEEDS_SCALES | MIXES_TYPES | DEQUANTIZES,
+                                       .infer = infer_varying,
+                                       .lower = lower_varying};

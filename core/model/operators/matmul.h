@@ -11,5 +11,7 @@ typedef struct {
 } matmul_options;
 
 extern const node_kind matmul_kind;
+/* The same, for weights or a bias that only a run can tell. Nothing is fused with it. */
+extern const node_kind varying_matmul_kind;
 
 bool rounds_as_double(const planner *p, const node *n);

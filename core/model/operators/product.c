@@ -2,7 +2,7 @@
 #include "model/operators/product.h"
 
 #include "model/operators/broadcast.h"
-#include "model/plan/planner.h"
+#include "model/operators/requantize.h"
 
 /* An input as the product reads it. Strides are in elements. */
 typedef struct {
@@ -19,7 +19,17 @@ static matrices matrices_of(const node *n, size_t input) {
              : (matrices){batch, rows, columns, columns, 1};
 }
 
+static kern_status check_types(const node *n) {
+  const tensor *a = n->inputs[0], *b = n->inputs[1], *y = output_of(n);
+  if (is_quantized(a) ? b->type == a->type && (y->type == a->type || y->type == KERN_TYPE_I32)
+                      : (b->type == a->type || is_quantized(b)) && y->type == a->type)
+    return KERN_OK;
+  return FAIL(KERN_ERROR_UNSUPPORTED, "kern lacks it from %s and %s to %s", type_text(a->type),
+              type_text(b->type), type_text(y->type));
+}
+
 static kern_status infer(node *n) {
+  TRY(check_types(n));
   const extents *first = &n->inputs[0]->shape, *second = &n->inputs[1]->shape;
   extents shape;
   if (first->rank >= 2 && second->rank >= 2) {
@@ -79,7 +89,7 @@ static void run_product(const step *given, const step_args *args) {
   }
 }
 
-static kern_status lower(planner *p, const node *n) {
+static kern_status lower_floats(planner *p, const node *n) {
   enum { GOOD_ROWS = 12 };
   tensor *y = output_of(n);
   matrices a = matrices_of(n, 0);
@@ -113,21 +123,69 @@ static kern_status lower(planner *p, const node *n) {
                  packing = (uint64_t)b.rows * b.columns * element_size(y);
   /* A part of a matrix packs all of b again, so many small ones are kept whole. */
   const size_t unit = rows / a.rows >= 2 * context_of(p)->threads.count && a.rows <= 256 ? a.rows : GOOD_ROWS;
-  return add_step(
-      p, (step_request){.kernel = &bound->kernel->info,
-                        .run = run_product,
-                        DETAILS(s),
-                        .owned = owned_binding(bound),
-                        .inputs =
-                            OPERANDS(reads_own_rows ? in_items_of(a.columns * element_size(y), n->inputs[0])
-                                                    : whole(n->inputs[0]),
-                                     whole(n->inputs[1])),
-                        .outputs = OPERANDS(in_items_of(b.columns * element_size(y), y)),
-                        .scratch_bytes = binding_scratch_size(bound),
-                        .division = {rows, unit, .work = multiply_adds + rows / a.rows * packing,
-                                     .work_per_call = unit == a.rows ? 0 : 2 * packing},
-                        .multiply_adds = multiply_adds});
+  return add_kernel_step(
+      p, bound,
+      (step_request){.run = run_product,
+                     DETAILS(s),
+
+                     .inputs =
+                         OPERANDS(reads_own_rows ? in_items_of(a.columns * element_size(y), n->inputs[0])
+                                                 : whole(n->inputs[0]),
+                                  whole(n->inputs[1])),
+                     .outputs = OPERANDS(in_items_of(b.columns * element_size(y), y)),
+
+                     .division = {rows, unit, .work = multiply_adds + rows / a.rows * packing,
+                                  .work_per_call = unit == a.rows ? 0 : 2 * packing},
+                     .multiply_adds = multiply_adds});
 }
 
-const node_kind product_kind = {
-    .options_size = sizeof(product_options), .types = F32_TYPE, .infer = infer, .lower = lower};
+static tensor *product_of_floats(formula *f, const product_options *o, tensor *a, tensor *b) {
+  return APPLY(f, ((operation){&product_kind, 0, o}), a, a, b);
+}
+
+static tensor *steps_from_zero(formula *f, tensor *x) {
+  tensor *steps = cast_to(f, KERN_TYPE_F32, x);
+  return x->q.zero_point ? binary_of(f, KERN_FUNCTION_SUBTRACT, steps, number_of(f, (float)x->q.zero_point))
+                         : steps;
+}
+
+static size_t most_steps(const tensor *x) {
+  const size_t below = (size_t)(x->q.zero_point - lowest_of(x->type));
+  return max_size(below, UINT8_MAX - below);
+}
+
+/* Floats add whole numbers exactly up to 2^24, so the depth goes in pieces that cannot pass that. */
+static tensor *product_of_bytes(formula *f, const product_options *o, tensor *a, tensor *b) {
+  const size_t a_axis = a->shape.rank - 1 - o->is_transposed[0],
+               b_axis = b->shape.rank - 2 + o->is_transposed[1];
+  const size_t depth = a->shape.dims[a_axis], most = (1 << 24) / (most_steps(a) * most_steps(b));
+  tensor *sums = NULL;
+  for (size_t first = 0; first < depth && f->status == KERN_OK; first += most) {
+    const size_t count = min_size(depth - first, most);
+    tensor *left = steps_from_zero(f, cropped(f, a, a_axis, first, count)),
+           *right = steps_from_zero(f, cropped(f, b, b_axis, first, count)),
+           *piece = cast_to(f, KERN_TYPE_I32, product_of_floats(f, o, left, right));
+    sums = sums ? binary_of(f, KERN_FUNCTION_ADD, sums, piece) : piece;
+  }
+  return sums ? sums : &f->stand_in;
+}
+
+tensor *product_of(formula *f, const product_options *o, tensor *a, tensor *b) {
+  return is_quantized(a) ? product_of_bytes(f, o, a, b) : product_of_floats(f, o, a, dequantized(f, b));
+}
+
+static kern_status lower(planner *p, const node *n) {
+  tensor *a = n->inputs[0], *b = n->inputs[1], *y = output_of(n);
+  if (!is_quantized(b)) return lower_floats(p, n);
+  formula steps = formula_of_steps(p, n), *f = &steps;
+  tensor *sums = product_of(f, n->options, a, b);
+  if (!is_quantized(y)) return finish(f, sums, y);
+  return finish_with_sums(f, sums, (requantization){a->q.scale * b->q.scale, KERN_ROUNDING_TWICE, NO_CLAMP},
+                          y);
+}
+
+const node_kind product_kind = {.options_size = sizeof(product_options),
+                                .types = F32_TYPE | Q8_TYPES,
+                                .flags = NEEDS_SCALES | CHANGES_TYPE | MIXES_TYPES | DEQUANTIZES,
+                                .infer = infer,
+                                .lower = lower};

@@ -3,21 +3,16 @@
 #include "model/operators/reduce.h"
 
 #include "model/operators/binary.h"
+#include "model/operators/formula.h"
 #include "model/operators/long_average.h"
 #include "model/operators/pool.h"
+#include "model/operators/rearrange.h"
+#include "model/operators/rectifier.h"
 #include "model/plan/copy.h"
 #include "operators/scales.h"
 
-/* A bit for each. */
 static kern_status find_axes(const node *n, uint32_t *bits) {
-  const tensor *axes = n->inputs[1];
-  TRY(require_integers(axes, "axes", min_size(element_count(axes), (size_t)2 * KERN_MAX_RANK)));
-  *bits = 0;
-  for (size_t i = 0, axis = 0; i < element_count(axes); i++) {
-    TRY(resolve_axis(integer_at(axes, i), n->inputs[0]->shape.rank, &axis));
-    *bits |= 1u << axis;
-  }
-  return KERN_OK;
+  return read_axes(n->inputs[1], n->inputs[0]->shape.rank, bits);
 }
 
 static kern_status infer(node *n) {
@@ -38,7 +33,7 @@ typedef struct {
 
 typedef struct {
   const binding *bound;
-  size_t outer, count, inner, element_size;
+  size_t outer, count, inner, element_size, output_size;
 } reduce_step;
 
 /* The items are the outer rows, or if there is only one, its elements. */
@@ -52,7 +47,7 @@ static void run_reduce(const step *given, const step_args *args) {
       .count = s->count,
       .length = is_one_row ? items : s->inner,
       .input = args->inputs[0] + first * (is_one_row ? 1 : row) * s->element_size,
-      .output = args->outputs[0] + first * (is_one_row ? 1 : s->inner) * s->element_size,
+      .output = args->outputs[0] + first * (is_one_row ? 1 : s->inner) * s->output_size,
       .input_row_stride = row,
       .input_stride = s->inner,
       .output_row_stride = s->inner};
@@ -68,11 +63,13 @@ static kern_status fill_with_identity(planner *p, kern_function function, tensor
   const int32_t narrow = !is_extreme ? plain : is_minimum ? INT32_MAX : INT32_MIN;
   const int64_t wide = !is_extreme ? plain : is_minimum ? INT64_MAX : INT64_MIN;
   const uint8_t truth = is_minimum;
+  const uint8_t byte = (uint8_t)(int32_t)(is_quantized(y) ? bound_in(y, real) : 0);
   const void *const by_type[] = {
-      [KERN_TYPE_F32] = &real, [KERN_TYPE_I32] = &narrow, [KERN_TYPE_I64] = &wide, [KERN_TYPE_BOOL] = &truth};
+      [KERN_TYPE_F32] = &real,   [KERN_TYPE_S8] = &byte,  [KERN_TYPE_U8] = &byte,
+      [KERN_TYPE_I32] = &narrow, [KERN_TYPE_I64] = &wide, [KERN_TYPE_BOOL] = &truth};
   tensor *one = NULL;
   TRY(new_constant(p->graph, y, (extents){0}, by_type[y->type], &one));
-  return add_copy(p, (copy_pattern){.rank = 1, .axes = {{element_count(y), 0, 1}}}, one, y);
+  return add_broadcast(p, one, &one->shape, y);
 }
 
 /* The scale is that of a sum of bytes. */
@@ -92,25 +89,30 @@ static kern_status bind_reduction(const planner *p, kern_function function, cons
                         bound);
 }
 
+static kern_status add_reducing_step(planner *p, binding *bound, three_axes t, tensor *y) {
+  enum { VECTOR_ELEMENTS = 64 };
+  const reduce_step s = {bound, t.outer, t.count, t.inner, element_size(t.x), element_size(y)};
+  const bool is_one_row = t.outer == 1;
+  return add_kernel_step(
+      p, bound,
+      (step_request){
+
+          .run = run_reduce,
+          DETAILS(s),
+
+          .inputs = OPERANDS(is_one_row ? whole(t.x) : in_items_of(byte_count(t.x) / t.outer, t.x)),
+          .outputs = OPERANDS(in_items_of(is_one_row ? s.output_size : byte_count(y) / t.outer, y)),
+
+          .division = {is_one_row ? t.inner : t.outer, is_one_row ? VECTOR_ELEMENTS : 1,
+                       .work = byte_count(t.x) + 16 * (uint64_t)element_count(y)},
+          .folding_work = element_count(t.x)});
+}
+
 static kern_status add_reduction(planner *p, kern_function function, three_axes t, tensor *y,
                                  kern_scale scale) {
-  enum { VECTOR_ELEMENTS = 64 };
   binding *bound = NULL;
   TRY(bind_reduction(p, function, &t, y, scale, &bound));
-  const reduce_step s = {bound, t.outer, t.count, t.inner, element_size(y)};
-  const bool is_one_row = t.outer == 1;
-  return add_step(
-      p, (step_request){
-             .kernel = &bound->kernel->info,
-             .run = run_reduce,
-             DETAILS(s),
-             .owned = owned_binding(bound),
-             .inputs = OPERANDS(is_one_row ? whole(t.x) : in_items_of(byte_count(t.x) / t.outer, t.x)),
-             .outputs = OPERANDS(in_items_of(is_one_row ? s.element_size : byte_count(y) / t.outer, y)),
-             .scratch_bytes = binding_scratch_size(bound),
-             .division = {is_one_row ? t.inner : t.outer, is_one_row ? VECTOR_ELEMENTS : 1,
-                          .work = byte_count(t.x) + 16 * (uint64_t)element_count(y)},
-             .folding_work = element_count(t.x)});
+  return add_reducing_step(p, bound, t, y);
 }
 
 /* Of the stretches of neighbours among the axes, the one with the most elements. Axes of size 1 do not part a
@@ -179,12 +181,46 @@ static kern_scale scale_of_mean(const planner *p, double ratio, size_t count) {
                       (int32_t)(((uint64_t)whole.multiplier << shift) / count), whole.shift + shift};
 }
 
+static kern_status lower_product_of_bytes(planner *p, const node *n) {
+  formula steps = formula_of_steps(p, n), *f = &steps;
+  tensor *x = dequantized(f, n->inputs[0]);
+  return finish(f, APPLY(f, ((operation){n->kind, n->function, n->options}), x, x, n->inputs[1]),
+                output_of(n));
+}
+
 static kern_status lower_reduce(planner *p, const node *n) {
-  if (has_no_elements(n->inputs[0])) return fill_with_identity(p, n->function, output_of(n));
+  tensor *x = n->inputs[0], *y = output_of(n), *result = y;
+  if (has_no_elements(x)) return fill_with_identity(p, n->function, y);
+  if (is_quantized(x) && n->function == KERN_FUNCTION_MULTIPLY) return lower_product_of_bytes(p, n);
   three_axes t;
   TRY(as_three_axes(p, n, n->function, &t));
-  if (t.count == 1 && output_of(n)->type != KERN_TYPE_BOOL) return share_storage(p, output_of(n), t.x);
-  return add_reduction(p, n->function, t, output_of(n), to_fixed_point(0, scheme_of(p)));
+  if (is_quantized(x) && n->function == KERN_FUNCTION_ADD)
+    return add_reduction(p, n->function, t, y, scale_of_mean(p, x->q.scale / y->q.scale, 1));
+  if (!has_same_scale(x, y)) TRY(new_tensor(p->graph, x, y->shape, &result));
+  TRY(t.count == 1 && y->type != KERN_TYPE_BOOL
+          ? share_storage(p, result, t.x)
+          : add_reduction(p, n->function, t, result, to_fixed_point(0, scheme_of(p))));
+  return result == y ? KERN_OK : add_quantized_rectifier(p, (rectifier_options){NO_CLAMP, 1}, result, y);
+}
+
+static kern_status infer_index(node *n) {
+  if (!is_integer(output_of(n))) return REFUSE("its output must be of integers");
+  TRY(require_integers(n->inputs[1], "axis", 1));
+  TRY(infer(n));
+  if (has_no_elements(n->inputs[0]) && !has_no_elements(output_of(n)))
+    return REFUSE("its axis has no elements to choose from");
+  return KERN_OK;
+}
+
+static kern_status lower_index(planner *p, const node *n) {
+  three_axes t;
+  TRY(as_three_axes(p, n, n->function, &t));
+  binding *bound = NULL;
+  TRY(family_create(
+      context_of(p),
+      &(family_desc){KERN_OPERATOR_ARG_REDUCE, n->function, t.x->type, .output_type = output_of(n)->type},
+      &bound));
+  return add_reducing_step(p, bound, t, output_of(n));
 }
 
 /* A pool goes down the pixels once for each vector of channels, which suits a few of many channels. */
@@ -209,9 +245,9 @@ static kern_status lower_mean(planner *p, const node *n) {
 }
 
 const node_kind reduce_kind = {.options_size = sizeof(reduce_options),
-                               .types = ANY_TYPE & ~Q8_TYPES,
+                               .types = ANY_TYPE,
                                .parameters = PARAMETERS_FROM(1),
-                               .flags = TAKES_EMPTY,
+                               .flags = NEEDS_SCALES | TAKES_EMPTY,
                                .infer = infer,
                                .lower = lower_reduce};
 const node_kind mean_kind = {.options_size = sizeof(reduce_options),
@@ -220,3 +256,9 @@ const node_kind mean_kind = {.options_size = sizeof(reduce_options),
                              .flags = NEEDS_SCALES,
                              .infer = infer,
                              .lower = lower_mean};
+const node_kind arg_reduce_kind = {.options_size = sizeof(reduce_options),
+                                   .types = ANY_TYPE,
+                                   .parameters = PARAMETERS_FROM(1),
+                                   .flags = TAKES_EMPTY | CHANGES_TYPE,
+                                   .infer = infer_index,
+                                   .lower = lower_index};

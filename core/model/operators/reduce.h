@@ -10,3 +10,5 @@ typedef struct {
 /* The node has the function: ADD, MULTIPLY, MINIMUM or MAXIMUM. */
 extern const node_kind reduce_kind;
 extern const node_kind mean_kind;
+/* The index of the first MINIMUM or MAXIMUM along one axis. */
+extern const node_kind arg_reduce_kind;

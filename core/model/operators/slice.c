@@ -94,5 +94,43 @@ static kern_status describe_crop(const node *n, strided_copy *copy) {
   return KERN_OK;
 }
 
+/* False unless the sizes come to the total. */
+static bool find_listed_piece(const tensor *sizes, size_t index, int64_t total, int64_t *first,
+                              int64_t *count) {
+  const size_t pieces = element_count(sizes);
+  size_t open = pieces;
+  *first = 0;
+  for (size_t i = 0; i < pieces; i++) {
+    const int64_t size = integer_at(sizes, i);
+    if (size < -1 || (size == -1 && open < pieces)) return false;
+    if (size == -1) open = i;
+    if (size > 0) total -= size, *first += i < index ? size : 0;
+  }
+  *first += open < index ? total : 0;
+  *count = open == index ? total : integer_at(sizes, index);
+  return open < pieces ? total >= 0 : total == 0;
+}
+
+static kern_status describe_piece(const node *n, strided_copy *copy) {
+  const piece_options *o = n->options;
+  const extents *from = &n->inputs[0]->shape;
+  const tensor *sizes = optional_input(n, 2);
+  size_t axis = 0;
+  TRY(read_axis(n->inputs[1], from->rank, &axis));
+  if (sizes) TRY(require_integers(sizes, "sizes", o->count));
+  const size_t total = from->dims[axis];
+  int64_t count = (int64_t)(total / o->count), first = count * (int64_t)o->index;
+  if (sizes ? !find_listed_piece(sizes, o->index, (int64_t)total, &first, &count)
+            : total % o->count != 0 || (o->drops_axis && count != 1))
+    return REFUSE("it cannot cut axis %zu of %s into %s%zu pieces", axis, describe_shape(from).text,
+                  sizes ? "those " : "", o->count);
+  for (size_t i = 0; i < from->rank; i++) {
+    take(n, copy, i == axis ? first : 0, i == axis ? count : (int64_t)from->dims[i], 1);
+    if (i != axis || !o->drops_axis) TRY(append(copy, copy->pattern.axes[i].count));
+  }
+  return KERN_OK;
+}
+
+STRIDED_KIND(piece, sizeof(piece_options));
 STRIDED_KIND(index, sizeof(index_options));
 STRIDED_KIND(crop, 0);

@@ -15,3 +15,11 @@ typedef struct {
 extern const node_kind index_kind;
 /* After the input come the first corner of a box and its size, in which -1 means all that is left. */
 extern const node_kind crop_kind;
+
+/* One of the pieces into which the input is cut along the axis that the second input names. They are equal,
+ * unless a third input lists their sizes, in which one -1 takes what is left. */
+typedef struct {
+  size_t index, count;
+  bool drops_axis; /* the pieces must then have size 1 */
+} piece_options;
+extern const node_kind piece_kind;

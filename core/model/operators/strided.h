@@ -35,5 +35,5 @@ static inline kern_status lower_strided(planner *p, const node *n, describe_copy
   static kern_status lower_##name(planner *p, const node *n) {                                               \
     return lower_strided(p, n, describe_##name);                                                             \
   }                                                                                                          \
-  const node_kind name##_kind = {size_of_options, ANY_TYPE,     PARAMETERS_FROM(1),                          \
-                                 TAKES_EMPTY,     infer_##name, lower_##name}
+  const node_kind name##_kind = {size_of_options, MOVABLE_TYPES, PARAMETERS_FROM(1),                         \
+                                 TAKES_EMPTY,     infer_##name,  lower_##name}

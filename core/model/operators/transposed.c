@@ -13,6 +13,21 @@
 
 enum { MOST_PHASES = 4096 };
 
+/* A side that does not fit becomes what MediaPipe's own kernel makes it. */
+static void fit_loose_shape(const node *n, const window *w, extents *shape) {
+  const size_t *from = n->inputs[0]->shape.dims, *weights = n->inputs[WEIGHTS_INPUT]->shape.dims;
+  shape->dims[0] = from[0], shape->dims[3] = weights[0];
+  for (size_t axis = 0; axis < 2; axis++) {
+    const int64_t stride = w->stride[axis], last = (int64_t)from[1 + axis] - 1,
+                  taps = (int64_t)weights[1 + axis];
+    const int64_t least = stride * last + (w->is_same ? 1 : taps), side = (int64_t)shape->dims[1 + axis];
+    if (stride < 1 || (side >= least && side < least + stride)) continue;
+    shape->dims[1 + axis] = to_dimension(least + (!w->is_same            ? 0
+                                                  : last % stride < taps ? last % stride
+                                                                         : taps - 1));
+  }
+}
+
 static kern_status infer(node *n) {
   convolution_options *o = n->options;
   window *w = &o->window;
@@ -22,6 +37,7 @@ static kern_status infer(node *n) {
   TRY(require_integers(size, "output shape", 4));
   extents shape = {.rank = 4};
   for (size_t axis = 0; axis < 4; axis++) shape.dims[axis] = to_dimension(integer_at(size, axis));
+  if (o->has_loose_shape) fit_loose_shape(n, w, &shape);
   o->is_depthwise = last_dim(weights) != last_dim(x);
   if (o->is_depthwise && (last_dim(weights) != 1 || weights->shape.dims[0] % last_dim(x) != 0))
     return refuse_weights(n);

@@ -1,12 +1,14 @@
 #include "model/operators/unary.h"
 
 #include "model/operators/lookup.h"
-#include "model/operators/map_step.h"
+#include "model/operators/rectifier.h"
 
 static kern_status lower_unary(planner *p, const node *n) {
   tensor *x = n->inputs[0], *y = output_of(n);
   if (!is_quantized(x))
     return add_map(p, kernel_of_function(n->function, x->type, NO_CLAMP), one_row(y), x, NULL, y);
+  if (n->function == KERN_FUNCTION_ABSOLUTE)
+    return add_quantized_rectifier(p, (rectifier_options){NO_CLAMP, -1}, x, y);
   uint8_t table[TABLE_BYTES];
   fill_table(&(table_desc){n->function, x->type, y->type, x->q, y->q}, table);
   return add_lookup(p, table, x, y);

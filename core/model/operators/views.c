@@ -50,7 +50,7 @@ static kern_status infer_unsqueeze(node *n) {
 
 #define VIEW_KIND(infer_shape)                                                                               \
   {                                                                                                          \
-    .types = ANY_TYPE, .parameters = PARAMETERS_FROM(1), .flags = TAKES_EMPTY, .infer = (infer_shape),       \
+    .types = MOVABLE_TYPES, .parameters = PARAMETERS_FROM(1), .flags = TAKES_EMPTY, .infer = (infer_shape),  \
     .lower = lower_view                                                                                      \
   }
 
@@ -65,18 +65,10 @@ static kern_status infer_shape_of(node *n) {
 }
 
 static kern_status lower_shape_of(planner *p, const node *n) {
-  const extents *shape = &n->inputs[0]->shape;
-  void *y = NULL;
-  TRY(make_constant(p->graph, output_of(n), (void *)&y));
-  for (size_t i = 0; i < shape->rank; i++)
-    if (output_of(n)->type == KERN_TYPE_I64)
-      ((int64_t *)y)[i] = (int64_t)shape->dims[i];
-    else
-      ((int32_t *)y)[i] = (int32_t)shape->dims[i];
-  return KERN_OK;
+  return make_shape_constant(p->graph, output_of(n), &n->inputs[0]->shape);
 }
 
-const node_kind shape_kind = {.types = ANY_TYPE,
+const node_kind shape_kind = {.types = MOVABLE_TYPES,
                               .flags = TAKES_EMPTY | CHANGES_TYPE | READS_ONLY_SHAPES,
                               .infer = infer_shape_of,
                               .lower = lower_shape_of};

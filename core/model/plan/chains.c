@@ -26,7 +26,7 @@ typedef struct {
 static limits limits_of(const planner *p) {
   const char *given = trusted_variable("KERN_CHAIN_BYTES");
   const size_t forced_bytes = given ? strtoul(given, NULL, 10) : 0;
-  return (limits){min_size(context_of(p)->threads.count, MOST_MEMBERS),
+  return (limits){p->is_nested ? 1 : min_size(context_of(p)->threads.count, MOST_MEMBERS),
                   forced_bytes ? forced_bytes : min_size(machine_of(p)->l2_bytes / 3, MOST_BUFFER_BYTES),
                   forced_bytes > 0};
 }

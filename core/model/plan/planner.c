@@ -37,18 +37,26 @@ kern_status share_storage(planner *p, tensor *t, const tensor *source) {
 }
 
 kern_status view_of(planner *p, const tensor *source, extents shape, tensor **view) {
-  TRY(new_tensor(p->graph, source, shape, view));
+  return retyped_view(p, source, source, shape, view);
+}
+
+kern_status retyped_view(planner *p, const tensor *source, const tensor *like, extents shape, tensor **view) {
+  TRY(new_tensor(p->graph, like, shape, view));
   return share_storage(p, *view, source);
 }
 
 kern_status describe_tensor(arena *memory, const tensor *t, kern_tensor_info *info) {
-  info->type =
-      t->type; // NOLINT(clang-analyzer-core.NullDereference): a step's first tensors are never left out
-  info->rank = t->shape.rank;
+  const bool is_complex =
+      t->type == TYPE_COMPLEX; // NOLINT(*.NullDereference): first tensors are never left out
+  size_t dims[KERN_MAX_RANK + 1];
+  memcpy(dims, t->shape.dims, sizeof t->shape.dims);
+  dims[t->shape.rank] = 2;
+  info->type = is_complex ? KERN_TYPE_F32 : t->type;
+  info->rank = t->shape.rank + is_complex;
   info->bytes = byte_count(t);
   info->scale = (float)t->q.scale;
   info->zero_point = t->q.zero_point;
-  return arena_copy(memory, t->shape.dims, t->shape.rank * sizeof(size_t), (void *)&info->shape);
+  return arena_copy(memory, dims, info->rank * sizeof *dims, (void *)&info->shape);
 }
 
 static const tensor *shown_output(const step_request *r) {
@@ -64,6 +72,7 @@ static kern_status make_step(planner *p, const step_request *r, step *s) {
               .division = r->division,
               .choose_path = r->choose_path,
               .part = r->part,
+              .owned = r->owned,
               .origin = p->origin};
   if (s->operand_count > MOST_OPERANDS)
     return REFUSE("it has more than the limit of %d tensors", MOST_OPERANDS);
@@ -115,7 +124,6 @@ static kern_status append(planner *p, const step_request *r) {
   TRY(describe_tensor(&self->memory, shown_output(r), &made->output));
   if (r->layer) made->layer = *r->layer;
   if (r->details) s->details = memcpy(made->details, r->details, r->details_size);
-  s->owned = r->owned;
   s->info = (kern_step_info){r->name ? r->name : find_operator(operator_table, r->kernel->op)->name,
                              r->kernel,
                              &made->input,
@@ -134,6 +142,13 @@ kern_status add_step(planner *p, step_request request) {
   return status;
 }
 
+kern_status add_kernel_step(planner *p, binding *bound, step_request request) {
+  request.kernel = &bound->kernel->info;
+  request.owned = owned_binding(bound);
+  request.scratch_bytes = binding_scratch_size(bound);
+  return add_step(p, request);
+}
+
 kern_status add_check(planner *p, tensor *t, step_request request) {
   request.name = "check";
   request.inputs = OPERANDS(whole(t));
@@ -150,8 +165,9 @@ kern_status lower_node(planner *p, const node *n) {
 }
 
 kern_status fold_node(planner *p, const node *n) {
+  const bool was_folding = p->is_folding;
   p->is_folding = true;
   const kern_status status = lower_node(p, n);
-  p->is_folding = false;
+  p->is_folding = was_folding;
   return status;
 }

@@ -26,6 +26,7 @@ typedef struct planner {
   arena *scratch;     /* lasts while planning does */
   node_origin origin; /* of the node whose steps are being added */
   bool is_folding;    /* steps then run at once, and their outputs become constants */
+  bool is_nested;     /* its plan runs within a step of another, and so on one thread */
   uint64_t folded_work;
 
   struct storage **storages; /* by the tensors' ids */
@@ -63,6 +64,8 @@ typedef struct {
 #define DETAILS(value) .details = &(value), .details_size = sizeof(value)
 
 kern_status add_step(planner *p, step_request request);
+/* A step that takes the binding, which is then its `owned.op`. That sets its kernel and its scratch. */
+kern_status add_kernel_step(planner *p, binding *bound, step_request request);
 /* A step that reads all of `t`, and calls fail_check if the steps after it could not use those values. Of the
  * request it takes the function and the details. */
 kern_status add_check(planner *p, tensor *t, step_request request);
@@ -72,6 +75,11 @@ owned_operator owned_binding(binding *bound);
 kern_status lower_node(planner *p, const node *n);
 /* Runs the steps of a node whose inputs are constants, so that its outputs become constants too. */
 kern_status fold_node(planner *p, const node *n);
+
+/* For a step's scratch. It cannot overflow, but stops just past what a workspace can hold. */
+static inline size_t bytes_of(uint64_t count, size_t size) {
+  return count > KERN_MAX_MODEL_BYTES / size ? (size_t)KERN_MAX_MODEL_BYTES + 1 : (size_t)count * size;
+}
 
 /* For what a step's details point to. */
 static inline arena *step_memory(planner *p) { return p->is_folding ? p->scratch : &p->plan->memory; }
@@ -87,5 +95,7 @@ kern_status storage_of(planner *p, const tensor *t, struct storage **found);
 kern_status share_storage(planner *p, tensor *t, const tensor *source);
 /* The same bytes in another shape. */
 kern_status view_of(planner *p, const tensor *source, extents shape, tensor **view);
-/* Sets the type, shape, size and scale. */
+/* Likewise, with the type and the scale of `like`. */
+kern_status retyped_view(planner *p, const tensor *source, const tensor *like, extents shape, tensor **view);
+/* Sets the type, shape, size and scale. Complex values show as floats, with one more axis. */
 kern_status describe_tensor(arena *memory, const tensor *t, kern_tensor_info *info);

@@ -1,6 +1,6 @@
 /* Models from PyTorch and Keras pad explicitly wherever "same" padding would not do. That becomes the padding
  * of the convolution after it. */
-#include "model/operators/join.h"
+#include "model/operators/pad.h"
 #include "model/rewrite/layer_draft.h"
 #include "model/rewrite/rewrite.h"
 
@@ -12,7 +12,7 @@ static bool fits(const planner *p, const match *m) {
   const tensor *amounts = m->tensors[AMOUNTS];
   const bool pads_only_pixels = integer_at(amounts, 0) == 0 && integer_at(amounts, 1) == 0 &&
                                 integer_at(amounts, 6) == 0 && integer_at(amounts, 7) == 0;
-  return pads_only_pixels && !has_no_elements(m->tensors[IMAGE]) &&
+  return pads_only_pixels && adds_zeros(node_in(m, PADDED)) && !has_no_elements(m->tensors[IMAGE]) &&
          has_same_scale(m->tensors[IMAGE], m->tensors[PADDED]);
 }
 

@@ -1,7 +1,7 @@
 /* A sum after a dense layer becomes its residual. In floats, so does padding that gives the residual more
  * channels. */
 #include "model/operators/binary.h"
-#include "model/operators/join.h"
+#include "model/operators/pad.h"
 #include "model/rewrite/layer_draft.h"
 #include "model/rewrite/rewrite.h"
 
@@ -34,7 +34,9 @@ static bool fits(const planner *p, const match *m) {
 
 static tensor *without_added_channels(tensor *t) {
   const node *pad = t->producer;
-  if (pad == NULL || pad->kind != &pad_kind || is_quantized(t) || has_no_elements(pad->inputs[0])) return t;
+  if (pad == NULL || pad->kind != &pad_kind || !adds_zeros(pad) || is_quantized(t) ||
+      has_no_elements(pad->inputs[0]))
+    return t;
   for (size_t i = 0; i + 1 < element_count(pad->inputs[1]); i++)
     if (integer_at(pad->inputs[1], i) != 0) return t;
   return pad->inputs[0];

@@ -4,19 +4,26 @@
 #include "model/rewrite/rewrite.h"
 
 static bool has_constant_matrix(const node *n) {
-  const tensor *b = n->inputs[1];
-  return b->data && b->shape.rank <= n->inputs[0]->shape.rank &&
-         elements_between(&b->shape, 0, b->shape.rank - 2) == 1 &&
-         !((const product_options *)n->options)->is_transposed[0];
+  const product_options *o = n->options;
+  const tensor *a = n->inputs[0], *b = n->inputs[1];
+  const bool has_layer_types =
+                 output_of(n)->type == a->type && (b->type == a->type || b->type == KERN_TYPE_S8),
+             scales_outputs =
+                 b->scales.count <= 1 || b->scales.axis == b->shape.rank - 1 - o->is_transposed[1];
+  return b->data && b->shape.rank <= a->shape.rank &&
+         elements_between(&b->shape, 0, b->shape.rank - 2) == 1 && !o->is_transposed[0] && has_layer_types &&
+         scales_outputs && (b->scales.count > 0) == is_quantized(b);
 }
 
-static kern_status apply(planner *p, const match *m) {
+static kern_status make_layer(planner *p, const match *m) {
   node *n = node_in(m, ROOT), layer = *n;
   const tensor *b = n->inputs[1];
   tensor *inputs[LAYER_INPUTS] = {n->inputs[0]};
   TRY(view_of(p, b, (extents){2, {b->shape.dims[b->shape.rank - 2], last_dim(b)}}, &inputs[WEIGHTS_INPUT]));
   matmul_options options = {{.clamp = NO_CLAMP},
                             .has_outputs_last = !((const product_options *)n->options)->is_transposed[1]};
+  inputs[WEIGHTS_INPUT]->scales = b->scales;
+  inputs[WEIGHTS_INPUT]->scales.axis = options.has_outputs_last;
   layer.kind = &matmul_kind;
   layer.options = &options;
   layer.inputs = inputs;
@@ -25,4 +32,4 @@ static kern_status apply(planner *p, const match *m) {
 }
 
 const rule weights_rules[] = {
-    {NODE(ROOT, .kind = &product_kind, .holds = has_constant_matrix), .apply = apply}, {0}};
+    {NODE(ROOT, .kind = &product_kind, .holds = has_constant_matrix), .apply = make_layer}, {0}};

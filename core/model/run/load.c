@@ -63,7 +63,7 @@ static kern_status plan_stored_shapes(kern_model *model) {
 /* The size that a file stores for an open axis may be a mere placeholder, so it may be one that cannot
  * run. */
 static kern_status excuse_stored_shapes(kern_model *model) {
-  char reason[ERROR_BYTES];
+  char reason[2100];
   snprintf(reason, sizeof reason, "it cannot run on the shapes that its file stores (%.2000s)",
            kern_last_error());
   return arena_copy(&model->network.memory, reason, strlen(reason) + 1, (void *)&model->needs_runner);

@@ -1,6 +1,7 @@
 #include "model/run/prepare.h"
 
 #include "base/validate.h"
+#include "model/operators/matmul.h"
 #include "model/operators/views.h"
 #include "model/run/resolve.h"
 #include "model/run/support.h"
@@ -44,6 +45,16 @@ static void fix_unchanging_state(network *net) {
   g->output_count = net->output_count + kept;
 }
 
+static kern_status find_weights_that_vary(const graph *g) {
+  bool *is_known = NULL;
+  TRY(find_known_tensors(g, &is_known));
+  for (node *n = g->first; n; n = n->next)
+    for (size_t i = WEIGHTS_INPUT; i <= BIAS_INPUT; i++)
+      if (n->kind == &matmul_kind && n->inputs[i] && !is_known[n->inputs[i]->id])
+        n->kind = &varying_matmul_kind;
+  return KERN_OK;
+}
+
 /* Each output of the main graph gets a buffer of its own, which a segment must fill. */
 static kern_status give_outputs_own_nodes(graph *g) {
   for (size_t i = 0; i < g->output_count; i++) {
@@ -72,6 +83,7 @@ kern_status prepare_network(kern_model *model, const kern_model_options *options
     TRY(fold_constants(&model->settings, net->start, &folded_work));
     fix_unchanging_state(net);
   }
+  for (size_t i = 0; i < net->graph_count; i++) TRY(find_weights_that_vary(net->graphs[i]));
   TRY(check_support(net));
   TRY(reshape_inputs(net, options));
   TRY(ARENA_NEW(&net->memory, model->outlines, net->graph_count));

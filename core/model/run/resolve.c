@@ -6,12 +6,6 @@ static kern_status check_filled(const node *n, const tensor *t) {
               describe_shape(&t->shape).text);
 }
 
-static bool has_constant_inputs(const node *n) {
-  for (size_t i = 0; i < n->input_count; i++)
-    if (n->inputs[i] && n->inputs[i]->data == NULL) return false;
-  return true;
-}
-
 static kern_status resolve(planner *p, node *n, bool *is_needed) {
   for (size_t i = 0; i < n->input_count; i++)
     if (n->inputs[i] && !(is_parameter(n->kind, i) && is_integer(n->inputs[i])))

@@ -10,7 +10,7 @@
 
 /* What is lacking, each item once and each after "; ". */
 typedef struct {
-  char text[1900];
+  char text[ERROR_BYTES - 400]; /* the rest is for the path */
   bool is_full;
 } wish_list;
 
@@ -31,9 +31,14 @@ static void wish_for_tensor(const tensor *t, bool may_have_scales, wish_list *li
     wish(list, "a scale for each channel on anything but weights", "");
 }
 
+/* What a function does to floats it can do to the values that bytes stand for. But LiteRT takes the bytes of
+ * a floored division as they are. */
 static uint32_t types_of(const node *n) {
   const function_info *function = find_function(n->function);
-  return n->kind->types & (function ? function->types | (function->own_operator ? Q8_TYPES : 0) : ANY_TYPE);
+  if (function == NULL) return n->kind->types;
+  const bool takes_bytes = function->types & F32_TYPE && n->function != KERN_FUNCTION_FLOOR_DIVIDE &&
+                           n->function != KERN_FUNCTION_FLOOR_MODULO;
+  return n->kind->types & (function->types | (takes_bytes ? Q8_TYPES : 0));
 }
 
 static void wish_for_weights(const node *n, const bool *is_known, wish_list *list) {
@@ -53,6 +58,7 @@ static void wish_for_weights(const node *n, const bool *is_known, wish_list *lis
 
 static bool takes_scale_list(const node *n, size_t index) {
   if (n->kind->flags & DEQUANTIZES) return output_of(n)->type == KERN_TYPE_F32;
+  if (n->kind->flags & SCALES_PARAMETERS) return is_parameter(n->kind, index);
   return n->kind == &lacking_kind || (index == WEIGHTS_INPUT && (n->kind->flags & HAS_WEIGHTS));
 }
 
@@ -66,7 +72,7 @@ static void wish_for_node(const node *n, const bool *is_known, wish_list *list) 
   }
   const tensor *x = n->inputs[0];
   if (x == NULL || x->lacking) return;
-  char detail[16];
+  char detail[24];
   snprintf(detail, sizeof detail, " on %s", type_text(x->type));
   if (!(types_of(n) & KERN_TYPE_BIT(x->type)))
     wish(list, n->origin.name, detail);
@@ -74,12 +80,20 @@ static void wish_for_node(const node *n, const bool *is_known, wish_list *list) 
     wish_for_weights(n, is_known, list);
 }
 
+/* For a graph's inputs or outputs. */
+static void wish_for_ends(const graph *g, tensor *const *tensors, size_t count, wish_list *list) {
+  for (size_t i = 0; i < count; i++) {
+    wish_for_tensor(tensors[i], false, list);
+    if (g->index == 0 && tensors[i]->type == TYPE_COMPLEX) wish(list, "COMPLEX64 as an input or output", "");
+  }
+}
+
 static kern_status wish_for_graph(const graph *g, wish_list *list) {
   bool *is_known = NULL;
   TRY(find_known_tensors(g, &is_known));
-  for (size_t i = 0; i < g->input_count; i++) wish_for_tensor(g->inputs[i], false, list);
+  wish_for_ends(g, g->inputs, g->input_count, list);
   for (const node *n = g->first; n; n = n->next) wish_for_node(n, is_known, list);
-  for (size_t i = 0; i < g->output_count; i++) wish_for_tensor(g->outputs[i], false, list);
+  wish_for_ends(g, g->outputs, g->output_count, list);
   return KERN_OK;
 }
 

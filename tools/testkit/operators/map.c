@@ -39,9 +39,24 @@ static void allocate(problem *p, placement place) {
     p->weights = create_operand(p, p->residual_pixel_stride, p->repeats_b, place);
 }
 
+static void fold_integers(const buffer *b, kern_type type, int32_t min, int32_t max) {
+  for (size_t i = 0; i < b->bytes / size_of_type(type); i++) {
+    const int32_t value = min + (int32_t)fabs(element_at(b->data, type, i)) % (max - min + 1);
+    if (type == KERN_TYPE_I64)
+      ((int64_t *)b->data)[i] = value;
+    else
+      ((int32_t *)b->data)[i] = value;
+  }
+}
+
 static void adjust(problem *p, bool for_checking, rng *r) {
   fill_operand(&p->input, p->layer.type, for_checking, r);
   fill_operand(&p->weights, p->layer.type, for_checking, r);
+  const bool grows = p->function == KERN_FUNCTION_POWER || p->function == KERN_FUNCTION_SQUARED_DIFFERENCE;
+  if (grows && p->layer.type != KERN_TYPE_F32) { /* the results must be exact as doubles */
+    fold_integers(&p->input, p->layer.type, -40, 40);
+    fold_integers(&p->weights, p->layer.type, 0, 9);
+  }
 }
 
 static expectation expect(const problem *p, size_t row, size_t i, float_order order) {

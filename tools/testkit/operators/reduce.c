@@ -1,4 +1,5 @@
-/* REDUCE: `batch` rows of `n` outputs, each of `height` elements. The strides are in `layer`. */
+/* REDUCE and ARG_REDUCE: `batch` rows of `n` outputs, each of `height` elements. The strides are in
+ * `layer`. */
 #include "testkit/arithmetic.h"
 #include "testkit/direct.h"
 #include "testkit/draw.h"
@@ -23,8 +24,12 @@ static void draw(problem *p, const draw_request *request) {
   *p = (problem){.op = p->op, .layer.type = request->type};
   if (has_bytes(p))
     draw_quantized(p, request->type, r);
-  else
+  else if (p->op == KERN_OPERATOR_REDUCE)
     draw_function(p, request);
+  if (p->op == KERN_OPERATOR_ARG_REDUCE) {
+    p->function = one_in(r, 2) ? KERN_FUNCTION_MINIMUM : KERN_FUNCTION_MAXIMUM;
+    p->output_type = one_in(r, 2) ? KERN_TYPE_I32 : KERN_TYPE_I64;
+  }
   const bool is_along_rows = one_in(r, 2), is_wide = !is_along_rows && one_in(r, 10);
   p->batch = random_between(r, 1, is_along_rows && !request->is_large ? 70 : 3);
   p->n = is_along_rows ? 1 : is_wide ? random_between(r, 1000, 2100) : 1 + request->index % 70;
@@ -66,17 +71,30 @@ static void adjust(problem *p, bool for_checking, rng *r) {
     *(double *)p->scales.data = (1 + 0.9 * random_unit(r)) / (double)p->height;
 }
 
+static double input_at(const problem *p, size_t row, size_t k, size_t i) {
+  const double x =
+      element_at(p->input.data, p->layer.type, row * row_stride(p) + k * p->layer.input_pixel_stride + i);
+  return p->layer.type == KERN_TYPE_BOOL ? x != 0 : x;
+}
+
+static size_t first_extreme(const problem *p, size_t row, size_t i) {
+  const double sign = p->function == KERN_FUNCTION_MAXIMUM ? 1 : -1;
+  size_t best = 0;
+  for (size_t k = 1; k < p->height; k++)
+    if (sign * input_at(p, row, k, i) > sign * input_at(p, row, best, i)) best = k;
+  return best;
+}
+
 static expectation expect(const problem *p, size_t row, size_t i, float_order order) {
   (void)order;
+  if (p->op == KERN_OPERATOR_ARG_REDUCE) return (expectation){.value = (double)first_extreme(p, row, i)};
   const bool is_rounded = p->layer.type == KERN_TYPE_F32 &&
                           (p->function == KERN_FUNCTION_ADD || p->function == KERN_FUNCTION_MULTIPLY);
   const bool sums_bytes = has_bytes(p) && p->function == KERN_FUNCTION_ADD;
   const bool wraps = p->layer.type == KERN_TYPE_I32 && p->function == KERN_FUNCTION_MULTIPLY;
   double y = 0, magnitude = 0;
   for (size_t k = 0; k < p->height; k++) {
-    double x =
-        element_at(p->input.data, p->layer.type, row * row_stride(p) + k * p->layer.input_pixel_stride + i);
-    if (p->layer.type == KERN_TYPE_BOOL) x = x != 0;
+    const double x = input_at(p, row, k, i);
     magnitude += fabs(x);
     y = k == 0       ? x
         : wraps      ? (int32_t)((uint32_t)(int32_t)y * (uint32_t)(int32_t)x)
@@ -111,3 +129,4 @@ static kern_status run(const instance *i) {
 }
 
 DIRECT_KIT(reduce, REDUCE, UNSCALED_TYPES | EVERY_TYPE, describe, describe);
+DIRECT_KIT(arg_reduce, ARG_REDUCE, UNSCALED_TYPES | EVERY_TYPE, describe, describe);

@@ -14,17 +14,16 @@ static inline uint64_t four_bytes(const uint8_t *b) {
   return b[0] | (uint32_t)b[1] << 8 | (uint32_t)b[2] << 16 | (uint32_t)b[3] << 24;
 }
 
-/* `size` is 1, 2, 4 or 8. */
-static uint64_t read_unsigned(flat_file *file, uint64_t at, size_t size) {
+uint64_t flat_unsigned(flat_file *file, uint64_t at, size_t size) {
   const uint8_t *b = flat_bytes(file, at, size);
   if (b == NULL) return 0;
   if (size >= 4) return four_bytes(b) | (size == 8 ? four_bytes(b + 4) << 32 : 0);
   return b[0] | (size == 2 ? (uint32_t)b[1] << 8 : 0);
 }
 
-static int64_t read_signed(flat_file *file, uint64_t at, size_t size) {
+int64_t flat_signed(flat_file *file, uint64_t at, size_t size) {
   const uint64_t sign = UINT64_C(1) << (8 * size - 1);
-  return (int64_t)((read_unsigned(file, at, size) ^ sign) - sign);
+  return (int64_t)((flat_unsigned(file, at, size) ^ sign) - sign);
 }
 
 static float as_float(int64_t integer) {
@@ -36,7 +35,7 @@ static float as_float(int64_t integer) {
 
 /* Neither an offset nor a vtable's size can be 0. */
 static uint64_t read_nonzero(flat_file *file, uint64_t at, size_t size) {
-  const uint64_t value = read_unsigned(file, at, size);
+  const uint64_t value = flat_unsigned(file, at, size);
   if (value == 0 && !file->is_damaged) file->wanted = at;
   file->is_damaged |= value == 0;
   return value;
@@ -48,9 +47,9 @@ static uint64_t follow(flat_file *file, uint64_t at) { return at + read_nonzero(
  * field's place in the table. 0 for an absent field. */
 static uint64_t find_field(flat_table t, unsigned field) {
   if (t.at == 0) return 0;
-  const uint64_t vtable = t.at - (uint64_t)read_signed(t.file, t.at, 4), entry = 4 + 2 * (uint64_t)field;
+  const uint64_t vtable = t.at - (uint64_t)flat_signed(t.file, t.at, 4), entry = 4 + 2 * (uint64_t)field;
   if (entry + 2 > read_nonzero(t.file, vtable, 2)) return 0;
-  const uint64_t offset = read_unsigned(t.file, vtable + entry, 2);
+  const uint64_t offset = flat_unsigned(t.file, vtable + entry, 2);
   return offset ? t.at + offset : 0;
 }
 
@@ -58,7 +57,7 @@ flat_table flat_root(flat_file *file) { return (flat_table){file, follow(file, 0
 
 int64_t flat_integer(flat_table table, unsigned field, size_t size, int64_t fallback) {
   const uint64_t at = find_field(table, field);
-  return at ? read_signed(table.file, at, size) : fallback;
+  return at ? flat_signed(table.file, at, size) : fallback;
 }
 
 float flat_float(flat_table table, unsigned field) { return as_float(flat_integer(table, field, 4, 0)); }
@@ -69,14 +68,14 @@ flat_table flat_child(flat_table table, unsigned field) {
 }
 
 flat_vector flat_list(flat_table table, unsigned field, size_t element_size) {
-  const uint64_t at = flat_child(table, field).at, count = at ? read_unsigned(table.file, at, 4) : 0;
+  const uint64_t at = flat_child(table, field).at, count = at ? flat_unsigned(table.file, at, 4) : 0;
   if (at == 0 || flat_bytes(table.file, at + 4, count * element_size) == NULL)
     return (flat_vector){table.file, 0, 0, element_size};
   return (flat_vector){table.file, at + 4, (size_t)count, element_size};
 }
 
 int64_t flat_integer_at(flat_vector v, size_t index) {
-  return read_signed(v.file, v.at + index * v.element_size, v.element_size);
+  return flat_signed(v.file, v.at + index * v.element_size, v.element_size);
 }
 float flat_float_at(flat_vector v, size_t index) { return as_float(flat_integer_at(v, index)); }
 flat_table flat_table_at(flat_vector v, size_t index) {

@@ -27,6 +27,10 @@ typedef struct {
 
 /* NULL unless all the bytes are in the file. */
 const uint8_t *flat_bytes(flat_file *file, uint64_t at, uint64_t size);
+/* `size` is 1, 2, 4 or 8. */
+uint64_t flat_unsigned(flat_file *file, uint64_t at, size_t size);
+int64_t flat_signed(flat_file *file, uint64_t at, size_t size);
+
 flat_table flat_root(flat_file *file);
 
 /* Fields are numbered in the order of the schema. Integers have `size` bytes, and are taken as signed. */

@@ -3,7 +3,18 @@
 
 #include <stdint.h>
 
-enum { FILE_FLOAT32, FILE_FLOAT16, FILE_INT32, FILE_UINT8, FILE_INT64, FILE_BOOL = 6, FILE_INT8 = 9 };
+enum {
+  FILE_FLOAT32,
+  FILE_FLOAT16,
+  FILE_INT32,
+  FILE_UINT8,
+  FILE_INT64,
+  FILE_BOOL = 6,
+  FILE_INT16,
+  FILE_COMPLEX64,
+  FILE_INT8,
+  FILE_RESOURCE = 13
+};
 
 typedef struct {
   char text[48];

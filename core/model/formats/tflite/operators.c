@@ -1,21 +1,30 @@
 /* TFLite's operators, and the nodes that they become. */
 #include "model/formats/tflite/reader.h"
+#include "model/operators/audio.h"
 #include "model/operators/batch_blocks.h"
 #include "model/operators/binary.h"
 #include "model/operators/control.h"
 #include "model/operators/convert.h"
 #include "model/operators/convolution.h"
+#include "model/operators/detection.h"
+#include "model/operators/fourier.h"
 #include "model/operators/gather.h"
 #include "model/operators/join.h"
+#include "model/operators/lstm.h"
 #include "model/operators/matmul.h"
+#include "model/operators/pad.h"
 #include "model/operators/pool.h"
 #include "model/operators/product.h"
 #include "model/operators/rearrange.h"
 #include "model/operators/rectifier.h"
 #include "model/operators/reduce.h"
 #include "model/operators/resize.h"
+#include "model/operators/running_sum.h"
+#include "model/operators/select.h"
+#include "model/operators/sequences.h"
 #include "model/operators/slice.h"
 #include "model/operators/softmax.h"
+#include "model/operators/top.h"
 #include "model/operators/transposed.h"
 #include "model/operators/unary.h"
 #include "model/operators/views.h"
@@ -23,7 +32,6 @@
 #include <string.h>
 
 enum { CODE_SMALL_NUMBER, CODE_CUSTOM_NAME, CODE_VERSION, CODE_NUMBER };
-enum { OPERATOR_CODE, OPERATOR_INPUTS, OPERATOR_OUTPUTS, OPERATOR_OPTIONS_TYPE, OPERATOR_OPTIONS };
 enum { ANY = KERN_MAX_MODEL_TENSORS };
 
 typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): in the order that reads best
@@ -52,6 +60,10 @@ static const operator_row rows[] = {
   {"DIV", 2, 29, 2, 2, 1, read_arithmetic, &binary_kind, KERN_FUNCTION_DIVIDE},
   {"FLOOR_DIV", 3, 0, 2, 2, 1, read_unclamped, &binary_kind, KERN_FUNCTION_FLOOR_DIVIDE},
   {"FLOOR_MOD", 2, 0, 2, 2, 1, read_unclamped, &binary_kind, KERN_FUNCTION_FLOOR_MODULO},
+  {"POW", 1, 0, 2, 2, 1, read_unclamped, &binary_kind, KERN_FUNCTION_POWER},
+  {"SQUARE", 1, 0, 1, 1, 1, read_square, &binary_kind, KERN_FUNCTION_MULTIPLY},
+  {"SQUARED_DIFFERENCE", 2, 0, 2, 2, 1, read_unclamped, &binary_kind, KERN_FUNCTION_SQUARED_DIFFERENCE},
+  {"ADD_N", 1, 0, 1, ANY, 1, read_sum_of_all, NULL, 0},
   {"MINIMUM", 4, 0, 2, 2, 1, read_unclamped, &binary_kind, KERN_FUNCTION_MINIMUM},
   {"MAXIMUM", 4, 0, 2, 2, 1, read_unclamped, &binary_kind, KERN_FUNCTION_MAXIMUM},
   {"PRELU", 1, 0, 2, 2, 1, read_unclamped, &binary_kind, KERN_FUNCTION_PRELU},
@@ -68,6 +80,16 @@ static const operator_row rows[] = {
   {"NEG", 1, 0, 1, 1, 1, read_plain, &unary_kind, KERN_FUNCTION_NEGATE},
   {"ABS", 5, 0, 1, 1, 1, read_plain, &unary_kind, KERN_FUNCTION_ABSOLUTE},
   {"EXP", 2, 0, 1, 1, 1, read_plain, &unary_kind, KERN_FUNCTION_EXPONENTIAL},
+  {"LOG", 2, 0, 1, 1, 1, read_plain, &unary_kind, KERN_FUNCTION_LOGARITHM},
+  {"SQRT", 2, 0, 1, 1, 1, read_plain, &unary_kind, KERN_FUNCTION_SQUARE_ROOT},
+  {"RSQRT", 3, 0, 1, 1, 1, read_plain, &unary_kind, KERN_FUNCTION_INVERSE_SQUARE_ROOT},
+  {"SIN", 2, 0, 1, 1, 1, read_plain, &unary_kind, KERN_FUNCTION_SINE},
+  {"COS", 2, 0, 1, 1, 1, read_plain, &unary_kind, KERN_FUNCTION_COSINE},
+  {"ELU", 1, 0, 1, 1, 1, read_plain, &unary_kind, KERN_FUNCTION_ELU},
+  {"FLOOR", 1, 0, 1, 1, 1, read_plain, &unary_kind, KERN_FUNCTION_FLOOR},
+  {"CEIL", 1, 0, 1, 1, 1, read_plain, &unary_kind, KERN_FUNCTION_CEILING},
+  {"ROUND", 1, 0, 1, 1, 1, read_plain, &unary_kind, KERN_FUNCTION_ROUND},
+  {"GELU", 3, 116, 1, 1, 1, read_gelu, &unary_kind, 0},
   {"HARD_SWISH", 1, 0, 1, 1, 1, read_plain, &unary_kind, KERN_FUNCTION_HARD_SWISH},
   {"LOGISTIC", 3, 0, 1, 1, 1, read_plain, &unary_kind, KERN_FUNCTION_LOGISTIC},
   {"TANH", 3, 0, 1, 1, 1, read_plain, &unary_kind, KERN_FUNCTION_TANH},
@@ -77,9 +99,13 @@ static const operator_row rows[] = {
   {"RELU_0_TO_1", 1, 0, 1, 1, 1, read_relu_0_to_1, &rectifier_kind, 0},
   {"LEAKY_RELU", 2, 75, 1, 1, 1, read_leaky_relu, &rectifier_kind, 0},
   {"SOFTMAX", 4, 9, 1, 1, 1, read_softmax, &softmax_kind, 0},
+  {"LOG_SOFTMAX", 2, 0, 1, 1, 1, read_log_softmax, NULL, 0},
+  {"L2_NORMALIZATION", 2, 12, 1, 1, 1, read_l2_normalization, NULL, 0},
+  {"SELECT", 4, 0, 3, 3, 1, read_select, &select_kind, 0},
+  {"SELECT_V2", 2, 0, 3, 3, 1, read_plain, &select_kind, 0},
   {"QUANTIZE", 6, 0, 1, 1, 1, read_plain, &convert_kind, 0},
   {"DEQUANTIZE", 10, 0, 1, 1, 1, read_plain, &convert_kind, 0},
-  {"CAST", 10, 0, 1, 1, 1, read_plain, &cast_kind, 0},
+  {"CAST", 10, 0, 1, 1, 1, read_cast, &cast_kind, 0},
 
   {"AVERAGE_POOL_2D", 3, 5, 1, 1, 1, read_average_pool, &pool_kind, 0},
   {"MAX_POOL_2D", 3, 5, 1, 1, 1, read_max_pool, &pool_kind, 0},
@@ -90,24 +116,50 @@ static const operator_row rows[] = {
   {"REDUCE_MAX", 3, 27, 2, 2, 1, read_reducer, &reduce_kind, KERN_FUNCTION_MAXIMUM},
   {"REDUCE_ALL", 1, 27, 2, 2, 1, read_reducer, &reduce_kind, KERN_FUNCTION_MINIMUM},
   {"REDUCE_ANY", 1, 27, 2, 2, 1, read_reducer, &reduce_kind, KERN_FUNCTION_MAXIMUM},
+  {"ARG_MIN", 3, 0, 2, 2, 1, read_plain, &arg_reduce_kind, KERN_FUNCTION_MINIMUM},
+  {"ARG_MAX", 3, 0, 2, 2, 1, read_plain, &arg_reduce_kind, KERN_FUNCTION_MAXIMUM},
+  {"TOPK_V2", 3, 0, 2, 2, 2, read_plain, &top_kind, 0},
+  {"CUMSUM", 1, 102, 2, 2, 1, read_cumulative_sum, &running_sum_kind, 0},
   {"RESIZE_BILINEAR", 4, 15, 2, 2, 1, read_bilinear_resize, &resize_kind, 0},
   {"RESIZE_NEAREST_NEIGHBOR", 4, 74, 2, 2, 1, read_nearest_resize, &resize_kind, 0},
 
   {"SHAPE", 1, 0, 1, 1, 1, read_plain, &shape_kind, 0},
+  {"RANK", 1, 0, 1, 1, 1, read_rank, NULL, 0},
+  {"RANGE", 2, 0, 3, 3, 1, read_plain, &range_kind, 0},
+  {"BROADCAST_ARGS", 1, 0, 2, 2, 1, read_plain, &common_shape_kind, 0},
+  {"BROADCAST_TO", 5, 0, 2, 2, 1, read_plain, &broadcast_kind, 0},
+  {"FILL", 5, 0, 2, 2, 1, read_swapped, &broadcast_kind, 0},
+  {"ZEROS_LIKE", 1, 0, 1, 1, 1, read_zeros_like, &broadcast_kind, 0},
+  {"ONE_HOT", 1, 61, 4, 4, 1, read_one_integer, &one_hot_kind, 0},
+  {"DENSIFY", 1, 0, 1, 1, 1, read_densify, &identity_kind, 0},
   {"RESHAPE", 1, 17, 1, 2, 1, read_reshape, &reshape_kind, 0},
   {"SQUEEZE", 2, 30, 1, 1, 1, read_squeeze, &squeeze_kind, 0},
   {"EXPAND_DIMS", 1, 0, 2, 2, 1, read_plain, &unsqueeze_kind, 0},
   {"TRANSPOSE", 9, 0, 2, 2, 1, read_plain, &transpose_kind, 0},
   {"TILE", 3, 0, 2, 2, 1, read_plain, &tile_kind, 0},
-  {"DEPTH_TO_SPACE", 2, 94, 1, 1, 1, read_depth_to_space, &depth_to_space_kind, 0},
+  {"DEPTH_TO_SPACE", 2, 94, 1, 1, 1, read_one_integer, &depth_to_space_kind, 0},
+  {"SPACE_TO_DEPTH", 2, 19, 1, 1, 1, read_one_integer, &space_to_depth_kind, 0},
+  {"REVERSE_V2", 4, 0, 2, 2, 1, read_plain, &reverse_kind, 0},
+  {"SPLIT", 5, 0, 2, 2, ANY, read_split, &piece_kind, 0},
+  {"SPLIT_V", 3, 0, 3, 3, ANY, read_sized_split, &piece_kind, 0},
+  {"UNPACK", 6, 64, 1, 1, ANY, read_unpack, &piece_kind, 0},
   {"STRIDED_SLICE", 8, 32, 4, 4, 1, read_strided_slice, &index_kind, 0},
   {"SLICE", 8, 0, 3, 3, 1, read_plain, &crop_kind, 0},
   {"GATHER", 8, 23, 2, 2, 1, read_gather, &gather_kind, 0},
+  {"GATHER_ND", 6, 0, 2, 2, 1, read_gather_nd, &gather_kind, 0},
+  {"EMBEDDING_LOOKUP", 6, 0, 2, 2, 1, read_embedding_lookup, &gather_kind, 0},
   {"PAD", 6, 0, 2, 2, 1, read_plain, &pad_kind, 0},
+  {"PADV2", 6, 0, 2, 3, 1, read_plain, &pad_kind, 0},
+  {"MIRROR_PAD", 3, 77, 2, 2, 1, read_mirror_pad, &mirror_pad_kind, 0},
   {"CONCATENATION", 7, 10, 1, ANY, 1, read_concatenation, &join_kind, 0},
   {"PACK", 5, 59, 1, ANY, 1, read_pack, &join_kind, 0},
   {"SPACE_TO_BATCH_ND", 4, 0, 3, 3, 1, read_space_to_batch, &batch_blocks_kind, 0},
   {"BATCH_TO_SPACE_ND", 4, 0, 3, 3, 1, read_plain, &batch_blocks_kind, 0},
+  {"RFFT2D", 1, 0, 2, 2, 1, read_plain, &real_fft_kind, 0},
+  {"REAL", 1, 0, 1, 1, 1, read_plain, &complex_part_kind, 0},
+  {"IMAG", 1, 0, 1, 1, 1, read_imaginary_part, &complex_part_kind, 0},
+  {"COMPLEX_ABS", 1, 0, 1, 1, 1, read_magnitude, &complex_part_kind, 0},
+  {"UNIDIRECTIONAL_SEQUENCE_LSTM", 4, 71, 1, 24, 1, read_lstm, &lstm_kind, 0},
 
   {"IF", 1, 92, 1, ANY, ANY, read_if, &branch_kind, 0},
   {"WHILE", 1, 93, 1, ANY, ANY, read_while, &loop_kind, 0},
@@ -115,6 +167,11 @@ static const operator_row rows[] = {
   {"VAR_HANDLE", 1, 111, 0, 0, 1, read_variable_handle, NULL, 0},
   {"READ_VARIABLE", 1, 0, 1, 1, 1, read_variable_value, &identity_kind, 0},
   {"ASSIGN_VARIABLE", 1, 0, 2, 2, 0, read_assignment, &identity_kind, 0},
+}, custom_rows[] = {
+  {"TFLite_Detection_PostProcess", 1, 0, 3, 3, 4, read_detection, &detection_kind, 0},
+  {"AudioSpectrogram", 1, 0, 1, 1, 1, read_spectrogram, &spectrogram_kind, 0},
+  {"Mfcc", 1, 0, 2, 2, 1, read_mfcc, &cepstrum_kind, 0},
+  {"Convolution2DTransposeBias", 1, 0, 3, 3, 1, read_transposed_with_bias, &transposed_kind, 0},
 };
 // clang-format on
 
@@ -135,18 +192,19 @@ static kern_status read_code(flat_table from, arena *memory, operator_code *code
                 large = flat_integer(from, CODE_NUMBER, 4, 0),
                 version = flat_integer(from, CODE_VERSION, 4, 1);
   const short_name name = tflite_operator_name((int32_t)(small > large ? small : large));
-  for (size_t i = 0; i < COUNT_OF(rows) && code->row == NULL; i++)
-    if (strcmp(rows[i].name, name.text) == 0) code->row = &rows[i];
-  if (code->row) {
-    code->name = code->row->name;
-    if (version <= code->row->newest_version) return KERN_OK;
-    return arena_print(memory, &code->lacking, "version %lld of %s (it knows up to %u)", (long long)version,
-                       name.text, code->row->newest_version);
-  }
-  TRY(arena_print(memory, &code->name, "%s", name.text));
-  if (strcmp(name.text, "CUSTOM") == 0)
-    return read_name(memory, "the custom operator ", flat_list(from, CODE_CUSTOM_NAME, 1), &code->lacking);
-  return arena_print(memory, &code->lacking, "the operator %s", name.text);
+  const bool is_custom = strcmp(name.text, "CUSTOM") == 0;
+  TRY(is_custom ? read_name(memory, "", flat_list(from, CODE_CUSTOM_NAME, 1), &code->name)
+                : arena_print(memory, &code->name, "%s", name.text));
+  const operator_row *row = is_custom ? custom_rows : rows,
+                     *end = row + (is_custom ? COUNT_OF(custom_rows) : COUNT_OF(rows));
+  while (row < end && strcmp(row->name, code->name) != 0) row++;
+  if (row == end)
+    return arena_print(memory, &code->lacking, "the %soperator %.100s", is_custom ? "custom " : "",
+                       code->name);
+  code->row = row;
+  if (version <= row->newest_version) return KERN_OK;
+  return arena_print(memory, &code->lacking, "version %lld of %s (it knows up to %u)", (long long)version,
+                     row->name, row->newest_version);
 }
 
 /* An index of -1 stands for an input that is left out. */
@@ -194,6 +252,6 @@ kern_status read_operator(subgraph_reader *r, flat_table from, size_t index) {
     return REFUSE("operator %zu names operator code %u, but there are %zu", index, number, file->codes.count);
   operator_code *code = &file->known_codes[number];
   if (code->name == NULL) TRY(read_code(flat_table_at(file->codes, number), r->graph->memory, code));
-  operator_reader op = {r, {.origin = {index, code->name}}, .lacking = code->lacking};
+  operator_reader op = {r, {.origin = {index, code->name}}, from, .lacking = code->lacking};
   return blame(op.node.origin, add_nodes(&op, from, code->row));
 }

@@ -2,15 +2,19 @@
  * fields it names by their numbers. */
 #include "model/formats/tflite/reader.h"
 #include "model/operators/batch_blocks.h"
-#include "model/operators/control.h"
 #include "model/operators/convolution.h"
+#include "model/operators/fourier.h"
+#include "model/operators/gather.h"
 #include "model/operators/join.h"
 #include "model/operators/matmul.h"
+#include "model/operators/pad.h"
 #include "model/operators/pool.h"
 #include "model/operators/product.h"
 #include "model/operators/rectifier.h"
 #include "model/operators/reduce.h"
 #include "model/operators/resize.h"
+#include "model/operators/running_sum.h"
+#include "model/operators/select.h"
 #include "model/operators/slice.h"
 #include "model/operators/transposed.h"
 
@@ -21,8 +25,7 @@ kern_status emit(operator_reader *op, const void *options) {
   return append_checked_node(op->subgraph->graph, &n);
 }
 
-/* With other inputs, which need only last for the call. */
-static kern_status emit_on(operator_reader *op, tensor **inputs, size_t count, const void *options) {
+kern_status emit_on(operator_reader *op, tensor **inputs, size_t count, const void *options) {
   operator_reader changed = *op;
   changed.node.inputs = inputs;
   changed.node.input_count = count;
@@ -30,17 +33,14 @@ static kern_status emit_on(operator_reader *op, tensor **inputs, size_t count, c
 }
 
 kern_status read_plain(operator_reader *op) { return emit(op, NULL); }
-
-static int32_t integer(const operator_reader *op, unsigned field) {
-  return (int32_t)flat_integer(op->options, field, 4, 0);
-}
-static uint8_t byte(const operator_reader *op, unsigned field) {
-  return (uint8_t)flat_integer(op->options, field, 1, 0);
+kern_status read_one_integer(operator_reader *op) { return emit(op, &(int32_t){integer_option(op, 0)}); }
+kern_status read_swapped(operator_reader *op) {
+  return emit_on(op, (tensor *[]){op->node.inputs[1], op->node.inputs[0]}, 2, NULL);
 }
 
-static float_range fused_clamp(operator_reader *op, unsigned field) {
+float_range fused_clamp(operator_reader *op, unsigned field) {
   static const float_range bounds[] = {{-INFINITY, INFINITY}, {0, INFINITY}, {-1, 1}, {0, 6}};
-  const size_t activation = byte(op, field);
+  const size_t activation = byte_option(op, field);
   if (activation < COUNT_OF(bounds)) return bounds[activation];
   op->lacking = activation == 4 ? "TANH as a fused activation" : "SIGN_BIT, or a newer fused activation";
   return NO_CLAMP;
@@ -55,8 +55,8 @@ static void read_pair(const operator_reader *op, unsigned field, int64_t fallbac
 }
 
 static window padding_and_strides(operator_reader *op) {
-  window w = {.is_same = byte(op, 0) == 0, .dilation = {1, 1}};
-  if (byte(op, 0) > 1) op->lacking = "padding other than SAME or VALID";
+  window w = {.is_same = byte_option(op, 0) == 0, .dilation = {1, 1}};
+  if (byte_option(op, 0) > 1) op->lacking = "padding other than SAME or VALID";
   read_pair(op, 1, 0, w.stride);
   return w;
 }
@@ -90,15 +90,15 @@ kern_status read_transposed_convolution(operator_reader *op) {
 }
 
 kern_status read_batch_matmul(operator_reader *op) {
-  return emit(op, &(product_options){{byte(op, 0), byte(op, 1)}});
+  return emit(op, &(product_options){{byte_option(op, 0), byte_option(op, 1)}});
 }
 
 kern_status read_fully_connected(operator_reader *op) {
-  if (byte(op, 1) != 0) op->lacking = "FULLY_CONNECTED with shuffled weights";
+  if (byte_option(op, 1) != 0) op->lacking = "FULLY_CONNECTED with shuffled weights";
   if (flat_child(op->options, 5).at) op->lacking = "FULLY_CONNECTED with a quantization of its own";
-  return emit_layer(
-      op,
-      &(matmul_options){{.clamp = fused_clamp(op, 0)}, .flattens = !byte(op, 2), .is_exact_in_double = true});
+  return emit_layer(op, &(matmul_options){{.clamp = fused_clamp(op, 0)},
+                                          .flattens = !byte_option(op, 2),
+                                          .is_exact_in_double = true});
 }
 
 static kern_status read_pool(operator_reader *op, bool is_average) {
@@ -111,10 +111,10 @@ kern_status read_average_pool(operator_reader *op) { return read_pool(op, true);
 kern_status read_max_pool(operator_reader *op) { return read_pool(op, false); }
 
 kern_status read_bilinear_resize(operator_reader *op) {
-  return emit(op, &(resize_options){true, byte(op, 2), byte(op, 3)});
+  return emit(op, &(resize_options){true, byte_option(op, 2), byte_option(op, 3)});
 }
 kern_status read_nearest_resize(operator_reader *op) {
-  return emit(op, &(resize_options){false, byte(op, 0), byte(op, 1)});
+  return emit(op, &(resize_options){false, byte_option(op, 0), byte_option(op, 1)});
 }
 
 /* ---- Arithmetic ---- */
@@ -125,6 +125,22 @@ kern_status read_arithmetic(operator_reader *op) {
 }
 kern_status read_unclamped(operator_reader *op) { return emit(op, &NO_CLAMP); }
 
+kern_status read_square(operator_reader *op) {
+  return emit_on(op, (tensor *[]){op->node.inputs[0], op->node.inputs[0]}, 2, &NO_CLAMP);
+}
+
+kern_status read_gelu(operator_reader *op) {
+  op->node.function = byte_option(op, 0) ? KERN_FUNCTION_TANH_GELU : KERN_FUNCTION_GELU;
+  return emit(op, NULL);
+}
+
+kern_status read_imaginary_part(operator_reader *op) { return emit(op, &(complex_part){IMAGINARY_PART}); }
+kern_status read_magnitude(operator_reader *op) { return emit(op, &(complex_part){MAGNITUDE}); }
+
+kern_status read_cumulative_sum(operator_reader *op) {
+  return emit(op, &(running_sum_options){byte_option(op, 0), byte_option(op, 1)});
+}
+
 kern_status read_relu(operator_reader *op) { return emit(op, &(rectifier_options){{0, INFINITY}, 1}); }
 kern_status read_relu6(operator_reader *op) { return emit(op, &(rectifier_options){{0, 6}, 1}); }
 kern_status read_relu_n1_to_1(operator_reader *op) { return emit(op, &(rectifier_options){{-1, 1}, 1}); }
@@ -134,7 +150,7 @@ kern_status read_leaky_relu(operator_reader *op) {
 }
 
 kern_status read_softmax(operator_reader *op) { return emit(op, &(float){flat_float(op->options, 0)}); }
-kern_status read_reducer(operator_reader *op) { return emit(op, &(reduce_options){byte(op, 0)}); }
+kern_status read_reducer(operator_reader *op) { return emit(op, &(reduce_options){byte_option(op, 0)}); }
 
 /* ---- Moving data ---- */
 
@@ -164,40 +180,27 @@ kern_status read_squeeze(operator_reader *op) {
   return emit_with_list(op, list, list.count);
 }
 
-kern_status read_depth_to_space(operator_reader *op) { return emit(op, &(int32_t){integer(op, 0)}); }
 kern_status read_space_to_batch(operator_reader *op) {
   return emit(op, &(batch_blocks_options){.to_batch = true});
 }
 
 kern_status read_strided_slice(operator_reader *op) {
-  return emit(op,
-              &(index_options){(uint32_t)integer(op, 0), (uint32_t)integer(op, 1), (uint32_t)integer(op, 2),
-                               (uint32_t)integer(op, 3), (uint32_t)integer(op, 4), byte(op, 5)});
+  return emit(op, &(index_options){(uint32_t)integer_option(op, 0), (uint32_t)integer_option(op, 1),
+                                   (uint32_t)integer_option(op, 2), (uint32_t)integer_option(op, 3),
+                                   (uint32_t)integer_option(op, 4), byte_option(op, 5)});
 }
 
 kern_status read_concatenation(operator_reader *op) {
-  if (byte(op, 1) != 0) op->lacking = "CONCATENATION with a fused activation"; /* LiteRT refuses it too */
-  return emit(op, &(join_options){integer(op, 0), false});
+  if (byte_option(op, 1) != 0)
+    op->lacking = "CONCATENATION with a fused activation"; /* LiteRT refuses it too */
+  return emit(op, &(join_options){integer_option(op, 0), false});
 }
-kern_status read_pack(operator_reader *op) { return emit(op, &(join_options){integer(op, 1), true}); }
+kern_status read_pack(operator_reader *op) { return emit(op, &(join_options){integer_option(op, 1), true}); }
 
 kern_status read_gather(operator_reader *op) {
-  if (integer(op, 1) != 0) op->lacking = "GATHER with batch_dims";
-  return emit(op, &(int32_t){integer(op, 0)});
+  return emit(op, &(gather_options){integer_option(op, 0), integer_option(op, 1), false});
 }
+kern_status read_gather_nd(operator_reader *op) { return emit(op, &(gather_options){.has_tuples = true}); }
 
-/* ---- Branches and loops ---- */
-
-kern_status read_if(operator_reader *op) {
-  branch_options o;
-  TRY(read_called_graph(op->subgraph, integer(op, 0), &o.if_true));
-  TRY(read_called_graph(op->subgraph, integer(op, 1), &o.if_false));
-  return emit(op, &o);
-}
-
-kern_status read_while(operator_reader *op) {
-  loop_options o;
-  TRY(read_called_graph(op->subgraph, integer(op, 0), &o.condition));
-  TRY(read_called_graph(op->subgraph, integer(op, 1), &o.body));
-  return emit(op, &o);
-}
+kern_status read_select(operator_reader *op) { return emit(op, &(select_options){.picks_slices = true}); }
+kern_status read_mirror_pad(operator_reader *op) { return emit(op, &(mirror_options){byte_option(op, 0)}); }

@@ -1,17 +1,15 @@
 #include "base/validate.h"
 #include "model/formats/tflite/reader.h"
 
-typedef struct called_graph {
-  graph *graph;
-  size_t height;
-  bool is_complete;
-} called_graph;
-
 kern_status tensor_at(const subgraph_reader *r, int64_t index, tensor **found) {
   if (index < 0 || index >= (int64_t)r->tensor_count)
     return REFUSE("the model names tensor %lld, but has %zu", (long long)index, r->tensor_count);
   *found = r->tensors[index];
   return KERN_OK;
+}
+
+flat_table tensor_table(const subgraph_reader *r, int64_t checked_index) {
+  return flat_table_at(flat_list(r->table, SUBGRAPH_TENSORS, 4), (size_t)checked_index);
 }
 
 static kern_status check_index(const file_reader *file, int64_t index) {
@@ -39,48 +37,66 @@ static kern_status read_tensors(subgraph_reader *r) {
     tensor *t = NULL;
     TRY(tensor_at(r, flat_integer_at(inputs, i), &t));
     TRY(add_checked_input(r->graph, t));
+    if (r->role == AS_MAIN &&
+        flat_integer(tensor_table(r, flat_integer_at(inputs, i)), TENSOR_TYPE, 1, 0) == FILE_RESOURCE)
+      t->lacking = "the type RESOURCE as an input";
   }
   return KERN_OK;
 }
 
-kern_status read_subgraph(subgraph_reader *r, int64_t index) {
+static kern_status open_subgraph(subgraph_reader *r, int64_t index) {
   TRY(check_index(r->file, index));
   r->table = flat_table_at(r->file->subgraphs, (size_t)index);
+  return read_tensors(r);
+}
+
+static kern_status read_operators(subgraph_reader *r) {
   const flat_vector operators = flat_list(r->table, SUBGRAPH_OPERATORS, 4);
   TRY(check_range("the number of operators", r->file->operator_count += operators.count, 0,
                   KERN_MAX_MODEL_OPERATORS));
-  TRY(read_tensors(r));
   for (size_t i = 0; i < operators.count; i++) TRY(read_operator(r, flat_table_at(operators, i), i));
   return KERN_OK;
 }
 
-static kern_status read_anew(const subgraph_reader *caller, int64_t index, called_graph *called) {
-  TRY(add_graph(caller->file->net, &called->graph));
-  subgraph_reader r = {caller->file, called->graph, AS_CALLED, .depth = caller->depth + 1};
-  TRY(read_subgraph(&r, index));
-  const flat_vector outputs = flat_list(r.table, SUBGRAPH_OUTPUTS, 4);
+kern_status read_subgraph(subgraph_reader *r, int64_t index) {
+  TRY(open_subgraph(r, index));
+  return read_operators(r);
+}
+
+static kern_status read_called_operators(subgraph_reader *r) {
+  TRY(read_operators(r));
+  const flat_vector outputs = flat_list(r->table, SUBGRAPH_OUTPUTS, 4);
   TRY(check_range("the number of outputs", outputs.count, 0, KERN_MAX_MODEL_EDGES));
   for (size_t i = 0; i < outputs.count; i++) {
     tensor *t = NULL;
-    TRY(tensor_at(&r, flat_integer_at(outputs, i), &t));
-    TRY(add_checked_output(r.graph, t));
+    TRY(tensor_at(r, flat_integer_at(outputs, i), &t));
+    TRY(add_checked_output(r->graph, t));
   }
-  called->height = r.height;
-  called->is_complete = true;
+  r->is_complete = true;
   return KERN_OK;
 }
 
-kern_status read_called_graph(subgraph_reader *caller, int64_t index, const graph **found) {
+kern_status read_called_graph(operator_reader *op, int64_t index, size_t first_argument,
+                              subgraph_reader **found) {
+  subgraph_reader *caller = op->subgraph;
   file_reader *file = caller->file;
   TRY(check_index(file, index));
   if (file->called == NULL) TRY(ARENA_NEW(&file->net->memory, file->called, file->subgraphs.count));
-  called_graph *called = &file->called[index];
-  if (called->graph && !called->is_complete) return REFUSE("subgraph %lld calls itself", (long long)index);
-  if (caller->depth + called->height >= KERN_MAX_NESTING)
+  subgraph_reader *r = file->called[index];
+  if (r && !r->is_complete) return REFUSE("subgraph %lld calls itself", (long long)index);
+  if (caller->depth + (r ? r->height : 0) >= KERN_MAX_NESTING)
     return REFUSE("branches and loops lie within each other more than the limit of %d deep",
                   KERN_MAX_NESTING);
-  if (called->graph == NULL) TRY(read_anew(caller, index, called));
-  caller->height = max_size(caller->height, called->height + 1);
-  *found = called->graph;
+  if (r == NULL) {
+    TRY(ARENA_NEW(&file->net->memory, r, 1));
+    *r = (subgraph_reader){file, .role = AS_CALLED, .depth = caller->depth + 1};
+    file->called[index] = r;
+    TRY(add_graph(file->net, &r->graph));
+    TRY(open_subgraph(r, index));
+  }
+  TRY(pass_handles(op, first_argument, r));
+  if (!r->is_complete) TRY(read_called_operators(r));
+  caller->height = max_size(caller->height, r->height + 1);
+  *found = r;
   return KERN_OK;
 }

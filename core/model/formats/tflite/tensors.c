@@ -2,18 +2,6 @@
 
 #include <string.h>
 
-enum {
-  TENSOR_SHAPE,
-  TENSOR_TYPE,
-  TENSOR_BUFFER,
-  TENSOR_NAME,
-  TENSOR_QUANTIZATION,
-  TENSOR_IS_VARIABLE,
-  TENSOR_SPARSITY,
-  TENSOR_SHAPE_SIGNATURE,
-  TENSOR_EXTERNAL_BUFFER = 10
-};
-enum { QUANTIZATION_SCALES = 2, QUANTIZATION_ZERO_POINTS, QUANTIZATION_DETAILS_TYPE, QUANTIZATION_AXIS = 6 };
 enum { BUFFER_DATA, BUFFER_OFFSET, BUFFER_SIZE };
 
 kern_status read_name(arena *memory, const char *prefix, flat_vector string, const char **text) {
@@ -39,13 +27,16 @@ static inline void widen_halves(const uint8_t *from, size_t count, float *to) {
   memcpy(to, widened, count * sizeof *to);
 }
 
-static kern_status read_data(flat_vector stored, int32_t type, graph *g, tensor *t) {
+static kern_status read_data(flat_table from, flat_vector stored, int32_t type, graph *g, tensor *t) {
   const size_t count = element_count(t), size = type == FILE_FLOAT16 ? 2 : element_size(t);
-  if (stored.count < (uint64_t)count * size)
+  const flat_table sparsity = flat_child(from, TENSOR_SPARSITY);
+  t->data = stored.file->bytes + stored.at;
+  if (sparsity.at)
+    TRY(make_dense(sparsity, stored, size, g, t));
+  else if (stored.count < (uint64_t)count * size)
     return REFUSE("tensor \"%s\" is %s %s, but its buffer has only %zu bytes", t->name,
                   describe_shape(&t->shape).text, tflite_type_name(type).text, stored.count);
-  const uint8_t *bytes = stored.file->bytes + stored.at;
-  t->data = bytes;
+  const uint8_t *bytes = t->data;
   if (type == FILE_FLOAT16) {
     float *widened = NULL;
     TRY(make_constant(g, t, (void *)&widened));
@@ -107,6 +98,16 @@ static kern_status note_lacking_type(int32_t type, const char *use, arena *memor
   return arena_print(memory, &t->lacking, "the type %s%s", tflite_type_name(type).text, use);
 }
 
+extents stored_shape(flat_table tensor_table, bool may_be_open) {
+  const flat_vector dims = flat_list(tensor_table, TENSOR_SHAPE, 4);
+  extents shape = {.rank = min_size(dims.count, KERN_MAX_RANK)};
+  for (size_t i = 0; i < shape.rank; i++) {
+    const int64_t dim = flat_integer_at(dims, i);
+    shape.dims[i] = dim == -1 && may_be_open ? 1 : to_dimension(dim);
+  }
+  return shape;
+}
+
 uint32_t read_open_axes(flat_table tensor_table, size_t rank) {
   const flat_vector lists[] = {flat_list(tensor_table, TENSOR_SHAPE, 4),
                                flat_list(tensor_table, TENSOR_SHAPE_SIGNATURE, 4)};
@@ -117,14 +118,13 @@ uint32_t read_open_axes(flat_table tensor_table, size_t rank) {
   return axes;
 }
 
-/* False if kern has none like it. */
-static bool find_type(int32_t in_file, kern_type *type) {
+bool find_type(int32_t in_file, kern_type *type) {
   static const struct {
     int32_t in_file;
     kern_type type;
-  } types[] = {{FILE_FLOAT32, KERN_TYPE_F32}, {FILE_FLOAT16, KERN_TYPE_F32}, {FILE_INT8, KERN_TYPE_S8},
-               {FILE_UINT8, KERN_TYPE_U8},    {FILE_INT32, KERN_TYPE_I32},   {FILE_INT64, KERN_TYPE_I64},
-               {FILE_BOOL, KERN_TYPE_BOOL}};
+  } types[] = {{FILE_FLOAT32, KERN_TYPE_F32}, {FILE_FLOAT16, KERN_TYPE_F32},  {FILE_INT8, KERN_TYPE_S8},
+               {FILE_UINT8, KERN_TYPE_U8},    {FILE_INT32, KERN_TYPE_I32},    {FILE_INT64, KERN_TYPE_I64},
+               {FILE_BOOL, KERN_TYPE_BOOL},   {FILE_COMPLEX64, TYPE_COMPLEX}, {FILE_RESOURCE, KERN_TYPE_I32}};
   for (size_t i = 0; i < COUNT_OF(types); i++)
     if (types[i].in_file == in_file) return *type = types[i].type, true;
   return false;
@@ -141,24 +141,16 @@ kern_status read_tensor(const file_reader *file, flat_table from, bool is_input,
     return REFUSE("tensor \"%s\" names buffer %u, but there are %zu", name, buffer, file->buffers.count);
   const flat_vector stored =
       buffer ? buffer_bytes(flat_table_at(file->buffers, buffer)) : (flat_vector){from.file, 0, 0, 1};
-  const bool is_constant = stored.count > 0 && !is_input;
+  const bool is_constant = (stored.count > 0 || flat_child(from, TENSOR_SPARSITY).at) && !is_input;
 
-  if (flat_integer(from, TENSOR_IS_VARIABLE, 1, 0)) t->lacking = "tensors that keep state";
-  if (flat_child(from, TENSOR_SPARSITY).at) t->lacking = "sparse tensors";
+  if (flat_integer(from, TENSOR_IS_VARIABLE, 1, 0)) t->lacking = "tensors that keep state, outside an LSTM";
   if (flat_integer(from, TENSOR_EXTERNAL_BUFFER, 4, 0)) t->lacking = "weights in other files";
   if (type == FILE_FLOAT16 && !is_constant)
     return note_lacking_type(type, " for anything but weights", g->memory, t);
   if (!find_type(type, &t->type)) return note_lacking_type(type, "", g->memory, t);
-  const flat_vector dims = flat_list(from, TENSOR_SHAPE, 4);
-  if (dims.count > KERN_MAX_RANK) t->lacking = "tensors of more than 8 axes";
+  if (flat_list(from, TENSOR_SHAPE, 4).count > KERN_MAX_RANK) t->lacking = "tensors of more than 8 axes";
   if (t->lacking) return KERN_OK;
-
-  extents shape = {.rank = dims.count};
-  for (size_t i = 0; i < dims.count; i++) {
-    const int64_t dim = flat_integer_at(dims, i);
-    shape.dims[i] = dim == -1 && !is_constant ? 1 : to_dimension(dim);
-  }
-  TRY(set_shape(t, shape));
+  TRY(set_shape(t, stored_shape(from, !is_constant)));
   if (is_quantized(t)) TRY(read_quantization(flat_child(from, TENSOR_QUANTIZATION), g->memory, t));
-  return is_constant ? read_data(stored, type, g, t) : KERN_OK;
+  return is_constant ? read_data(from, stored, type, g, t) : KERN_OK;
 }

@@ -73,7 +73,7 @@ static kern_status describe(const subgraph_reader *r, int64_t index, const char 
                             kern_tensor_info *info) {
   tensor *t = NULL;
   TRY(tensor_at(r, index, &t));
-  const flat_table table = flat_table_at(flat_list(r->table, SUBGRAPH_TENSORS, 4), (size_t)index);
+  const flat_table table = tensor_table(r, index);
   *info =
       (kern_tensor_info){t->name, .index = (size_t)index, .open_axes = read_open_axes(table, t->shape.rank),
                          .signature_name = signature_name};

@@ -1,0 +1,63 @@
+/* Writes a rare operator as a formula of common ones, so that the code reads like it:
+ *
+ *     finish(f, binary_of(f, KERN_FUNCTION_DIVIDE, x, unary_of(f, KERN_FUNCTION_SQUARE_ROOT, sum)), y)
+ *
+ * A format's reader does so with nodes, before there are shapes. A node's `lower` does so with steps. The
+ * first failure is kept, and from then on each function only returns a stand-in. */
+#pragma once
+
+#include "model/operators/clamp.h"
+#include "model/plan/planner.h"
+
+typedef struct formula {
+  graph *graph;
+  planner *planner; /* NULL in a reader */
+  kern_status (*add)(const struct formula *f, const node *description);
+  node_origin origin;
+  const char *name; /* of the tensors on the way */
+  kern_status status;
+  tensor stand_in;
+} formula;
+
+/* One whose steps stand for that node. */
+formula formula_of_steps(planner *p, const node *n);
+/* Keeps the status if it is the first failure. Returns whether all is well. */
+bool goes_on(formula *f, kern_status status);
+
+typedef struct {
+  const node_kind *kind;
+  kern_function function;
+  const void *options;
+} operation;
+/* The result has the type and the scale of `like`. */
+tensor *apply(formula *f, operation what, const tensor *like, tensor *const *inputs, size_t count);
+#define APPLY(f, what, like, ...)                                                                            \
+  apply(f, what, like, (tensor *[]){__VA_ARGS__}, sizeof((tensor *[]){__VA_ARGS__}) / sizeof(tensor *))
+#define PLAIN(name) ((operation){.kind = &name##_kind})
+#define OF_TYPE(type_constant) (&(const tensor){.type = (type_constant)})
+
+/* Makes y the result, which is converted if only one of them has 8 bits. Returns the formula's status. */
+kern_status finish(formula *f, tensor *result, tensor *y);
+
+tensor *constant_of(formula *f, const tensor *like, extents shape, const void *data);
+tensor *number_of(formula *f, float value);
+tensor *integer_of(formula *f, int32_t value);
+
+tensor *unary_of(formula *f, kern_function function, tensor *x);
+tensor *binary_of(formula *f, kern_function function, tensor *a, tensor *b);
+tensor *clamped(formula *f, tensor *x, float_range clamp);
+tensor *cast_to(formula *f, kern_type type, tensor *x);
+/* The real values of an 8-bit tensor; any other is returned as it is. */
+tensor *dequantized(formula *f, tensor *x);
+/* That axis stays, with size 1. */
+tensor *reduced_along(formula *f, kern_function function, tensor *x, int32_t axis);
+/* In floats. The weights are constant, and outputs x inputs. The last two may be NULL. */
+tensor *layer_of_rows(formula *f, tensor *x, tensor *weights, tensor *bias, tensor *residual);
+
+/* ---- These need shapes ---- */
+
+tensor *reshaped(formula *f, tensor *x, extents shape);
+tensor *cropped(formula *f, tensor *x, size_t axis, size_t first, size_t count);
+tensor *with_axes_swapped(formula *f, tensor *x, size_t first, size_t second);
+/* A tensor for the caller's own steps to write. */
+tensor *fresh(formula *f, const tensor *like, extents shape);

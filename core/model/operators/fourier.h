@@ -1,0 +1,15 @@
+/* Fourier transforms, and the ways back from their complex results. */
+#pragma once
+
+#include "model/operators/formula.h"
+
+/* The transform of floats along their last two axes, which are first cut, or padded with zeros, to the two
+ * lengths in the second input. The last axis keeps only the results up to half its length. */
+extern const node_kind real_fft_kind;
+
+/* The options of a node that turns complex values into floats. */
+typedef enum { REAL_PART, IMAGINARY_PART, MAGNITUDE, SQUARED_MAGNITUDE } complex_part;
+extern const node_kind complex_part_kind;
+
+/* The transform along the last axis, of floats or complex values, with that length. */
+tensor *transformed(formula *f, tensor *x, size_t length);

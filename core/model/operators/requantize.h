@@ -1,0 +1,13 @@
+/* The step that turns 32-bit sums into 8-bit values. */
+#pragma once
+
+#include "model/operators/formula.h"
+
+typedef struct {
+  double scale;           /* of a sum, in real values */
+  kern_rounding rounding; /* in an exact model */
+  float_range clamp;
+} requantization;
+
+/* Makes y the result. Returns the formula's status. */
+kern_status finish_with_sums(formula *f, tensor *sums, requantization r, tensor *y);
