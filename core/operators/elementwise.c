@@ -72,7 +72,7 @@ kern_status family_create(kern_context *ctx, const family_desc *d, binding **op)
                                      sizeof shape,
                                      d->function,
                                      .output_type = d->output_type};
-  return binding_create(sizeof **op, ctx, &shape.base, NULL, (kern_constants){0}, op);
+  return binding_create(sizeof **op, ctx, &shape.base, d->kernel, (kern_constants){0}, op);
 }
 
 void fill_table(const table_desc *d, uint8_t table[TABLE_BYTES]) {

@@ -46,6 +46,7 @@ typedef struct {
   kern_function function;
   kern_type type, output_type;
   float min, max;
+  const char *kernel; /* NULL, or the name of the one to take */
 } family_desc;
 
 kern_status family_create(kern_context *ctx, const family_desc *desc, binding **op);

@@ -33,7 +33,10 @@ extern "C" {
 typedef enum {
   /** Quantized layers give the bits of LiteRT 2.4's reference kernels, and not the fastest rounding. Float
    * layers have direct sums, keep denormals, and widen 8-bit weights. */
-  KERN_MODEL_EXACT = 1
+  KERN_MODEL_EXACT = 1,
+  /** Since 1.2. The model cannot run, and only tells its signatures and tensors as the file stores them. That
+   * works whatever kern lacks for it. Of the other options, only the signature counts. */
+  KERN_MODEL_DESCRIBE = 2
 } kern_model_flag;
 
 /** A dense tensor, with the last axis varying fastest. */
@@ -82,6 +85,13 @@ typedef struct {
   size_t normalization_count;
   const float *means, *deviations;
   const char *signature_name; /**< its name in the signature, or NULL */
+  /** The rest is set only with KERN_MODEL_DESCRIBE. If kern lacks the type, `bytes` is then 0. */
+  const char *stored_type; /**< such as "FLOAT32" or "INT16" */
+  size_t graph;            /**< among the file's, in which `index` counts */
+  size_t scale_count, scale_axis;
+  const float *scales;
+  const int32_t *zero_points;
+  size_t is_computed; /**< 1 if a run writes it */
 } kern_tensor_info;
 
 typedef struct kern_model kern_model;
@@ -130,6 +140,12 @@ KERN_API const kern_tensor_info *kern_model_input(const kern_model *model, size_
  * @any_thread */
 KERN_API const kern_tensor_info *kern_model_output(const kern_model *model, size_t index);
 
+/** @param model The model, loaded with KERN_MODEL_DESCRIBE.
+ * @param index From 0.
+ * @return All the tensors of all the file's graphs, in order; NULL past the last.
+ * @any_thread */
+KERN_API const kern_tensor_info *kern_model_tensor(const kern_model *model, size_t index);
+
 /** @param model The model.
  * @param index From 0.
  * @return The names of all the file's signatures; NULL past the last.
@@ -158,7 +174,7 @@ KERN_API size_t kern_model_workspace_size(const kern_model *model);
  * @param workspace It needs no alignment and no initial contents, and may be NULL if its size is 0.
  * @retval KERN_ERROR_ARGUMENT The model needs a runner. Or a pointer is NULL or not aligned for its type, or
  *   an output or the workspace overlaps another of the buffers. Or the inputs lead to an index that is out of
- *   range, or to an integer's division by 0.
+ *   range, or to an integer's division by 0 or negative power.
  * @threads Many may run a model at once, each with its own workspace and outputs. */
 KERN_API kern_status kern_model_run(const kern_model *model, const void *const *inputs, void *const *outputs,
                                     void *workspace);
@@ -171,7 +187,7 @@ typedef struct kern_runner kern_runner;
  * the packed weights with the model's other runners.
  * @param model The model.
  * @param[out] runner The new runner.
- * @retval KERN_ERROR_ARGUMENT A pointer is NULL.
+ * @retval KERN_ERROR_ARGUMENT A pointer is NULL, or the model was only described.
  * @retval KERN_ERROR_MEMORY Memory ran short.
  * @any_thread */
 KERN_API kern_status kern_runner_create(const kern_model *model, kern_runner **runner);
@@ -184,7 +200,7 @@ KERN_API kern_status kern_runner_create(const kern_model *model, kern_runner **r
  *   its next run.
  * @retval KERN_ERROR_ARGUMENT A pointer is NULL or not aligned, or an input has another type, rank or size on
  *   a fixed axis. Or the inputs lead to shapes that do not fit or are past a limit, to an index that is out
- *   of range, to an integer's division by 0, or to more than `max_turns`.
+ *   of range, to an integer's division by 0 or negative power, or to more than `max_turns`.
  * @retval KERN_ERROR_UNSUPPORTED The inputs lead to an empty tensor where kern takes none.
  * @retval KERN_ERROR_MEMORY Memory ran short.
  * @threads One at a time may use a runner. */

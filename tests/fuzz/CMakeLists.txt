@@ -20,10 +20,11 @@ target_link_libraries(fuzz_descriptors PRIVATE kern_testkit)
 add_custom_command(TARGET fuzz_plugin_file POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:fixture_good> ${corpus}/plugin_file/)
 
-foreach(name IN ITEMS every-layer-f32 every-layer-s8 every-layer-u8 every-block-f32 every-block-s8 open-f32 stream-f32)
+file(GLOB models RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/../core/model/fixtures ../core/model/fixtures/*)
+foreach(name IN LISTS models)
   configure_file(../core/model/fixtures/${name}/model.tflite ${corpus}/model/${name} COPYONLY)
 endforeach()
 add_executable(fuzz_model model.c)
 target_link_options(fuzz_model PRIVATE -fsanitize=fuzzer)
 target_link_libraries(fuzz_model PRIVATE kern_testkit)
-add_test(NAME fuzz_model COMMAND fuzz_model -seed=1 -max_total_time=40 -max_len=65536 ${corpus}/model)
+add_test(NAME fuzz_model COMMAND fuzz_model -seed=1 -max_total_time=40 -max_len=131072 ${corpus}/model)

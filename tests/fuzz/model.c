@@ -43,5 +43,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     model_buffers_destroy(b);
   }
   kern_model_destroy(model);
+  const kern_model_options describing = {sizeof describing, .flags = KERN_MODEL_DESCRIBE};
+  if (choices & 4 && kern_model_load_bytes(NULL, data, size, &describing, &model) == KERN_OK)
+    kern_model_destroy(model);
   return 0;
 }

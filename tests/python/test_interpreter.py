@@ -44,10 +44,9 @@ def test_results_are_the_same_on_trained_models(name):
     assert_same_results(SHARED / name)
 
 
-@pytest.mark.skipif(not SHARED.is_dir(), reason="../shared/models is absent")
 def test_a_model_that_kern_cannot_run_raises_its_own_error():
-    with pytest.raises(UnsupportedError, match="lacks: the custom operator Convolution2DTransposeBias"):
-        kern.Interpreter(str(SHARED / "refused/custom-operator.tflite"))
+    with pytest.raises(UnsupportedError, match="model.tflite: .* lacks: the type INT16"):
+        kern.Interpreter(str(FIXTURES / "unsupported-s16/model.tflite"))
 
 
 def test_details_are_the_same(folder):

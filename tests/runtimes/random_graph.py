@@ -560,8 +560,25 @@ def random_graph(seed, dtype):
 
 
 def graph_of_every_layer(dtype):
+    """A layer comes again as long as that brings further operators. An 8-bit graph leaves out those whose
+    floats differ between ISAs."""
     g = Graph(1, dtype)
     g.input((1, 5, 4, 3))
-    for layer in Graph.LAYERS:
-        layer(g, g.pick(*[t for t in g.images if 20 < np.prod(t.shape) < 100][-3:]))
+    for number, layer in enumerate(Graph.LAYERS):
+        if not g.is_float and layer in (
+            Graph.unscaled_unary,
+            random_functions.float_function,
+            *random_products.IN_FLOATS,
+        ):
+            continue
+        x = g.pick(*[t for t in g.images if 20 < np.prod(t.shape) < 100][-3:])
+        for attempt in range(40):
+            trial = Graph(1, dtype)
+            trial.input((1, 5, 4, 3))
+            trial.input(x.shape)
+            trial.random = np.random.default_rng([number, attempt])
+            layer(trial, trial.inputs[1])
+            if attempt == 0 or (g.is_float and trial.w.operator_names() - g.w.operator_names()):
+                g.random = np.random.default_rng([number, attempt])
+                layer(g, x)
     return g

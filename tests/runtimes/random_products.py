@@ -87,4 +87,5 @@ def speech_features(g, x):
     g.custom("Mfcc", [spectra, g.integers([16000])], (*shape, 5), options)
 
 
-LAYERS = (varying_weights, product_of_bytes, sparse_weights, fourier, speech_features)
+IN_FLOATS = (sparse_weights, fourier, speech_features)
+LAYERS = (varying_weights, product_of_bytes, *IN_FLOATS)

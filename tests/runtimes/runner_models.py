@@ -127,3 +127,30 @@ def stream_model():
     )
     copies = apply(w, "ADD", [count, w.constant(np.int32([1]))], (1,), options="Add")
     return w.finish([x, index, count], [apply(w, "TILE", [y, copies])])
+
+
+def counting_model():
+    """From a float x and a count. So many times: total += x, and then if that is below 0, resets += 1 and
+    total = 0. x changes on the way. The outputs are x and both variables."""
+    w = Writer()
+    start_variables(w, total=np.float32([0]), resets=np.float32([0]))
+    x, count = w.tensor((1,), np.float32), w.tensor((), np.int32)
+
+    def add_to(w, name, value):
+        total = apply(w, "ADD", [read_variable(w, name, (1,)), value], options="Add")
+        assign_variable(w, name, total)
+        return total
+
+    def reset(branch, x):
+        add_to(branch, "resets", branch.constant(np.float32([1])))
+        assign_variable(branch, "total", branch.constant(np.float32([0])))
+        return apply(branch, "ABS", [apply(branch, "NEG", [x])])
+
+    def turn(body, x):
+        is_negative = apply(
+            body, "LESS", [add_to(body, "total", x), body.constant(np.float32(0))], dtype=bool
+        )
+        return [choose(body, is_negative, x, reset, lambda branch, x: apply(branch, "NEG", [x]))]
+
+    last = repeat(w, count, [x], turn)
+    return w.finish([x, count], [*last, *(read_variable(w, name, (1,)) for name in ("total", "resets"))])

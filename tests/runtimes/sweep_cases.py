@@ -2,6 +2,7 @@
 return words for what the shapes do not show."""
 
 import numpy as np
+import random_moves
 from random_graph import SAME
 
 CHANNELS = (1, 2, 3, 4, 8, 12, 16, 21, 24, 32, 48, 64, 96, 128, 256, 512)
@@ -241,6 +242,45 @@ def gather(g):
     return f"along {axis}"
 
 
+def layer_on(layer, shape=image_shape):
+    """One of the random graphs' layers, which adds a single operator."""
+    return lambda g: layer(g, source(g, shape(g))) and None
+
+
+def along_axis(name, options=None, dtype=None, **fields):
+    def add(g):
+        x, axis = source(g, any_shape(g)), g.pick(1, 2, -1, -1)
+        shape = x.shape if dtype is None else np.zeros(x.shape, bool).any(axis).shape
+        g.add(name, [x, g.integers(axis)], shape, options, (None, 0), dtype, **fields)
+        return f"along {axis}"
+
+    return add
+
+
+def top(g):
+    x, count = source(g, (g.pick(8, 64), g.pick(1000, 8400))), g.pick(1, 5, 100)
+    outputs = [
+        g.w.tensor((x.shape[0], count), *form) for form in ((x.dtype, x.scale, x.zero_point), (np.int32,))
+    ]
+    g.add_several("TOPK_V2", [x, g.integers(count)], outputs)
+
+
+def select(g):
+    shape = any_shape(g)
+    inputs = [source(g, shape, bool), source(g, shape), source(g, g.pick(shape, (1,)))]
+    g.add("SELECT_V2", inputs, shape)
+
+
+def fourier(g):
+    length = g.pick(256, 512, 2048)
+    x, shape = source(g, (rows := g.pick(1, 8, 100), 1, length)), (rows, 1, length // 2 + 1)
+    g.add(
+        "COMPLEX_ABS",
+        [g.w.operator("RFFT2D", [x, g.integers([1, length])], g.w.tensor(shape, np.complex64))],
+        shape,
+    )
+
+
 COMPARISONS = (
     "EQUAL",
     "NOT_EQUAL",
@@ -280,6 +320,15 @@ IN_BOTH_TYPES = {
     "SPACE_TO_BATCH_ND": space_to_batch,
     "BATCH_TO_SPACE_ND": batch_to_space,
     "GATHER": gather,
+    "MIRROR_PAD": layer_on(random_moves.mirror_pad),
+    "REVERSE_V2": layer_on(random_moves.reverse),
+    "ARG_MAX": along_axis("ARG_MAX", "ArgMax", np.int32, outputType=2),
+    "TOPK_V2": top,
+    "SQUARED_DIFFERENCE": binary("SQUARED_DIFFERENCE"),
+    **{name: unary(name) for name in ("ABS", "ELU")},
+    "GELU": unary("GELU", "Gelu"),
+    "LOG_SOFTMAX": unary("LOG_SOFTMAX", scale=(1 / 16, 127)),
+    "L2_NORMALIZATION": unary("L2_NORMALIZATION", "L2Norm", (1 / 128, 0)),
 }
 
 IN_FLOATS = {
@@ -292,6 +341,10 @@ IN_FLOATS = {
     "DIV": binary("DIV", "Div"),
     **{name: binary(name) for name in ("MINIMUM", "MAXIMUM", "FLOOR_DIV", "FLOOR_MOD")},
     **{name: binary(name, gives_bool=True) for name in COMPARISONS},
-    **{name: unary(name) for name in ("NEG", "ABS", "EXP")},
+    **{name: unary(name) for name in ("NEG", "EXP", "LOG", "SQRT", "RSQRT", "SIN", "FLOOR", "ROUND")},
+    "POW": binary("POW"),
+    "SELECT_V2": select,
+    "CUMSUM": along_axis("CUMSUM", "Cumsum"),
+    "RFFT2D": fourier,
     "CAST": cast,
 }

@@ -6,6 +6,9 @@ import unittest
 from pathlib import Path
 
 import numpy as np
+import random_functions
+import random_moves
+import random_products
 from kern_ctypes import KERN, Model, listed, make_context
 from random_graph import Graph, random_graph
 from tflite_writer import run_in_litert
@@ -27,25 +30,17 @@ class ModelTest(unittest.TestCase):
         inputs = [graph.values(t.shape) for t in graph.inputs]
         theirs, by_default = run_in_litert(content, inputs, True), Model(content).run(inputs)
         for ctx in CONTEXTS:
-            for tensor, ours, expected in zip(
-                outputs, Model(content, True, ctx).run(inputs), theirs, strict=True
-            ):
+            exact, usual = (Model(content, is_exact, ctx).run(inputs) for is_exact in (True, False))
+            for i, (tensor, expected) in enumerate(zip(outputs, theirs, strict=True)):
                 name = f"{label}, {graph.names[graph.made.index(tensor)]} among {graph.names}"
-                self.assertEqual((ours.shape, ours.dtype), (expected.shape, expected.dtype), name)
-                allowed = (
-                    1e-4 * np.abs(expected).max(initial=1)
-                    if ours.dtype == np.float32
-                    else tensor.index in graph.loose
-                )
-                self.assertLessEqual(distance(ours, expected), allowed, name)
-            for tensor, ours, usual in zip(
-                outputs,
-                [] if graph.is_float else Model(content, False, ctx).run(inputs),
-                by_default,
-                strict=False,
-            ):
-                if tensor.index not in graph.large or ours.dtype != np.float32:
-                    np.testing.assert_array_equal(ours, usual, label)
+                self.assertEqual((exact[i].shape, exact[i].dtype), (expected.shape, expected.dtype), name)
+                is_float = expected.dtype == np.float32
+                allowed = 1e-4 * np.abs(expected).max(initial=1) if is_float else tensor.index in graph.loose
+                self.assertLessEqual(distance(exact[i], expected), allowed, name)
+                if graph.is_float:
+                    self.assertLessEqual(distance(usual[i], expected), allowed, name)
+                elif tensor.index not in graph.large or not is_float:
+                    np.testing.assert_array_equal(usual[i], by_default[i], name)
         return [distance(a, b) for a, b in zip(by_default, theirs, strict=True) if a.dtype != np.float32]
 
     def test_random_graphs_equal_the_reference_kernels_on_every_isa(self):
@@ -54,6 +49,50 @@ class ModelTest(unittest.TestCase):
             for seed in range(FIRST_SEED, FIRST_SEED + CASES):
                 default_errors += self.compare(random_graph(seed, dtype), f"{dtype} with seed {seed}")
             self.assertLessEqual(np.percentile(default_errors, 90), 2)
+
+    def test_each_layer_alone_equals_the_reference_kernels(self):
+        for layer, dtype, seed in itertools.product(
+            Graph.LAYERS, ("float32", "int8", "uint8"), range(CASES // 100)
+        ):
+            g = Graph([FIRST_SEED + seed, Graph.LAYERS.index(layer)], dtype)
+            g.input((g.between(1, 2), g.between(2, 9), g.between(2, 9), g.pick(4, 17, 70)))
+            layer(g, g.inputs[0])
+            if g.made:
+                self.compare(g, f"{dtype} with seed {FIRST_SEED + seed}")
+
+    def test_deep_products_of_bytes_are_exact(self):
+        g = Graph(1, "int8")
+        g.inputs = [g.w.tensor((2, 3000), np.int8, 0.01, -128), g.w.tensor((3000, 3), np.int8, 0.01, 127)]
+        g.unscaled("BATCH_MATMUL", g.inputs, (2, 3), np.int32, "BatchMatMul")
+        a, b = (
+            g.random.integers(100, 128, (2, 3000), np.int8),
+            g.random.integers(-128, -100, (3000, 3), np.int8),
+        )
+        np.testing.assert_equal(
+            Model(g.finish()[0]).run([a, b]), [(a.astype(int) + 128) @ (b.astype(int) - 127)]
+        )
+
+    def test_bytes_that_go_through_floats_are_the_same_on_every_isa(self):
+        """A float's last bit decides about one result in 100,000."""
+        g = Graph(1, "int8")
+        g.input((60000, 40))
+        random_functions.normalize(g, g.inputs[0])
+        content, x = g.w.finish(g.inputs, g.made), g.values(g.inputs[0].shape)
+        expected = Model(content).run([x])
+        for ctx in CONTEXTS:
+            np.testing.assert_equal(Model(content, ctx=ctx).run([x]), expected)
+
+    def test_a_product_of_bytes_rounds_only_once(self):
+        """LiteRT's reference rounds after every factor, so it is no yardstick."""
+        g = Graph(1, "int8")
+        g.input((50, 3))
+        x, y = (
+            g.inputs[0],
+            g.add("REDUCE_PROD", [g.inputs[0], g.integers([1])], (50,), "Reducer", g.scale(0.2)),
+        )
+        q = g.values(x.shape)
+        steps = ((q.astype(int) - x.zero_point) * float(x.scale)).prod(1) / y.scale + y.zero_point
+        self.assertLess(distance(Model(g.finish()[0]).run([q])[0], steps.clip(-128, 127)), 0.501)
 
     def test_layers_that_are_large_enough_for_threads(self):
         for dtype in ("float32", "int8"):
@@ -68,6 +107,12 @@ class ModelTest(unittest.TestCase):
                 Graph.transpose,
                 Graph.transposed_conv,
                 Graph.batch_matmul,
+                random_functions.select,
+                random_functions.rank_elements,
+                random_functions.cumulative_sum,
+                random_moves.gather_batches,
+                random_moves.mirror_pad,
+                random_products.fourier,
             ):
                 graph = Graph(3, dtype)
                 graph.input((2, 191, 173, 67))

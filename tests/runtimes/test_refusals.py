@@ -28,38 +28,47 @@ class RefusalTest(unittest.TestCase):
 
     def test_one_message_lists_all_that_is_lacking(self):
         g, x = self.g, self.x
-        for name in ("GELU", "CONV_3D", "GELU", "STABLEHLO_ADD", "CUSTOM"):
+        for name in ("SVDF", "CONV_3D", "SVDF", "STABLEHLO_ADD", "CUSTOM"):
             g.add(name, [x], x.shape)
         g.w.model.operatorCodes[-1].customCode = "My\nLayer"
         g.add("ADD", [x, x], x.shape, "Add", fusedActivationFunction=4)
-        g.add("DIV", [x, x], x.shape, "Div")
+        g.add("FLOOR_DIV", [x, x], x.shape)
         g.add("CONV_2D", [x, x], x.shape, "Conv2D")
         g.add("RELU", [x], x.shape)
         g.w.graph.tensors[-1].type = schema.TensorType.INT16
         g.add("ADD", [x, g.constant((3,))], x.shape, "Add")
-        g.w.graph.tensors[-2].sparsity = schema.SparsityParametersT()
+        g.w.graph.tensors[-2].type = schema.TensorType.INT4
+        g.add("CAST", [x], x.shape, None, (None, 0), np.complex64)
         g.add("ADD", [x, g.w.constant(np.int8([1, 2, 3]), [1, 2, 3])], x.shape, "Add")
         self.refused(
             UNSUPPORTED,
-            "GELU",
+            "SVDF",
             "CONV_3D",
             "number 163",
             "custom operator My?Layer",
             "TANH as a fused",
-            "DIV on INT8",
+            "FLOOR_DIV on INT8",
             "CONV_2D with weights that vary",
             "INT16",
-            "sparse",
+            "INT4",
+            "CAST to COMPLEX64",
+            "COMPLEX64 as an input or output",
             "a scale for each channel",
         )
+
+    def test_a_long_list_leaves_nothing_out(self):
+        names = [f"FlexAnOperatorOfTensorFlow{i}x" for i in range(120)]
+        for name in names:
+            self.g.custom(name, [self.x], (1,), {})
+        self.refused(UNSUPPORTED, *names)
 
     def test_a_mix_of_types_is_spelled_out(self):
         self.g.add("CONV_2D", [self.x, self.g.w.constant(np.ones((1, 1, 1, 3), np.uint8), 1)], (1,), "Conv2D")
         self.refused(UNSUPPORTED, "CONV_2D from INT8 to INT8 with UINT8 weights")
 
     def test_each_operator_is_known_up_to_the_same_version_as_in_litert(self):
-        seen = set()
-        for seed in range(60):
+        seen = {schema.BuiltinOperator.CUSTOM}  # LiteRT ignores their versions
+        for seed in range(400):
             g = random_graph(seed, "float32")
             for code in g.w.model.operatorCodes:
                 if code.builtinCode in seen:
@@ -76,8 +85,8 @@ class RefusalTest(unittest.TestCase):
                         code.version += 1
                 with self.assertRaisesRegex(RefusedError, f"{UNSUPPORTED}, .*version {code.version} of"):
                     Model(content)
-                code.version = 1
-        self.assertGreater(len(seen), 35)
+                code.version -= 1
+        self.assertGreater(len(seen), 100)
 
     def test_a_download_that_ends_in_zeros_is_called_so(self):
         self.g.add("RELU", [self.x], self.x.shape)
@@ -114,10 +123,63 @@ class RefusalTest(unittest.TestCase):
             ("CONCATENATION", lambda g: [g.constant((1, 4, 5, 3))], "Concatenation", {}, "cannot join"),
             ("TILE", lambda g: [g.integers([999] * 4)], None, {}, "limit of 268435456 elements"),
             ("RELU", lambda g: [g.constant((1,))], None, {}, "cannot have 2 inputs"),
+            (
+                "MIRROR_PAD",
+                lambda g: [g.integers([[0, 1]] * 4)],
+                "MirrorPad",
+                {},
+                "axis 0 of 1x4x4x3 is too short",
+            ),
+            ("PADV2", lambda g: [g.integers([[0, 1]] * 4), g.constant((2,))], None, {}, "one element, not 2"),
+            ("SPLIT_V", lambda g: [g.integers([2]), g.integers(3)], "SplitV", {}, "into those 1 pieces"),
+            ("UNPACK", lambda g: [], "Unpack", {"axis": 1}, "cannot cut axis 1"),
+            ("SPACE_TO_DEPTH", lambda g: [], "SpaceToDepth", {"blockSize": 3}, "blocks of side 3"),
+            ("BROADCAST_TO", lambda g: [g.integers([1, 4, 4, 1])], None, {}, "cannot broadcast 1x4x4x3"),
+            ("GATHER_ND", lambda g: [g.integers([0] * 5)], None, {}, "its indices, 5, do not fit"),
+            ("GATHER_ND", lambda g: [g.integers([0, 4])], None, {}, "takes index 4 of 4"),
+            ("REVERSE_V2", lambda g: [g.integers([4])], None, {}, "no axis 4"),
+            ("ARG_MAX", lambda g: [g.integers(0)], None, {}, "must be of integers"),
+            (
+                "DYNAMIC_UPDATE_SLICE",
+                lambda g: [g.constant((1, 5, 1, 1)), g.integers([0] * 4)],
+                None,
+                {},
+                "cannot put",
+            ),
         )
         for name, more, options, fields, words in cases:
             self.g.add(name, [self.x, *more(self.g)], self.x.shape, options, **fields)
             self.refused(ARGUMENT, f"operator 0 ({name})", words)
+
+    def test_signals_that_do_not_fit(self):
+        def floats(*shape):
+            self.g = Graph(1, "float32")
+            self.g.input(shape)
+            return self.g, self.g.inputs[0]
+
+        g, x = floats(1, 12)
+        g.add(
+            "COMPLEX_ABS",
+            [g.w.operator("RFFT2D", [x, g.integers([1, 12])], g.w.tensor((1, 7), np.complex64))],
+            (1, 7),
+        )
+        self.refused(ARGUMENT, "its length is 12; it must be a power of two")
+        g, x = floats(100, 1)
+        g.custom("AudioSpectrogram", [x], (1,), b"no map")
+        self.refused(ARGUMENT, "its window's size is 0")
+        g, x = floats(1, 2, 33)
+        options = {"upper_frequency_limit": 7000, "filterbank_channel_count": 9, "dct_coefficient_count": 5}
+        g.custom("Mfcc", [x, g.integers([8000])], (1,), options)
+        self.refused(ARGUMENT, "does not hold 0 to 7000 Hz")
+        g, x = floats(1)
+        g.add("RANGE", [g.w.constant(np.float32(n)) for n in (0, 5, -1)], (1,))
+        self.refused(ARGUMENT, "does not lead from its start")
+
+    def test_sparse_indices_are_checked(self):
+        for field, values in (("arrayIndices", [3]), ("arraySegments", [0, 2]), ("arraySegments", [1, 0])):
+            self.g.add("ADD", [self.x, self.g.w.sparse(np.int8([[0, 5, 0]]), scale=1)], self.x.shape, "Add")
+            getattr(self.g.w.graph.tensors[1].sparsity.dimMetadata[1], field).values = values
+            self.refused(ARGUMENT, "its indices do not fit")
 
     def test_graphs_that_make_no_sense(self):
         self.g.add("RELU", [self.g.add("RELU", [self.x], self.x.shape)], self.x.shape)

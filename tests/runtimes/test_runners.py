@@ -14,7 +14,6 @@ from runner_models import (
     apply,
     apply_if,
     assign_variable,
-    choose,
     like,
     open_network,
     read_variable,
@@ -155,6 +154,20 @@ class ValuesTest(unittest.TestCase):
             self.assertRaisesRegex(ValueError, words, model, np.int32(bad))
         np.testing.assert_equal(model(np.int32([2, 1])), [[10, 14]])
 
+    def test_a_bad_tuple_row_or_exponent_fails_the_run(self):
+        for name, shape, bad, words in (
+            ("GATHER_ND", (2,), [1, 3], "takes index 3 of 3"),
+            ("GATHER_ND", (2,), [-1, 0], "takes index -1 of 2"),
+            ("EMBEDDING_LOOKUP", (1,), [2], "takes index 2 of 2"),
+            ("POW", (1,), [-1], "negative power"),
+        ):
+            w = Writer()
+            given, table = w.tensor(shape, np.int32), w.constant(np.ones((2, 3), np.int32))
+            y = apply(w, name, [table, given][:: -1 if name == "EMBEDDING_LOOKUP" else 1])
+            model = libkern.Model(w.finish([given], [y]))
+            self.assertRaisesRegex(ValueError, words, model, np.int32(bad))
+            self.assertEqual(model(np.ones(shape, np.int32))[0].min(), 1)
+
     def test_reducing_nothing_gives_the_identity(self):
         for name in ("SUM", "REDUCE_PROD", "REDUCE_MIN", "REDUCE_MAX"):
             for dtype in (np.float32, np.int32, np.int64):
@@ -217,14 +230,11 @@ class StateTest(unittest.TestCase):
             ValueError, "no value yet", libkern.Model, w.finish([], [read_variable(w, "a", (1,))])
         )
         w = Writer()
-        start_variables(w, a=np.float32([1]))
-        x, flag = w.tensor((1,), np.float32), w.tensor((), bool)
-        choose(w, flag, x, lambda branch, y: assign_variable(branch, "a", y) or y, lambda branch, y: y)
-        content = w.finish([x, flag], [read_variable(w, "a", (1,))])
-        for outputs in (None, [f"#{w.graph.outputs[0]}"]):
-            self.assertRaisesRegex(
-                libkern.UnsupportedError, "variables inside IF", libkern.Model, content, outputs=outputs
-            )
+        start_variables(w, a=np.float32([1]), b=np.float32([2]))
+        flag = w.tensor((), bool)
+        either = apply(w, "SELECT", [flag, w.variable("a"), w.variable("b")], (), np.int32)
+        content = w.finish([flag], [w.operator("READ_VARIABLE", [either], w.tensor((1,), np.float32))])
+        self.assertRaisesRegex(libkern.UnsupportedError, "only a run can choose", libkern.Model, content)
 
 
 class LoopTest(unittest.TestCase):

@@ -8,6 +8,15 @@ from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from flatbuffers import flexbuffers
 
+NAMES = {number: name for name, number in vars(schema.BuiltinOperator).items() if name.isupper()}
+
+
+def operators_in(model):
+    customs = (code.customCode for code in model.operatorCodes if code.customCode)
+    return {NAMES[code.builtinCode] for code in model.operatorCodes} - {"CUSTOM"} | {
+        name.decode() if isinstance(name, bytes) else name for name in customs
+    }
+
 
 @dataclass
 class Tensor:
@@ -52,10 +61,13 @@ class Writer:
         ]
         return tensor
 
-    def variable(self, name):
-        handle = self.tensor((), np.int32)
+    def handle(self):
+        made = self.tensor((), np.int32)
         self.graph.tensors[-1].type = schema.TensorType.RESOURCE
-        return self.operator("VAR_HANDLE", [], handle, "VarHandle", container="", sharedName=name)
+        return made
+
+    def variable(self, name):
+        return self.operator("VAR_HANDLE", [], self.handle(), "VarHandle", container="", sharedName=name)
 
     def signature(self, name, inputs, outputs):
         """Of this subgraph. Both are dicts of tensors."""
@@ -120,6 +132,9 @@ class Writer:
             setattr(level, field, vector)
             setattr(level, field + "Type", getattr(schema.SparseIndexVector, f"{index_type}Vector"))
         return made
+
+    def operator_names(self):
+        return operators_in(self.model)
 
     def close(self, inputs, outputs):
         """Returns the subgraph's index."""

@@ -3,16 +3,28 @@
 from pathlib import Path
 
 import numpy as np
+from detector_models import detector, detector_input, upsampler
 from random_graph import graph_of_every_layer
 from random_network import network_of_every_block
-from runner_models import open_network, stream_model
-from tflite_writer import run_in_litert
+from recurrent_models import Lstm, list_model
+from runner_models import apply, counting_model, open_network, stream_model
+from tflite_writer import Writer, run_in_litert
 
 FIXTURES = Path(__file__).parents[1] / "core/model/fixtures"
 
-for name, content in (("open-f32", open_network()[1]), ("stream-f32", stream_model())):
-    (FIXTURES / name).mkdir(parents=True, exist_ok=True)
-    (FIXTURES / name / "model.tflite").write_bytes(content)
+
+def write(name, content, x=None, reference=True):
+    folder = FIXTURES / name
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "model.tflite").write_bytes(content)
+    if x is not None:
+        np.save(folder / "input.npy", x)
+        np.save(folder / "output0.npy", run_in_litert(content, [x], reference)[0])
+
+
+write("open-f32", open_network()[1])
+write("stream-f32", stream_model())
+write("counting-f32", counting_model())
 
 for name, graph in (
     ("every-layer-f32", graph_of_every_layer("float32")),
@@ -21,9 +33,17 @@ for name, graph in (
     ("every-block-f32", network_of_every_block("float32")),
     ("every-block-s8", network_of_every_block("int8")),
 ):
-    folder = FIXTURES / name
-    folder.mkdir(parents=True, exist_ok=True)
-    content, x = graph.finish_as_one_output(), graph.values(graph.inputs[0].shape)
-    (folder / "model.tflite").write_bytes(content)
-    np.save(folder / "input.npy", x)
-    np.save(folder / "output0.npy", run_in_litert(content, [x], True)[0])
+    write(name, graph.finish_as_one_output(), graph.values(graph.inputs[0].shape))
+
+for name, lstm in (("lstm-f32", Lstm(204, "float32")), ("lstm-s8", Lstm(204, "int8"))):
+    write(name, lstm.content, lstm.values())
+write("update-f32", list_model(5, uses_update=True))
+write("list-f32", list_model(5), np.arange(15, dtype=np.float32).reshape(5, 3))
+
+w, x, outputs = detector(3, np.uint8, max_classes_per_detection=1)
+write("detector-u8", w.finish([x], outputs[:1]), detector_input(3, x))
+write("upsampler-f32", *upsampler(1), reference=False)  # which lacks the operator
+
+w = Writer()
+x = w.tensor((1, 7), np.int16, 0.5)
+write("unsupported-s16", w.finish([x], [apply(w, "CONV_3D", [x], (2, 3), np.float32)]))

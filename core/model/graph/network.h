@@ -16,6 +16,8 @@ typedef struct {
   kern_tensor_info *inputs, *outputs;
   size_t input_count, output_count;
 
+  kern_tensor_info *tensors; /* of one that is only described, which has no graphs */
+  size_t tensor_count;
   const char **signatures; /* their names */
   size_t signature_count;
   const char *lacking; /* what kern would need, apart from what nodes and tensors name; or NULL */

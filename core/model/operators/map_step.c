@@ -116,8 +116,11 @@ map_kernel kernel_of_function(kern_function function, kern_type type, float_rang
 static kern_status create_binding(const planner *p, map_kernel k, const tensor *a, const tensor *b,
                                   const tensor *y, binding **bound) {
   if (k.op >= KERN_OPERATOR_UNARY)
-    return family_create(context_of(p),
-                         &(family_desc){k.op, k.function, a->type, y->type, k.clamp.min, k.clamp.max}, bound);
+    return family_create(
+        context_of(p),
+        &(family_desc){k.op, k.function, a->type, y->type, k.clamp.min, k.clamp.max,
+                       k.op == KERN_OPERATOR_UNARY && p->needs_same_bits ? "scalar.unary" : NULL},
+        bound);
   const elementwise_desc desc = {
       k.op, is_quantized(a) ? a->type : y->type, k.clamp.min, k.clamp.max, scheme_of(p), a->q, b->q, y->q};
   return elementwise_create(context_of(p), &desc, bound);

@@ -85,7 +85,8 @@ static kern_status bind_reduction(const planner *p, kern_function function, cons
                                      sizeof shape,
                                      function,
                                      .output_type = y->type};
-  return binding_create(sizeof **bound, context_of(p), &shape.base, NULL, (kern_constants){.scales = &scale},
+  return binding_create(sizeof **bound, context_of(p), &shape.base,
+                        p->needs_same_bits ? "scalar.reduce" : NULL, (kern_constants){.scales = &scale},
                         bound);
 }
 
@@ -184,8 +185,10 @@ static kern_scale scale_of_mean(const planner *p, double ratio, size_t count) {
 static kern_status lower_product_of_bytes(planner *p, const node *n) {
   formula steps = formula_of_steps(p, n), *f = &steps;
   tensor *x = dequantized(f, n->inputs[0]);
-  return finish(f, APPLY(f, ((operation){n->kind, n->function, n->options}), x, x, n->inputs[1]),
-                output_of(n));
+  p->needs_same_bits = true;
+  tensor *products = APPLY(f, ((operation){n->kind, n->function, n->options}), x, x, n->inputs[1]);
+  p->needs_same_bits = false;
+  return finish(f, products, output_of(n));
 }
 
 static kern_status lower_reduce(planner *p, const node *n) {

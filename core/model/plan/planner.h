@@ -27,6 +27,9 @@ typedef struct planner {
   node_origin origin; /* of the node whose steps are being added */
   bool is_folding;    /* steps then run at once, and their outputs become constants */
   bool is_nested;     /* its plan runs within a step of another, and so on one thread */
+  /* While floats are on their way to 8 bits, UNARY and REDUCE steps take the scalar kernels. The others' last
+   * bits differ between ISAs. */
+  bool needs_same_bits;
   uint64_t folded_work;
 
   struct storage **storages; /* by the tensors' ids */

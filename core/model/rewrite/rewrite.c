@@ -15,3 +15,7 @@ kern_status rewrite_graph(planner *p) {
     if (!is_skipped(passes[i].name)) TRY(apply_rules(p, passes[i].rules));
   return is_skipped("order") ? KERN_OK : order_by_branches(p);
 }
+
+kern_status rewrite_without_shapes(graph *g) {
+  return is_skipped("lists") ? KERN_OK : apply_rules(&(planner){.graph = g}, lists_rules);
+}

@@ -4,8 +4,10 @@
 #include "model/rewrite/match.h"
 
 kern_status rewrite_graph(planner *p);
+/* The rules that spare a graph from being cut into segments, for loading. */
+kern_status rewrite_without_shapes(graph *g);
 
 /* Each is in the file of its name. */
-extern const rule weights_rules[], dilation_rules[], padding_rules[], tables_rules[], swish_rules[],
-    residuals_rules[], activations_rules[];
+extern const rule lists_rules[], weights_rules[], dilation_rules[], padding_rules[], tables_rules[],
+    swish_rules[], residuals_rules[], activations_rules[];
 kern_status order_by_branches(planner *p);

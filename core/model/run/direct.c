@@ -10,6 +10,10 @@ const kern_tensor_info *kern_model_output(const kern_model *model, size_t index)
   return model && index < model->network.output_count ? &model->network.outputs[index] : NULL;
 }
 
+const kern_tensor_info *kern_model_tensor(const kern_model *model, size_t index) {
+  return model && index < model->network.tensor_count ? &model->network.tensors[index] : NULL;
+}
+
 const char *kern_model_signature(const kern_model *model, size_t index) {
   return model && index < model->network.signature_count ? model->network.signatures[index] : NULL;
 }
@@ -47,7 +51,7 @@ static kern_status check_buffer(const kern_model *model, const plan_buffers *b, 
 
 static kern_status check_and_run(const kern_model *model, plan_buffers b) {
   const void *inputs = b.inputs, *outputs = b.outputs, *workspace = b.workspace;
-  REQUIRE_POINTER(model);
+  TRY(require_runnable(model));
   if (model->needs_runner)
     return REFUSE("the model needs a runner (kern_runner_create), since %s", model->needs_runner);
   if (model->network.input_count) REQUIRE_POINTER(inputs);

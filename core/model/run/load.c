@@ -87,6 +87,7 @@ static kern_status describe_inputs_and_outputs(kern_model *model) {
 static kern_status build(kern_model *model, file_contents file, const kern_model_options *options) {
   network *net = &model->network;
   TRY(read_network(file.bytes, file.size, options, net));
+  if (options->flags & KERN_MODEL_DESCRIBE) return KERN_OK;
   TRY(prepare_network(model, options));
   model->needs_runner = net->state_count                   ? "it has state"
                         : !model->outlines->is_one_segment ? "values decide its shapes or its branches"
@@ -105,8 +106,9 @@ static kern_status build(kern_model *model, file_contents file, const kern_model
 static kern_status read_options(const kern_model_options *given, kern_model_options *options) {
   *options = (kern_model_options){0};
   if (given) TRY(read_struct("options", given, options, sizeof *options));
-  if (options->flags & ~(size_t)KERN_MODEL_EXACT)
-    return REFUSE("options.flags is %#zx; it must be 0 or KERN_MODEL_EXACT", options->flags);
+  if (options->flags & ~(size_t)(KERN_MODEL_EXACT | KERN_MODEL_DESCRIBE))
+    return REFUSE("options.flags is %#zx; it may have only KERN_MODEL_EXACT and KERN_MODEL_DESCRIBE",
+                  options->flags);
   TRY(check_range("options.output_count", options->output_count, 0, KERN_MAX_MODEL_EDGES));
   if (options->output_count) REQUIRE_POINTER(options->outputs);
   for (size_t i = 0; i < options->output_count; i++)

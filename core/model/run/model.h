@@ -17,3 +17,9 @@ struct kern_model {
 };
 
 static inline const graph *main_graph(const kern_model *model) { return model->network.graphs[0]; }
+
+static inline kern_status require_runnable(const kern_model *model) {
+  REQUIRE_POINTER(model);
+  return model->outlines ? KERN_OK
+                         : REFUSE("the model was loaded with KERN_MODEL_DESCRIBE, so it cannot run");
+}

@@ -3,6 +3,7 @@
 #include "base/validate.h"
 #include "model/operators/matmul.h"
 #include "model/operators/views.h"
+#include "model/rewrite/rewrite.h"
 #include "model/run/resolve.h"
 #include "model/run/support.h"
 
@@ -90,6 +91,7 @@ kern_status prepare_network(kern_model *model, const kern_model_options *options
   for (size_t i = 0; i < net->graph_count; i++) {
     remove_unused_nodes(net->graphs[i]);
     TRY(fold_constants(&model->settings, net->graphs[i], &folded_work));
+    TRY(rewrite_without_shapes(net->graphs[i]));
     if (i == 0) TRY(give_outputs_own_nodes(net->graphs[i]));
     TRY(make_outline(net->graphs[i], &model->outlines[i]));
   }

@@ -19,7 +19,7 @@ void kern_runner_reset(kern_runner *runner) {
 }
 
 kern_status kern_runner_create(const kern_model *model, kern_runner **runner) {
-  REQUIRE_POINTER(model);
+  TRY(require_runnable(model));
   REQUIRE_POINTER(runner);
   kern_runner *made = allocate(1, sizeof *made, "a runner");
   if (made == NULL) return KERN_ERROR_MEMORY;

@@ -83,7 +83,7 @@ static void wish_for_node(const node *n, const bool *is_known, wish_list *list) 
 /* For a graph's inputs or outputs. */
 static void wish_for_ends(const graph *g, tensor *const *tensors, size_t count, wish_list *list) {
   for (size_t i = 0; i < count; i++) {
-    wish_for_tensor(tensors[i], false, list);
+    wish_for_tensor(tensors[i], true, list);
     if (g->index == 0 && tensors[i]->type == TYPE_COMPLEX) wish(list, "COMPLEX64 as an input or output", "");
   }
 }

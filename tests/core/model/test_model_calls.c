@@ -72,7 +72,7 @@ TEST(arguments_are_checked) {
   ASSERT_REFUSED(kern_model_load_bytes(NULL, "", 0, NULL, NULL), "model is NULL");
   ASSERT_REFUSED(kern_model_load_bytes(NULL, "", (size_t)INT32_MAX + 1, NULL, &other), "size");
   ASSERT_REFUSED(kern_model_load_bytes(NULL, "", 0,
-                                       &(kern_model_options){sizeof(kern_model_options), .flags = 2}, &other),
+                                       &(kern_model_options){sizeof(kern_model_options), .flags = 4}, &other),
                  "flags");
   model_buffers *b = buffers_with_input(MODEL, model);
   const void *const *inputs = (const void *const *)b->inputs;
@@ -122,6 +122,21 @@ TEST(eight_threads_share_a_model) {
   }
 }
 
-RUN_TESTS(CASE(foreign_files_are_named), CASE(a_file_that_is_cut_is_refused_and_not_read_past),
+TEST(a_model_that_is_only_described_tells_its_tensors_and_cannot_run) {
+  kern_model *model = load_model(MODEL_FIXTURE_FOLDER "/unsupported-s16", NULL, KERN_MODEL_DESCRIBE);
+  const kern_tensor_info *x = kern_model_input(model, 0), *y = kern_model_tensor(model, 1);
+  assert_string_equal(x->stored_type, "INT16");
+  assert_true(x->rank == 2 && x->shape[1] == 7 && x->bytes == 0 && x->scales[0] == 0.5f && !x->is_computed);
+  assert_true(y->type == KERN_TYPE_F32 && y->bytes == 24 && y->index == 1 && y->is_computed);
+  assert_null(kern_model_tensor(model, 2));
+  assert_null(kern_model_step(model, 0));
+  kern_runner *runner = NULL;
+  ASSERT_REFUSED(kern_runner_create(model, &runner), "KERN_MODEL_DESCRIBE");
+  ASSERT_REFUSED(kern_model_run(model, NULL, NULL, NULL), "KERN_MODEL_DESCRIBE");
+  kern_model_destroy(model);
+}
+
+RUN_TESTS(CASE(a_model_that_is_only_described_tells_its_tensors_and_cannot_run),
+          CASE(foreign_files_are_named), CASE(a_file_that_is_cut_is_refused_and_not_read_past),
           CASE(the_bytes_may_be_unaligned_followed_by_more_and_gone_after_loading),
           CASE(arguments_are_checked), CASE(eight_threads_share_a_model))

@@ -64,7 +64,12 @@ TEST(models_of_every_layer_give_the_reference_results) {
                                             {"every-layer-s8", 0.008, 0.03, true, true},
                                             {"every-layer-u8", 0.008, 0.03, true, true},
                                             {"every-block-f32", 0, 1e-5, true, false},
-                                            {"every-block-s8", 0.02, 0.1, true, true}};
+                                            {"every-block-s8", 0.02, 0.1, true, true},
+                                            {"lstm-f32", 0, 1e-5, true, false},
+                                            {"lstm-s8", 0, 0, true, true},
+                                            {"list-f32", 0, 1e-5, true, false},
+                                            {"detector-u8", 0, 1e-5, true, false},
+                                            {"upsampler-f32", 0, 1e-5, true, false}};
   try_all(MODEL_FIXTURE_FOLDER, fixtures, COUNT_OF(fixtures));
 }
 
@@ -81,11 +86,6 @@ TEST(trained_models_give_the_reference_results) {
   };
   require_trained_models();
   try_all(TRAINED_MODEL_FOLDER, trained, COUNT_OF(trained));
-  kern_model *model = NULL;
-  ASSERT_FAILS(kern_model_load(NULL, TRAINED_MODEL_FOLDER "/refused/custom-operator.tflite", NULL, &model),
-               KERN_ERROR_UNSUPPORTED, "Convolution2DTransposeBias");
-  ASSERT_FAILS(kern_model_load(NULL, TRAINED_MODEL_FOLDER "/refused/lstm.tflite", NULL, &model),
-               KERN_ERROR_UNSUPPORTED, "UNIDIRECTIONAL_SEQUENCE_LSTM");
 }
 
 RUN_TESTS(CASE(models_of_every_layer_give_the_reference_results),

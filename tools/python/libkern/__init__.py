@@ -9,6 +9,7 @@ Everything here may be called from many threads at once, and releases the GIL wh
 from ._convolution import Conv2d, DepthwiseConv2d, conv2d, depthwise_conv2d
 from ._model import Model, TensorInfo
 from ._native import UnsupportedError, cpu_name, isa, version
+from ._replace import replace_runtimes
 from ._signals import requantize, rmax, window
 from ._stream import Stream
 from .interpreter import Interpreter
@@ -26,6 +27,7 @@ __all__ = [
     "cpu_name",
     "depthwise_conv2d",
     "isa",
+    "replace_runtimes",
     "requantize",
     "rmax",
     "window",

@@ -43,7 +43,7 @@ SIGNATURES = {
     "spnnpnpup": "window_s16",
     "spppp": "model_load model_run",
     "sppnpp": "model_load_bytes",
-    "Tpn": "model_input model_output",
+    "Tpn": "model_input model_output model_tensor",
     "np": "model_workspace_size",
 }
 for signature, names in SIGNATURES.items():

@@ -124,5 +124,9 @@ class TensorInfo(Structure):
         ("normalization_count", c_size_t),
         ("means", POINTER(c_float)),
         ("deviations", POINTER(c_float)),
-        ("signature_name", c_char_p),
+        *fields(c_char_p, "signature_name stored_type"),
+        *fields(c_size_t, "graph scale_count scale_axis"),
+        ("scales", POINTER(c_float)),
+        ("zero_points", POINTER(c_int32)),
+        ("is_computed", c_size_t),
     ]

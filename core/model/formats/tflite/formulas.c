@@ -39,27 +39,6 @@ kern_status read_sum_of_all(operator_reader *op) {
   return finish(f, sum, output_of(&op->node));
 }
 
-kern_status read_log_softmax(operator_reader *op) {
-  formula nodes = formula_of_nodes(op), *f = &nodes;
-  tensor *x = dequantized(f, op->node.inputs[0]);
-  x = binary_of(f, KERN_FUNCTION_SUBTRACT, x, reduced_along(f, KERN_FUNCTION_MAXIMUM, x, -1));
-  tensor *sums = reduced_along(f, KERN_FUNCTION_ADD, unary_of(f, KERN_FUNCTION_EXPONENTIAL, x), -1);
-  return finish(f, binary_of(f, KERN_FUNCTION_SUBTRACT, x, unary_of(f, KERN_FUNCTION_LOGARITHM, sums)),
-                output_of(&op->node));
-}
-
-kern_status read_l2_normalization(operator_reader *op) {
-  const float_range at_least = {1e-6f, INFINITY};
-  if (byte_option(op, 0) != 0)
-    op->lacking = "L2_NORMALIZATION with a fused activation"; /* LiteRT refuses it too */
-  if (op->lacking) return emit(op, NULL);
-  formula nodes = formula_of_nodes(op), *f = &nodes;
-  tensor *x = dequantized(f, op->node.inputs[0]),
-         *squares = reduced_along(f, KERN_FUNCTION_ADD, binary_of(f, KERN_FUNCTION_MULTIPLY, x, x), -1),
-         *lengths = clamped(f, unary_of(f, KERN_FUNCTION_SQUARE_ROOT, squares), at_least);
-  return finish(f, binary_of(f, KERN_FUNCTION_DIVIDE, x, lengths), output_of(&op->node));
-}
-
 /* ---- Moving data ---- */
 
 /* A table of bytes can give floats. Each row may then have a scale, and is signed whatever its type says. */

@@ -12,6 +12,7 @@
 #include "model/operators/join.h"
 #include "model/operators/lstm.h"
 #include "model/operators/matmul.h"
+#include "model/operators/normalize.h"
 #include "model/operators/pad.h"
 #include "model/operators/pool.h"
 #include "model/operators/product.h"
@@ -27,6 +28,7 @@
 #include "model/operators/top.h"
 #include "model/operators/transposed.h"
 #include "model/operators/unary.h"
+#include "model/operators/update.h"
 #include "model/operators/views.h"
 
 #include <string.h>
@@ -99,8 +101,8 @@ static const operator_row rows[] = {
   {"RELU_0_TO_1", 1, 0, 1, 1, 1, read_relu_0_to_1, &rectifier_kind, 0},
   {"LEAKY_RELU", 2, 75, 1, 1, 1, read_leaky_relu, &rectifier_kind, 0},
   {"SOFTMAX", 4, 9, 1, 1, 1, read_softmax, &softmax_kind, 0},
-  {"LOG_SOFTMAX", 2, 0, 1, 1, 1, read_log_softmax, NULL, 0},
-  {"L2_NORMALIZATION", 2, 12, 1, 1, 1, read_l2_normalization, NULL, 0},
+  {"LOG_SOFTMAX", 2, 0, 1, 1, 1, read_plain, &log_softmax_kind, 0},
+  {"L2_NORMALIZATION", 2, 12, 1, 1, 1, read_l2_normalization, &unit_length_kind, 0},
   {"SELECT", 4, 0, 3, 3, 1, read_select, &select_kind, 0},
   {"SELECT_V2", 2, 0, 3, 3, 1, read_plain, &select_kind, 0},
   {"QUANTIZE", 6, 0, 1, 1, 1, read_plain, &convert_kind, 0},
@@ -145,6 +147,7 @@ static const operator_row rows[] = {
   {"UNPACK", 6, 64, 1, 1, ANY, read_unpack, &piece_kind, 0},
   {"STRIDED_SLICE", 8, 32, 4, 4, 1, read_strided_slice, &index_kind, 0},
   {"SLICE", 8, 0, 3, 3, 1, read_plain, &crop_kind, 0},
+  {"DYNAMIC_UPDATE_SLICE", 6, 0, 3, 3, 1, read_plain, &update_kind, 0},
   {"GATHER", 8, 23, 2, 2, 1, read_gather, &gather_kind, 0},
   {"GATHER_ND", 6, 0, 2, 2, 1, read_gather_nd, &gather_kind, 0},
   {"EMBEDDING_LOOKUP", 6, 0, 2, 2, 1, read_embedding_lookup, &gather_kind, 0},

@@ -150,6 +150,12 @@ kern_status read_leaky_relu(operator_reader *op) {
 }
 
 kern_status read_softmax(operator_reader *op) { return emit(op, &(float){flat_float(op->options, 0)}); }
+kern_status read_l2_normalization(operator_reader *op) {
+  if (byte_option(op, 0) != 0)
+    op->lacking = "L2_NORMALIZATION with a fused activation"; /* LiteRT refuses it too */
+  return emit(op, &(float){1e-6f});
+}
+
 kern_status read_reducer(operator_reader *op) { return emit(op, &(reduce_options){byte_option(op, 0)}); }
 
 /* ---- Moving data ---- */

@@ -68,6 +68,7 @@ typedef struct {
 /* subgraphs.c */
 /* Reads its tensors, inputs and operators into the reader's graph, but not its outputs. */
 kern_status read_subgraph(subgraph_reader *r, int64_t index);
+kern_status find_subgraph(const file_reader *file, int64_t index, flat_table *found);
 kern_status tensor_at(const subgraph_reader *r, int64_t index, tensor **found);
 flat_table tensor_table(const subgraph_reader *r, int64_t checked_index);
 /* The graph of a branch or a loop, which the operator's inputs from `first_argument` on are given to. */
@@ -110,16 +111,16 @@ float_range fused_clamp(operator_reader *op, unsigned field);
 operator_function read_plain, read_convolution, read_depthwise_convolution, read_transposed_convolution,
     read_batch_matmul, read_fully_connected, read_average_pool, read_max_pool, read_arithmetic,
     read_unclamped, read_square, read_gelu, read_relu, read_relu6, read_relu_n1_to_1, read_relu_0_to_1,
-    read_leaky_relu, read_softmax, read_reducer, read_cumulative_sum, read_bilinear_resize,
-    read_nearest_resize, read_reshape, read_squeeze, read_one_integer, read_strided_slice, read_concatenation,
-    read_pack, read_space_to_batch, read_gather, read_gather_nd, read_select, read_mirror_pad, read_swapped,
-    read_imaginary_part, read_magnitude;
+    read_leaky_relu, read_softmax, read_l2_normalization, read_reducer, read_cumulative_sum,
+    read_bilinear_resize, read_nearest_resize, read_reshape, read_squeeze, read_one_integer,
+    read_strided_slice, read_concatenation, read_pack, read_space_to_batch, read_gather, read_gather_nd,
+    read_select, read_mirror_pad, read_swapped, read_imaginary_part, read_magnitude;
 
 /* formulas.c */
 /* One whose nodes stand for the operator. */
 formula formula_of_nodes(const operator_reader *op);
-operator_function read_cast, read_sum_of_all, read_log_softmax, read_l2_normalization, read_embedding_lookup,
-    read_zeros_like, read_rank, read_split, read_sized_split, read_unpack, read_densify;
+operator_function read_cast, read_sum_of_all, read_embedding_lookup, read_zeros_like, read_rank, read_split,
+    read_sized_split, read_unpack, read_densify;
 
 /* custom.c and lstm.c */
 operator_function read_detection, read_spectrogram, read_mfcc, read_transposed_with_bias, read_lstm;
@@ -134,6 +135,11 @@ kern_status pass_handles(operator_reader *op, size_t first_argument, subgraph_re
 kern_status replace_marked_variable(operator_reader *op, int64_t index, tensor *next, tensor **current);
 /* Adds the variables that outlast a run to the inputs and outputs of the main graph. */
 kern_status add_state(subgraph_reader *main_reader);
+
+/* catalogue.c: fills the network's list of tensors, and copies one from it. */
+kern_status list_tensors(file_reader *file);
+kern_status find_listed_tensor(const network *net, int64_t graph_index, int64_t index,
+                               kern_tensor_info *info);
 
 /* metadata.c */
 kern_status read_metadata(flat_vector entries, flat_vector buffers, network *net);

@@ -12,8 +12,9 @@ flat_table tensor_table(const subgraph_reader *r, int64_t checked_index) {
   return flat_table_at(flat_list(r->table, SUBGRAPH_TENSORS, 4), (size_t)checked_index);
 }
 
-static kern_status check_index(const file_reader *file, int64_t index) {
-  if (index >= 0 && index < (int64_t)file->subgraphs.count) return KERN_OK;
+kern_status find_subgraph(const file_reader *file, int64_t index, flat_table *found) {
+  if (index >= 0 && index < (int64_t)file->subgraphs.count)
+    return *found = flat_table_at(file->subgraphs, (size_t)index), KERN_OK;
   return REFUSE("the model names subgraph %lld, but has %zu", (long long)index, file->subgraphs.count);
 }
 
@@ -45,8 +46,7 @@ static kern_status read_tensors(subgraph_reader *r) {
 }
 
 static kern_status open_subgraph(subgraph_reader *r, int64_t index) {
-  TRY(check_index(r->file, index));
-  r->table = flat_table_at(r->file->subgraphs, (size_t)index);
+  TRY(find_subgraph(r->file, index, &r->table));
   return read_tensors(r);
 }
 
@@ -80,7 +80,7 @@ kern_status read_called_graph(operator_reader *op, int64_t index, size_t first_a
                               subgraph_reader **found) {
   subgraph_reader *caller = op->subgraph;
   file_reader *file = caller->file;
-  TRY(check_index(file, index));
+  TRY(find_subgraph(file, index, &(flat_table){0}));
   if (file->called == NULL) TRY(ARENA_NEW(&file->net->memory, file->called, file->subgraphs.count));
   subgraph_reader *r = file->called[index];
   if (r && !r->is_complete) return REFUSE("subgraph %lld calls itself", (long long)index);

@@ -130,6 +130,43 @@ static kern_status add_outputs(const subgraph_reader *r, flat_table signature,
   return KERN_OK;
 }
 
+/* The inputs or the outputs. */
+static kern_status copy_listed(network *net, int64_t graph_index, flat_vector indices,
+                               flat_vector in_signature, kern_tensor_info **infos, size_t *count) {
+  tensor_names *names = NULL;
+  TRY(check_range("the number of inputs or outputs", indices.count, 0, KERN_MAX_MODEL_EDGES));
+  TRY(read_tensor_names(in_signature, &net->memory, &names));
+  TRY(ARENA_NEW(&net->memory, *infos, indices.count));
+  for (*count = 0; *count < indices.count; ++*count) {
+    TRY(find_listed_tensor(net, graph_index, flat_integer_at(indices, *count), *infos + *count));
+    (*infos)[*count].signature_name = take_name(names, flat_integer_at(indices, *count), NULL);
+  }
+  return KERN_OK;
+}
+
+static kern_status only_describe(file_reader *file, int64_t index, flat_table signature) {
+  network *net = file->net;
+  flat_table subgraph;
+  TRY(find_subgraph(file, index, &subgraph));
+  TRY(list_tensors(file));
+  TRY(copy_listed(net, index, flat_list(subgraph, SUBGRAPH_INPUTS, 4),
+                  flat_list(signature, SIGNATURE_INPUTS, 4), &net->inputs, &net->input_count));
+  return copy_listed(net, index, flat_list(subgraph, SUBGRAPH_OUTPUTS, 4),
+                     flat_list(signature, SIGNATURE_OUTPUTS, 4), &net->outputs, &net->output_count);
+}
+
+static kern_status read_graphs(file_reader *file, int64_t index, flat_table signature,
+                               const kern_model_options *options) {
+  subgraph_reader r = {file, .role = AS_MAIN};
+  TRY(prepare_operator_codes(file));
+  TRY(add_graph(file->net, &r.graph));
+  TRY(add_graph(file->net, &file->net->start));
+  TRY(read_subgraph(&r, index));
+  TRY(describe_inputs(&r, signature));
+  TRY(add_outputs(&r, signature, options));
+  return add_state(&r);
+}
+
 static kern_status read_model(flat_table model, const kern_model_options *options, network *net) {
   file_reader file = {net, flat_list(model, MODEL_SUBGRAPHS, 4), flat_list(model, MODEL_CODES, 4),
                       .buffers = flat_list(model, MODEL_BUFFERS, 4)};
@@ -142,16 +179,9 @@ static kern_status read_model(flat_table model, const kern_model_options *option
                 (long long)version);
   flat_table signature = {model.file, 0};
   TRY(choose_signature(flat_list(model, MODEL_SIGNATURES, 4), options->signature, net, &signature));
-  TRY(prepare_operator_codes(&file));
-
-  subgraph_reader r = {&file, .role = AS_MAIN};
   const int64_t index = flat_integer(signature, SIGNATURE_SUBGRAPH, 4, 0);
-  TRY(add_graph(net, &r.graph));
-  TRY(add_graph(net, &net->start));
-  TRY(read_subgraph(&r, index));
-  TRY(describe_inputs(&r, signature));
-  TRY(add_outputs(&r, signature, options));
-  TRY(add_state(&r));
+  TRY(options->flags & KERN_MODEL_DESCRIBE ? only_describe(&file, index, signature)
+                                           : read_graphs(&file, index, signature, options));
   return index == 0 ? read_metadata(flat_list(model, MODEL_METADATA, 4), file.buffers, net) : KERN_OK;
 }
 

@@ -1,0 +1,8 @@
+/* Nodes that scale or shift each row, along the last axis, by what its own elements come to. */
+#pragma once
+
+#include "model/graph/graph.h"
+
+extern const node_kind log_softmax_kind;
+/* Divides a row by its length as a vector, or by the float of its options if that is larger. */
+extern const node_kind unit_length_kind;

@@ -1,0 +1,26 @@
+"""Whatever the reader's tables name is in the fuzzer's seeds, and in the manual."""
+
+import re
+import unittest
+from pathlib import Path
+
+from ai_edge_litert import schema_py_generated as schema
+from tflite_writer import operators_in
+
+ROOT = Path(__file__).parents[2]
+OPERATORS = set(
+    re.findall(r'^  \{"(\w+)",', (ROOT / "core/model/formats/tflite/operators.c").read_text(), re.M)
+)
+
+
+class CoverageTest(unittest.TestCase):
+    def test_every_operator_is_in_a_fixture(self):
+        files = (ROOT / "tests/core/model/fixtures").glob("*/model.tflite")
+        models = [schema.ModelT.InitFromPackedBuf(file.read_bytes()) for file in files]
+        self.assertGreater(len(OPERATORS), 100)
+        self.assertEqual(OPERATORS.difference(*map(operators_in, models)), set())
+
+    def test_the_manual_lists_just_those_operators(self):
+        section = (ROOT / "docs/models.md").read_text().split("## What loads")[1]
+        table = section.split("\n\n")[2]
+        self.assertEqual(set(re.findall(r"`(\w+)`", table)), OPERATORS)
