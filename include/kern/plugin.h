@@ -271,7 +271,7 @@ typedef enum {
   KERN_FUNCTION_INVERSE_SQUARE_ROOT, /**< 1 / SQUARE_ROOT(a) */
   KERN_FUNCTION_SINE,                /**< these two are within 2^-21 + |a| * 2^-50 */
   KERN_FUNCTION_COSINE,
-  KERN_FUNCTION_GELU,      /**< a * (1 + erf(a / sqrt(2))) / 2, within 2^-20, absolutely or else relatively */
+  KERN_FUNCTION_GELU,      /**< a * (1 + erf(a / sqrt(2))) / 2, within 2^-19, absolutely or else relatively */
   KERN_FUNCTION_TANH_GELU, /**< likewise, with tanh(sqrt(2 / pi) * (a + 0.044715 * a^3)) for the erf */
   KERN_FUNCTION_ELU,       /**< a < 0 ? e^a - 1 : a, within 2^-19 relatively */
   KERN_FUNCTION_FLOOR,

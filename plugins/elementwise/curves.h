@@ -100,15 +100,24 @@ INLINE vf32 tanh_of(vf32 x) {
          polynomial(square, below, COUNT_OF(below), true);
 }
 
-/* Both forms of GELU are x times the logistic of an odd polynomial. For the one with erf, that is fitted so
- * that the result is within 1e-7. It rises everywhere, so x needs no clamp. */
-INLINE vf32 gelu_of(vf32 x, bool has_erf) {
-  static const float for_erf[] = {0x1.f1570ap-29f,  -0x1.1f0006p-22f, 0x1.0aa10ep-17f, -0x1.cfb41p-14f,
-                                  -0x1.14730cp-14f, 0x1.29a5bcp-4f,   0x1.98845p0f},
-                     for_tanh[] = {0.0713548163f, 1.59576912f};
-  const vf32 square = f_mul(x, x), slope = has_erf ? polynomial(square, for_erf, COUNT_OF(for_erf), true)
-                                                   : polynomial(square, for_tanh, COUNT_OF(for_tanh), true);
-  return f_mul(x, logistic_of(f_mul(x, slope)));
+/* x times the normal distribution's share below it. That share, less a half, is the ratio of polynomials of
+ * these degrees which leaves the least error in the product. */
+INLINE vf32 gelu_of(vf32 x) {
+  static const float above[] = {0x1.45035ep-17f, 0x1.1aa886p-11f, 0x1.c697e4p-8f, 0x1.1bd0b8p-4f,
+                                0x1.9883c6p-2f},
+                     below[] = {0x1.a257fp-21f, 0x1.9c162ep-13f, 0x1.04a6c6p-8f,
+                                0x1.92adap-5f,  0x1.5c7dc2p-2f,  1};
+  const float limit = 5.5f;
+  const vf32 within = f_at_most(x, f_splat(limit)), square = f_mul(within, within);
+  const vf32 slope =
+      polynomial(square, above, COUNT_OF(above), true) / polynomial(square, below, COUNT_OF(below), true);
+  return f_mul(x, zero_where(x < -limit, f_madd_onto_constant(f_splat(0.5f), within, slope)));
+}
+
+INLINE vf32 tanh_gelu_of(vf32 x) {
+  const vf32 slope = f_madd_onto_constant(f_splat(0.797884561f), f_mul(x, x), f_splat(0.0356774081f)),
+             half = f_mul(x, f_splat(0.5f));
+  return f_madd(half, half, tanh_of(f_mul(x, slope)));
 }
 
 /* e^x - 1 is 2^n (e^rest - 1) + (2^n - 1), which cancels nothing near 0. */

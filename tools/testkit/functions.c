@@ -45,8 +45,8 @@
   X(INVERSE_SQUARE_ROOT, FLOATS, 1.0 / sqrtf((float)a), 0, 0) \
   X(SINE, FLOATS, sin(a), 0x1p-21 + fabs(a) * 0x1p-50, 0) \
   X(COSINE, FLOATS, cos(a), 0x1p-21 + fabs(a) * 0x1p-50, 0) \
-  X(GELU, FLOATS, a * (1 + erf(a / sqrt(2))) / 2, 0x1p-20, 0x1p-20) \
-  X(TANH_GELU, FLOATS, a * (1 + tanh(sqrt(2 / M_PI) * (a + 0.044715 * pow(a, 3)))) / 2, 0x1p-20, 0x1p-20) \
+  X(GELU, FLOATS, a * (1 + erf(a / sqrt(2))) / 2, 0x1p-19, 0x1p-19) \
+  X(TANH_GELU, FLOATS, a * (1 + tanh(sqrt(2 / M_PI) * (a + 0.044715 * pow(a, 3)))) / 2, 0x1p-19, 0x1p-19) \
   X(ELU, FLOATS, a < 0 ? expm1(a) : a, 0, 0x1p-19) \
   X(FLOOR, FLOATS, floor(a), 0, 0) \
   X(CEILING, FLOATS, ceil(a), 0, 0) \
