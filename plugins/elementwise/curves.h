@@ -140,7 +140,7 @@ INLINE vf32 hypotenuse_of(vf32 a, vf32 b) {
 
 /* The sine of x and so many half turns. Whole half turns come off in doubles, and each flips the sign. */
 INLINE vf32 sine_of(vf32 x, double half_turns) {
-  static const float terms[] = {-1.0f / 39916800, 1.0f / 362880, -1.0f / 5040, 1.0f / 120, -1.0f / 6};
+  static const float terms[] = {-1 / 39916800.0f, 1.0f / 362880, -1.0f / 5040, 1.0f / 120, -1.0f / 6};
   const double pi = 0x1.921fb54442d18p1;
   const wide_floats all = WIDEN(x) * (1 / pi) + half_turns, shifted = all + WHOLE_DOUBLE;
   const vf32 rest = f_clamp(NARROW((all - (shifted - WHOLE_DOUBLE)) * pi), f_splat(-1.571f), f_splat(1.571f));

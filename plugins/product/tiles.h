@@ -141,9 +141,9 @@ INLINE void compute_rows(job *j, size_t count, size_t vectors) {
   for (;;) {
     compute_pixels(j, count, vectors);
     if (IS_PLAIN || --j->rows == 0) return;
-    j->input += j->input_row_step - count * j->input_step;
-    j->output += j->output_row_step - count * j->output_step;
-    if (j->residual) j->residual += j->residual_row_step - count * j->residual_step;
+    j->input += (ptrdiff_t)(j->input_row_step - count * j->input_step);
+    j->output += (ptrdiff_t)(j->output_row_step - count * j->output_step);
+    if (j->residual) j->residual += (ptrdiff_t)(j->residual_row_step - count * j->residual_step);
   }
 }
 

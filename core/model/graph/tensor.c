@@ -67,7 +67,7 @@ kern_status read_axes(const tensor *t, size_t rank, uint32_t *bits) {
   *bits = 0;
   for (size_t i = 0, axis = 0; i < element_count(t); i++) {
     TRY(resolve_axis(integer_at(t, i), rank, &axis));
-    *bits |= 1u << axis;
+    *bits |= 1u << axis % KERN_MAX_RANK;
   }
   return KERN_OK;
 }

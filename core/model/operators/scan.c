@@ -71,7 +71,7 @@ static kern_status add_scan(planner *p, body_request r, tensor *const *results) 
   step_memory(p)->left =
       inner->memory.left < step_memory(p)->left ? inner->memory.left : step_memory(p)->left;
   const size_t turns = r.inputs[0]->shape.dims[0];
-  scan_step s = {turns, r.count, byte_count(r.inputs[0]) / turns, byte_count(r.inputs[1]), {0}};
+  scan_step s = {turns, r.count, byte_count(r.inputs[0]) / turns, byte_count(results[0]) / turns, {0}};
   operand inputs[1 + MOST_STATES] = {whole(r.inputs[0])}, outputs[MOST_STATES];
   for (size_t k = 0; k < r.count; k++) {
     inputs[1 + k] = whole(r.inputs[1 + k]), outputs[k] = whole(results[k]);
@@ -94,7 +94,7 @@ static kern_status add_scan(planner *p, body_request r, tensor *const *results) 
 }
 
 tensor *scanned(formula *f, const node *n, scan_body *body, tensor *sequence, tensor **states, size_t count) {
-  tensor *inputs[1 + MOST_STATES] = {sequence}, *results[MOST_STATES] = {0};
+  tensor *inputs[1 + MOST_STATES] = {sequence}, *results[MOST_STATES] = {&f->stand_in};
   const extents first = states[0]->shape;
   const size_t turns = sequence->shape.dims[0];
   extents all = first;

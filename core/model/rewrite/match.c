@@ -46,7 +46,7 @@ kern_status apply_rules(planner *p, const rule *rules) {
   for (const node *n = p->graph->first; n; n = n->next) {
     match found;
     const rule *r = rules;
-    while (r->pattern && !find_match(p, r, n, &found)) r++;
+    while (r->pattern && (n->output_count == 0 || !find_match(p, r, n, &found))) r++;
     const node_origin origin = n->origin;
     if (r->pattern) TRY(blame(origin, r->apply(p, &found)));
   }

@@ -38,7 +38,7 @@ static void allocate(problem *p, placement place) {
 static void adjust(problem *p, bool for_checking, rng *r) {
   double *scales = p->scales.data;
   for (size_t k = 0; k < SCALES - 1; k++) {
-    scales[k] = exp2(5 * random_unit(r) - 2);
+    scales[k] = exp2(5.0 * random_unit(r) - 2);
     for (size_t i = 0; i < p->n; i++) {
       const float size = for_checking && one_in(r, 8) ? (one_in(r, 2) ? 0 : 2e9f) : 20000 / (float)scales[k];
       ((float *)p->input.data)[k * p->n + i] = roundf(random_unit(r) * size);
