@@ -74,9 +74,8 @@ static void dynamic_conv(const kern_call *call) {
       for (size_t c = args->channel_begin; c < args->channel_end; c++) {
         const kern_row_scale row = dynamic->scales[x * dynamic->scale_step];
         const float sum = (float)(int32_t)sum_q8(&args->image, y, x, c, row.zero_point),
-                    scaled = sum * row.scale;
-        finish_f32(args, y, x, c,
-                   multiply_add(((const float *)constants->bias)[c], scaled, constants->scales[c].scale));
+                    scale = row.scale * constants->scales[c].scale;
+        finish_f32(args, y, x, c, multiply_add(((const float *)constants->bias)[c], sum, scale));
       }
 }
 

@@ -14,11 +14,11 @@ static kern_row_scale quantize_row(const float *x, size_t length, int8_t *y) {
     low = x[i] < low ? x[i] : low;
     high = x[i] > high ? x[i] : high;
   }
-  const float step = 1.0f / 255, above = high * step, span = multiply_add(above, -low, step);
-  const float scale = span > FLT_MIN ? span : FLT_MIN, inverse = 1 / scale;
-  const int32_t zero_point = INT8_MIN - round_to_even(low * inverse);
+  const float span = high - low, step = span > FLT_MAX ? high / 255 - low / 255 : span / 255;
+  const float scale = step > FLT_MIN ? step : FLT_MIN;
+  const int32_t zero_point = INT8_MIN - round_to_even(low / scale);
   for (size_t i = 0; i < length; i++)
-    y[i] = (int8_t)clamp_integer(round_to_even(x[i] * inverse) + zero_point, INT8_MIN, INT8_MAX);
+    y[i] = (int8_t)clamp_integer(round_to_even(x[i] / scale) + zero_point, INT8_MIN, INT8_MAX);
   return (kern_row_scale){scale, zero_point};
 }
 

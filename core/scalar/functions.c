@@ -26,6 +26,7 @@ static const function_info functions[] = {
 
     [KERN_FUNCTION_SQUARED_DIFFERENCE] = {"squared_difference", .types = NUMBERS},
     [KERN_FUNCTION_POWER] = {"power", NUMBERS, .is_slow = true},
+    [KERN_FUNCTION_REMAINDER] = {"remainder", .types = NUMBERS},
     [KERN_FUNCTION_HYPOTENUSE] = {"hypotenuse", .types = F32_TYPE},
     [KERN_FUNCTION_CAST] = {"cast", .types = ANY_TYPE},
     [KERN_FUNCTION_NOT] = {"not", .types = BOOL_TYPE},
@@ -48,6 +49,16 @@ static const function_info functions[] = {
     [KERN_FUNCTION_FLOOR] = {"floor", .types = F32_TYPE},
     [KERN_FUNCTION_CEILING] = {"ceiling", .types = F32_TYPE},
     [KERN_FUNCTION_ROUND] = {"round", .types = F32_TYPE},
+    [KERN_FUNCTION_ERROR_FUNCTION] = {"error_function", F32_TYPE, .is_slow = true},
+    [KERN_FUNCTION_TANGENT] = {"tangent", F32_TYPE, .is_slow = true},
+    [KERN_FUNCTION_ARC_SINE] = {"arc_sine", F32_TYPE, .is_slow = true},
+    [KERN_FUNCTION_ARC_COSINE] = {"arc_cosine", F32_TYPE, .is_slow = true},
+    [KERN_FUNCTION_ARC_TANGENT] = {"arc_tangent", F32_TYPE, .is_slow = true},
+    [KERN_FUNCTION_SINH] = {"sinh", F32_TYPE, .is_slow = true},
+    [KERN_FUNCTION_COSH] = {"cosh", F32_TYPE, .is_slow = true},
+    [KERN_FUNCTION_INVERSE_SINH] = {"inverse_sinh", F32_TYPE, .is_slow = true},
+    [KERN_FUNCTION_INVERSE_COSH] = {"inverse_cosh", F32_TYPE, .is_slow = true},
+    [KERN_FUNCTION_INVERSE_TANH] = {"inverse_tanh", F32_TYPE, .is_slow = true},
 };
 
 const function_info *find_function(kern_function function) {
@@ -105,6 +116,7 @@ double function_of_reals(kern_function function, double a, double b) {
   case KERN_FUNCTION_GREATER_EQUAL: return a >= b;
   case KERN_FUNCTION_SQUARED_DIFFERENCE: return square((float)(a - b));
   case KERN_FUNCTION_POWER: return pow(a, b);
+  case KERN_FUNCTION_REMAINDER: return fmod(a, b);
   case KERN_FUNCTION_HYPOTENUSE: return sqrt(a * a + b * b);
   case KERN_FUNCTION_NEGATE: return -a;
   case KERN_FUNCTION_ABSOLUTE: return fabs(a);
@@ -124,6 +136,16 @@ double function_of_reals(kern_function function, double a, double b) {
   case KERN_FUNCTION_FLOOR: return floor(a);
   case KERN_FUNCTION_CEILING: return ceil(a);
   case KERN_FUNCTION_ROUND: return nearbyint(a);
+  case KERN_FUNCTION_ERROR_FUNCTION: return erf(a);
+  case KERN_FUNCTION_TANGENT: return tan(a);
+  case KERN_FUNCTION_ARC_SINE: return asin(a);
+  case KERN_FUNCTION_ARC_COSINE: return acos(a);
+  case KERN_FUNCTION_ARC_TANGENT: return atan(a);
+  case KERN_FUNCTION_SINH: return sinh(a);
+  case KERN_FUNCTION_COSH: return cosh(a);
+  case KERN_FUNCTION_INVERSE_SINH: return asinh(a);
+  case KERN_FUNCTION_INVERSE_COSH: return acosh(a);
+  case KERN_FUNCTION_INVERSE_TANH: return atanh(a);
   default: return a;
   }
 }
@@ -162,6 +184,7 @@ int64_t function_of_integers(kern_function function, int64_t a, int64_t b) {
   case KERN_FUNCTION_GREATER_EQUAL: return a >= b;
   case KERN_FUNCTION_SQUARED_DIFFERENCE: return (int64_t)((a_bits - b_bits) * (a_bits - b_bits));
   case KERN_FUNCTION_POWER: return (int64_t)power(a_bits, b_bits);
+  case KERN_FUNCTION_REMAINDER: return (int64_t)(a_bits - quotient(a, b, false) * b_bits);
   case KERN_FUNCTION_NOT: return !a;
   case KERN_FUNCTION_NEGATE: return (int64_t)-a_bits;
   case KERN_FUNCTION_ABSOLUTE: return a < 0 ? (int64_t)-a_bits : a;

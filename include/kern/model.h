@@ -1,5 +1,6 @@
 /** @file
- * Whole models: loads a .tflite file and runs it. Valid as C99 and C++11. docs/models.md says what loads.
+ * Whole models: loads a .tflite or ONNX file and runs it. Valid as C99 and C++11. docs/models.md says what
+ * loads.
  *
  * A model is immutable, keeps its context alive, and needs neither the file nor the bytes after loading. Many
  * threads may run it at once, each with its own workspace or runner.
@@ -31,8 +32,8 @@ extern "C" {
 #define KERN_KEPT_PLANS 32 /**< by a runner, for each place in the model where a plan starts */
 
 typedef enum {
-  /** Quantized layers give the bits of LiteRT 2.4's reference kernels, and not the fastest rounding. Float
-   * layers have direct sums, keep denormals, and widen 8-bit weights. */
+  /** Quantized layers give the bits of LiteRT 2.4's reference kernels or of ONNX's integer operators, and not
+   * the fastest rounding. Float layers have direct sums, keep denormals, and widen 8-bit weights. */
   KERN_MODEL_EXACT = 1,
   /** Since 1.2. The model cannot run, and only tells its signatures and tensors as the file stores them. That
    * works whatever kern lacks for it. Of the other options, only the signature counts. */
@@ -84,8 +85,9 @@ typedef struct {
    * The count is 0 if it says nothing, 1 for all channels alike, or else one for each. */
   size_t normalization_count;
   const float *means, *deviations;
-  const char *signature_name; /**< its name in the signature, or NULL */
-  /** The rest is set only with KERN_MODEL_DESCRIBE. If kern lacks the type, `bytes` is then 0. */
+  const char *signature_name;    /**< its name in the signature, or NULL */
+  const char *const *axis_names; /**< NULL, or for each axis the name that the file gives its size, or NULL */
+  /** Count on the rest only with KERN_MODEL_DESCRIBE. If kern lacks the type, `bytes` is then 0. */
   const char *stored_type; /**< such as "FLOAT32" or "INT16" */
   size_t graph;            /**< among the file's, in which `index` counts */
   size_t scale_count, scale_axis;
@@ -94,9 +96,18 @@ typedef struct {
   size_t is_computed; /**< 1 if a run writes it */
 } kern_tensor_info;
 
+/** Something that an ONNX file says of itself. */
+typedef struct {
+  const char *key, *value; /**< as stored, and then a NUL */
+  size_t key_bytes, value_bytes;
+  /** 1 for its author's own entries. The others are "producer_name", "domain", "version", "description",
+   * "graph_name" and "graph_description". */
+  size_t is_custom;
+} kern_metadata;
+
 typedef struct kern_model kern_model;
 
-/** Reads a .tflite file, and plans its run.
+/** Reads a .tflite or ONNX file, which it tells apart by their contents, and plans its run.
  * @param ctx A context, or NULL for the default one.
  * @param path The file.
  * @param options NULL for the defaults.
@@ -109,7 +120,7 @@ typedef struct kern_model kern_model;
 KERN_API kern_status kern_model_load(kern_context *ctx, const char *path, const kern_model_options *options,
                                      kern_model **model);
 
-/** As kern_model_load(), from memory.
+/** As kern_model_load(), from memory. It refuses a model whose weights are in other files.
  * @param ctx A context, or NULL for the default one.
  * @param bytes,size The file's contents, at any alignment.
  * @param options NULL for the defaults.
@@ -142,7 +153,7 @@ KERN_API const kern_tensor_info *kern_model_output(const kern_model *model, size
 
 /** @param model The model, loaded with KERN_MODEL_DESCRIBE.
  * @param index From 0.
- * @return All the tensors of all the file's graphs, in order; NULL past the last.
+ * @return All the tensors of all a .tflite file's graphs, in order; NULL past the last.
  * @any_thread */
 KERN_API const kern_tensor_info *kern_model_tensor(const kern_model *model, size_t index);
 
@@ -151,6 +162,12 @@ KERN_API const kern_tensor_info *kern_model_tensor(const kern_model *model, size
  * @return The names of all the file's signatures; NULL past the last.
  * @any_thread */
 KERN_API const char *kern_model_signature(const kern_model *model, size_t index);
+
+/** @param model The model.
+ * @param index From 0.
+ * @return What an ONNX file says of itself; NULL past the last entry.
+ * @any_thread */
+KERN_API const kern_metadata *kern_model_metadata(const kern_model *model, size_t index);
 
 /** @param model The model.
  * @return Whether a run depends on the runs before it.

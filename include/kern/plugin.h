@@ -253,6 +253,7 @@ typedef enum {
   KERN_FUNCTION_GREATER_EQUAL,
   KERN_FUNCTION_SQUARED_DIFFERENCE, /**< the difference is rounded too */
   KERN_FUNCTION_POWER,      /**< as C's pow, within 2^-23 relatively or FLT_MIN. An integer b is at least 0 */
+  KERN_FUNCTION_REMAINDER,  /**< the one that has the sign of a. An integer b is never 0 */
   KERN_FUNCTION_HYPOTENUSE, /**< of finite floats, within 2^-21 relatively */
 
   /** To any type, ignoring scales. A float first becomes an int64_t for I64, or else an int32_t: toward 0,
@@ -276,7 +277,17 @@ typedef enum {
   KERN_FUNCTION_ELU,       /**< a < 0 ? e^a - 1 : a, within 2^-19 relatively */
   KERN_FUNCTION_FLOOR,
   KERN_FUNCTION_CEILING,
-  KERN_FUNCTION_ROUND /**< ties go to the even one */
+  KERN_FUNCTION_ROUND,          /**< ties go to the even one */
+  KERN_FUNCTION_ERROR_FUNCTION, /**< erf, within 2^-19 relatively */
+  KERN_FUNCTION_TANGENT,        /**< the rest are within 2^-22 relatively */
+  KERN_FUNCTION_ARC_SINE,
+  KERN_FUNCTION_ARC_COSINE,
+  KERN_FUNCTION_ARC_TANGENT,
+  KERN_FUNCTION_SINH,
+  KERN_FUNCTION_COSH,
+  KERN_FUNCTION_INVERSE_SINH,
+  KERN_FUNCTION_INVERSE_COSH,
+  KERN_FUNCTION_INVERSE_TANH
 } kern_function;
 
 /** A shape that can grow. For these operators, every kern_shape that a kernel is given is the `base` of
@@ -379,9 +390,9 @@ typedef struct {
 /** DYNAMIC_QUANTIZE: each dense row of F32 becomes S8, with a scale of its own. With `low` and `high` the
  * extremes of the row and 0, and each rounding to nearest even:
  *
- *     scale = max(high * (1.0f / 255) - low * (1.0f / 255), FLT_MIN)       inverse = 1 / scale
- *     zero_point = -128 - round(low * inverse)                             y = round(x * inverse) +
- * zero_point
+ *     scale = max((high - low) / 255, FLT_MIN), or high / 255 - low / 255 if that difference overflows
+ *     zero_point = -128 - round(low / scale)
+ *     y = round(x / scale) + zero_point
  *
  * y is clamped to a byte. A row with a NaN or an infinity gets the scale NaN, and 0 for all else. */
 typedef struct {
@@ -395,7 +406,7 @@ typedef struct {
 /** DYNAMIC_CONV: a CONV from such bytes to F32, with S8 weights whose zero point is 0. With `sum` the 32-bit
  * sum of (input - zero_point) * weight, in which the padding adds nothing, and with no fused multiply-add:
  *
- *     y = (float)sum * scale * the channel's scale + bias
+ *     y = (float)sum * (scale * the channel's scale) + bias
  *
  * The residual, the activation and the clamp are those of an F32 CONV. The bias is of floats. */
 typedef struct {

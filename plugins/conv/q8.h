@@ -257,7 +257,7 @@ INLINE void finish_vector_as_floats(const job *j, const lanes *from, size_t pixe
   for (size_t p = 0; p < pixels; p++, row += row_step) {
     const vi32 sum = (vi32)((vu32)from[p * MAX_VECTORS + v] - s.weight_sums * (uint32_t)row->zero_point);
     vf32 y[MOST_ENDING_PIXELS];
-    y[0] = f_add(f_mul(f_mul(__builtin_convertvector(sum, vf32), f_splat(row->scale)), s.scales), s.bias);
+    y[0] = f_add(f_mul(__builtin_convertvector(sum, vf32), f_mul(f_splat(row->scale), s.scales)), s.bias);
     end_pixels(&e, y, 1, 1, residual ? residual + p * e.residual_step : NULL, output + p * e.output_step);
   }
 }

@@ -100,18 +100,28 @@ INLINE vf32 tanh_of(vf32 x) {
          polynomial(square, below, COUNT_OF(below), true);
 }
 
-/* x times the normal distribution's share below it. That share, less a half, is the ratio of polynomials of
- * these degrees which leaves the least error in the product. */
+/* The normal distribution's share between 0 and x, over x. It is the ratio of polynomials of these degrees
+ * which leaves the least error in GELU, up to the limit. */
+#define NORMAL_LIMIT 5.5f
+INLINE vf32 normal_slope(vf32 x) {
+  static const float above[] = {0x1.7e15f4p-26f, 0x1.b2c072p-18f, 0x1.794824p-13f,
+                                0x1.36eef2p-8f,  0x1.1dc584p-5f,  0x1.98844ap-2f},
+                     below[] = {0x1.3ffeap-20f, 0x1.44f26cp-14f, 0x1.fe45aep-10f,
+                                0x1.df2e36p-6f, 0x1.04348p-2f,   1};
+  const vf32 square = f_mul(x, x);
+  return polynomial(square, above, COUNT_OF(above), true) / polynomial(square, below, COUNT_OF(below), true);
+}
+
 INLINE vf32 gelu_of(vf32 x) {
-  static const float above[] = {0x1.45035ep-17f, 0x1.1aa886p-11f, 0x1.c697e4p-8f, 0x1.1bd0b8p-4f,
-                                0x1.9883c6p-2f},
-                     below[] = {0x1.a257fp-21f, 0x1.9c162ep-13f, 0x1.04a6c6p-8f,
-                                0x1.92adap-5f,  0x1.5c7dc2p-2f,  1};
-  const float limit = 5.5f;
-  const vf32 within = f_at_most(x, f_splat(limit)), square = f_mul(within, within);
-  const vf32 slope =
-      polynomial(square, above, COUNT_OF(above), true) / polynomial(square, below, COUNT_OF(below), true);
-  return f_mul(x, zero_where(x < -limit, f_madd_onto_constant(f_splat(0.5f), within, slope)));
+  const vf32 within = f_at_most(x, f_splat(NORMAL_LIMIT));
+  return f_mul(
+      x, zero_where(x < -NORMAL_LIMIT, f_madd_onto_constant(f_splat(0.5f), within, normal_slope(within))));
+}
+
+INLINE vf32 erf_of(vf32 z) {
+  const vf32 x = f_mul(z, f_splat(1.41421356f));
+  return f_select(f_absolute(x) > NORMAL_LIMIT, with_sign_of(x, f_splat(1)),
+                  f_mul(f_add(x, x), normal_slope(x)));
 }
 
 INLINE vf32 tanh_gelu_of(vf32 x) {

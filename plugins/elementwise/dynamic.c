@@ -30,11 +30,10 @@ INLINE extremes extremes_of(const float *x, size_t length) {
   return (extremes){maxima[0], maxima[1], maxima[2] != 0};
 }
 
-INLINE void quantize_some(const float *from, int8_t *to, size_t count, vf32 inverse, const q_bounds *bounds) {
+INLINE void quantize_some(const float *from, int8_t *to, size_t count, vf32 scale, const q_bounds *bounds) {
   vi32 y[4] = {{0}};
   UNROLLED_UP_TO (i, divide_up(count, LANES), 4)
-    y[i] = q_round(
-        f_mul(load_first(from + i * LANES, min_size(count - i * LANES, LANES) * sizeof *from), inverse));
+    y[i] = q_round(load_first(from + i * LANES, min_size(count - i * LANES, LANES) * sizeof *from) / scale);
   store_first(to, count, (vf32)q_in_order(q_narrow(y[0], y[1], y[2], y[3], bounds)));
 }
 
@@ -50,16 +49,17 @@ static void run(const kern_call *call) {
       memset(y, 0, length);
       continue;
     }
-    const float step = 1.0f / 255, span = e.high * step + e.negated_low * step;
-    const float scale = span > FLT_MIN ? span : FLT_MIN, inverse = 1 / scale;
-    const int32_t zero_point = q_round(f_splat(e.negated_low * inverse))[0] + INT8_MIN;
+    const float span = e.high + e.negated_low,
+                step = span > FLT_MAX ? e.high / 255 + e.negated_low / 255 : span / 255;
+    const float scale = step > FLT_MIN ? step : FLT_MIN;
+    const int32_t zero_point = q_round(f_splat(e.negated_low / scale))[0] + INT8_MIN;
     args.scales[row] = (kern_row_scale){scale, zero_point};
     const q_bounds bounds = q_bounds_of(
         &(kern_shape){.output_zero_point = zero_point, .output_min = INT8_MIN, .output_max = INT8_MAX});
-    if (length < SIMD_BYTES) quantize_some(x, y, length, f_splat(inverse), &bounds);
+    if (length < SIMD_BYTES) quantize_some(x, y, length, f_splat(scale), &bounds);
     for (size_t i = 0; length >= SIMD_BYTES && i < length; i += SIMD_BYTES) {
       const size_t start = min_size(i, length - SIMD_BYTES);
-      quantize_some(x + start, y + start, SIMD_BYTES, f_splat(inverse), &bounds);
+      quantize_some(x + start, y + start, SIMD_BYTES, f_splat(scale), &bounds);
     }
   }
 }

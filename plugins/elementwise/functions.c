@@ -15,6 +15,7 @@
   X(INVERSE_SQUARE_ROOT, f_splat(1) / f_square_root(a)) \
   X(GELU, gelu_of(a)) \
   X(TANH_GELU, tanh_gelu_of(a)) \
+  X(ERROR_FUNCTION, erf_of(a)) \
   X(ELU, elu_of(a)) \
   X(FLOOR, floor_of(a)) \
   X(CEILING, f_negate(floor_of(f_negate(a)))) \

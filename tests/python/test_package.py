@@ -46,7 +46,7 @@ def test_the_command_comes_with_it(tmp_path):
 
 @pytest.mark.parametrize(
     "name",
-    "context_options model_options tensor tensor_info".split()
+    "context_options metadata model_options tensor tensor_info".split()
     + "requantize_desc activation_desc dwconv_desc conv_desc".split(),
 )
 def test_structs_match_the_headers(name):

@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 
 # shellcheck disable=SC2034 # the scripts use it
-build_packages=(gcc libc6-dev cmake ninja-build libcpuinfo-dev libpthreadpool-dev libcjson-dev libstb-dev
+build_packages=(gcc libc6-dev cmake ninja-build libcpuinfo-dev libpthreadpool-dev libnanopb-dev libcjson-dev libstb-dev
   libpng-dev libjpeg-dev libexif-dev)
 peer_packages=(libxnnpack-dev libdnnl-dev)
 

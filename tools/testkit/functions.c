@@ -30,6 +30,7 @@
   X(GREATER_EQUAL, NUMBERS, a >= b, 0, 0) \
   X(SQUARED_DIFFERENCE, NUMBERS, (is_float ? (float)(a - b) : a - b) * (is_float ? (float)(a - b) : a - b), 0, 0) \
   X(POWER, NUMBERS, pow(a, b), is_float ? FLT_MIN : 0, is_float ? 0x1p-23 : 0) \
+  X(REMAINDER, NUMBERS, fmod(a, b), 0, 0) \
   X(HYPOTENUSE, FLOATS, isunordered(a, b) ? NAN : hypot(a, b), 0, 0x1p-21) \
   X(CAST, NUMBERS | TRUTHS | EVERY_TYPE, a, 0, 0) \
   X(NOT, TRUTHS, a == 0, 0, 0) \
@@ -50,7 +51,17 @@
   X(ELU, FLOATS, a < 0 ? expm1(a) : a, 0, 0x1p-19) \
   X(FLOOR, FLOATS, floor(a), 0, 0) \
   X(CEILING, FLOATS, ceil(a), 0, 0) \
-  X(ROUND, FLOATS, isfinite(a) ? a - remainder(a, 1) : a, 0, 0)
+  X(ROUND, FLOATS, isfinite(a) ? a - remainder(a, 1) : a, 0, 0) \
+  X(ERROR_FUNCTION, FLOATS, erf(a), 0, 0x1p-19) \
+  X(TANGENT, FLOATS, tan(a), 0, 0x1p-22) \
+  X(ARC_SINE, FLOATS, asin(a), 0, 0x1p-22) \
+  X(ARC_COSINE, FLOATS, acos(a), 0, 0x1p-22) \
+  X(ARC_TANGENT, FLOATS, atan(a), 0, 0x1p-22) \
+  X(SINH, FLOATS, sinh(a), 0, 0x1p-22) \
+  X(COSH, FLOATS, cosh(a), 0, 0x1p-22) \
+  X(INVERSE_SINH, FLOATS, asinh(a), 0, 0x1p-22) \
+  X(INVERSE_COSH, FLOATS, acosh(a), 0, 0x1p-22) \
+  X(INVERSE_TANH, FLOATS, atanh(a), 0, 0x1p-22)
 // clang-format on
 
 typedef struct {

@@ -2,6 +2,13 @@
 #pragma once
 
 #include "model/graph/network.h"
+#include "model/operators/formula.h"
+
+typedef struct {
+  const uint8_t *bytes;
+  size_t size;
+  const char *path; /* NULL if it was given as bytes */
+} model_file;
 
 kern_status add_graph(network *net, graph **made);
 /* Adds the node at the end, if all that it reads has a value by now and nothing that it writes has. */
@@ -12,3 +19,7 @@ kern_status add_checked_output(graph *g, tensor *t);
 /* A copy of a name after `prefix`, cut to a sane length and without control characters. */
 kern_status copy_name(arena *memory, const char *prefix, const uint8_t *name, size_t length,
                       const char **text);
+
+/* A formula whose nodes have no shapes yet. They are checked and go at the end, unless it is given a
+ * `before`. */
+formula formula_without_shapes(graph *g, node_origin origin, const char *name);

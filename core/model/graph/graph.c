@@ -147,6 +147,13 @@ kern_status replace_node(graph *g, node *n, const node *description) {
   return KERN_OK;
 }
 
+void replace_input(graph *g, node *n, size_t index, tensor *t) {
+  tensor *old = n->inputs[index];
+  n->inputs[index] = t;
+  t->readers++;
+  release_inputs(g, &(node){.input_count = 1, .inputs = &old});
+}
+
 void remove_unused_nodes(graph *g) {
   for (const node *kept = NULL;;) {
     node *n = kept ? kept->previous : g->last;

@@ -62,10 +62,11 @@ kern_status add_node(graph *g, const node *description, node *before);
 /* The caller sees to it that the order ends up sound. */
 void move_to_end(graph *g, node *n);
 
-/* These two also remove whatever only that node needed. */
+/* These three also remove whatever only that node needed. */
 void remove_node(graph *g, node *n);
 /* Makes `n` do what the description says. It keeps its outputs and its place. */
 kern_status replace_node(graph *g, node *n, const node *description);
+void replace_input(graph *g, node *n, size_t index, tensor *t);
 /* Removes the nodes whose outputs nothing reads. One without outputs is there for its effect, and stays. */
 void remove_unused_nodes(graph *g);
 

@@ -3,6 +3,7 @@
 
 #include <kern/kern.h>
 
+struct formula;
 struct node;
 struct planner;
 
@@ -31,6 +32,9 @@ typedef struct {
   kern_status (*infer)(struct node *n);
   /* Adds the steps. With constant inputs these run at once, so it also computes constants. */
   kern_status (*lower)(struct planner *p, const struct node *n);
+  /* Or in place of both: adds the nodes that it stands for at these shapes, and replaces its outputs with
+   * theirs. So a format can keep an operator whose form depends on a rank or a size until those are known. */
+  void (*expand)(struct formula *f, struct node *n);
 } node_kind;
 
 #define PARAMETERS_FROM(index) (UINT32_MAX << (index))

@@ -18,6 +18,10 @@ typedef struct {
 
   kern_tensor_info *tensors; /* of one that is only described, which has no graphs */
   size_t tensor_count;
+  kern_metadata *metadata;
+  size_t metadata_count;
+  size_t stored_bytes;     /* of the file, and of those beside it that hold its weights */
+  bool rescales_in_floats; /* as its format defines 8-bit results */
   const char **signatures; /* their names */
   size_t signature_count;
   const char *lacking; /* what kern would need, apart from what nodes and tensors name; or NULL */

@@ -105,7 +105,7 @@ static kern_status lower(planner *p, const node *n) {
   tensor *b = n->inputs[1];
   if (is_quantized(b) && !find_function(n->function)->own_operator) return lower_binary_of_bytes(p, n);
   const bool divides = n->function == KERN_FUNCTION_DIVIDE || n->function == KERN_FUNCTION_FLOOR_DIVIDE ||
-                       n->function == KERN_FUNCTION_FLOOR_MODULO;
+                       n->function == KERN_FUNCTION_FLOOR_MODULO || n->function == KERN_FUNCTION_REMAINDER;
   const integer_operands o = {b->type, element_count(b), n->function == KERN_FUNCTION_POWER};
   if ((divides || o.are_exponents) && is_integer(b))
     TRY(add_check(p, b, (step_request){.run = check_operands, DETAILS(o)}));

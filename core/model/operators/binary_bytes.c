@@ -24,11 +24,11 @@ kern_status lower_binary_of_bytes(planner *p, const node *n) {
   enum { COMPARING_SHIFT = 8, SQUARING_SHIFT = 7 };
   formula steps = formula_of_steps(p, n), *f = &steps;
   tensor *a = n->inputs[0], *b = n->inputs[1], *y = output_of(n);
-  if (p->settings->is_exact && is_comparison(n->function)) {
+  if (p->settings->has_fixed_point && is_comparison(n->function)) {
     tensor *first = in_fixed_point(f, a, COMPARING_SHIFT, a->q.scale);
     return finish(f, binary_of(f, n->function, first, in_fixed_point(f, b, COMPARING_SHIFT, b->q.scale)), y);
   }
-  if (p->settings->is_exact && n->function == KERN_FUNCTION_SQUARED_DIFFERENCE) {
+  if (p->settings->has_fixed_point && n->function == KERN_FUNCTION_SQUARED_DIFFERENCE) {
     const double common = 2 * fmax(a->q.scale, b->q.scale), unit = common / (1 << SQUARING_SHIFT);
     tensor *first = in_fixed_point(f, a, SQUARING_SHIFT, a->q.scale / common),
            *second = in_fixed_point(f, b, SQUARING_SHIFT, b->q.scale / common);

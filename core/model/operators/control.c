@@ -29,7 +29,8 @@ kern_status check_called_graphs(const node *n) {
   }
   const loop_options *o = n->options;
   TRY(check_call(n, 0, o->body));
-  TRY(check_types("input", n->inputs, n->input_count, o->body->outputs, o->body->output_count));
+  TRY(check_types("input", n->inputs, n->input_count, o->body->outputs,
+                  min_size(o->body->output_count, n->input_count)));
   TRY(check_types("input", n->inputs, n->input_count, o->condition->inputs, o->condition->input_count));
   if (o->condition->output_count == 1 && o->condition->outputs[0]->type == KERN_TYPE_BOOL) return KERN_OK;
   return REFUSE("its condition must give one BOOL");

@@ -9,7 +9,8 @@ typedef struct {
 } branch_options;
 
 /* Both graphs take values like the node's inputs. While the condition gives true, the body's outputs take
- * their place. The last values are the node's outputs. */
+ * their place. The last values are the node's outputs. The body may have further outputs, which must keep
+ * their shapes. The node then gives those of all turns, along a new first axis. */
 typedef struct {
   const graph *condition, *body;
 } loop_options;

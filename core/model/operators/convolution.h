@@ -9,7 +9,7 @@ typedef struct {
   layer_ending ending;
   window window; /* `infer` sets its taps */
   bool is_depthwise;
-  bool has_loose_shape; /* see transposed.h */
+  bool has_loose_shape, has_own_padding; /* see transposed.h */
 } convolution_options;
 
 extern const node_kind convolution_kind;

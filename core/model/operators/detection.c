@@ -6,6 +6,7 @@
 #include "model/operators/detection.h"
 
 #include "base/validate.h"
+#include "model/operators/boxes.h"
 #include "model/operators/formula.h"
 #include "model/operators/ranking.h"
 
@@ -43,12 +44,6 @@ static kern_status infer(node *n) {
   return KERN_OK;
 }
 
-/* ---- Boxes. Each pair is vertical, then horizontal ---- */
-
-typedef struct {
-  float low[2], high[2];
-} box;
-
 static box decoded(const float *offsets, const float *anchor, const float *divisors) {
   box b;
   for (size_t i = 0; i < 2; i++) {
@@ -58,21 +53,6 @@ static box decoded(const float *offsets, const float *anchor, const float *divis
   }
   return b;
 }
-
-static float area_of(box b) { return (b.high[0] - b.low[0]) * (b.high[1] - b.low[1]); }
-
-static float overlap_of(const box *a, const box *b) {
-  float shared = 1;
-  for (size_t i = 0; i < 2; i++) {
-    const float side =
-        (a->high[i] < b->high[i] ? a->high[i] : b->high[i]) - (a->low[i] > b->low[i] ? a->low[i] : b->low[i]);
-    if (!(side > 0)) return 0;
-    shared *= side;
-  }
-  return shared / (area_of(*a) + area_of(*b) - shared);
-}
-
-/* ---- The step ---- */
 
 typedef struct {
   detection_options options;

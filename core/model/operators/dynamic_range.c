@@ -130,7 +130,11 @@ kern_status add_dynamic_steps(planner *p, const convolution_request *c, bool sca
   if (status != KERN_OK) release_owned(c->owned);
   TRY(status);
   const dynamic_conv *op = c->op;
-  const size_t *to = scales_pixels ? from : c->y->shape.dims;
+  const bool is_pointwise = c->depth == from[3] &&
+                            element_count(c->y) / last_dim(c->y) == element_count(c->x) / from[3] &&
+                            c->desc->stride_height * c->desc->stride_width == 1;
+  /* A product's output has any shape. */
+  const size_t *to = is_pointwise ? from : c->y->shape.dims;
   dynamic_step d = {{{&op->bound.shape, op->bound.constants, .input_height = from[1], .input_width = from[2],
                       .pad_top = c->desc->pad_top, .pad_left = c->desc->pad_left, .output_height = to[1],
                       .output_width = to[2]},

@@ -22,8 +22,30 @@ formula formula_of_steps(planner *p, const node *n) {
   return (formula){p->graph, p, add_steps, n->origin, .name = output_of(n)->name};
 }
 
+static kern_status insert_with_shapes(const formula *f, const node *description) {
+  node *n = NULL;
+  TRY(new_node(f->graph, description, &n));
+  TRY(n->kind->infer(n));
+  if (has_constant_inputs(n)) return fold_node(f->planner, n);
+  insert_node(f->graph, n, f->before);
+  return KERN_OK;
+}
+
+formula formula_in_front_of(planner *p, node *n) {
+  return (formula){p->graph, p, insert_with_shapes, n->origin, .name = output_of(n)->name, .before = n};
+}
+
+kern_status expand_node(formula *f, node *n) {
+  jmp_buf escape;
+  f->escape = &escape;
+  if (setjmp(escape) == 0) n->kind->expand(f, n);
+  f->escape = NULL;
+  return f->status;
+}
+
 bool goes_on(formula *f, kern_status status) {
   if (f->status == KERN_OK) f->status = status;
+  if (f->status != KERN_OK && f->escape) longjmp(*f->escape, 1);
   return f->status == KERN_OK;
 }
 
@@ -35,27 +57,34 @@ tensor *fresh(formula *f, const tensor *like, extents shape) {
   return is_made ? t : &f->stand_in;
 }
 
-static void add(formula *f, operation what, tensor *const *inputs, size_t count, tensor *y) {
+static void add(formula *f, operation what, tensor *const *inputs, size_t count, tensor **outputs,
+                size_t output_count) {
   if (f->status == KERN_OK)
-    f->status = f->add(f, &(node){what.kind, what.function, (void *)what.options, f->origin, count, 1,
-                                  (tensor **)inputs, .outputs = &y});
+    goes_on(f, f->add(f, &(node){what.kind, what.function, (void *)what.options, f->origin, count,
+                                 output_count, (tensor **)inputs, .outputs = outputs}));
+}
+
+void apply_for_several(formula *f, operation what, tensor *const *inputs, size_t count, tensor **results,
+                       size_t result_count) {
+  for (size_t i = 0; i < result_count; i++) results[i] = fresh(f, results[i], (extents){0});
+  add(f, what, inputs, count, results, result_count);
 }
 
 tensor *apply(formula *f, operation what, const tensor *like, tensor *const *inputs, size_t count) {
-  tensor *y = fresh(f, like, (extents){0});
-  add(f, what, inputs, count, y);
+  tensor *y = (tensor *)like;
+  apply_for_several(f, what, inputs, count, &y, 1);
   return y;
 }
 
 kern_status finish(formula *f, tensor *result, tensor *y) {
-  add(f, is_quantized(result) != is_quantized(y) ? PLAIN(convert) : PLAIN(identity), &result, 1, y);
+  add(f, is_quantized(result) != is_quantized(y) ? PLAIN(convert) : PLAIN(identity), &result, 1, &y, 1);
   return f->status;
 }
 
 tensor *constant_of(formula *f, const tensor *like, extents shape, const void *data) {
   tensor *t = fresh(f, like, shape);
   if (f->status == KERN_OK)
-    f->status = arena_copy(f->graph->constants, data, byte_count(t), (void *)&t->data);
+    goes_on(f, arena_copy(f->graph->constants, data, byte_count(t), (void *)&t->data));
   return t;
 }
 
@@ -67,8 +96,8 @@ tensor *integer_of(formula *f, int32_t value) {
   return constant_of(f, OF_TYPE(KERN_TYPE_I32), (extents){0}, &value);
 }
 
-static tensor *list_of(formula *f, const size_t *values, size_t count) {
-  int32_t list[KERN_MAX_RANK];
+tensor *list_of(formula *f, const size_t *values, size_t count) {
+  int32_t list[2 * KERN_MAX_RANK] = {0};
   for (size_t i = 0; i < count; i++) list[i] = (int32_t)values[i];
   return constant_of(f, OF_TYPE(KERN_TYPE_I32), (extents){1, {count}}, list);
 }
@@ -87,7 +116,9 @@ tensor *clamped(formula *f, tensor *x, float_range clamp) {
   return is_unbounded(clamp) ? x : APPLY(f, ((operation){&rectifier_kind, 0, &options}), x, x);
 }
 
-tensor *cast_to(formula *f, kern_type type, tensor *x) { return APPLY(f, PLAIN(cast), OF_TYPE(type), x); }
+tensor *cast_to(formula *f, kern_type type, tensor *x) {
+  return x->type == type ? x : APPLY(f, PLAIN(cast), OF_TYPE(type), x);
+}
 
 tensor *dequantized(formula *f, tensor *x) {
   return is_quantized(x) ? APPLY(f, PLAIN(convert), OF_TYPE(KERN_TYPE_F32), x) : x;
@@ -105,7 +136,8 @@ tensor *layer_of_rows(formula *f, tensor *x, tensor *weights, tensor *bias, tens
 }
 
 tensor *reshaped(formula *f, tensor *x, extents shape) {
-  return APPLY(f, PLAIN(reshape), x, x, list_of(f, shape.dims, shape.rank));
+  return are_equal(&x->shape, &shape) ? x
+                                      : APPLY(f, PLAIN(reshape), x, x, list_of(f, shape.dims, shape.rank));
 }
 
 tensor *cropped(formula *f, tensor *x, size_t axis, size_t first, size_t count) {
@@ -116,15 +148,14 @@ tensor *cropped(formula *f, tensor *x, size_t axis, size_t first, size_t count) 
   return APPLY(f, PLAIN(crop), x, x, list_of(f, corner, size.rank), list_of(f, size.dims, size.rank));
 }
 
+tensor *with_axes_in_order(formula *f, tensor *x, const size_t *order) {
+  size_t same = 0;
+  while (same < x->shape.rank && order[same] == same) same++;
+  return same == x->shape.rank ? x : APPLY(f, PLAIN(transpose), x, x, list_of(f, order, x->shape.rank));
+}
+
 tensor *with_axes_swapped(formula *f, tensor *x, size_t first, size_t second) {
-  if (f->status != KERN_OK) return x;
-  extents shape = x->shape;
   size_t order[KERN_MAX_RANK];
-  for (size_t i = 0; i < shape.rank; i++) {
-    order[i] = i == first ? second : i == second ? first : i;
-    shape.dims[i] = x->shape.dims[order[i]];
-  }
-  const bool keeps_order = second == first + 1 && (shape.dims[first] == 1 || shape.dims[second] == 1);
-  return keeps_order ? reshaped(f, x, shape)
-                     : APPLY(f, PLAIN(transpose), x, x, list_of(f, order, shape.rank));
+  for (size_t i = 0; i < KERN_MAX_RANK; i++) order[i] = i == first ? second : i == second ? first : i;
+  return with_axes_in_order(f, x, order);
 }

@@ -1,13 +1,15 @@
 /* Writes a rare operator as a formula of common ones, so that the code reads like it:
  *
  *     finish(f, binary_of(f, KERN_FUNCTION_DIVIDE, x, unary_of(f, KERN_FUNCTION_SQUARE_ROOT, sum)), y)
- *
- * A format's reader does so with nodes, before there are shapes. A node's `lower` does so with steps. The
- * first failure is kept, and from then on each function only returns a stand-in. */
+ * A format's reader does so with nodes, before there are shapes. A node's `expand` and a rewrite do so with
+ * nodes that have shapes, and a node's `lower` with steps. The first failure is kept, and from then on each
+ * function only returns a stand-in. */
 #pragma once
 
 #include "model/operators/clamp.h"
 #include "model/plan/planner.h"
+
+#include <setjmp.h>
 
 typedef struct formula {
   graph *graph;
@@ -17,10 +19,18 @@ typedef struct formula {
   const char *name; /* of the tensors on the way */
   kern_status status;
   tensor stand_in;
+  node *before; /* NULL, or the node that new ones go in front of */
+  /* NULL, or where the first failure leads instead. An `expand` has one, so its code can trust every shape.
+   * It must own nothing but what is in the arenas. */
+  jmp_buf *escape;
 } formula;
 
 /* One whose steps stand for that node. */
 formula formula_of_steps(planner *p, const node *n);
+/* One whose nodes go in front of that one, in a graph with shapes. */
+formula formula_in_front_of(planner *p, node *n);
+/* Runs the node's `expand`. Returns the formula's status. */
+kern_status expand_node(formula *f, node *n);
 /* Keeps the status if it is the first failure. Returns whether all is well. */
 bool goes_on(formula *f, kern_status status);
 
@@ -33,7 +43,11 @@ typedef struct {
 tensor *apply(formula *f, operation what, const tensor *like, tensor *const *inputs, size_t count);
 #define APPLY(f, what, like, ...)                                                                            \
   apply(f, what, like, (tensor *[]){__VA_ARGS__}, sizeof((tensor *[]){__VA_ARGS__}) / sizeof(tensor *))
+/* For several results. Each is first a tensor with the type that it is to have. */
+void apply_for_several(formula *f, operation what, tensor *const *inputs, size_t count, tensor **results,
+                       size_t result_count);
 #define PLAIN(name) ((operation){.kind = &name##_kind})
+#define WITH_OPTIONS(name, pointer) ((operation){&name##_kind, 0, (pointer)})
 #define OF_TYPE(type_constant) (&(const tensor){.type = (type_constant)})
 
 /* Makes y the result, which is converted if only one of them has 8 bits. Returns the formula's status. */
@@ -43,8 +57,20 @@ tensor *constant_of(formula *f, const tensor *like, extents shape, const void *d
 tensor *number_of(formula *f, float value);
 tensor *integer_of(formula *f, int32_t value);
 
+tensor *list_of(formula *f, const size_t *values, size_t count);
+
 tensor *unary_of(formula *f, kern_function function, tensor *x);
 tensor *binary_of(formula *f, kern_function function, tensor *a, tensor *b);
+static inline tensor *plus(formula *f, tensor *a, tensor *b) { return binary_of(f, KERN_FUNCTION_ADD, a, b); }
+static inline tensor *minus(formula *f, tensor *a, tensor *b) {
+  return binary_of(f, KERN_FUNCTION_SUBTRACT, a, b);
+}
+static inline tensor *times(formula *f, tensor *a, tensor *b) {
+  return binary_of(f, KERN_FUNCTION_MULTIPLY, a, b);
+}
+static inline tensor *over(formula *f, tensor *a, tensor *b) {
+  return binary_of(f, KERN_FUNCTION_DIVIDE, a, b);
+}
 tensor *clamped(formula *f, tensor *x, float_range clamp);
 tensor *cast_to(formula *f, kern_type type, tensor *x);
 /* The real values of an 8-bit tensor; any other is returned as it is. */
@@ -58,6 +84,8 @@ tensor *layer_of_rows(formula *f, tensor *x, tensor *weights, tensor *bias, tens
 
 tensor *reshaped(formula *f, tensor *x, extents shape);
 tensor *cropped(formula *f, tensor *x, size_t axis, size_t first, size_t count);
+/* Axis i of the result is axis order[i] of x. */
+tensor *with_axes_in_order(formula *f, tensor *x, const size_t *order);
 tensor *with_axes_swapped(formula *f, tensor *x, size_t first, size_t second);
 /* A tensor for the caller's own steps to write. */
 tensor *fresh(formula *f, const tensor *like, extents shape);

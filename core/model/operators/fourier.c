@@ -104,6 +104,25 @@ const node_kind real_fft_kind = {.types = F32_TYPE,
                                  .infer = infer_fft,
                                  .lower = lower_fft};
 
+static kern_status infer_of_floats(node *n) {
+  extents shape = n->inputs[0]->shape;
+  size_t *length = &shape.dims[shape.rank - 2];
+  if (length[1] == 1) length[0] = length[0] / 2 + 1, length[1] = 2;
+  return set_shape(output_of(n), shape);
+}
+
+static kern_status lower_of_floats(planner *p, const node *n) {
+  formula steps = formula_of_steps(p, n), *f = &steps;
+  tensor *x = n->inputs[0], *values = NULL;
+  const tensor like = {x->name, .type = last_dim(x) == 2 ? TYPE_COMPLEX : KERN_TYPE_F32};
+  TRY(retyped_view(p, x, &like, without_axis(x->shape, x->shape.rank - 1), &values));
+  const tensor *y = transformed(f, values, last_dim(values));
+  TRY(f->status);
+  return share_storage(p, output_of(n), y);
+}
+
+const node_kind fft_of_floats_kind = {.types = F32_TYPE, .infer = infer_of_floats, .lower = lower_of_floats};
+
 /* ---- Parts ---- */
 
 static kern_status infer_part(node *n) {

@@ -7,6 +7,11 @@
  * lengths in the second input. The last axis keeps only the results up to half its length. */
 extern const node_kind real_fft_kind;
 
+/* The transform along the last axis but one, whose size is a power of two. The last axis holds the one part
+ * of a real value, or the two of a complex one; and in the output two. A real input gives the results up to
+ * half. */
+extern const node_kind fft_of_floats_kind;
+
 /* The options of a node that turns complex values into floats. */
 typedef enum { REAL_PART, IMAGINARY_PART, MAGNITUDE, SQUARED_MAGNITUDE } complex_part;
 extern const node_kind complex_part_kind;

@@ -3,6 +3,7 @@
 #include "model/operators/gather.h"
 
 #include "model/plan/copy.h"
+#include "scalar/functions.h"
 
 #include <string.h>
 
@@ -10,6 +11,9 @@ typedef struct {
   kern_type index_type;
   extents sizes;                                       /* of the axes that a tuple goes along */
   size_t batches, groups, tuples, slices, slice_bytes; /* each within one of those before */
+  bool counts_from_end;
+  kern_function function; /* of a scatter */
+  kern_type type;
 } gather_step;
 
 static kern_status describe(const node *n, gather_step *s, extents *shape) {
@@ -32,7 +36,10 @@ static kern_status describe(const node *n, gather_step *s, extents *shape) {
                      elements_between(from, batch_axes, axis),
                      elements_between(&indices, batch_axes, indices.rank),
                      elements_between(from, axis, axis + depth),
-                     elements_between(from, axis + depth, from->rank) * element_size(n->inputs[0])};
+                     elements_between(from, axis + depth, from->rank) * element_size(n->inputs[0]),
+                     o->counts_from_end,
+                     n->function,
+                     n->inputs[0]->type};
   *shape = (extents){0};
   for (size_t i = 0; i < from->rank; i++)
     *(i - axis < depth ? &s->sizes.dims[i - axis] : &shape->dims[shape->rank++]) = from->dims[i];
@@ -48,13 +55,20 @@ static kern_status infer(node *n) {
   return set_shape(output_of(n), shape);
 }
 
+static inline uint64_t index_at(const char *indices, kern_type type, size_t i, size_t size) {
+  const int64_t index = integer_in(indices, type, i);
+  return (uint64_t)index + (index < 0 ? size : 0);
+}
+
 static void check_indices(const step *given, const step_args *args) {
   const gather_step *s = given->details;
   const size_t depth = s->sizes.rank, count = s->batches * s->tuples * depth;
   for (size_t k = 0; k < depth; k++)
     for (size_t i = k; i < count; i += depth) {
       const int64_t index = integer_in(args->inputs[0], s->index_type, i);
-      if ((uint64_t)index < s->sizes.dims[k]) continue;
+      if ((index >= 0 || s->counts_from_end) &&
+          index_at(args->inputs[0], s->index_type, i, s->sizes.dims[k]) < s->sizes.dims[k])
+        continue;
       fail_check(given, args, "it takes index %lld of %zu", (long long)index, s->sizes.dims[k]);
       return;
     }
@@ -63,7 +77,8 @@ static void check_indices(const step *given, const step_args *args) {
 static size_t slice_of_tuple(const gather_step *s, const char *indices, size_t tuple) {
   size_t slice = 0;
   for (size_t k = 0; k < s->sizes.rank; k++)
-    slice = slice * s->sizes.dims[k] + (size_t)integer_in(indices, s->index_type, tuple * s->sizes.rank + k);
+    slice = slice * s->sizes.dims[k] +
+            (size_t)index_at(indices, s->index_type, tuple * s->sizes.rank + k, s->sizes.dims[k]);
   return slice;
 }
 
@@ -71,8 +86,9 @@ static size_t slice_of_tuple(const gather_step *s, const char *indices, size_t t
 static inline void copy_slices(const gather_step *s, const char *group, const char *indices, span tuples,
                                char *to, size_t bytes) {
   const kern_type type = s->index_type;
+  const size_t slices = s->slices;
   for (size_t i = tuples.begin; i < tuples.end; i++, to += bytes)
-    memcpy(to, group + (size_t)integer_in(indices, type, i) * bytes, bytes);
+    memcpy(to, group + (size_t)index_at(indices, type, i, slices) * bytes, bytes);
 }
 
 /* The items are the output's slices. */
@@ -114,3 +130,66 @@ const node_kind gather_kind = {.options_size = sizeof(gather_options),
                                .flags = TAKES_EMPTY | MIXES_TYPES,
                                .infer = infer,
                                .lower = lower};
+
+/* ---- Scattering ---- */
+
+static kern_status infer_scatter(node *n) {
+  gather_step s;
+  extents shape;
+  TRY(describe(n, &s, &shape));
+  const tensor *x = n->inputs[0], *updates = n->inputs[2];
+  if (updates->type == x->type && are_equal(&updates->shape, &shape))
+    return set_shape(output_of(n), x->shape);
+  return REFUSE("its updates must be %s %s, not %s %s", describe_shape(&shape).text, type_text(x->type),
+                describe_shape(&updates->shape).text, type_text(updates->type));
+}
+
+static void combine(const gather_step *s, const void *from, void *to) {
+  float *reals = to;
+  for (size_t i = 0; i < s->slice_bytes / type_size(s->type); i++)
+    if (s->type == KERN_TYPE_F32)
+      reals[i] = (float)function_of_reals(s->function, reals[i], ((const float *)from)[i]);
+    else
+      set_integer(
+          to, s->type, i,
+          function_of_integers(s->function, integer_in(to, s->type, i), integer_in(from, s->type, i)));
+}
+
+/* Two tuples may name one slice, so it is one item. */
+static void run_scatter(const step *given, const step_args *args) {
+  const gather_step *s = given->details;
+  const size_t size = s->slice_bytes;
+  const char *from = args->inputs[2];
+  copy_in_parts(args->outputs[0], args->inputs[0], s->batches * s->groups * s->slices * size);
+  for (size_t group = 0; group < s->batches * s->groups; group++)
+    for (size_t i = 0; i < s->tuples; i++, from += size) {
+      const size_t slice = slice_of_tuple(s, args->inputs[1], group / s->groups * s->tuples + i);
+      char *to = args->outputs[0] + (group * s->slices + slice) * size;
+      if (s->function)
+        combine(s, from, to);
+      else
+        WITH_COMMON_SIZE(bytes, size, memcpy(to, from, bytes));
+    }
+}
+
+static kern_status lower_scatter(planner *p, const node *n) {
+  gather_step s;
+  extents shape;
+  TRY(describe(n, &s, &shape));
+  if (n->function && type_size(s.type) == 1)
+    return FAIL(KERN_ERROR_UNSUPPORTED, "kern lacks it on %s", type_text(s.type));
+  TRY(add_check(p, n->inputs[1], (step_request){.run = check_indices, DETAILS(s)}));
+  return add_step(
+      p, (step_request){.name = "scatter",
+                        .run = run_scatter,
+                        DETAILS(s),
+                        .inputs = OPERANDS(whole(n->inputs[0]), whole(n->inputs[1]), whole(n->inputs[2])),
+                        .outputs = OPERANDS(whole(output_of(n))),
+                        .division.items = 1});
+}
+
+const node_kind scatter_kind = {.options_size = sizeof(gather_options),
+                                .types = ANY_TYPE,
+                                .flags = TAKES_EMPTY | MIXES_TYPES,
+                                .infer = infer_scatter,
+                                .lower = lower_scatter};

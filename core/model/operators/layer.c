@@ -55,7 +55,7 @@ typedef struct {
 static double scale_of_channel(const planner *p, const layer *l, double output, size_t channel) {
   const scale_list *scales = &l->weights->scales;
   const double product = l->request->x->q.scale * scales->values[channel % scales->count];
-  if (p->settings->is_exact) return cap_scale(product / output);
+  if (p->settings->has_fixed_point) return cap_scale(product / output);
   return (float)cap_scale((isnormal((float)product) ? (float)product : product) / output);
 }
 
@@ -218,8 +218,8 @@ static bool can_be_shared(const planner *p, const layer *l) {
 /* All that pack_group goes by, apart from the weights. It has no padding bytes, since keys are compared
  * whole. */
 typedef struct {
-  const void *bias, *slopes, *weight_scales, *weight_zero_points, *method, *kind;
-  double geometry[13], arithmetic[19], arrangement[5];
+  const void *bias, *slopes, *weight_scales, *method, *kind;
+  double geometry[13], arithmetic[20], arrangement[5];
 } packing_details;
 
 static packing_details details_of(const layer *l) {
@@ -227,21 +227,36 @@ static packing_details details_of(const layer *l) {
   const layer_ending *e = l->ending;
   const quantization x = l->request->x->q, y = l->y->q,
                      residual = l->residual ? l->residual->q : (quantization){-1, 0};
-  packing_details details = {
-      l->bias ? l->bias->data : NULL,
-      l->slopes && !has_one_slope(l) ? l->slopes->data : NULL,
-      l->weights->scales.values,
-      l->weights->scales.zero_points,
-      l->method,
-      l->request->node->kind,
-      {l->request->is_depthwise, (double)l->groups, (double)l->merged, (double)d.input_channels,
-       (double)d.output_channels, d.kernel_height, d.kernel_width, d.stride_height, d.stride_width,
-       d.dilation_height, d.dilation_width, d.pad_top, d.pad_left},
-      {d.type, l->weights->type, l->request->rounds_as_double, e->clamp.min, e->clamp.max, e->activation,
-       has_one_slope(l) ? *(const float *)l->slopes->data : 0, e->addend.q.scale, e->addend.q.zero_point,
-       e->addend.clamp.min, e->addend.clamp.max, x.scale, x.zero_point, y.scale, y.zero_point, residual.scale,
-       residual.zero_point, (double)l->weights->scales.count, l->is_dynamic},
-      {0}};
+  packing_details details = {l->bias ? l->bias->data : NULL,
+                             l->slopes && !has_one_slope(l) ? l->slopes->data : NULL,
+                             l->weights->scales.values,
+                             l->method,
+                             l->request->node->kind,
+                             {l->request->is_depthwise, (double)l->groups, (double)l->merged,
+                              (double)d.input_channels, (double)d.output_channels, d.kernel_height,
+                              d.kernel_width, d.stride_height, d.stride_width, d.dilation_height,
+                              d.dilation_width, d.pad_top, d.pad_left},
+                             {d.type,
+                              l->weights->type,
+                              l->request->rounds_as_double,
+                              e->clamp.min,
+                              e->clamp.max,
+                              e->activation,
+                              has_one_slope(l) ? *(const float *)l->slopes->data : 0,
+                              e->addend.q.scale,
+                              e->addend.q.zero_point,
+                              e->addend.clamp.min,
+                              e->addend.clamp.max,
+                              x.scale,
+                              x.zero_point,
+                              y.scale,
+                              y.zero_point,
+                              residual.scale,
+                              residual.zero_point,
+                              (double)l->weights->scales.count,
+                              l->weights->q.zero_point,
+                              l->is_dynamic},
+                             {0}};
   const copy_pattern *arrangement = l->request->arrangement;
   for (size_t i = 0; arrangement && i < min_size(arrangement->rank, COUNT_OF(details.arrangement)); i++)
     details.arrangement[i] = (double)arrangement->axes[i].from;

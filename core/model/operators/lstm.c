@@ -48,9 +48,6 @@ static kern_status infer(node *n) {
 
 /* ---- A time step in floats ---- */
 
-static tensor *times(formula *f, tensor *a, tensor *b) { return binary_of(f, KERN_FUNCTION_MULTIPLY, a, b); }
-static tensor *plus(formula *f, tensor *a, tensor *b) { return binary_of(f, KERN_FUNCTION_ADD, a, b); }
-
 static tensor *mean_of_rows(formula *f, tensor *x) {
   tensor *sums = reduced_along(f, KERN_FUNCTION_ADD, x, -1);
   return binary_of(f, KERN_FUNCTION_DIVIDE, sums, number_of(f, (float)last_dim(x)));
@@ -112,7 +109,9 @@ static kern_status lower(planner *p, const node *n) {
                                  : layer_of_rows(f, x, given[LSTM_WEIGHTS],
                                                  given[LSTM_NORM_SCALES] ? NULL : given[LSTM_BIAS], NULL);
   tensor *outputs = scanned(f, n, is_quantized(x) ? take_integer_turn : take_turn, sums, states, STATES);
-  finish(f, states[OUTPUT_STATE], n->outputs[LSTM_LAST_OUTPUT]);
+  finish(f,
+         reshaped(f, cropped(f, outputs, 0, outputs->shape.dims[0] - 1, 1), given[LSTM_FIRST_OUTPUT]->shape),
+         n->outputs[LSTM_LAST_OUTPUT]);
   finish(f, states[CELL_STATE], n->outputs[LSTM_LAST_CELLS]);
   return finish(f, in_other_order(f, n, outputs), output_of(n));
 }

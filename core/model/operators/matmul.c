@@ -30,7 +30,7 @@ static kern_status lower(planner *p, const node *n) {
   tensor *pixels = NULL;
   TRY(view_of(p, n->inputs[0], (extents){4, {1, 1, element_count(n->inputs[0]) / depth, depth}}, &pixels));
   return add_layer(p, &(layer_request){n, pixels, &one_tap, .rounds_as_double = rounds_as_double(p, n),
-                                       .has_own_rows = true,
+                                       .has_own_rows = !((const matmul_options *)n->options)->shares_scale,
                                        .arrangement = has_outputs_last ? &by_output : NULL});
 }
 

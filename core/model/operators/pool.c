@@ -35,8 +35,8 @@ kern_status add_pool(planner *p, const pool_request *request) {
                       .stride_width = (uint32_t)w->stride[1],
                       .dilation_height = 1,
                       .dilation_width = 1,
-                      .max_pad_height = (uint32_t)w->after[0],
-                      .max_pad_width = (uint32_t)w->after[1],
+                      .max_pad_height = (uint32_t)max_size((size_t)w->before[0], (size_t)w->after[0]),
+                      .max_pad_width = (uint32_t)max_size((size_t)w->before[1], (size_t)w->after[1]),
                       .input_zero_point = x->q.zero_point,
                       .min = request->clamp.min,
                       .max = request->clamp.max};

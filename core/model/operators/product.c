@@ -154,20 +154,23 @@ static size_t most_steps(const tensor *x) {
   return max_size(below, UINT8_MAX - below);
 }
 
-/* Floats add whole numbers exactly up to 2^24, so the depth goes in pieces that cannot pass that. */
-static tensor *product_of_bytes(formula *f, const product_options *o, tensor *a, tensor *b) {
+tensor *product_of_whole_numbers(formula *f, const product_options *o, tensor *a, tensor *b, size_t largest) {
   const size_t a_axis = a->shape.rank - 1 - o->is_transposed[0],
                b_axis = b->shape.rank - 2 + o->is_transposed[1];
-  const size_t depth = a->shape.dims[a_axis], most = (1 << 24) / (most_steps(a) * most_steps(b));
+  const size_t depth = f->status == KERN_OK ? a->shape.dims[a_axis] : 0, most = (1 << 24) / largest;
   tensor *sums = NULL;
-  for (size_t first = 0; first < depth && f->status == KERN_OK; first += most) {
+  for (size_t first = 0; first < depth; first += most) {
     const size_t count = min_size(depth - first, most);
-    tensor *left = steps_from_zero(f, cropped(f, a, a_axis, first, count)),
-           *right = steps_from_zero(f, cropped(f, b, b_axis, first, count)),
+    tensor *left = cropped(f, a, a_axis, first, count), *right = cropped(f, b, b_axis, first, count),
            *piece = cast_to(f, KERN_TYPE_I32, product_of_floats(f, o, left, right));
-    sums = sums ? binary_of(f, KERN_FUNCTION_ADD, sums, piece) : piece;
+    sums = sums ? plus(f, sums, piece) : piece;
   }
   return sums ? sums : &f->stand_in;
+}
+
+static tensor *product_of_bytes(formula *f, const product_options *o, tensor *a, tensor *b) {
+  tensor *left = steps_from_zero(f, a);
+  return product_of_whole_numbers(f, o, left, steps_from_zero(f, b), most_steps(a) * most_steps(b));
 }
 
 tensor *product_of(formula *f, const product_options *o, tensor *a, tensor *b) {

@@ -13,3 +13,6 @@ extern const node_kind product_kind;
 
 /* For inputs whose shapes and types fit. The result is F32, or if both have 8 bits their I32 sums. */
 tensor *product_of(formula *f, const product_options *o, tensor *a, tensor *b);
+/* The I32 sums, of floats that are whole numbers and whose single products are at most `largest`. Floats add
+ * those exactly up to 2^24, so the depth goes in pieces that cannot pass that. */
+tensor *product_of_whole_numbers(formula *f, const product_options *o, tensor *a, tensor *b, size_t largest);

@@ -174,7 +174,7 @@ static kern_status as_three_axes(planner *p, const node *n, kern_function functi
 /* LiteRT's reference divides its fixed-point multiplier by the count, after a shift that keeps most of the
  * bits. */
 static kern_scale scale_of_mean(const planner *p, double ratio, size_t count) {
-  if (!p->settings->is_exact || ratio > SATURATING_SCALE)
+  if (!p->settings->has_fixed_point || ratio > SATURATING_SCALE)
     return to_fixed_point(cap_scale(ratio / (double)count), scheme_of(p));
   const kern_scale whole = to_fixed_point(ratio, KERN_REQUANTIZE_TFLITE);
   const uint32_t shift = (uint32_t)min_size((size_t)ilogb((double)count), 62 - whole.shift);

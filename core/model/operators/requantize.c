@@ -20,7 +20,7 @@ kern_status finish_with_sums(formula *f, tensor *sums, requantization r, tensor 
   const kern_shape shape = {KERN_OPERATOR_REQUANTIZE,
                             y->type,
                             .output_channels = 1,
-                            .rounding = p->settings->is_exact ? r.rounding : KERN_ROUNDING_FLOAT,
+                            .rounding = p->settings->has_fixed_point ? r.rounding : KERN_ROUNDING_FLOAT,
                             .large_scales = scale.shift < 32,
                             .output_zero_point = y->q.zero_point,
                             .output_min = (int32_t)bounds.min,

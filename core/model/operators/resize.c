@@ -83,17 +83,10 @@ static void run_resize(const step *given, const step_args *args) {
   }
 }
 
-static kern_status lower(planner *p, const node *n) {
+static kern_status add_resize(planner *p, const node *n, kern_blend *const sources[2]) {
   const resize_options *o = n->options;
   tensor *x = n->inputs[0], *y = output_of(n);
   const size_t *from = x->shape.dims, *to = y->shape.dims, pixel_bytes = from[3] * element_size(x);
-  kern_blend *sources[2] = {NULL};
-  for (size_t axis = 0; axis < 2; axis++) {
-    TRY(ARENA_NEW(step_memory(p), sources[axis], to[1 + axis]));
-    for (size_t i = 0; i < to[1 + axis]; i++)
-      sources[axis][i] =
-          source_of(o, p->settings->is_exact && x->type == KERN_TYPE_S8, from[1 + axis], to[1 + axis], i);
-  }
   binding *bound = NULL;
   const kern_shape shape = {.op = KERN_OPERATOR_RESIZE, .type = x->type, .input_channels = from[3]};
   if (o->is_bilinear)
@@ -111,6 +104,39 @@ static kern_status lower(planner *p, const node *n) {
                                     .division = {to[0] * to[1] * to[2], to[2], .reads = pixels_read}});
 }
 
+static kern_status lower(planner *p, const node *n) {
+  const tensor *x = n->inputs[0];
+  const size_t *from = x->shape.dims, *to = output_of(n)->shape.dims;
+  kern_blend *sources[2] = {NULL};
+  for (size_t axis = 0; axis < 2; axis++) {
+    TRY(ARENA_NEW(step_memory(p), sources[axis], to[1 + axis]));
+    for (size_t i = 0; i < to[1 + axis]; i++)
+      sources[axis][i] = source_of(n->options, p->settings->has_fixed_point && x->type == KERN_TYPE_S8,
+                                   from[1 + axis], to[1 + axis], i);
+  }
+  return add_resize(p, n, sources);
+}
+
+static kern_status infer_blend(node *n) {
+  extents shape = n->inputs[0]->shape;
+  for (size_t axis = 1; axis <= 2; axis++)
+    shape.dims[axis] = byte_count(n->inputs[axis]) / sizeof(kern_blend);
+  return set_shape(output_of(n), shape);
+}
+
+static kern_status lower_blend(planner *p, const node *n) {
+  kern_blend *sources[2] = {NULL};
+  for (size_t axis = 0; axis < 2; axis++)
+    TRY(arena_copy(step_memory(p), n->inputs[1 + axis]->data, byte_count(n->inputs[1 + axis]),
+                   (void *)&sources[axis]));
+  return add_resize(p, n, sources);
+}
+
+const node_kind blend_kind = {.options_size = sizeof(resize_options),
+                              .types = F32_TYPE | Q8_TYPES,
+                              .parameters = PARAMETERS_FROM(1),
+                              .infer = infer_blend,
+                              .lower = lower_blend};
 const node_kind resize_kind = {.options_size = sizeof(resize_options),
                                .types = F32_TYPE | Q8_TYPES,
                                .parameters = PARAMETERS_FROM(1),

@@ -95,9 +95,8 @@ static kern_status add_scan(planner *p, body_request r, tensor *const *results) 
 
 tensor *scanned(formula *f, const node *n, scan_body *body, tensor *sequence, tensor **states, size_t count) {
   tensor *inputs[1 + MOST_STATES] = {sequence}, *results[MOST_STATES] = {&f->stand_in};
-  const extents first = states[0]->shape;
   const size_t turns = sequence->shape.dims[0];
-  extents all = first;
+  extents all = states[0]->shape;
   size_t axis = 0;
   if (f->status != KERN_OK || !goes_on(f, insert_axis(&all, 0, turns, &axis))) return &f->stand_in;
   for (size_t k = 0; k < count; k++) {
@@ -105,6 +104,5 @@ tensor *scanned(formula *f, const node *n, scan_body *body, tensor *sequence, te
     states[k] = results[k] = fresh(f, states[k], k ? states[k]->shape : all);
   }
   if (f->status == KERN_OK) f->status = add_scan(f->planner, (body_request){n, body, inputs, count}, results);
-  states[0] = reshaped(f, cropped(f, results[0], 0, turns - 1, 1), first);
   return results[0];
 }

@@ -26,6 +26,10 @@ static inline kern_status lower_strided(planner *p, const node *n, describe_copy
   strided_copy copy = {0};
   TRY(describe(n, &copy));
   fill_in_order(&copy.pattern);
+  bool moves = element_count(output_of(n)) != element_count(n->inputs[0]);
+  for (const copy_axis *a = copy.pattern.axes; a < copy.pattern.axes + copy.pattern.rank; a++)
+    moves |= a->count > 1 && a->from != a->to;
+  if (!moves) return share_storage(p, output_of(n), n->inputs[0]);
   return add_copy(p, copy.pattern, n->inputs[0], output_of(n));
 }
 
@@ -36,4 +40,4 @@ static inline kern_status lower_strided(planner *p, const node *n, describe_copy
     return lower_strided(p, n, describe_##name);                                                             \
   }                                                                                                          \
   const node_kind name##_kind = {size_of_options, MOVABLE_TYPES, PARAMETERS_FROM(1),                         \
-                                 TAKES_EMPTY,     infer_##name,  lower_##name}
+                                 TAKES_EMPTY,     infer_##name,  .lower = lower_##name}

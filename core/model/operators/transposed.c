@@ -53,7 +53,7 @@ static kern_status infer(node *n) {
     TRY(check_range("its stride", (uint64_t)stride, 1, MOST_PHASES));
     const int64_t windows = (side + stride - (w->is_same ? 1 : w->taps[axis])) / stride;
     const int64_t excess = (windows - 1) * stride + w->taps[axis] - side;
-    w->before[axis] = excess > 0 ? excess / 2 : 0;
+    if (!o->has_own_padding) w->before[axis] = excess > 0 ? excess / 2 : 0;
   }
   return check_range("the product of its strides", (uint64_t)(w->stride[0] * w->stride[1]), 1, MOST_PHASES);
 }

@@ -8,6 +8,7 @@
 typedef struct {
   kern_context *ctx;
   bool is_exact;
+  bool has_fixed_point; /* it is exact, in a format whose reference rescales integers without floats */
   bool keeps_constants; /* whether the permanent ones outlast planning */
   shared_operators shared;
 } plan_settings;
@@ -89,7 +90,7 @@ static inline arena *step_memory(planner *p) { return p->is_folding ? p->scratch
 static inline kern_context *context_of(const planner *p) { return p->settings->ctx; }
 static inline const kern_machine *machine_of(const planner *p) { return context_of(p)->table.machine; }
 static inline kern_requantize_scheme scheme_of(const planner *p) {
-  return p->settings->is_exact ? KERN_REQUANTIZE_TFLITE : KERN_REQUANTIZE_FP32;
+  return p->settings->has_fixed_point ? KERN_REQUANTIZE_TFLITE : KERN_REQUANTIZE_FP32;
 }
 
 /* Makes one if the tensor has none yet. */

@@ -11,6 +11,7 @@ static const struct {
 
 kern_status rewrite_graph(planner *p) {
   remove_unused_nodes(p->graph);
+  if (!is_skipped("layouts")) TRY(move_transpositions(p));
   for (size_t i = 0; i < COUNT_OF(passes); i++)
     if (!is_skipped(passes[i].name)) TRY(apply_rules(p, passes[i].rules));
   return is_skipped("order") ? KERN_OK : order_by_branches(p);

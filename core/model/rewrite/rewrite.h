@@ -10,4 +10,5 @@ kern_status rewrite_without_shapes(graph *g);
 /* Each is in the file of its name. */
 extern const rule lists_rules[], weights_rules[], dilation_rules[], padding_rules[], tables_rules[],
     swish_rules[], residuals_rules[], activations_rules[];
+kern_status move_transpositions(planner *p);
 kern_status order_by_branches(planner *p);

@@ -18,6 +18,10 @@ const char *kern_model_signature(const kern_model *model, size_t index) {
   return model && index < model->network.signature_count ? model->network.signatures[index] : NULL;
 }
 
+const kern_metadata *kern_model_metadata(const kern_model *model, size_t index) {
+  return model && index < model->network.metadata_count ? &model->network.metadata[index] : NULL;
+}
+
 bool kern_model_has_state(const kern_model *model) { return model && model->network.state_count > 0; }
 const char *kern_model_needs_runner(const kern_model *model) { return model ? model->needs_runner : NULL; }
 

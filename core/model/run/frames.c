@@ -80,8 +80,9 @@ static kern_status find_segment(frame_set *all, frame *f, size_t position, const
   if (s) {
     *link = s->next;
   } else {
-    TRY(plan_segment(&(segment_request){&model->settings, f->outline, position, f->values, model->file_bytes},
-                     &s));
+    TRY(plan_segment(
+        &(segment_request){&model->settings, f->outline, position, f->values, model->network.stored_bytes},
+        &s));
     if (count == KERN_KEPT_PLANS) destroy_segment(*last_link), *last_link = NULL;
   }
   s->next = f->kept[position];
@@ -160,11 +161,38 @@ static kern_status run_branch(frame_set *all, frame *f, const node *n) {
   return KERN_OK;
 }
 
-/* The node's outputs hold the values from turn to turn. One that the body only passes on is never copied. */
+/* Adds one more item to those that the tensor has. */
+static kern_status stack_result(frame *f, const tensor *t, value item, size_t count) {
+  extents shape = item.shape;
+  size_t axis = 0;
+  TRY(insert_axis(&shape, 0, count, &axis));
+  if (count > 0 && !are_equal(&shape, &f->values[t->id].shape))
+    return REFUSE("its turns give \"%s\" different shapes", t->name);
+  shape.dims[0]++;
+  if (!is_within_limit(&shape))
+    return REFUSE("\"%s\" grows past the limit of %d elements", t->name, KERN_MAX_TENSOR_ELEMENTS);
+  const size_t bytes = elements_in(&item.shape) * element_size(t);
+  growing_buffer *b = &f->homes[t->id].sides[0], larger = {0};
+  if (b->bytes == NULL || (count + 1) * bytes > b->size) {
+    TRY(reserve(&larger, bytes_of((uint64_t)count + count / 2 + 1, max_size(bytes, 1))));
+    if (b->bytes) memcpy(larger.bytes, b->bytes, count * bytes);
+    free(b->bytes);
+    *b = larger;
+  }
+  if (bytes) memcpy(b->bytes + count * bytes, item.data, bytes);
+  f->values[t->id] = (value){shape, b->bytes, NULL};
+  return KERN_OK;
+}
+
+/* The node's outputs hold the values from turn to turn. One that the body only passes on is never copied. A
+ * stack of no turns has the shape that the graph gives it. */
 static kern_status run_loop(frame_set *all, frame *f, const node *n) {
   const loop_options *o = n->options;
-  for (size_t i = 0; i < n->output_count; i++) f->values[n->outputs[i]->id] = value_of(f, n->inputs[i]);
-  for (;;) {
+  for (size_t i = 0; i < n->output_count; i++)
+    f->values[n->outputs[i]->id] = i < n->input_count
+                                       ? value_of(f, n->inputs[i])
+                                       : (value){n->outputs[i]->shape, n->outputs[i]->name, NULL};
+  for (size_t turn = 0;; turn++) {
     bool holds = false;
     TRY(take_turn(all));
     TRY(call_graph(all, f, n->outputs, o->condition));
@@ -172,7 +200,9 @@ static kern_status run_loop(frame_set *all, frame *f, const node *n) {
     if (!holds) return KERN_OK;
     TRY(call_graph(all, f, n->outputs, o->body));
     for (size_t i = 0; i < n->output_count; i++)
-      if (o->body->outputs[i] != o->body->inputs[i])
+      if (i >= n->input_count)
+        TRY(stack_result(f, n->outputs[i], result_of(all, o->body, i), turn));
+      else if (o->body->outputs[i] != o->body->inputs[i])
         TRY(take_result(f, n->outputs[i], result_of(all, o->body, i)));
   }
 }

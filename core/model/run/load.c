@@ -19,7 +19,8 @@ static bool has_open_axes(const network *net) {
 typedef struct {
   const char *bytes;
   size_t size;
-  char **owner; /* NULL, or the allocation that holds them, which the model may take */
+  const char *path; /* or NULL */
+  char **owner;     /* NULL, or the allocation that holds them, which the model may take */
 } file_contents;
 
 static kern_status copy_out_of_file(graph *g, tensor *const *tensors, size_t count, file_contents file) {
@@ -55,7 +56,7 @@ static kern_status plan_stored_shapes(kern_model *model) {
     values[g->inputs[i]->id].shape =
         (i < net->input_count ? g->inputs[i] : net->start->outputs[i - net->input_count])->shape;
   const kern_status status = plan_segment(
-      &(segment_request){&model->settings, model->outlines, 0, values, model->file_bytes}, &model->stored);
+      &(segment_request){&model->settings, model->outlines, 0, values, net->stored_bytes}, &model->stored);
   free(values);
   return status;
 }
@@ -78,7 +79,8 @@ static kern_status describe_inputs_and_outputs(kern_model *model) {
   for (size_t i = 0; i < net->output_count; i++) {
     tensor t = *g->outputs[i];
     if (has_output_shapes) t.shape = model->stored->outputs[i].shape;
-    if (t.shape.rank != g->outputs[i]->shape.rank) net->outputs[i].open_axes = 0;
+    if (t.shape.rank != g->outputs[i]->shape.rank)
+      net->outputs[i].open_axes = 0, net->outputs[i].axis_names = NULL;
     TRY(describe_tensor(&net->memory, &t, &net->outputs[i]));
   }
   return KERN_OK;
@@ -86,7 +88,8 @@ static kern_status describe_inputs_and_outputs(kern_model *model) {
 
 static kern_status build(kern_model *model, file_contents file, const kern_model_options *options) {
   network *net = &model->network;
-  TRY(read_network(file.bytes, file.size, options, net));
+  TRY(read_network((model_file){(const uint8_t *)file.bytes, file.size, file.path}, options, net));
+  model->settings.has_fixed_point = model->settings.is_exact && !net->rescales_in_floats;
   if (options->flags & KERN_MODEL_DESCRIBE) return KERN_OK;
   TRY(prepare_network(model, options));
   model->needs_runner = net->state_count                   ? "it has state"
@@ -130,7 +133,7 @@ static kern_status load(kern_context *ctx, file_contents file, const kern_model_
   made->settings.is_exact = options.flags & KERN_MODEL_EXACT;
   made->references = 1;
   made->network.memory = made->network.constants = arena_for_file(file.size);
-  made->file_bytes = file.size;
+  made->network.stored_bytes = file.size;
   made->most_turns = options.max_turns ? options.max_turns : KERN_DEFAULT_MAX_TURNS;
   const float_state before = hide_invalid_operations(); /* a damaged file may hold NaNs */
   const kern_status status = build(made, file, &options);
@@ -146,7 +149,7 @@ kern_status kern_model_load_bytes(kern_context *ctx, const void *bytes, size_t s
                                   const kern_model_options *options, kern_model **model) {
   REQUIRE_POINTER(bytes);
   TRY(check_range("the model's size", size, 0, KERN_MAX_MODEL_BYTES));
-  return load(ctx, (file_contents){bytes, size, NULL}, options, model);
+  return load(ctx, (file_contents){bytes, size, NULL, NULL}, options, model);
 }
 
 kern_status kern_model_load(kern_context *ctx, const char *path, const kern_model_options *options,
@@ -155,7 +158,7 @@ kern_status kern_model_load(kern_context *ctx, const char *path, const kern_mode
   char *bytes = NULL;
   size_t size = 0;
   kern_status status = read_whole_file(path, KERN_MAX_MODEL_BYTES, &bytes, &size);
-  if (status == KERN_OK) status = load(ctx, (file_contents){bytes, size, &bytes}, options, model);
+  if (status == KERN_OK) status = load(ctx, (file_contents){bytes, size, path, &bytes}, options, model);
   free(bytes);
   return failed_in(status, "%.256s", path);
 }

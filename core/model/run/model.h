@@ -9,7 +9,7 @@ struct kern_model {
   atomic_size_t references; /* the caller's, and each runner's */
   network network;
   outline *outlines; /* for each graph */
-  size_t file_bytes, most_turns;
+  size_t most_turns;
   char *file; /* NULL, or what its constants point into */
 
   segment *stored;          /* NULL, or the main graph's first one, for the stored shapes */

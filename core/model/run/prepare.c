@@ -19,7 +19,7 @@ static kern_status reshape_inputs(network *net, const kern_model_options *option
     extents shape = {.rank = given->rank};
     for (size_t axis = 0; axis < shape.rank; axis++) shape.dims[axis] = given->shape[axis];
     tensor *t = net->graphs[0]->inputs[i];
-    if (shape.rank != t->shape.rank) net->inputs[i].open_axes = 0;
+    if (shape.rank != t->shape.rank) net->inputs[i].open_axes = 0, net->inputs[i].axis_names = NULL;
     TRY(set_shape(t, shape));
   }
   return KERN_OK;

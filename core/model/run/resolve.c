@@ -1,12 +1,38 @@
 #include "model/run/resolve.h"
 
+#include "model/operators/formula.h"
+#include "model/operators/views.h"
+#include "model/run/support.h"
+
 static kern_status check_filled(const node *n, const tensor *t) {
   if (!has_no_elements(t) || (n->kind->flags & TAKES_EMPTY)) return KERN_OK;
   return FAIL(KERN_ERROR_UNSUPPORTED, "kern lacks it for empty tensors, and \"%s\" is %s", t->name,
               describe_shape(&t->shape).text);
 }
 
+static kern_status resolve(planner *p, node *n, bool *is_needed);
+
+static kern_status add_resolved(const formula *f, const node *description) {
+  node *n = NULL;
+  bool is_needed = true;
+  TRY(new_node(f->graph, description, &n));
+  TRY(check_node(n));
+  TRY(resolve(f->planner, n, &is_needed));
+  if (is_needed) insert_node(f->graph, n, NULL);
+  return KERN_OK;
+}
+
+/* A segment takes its inputs to come from before it, so no result may be one of those. */
+static kern_status expand(planner *p, node *n) {
+  formula f = {p->graph, p, add_resolved, n->origin, .name = output_of(n)->name};
+  TRY(expand_node(&f, n));
+  for (size_t i = 0; i < n->output_count; i++)
+    if (n->outputs[i]->is_input) n->outputs[i] = APPLY(&f, PLAIN(identity), n->outputs[i], n->outputs[i]);
+  return f.status;
+}
+
 static kern_status resolve(planner *p, node *n, bool *is_needed) {
+  if (n->kind->expand) return *is_needed = false, expand(p, n);
   for (size_t i = 0; i < n->input_count; i++)
     if (n->inputs[i] && !(is_parameter(n->kind, i) && is_integer(n->inputs[i])))
       TRY(check_filled(n, n->inputs[i]));
@@ -31,14 +57,26 @@ static void mark_permanent(tensor *const *tensors, size_t count) {
     if (tensors[i]) tensors[i]->is_permanent = tensors[i]->data != NULL;
 }
 
+/* It works on a copy, whose outputs an expansion may replace. */
+static kern_status fold_and_remove(planner *p, node *n) {
+  node *copy = NULL;
+  bool is_needed = false;
+  TRY(new_node(p->graph, n, &copy));
+  TRY(resolve_node(p, copy, &is_needed));
+  for (size_t i = 0; i < n->output_count; i++) {
+    n->outputs[i]->shape = copy->outputs[i]->shape;
+    n->outputs[i]->data = copy->outputs[i]->data;
+  }
+  remove_node(p->graph, n);
+  return KERN_OK;
+}
+
 static kern_status fold_nodes(planner *p) {
   graph *g = p->graph;
   for (node *n = g->first, *next = NULL; n; n = next) {
     next = n->next;
     mark_permanent(n->inputs, n->input_count);
-    bool is_needed = true;
-    if (has_constant_inputs(n) && !(n->kind->flags & RUNS_GRAPHS)) TRY(resolve_node(p, n, &is_needed));
-    if (!is_needed) remove_node(g, n);
+    if (has_constant_inputs(n) && !(n->kind->flags & RUNS_GRAPHS)) TRY(fold_and_remove(p, n));
   }
   mark_permanent(g->outputs, g->output_count);
   return KERN_OK;

@@ -77,13 +77,12 @@ static kern_status take_node(builder *b, const node *source) {
   TRY(new_node(b->planner.graph, source, &n));
   for (size_t i = 0; i < n->input_count; i++)
     if (n->inputs[i]) TRY(find_input(b, source->inputs[i], is_parameter(n->kind, i), &n->inputs[i]));
-  for (size_t i = 0; i < n->output_count; i++) {
+  for (size_t i = 0; i < n->output_count; i++)
     TRY(copy_tensor(b, source->outputs[i], (extents){0}, &n->outputs[i]));
-    b->values[source->outputs[i]->id].planned = n->outputs[i];
-  }
   bool is_needed = true;
   TRY(resolve_node(&b->planner, n, &is_needed));
   if (is_needed) insert_node(b->planner.graph, n, NULL);
+  for (size_t i = 0; i < n->output_count; i++) b->values[source->outputs[i]->id].planned = n->outputs[i];
   return KERN_OK;
 }
 

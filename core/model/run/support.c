@@ -70,7 +70,7 @@ static void wish_for_node(const node *n, const bool *is_known, wish_list *list) 
     wish(list, *(const char *const *)n->options, "");
     return;
   }
-  const tensor *x = n->inputs[0];
+  const tensor *x = optional_input(n, 0);
   if (x == NULL || x->lacking) return;
   char detail[24];
   snprintf(detail, sizeof detail, " on %s", type_text(x->type));
@@ -107,6 +107,7 @@ static kern_status check_scale(const node *n, const tensor *t) {
 
 static kern_status check_types(const node *n) {
   if (n->kind->flags & RUNS_GRAPHS) return check_called_graphs(n);
+  if (n->kind->expand) return KERN_OK; /* its nodes are checked when they are made */
   const kern_type type = n->inputs[0]->type;
   for (size_t i = 0; i < n->input_count; i++) {
     const tensor *t = n->inputs[i];
@@ -123,6 +124,12 @@ static kern_status check_types(const node *n) {
 static kern_status check_all_types(const graph *g) {
   for (const node *n = g->first; n; n = n->next) TRY(blame(n->origin, check_types(n)));
   return KERN_OK;
+}
+
+kern_status check_node(const node *n) {
+  const tensor *x = n->inputs[0];
+  if (types_of(n) & KERN_TYPE_BIT(x->type)) return check_types(n);
+  return FAIL(KERN_ERROR_UNSUPPORTED, "kern lacks it on %s", type_text(x->type));
 }
 
 bool is_supported(const graph *g) {

@@ -8,3 +8,5 @@
 kern_status check_support(network *net);
 /* The same for one graph, only as yes or no. */
 bool is_supported(const graph *g);
+/* The types and scales of one node that an expansion has made. */
+kern_status check_node(const node *n);

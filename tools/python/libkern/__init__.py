@@ -1,4 +1,4 @@
-"""Fast, exact CPU kernels for on-device vision and audio, and whole .tflite models on them.
+"""Fast, exact CPU kernels for on-device vision and audio, and whole .tflite and ONNX models on them.
 
     model = libkern.Model("model.tflite")
     [scores] = model(image)

@@ -1,4 +1,4 @@
-"""Whole .tflite models."""
+"""Whole models."""
 
 import itertools
 import os
@@ -110,12 +110,14 @@ def key_of(info: TensorInfo) -> str:
 
 
 class Model:
-    """A .tflite model, from a path or bytes. Called with an array for each input, it lists the outputs.
+    """A .tflite or ONNX model, from a path or bytes. Called with an array for each input, it lists the
+    outputs.
 
     `threads` is a count or "auto". With `exact`, quantized layers give the bits of LiteRT's reference
-    kernels. `signature` names the one to run, and `outputs` the tensors to give, inner ones included.
-    `input_shapes` replaces the stored shapes, on fixed axes too. `max_turns` limits the loops of one run.
-    Raises UnsupportedError if the model needs what kern lacks, and ValueError for a damaged file.
+    kernels, or of ONNX's integer operators. `signature` names the one to run, and `outputs` the tensors to
+    give, inner ones included. `input_shapes` replaces the stored shapes, on fixed axes too. `max_turns`
+    limits the loops of one run. Raises UnsupportedError if the model needs what kern lacks, and ValueError
+    for a damaged file.
     """
 
     def __init__(

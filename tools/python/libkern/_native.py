@@ -7,12 +7,12 @@ from ctypes import POINTER, byref, c_bool, c_char_p, c_int, c_size_t, c_uint32, 
 from typing import Any, Literal, NoReturn
 
 from ._files import find
-from ._structs import ContextOptions, TensorInfo
+from ._structs import ContextOptions, Metadata, TensorInfo
 
 library = ctypes.CDLL(str(find("lib/libkern.so.1")))
 
-# The result and then the arguments: a status, nothing, a pointer, a size, a uint32_t, text, a bool, or a
-# description.
+# The result and then the arguments: a status, nothing, a pointer, a size, a uint32_t, text, a bool, or one
+# of three descriptions.
 TYPES: dict[str, Any] = {
     "s": c_int,
     "-": None,
@@ -22,6 +22,7 @@ TYPES: dict[str, Any] = {
     "t": c_char_p,
     "b": c_bool,
     "T": POINTER(TensorInfo),
+    "M": POINTER(Metadata),
     "C": POINTER(c_char_p),
 }
 SIGNATURES = {
@@ -44,6 +45,7 @@ SIGNATURES = {
     "spppp": "model_load model_run",
     "sppnpp": "model_load_bytes",
     "Tpn": "model_input model_output model_tensor",
+    "Mpn": "model_metadata",
     "np": "model_workspace_size",
 }
 for signature, names in SIGNATURES.items():

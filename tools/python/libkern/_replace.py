@@ -5,7 +5,7 @@ import importlib.util
 import sys
 from types import ModuleType
 
-from . import interpreter
+from . import interpreter, onnxruntime
 
 LITERT_VERSION = "2.4.0"  # the one that kern follows
 
@@ -23,7 +23,9 @@ def hollow_package(name: str) -> ModuleType:
 
 def replace_runtimes() -> None:
     """From now on, `ai_edge_litert.interpreter` and `tflite_runtime.interpreter` are `libkern.interpreter`,
-    whether or not they are installed. Call it before importing what uses them."""
+    and `onnxruntime` is `libkern.onnxruntime`, whether or not they are installed. Call it before importing
+    what uses them."""
+    sys.modules["onnxruntime"] = onnxruntime
     for name in ("ai_edge_litert", "tflite_runtime"):
         package = sys.modules[name] = sys.modules.get(name) or hollow_package(name)
         vars(package)["interpreter"] = sys.modules[f"{name}.interpreter"] = interpreter

@@ -4,6 +4,7 @@ from ctypes import (
     POINTER,
     Structure,
     c_bool,
+    c_char,
     c_char_p,
     c_double,
     c_float,
@@ -36,6 +37,10 @@ class ContextOptions(Sized):
 
 class Tensor(Structure):
     _fields_ = [("type", c_int), ("rank", c_size_t), ("shape", POINTER(c_size_t)), ("data", c_void_p)]
+
+
+class Metadata(Structure):
+    _fields_ = [*fields(POINTER(c_char), "key value"), *fields(c_size_t, "key_bytes value_bytes is_custom")]
 
 
 class ModelOptions(Sized):
@@ -124,7 +129,9 @@ class TensorInfo(Structure):
         ("normalization_count", c_size_t),
         ("means", POINTER(c_float)),
         ("deviations", POINTER(c_float)),
-        *fields(c_char_p, "signature_name stored_type"),
+        ("signature_name", c_char_p),
+        ("axis_names", POINTER(c_char_p)),
+        ("stored_type", c_char_p),
         *fields(c_size_t, "graph scale_count scale_axis"),
         ("scales", POINTER(c_float)),
         ("zero_points", POINTER(c_int32)),

@@ -65,10 +65,10 @@ static expectation expect(const problem *p, size_t pixel, size_t c, float_order 
     for (size_t k = 0; at != SIZE_MAX && k < d->channels; k++)
       sum += (x[at + k] - row.zero_point) * weights[k];
   }
-  const float whole = (float)sum, scaled = whole * row.scale;
+  const float scale = row.scale * (float)p->requantize.scales[c];
   order = order == ORDER_ANY ? order : ORDER_UNFUSED;
   product_sum s = start_layer_sum(p, c, order);
-  add_product(&s, scaled, (float)p->requantize.scales[c], order);
+  add_product(&s, (float)sum, scale, order);
   return finish_layer_sum(p, s, pixel, c, order);
 }
 

@@ -39,8 +39,9 @@ static kern_row_scale scale_of_row(const problem *p, size_t row) {
     low = fminf(low, x[i]);
     high = fmaxf(high, x[i]);
   }
-  const float step = 1.0f / 255, above = high * step, below = low * step, span = above - below;
-  const float scale = fmaxf(span, FLT_MIN), inverse = 1 / scale, steps = low * inverse;
+  const float span = high - low, above = high / 255, below = low / 255,
+              step = isinf(span) ? above - below : span / 255;
+  const float scale = fmaxf(step, FLT_MIN), steps = low / scale;
   return (kern_row_scale){scale, -128 - (int32_t)lrintf(steps)};
 }
 
@@ -50,7 +51,7 @@ static expectation expect(const problem *p, size_t line, size_t index, float_ord
   const kern_row_scale s = scale_of_row(p, index < p->batch * size ? index / size : element / p->n);
   if (index < p->batch * size) return (expectation){.value = ((const int8_t *)&s)[index % size]};
   if (isnan(s.scale)) return (expectation){0};
-  const float inverse = 1 / s.scale, steps = ((const float *)p->input.data)[element] * inverse;
+  const float steps = ((const float *)p->input.data)[element] / s.scale;
   return (expectation){.value = clamp_double((double)lrintf(steps) + s.zero_point, INT8_MIN, INT8_MAX)};
 }
 

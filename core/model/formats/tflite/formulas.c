@@ -8,13 +8,8 @@
 #include "model/operators/slice.h"
 #include "model/operators/views.h"
 
-static kern_status add_to_graph(const formula *f, const node *description) {
-  return append_checked_node(f->graph, description);
-}
-
 formula formula_of_nodes(const operator_reader *op) {
-  return (formula){op->subgraph->graph, NULL, add_to_graph, op->node.origin,
-                   .name = output_of(&op->node)->name};
+  return formula_without_shapes(op->subgraph->graph, op->node.origin, output_of(&op->node)->name);
 }
 
 /* ---- Arithmetic ---- */

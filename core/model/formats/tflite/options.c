@@ -204,7 +204,7 @@ kern_status read_concatenation(operator_reader *op) {
 kern_status read_pack(operator_reader *op) { return emit(op, &(join_options){integer_option(op, 1), true}); }
 
 kern_status read_gather(operator_reader *op) {
-  return emit(op, &(gather_options){integer_option(op, 0), integer_option(op, 1), false});
+  return emit(op, &(gather_options){integer_option(op, 0), .batch_axes = integer_option(op, 1)});
 }
 kern_status read_gather_nd(operator_reader *op) { return emit(op, &(gather_options){.has_tuples = true}); }
 

@@ -1,30 +1,10 @@
+#include "model/formats/constants.h"
 #include "model/formats/tflite/reader.h"
-
-#include <string.h>
 
 enum { BUFFER_DATA, BUFFER_OFFSET, BUFFER_SIZE };
 
 kern_status read_name(arena *memory, const char *prefix, flat_vector string, const char **text) {
   return copy_name(memory, prefix, string.file->bytes + string.at, string.count, text);
-}
-
-/* Up to eight float16 values, in vectors and without a branch, since this is most of the time of loading. */
-static inline void widen_halves(const uint8_t *from, size_t count, float *to) {
-  typedef uint16_t halves __attribute__((vector_size(16)));
-  typedef int32_t words __attribute__((vector_size(16)));
-  typedef float floats __attribute__((vector_size(16)));
-  enum { LEAST_NORMAL = 0x400, INFINITE = 0x7C00, EXPONENT_GAP = (127 - 15) << 23 };
-  halves stored = {0};
-  memcpy(&stored, from, count * sizeof(uint16_t));
-  words widened[2];
-  _Pragma("GCC unroll 2") for (size_t i = 0; i < 2; i++) {
-    const words half = {stored[4 * i], stored[4 * i + 1], stored[4 * i + 2], stored[4 * i + 3]},
-                magnitude = half & INT16_MAX, is_tiny = magnitude < LEAST_NORMAL;
-    const words normal = (magnitude << 13) + EXPONENT_GAP + ((magnitude >= INFINITE) & EXPONENT_GAP),
-                tiny = (words)(__builtin_convertvector(magnitude, floats) * 0x1p-24f);
-    widened[i] = (tiny & is_tiny) | (normal & ~is_tiny) | ((half > INT16_MAX) & INT32_MIN);
-  }
-  memcpy(to, widened, count * sizeof *to);
 }
 
 static kern_status read_data(flat_table from, flat_vector stored, int32_t type, graph *g, tensor *t) {
@@ -36,19 +16,7 @@ static kern_status read_data(flat_table from, flat_vector stored, int32_t type, 
   else if (stored.count < (uint64_t)count * size)
     return REFUSE("tensor \"%s\" is %s %s, but its buffer has only %zu bytes", t->name,
                   describe_shape(&t->shape).text, tflite_type_name(type).text, stored.count);
-  const uint8_t *bytes = t->data;
-  if (type == FILE_FLOAT16) {
-    float *widened = NULL;
-    TRY(make_constant(g, t, (void *)&widened));
-    const size_t whole = count / 8 * 8;
-    for (size_t i = 0; i < whole; i += 8) widen_halves(bytes + 2 * i, 8, widened + i);
-    widen_halves(bytes + 2 * whole, count - whole, widened + whole);
-  } else if ((uintptr_t)bytes % size != 0) {
-    void *aligned = NULL;
-    TRY(make_constant(g, t, (void *)&aligned));
-    memcpy(aligned, bytes, count * size);
-  }
-  return KERN_OK;
+  return type == FILE_FLOAT16 ? widen_constant(g, t, t->data) : align_constant(g, t, t->data);
 }
 
 /* Newer converters can put the bytes after the FlatBuffer. They then give an offset, which is 1 if there are

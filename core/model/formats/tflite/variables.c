@@ -242,10 +242,11 @@ kern_status read_if(operator_reader *op) {
 kern_status read_while(operator_reader *op) {
   const node *n = &op->node;
   subgraph_reader *condition = NULL, *body = NULL;
+  if (n->input_count != n->output_count)
+    return REFUSE("it has %zu inputs, but %zu outputs", n->input_count, n->output_count);
   TRY(read_called_graph(op, integer_option(op, 0), 0, &condition));
   TRY(read_called_graph(op, integer_option(op, 1), 0, &body));
-  for (size_t i = 0; i < min_size(min_size(n->input_count, n->output_count), body->graph->output_count);
-       i++) {
+  for (size_t i = 0; i < min_size(n->input_count, body->graph->output_count); i++) {
     const size_t number = number_behind(op->subgraph, n->inputs[i]);
     if (number != number_behind(body, body->graph->outputs[i])) op->lacking = CHOSEN_AT_RUN_TIME;
     TRY(set_handle(op->subgraph, n->outputs[i], number));

@@ -1,0 +1,152 @@
+/* Finds tensors and functions by their names, in balanced trees. */
+#include "base/validate.h"
+#include "model/formats/onnx/reader.h"
+
+#include <search.h>
+
+kern_status name_as_text(const scope *s, const char *prefix, message name, const char **text) {
+  return copy_name(&s->file->net->memory, prefix, name.bytes, name.size, text);
+}
+
+kern_status new_scope(scope description, scope **made) {
+  if (description.depth > KERN_MAX_NESTING)
+    return REFUSE("branches, loops and functions lie within each other more than the limit of %d deep",
+                  KERN_MAX_NESTING);
+  return arena_copy(&description.file->net->memory, &description, sizeof description, (void *)made);
+}
+
+kern_status new_named_tensor(scope *s, message name, tensor **made) {
+  const char *text = NULL;
+  TRY(check_range("the number of tensors", ++s->file->tensor_count, 0, KERN_MAX_MODEL_TENSORS));
+  TRY(name_as_text(s, "", name, &text));
+  return new_tensor(s->graph, &(tensor){.name = text}, (extents){0}, made);
+}
+
+/* ---- Tensors ---- */
+
+typedef struct {
+  const scope *scope;
+  message name;
+  tensor *tensor;
+} named_tensor;
+
+static int compare_names(const void *first, const void *second) {
+  const named_tensor *a = first, *b = second;
+  if (a->scope != b->scope) return (uintptr_t)a->scope < (uintptr_t)b->scope ? -1 : 1;
+  return compare_texts(a->name, b->name);
+}
+
+static kern_status add_entry(file_reader *file, void **tree, const void *entry, size_t size,
+                             int (*compare)(const void *, const void *), bool *is_new) {
+  void *kept = NULL;
+  TRY(arena_copy(&file->net->memory, entry, size, (void *)&kept));
+  void *const *place = (void *const *)tsearch(kept, tree, compare);
+  if (place == NULL) return FAIL(KERN_ERROR_MEMORY, "out of memory: the model's names need more");
+  *is_new = *place == kept;
+  return KERN_OK;
+}
+
+static const named_tensor *find_name(const scope *s, message name) {
+  void *const *place = (void *const *)tfind(&(named_tensor){s, name, NULL}, &s->file->names, compare_names);
+  return place ? *place : NULL;
+}
+
+bool is_defined_in(const scope *s, message name) { return find_name(s, name) != NULL; }
+
+kern_status define_name(scope *s, message name, tensor *t) {
+  bool is_new = true;
+  const char *text = NULL;
+  if (name.size > 0)
+    TRY(add_entry(s->file, &s->file->names, &(named_tensor){s, name, t}, sizeof(named_tensor), compare_names,
+                  &is_new));
+  if (is_new) return KERN_OK;
+  TRY(name_as_text(s, "", name, &text));
+  return REFUSE("tensor \"%s\" has a value already", text);
+}
+
+/* A constant is used where it lies, and anything else becomes one more input. */
+static kern_status capture(scope *s, tensor *outer, tensor **inner) {
+  TRY(check_range("the number of tensors", ++s->file->tensor_count, 0, KERN_MAX_MODEL_TENSORS));
+  TRY(new_tensor(s->graph, outer, outer->shape, inner));
+  (*inner)->data = outer->data, (*inner)->lacking = outer->lacking;
+  if (outer->data) return KERN_OK;
+  (*inner)->is_input = true;
+  TRY(ARENA_APPEND(s->graph->memory, s->captures, s->capture_count));
+  s->captures[s->capture_count - 1] = (struct capture){outer, *inner};
+  return KERN_OK;
+}
+
+// NOLINTBEGIN(misc-no-recursion): scopes lie within each other up to KERN_MAX_NESTING deep
+kern_status look_up(scope *s, message name, tensor **found) {
+  const named_tensor *entry = find_name(s, name);
+  *found = entry ? entry->tensor : NULL;
+  if (entry || name.size == 0) return KERN_OK;
+  if (s->outer == NULL || s->outer->graph == s->graph) {
+    const char *text = NULL;
+    TRY(name_as_text(s, "", name, &text));
+    return REFUSE(
+        "it reads tensor \"%s\" before anything writes it; the graph has a cycle, or is out of order", text);
+  }
+  tensor *outer = NULL;
+  TRY(look_up(s->outer, name, &outer));
+  if (outer) TRY(capture(s, outer, found));
+  return define_name(s, name, *found);
+}
+
+kern_status look_up_draw(scope *s, tensor **found) {
+  tensor *outer = NULL;
+  if (s->draw) return *found = s->draw, KERN_OK;
+  if (s->outer == NULL) {
+    TRY(new_tensor(s->graph, &(tensor){"the count of runs", .type = KERN_TYPE_I64}, (extents){0}, &s->draw));
+    s->draw->is_input = true;
+    return *found = s->file->draw = s->draw, KERN_OK;
+  }
+  TRY(look_up_draw(s->outer, &outer));
+  if (s->outer->graph == s->graph) return *found = outer, KERN_OK;
+  TRY(capture(s, outer, &s->draw));
+  formula f = formula_without_shapes(s->graph, (node_origin){0, "a loop"}, outer->name);
+  const int64_t stride = INT64_C(0x100000001B3); /* odd, and far above any number of turns */
+  if (s->turn) s->draw = plus(&f, times(&f, s->draw, constant_of(&f, outer, (extents){0}, &stride)), s->turn);
+  *found = s->draw;
+  return f.status;
+}
+// NOLINTEND(misc-no-recursion)
+
+/* ---- Functions ---- */
+
+typedef struct {
+  message keys[3], function;
+} named_function;
+
+static int compare_functions(const void *first, const void *second) {
+  const named_function *a = first, *b = second;
+  int order = 0;
+  for (size_t i = 0; i < COUNT_OF(a->keys) && order == 0; i++) order = compare_texts(a->keys[i], b->keys[i]);
+  return order;
+}
+
+kern_status define_function(file_reader *file, message function) {
+  const named_function entry = {{child_of(function, FUNCTION_NAME), child_of(function, FUNCTION_DOMAIN),
+                                 child_of(function, FUNCTION_OVERLOAD)},
+                                function};
+  bool is_new = true;
+  TRY(add_entry(file, &file->functions, &entry, sizeof entry, compare_functions, &is_new));
+  return is_new ? KERN_OK : REFUSE("two of the model's functions have the same name");
+}
+
+message find_function_of(const file_reader *file, message node_message) {
+  if (file->functions == NULL) return (message){0};
+  const named_function wanted = {.keys = {child_of(node_message, NODE_OPERATOR),
+                                          child_of(node_message, NODE_DOMAIN),
+                                          child_of(node_message, NODE_OVERLOAD)}};
+  void *const *place = (void *const *)tfind(&wanted, &file->functions, compare_functions);
+  return place ? ((const named_function *)*place)->function : (message){0};
+}
+
+static void leave_to_arena(void *entry) { (void)entry; }
+
+void release_trees(file_reader *file) {
+  tdestroy(file->names, leave_to_arena);
+  tdestroy(file->functions, leave_to_arena);
+  tdestroy(file->data_files, release_data_file);
+}

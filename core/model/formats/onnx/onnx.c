@@ -1,0 +1,197 @@
+/* The file as a whole: its metadata, and the inputs and outputs of its main graph. */
+#include "model/formats/onnx/onnx.h"
+
+#include "base/validate.h"
+#include "model/formats/onnx/reader.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+  MODEL_PRODUCER = 2,
+  MODEL_DOMAIN = 4,
+  MODEL_VERSION,
+  MODEL_DOC,
+  MODEL_GRAPH,
+  MODEL_OPSET,
+  MODEL_METADATA = 14,
+  MODEL_FUNCTION = 25
+};
+
+static message text_of(const char *text) { return (message){(const uint8_t *)text, strlen(text), NULL}; }
+
+/* ---- Metadata ---- */
+
+static kern_status copy_text(arena *memory, message text, const char **copy, size_t *size) {
+  char *bytes = NULL;
+  TRY(ARENA_NEW(memory, bytes, text.size + 1));
+  if (text.size) memcpy(bytes, text.bytes, text.size);
+  *copy = bytes, *size = text.size;
+  return KERN_OK;
+}
+
+static kern_status add_metadata(network *net, message key, message value, bool is_custom) {
+  TRY(ARENA_APPEND(&net->memory, net->metadata, net->metadata_count));
+  kern_metadata *entry = &net->metadata[net->metadata_count - 1];
+  entry->is_custom = is_custom;
+  TRY(copy_text(&net->memory, key, &entry->key, &entry->key_bytes));
+  return copy_text(&net->memory, value, &entry->value, &entry->value_bytes);
+}
+
+static kern_status read_metadata(message model, message main_graph, network *net) {
+  char version[24] = "";
+  if (count_fields(model, MODEL_VERSION))
+    snprintf(version, sizeof version, "%lld", (long long)integer_field(model, MODEL_VERSION, 0));
+  const struct {
+    const char *key;
+    message value;
+  } entries[] = {{"producer_name", child_of(model, MODEL_PRODUCER)},
+                 {"domain", child_of(model, MODEL_DOMAIN)},
+                 {"version", text_of(version)},
+                 {"description", child_of(model, MODEL_DOC)},
+                 {"graph_name", child_of(main_graph, GRAPH_NAME)},
+                 {"graph_description", child_of(main_graph, GRAPH_DOC)}};
+  for (size_t i = 0; i < COUNT_OF(entries); i++)
+    TRY(add_metadata(net, text_of(entries[i].key), entries[i].value, false));
+  FOR_EACH_FIELD(c, model, MODEL_METADATA)
+  TRY(add_metadata(net, child_of(c.contents, ENTRY_KEY), child_of(c.contents, ENTRY_VALUE), true));
+  return KERN_OK;
+}
+
+/* ---- Inputs and outputs ---- */
+
+static extents shape_in(const kern_tensor_info *info) {
+  extents shape = {.rank = min_size(info->rank, KERN_MAX_RANK)};
+  for (size_t i = 0; i < shape.rank; i++) shape.dims[i] = info->shape[i];
+  return shape;
+}
+
+static kern_status add_info(const scope *s, message value, kern_tensor_info **infos, size_t *count,
+                            const char **lacking) {
+  TRY(check_range("the number of inputs or outputs", *count + 1, 0, KERN_MAX_MODEL_EDGES));
+  TRY(arena_append(&s->file->net->memory, (void *)infos, count, sizeof **infos));
+  kern_tensor_info *info = &(*infos)[*count - 1];
+  TRY(read_value_info(s, value, info, lacking));
+  const extents shape = shape_in(info);
+  if (*lacking == NULL && info->stored_type && is_within_limit(&shape))
+    info->bytes = elements_in(&shape) * type_size(info->type);
+  return KERN_OK;
+}
+
+/* Old files list their weights among the inputs. */
+static kern_status read_inputs(scope *s, message main_graph, const kern_model_options *options) {
+  network *net = s->file->net;
+  FOR_EACH_FIELD(c, main_graph, GRAPH_INPUT) {
+    const message name = child_of(c.contents, VALUE_NAME);
+    tensor *t = NULL;
+    if (is_defined_in(s, name)) continue;
+    TRY(new_named_tensor(s, name, &t));
+    TRY(add_info(s, c.contents, &net->inputs, &net->input_count, &t->lacking));
+    kern_tensor_info *info = &net->inputs[net->input_count - 1];
+    const bool is_given_shape =
+        net->input_count <= options->input_shape_count && options->input_shapes[net->input_count - 1].shape;
+    if (info->stored_type == NULL && t->lacking == NULL) return REFUSE("input \"%s\" has no type", t->name);
+    if (info->shape == NULL && !is_given_shape && t->lacking == NULL)
+      t->lacking = "inputs of any rank, unless options.input_shapes gives one";
+    info->index = t->id, t->type = info->type;
+    TRY(set_shape(t, shape_in(info)));
+    TRY(add_input(s->graph, t));
+    TRY(define_name(s, name, t));
+  }
+  return KERN_OK;
+}
+
+/* The output is a view, so that it can have the declared shape until a plan gives it the real one. */
+static kern_status add_named_output(scope *s, message name, kern_tensor_info *info, const char *lacking) {
+  tensor *t = NULL, *y = NULL;
+  if (!is_defined_in(s, name))
+    return REFUSE("the model has no tensor \"%.128s\" to give as an output", info->name);
+  TRY(look_up(s, name, &t));
+  if (t == NULL) return REFUSE("nothing writes output \"%.128s\"", info->name);
+  if (info->stored_type && !lacking && !t->lacking && t->type != info->type)
+    return REFUSE("output \"%.128s\" is declared as %s, but is %s", info->name, info->stored_type,
+                  type_text(t->type));
+  const extents declared = shape_in(info);
+  TRY(new_tensor(s->graph, t, is_within_limit(&declared) ? declared : (extents){0}, &y));
+  y->lacking = lacking ? lacking : t->lacking;
+  info->index = t->id;
+  formula f = formula_without_shapes(s->graph, (node_origin){s->graph->output_count, "an output"}, t->name);
+  TRY(finish(&f, t, y));
+  return add_output(s->graph, y);
+}
+
+static kern_status read_outputs(scope *s, message main_graph, const kern_model_options *options,
+                                bool only_describes) {
+  network *net = s->file->net;
+  const char *lacking = NULL;
+  for (size_t i = 0; i < options->output_count && !only_describes; i++) {
+    const message name = text_of(options->outputs[i]);
+    TRY(ARENA_APPEND(&net->memory, net->outputs, net->output_count));
+    TRY(name_as_text(s, "", name, &net->outputs[i].name));
+    TRY(add_named_output(s, name, &net->outputs[i], NULL));
+  }
+  if (net->output_count > 0) return KERN_OK;
+  FOR_EACH_FIELD(c, main_graph, GRAPH_OUTPUT) {
+    TRY(add_info(s, c.contents, &net->outputs, &net->output_count, &lacking));
+    if (!only_describes)
+      TRY(add_named_output(s, child_of(c.contents, VALUE_NAME), &net->outputs[net->output_count - 1],
+                           lacking));
+  }
+  return check_range("the number of outputs", net->output_count, 1, KERN_MAX_MODEL_EDGES);
+}
+
+/* Random numbers go by the count of runs, which is the model's state. */
+static kern_status add_count_of_runs(const scope *s, tensor *count) {
+  network *net = s->file->net;
+  tensor *first = NULL;
+  formula f = formula_without_shapes(s->graph, (node_origin){0, "the count of runs"}, count->name);
+  tensor *next = plus(&f, count, constant_of(&f, count, (extents){0}, &(int64_t){1}));
+  TRY(f.status);
+  TRY(new_constant(net->start, count, (extents){0}, &(int64_t){0}, &first));
+  TRY(add_output(net->start, first));
+  TRY(add_input(s->graph, count));
+  net->state_count = 1;
+  return add_output(s->graph, next);
+}
+
+static kern_status only_describe(scope *s, message main_graph, const kern_model_options *options) {
+  FOR_EACH_FIELD(c, main_graph, GRAPH_INITIALIZER)
+  TRY(define_name(s, child_of(c.contents, TENSOR_NAME), NULL));
+  TRY(read_inputs(s, main_graph, options));
+  return read_outputs(s, main_graph, options, true);
+}
+
+static kern_status read_model(file_reader *file, message model, const kern_model_options *options) {
+  network *net = file->net;
+  const message main_graph = child_of(model, MODEL_GRAPH);
+  scope *s = NULL;
+  if (main_graph.bytes == NULL || count_fields(model, MODEL_OPSET) == 0)
+    return REFUSE(
+        "the model is cut short or damaged: it starts as ONNX does, but lacks its graph or its opsets");
+  if (options->signature)
+    return REFUSE("the model has no signature \"%.128s\"; ONNX files have none", options->signature);
+  TRY(new_scope((scope){file, .opset = read_opset(model, MODEL_OPSET)}, &s));
+  TRY(add_graph(net, &s->graph));
+  TRY(add_graph(net, &net->start));
+  TRY(read_metadata(model, main_graph, net));
+  if (options->flags & KERN_MODEL_DESCRIBE) return only_describe(s, main_graph, options);
+  FOR_EACH_FIELD(c, model, MODEL_FUNCTION) TRY(define_function(file, c.contents));
+  TRY(read_initializers(s, main_graph));
+  TRY(read_inputs(s, main_graph, options));
+  TRY(read_nodes(s, main_graph, GRAPH_NODE));
+  TRY(read_outputs(s, main_graph, options, false));
+  if (file->draw) TRY(add_count_of_runs(s, file->draw));
+  return complete_graph(s);
+}
+
+kern_status onnx_read(model_file given, const kern_model_options *options, network *net) {
+  bool is_damaged = false;
+  file_reader file = {net, given, .is_exact = options->flags & KERN_MODEL_EXACT};
+  net->rescales_in_floats = true;
+  const kern_status status = read_model(&file, (message){given.bytes, given.size, &is_damaged}, options);
+  release_trees(&file);
+  if (!is_damaged) return status; /* after bad bytes, other complaints would mislead */
+  return REFUSE("the model is cut short or damaged: it starts as ONNX does, but its %zu bytes are no whole "
+                "protocol buffer",
+                given.size);
+}

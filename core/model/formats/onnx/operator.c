@@ -1,0 +1,223 @@
+#include "model/formats/onnx/operator.h"
+
+#include "model/operators/gather.h"
+#include "model/operators/join.h"
+#include "model/operators/pad.h"
+#include "model/operators/rearrange.h"
+#include "model/operators/reduce.h"
+#include "model/operators/select.h"
+
+#include <string.h>
+
+const operator_row *find_row(const char *name) {
+  static const operator_row *const tables[] = {
+      elementwise_rows, shape_rows,  indexing_rows,     reduction_rows, normalization_rows,
+      convolution_rows, pool_rows,   product_rows,      resize_rows,    grid_rows,
+      recurrent_rows,   signal_rows, quantization_rows, selection_rows, random_rows};
+  for (size_t i = 0; i < COUNT_OF(tables); i++)
+    for (const operator_row *row = tables[i]; row->name; row++)
+      if (row->name[0] == name[0] && strcmp(row->name, name) == 0) return row;
+  return NULL;
+}
+
+void expand_operator(formula *f, node *n) {
+  const operator_row *row = options_of(n)->row;
+  const kern_type type = output_of(n)->type;
+  const bool widens = row->traits & WIDENS_BYTES && is_quantized(n->inputs[0]) && n->inputs[0]->q.scale == 0;
+  for (size_t i = 0; widens && i < n->input_count; i++)
+    if (n->inputs[i] && is_quantized(n->inputs[i])) n->inputs[i] = cast_to(f, KERN_TYPE_I32, n->inputs[i]);
+  if (widens && is_quantized(output_of(n))) n->outputs[0] = fresh(f, OF_TYPE(KERN_TYPE_I32), (extents){0});
+  tensor *y = row->expand(f, n);
+  n->outputs[0] = y = widens ? cast_to(f, type, y) : y;
+  NEED(f, y->type == type, "its inputs' types give %s, and not %s", type_text(y->type), type_text(type));
+}
+
+/* ---- Attributes ---- */
+
+const attribute *find_attribute(const node *n, const char *name) {
+  const onnx_options *o = n->options;
+  for (size_t i = 0; i < o->attribute_count; i++)
+    if (strcmp(o->attributes[i].name, name) == 0) return &o->attributes[i];
+  return NULL;
+}
+
+int64_t integer_attribute(const node *n, const char *name, int64_t fallback) {
+  const attribute *a = find_attribute(n, name);
+  return a ? a->integers[0] : fallback;
+}
+
+float float_attribute(const node *n, const char *name, float fallback) {
+  const attribute *a = find_attribute(n, name);
+  return a ? a->floats[0] : fallback;
+}
+
+size_t choice_of(const node *n, const char *name) {
+  const attribute *a = find_attribute(n, name);
+  return a ? a->choice : 0;
+}
+
+/* ---- For `prepare` ---- */
+
+tensor *apply_row(formula *f, const operator_row *row, const node *n, size_t variant, const tensor *like,
+                  tensor *const *inputs, size_t count) {
+  onnx_options options = *options_of(n);
+  options.row = row, options.variant = variant;
+  return apply(f, (operation){&row->kind, 0, &options}, like, inputs, count);
+}
+
+void give_inputs(formula *f, node *n, tensor *const *inputs, size_t count) {
+  node changed = *n;
+  changed.inputs = (tensor **)inputs, changed.input_count = count;
+  if (f->status == KERN_OK) f->status = replace_node(f->graph, n, &changed);
+}
+
+/* ---- For `expand` ---- */
+
+void abandon(formula *f, kern_status status) {
+  f->status = status;
+  longjmp(*f->escape, 1);
+}
+
+size_t axis_among(formula *f, int64_t given, size_t rank) {
+  size_t axis = 0;
+  MUST(f, resolve_axis(given, rank, &axis));
+  return axis;
+}
+
+int64_t one_integer(formula *f, const tensor *t, const char *what) {
+  MUST(f, require_integers(t, what, 1));
+  return integer_at(t, 0);
+}
+
+float one_float(formula *f, const tensor *t, const char *what) {
+  NEED(f, t->type == KERN_TYPE_F32 && t->data && element_count(t) == 1, "its %s must be one FLOAT32", what);
+  return *(const float *)t->data;
+}
+
+size_t listed_axes(formula *f, const tensor *t, size_t rank, size_t axes[KERN_MAX_RANK]) {
+  const size_t count = t ? min_size(element_count(t), rank) : rank;
+  uint32_t seen = 0;
+  if (t) MUST(f, require_integers(t, "axes", count));
+  for (size_t i = 0; i < count; i++) {
+    axes[i] = t ? axis_among(f, integer_at(t, i), rank) : i;
+    NEED(f, !(seen >> axes[i] & 1), "it lists axis %zu twice", axes[i]);
+    seen |= 1u << axes[i];
+  }
+  return count;
+}
+
+uint32_t bits_of_axes(formula *f, const tensor *t, size_t rank) {
+  size_t axes[KERN_MAX_RANK];
+  uint32_t bits = 0;
+  for (size_t i = listed_axes(f, t, rank, axes); i-- > 0;) bits |= 1u << axes[i];
+  return bits;
+}
+
+tensor *new_table(formula *f, kern_type type, extents shape, void *data_pointer) {
+  tensor *table = fresh(f, OF_TYPE(type), shape);
+  MUST(f, make_constant(f->graph, table, data_pointer));
+  return table;
+}
+
+tensor *number_like(formula *f, const tensor *x, double value) {
+  return cast_to(f, x->type,
+                 x->type == KERN_TYPE_F32 ? number_of(f, (float)value) : integer_of(f, (int32_t)value));
+}
+
+tensor *filled(formula *f, tensor *value, extents shape) {
+  return are_equal(&value->shape, &shape)
+             ? value
+             : APPLY(f, PLAIN(broadcast), value, value, list_of(f, shape.dims, shape.rank));
+}
+
+tensor *along_axis(formula *f, tensor *list, size_t axis, size_t rank) {
+  extents shape = {.rank = rank};
+  for (size_t i = 0; i < rank; i++) shape.dims[i] = i == axis ? element_count(list) : 1;
+  return reshaped(f, list, shape);
+}
+
+tensor *chosen(formula *f, tensor *condition, tensor *if_true, tensor *if_false) {
+  return APPLY(f, PLAIN(select), if_true, condition, if_true, if_false);
+}
+
+tensor *joined(formula *f, tensor *const *parts, size_t count, size_t axis) {
+  return count == 1
+             ? parts[0]
+             : apply(f, WITH_OPTIONS(join, &(join_options){.axis = (int32_t)axis}), parts[0], parts, count);
+}
+
+tensor *gathered(formula *f, tensor *x, size_t axis, tensor *indices) {
+  const gather_options options = {(int32_t)axis, .counts_from_end = true};
+  return APPLY(f, WITH_OPTIONS(gather, &options), x, x, indices);
+}
+
+tensor *as_matrix(formula *f, tensor *x, size_t axis) {
+  return reshaped(
+      f, x,
+      (extents){2, {elements_between(&x->shape, 0, axis), elements_between(&x->shape, axis, x->shape.rank)}});
+}
+
+tensor *multiplied(formula *f, tensor *x, float factor) {
+  return factor == 1 ? x : times(f, x, number_of(f, factor));
+}
+
+tensor *counting(formula *f, size_t count) {
+  int64_t *values = NULL;
+  tensor *list = new_table(f, KERN_TYPE_I64, (extents){1, {count}}, (void *)&values);
+  for (size_t i = 0; i < count; i++) values[i] = (int64_t)i;
+  return list;
+}
+
+tensor *place_of_extreme(formula *f, kern_function function, tensor *x, size_t axis) {
+  const reduce_options options = {.keeps_axes = true};
+  return APPLY(f, ((operation){&arg_reduce_kind, function, &options}), OF_TYPE(KERN_TYPE_I64), x,
+               integer_of(f, (int32_t)axis));
+}
+
+tensor *less_zero_point(formula *f, tensor *bytes, tensor *zero_point, size_t axis) {
+  NEED(f, is_quantized(bytes) && (zero_point == NULL || zero_point->type == bytes->type),
+       "its inputs must have 8 bits, like their zero points");
+  tensor *x = cast_to(f, KERN_TYPE_F32, bytes);
+  if (zero_point == NULL) return x;
+  zero_point = cast_to(f, KERN_TYPE_F32, zero_point);
+  if (zero_point->shape.rank == 1) zero_point = along_axis(f, zero_point, axis, x->shape.rank);
+  x = minus(f, x, zero_point);
+  NEED(f, has_same_shape(x, bytes), "its zero points do not fit %s", describe_shape(&bytes->shape).text);
+  return x;
+}
+
+tensor *padded(formula *f, tensor *x, size_t axis, size_t before, size_t after, tensor *value) {
+  size_t amounts[2 * KERN_MAX_RANK] = {0};
+  amounts[2 * axis] = before, amounts[2 * axis + 1] = after;
+  return before + after == 0 ? x : APPLY(f, PLAIN(pad), x, x, list_of(f, amounts, 2 * x->shape.rank), value);
+}
+
+tensor *reversed(formula *f, tensor *x, size_t axis) {
+  return APPLY(f, PLAIN(reverse), x, x, list_of(f, &axis, 1));
+}
+
+tensor *reduced(formula *f, kern_function function, tensor *x, uint32_t axes) {
+  const reduce_options options = {.keeps_axes = true};
+  size_t list[KERN_MAX_RANK], count = 0;
+  for (size_t i = 0; i < x->shape.rank; i++)
+    if (axes >> i & 1) list[count++] = i;
+  if (count == 0) return x;
+  return APPLY(f, ((operation){function ? &reduce_kind : &mean_kind, function, &options}), x, x,
+               list_of(f, list, count));
+}
+
+/* Layers share their packed weights by the addresses of those and of the scales, so both must last. */
+tensor *with_scales(formula *f, tensor *weights, const tensor *scales, size_t axis) {
+  const size_t count = element_count(scales);
+  int32_t *zero_points = NULL;
+  MUST(f, ARENA_NEW(f->graph->memory, zero_points, count));
+  for (size_t i = 0; i < count; i++) zero_points[i] = weights->q.zero_point;
+  NEED(f, count == 1 || count == weights->shape.dims[axis], "its weights are %s, but have %zu scales",
+       describe_shape(&weights->shape).text, count);
+  tensor *scaled = fresh(f, weights, weights->shape);
+  scaled->data = weights->data;
+  scaled->is_permanent = weights->is_permanent && scales->is_permanent;
+  scaled->scales = (scale_list){count, axis, scales->data, zero_points};
+  scaled->q.scale = scaled->scales.values[0];
+  return scaled;
+}

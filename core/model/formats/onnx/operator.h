@@ -1,0 +1,137 @@
+/* An ONNX operator as a node. It stays one until its inputs have shapes, and then expands into kern's own. */
+#pragma once
+
+#include "model/operators/formula.h"
+
+/* The numbers of AttributeProto. */
+enum { OF_FLOAT = 1, OF_INTEGER, OF_STRING, OF_TENSOR, OF_GRAPH, OF_FLOATS, OF_INTEGERS, OF_STRINGS };
+
+typedef struct {
+  const char *name;
+  size_t count; /* of its numbers; 1 unless it is a list */
+  const int64_t *integers;
+  const float *floats;
+  size_t choice; /* among the values that its row lists */
+} attribute;
+
+/* Returns the first result, and puts any others among the node's outputs. */
+typedef tensor *expansion(formula *f, node *n);
+
+typedef enum {
+  WIDENS_BYTES = 1, /* it calculates with 8-bit inputs that have no scale as I32 */
+  MOVES_BYTES = 2,  /* between DequantizeLinear and QuantizeLinear, it can work on the first input's bytes */
+  COMPUTES_BYTES = 4, /* likewise on those of all inputs, to any scale */
+  DRAWS = 8           /* it gets the number of this draw of random numbers as its first input */
+} operator_trait;
+
+typedef struct operator_row {
+  const char *name;
+  uint32_t least_inputs, most_inputs;
+  /* A letter for the type of each output: a digit for that input's, or F32 if it is left out; 'f', 'i', 'l',
+   * 'u' or 'b' for F32, I32, I64, U8 or BOOL; 'a' for that which an attribute names, or else the first
+   * input's or F32; 'z' for that of the last input's zero point. A '*' repeats the one before. */
+  const char *outputs;
+  /* Each that it may have. "name:k" has any value of a kind: i, f, I, F or t for an integer, a float, a list
+   * of either, or a tensor. With ">2" after it, that becomes input 2, as it is in later opsets. "name=a|b"
+   * lists the values that kern has, with the default first. */
+  const char *attributes;
+  expansion *expand; /* NULL if quantized.c always replaces it */
+  node_kind kind;
+  kern_function function; /* for `expand` */
+  uint32_t traits;
+  /* NULL, or puts nodes in front of it while there are no shapes yet, and gives it other inputs. What those
+   * do to weights is then done once, at loading. */
+  void (*prepare)(formula *f, node *n);
+} operator_row;
+
+typedef struct {
+  const operator_row *row;
+  int64_t opset;
+  const attribute *attributes;
+  size_t attribute_count;
+  size_t variant; /* what `prepare` tells a node that it makes; otherwise the number of the operator in its
+                     file */
+} onnx_options;
+
+/* The variant of a QuantizeLinear or a DequantizeLinear that may not have a scale for each index. */
+#define HAS_ONE_SCALE SIZE_MAX
+
+void expand_operator(formula *f, node *n);
+enum { MANY = KERN_MAX_MODEL_TENSORS };
+#define NUMBERS (ANY_TYPE & ~BOOL_TYPE)
+#define INPUT(index) (1u << (index))
+/* The `kind` of a row, from the types of its first input and the inputs whose values it needs. */
+#define TAKES(type_bits, parameter_bits)                                                                     \
+  .kind = {sizeof(onnx_options), (type_bits), (parameter_bits), .expand = expand_operator}
+
+/* Each is in the file of its name in operators/, and ends with a row without a name. */
+extern const operator_row elementwise_rows[], shape_rows[], indexing_rows[], reduction_rows[],
+    normalization_rows[], convolution_rows[], pool_rows[], product_rows[], resize_rows[], grid_rows[],
+    recurrent_rows[], signal_rows[], quantization_rows[], selection_rows[], random_rows[];
+/* NULL if there is none. */
+const operator_row *find_row(const char *name);
+
+static inline const onnx_options *options_of(const node *n) { return n->options; }
+static inline bool is_operator(const node *n, const operator_row *row) { return n && n->kind == &row->kind; }
+
+/* ---- Attributes ---- */
+
+/* NULL if it has none such. */
+const attribute *find_attribute(const node *n, const char *name);
+int64_t integer_attribute(const node *n, const char *name, int64_t fallback);
+float float_attribute(const node *n, const char *name, float fallback);
+size_t choice_of(const node *n, const char *name);
+
+/* ---- For `prepare` ---- */
+
+/* A node of that row, with the attributes of `n`. */
+tensor *apply_row(formula *f, const operator_row *row, const node *n, size_t variant, const tensor *like,
+                  tensor *const *inputs, size_t count);
+void give_inputs(formula *f, node *n, tensor *const *inputs, size_t count);
+
+/* ---- For `expand`, which ends at its first failure ---- */
+
+_Noreturn void abandon(formula *f, kern_status status);
+#define MUST(f, call)                                                                                        \
+  do {                                                                                                       \
+    const kern_status outcome = (call);                                                                      \
+    if (outcome != KERN_OK) abandon(f, outcome);                                                             \
+  } while (0)
+#define NEED(f, condition, ...) MUST(f, (condition) ? KERN_OK : REFUSE(__VA_ARGS__))
+#define LACK(f, what) abandon(f, FAIL(KERN_ERROR_UNSUPPORTED, "kern lacks %s", what))
+
+size_t axis_among(formula *f, int64_t given, size_t rank);
+/* The value of a parameter that is one integer, or one float. */
+int64_t one_integer(formula *f, const tensor *t, const char *what);
+float one_float(formula *f, const tensor *t, const char *what);
+/* The axes that a parameter lists, each once; or without it, all in order. Returns their count. */
+size_t listed_axes(formula *f, const tensor *t, size_t rank, size_t axes[KERN_MAX_RANK]);
+uint32_t bits_of_axes(formula *f, const tensor *t, size_t rank);
+
+/* A constant for the caller to fill. */
+tensor *new_table(formula *f, kern_type type, extents shape, void *data_pointer);
+tensor *number_like(formula *f, const tensor *x, double value);
+tensor *filled(formula *f, tensor *value, extents shape);
+/* A list, as a tensor of that rank whose other axes have size 1. */
+tensor *along_axis(formula *f, tensor *list, size_t axis, size_t rank);
+tensor *chosen(formula *f, tensor *condition, tensor *if_true, tensor *if_false);
+tensor *joined(formula *f, tensor *const *parts, size_t count, size_t axis);
+tensor *gathered(formula *f, tensor *x, size_t axis, tensor *indices);
+/* The axes before that one make the rows. */
+tensor *as_matrix(formula *f, tensor *x, size_t axis);
+tensor *multiplied(formula *f, tensor *x, float factor);
+/* 0, 1, 2 and so on, as I64. */
+tensor *counting(formula *f, size_t count);
+/* Of the first MINIMUM or MAXIMUM along an axis, which stays with size 1. */
+tensor *place_of_extreme(formula *f, kern_function function, tensor *x, size_t axis);
+/* As floats. The zero point may be NULL, and a list of them goes along that axis. */
+tensor *less_zero_point(formula *f, tensor *bytes, tensor *zero_point, size_t axis);
+enum { LARGEST_PRODUCT_OF_BYTES = UINT8_MAX * UINT8_MAX };
+/* Along one axis. The value may be NULL, for 0. */
+tensor *padded(formula *f, tensor *x, size_t axis, size_t before, size_t after, tensor *value);
+tensor *reversed(formula *f, tensor *x, size_t axis);
+/* Over the axes whose bits are set, which stay with size 1. A function of 0 is the mean. */
+tensor *reduced(formula *f, kern_function function, tensor *x, uint32_t axes);
+static inline uint32_t axes_from(size_t first, size_t rank) { return (1u << rank) - (1u << first); }
+/* 8-bit weights, with a scale for each index along that axis, or one for all. */
+tensor *with_scales(formula *f, tensor *weights, const tensor *scales, size_t axis);

@@ -1,0 +1,212 @@
+/* Convolutions, plain and transposed. Their weights get kern's order in nodes of their own, which loading
+ * folds. */
+#include "model/formats/onnx/operators/sliding.h"
+#include "model/operators/product.h"
+#include "model/operators/transposed.h"
+
+enum { WEIGHTS = 1, BIAS, SCALES };
+
+static size_t read_groups(formula *f, const node *n, size_t channels) {
+  const size_t groups = to_dimension(integer_attribute(n, "group", 1));
+  NEED(f, groups > 0 && channels % groups == 0, "its group does not divide %zu channels", channels);
+  return groups;
+}
+
+static void arrange_weights(formula *f, node *n, const operator_row *how) {
+  tensor *w = n->inputs[WEIGHTS];
+  tensor *inputs[] = {n->inputs[0], apply_row(f, how, n, 0, w, &w, 1), optional_input(n, BIAS),
+                      optional_input(n, SCALES)};
+  give_inputs(f, n, inputs, COUNT_OF(inputs));
+}
+
+static tensor *convolved(formula *f, const node *n, tensor *images, tensor *weights, const sliding *g) {
+  const convolution_options options = {.ending.clamp = NO_CLAMP, .window = window_of(g)};
+  tensor *inputs[LAYER_INPUTS] = {images, weights, n->inputs[BIAS]};
+  return apply(f, WITH_OPTIONS(convolution, &options), output_of(n), inputs, LAYER_INPUTS);
+}
+
+/* The taps of weights in kern's order, for an input of one or two axes of space. */
+static const size_t *taps_of(formula *f, const node *n) {
+  const size_t rank = n->inputs[0]->shape.rank, *dims = n->inputs[WEIGHTS]->shape.dims;
+  MUST(f, n->inputs[WEIGHTS]->shape.rank == 4 && (rank == 4 || (rank == 3 && dims[1] == 1))
+              ? KERN_OK
+              : refuse_weights(n));
+  return dims + (rank == 4 ? 1 : 2);
+}
+
+/* ---- As a product of matrices, with the weights in the file's order ---- */
+
+static tensor *by_product(formula *f, const node *n, tensor *x, tensor *weights, bool are_whole) {
+  MUST(f, weights->shape.rank == x->shape.rank ? KERN_OK : refuse_weights(n));
+  const sliding g = fit_sliding(f, n, weights->shape.dims + FIRST_SPACE_AXIS);
+  const size_t groups = read_groups(f, n, weights->shape.dims[0]),
+               depth = elements_between(&weights->shape, 1, weights->shape.rank);
+  MUST(f, x->shape.dims[1] == groups * weights->shape.dims[1] ? KERN_OK : refuse_weights(n));
+  extents shape = {x->shape.rank, {x->shape.dims[0], weights->shape.dims[0]}};
+  size_t order[KERN_MAX_RANK] = {0, 1};
+  for (size_t i = 0, axis = FIRST_SPACE_AXIS; i < g.rank; i++, axis += 2) {
+    x = unfolded(f, x, axis, &g.axes[i], NULL);
+    order[FIRST_SPACE_AXIS + i] = axis, order[FIRST_SPACE_AXIS + g.rank + i] = axis + 1;
+    shape.dims[FIRST_SPACE_AXIS + i] = (size_t)g.axes[i].outputs;
+  }
+  x = reshaped(
+      f, with_axes_in_order(f, x, order),
+      (extents){4, {shape.dims[0], groups, depth, elements_between(&shape, FIRST_SPACE_AXIS, shape.rank)}});
+  weights = reshaped(f, weights, (extents){3, {groups, shape.dims[1] / groups, depth}});
+  const product_options plain = {0};
+  return reshaped(f,
+                  are_whole ? product_of_whole_numbers(f, &plain, weights, x, LARGEST_PRODUCT_OF_BYTES)
+                            : APPLY(f, WITH_OPTIONS(product, &plain), x, weights, x),
+                  shape);
+}
+
+static tensor *expand_integers(formula *f, node *n) {
+  tensor *x = less_zero_point(f, n->inputs[0], optional_input(n, 2), SIZE_MAX);
+  return by_product(f, n, x, less_zero_point(f, n->inputs[WEIGHTS], optional_input(n, 3), 0), true);
+}
+
+/* ---- Conv ---- */
+
+static tensor *expand_filters(formula *f, node *n) {
+  tensor *w = n->inputs[0];
+  NEED(f, w->shape.rank > FIRST_SPACE_AXIS, "its weights must have at least 3 axes");
+  return w->shape.rank > 4 ? w : to_images(f, w);
+}
+
+static void prepare_plain(formula *f, node *n) {
+  static const operator_row filters = {"Conv", .expand = expand_filters, TAKES(F32_TYPE | Q8_TYPES, 0)};
+  arrange_weights(f, n, &filters);
+}
+
+static tensor *expand_plain(formula *f, node *n) {
+  tensor *x = n->inputs[0], *w = n->inputs[WEIGHTS];
+  if (x->shape.rank > 4) {
+    if (is_quantized(x)) LACK(f, "8-bit convolution in 3 dimensions");
+    tensor *y = by_product(f, n, x, w, false);
+    return n->inputs[BIAS] ? plus(f, y, along_axis(f, n->inputs[BIAS], 1, y->shape.rank)) : y;
+  }
+  const sliding g = fit_sliding(f, n, taps_of(f, n));
+  MUST(f,
+       x->shape.dims[1] / read_groups(f, n, x->shape.dims[1]) == last_dim(w) ? KERN_OK : refuse_weights(n));
+  if (x->shape.dims[0] == 0)
+    return filled(f, number_like(f, x, 0),
+                  (extents){x->shape.rank,
+                            {0, w->shape.dims[0], (size_t)g.axes[0].outputs, (size_t)g.axes[1].outputs}});
+  if (n->inputs[SCALES]) w = with_scales(f, w, n->inputs[SCALES], 0);
+  return from_images(f, convolved(f, n, to_images(f, x), w, &g), g.rank);
+}
+
+/* ---- ConvTranspose. At stride 1 it is a convolution with its taps reversed ---- */
+
+static bool has_unit_strides(const node *n) {
+  const attribute *strides = find_attribute(n, "strides");
+  for (size_t i = 0; strides && i < strides->count; i++)
+    if (strides->integers[i] != 1) return false;
+  return true;
+}
+
+static tensor *expand_transposed_filters(formula *f, node *n) {
+  tensor *w = n->inputs[0];
+  if (w->shape.rank != 3 && w->shape.rank != 4) LACK(f, "ConvTranspose in other than 1 or 2 dimensions");
+  const size_t *d = w->shape.dims, groups = read_groups(f, n, d[0]), height = w->shape.rank == 4 ? d[2] : 1,
+               width = last_dim(w);
+  tensor *y = with_axes_in_order(
+      f,
+      reshaped(f, w,
+               (extents){4, {groups, d[0] / groups, d[1], elements_between(&w->shape, 2, w->shape.rank)}}),
+      (size_t[]){0, 2, 3, 1});
+  if (has_unit_strides(n)) y = reversed(f, y, 2);
+  return reshaped(f, y, (extents){4, {groups * d[1], height, width, d[0] / groups}});
+}
+
+static void prepare_transposed(formula *f, node *n) {
+  static const operator_row filters = {"ConvTranspose", .expand = expand_transposed_filters,
+                                       TAKES(F32_TYPE, 0)};
+  arrange_weights(f, n, &filters);
+}
+
+/* Its padding is cut from the output. */
+static sliding fit_transposed(formula *f, const node *n) {
+  sliding g = read_sliding(f, n, taps_of(f, n));
+  const attribute *shape = find_attribute(n, "output_shape");
+  const size_t skipped = shape && shape->count == FIRST_SPACE_AXIS + g.rank ? FIRST_SPACE_AXIS : 0;
+  for (size_t i = 0; i < g.rank; i++) {
+    window_axis *a = &g.axes[i];
+    const int64_t side = (int64_t)n->inputs[0]->shape.dims[FIRST_SPACE_AXIS + i];
+    const int64_t whole =
+        (side - 1) * a->stride + reach_along(a) + listed_size(f, n, "output_padding", g.rank, i, 0);
+    const bool is_same = choice_of(n, "auto_pad") >= ODD_PAD_AFTER;
+    a->outputs = listed_size(f, n, "output_shape", skipped + g.rank, skipped + i,
+                             is_same ? side * a->stride : whole - a->before - a->after);
+    NEED(f, a->outputs > 0 && a->outputs <= INT32_MAX, "its output would have a side of %lld",
+         (long long)a->outputs);
+    if (is_same || shape) share_padding(n, a, whole - a->outputs);
+  }
+  return g;
+}
+
+static tensor *as_convolution(formula *f, const node *n, sliding g) {
+  tensor *x = n->inputs[0];
+  int64_t firsts[2] = {0}; /* of the outputs to keep, where the padding alone cannot cut enough */
+  for (size_t i = 0; i < g.rank; i++) {
+    window_axis *a = &g.axes[i];
+    const int64_t before = reach_along(a) - 1 - a->before,
+                  after = a->before + a->outputs - (int64_t)x->shape.dims[FIRST_SPACE_AXIS + i];
+    firsts[i] = before < 0 ? -before : 0, a->before = before + firsts[i], a->after = after < 0 ? 0 : after;
+  }
+  tensor *y = convolved(f, n, to_images(f, x), n->inputs[WEIGHTS], &g);
+  for (size_t i = 0; i < g.rank; i++)
+    y = cropped(f, y, 3 - g.rank + i, (size_t)firsts[i], (size_t)g.axes[i].outputs);
+  return y;
+}
+
+/* With zeros between the taps along that axis. */
+static tensor *dilated(formula *f, tensor *w, size_t axis, const window_axis *a) {
+  if (a->dilation == 1) return w;
+  int32_t *sources = NULL;
+  tensor *table = new_table(f, KERN_TYPE_I32, (extents){1, {(size_t)reach_along(a)}}, (void *)&sources);
+  for (int64_t tap = 0; tap < a->taps; tap++) sources[tap * a->dilation] = (int32_t)tap + 1;
+  return gathered(f, padded(f, w, axis, 1, 0, NULL), axis, table);
+}
+
+/* kern's own is dense or depthwise, so any other groups go one by one. */
+static tensor *with_strides(formula *f, const node *n, const sliding *g, size_t groups) {
+  tensor *x = to_images(f, n->inputs[0]), *w = n->inputs[WEIGHTS], *bias = n->inputs[BIAS], **parts = NULL;
+  if (last_dim(w) == 1) groups = 1;
+  const size_t inputs = last_dim(x) / groups, outputs = w->shape.dims[0] / groups;
+  convolution_options options = {.ending.clamp = NO_CLAMP, .window = window_of(g), .has_own_padding = true};
+  size_t shape[4] = {x->shape.dims[0], 1, 1, outputs};
+  for (size_t i = 0, axis = 3 - g->rank; i < g->rank; i++, axis++) {
+    w = dilated(f, w, axis, &g->axes[i]);
+    shape[axis] = (size_t)g->axes[i].outputs, options.window.dilation[axis - 1] = 1;
+  }
+  if (bias) bias = reshaped(f, bias, (extents){1, {w->shape.dims[0]}});
+  MUST(f, ARENA_NEW(f->graph->memory, parts, groups));
+  for (size_t i = 0; i < groups; i++) {
+    tensor *given[TRANSPOSED_INPUTS] = {
+        cropped(f, x, 3, i * inputs, inputs), cropped(f, w, 0, i * outputs, outputs),
+        bias ? cropped(f, bias, 0, i * outputs, outputs) : NULL, [OUTPUT_SHAPE_INPUT] = list_of(f, shape, 4)};
+    parts[i] = apply(f, WITH_OPTIONS(transposed, &options), x, given, TRANSPOSED_INPUTS);
+  }
+  return joined(f, parts, groups, 3);
+}
+
+static tensor *expand_transposed(formula *f, node *n) {
+  const sliding g = fit_transposed(f, n);
+  const size_t channels = n->inputs[0]->shape.dims[1], groups = read_groups(f, n, channels);
+  MUST(f, channels / groups == last_dim(n->inputs[WEIGHTS]) ? KERN_OK : refuse_weights(n));
+  return from_images(f, has_unit_strides(n) ? as_convolution(f, n, g) : with_strides(f, n, &g, groups),
+                     g.rank);
+}
+
+#define OF_LAYERS OF_WINDOWS " group:i"
+
+const operator_row convolution_rows[] = {
+    {"Conv", 2, 3, "0", OF_LAYERS, expand_plain, TAKES(F32_TYPE | Q8_TYPES, PARAMETERS_FROM(1)),
+     .prepare = prepare_plain},
+    {"ConvTranspose", 2, 3, "0", OF_LAYERS " output_padding:I output_shape:I", expand_transposed,
+     TAKES(F32_TYPE, PARAMETERS_FROM(1)), .prepare = prepare_transposed},
+    {"ConvInteger", 2, 4, "i", OF_LAYERS, expand_integers, TAKES(Q8_TYPES, 0)},
+    {"QLinearConv", 8, 9, "7", OF_LAYERS, NULL, TAKES(Q8_TYPES, 0)},
+    {0},
+};

@@ -1,0 +1,246 @@
+/* Arithmetic, logic, activations and casts. */
+#include "model/formats/onnx/operator.h"
+#include "model/operators/binary.h"
+#include "model/operators/rectifier.h"
+#include "model/operators/unary.h"
+
+/* These two give the result the scale of the node's output, if it works on bytes. */
+static tensor *expand_unary(formula *f, node *n) {
+  return APPLY(f, ((operation){&unary_kind, options_of(n)->row->function, NULL}), output_of(n), n->inputs[0]);
+}
+
+static tensor *expand_binary(formula *f, node *n) {
+  const operation combine = {&binary_kind, options_of(n)->row->function, &NO_CLAMP};
+  tensor *y = n->inputs[0];
+  for (size_t i = 1; i < n->input_count; i++) y = APPLY(f, combine, output_of(n), y, n->inputs[i]);
+  return y;
+}
+
+static tensor *with_number(formula *f, kern_function function, tensor *x, double value) {
+  return binary_of(f, function, x, number_like(f, x, value));
+}
+
+/* ---- Arithmetic ---- */
+
+static tensor *expand_mean(formula *f, node *n) {
+  return over(f, expand_binary(f, n), number_of(f, (float)n->input_count));
+}
+
+static tensor *expand_power(formula *f, node *n) {
+  tensor *x = n->inputs[0], *exponent = n->inputs[1];
+  const kern_type type = is_integer(x) && exponent->type != KERN_TYPE_F32 ? x->type : KERN_TYPE_F32;
+  exponent = cast_to(f, type, exponent);
+  if (x->type == KERN_TYPE_F32 && exponent->data && element_count(exponent) == 1 &&
+      exponent->shape.rank <= x->shape.rank && one_float(f, exponent, "exponent") == 2)
+    return times(f, x, x);
+  return cast_to(f, x->type, binary_of(f, KERN_FUNCTION_POWER, cast_to(f, type, x), exponent));
+}
+
+static tensor *expand_modulo(formula *f, node *n) {
+  return binary_of(f, choice_of(n, "fmod") ? KERN_FUNCTION_REMAINDER : KERN_FUNCTION_FLOOR_MODULO,
+                   n->inputs[0], n->inputs[1]);
+}
+
+static tensor *expand_reciprocal(formula *f, node *n) { return over(f, number_of(f, 1), n->inputs[0]); }
+
+/* `above` where x is above the bound, `below` where it is below its negative, and `between` elsewhere. */
+static tensor *by_side(formula *f, tensor *x, float bound, tensor *above, tensor *below, tensor *between) {
+  tensor *rest = chosen(f, with_number(f, KERN_FUNCTION_LESS, x, -bound), below, between);
+  return chosen(f, with_number(f, KERN_FUNCTION_GREATER, x, bound), above, rest);
+}
+
+static tensor *expand_sign(formula *f, node *n) {
+  tensor *x = n->inputs[0];
+  return by_side(f, x, 0, number_like(f, x, 1), number_like(f, x, -1), x);
+}
+
+static tensor *expand_is_nan(formula *f, node *n) {
+  return binary_of(f, KERN_FUNCTION_NOT_EQUAL, n->inputs[0], n->inputs[0]);
+}
+
+/* Nothing equals NaN, so that stands for a sign that is not asked for. */
+static tensor *expand_is_infinite(formula *f, node *n) {
+  const float high = integer_attribute(n, "detect_positive", 1) ? INFINITY : NAN,
+              low = integer_attribute(n, "detect_negative", 1) ? -INFINITY : NAN;
+  tensor *is_high = with_number(f, KERN_FUNCTION_EQUAL, n->inputs[0], high);
+  return binary_of(f, KERN_FUNCTION_MAXIMUM, is_high, with_number(f, KERN_FUNCTION_EQUAL, n->inputs[0], low));
+}
+
+static tensor *expand_where(formula *f, node *n) {
+  return chosen(f, n->inputs[0], n->inputs[1], n->inputs[2]);
+}
+
+static tensor *expand_cast(formula *f, node *n) { return cast_to(f, output_of(n)->type, n->inputs[0]); }
+
+/* The second input has told its type by now. Without it, the cast of a constant is a constant. */
+static void prepare_cast_like(formula *f, node *n) { give_inputs(f, n, (tensor *[]){n->inputs[0]}, 1); }
+
+/* ---- Activations ---- */
+
+static tensor *expand_relu(formula *f, node *n) {
+  tensor *x = n->inputs[0];
+  return is_integer(x) ? with_number(f, KERN_FUNCTION_MAXIMUM, x, 0)
+                       : clamped(f, x, (float_range){0, INFINITY});
+}
+
+/* NaN if only a run can tell. */
+static float bound_of(formula *f, const tensor *t, float fallback) {
+  if (t == NULL) return fallback;
+  return t->data && t->type == KERN_TYPE_F32 ? one_float(f, t, "bound") : NAN;
+}
+
+static tensor *expand_clip(formula *f, node *n) {
+  tensor *x = n->inputs[0], *low = optional_input(n, 1), *high = optional_input(n, 2);
+  const float min = bound_of(f, low, -INFINITY), max = bound_of(f, high, INFINITY);
+  if (!is_integer(x) && !isnan(min) && !isnan(max)) return clamped(f, x, (float_range){fminf(min, max), max});
+  if (low) x = binary_of(f, KERN_FUNCTION_MAXIMUM, x, reshaped(f, low, (extents){0}));
+  return high ? binary_of(f, KERN_FUNCTION_MINIMUM, x, reshaped(f, high, (extents){0})) : x;
+}
+
+static tensor *expand_leaky_relu(formula *f, node *n) {
+  const rectifier_options options = {NO_CLAMP, float_attribute(n, "alpha", 0.01f)};
+  return APPLY(f, WITH_OPTIONS(rectifier, &options), n->inputs[0], n->inputs[0]);
+}
+
+static tensor *expand_thresholded_relu(formula *f, node *n) {
+  tensor *x = n->inputs[0];
+  return chosen(f, with_number(f, KERN_FUNCTION_GREATER, x, float_attribute(n, "alpha", 1)), x,
+                number_of(f, 0));
+}
+
+static tensor *expand_shrink(formula *f, node *n) {
+  tensor *x = n->inputs[0], *bias = number_of(f, float_attribute(n, "bias", 0)), *above = minus(f, x, bias);
+  return by_side(f, x, float_attribute(n, "lambd", 0.5f), above, plus(f, x, bias), number_of(f, 0));
+}
+
+static tensor *expand_hard_sigmoid(formula *f, node *n) {
+  tensor *y = multiplied(f, n->inputs[0], float_attribute(n, "alpha", 0.2f));
+  return clamped(f, plus(f, y, number_of(f, float_attribute(n, "beta", 0.5f))), (float_range){0, 1});
+}
+
+static tensor *elu_of(formula *f, tensor *x, float alpha) {
+  tensor *y = unary_of(f, KERN_FUNCTION_ELU, x);
+  return alpha == 1 ? y : with_number(f, KERN_FUNCTION_PRELU, y, alpha);
+}
+
+static tensor *expand_elu(formula *f, node *n) {
+  return elu_of(f, n->inputs[0], float_attribute(n, "alpha", 1));
+}
+
+static tensor *expand_selu(formula *f, node *n) {
+  return multiplied(f, elu_of(f, n->inputs[0], float_attribute(n, "alpha", 1.67326319f)),
+                    float_attribute(n, "gamma", 1.05070102f));
+}
+
+static tensor *expand_celu(formula *f, node *n) {
+  const float alpha = float_attribute(n, "alpha", 1);
+  if (!(alpha > 0)) LACK(f, "Celu with an alpha that is not positive");
+  return multiplied(f, elu_of(f, with_number(f, KERN_FUNCTION_DIVIDE, n->inputs[0], alpha), 1), alpha);
+}
+
+static tensor *expand_gelu(formula *f, node *n) {
+  return unary_of(f, choice_of(n, "approximate") ? KERN_FUNCTION_TANH_GELU : KERN_FUNCTION_GELU,
+                  n->inputs[0]);
+}
+
+static tensor *expand_swish(formula *f, node *n) {
+  const float alpha = float_attribute(n, "alpha", 1);
+  tensor *x = n->inputs[0];
+  if (alpha == 1) return unary_of(f, KERN_FUNCTION_SWISH, x);
+  return times(f, x, unary_of(f, KERN_FUNCTION_LOGISTIC, multiplied(f, x, alpha)));
+}
+
+/* max(x, 0) + log(1 + e^-|x|), which cannot overflow. */
+static tensor *expand_softplus(formula *f, node *n) {
+  tensor *x = n->inputs[0];
+  tensor *small =
+      unary_of(f, KERN_FUNCTION_EXPONENTIAL, multiplied(f, unary_of(f, KERN_FUNCTION_ABSOLUTE, x), -1));
+  tensor *rest = unary_of(f, KERN_FUNCTION_LOGARITHM, plus(f, small, number_of(f, 1)));
+  return plus(f, expand_relu(f, n), rest);
+}
+
+static tensor *expand_mish(formula *f, node *n) {
+  return times(f, n->inputs[0], unary_of(f, KERN_FUNCTION_TANH, expand_softplus(f, n)));
+}
+
+static tensor *expand_softsign(formula *f, node *n) {
+  return over(f, n->inputs[0], plus(f, unary_of(f, KERN_FUNCTION_ABSOLUTE, n->inputs[0]), number_of(f, 1)));
+}
+
+#define UNARY(name, function, types, traits)                                                                 \
+  { name, 1, 1, "0", "", expand_unary, TAKES(types, 0), KERN_FUNCTION_##function, traits }
+#define CURVE(name, function) UNARY(name, function, F32_TYPE, 0)
+#define BINARY(name, output, function, types, traits)                                                        \
+  { name, 2, 2, output, "", expand_binary, TAKES(types, 0), KERN_FUNCTION_##function, traits }
+#define ACTIVATION(name, attributes, expand)                                                                 \
+  { name, 1, 1, "0", attributes, expand, TAKES(F32_TYPE, 0) }
+/* Both matter only to types of float that kern lacks. */
+#define OF_CASTS "saturate:i round_mode=up|down|nearest"
+
+const operator_row elementwise_rows[] = {
+    UNARY("Abs", ABSOLUTE, NUMBERS, WIDENS_BYTES),
+    UNARY("Neg", NEGATE, NUMBERS, WIDENS_BYTES),
+    UNARY("Not", NOT, BOOL_TYPE, 0),
+    UNARY("Sigmoid", LOGISTIC, F32_TYPE | Q8_TYPES, COMPUTES_BYTES),
+    UNARY("Tanh", TANH, F32_TYPE | Q8_TYPES, COMPUTES_BYTES),
+    UNARY("HardSwish", HARD_SWISH, F32_TYPE | Q8_TYPES, COMPUTES_BYTES),
+    CURVE("Exp", EXPONENTIAL),
+    CURVE("Log", LOGARITHM),
+    CURVE("Sqrt", SQUARE_ROOT),
+    CURVE("Floor", FLOOR),
+    CURVE("Ceil", CEILING),
+    CURVE("Round", ROUND),
+    CURVE("Erf", ERROR_FUNCTION),
+    CURVE("Sin", SINE),
+    CURVE("Cos", COSINE),
+    CURVE("Tan", TANGENT),
+    CURVE("Asin", ARC_SINE),
+    CURVE("Acos", ARC_COSINE),
+    CURVE("Atan", ARC_TANGENT),
+    CURVE("Sinh", SINH),
+    CURVE("Cosh", COSH),
+    CURVE("Asinh", INVERSE_SINH),
+    CURVE("Acosh", INVERSE_COSH),
+    CURVE("Atanh", INVERSE_TANH),
+    BINARY("Add", "0", ADD, NUMBERS, WIDENS_BYTES | COMPUTES_BYTES),
+    BINARY("Sub", "0", SUBTRACT, NUMBERS, WIDENS_BYTES | COMPUTES_BYTES),
+    BINARY("Mul", "0", MULTIPLY, NUMBERS, WIDENS_BYTES | COMPUTES_BYTES),
+    BINARY("Div", "0", DIVIDE, NUMBERS, WIDENS_BYTES),
+    BINARY("PRelu", "0", PRELU, F32_TYPE, 0),
+    BINARY("Equal", "b", EQUAL, ANY_TYPE, WIDENS_BYTES),
+    BINARY("Less", "b", LESS, NUMBERS, WIDENS_BYTES),
+    BINARY("LessOrEqual", "b", LESS_EQUAL, NUMBERS, WIDENS_BYTES),
+    BINARY("Greater", "b", GREATER, NUMBERS, WIDENS_BYTES),
+    BINARY("GreaterOrEqual", "b", GREATER_EQUAL, NUMBERS, WIDENS_BYTES),
+    BINARY("And", "b", MINIMUM, BOOL_TYPE, 0),
+    BINARY("Or", "b", MAXIMUM, BOOL_TYPE, 0),
+    BINARY("Xor", "b", NOT_EQUAL, BOOL_TYPE, 0),
+    {"Min", 1, MANY, "0", "", expand_binary, TAKES(NUMBERS, 0), KERN_FUNCTION_MINIMUM, WIDENS_BYTES},
+    {"Max", 1, MANY, "0", "", expand_binary, TAKES(NUMBERS, 0), KERN_FUNCTION_MAXIMUM, WIDENS_BYTES},
+    {"Sum", 1, MANY, "0", "", expand_binary, TAKES(F32_TYPE, 0), KERN_FUNCTION_ADD},
+    {"Mean", 1, MANY, "0", "", expand_mean, TAKES(F32_TYPE, 0), KERN_FUNCTION_ADD},
+    {"Pow", 2, 2, "0", "", expand_power, TAKES(F32_TYPE | INTEGER_TYPES, 0)},
+    {"Mod", 2, 2, "0", "fmod=0|1", expand_modulo, TAKES(NUMBERS, 0), .traits = WIDENS_BYTES},
+    {"Sign", 1, 1, "0", "", expand_sign, TAKES(NUMBERS, 0), .traits = WIDENS_BYTES},
+    {"IsNaN", 1, 1, "b", "", expand_is_nan, TAKES(F32_TYPE, 0)},
+    {"IsInf", 1, 1, "b", "detect_negative:i detect_positive:i", expand_is_infinite, TAKES(F32_TYPE, 0)},
+    {"Where", 3, 3, "1", "", expand_where, TAKES(BOOL_TYPE, 0)},
+    {"Cast", 1, 1, "a", "to:i " OF_CASTS, expand_cast, TAKES(ANY_TYPE, 0)},
+    {"CastLike", 2, 2, "1", OF_CASTS, expand_cast, TAKES(ANY_TYPE, 0), .prepare = prepare_cast_like},
+    {"Relu", 1, 1, "0", "", expand_relu, TAKES(NUMBERS, 0), .traits = WIDENS_BYTES},
+    {"Clip", 1, 3, "0", "min:f>1 max:f>2", expand_clip, TAKES(NUMBERS, 0), .traits = WIDENS_BYTES},
+    ACTIVATION("Reciprocal", "", expand_reciprocal),
+    ACTIVATION("LeakyRelu", "alpha:f", expand_leaky_relu),
+    ACTIVATION("ThresholdedRelu", "alpha:f", expand_thresholded_relu),
+    ACTIVATION("Shrink", "bias:f lambd:f", expand_shrink),
+    ACTIVATION("HardSigmoid", "alpha:f beta:f", expand_hard_sigmoid),
+    ACTIVATION("Elu", "alpha:f", expand_elu),
+    ACTIVATION("Selu", "alpha:f gamma:f", expand_selu),
+    ACTIVATION("Celu", "alpha:f", expand_celu),
+    ACTIVATION("Gelu", "approximate=none|tanh", expand_gelu),
+    ACTIVATION("Swish", "alpha:f", expand_swish),
+    ACTIVATION("Softplus", "", expand_softplus),
+    ACTIVATION("Softsign", "", expand_softsign),
+    ACTIVATION("Mish", "", expand_mish),
+    {0},
+};

@@ -1,0 +1,208 @@
+/* Operators that take parts of tensors, or put them together. */
+#include "model/formats/onnx/operator.h"
+#include "model/operators/gather.h"
+#include "model/operators/join.h"
+#include "model/operators/pad.h"
+#include "model/operators/slice.h"
+
+static size_t read_axis_attribute(formula *f, const node *n) {
+  return axis_among(f, integer_attribute(n, "axis", 0), n->inputs[0]->shape.rank);
+}
+
+static tensor *expand_concat(formula *f, node *n) {
+  return joined(f, n->inputs, n->input_count, read_axis_attribute(f, n));
+}
+
+/* Without sizes the pieces are equal, except that the last may be smaller. */
+static tensor *expand_split(formula *f, node *n) {
+  const tensor *sizes = optional_input(n, 1);
+  const size_t axis = read_axis_attribute(f, n), whole = n->inputs[0]->shape.dims[axis],
+               count = n->output_count;
+  NEED(f, integer_attribute(n, "num_outputs", (int64_t)count) == (int64_t)count,
+       "its num_outputs is not its %zu outputs", count);
+  if (sizes) MUST(f, require_integers(sizes, "split", count));
+  size_t first = 0;
+  for (size_t i = 0; i < count; i++) {
+    const size_t size =
+        sizes ? to_dimension(integer_at(sizes, i)) : min_size((whole + count - 1) / count, whole - first);
+    NEED(f, i + 1 < count ? size <= whole - first : size == whole - first, "its pieces do not add up to %zu",
+         whole);
+    n->outputs[i] = cropped(f, n->inputs[0], axis, first, size);
+    first += size;
+  }
+  return output_of(n);
+}
+
+static tensor *expand_slice(formula *f, node *n) {
+  enum { STARTS = 1, ENDS, AXES, STEPS };
+  tensor *x = n->inputs[0];
+  const extents list = {1, {x->shape.rank}};
+  const size_t count = element_count(n->inputs[STARTS]);
+  size_t axes[KERN_MAX_RANK];
+  NEED(f, count <= listed_axes(f, optional_input(n, AXES), x->shape.rank, axes),
+       "it has more starts than axes");
+  for (size_t i = STARTS; i < n->input_count; i++)
+    if (n->inputs[i]) MUST(f, require_integers(n->inputs[i], "starts, ends, axes and steps", count));
+  int64_t *starts = NULL, *ends = NULL, *steps = NULL;
+  tensor *inputs[] = {x, new_table(f, KERN_TYPE_I64, list, (void *)&starts),
+                      new_table(f, KERN_TYPE_I64, list, (void *)&ends),
+                      new_table(f, KERN_TYPE_I64, list, (void *)&steps)};
+  for (size_t i = 0; i < x->shape.rank; i++) ends[i] = INT32_MAX, steps[i] = 1;
+  for (size_t i = 0; i < count; i++) {
+    const int64_t start = integer_at(n->inputs[STARTS], i);
+    /* Unlike NumPy's, a start that lies before the axis moves to its first element even when going
+     * backwards. */
+    starts[axes[i]] = start < -(int64_t)x->shape.dims[axes[i]] ? 0 : start;
+    ends[axes[i]] = integer_at(n->inputs[ENDS], i);
+    if (optional_input(n, STEPS)) steps[axes[i]] = integer_at(n->inputs[STEPS], i);
+  }
+  return apply(f, PLAIN(index), x, inputs, COUNT_OF(inputs));
+}
+
+/* ---- Pad ---- */
+
+typedef enum { CONSTANT, REFLECT, EDGE, WRAP } pad_mode;
+
+static int64_t source_of_padding(pad_mode mode, int64_t place, int64_t size) {
+  if (mode == EDGE || size == 1) return place < 0 ? 0 : place >= size ? size - 1 : place;
+  const int64_t period = mode == WRAP ? size : 2 * (size - 1), within = (place % period + period) % period;
+  return within < size ? within : period - within;
+}
+
+static tensor *padded_from_itself(formula *f, tensor *x, pad_mode mode, size_t axis,
+                                  const size_t amounts[2]) {
+  const size_t size = x->shape.dims[axis],
+               count = to_dimension((int64_t)amounts[0] + (int64_t)size + (int64_t)amounts[1]);
+  if (count == size) return x;
+  NEED(f, size > 0, "it cannot take its padding from an empty axis");
+  int32_t *sources = NULL;
+  tensor *table = new_table(f, KERN_TYPE_I32, (extents){1, {count}}, (void *)&sources);
+  for (size_t i = 0; i < count; i++)
+    sources[i] = (int32_t)source_of_padding(mode, (int64_t)i - (int64_t)amounts[0], (int64_t)size);
+  return gathered(f, x, axis, table);
+}
+
+/* A negative amount cuts off, which comes first. */
+static tensor *expand_pad(formula *f, node *n) {
+  enum { PADS = 1, VALUE, AXES };
+  tensor *x = n->inputs[0], *value = optional_input(n, VALUE);
+  const pad_mode mode = (pad_mode)choice_of(n, "mode");
+  size_t axes[KERN_MAX_RANK], amounts[2 * KERN_MAX_RANK] = {0};
+  const size_t rank = x->shape.rank, count = listed_axes(f, optional_input(n, AXES), rank, axes);
+  MUST(f, require_integers(n->inputs[PADS], "pads", 2 * count));
+  bool is_one_mirror = mode == REFLECT && !has_no_elements(x);
+  for (size_t i = 0; i < count; i++) {
+    const int64_t before = integer_at(n->inputs[PADS], i), after = integer_at(n->inputs[PADS], count + i);
+    const int64_t first = before < 0 ? -before : 0,
+                  kept = (int64_t)x->shape.dims[axes[i]] - first + (after < 0 ? after : 0);
+    NEED(f, kept >= 0, "it cuts more from axis %zu than there is", axes[i]);
+    x = cropped(f, x, axes[i], (size_t)first, (size_t)kept);
+    amounts[2 * axes[i]] = before > 0 ? (size_t)before : 0,
+                amounts[2 * axes[i] + 1] = after > 0 ? (size_t)after : 0;
+    is_one_mirror &= before < kept && after < kept && kept > 0;
+  }
+  if (mode == CONSTANT)
+    return APPLY(f, PLAIN(pad), x, x, list_of(f, amounts, 2 * rank),
+                 value && !has_no_elements(value) ? value : NULL);
+  if (is_one_mirror) return APPLY(f, PLAIN(mirror_pad), x, x, list_of(f, amounts, 2 * rank));
+  for (size_t axis = 0; axis < rank; axis++) x = padded_from_itself(f, x, mode, axis, amounts + 2 * axis);
+  return x;
+}
+
+/* ---- Gathers and scatters ---- */
+
+/* One constant index is a slice, which rewrites can see through. */
+static tensor *expand_gather(formula *f, node *n) {
+  tensor *x = n->inputs[0], *indices = n->inputs[1];
+  const size_t axis = read_axis_attribute(f, n);
+  if (indices->data && is_integer(indices) && indices->shape.rank == 0) {
+    const int64_t size = (int64_t)x->shape.dims[axis], index = integer_at(indices, 0);
+    if (index >= -size && index < size)
+      return reshaped(f, cropped(f, x, axis, (size_t)(index < 0 ? index + size : index), 1),
+                      without_axis(x->shape, axis));
+  }
+  return gathered(f, x, axis, indices);
+}
+
+static void check_elements(formula *f, const node *n, size_t axis) {
+  const extents *x = &n->inputs[0]->shape, *indices = &n->inputs[1]->shape;
+  bool fits = indices->rank == x->rank && is_integer(n->inputs[1]);
+  for (size_t i = 0; fits && i < x->rank; i++) fits = i == axis || indices->dims[i] <= x->dims[i];
+  NEED(f, fits, "its indices, %s, do not fit its input, %s", describe_shape(indices).text,
+       describe_shape(x).text);
+}
+
+static tensor *expand_gather_elements(formula *f, node *n) {
+  tensor *x = n->inputs[0], *indices = n->inputs[1];
+  const size_t axis = read_axis_attribute(f, n), last = x->shape.rank - 1;
+  check_elements(f, n, axis);
+  for (size_t i = 0; i <= last; i++)
+    if (i != axis) x = cropped(f, x, i, 0, indices->shape.dims[i]);
+  const gather_options options = {(int32_t)last, (int32_t)last, .counts_from_end = true};
+  x = with_axes_swapped(f, x, axis, last), indices = with_axes_swapped(f, indices, axis, last);
+  return with_axes_swapped(f, APPLY(f, WITH_OPTIONS(gather, &options), x, x, indices), axis, last);
+}
+
+static tensor *expand_gather_nd(formula *f, node *n) {
+  const int32_t batch =
+      (int32_t)axis_among(f, integer_attribute(n, "batch_dims", 0), n->inputs[0]->shape.rank);
+  const gather_options options = {batch, batch, .has_tuples = true, .counts_from_end = true};
+  return apply(f, WITH_OPTIONS(gather, &options), n->inputs[0], n->inputs, 2);
+}
+
+static tensor *scattered(formula *f, const node *n, tensor *tuples) {
+  static const kern_function by_choice[] = {0, KERN_FUNCTION_ADD, KERN_FUNCTION_MULTIPLY,
+                                            KERN_FUNCTION_MAXIMUM, KERN_FUNCTION_MINIMUM};
+  const gather_options options = {.has_tuples = true, .counts_from_end = true};
+  const operation scatter = {&scatter_kind, by_choice[choice_of(n, "reduction")], &options};
+  return APPLY(f, scatter, n->inputs[0], n->inputs[0], tuples, n->inputs[2]);
+}
+
+static tensor *expand_scatter_nd(formula *f, node *n) { return scattered(f, n, n->inputs[1]); }
+
+/* Along the other axes, an element goes to its own place. */
+static tensor *expand_scatter_elements(formula *f, node *n) {
+  const extents *shape = &n->inputs[1]->shape;
+  const size_t axis = read_axis_attribute(f, n);
+  check_elements(f, n, axis);
+  tensor *parts[KERN_MAX_RANK];
+  for (size_t i = 0; i < shape->rank; i++)
+    parts[i] = i == axis ? cast_to(f, KERN_TYPE_I64, n->inputs[1])
+                         : filled(f, along_axis(f, counting(f, shape->dims[i]), i, shape->rank), *shape);
+  const join_options as_tuples = {(int32_t)shape->rank, .adds_axis = true};
+  return scattered(f, n, apply(f, WITH_OPTIONS(join, &as_tuples), parts[0], parts, shape->rank));
+}
+
+static tensor *expand_one_hot(formula *f, node *n) {
+  tensor *indices = cast_to(f, KERN_TYPE_I64, n->inputs[0]),
+         *depth = reshaped(f, cast_to(f, KERN_TYPE_I64, n->inputs[1]), (extents){0}),
+         *values = reshaped(f, n->inputs[2], (extents){1, {2}});
+  extents shape = indices->shape;
+  size_t axis = 0;
+  MUST(f, insert_axis(&shape, integer_attribute(n, "axis", -1), 1, &axis));
+  indices = reshaped(f, indices, shape);
+  tensor *places = along_axis(f, counting(f, to_dimension(integer_at(depth, 0))), axis, shape.rank);
+  tensor *from_end = binary_of(f, KERN_FUNCTION_EQUAL, indices, minus(f, places, depth));
+  tensor *is_hot =
+      binary_of(f, KERN_FUNCTION_MAXIMUM, from_end, binary_of(f, KERN_FUNCTION_EQUAL, indices, places));
+  tensor *hot = cropped(f, values, 0, 1, 1);
+  return chosen(f, is_hot, hot, cropped(f, values, 0, 0, 1));
+}
+
+#define REDUCTION "reduction=none|add|mul|max|min"
+
+const operator_row indexing_rows[] = {
+    {"Concat", 1, MANY, "0", "axis:i", expand_concat, TAKES(ANY_TYPE, 0)},
+    {"Split", 1, 2, "0*", "axis:i num_outputs:i split:I>1", expand_split, TAKES(ANY_TYPE, INPUT(1))},
+    {"Slice", 3, 5, "0", "starts:I>1 ends:I>2 axes:I>3", expand_slice, TAKES(ANY_TYPE, PARAMETERS_FROM(1))},
+    {"Pad", 2, 4, "0", "mode=constant|reflect|edge|wrap pads:I>1 value:f>2", expand_pad,
+     TAKES(ANY_TYPE, INPUT(1) | INPUT(3))},
+    {"Gather", 2, 2, "0", "axis:i", expand_gather, TAKES(ANY_TYPE, 0)},
+    {"GatherElements", 2, 2, "0", "axis:i", expand_gather_elements, TAKES(ANY_TYPE, 0)},
+    {"GatherND", 2, 2, "0", "batch_dims:i", expand_gather_nd, TAKES(ANY_TYPE, 0)},
+    {"Scatter", 3, 3, "0", "axis:i", expand_scatter_elements, TAKES(ANY_TYPE, 0)},
+    {"ScatterElements", 3, 3, "0", "axis:i " REDUCTION, expand_scatter_elements, TAKES(ANY_TYPE, 0)},
+    {"ScatterND", 3, 3, "0", REDUCTION, expand_scatter_nd, TAKES(ANY_TYPE, 0)},
+    {"OneHot", 3, 3, "2", "axis:i", expand_one_hot, TAKES(NUMBERS, INPUT(1))},
+    {0},
+};

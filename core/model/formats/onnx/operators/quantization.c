@@ -1,0 +1,71 @@
+/* Between floats and bytes, as the specification spells it. quantized.c replaces most of these with faster
+ * nodes. */
+#include "model/formats/onnx/operator.h"
+
+enum { SCALE = 1, ZERO_POINT };
+
+/* A scale or a zero point as floats, ready to be broadcast with the first input. */
+static tensor *spread(formula *f, const node *n, size_t index) {
+  const extents *shape = &n->inputs[0]->shape;
+  tensor *t = cast_to(f, KERN_TYPE_F32, n->inputs[index]);
+  if (element_count(t) == 1) return reshaped(f, t, (extents){0});
+  if (options_of(n)->variant == HAS_ONE_SCALE)
+    LACK(f, "a scale for each row or column of anything but weights");
+  const size_t axis = axis_among(f, integer_attribute(n, "axis", 1), shape->rank), count = shape->dims[axis];
+  const size_t block = to_dimension(integer_attribute(n, "block_size", 0));
+  extents wanted = block ? *shape : (extents){1, {count}};
+  if (block) wanted.dims[axis] = count / block + (count % block != 0);
+  NEED(f, are_equal(&t->shape, &wanted), "its scale and its zero point must be %s, not %s",
+       describe_shape(&wanted).text, describe_shape(&t->shape).text);
+  if (block == 0) return along_axis(f, t, axis, shape->rank);
+  tensor *places = counting(f, count);
+  return gathered(f, t, axis, over(f, places, number_like(f, places, (double)min_size(block, INT32_MAX))));
+}
+
+static tensor *expand_dequantize(formula *f, node *n) {
+  tensor *x = cast_to(f, KERN_TYPE_F32, n->inputs[0]);
+  if (optional_input(n, ZERO_POINT)) x = minus(f, x, spread(f, n, ZERO_POINT));
+  return times(f, x, spread(f, n, SCALE));
+}
+
+static tensor *saturated(formula *f, kern_type type, tensor *steps) {
+  if (!(KERN_TYPE_BIT(type) & Q8_TYPES)) LACK(f, "quantizing to other than 8 bits");
+  const float lowest = (float)lowest_of(type);
+  return cast_to(f, type, clamped(f, steps, (float_range){lowest, lowest + UINT8_MAX}));
+}
+
+static tensor *steps_of(formula *f, tensor *x, tensor *scale) {
+  return unary_of(f, KERN_FUNCTION_ROUND, over(f, x, scale));
+}
+
+static tensor *expand_quantize(formula *f, node *n) {
+  tensor *x = cast_to(f, KERN_TYPE_F32, n->inputs[0]), *steps = steps_of(f, x, spread(f, n, SCALE));
+  return saturated(f, output_of(n)->type,
+                   optional_input(n, ZERO_POINT) ? plus(f, steps, spread(f, n, ZERO_POINT)) : steps);
+}
+
+/* The range takes in 0. An input of zeros gets the scale 1, as in ONNX Runtime. */
+static tensor *expand_dynamic(formula *f, node *n) {
+  tensor *x = n->inputs[0];
+  const uint32_t all = axes_from(0, x->shape.rank);
+  tensor *low = clamped(f, reshaped(f, reduced(f, KERN_FUNCTION_MINIMUM, x, all), (extents){0}),
+                        (float_range){-INFINITY, 0});
+  tensor *high = clamped(f, reshaped(f, reduced(f, KERN_FUNCTION_MAXIMUM, x, all), (extents){0}),
+                         (float_range){0, INFINITY});
+  tensor *is_flat = binary_of(f, KERN_FUNCTION_EQUAL, low, high);
+  tensor *scale = chosen(f, is_flat, number_of(f, 1), over(f, minus(f, high, low), number_of(f, UINT8_MAX)));
+  tensor *zero_point = clamped(f, steps_of(f, multiplied(f, low, -1), scale), (float_range){0, UINT8_MAX});
+  if (n->output_count > SCALE) n->outputs[SCALE] = scale;
+  if (n->output_count > ZERO_POINT) n->outputs[ZERO_POINT] = cast_to(f, KERN_TYPE_U8, zero_point);
+  return saturated(f, KERN_TYPE_U8, plus(f, steps_of(f, x, scale), zero_point));
+}
+
+const operator_row quantization_rows[] = {
+    /* Saturation can be turned off only for types of float that kern lacks. */
+    {"QuantizeLinear", 2, 3, "z", "axis:i block_size:i output_dtype:i precision=0|1 saturate:i",
+     expand_quantize, TAKES(F32_TYPE | INTEGER_TYPES, 0)},
+    {"DequantizeLinear", 2, 3, "f", "axis:i block_size:i output_dtype=0|1", expand_dequantize,
+     TAKES(Q8_TYPES | INTEGER_TYPES, 0)},
+    {"DynamicQuantizeLinear", 1, 1, "ufu", "", expand_dynamic, TAKES(F32_TYPE, 0)},
+    {0},
+};

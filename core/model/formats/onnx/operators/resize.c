@@ -1,0 +1,228 @@
+/* Resize. The usual resizing of images is one node. Anything else gathers weighted taps, one axis at a
+ * time. */
+#include "model/operators/resize.h"
+
+#include "model/formats/onnx/operators/sliding.h"
+
+#include <kern/plugin.h>
+
+typedef enum { NEAREST, LINEAR, CUBIC } interpolation;
+typedef enum { HALF_PIXEL, SYMMETRIC, PYTORCH, CORNERS, ASYMMETRIC, CENTRES, CROP } transformation;
+typedef enum { TIES_DOWN, TIES_UP, DOWN, UP } nearest_mode;
+typedef enum { STRETCH, NOT_LARGER, NOT_SMALLER } aspect_policy;
+
+/* It is all in floats, like ONNX Runtime's, since their rounding decides which pixel is the nearest. */
+typedef struct {
+  size_t from, to;
+  float scale, length; /* the second is the output's size before it is made whole */
+  float start, end;    /* of the region to crop, from 0 to 1 */
+} resized_axis;
+
+/* Before opset 11 the scales are the second input, and there is one way to find a place. */
+static bool is_old(const node *n) { return options_of(n)->opset < 11; }
+
+static transformation transformation_of(const node *n) {
+  return is_old(n) ? ASYMMETRIC : (transformation)choice_of(n, "coordinate_transformation_mode");
+}
+
+static const tensor *filled_input(const node *n, size_t index) {
+  const tensor *t = optional_input(n, index);
+  return t && !has_no_elements(t) ? t : NULL;
+}
+
+static const float *floats_of(formula *f, const tensor *t, const char *what, size_t count) {
+  NEED(f, t && t->type == KERN_TYPE_F32 && element_count(t) == count, "its %s must be %zu FLOAT32", what,
+       count);
+  return t->data;
+}
+
+static void set_scale(formula *f, resized_axis *a, float scale, float rounding) {
+  a->scale = scale, a->length = scale * (float)a->from;
+  NEED(f, scale > 0 && a->length < (float)INT32_MAX, "it cannot resize by %g", (double)scale);
+  a->to = (size_t)(a->length + rounding);
+}
+
+static void read_sizes(formula *f, const node *n, const size_t *listed, size_t count, resized_axis *axes) {
+  const aspect_policy policy = (aspect_policy)choice_of(n, "keep_aspect_ratio_policy");
+  MUST(f, require_integers(n->inputs[3], "sizes", count));
+  float common = NAN;
+  for (size_t i = 0; i < count; i++) {
+    resized_axis *a = &axes[listed[i]];
+    a->to = to_dimension(integer_at(n->inputs[3], i)), a->length = (float)a->to;
+    a->scale = a->to == a->from ? 1 : a->length / (float)a->from;
+    common = policy == NOT_LARGER ? fminf(common, a->scale) : fmaxf(common, a->scale);
+  }
+  for (size_t i = 0; i < count && policy != STRETCH; i++) set_scale(f, &axes[listed[i]], common, 0.5f);
+}
+
+static void read_resized_axes(formula *f, const node *n, resized_axis *axes) {
+  const extents *shape = &n->inputs[0]->shape;
+  const attribute *named = find_attribute(n, "axes");
+  size_t listed[KERN_MAX_RANK];
+  const size_t count = listed_axes(
+      f, named ? constant_of(f, OF_TYPE(KERN_TYPE_I64), (extents){1, {named->count}}, named->integers) : NULL,
+      shape->rank, listed);
+  for (size_t i = 0; i < shape->rank; i++)
+    axes[i] = (resized_axis){shape->dims[i], shape->dims[i], 1, (float)shape->dims[i], 0, 1};
+  const tensor *scales = filled_input(n, is_old(n) ? 1 : 2);
+  NEED(f, (scales == NULL) != (filled_input(n, 3) == NULL), "it must have either scales or sizes");
+  if (scales == NULL) read_sizes(f, n, listed, count, axes);
+  for (size_t i = 0; i < count; i++) {
+    if (scales) set_scale(f, &axes[listed[i]], floats_of(f, scales, "scales", count)[i], 0);
+    if (transformation_of(n) != CROP) continue;
+    const float *region = floats_of(f, optional_input(n, 1), "roi", 2 * count);
+    axes[listed[i]].start = region[i], axes[listed[i]].end = region[count + i];
+  }
+}
+
+static bool is_unchanged(const resized_axis *a) {
+  return a->to == a->from && a->scale == 1 && a->start == 0 && a->end == 1;
+}
+
+/* ---- Places ---- */
+
+static float source_of(const node *n, const resized_axis *a, size_t index) {
+  const float i = (float)index, last = (float)a->from - 1, centre = (i + 0.5f) / a->scale;
+  switch (transformation_of(n)) {
+  case SYMMETRIC:
+    return (float)a->from / 2 * (1 - (float)a->to / a->length) + centre - 0.5f;
+  case PYTORCH:
+    return a->to > 1 ? centre - 0.5f : 0;
+  case CORNERS:
+    return a->to > 1 ? i * last / (a->length - 1) : 0;
+  case ASYMMETRIC:
+    return i / a->scale;
+  case CENTRES:
+    return centre;
+  case CROP:
+    return a->to > 1 ? a->start * last + i * (a->end - a->start) * last / (a->length - 1)
+                     : (a->start + a->end) * last / 2;
+  default:
+    return centre - 0.5f;
+  }
+}
+
+static uint32_t within(const resized_axis *a, double place) {
+  return (uint32_t)fmin(fmax(place, 0), (double)a->from - 1);
+}
+
+static uint32_t nearest_to(const node *n, const resized_axis *a, double place) {
+  const nearest_mode mode = !is_old(n)     ? (nearest_mode)choice_of(n, "nearest_mode")
+                            : a->scale < 1 ? UP
+                                           : DOWN;
+  return within(a, mode == TIES_DOWN ? ceil(place - 0.5)
+                   : mode == TIES_UP ? floor(place + 0.5)
+                   : mode == DOWN    ? floor(place)
+                                     : ceil(place));
+}
+
+/* By how much the filter is widened. */
+static double widening_of(const node *n, const resized_axis *a) {
+  return choice_of(n, "antialias") && a->scale < 1 ? 1 / (double)a->scale : 1;
+}
+
+/* ---- Images ---- */
+
+static tensor *blends_along(formula *f, const node *n, const resized_axis *a) {
+  kern_blend *blends = NULL;
+  tensor *table =
+      new_table(f, KERN_TYPE_I32, (extents){2, {a->to, sizeof *blends / sizeof(int32_t)}}, (void *)&blends);
+  for (size_t i = 0; i < a->to; i++) {
+    const float place = is_unchanged(a) ? (float)i : fminf(fmaxf(source_of(n, a, i), 0), (float)a->from - 1);
+    const uint32_t first = choice_of(n, "mode") == NEAREST ? nearest_to(n, a, place) : within(a, place);
+    blends[i] = choice_of(n, "mode") == NEAREST
+                    ? (kern_blend){first, first, 0}
+                    : (kern_blend){first, within(a, first + 1.0), place - (float)first};
+  }
+  return table;
+}
+
+static tensor *blended(formula *f, const node *n, tensor *images, const resized_axis *sides) {
+  const resize_options options = {.is_bilinear = choice_of(n, "mode") == LINEAR};
+  return APPLY(f, WITH_OPTIONS(blend, &options), images, images, blends_along(f, n, sides),
+               blends_along(f, n, sides + 1));
+}
+
+/* ---- One axis ---- */
+
+static double weight_at(const node *n, double distance) {
+  const double d = fabs(distance), a = float_attribute(n, "cubic_coeff_a", -0.75f);
+  if (choice_of(n, "mode") == LINEAR) return fmax(1 - d, 0);
+  return d <= 1 ? ((a + 2) * d - (a + 3)) * d * d + 1 : d < 2 ? ((a * d - 5 * a) * d + 8 * a) * d - 4 * a : 0;
+}
+
+static tensor *filtered(formula *f, const node *n, tensor *x, size_t axis, const resized_axis *a) {
+  const double widening = widening_of(n, a), radius = widening * (choice_of(n, "mode") == CUBIC ? 2 : 1);
+  const size_t taps = (size_t)fmin(ceil(2 * radius), INT32_MAX);
+  int32_t *places = NULL;
+  float *weights = NULL;
+  tensor *y = new_table(f, KERN_TYPE_I32, (extents){2, {taps, a->to}}, (void *)&places);
+  tensor *factors = new_table(f, KERN_TYPE_F32, y->shape, (void *)&weights);
+  for (size_t i = 0; i < a->to; i++) {
+    const double centre = source_of(n, a, i), first = floor(centre - radius) + 1;
+    double sum = 0;
+    for (size_t tap = 0, at = i; tap < taps; tap++, at += a->to) {
+      const double place = first + (double)tap;
+      places[at] = (int32_t)within(a, place);
+      sum += weights[at] = choice_of(n, "exclude_outside") && places[at] != place
+                               ? 0
+                               : (float)weight_at(n, (place - centre) / widening);
+    }
+    for (size_t at = i; at < taps * a->to; at += a->to) weights[at] = (float)(weights[at] / sum);
+  }
+  y = gathered(f, x, axis, y);
+  extents column = {y->shape.rank - axis, {taps, a->to, 1, 1, 1, 1, 1, 1}};
+  return reshaped(f, reduced(f, KERN_FUNCTION_ADD, times(f, y, reshaped(f, factors, column)), 1u << axis),
+                  without_axis(y->shape, axis));
+}
+
+static tensor *picked(formula *f, const node *n, tensor *x, size_t axis, const resized_axis *a) {
+  int32_t *places = NULL;
+  tensor *table = new_table(f, KERN_TYPE_I32, (extents){1, {a->to}}, (void *)&places);
+  for (size_t i = 0; i < a->to; i++) places[i] = (int32_t)nearest_to(n, a, source_of(n, a, i));
+  return gathered(f, x, axis, table);
+}
+
+static tensor *extrapolated(formula *f, const node *n, tensor *y, size_t axis, const resized_axis *a) {
+  uint8_t *is_inside = NULL;
+  tensor *table = new_table(f, KERN_TYPE_BOOL, (extents){1, {a->to}}, (void *)&is_inside);
+  for (size_t i = 0; i < a->to; i++)
+    is_inside[i] = source_of(n, a, i) >= 0 && source_of(n, a, i) <= (float)a->from - 1;
+  tensor *outside = cast_to(f, y->type, number_of(f, float_attribute(n, "extrapolation_value", 0)));
+  return chosen(f, along_axis(f, table, axis, y->shape.rank), y, outside);
+}
+
+static tensor *expand_resize(formula *f, node *n) {
+  tensor *x = n->inputs[0];
+  const interpolation mode = (interpolation)choice_of(n, "mode");
+  resized_axis axes[KERN_MAX_RANK];
+  read_resized_axes(f, n, axes);
+  if (mode != NEAREST && x->type != KERN_TYPE_F32) LACK(f, "interpolation of other than FLOAT32");
+  extents shape = x->shape;
+  bool is_image = shape.rank == 4 && x->type == KERN_TYPE_F32 && mode != CUBIC &&
+                  transformation_of(n) != CROP && is_unchanged(&axes[0]);
+  for (size_t i = 0; i < shape.rank; i++)
+    shape.dims[i] = axes[i].to, is_image &= widening_of(n, &axes[i]) == 1;
+  MUST(f, set_shape(&(tensor){x->name, .type = x->type}, shape));
+  if (elements_in(&shape) == 0) return filled(f, number_like(f, x, 0), shape);
+  NEED(f, !has_no_elements(x), "it cannot enlarge an empty input");
+  if (is_image && is_unchanged(&axes[1])) return from_images(f, blended(f, n, to_images(f, x), axes + 2), 2);
+  if (is_image && is_unchanged(&axes[3])) return blended(f, n, x, axes + 1);
+  for (size_t i = 0; i < shape.rank; i++)
+    if (!is_unchanged(&axes[i])) x = (mode == NEAREST ? picked : filtered)(f, n, x, i, &axes[i]);
+  for (size_t i = 0; i < shape.rank && transformation_of(n) == CROP; i++)
+    if (!is_unchanged(&axes[i])) x = extrapolated(f, n, x, i, &axes[i]);
+  return x;
+}
+
+const operator_row resize_rows[] = {
+    {"Resize", 1, 4, "0",
+     "antialias=0|1 axes:I coordinate_transformation_mode=half_pixel|half_pixel_symmetric|pytorch_half_pixel|"
+     "align_corners|asymmetric|tf_half_pixel_for_nn|tf_crop_and_resize cubic_coeff_a:f exclude_outside=0|1 "
+     "extrapolation_value:f keep_aspect_ratio_policy=stretch|not_larger|not_smaller "
+     "mode=nearest|linear|cubic "
+     "nearest_mode=round_prefer_floor|round_prefer_ceil|floor|ceil",
+     expand_resize, TAKES(ANY_TYPE, PARAMETERS_FROM(1))},
+    {"Upsample", 2, 2, "0", "mode=nearest|linear scales:F>1", expand_resize, TAKES(ANY_TYPE, INPUT(1))},
+    {0},
+};

@@ -1,0 +1,118 @@
+/* Fourier transforms and their windows. The last axis holds the one part of a real value, or the two of a
+ * complex one. */
+#include "model/formats/onnx/operators/sliding.h"
+#include "model/operators/fourier.h"
+
+enum { LONGEST_BY_PRODUCT = 4096 };
+
+typedef struct {
+  size_t length;
+  bool is_inverse;
+  bool is_halved; /* the spectrum has only the values up to half the length, and the signal is real */
+} transform;
+
+static tensor *with_size(formula *f, tensor *x, size_t axis, size_t size) {
+  const size_t kept = min_size(size, x->shape.dims[axis]);
+  return padded(f, cropped(f, x, axis, 0, kept), axis, 0, size - kept, NULL);
+}
+
+/* With a matrix of all the sines and cosines. */
+static tensor *by_product(formula *f, tensor *x, transform t) {
+  if (t.length > LONGEST_BY_PRODUCT)
+    LACK(f, "transforms of more than 4096 values that are not a power of two, or are inverse and onesided");
+  extents shape = x->shape;
+  const size_t axis = shape.rank - 2, inputs = shape.dims[axis], parts = last_dim(x);
+  const bool gives_reals = t.is_halved && t.is_inverse;
+  const size_t outputs = shape.dims[axis] = t.is_halved && !t.is_inverse ? t.length / 2 + 1 : t.length,
+               output_parts = shape.dims[axis + 1] = gives_reals ? 1 : 2;
+  float *weight = NULL;
+  tensor *matrix =
+      new_table(f, KERN_TYPE_F32, (extents){2, {outputs * output_parts, inputs * parts}}, (void *)&weight);
+  for (size_t row = 0; row < outputs * output_parts; row++)
+    for (size_t i = 0; i < inputs; i++) {
+      const double turn = 2 * M_PI * (double)(row / output_parts * i % t.length) / (double)t.length,
+                   angle = t.is_inverse ? turn : -turn;
+      const double size =
+          !t.is_inverse ? 1 : (gives_reals && i > 0 && 2 * i != t.length ? 2 : 1) / (double)t.length;
+      const bool is_imaginary = row % output_parts;
+      *weight++ = (float)(size * (is_imaginary ? sin(angle) : cos(angle)));
+      if (parts == 2) *weight++ = (float)(size * (is_imaginary ? cos(angle) : -sin(angle)));
+    }
+  return reshaped(f, layer_of_rows(f, as_matrix(f, x, axis), matrix, NULL, NULL), shape);
+}
+
+/* Along the last axis but one. Swapping the parts before and after a transform makes it the inverse. */
+static tensor *transform_of(formula *f, tensor *x, transform t) {
+  const size_t last = x->shape.rank - 1;
+  NEED(f, t.length > 0, "its length must be positive");
+  NEED(f, t.is_halved ? last_dim(x) == 1u + t.is_inverse : last_dim(x) == 1 || last_dim(x) == 2,
+       "its input cannot have values of %zu parts", last_dim(x));
+  x = with_size(f, x, last - 1, t.is_halved && t.is_inverse ? t.length / 2 + 1 : t.length);
+  if (t.length < 2 || t.length & (t.length - 1) || (t.is_halved && t.is_inverse)) return by_product(f, x, t);
+  if (!t.is_halved) x = with_size(f, x, last, 2);
+  tensor *y = APPLY(f, PLAIN(fft_of_floats), x, t.is_inverse ? reversed(f, x, last) : x);
+  return t.is_inverse ? multiplied(f, reversed(f, y, last), 1 / (float)t.length) : y;
+}
+
+static tensor *expand_transform(formula *f, node *n) {
+  tensor *x = n->inputs[0];
+  const int64_t given = optional_input(n, 2)        ? one_integer(f, n->inputs[2], "axis")
+                        : options_of(n)->opset < 20 ? 1
+                                                    : -2;
+  const size_t axis = axis_among(f, given, x->shape.rank), size = x->shape.dims[axis];
+  NEED(f, axis + 1 < x->shape.rank && size > 0, "its axis is the last one, or empty");
+  transform t = {size, choice_of(n, "inverse"), choice_of(n, "onesided")};
+  if (t.is_inverse && t.is_halved) t.length = 2 * (size - 1);
+  if (optional_input(n, 1)) t.length = to_dimension(one_integer(f, n->inputs[1], "dft_length"));
+  const size_t rows = x->shape.rank - 2;
+  return with_axes_swapped(f, transform_of(f, with_axes_swapped(f, x, axis, rows), t), axis, rows);
+}
+
+static tensor *expand_short_time(formula *f, node *n) {
+  tensor *x = n->inputs[0], *weights = optional_input(n, 2);
+  if (x->shape.rank == 2) x = reshaped(f, x, (extents){3, {x->shape.dims[0], x->shape.dims[1], 1}});
+  MUST(f, require_rank(x, "signal", 3));
+  const int64_t hop = one_integer(f, n->inputs[1], "frame_step"), samples = (int64_t)x->shape.dims[1];
+  const int64_t length = optional_input(n, 3) ? one_integer(f, n->inputs[3], "frame_length")
+                         : weights            ? (int64_t)element_count(weights)
+                                              : samples;
+  NEED(f, hop > 0 && length > 0 && length <= samples, "its frames do not fit its signal of %lld samples",
+       (long long)samples);
+  NEED(f, weights == NULL || (int64_t)element_count(weights) == length,
+       "its window is not as long as a frame");
+  /* With the taps and the outputs in each other's places, each frame comes out in one piece. */
+  const window_axis frames = {
+      .taps = (samples - length) / hop + 1, .stride = 1, .dilation = hop, .outputs = length};
+  x = unfolded(f, x, 1, &frames, NULL);
+  if (weights) x = times(f, x, along_axis(f, weights, 0, 2));
+  return transform_of(f, x, (transform){(size_t)length, .is_halved = choice_of(n, "onesided") == 0});
+}
+
+static tensor *cosine_window(formula *f, const node *n, double constant, double first, double second) {
+  const size_t count = to_dimension(one_integer(f, n->inputs[0], "size"));
+  const double period = (double)count - (integer_attribute(n, "periodic", 1) ? 0 : 1);
+  float *values = NULL;
+  tensor *y = new_table(f, KERN_TYPE_F32, (extents){1, {count}}, (void *)&values);
+  for (size_t i = 0; i < count; i++) {
+    const double angle = 2 * M_PI * (double)i / period;
+    values[i] = (float)(constant - first * cos(angle) + second * cos(2 * angle));
+  }
+  return y;
+}
+
+static tensor *expand_hann(formula *f, node *n) { return cosine_window(f, n, 0.5, 0.5, 0); }
+static tensor *expand_hamming(formula *f, node *n) { return cosine_window(f, n, 25.0 / 46, 21.0 / 46, 0); }
+static tensor *expand_blackman(formula *f, node *n) { return cosine_window(f, n, 0.42, 0.5, 0.08); }
+
+#define WINDOW(name, expand)                                                                                 \
+  { name, 1, 1, "f", "output_datatype=1 periodic:i", expand, TAKES(INTEGER_TYPES, INPUT(0)) }
+
+const operator_row signal_rows[] = {
+    {"DFT", 1, 3, "0", "axis:i>2 inverse=0|1 onesided=0|1", expand_transform,
+     TAKES(F32_TYPE, PARAMETERS_FROM(1))},
+    {"STFT", 2, 4, "0", "onesided=1|0", expand_short_time, TAKES(F32_TYPE, INPUT(1) | INPUT(3))},
+    WINDOW("HannWindow", expand_hann),
+    WINDOW("HammingWindow", expand_hamming),
+    WINDOW("BlackmanWindow", expand_blackman),
+    {0},
+};

@@ -1,0 +1,94 @@
+#include "model/formats/onnx/operators/sliding.h"
+
+int64_t listed_size(formula *f, const node *n, const char *name, size_t count, size_t index,
+                    int64_t fallback) {
+  const attribute *a = find_attribute(n, name);
+  if (a == NULL || a->count == 0) return fallback;
+  NEED(f, a->count == count, "its %s has %zu numbers, not %zu", name, a->count, count);
+  NEED(f, a->integers[index] >= 0 && a->integers[index] <= INT32_MAX, "its %s has %lld", name,
+       (long long)a->integers[index]);
+  return a->integers[index];
+}
+
+sliding read_sliding(formula *f, const node *n, const size_t *taps) {
+  NEED(f, n->inputs[0]->shape.rank > FIRST_SPACE_AXIS, "its input must have at least 3 axes");
+  sliding g = {.rank = n->inputs[0]->shape.rank - FIRST_SPACE_AXIS};
+  if (g.rank > MOST_SPACE_AXES) LACK(f, "windows of more than 3 axes");
+  for (size_t i = 0; i < g.rank; i++) {
+    window_axis *a = &g.axes[i];
+    a->taps = listed_size(f, n, "kernel_shape", g.rank, i, taps ? (int64_t)taps[i] : 0);
+    a->stride = listed_size(f, n, "strides", g.rank, i, 1),
+    a->dilation = listed_size(f, n, "dilations", g.rank, i, 1);
+    NEED(f, a->taps > 0 && a->stride > 0 && a->dilation > 0,
+         "its kernel_shape, strides and dilations must be positive");
+    NEED(f, taps == NULL || a->taps == (int64_t)taps[i], "its kernel_shape is not that of its weights");
+    NEED(f, reach_along(a) <= KERN_MAX_PADDING, "its window reaches past the limit of %lld",
+         (long long)KERN_MAX_PADDING);
+    if (choice_of(n, "auto_pad") != GIVEN_PADS) continue;
+    a->before = listed_size(f, n, "pads", 2 * g.rank, i, 0),
+    a->after = listed_size(f, n, "pads", 2 * g.rank, g.rank + i, 0);
+  }
+  return g;
+}
+
+void share_padding(const node *n, window_axis *a, int64_t total) {
+  if (total < 0) total = 0;
+  a->before = choice_of(n, "auto_pad") == ODD_PAD_AFTER ? total / 2 : total - total / 2;
+  a->after = total - a->before;
+}
+
+sliding fit_sliding(formula *f, const node *n, const size_t *taps) {
+  sliding g = read_sliding(f, n, taps);
+  for (size_t i = 0; i < g.rank; i++) {
+    window_axis *a = &g.axes[i];
+    const int64_t side = (int64_t)n->inputs[0]->shape.dims[FIRST_SPACE_AXIS + i];
+    if (choice_of(n, "auto_pad") >= ODD_PAD_AFTER)
+      share_padding(n, a, (side - 1) / a->stride * a->stride + reach_along(a) - side);
+    const int64_t room = a->before + side + a->after - reach_along(a),
+                  rounding = choice_of(n, "ceil_mode") ? a->stride - 1 : 0;
+    NEED(f, room + rounding >= 0, "its window reaches over %lld pixels, but its input is %s",
+         (long long)reach_along(a), describe_shape(&n->inputs[0]->shape).text);
+    a->outputs = (room + rounding) / a->stride + 1;
+    /* Rounding up adds no window that would start on the padding. */
+    if (choice_of(n, "ceil_mode") && a->outputs > 1 && (a->outputs - 1) * a->stride >= a->before + side)
+      a->outputs--;
+    if ((a->outputs - 1) * a->stride > room) a->overhang = (a->outputs - 1) * a->stride - room;
+  }
+  return g;
+}
+
+window window_of(const sliding *g) {
+  window w = {.taps = {1, 1}, .stride = {1, 1}, .dilation = {1, 1}};
+  for (size_t i = 0, axis = 2 - g->rank; i < g->rank; i++, axis++) {
+    const window_axis *a = &g->axes[i];
+    w.taps[axis] = a->taps, w.stride[axis] = a->stride, w.dilation[axis] = a->dilation;
+    w.before[axis] = a->before, w.after[axis] = a->after + a->overhang;
+  }
+  return w;
+}
+
+tensor *to_images(formula *f, tensor *x) {
+  if (x->shape.rank == 4) return with_axes_in_order(f, x, (size_t[]){0, 2, 3, 1});
+  const size_t *d = x->shape.dims;
+  return reshaped(f, with_axes_swapped(f, x, 1, 2), (extents){4, {d[0], 1, d[2], d[1]}});
+}
+
+tensor *from_images(formula *f, tensor *y, size_t space_rank) {
+  if (space_rank == 2) return with_axes_in_order(f, y, (size_t[]){0, 3, 1, 2});
+  return with_axes_swapped(f, reshaped(f, y, without_axis(y->shape, 1)), 1, 2);
+}
+
+tensor *unfolded(formula *f, tensor *x, size_t axis, const window_axis *a, tensor *outside) {
+  x = padded(f, x, axis, (size_t)a->before, to_dimension(a->after + a->overhang), outside);
+  int32_t *places = NULL;
+  tensor *table =
+      new_table(f, KERN_TYPE_I32, (extents){2, {(size_t)a->taps, to_dimension(a->outputs)}}, (void *)&places);
+  for (int64_t tap = 0; tap < a->taps; tap++)
+    for (int64_t i = 0; i < a->outputs; i++) *places++ = (int32_t)(i * a->stride + tap * a->dilation);
+  return gathered(f, x, axis, table);
+}
+
+tensor *folded_windows(formula *f, kern_function function, tensor *x, size_t axis, const window_axis *a) {
+  tensor *taps = unfolded(f, x, axis, a, function == KERN_FUNCTION_MAXIMUM ? number_of(f, -INFINITY) : NULL);
+  return reshaped(f, reduced(f, function, taps, 1u << axis), without_axis(taps->shape, axis));
+}

@@ -1,0 +1,266 @@
+/* ONNX spells an 8-bit operator as a float one between DequantizeLinear and QuantizeLinear, with the scales
+ * as inputs of those. Where they are constant, this gives the operator the bytes instead.
+ *
+ * A tensor of the file's bytes has no scale. Its twin is S8, has the scale, and stands for the same real
+ * values. */
+#include "model/formats/onnx/reader.h"
+#include "model/operators/convert.h"
+#include "model/operators/views.h"
+
+enum { SCALE = 1, ZERO_POINT };
+
+typedef struct {
+  formula formula;
+  const operator_row *quantize, *dequantize;
+  tensor **twins; /* by the ids of the file's tensors */
+  bool is_exact;
+} fuser;
+
+static bool is_named(const node *n, const char *name) { return is_operator(n, find_row(name)); }
+
+/* ---- Scales ---- */
+
+/* False unless they are constant and usable, and the zero points are all the same. The result is that of the
+ * twin. */
+static bool read_scales(const tensor *scales, const tensor *zeros, kern_type type, quantization *q) {
+  if (scales->data == NULL || scales->type != KERN_TYPE_F32 || has_no_elements(scales) ||
+      !(KERN_TYPE_BIT(type) & Q8_TYPES))
+    return false;
+  if (zeros && (zeros->data == NULL || zeros->type != type || element_count(zeros) != element_count(scales)))
+    return false;
+  const uint8_t *bytes = zeros ? zeros->data : NULL;
+  for (size_t i = 0; i < element_count(scales); i++)
+    if (!is_usable_scale(((const float *)scales->data)[i]) || (bytes && bytes[i] != bytes[0])) return false;
+  const uint8_t zero = bytes ? bytes[0] : 0;
+  *q = (quantization){*(const float *)scales->data, type == KERN_TYPE_S8 ? (int8_t)zero : zero + INT8_MIN};
+  return true;
+}
+
+/* For a node of either kind, with one scale. */
+static bool describe_twin(const node *n, const tensor *bytes, tensor *like) {
+  *like = (tensor){bytes->name, .type = KERN_TYPE_S8};
+  return !output_of(n)->lacking && element_count(n->inputs[SCALE]) == 1 &&
+         read_scales(n->inputs[SCALE], optional_input(n, ZERO_POINT), bytes->type, &like->q);
+}
+
+static tensor *relabelled(formula *f, tensor *x, kern_type type, quantization q) {
+  return APPLY(f, PLAIN(identity), (&(tensor){.type = type, .q = q}), x);
+}
+
+static tensor *converted(formula *f, tensor *x, const tensor *like) {
+  return x->type == like->type && has_same_scale(x, like) ? x : APPLY(f, PLAIN(convert), like, x);
+}
+
+static quantization in_type(quantization of_twin, kern_type type) {
+  return (quantization){of_twin.scale, of_twin.zero_point - (type == KERN_TYPE_U8 ? INT8_MIN : 0)};
+}
+
+static tensor *twin_of_bytes(formula *f, tensor *bytes, quantization q) {
+  return converted(f, relabelled(f, bytes, bytes->type, in_type(q, bytes->type)),
+                   &(tensor){.type = KERN_TYPE_S8, .q = q});
+}
+
+/* ---- Inputs ---- */
+
+static bool is_constant_bytes(const fuser *u, const tensor *t) {
+  return t->data || (is_operator(t->producer, u->quantize) && has_constant_inputs(t->producer));
+}
+
+/* Of a float tensor that comes from DequantizeLinear with one scale. Otherwise NULL. */
+static tensor *twin_behind(const tensor *real) {
+  return real->producer && real->producer->kind == &convert_kind && is_quantized(real->producer->inputs[0])
+             ? real->producer->inputs[0]
+             : NULL;
+}
+
+/* Constant bytes from DequantizeLinear, whose scales go along that axis of two or more. NULL otherwise. */
+static const node *weights_behind(const fuser *u, const tensor *real, size_t axis, quantization *q) {
+  const node *n = real->producer;
+  if (!is_operator(n, u->dequantize) || !is_constant_bytes(u, n->inputs[0]) ||
+      !read_scales(n->inputs[SCALE], optional_input(n, ZERO_POINT), n->inputs[0]->type, q))
+    return NULL;
+  const size_t rank = (n->inputs[0]->data ? n->inputs[0] : n->inputs[0]->producer->inputs[0])->shape.rank;
+  const int64_t given = integer_attribute(n, "axis", 1);
+  if (rank < 2 || (axis == 1 && rank != 2)) return NULL;
+  return element_count(n->inputs[SCALE]) == 1 || given == (int64_t)axis ||
+                 given + (int64_t)rank == (int64_t)axis
+             ? n
+             : NULL;
+}
+
+static tensor *twin_or_constant(fuser *u, const tensor *real) {
+  const node *n = real->producer;
+  tensor like;
+  if (is_operator(n, u->dequantize) && describe_twin(n, n->inputs[0], &like))
+    return twin_of_bytes(&u->formula, n->inputs[0], like.q);
+  return twin_behind(real);
+}
+
+/* ---- Operators ---- */
+
+static tensor *applied_to(fuser *u, const node *n, const tensor *like, tensor *const *inputs, size_t count) {
+  return apply(&u->formula, (operation){n->kind, 0, n->options}, like, inputs, count);
+}
+
+/* It gets a bias in units of its sums, and the weights' scales as a fourth input. */
+static tensor *layer_of_bytes(fuser *u, const node *n, size_t output_axis, const tensor *like) {
+  formula *f = &u->formula;
+  quantization q;
+  tensor *x = twin_behind(n->inputs[0]), *bias = optional_input(n, 2);
+  const node *weights = weights_behind(u, n->inputs[1], output_axis, &q);
+  if (x == NULL || weights == NULL) return NULL;
+  tensor *scales = weights->inputs[SCALE];
+  if (bias) {
+    tensor *units = times(f, APPLY(f, PLAIN(reshape), scales, scales, integer_of(f, -1)),
+                          number_of(f, (float)x->q.scale));
+    bias = cast_to(f, KERN_TYPE_I32, unary_of(f, KERN_FUNCTION_ROUND, over(f, bias, units)));
+  }
+  return applied_to(u, n, like, (tensor *[]){x, twin_of_bytes(f, weights->inputs[0], q), bias, scales}, 4);
+}
+
+static bool is_plain_gemm(const node *n) {
+  const tensor *bias = optional_input(n, 2),
+               *stored = bias && bias->producer ? optional_input(bias->producer, 0) : bias;
+  return !integer_attribute(n, "transA", 0) && float_attribute(n, "alpha", 1) == 1 &&
+         float_attribute(n, "beta", 1) == 1 &&
+         (bias == NULL || (stored && stored->shape.rank == 1 && element_count(stored) > 1));
+}
+
+/* The twin of what the node computes, or NULL if it cannot work on bytes. */
+static tensor *operator_on_bytes(fuser *u, const node *n, const tensor *like) {
+  if (n == NULL || n->kind->expand == NULL || output_of(n)->readers != 1 || n->output_count != 1) return NULL;
+  if (is_named(n, "Conv")) return layer_of_bytes(u, n, 0, like);
+  if (is_named(n, "Gemm"))
+    return is_plain_gemm(n) ? layer_of_bytes(u, n, !integer_attribute(n, "transB", 0), like) : NULL;
+  tensor *y = is_named(n, "MatMul") ? layer_of_bytes(u, n, 1, like) : NULL;
+  const uint32_t traits = options_of(n)->row->traits;
+  if (y || !(traits & (MOVES_BYTES | COMPUTES_BYTES)) || n->input_count > 2) return y;
+  tensor *inputs[2] = {twin_or_constant(u, n->inputs[0]), optional_input(n, 1)};
+  if (traits & COMPUTES_BYTES && inputs[1] && (inputs[1] = twin_or_constant(u, inputs[1])) == NULL)
+    return NULL;
+  if (inputs[0] == NULL) return NULL;
+  return converted(&u->formula,
+                   applied_to(u, n, traits & MOVES_BYTES ? inputs[0] : like, inputs, n->input_count), like);
+}
+
+/* A clamp gives the same whether it comes before rounding or after. */
+static tensor *fused(fuser *u, const tensor *real, const tensor *like) {
+  const node *n = real->producer;
+  bool clamps = (is_named(n, "Relu") || is_named(n, "Clip")) && real->readers == 1;
+  for (size_t i = 1; clamps && i < n->input_count; i++)
+    clamps = n->inputs[i] == NULL || (n->inputs[i]->data && n->inputs[i]->type == KERN_TYPE_F32);
+  if (!clamps) return operator_on_bytes(u, n, like);
+  tensor *inputs[] = {operator_on_bytes(u, n->inputs[0]->producer, like), optional_input(n, 1),
+                      optional_input(n, 2)};
+  return inputs[0] ? applied_to(u, n, like, inputs, n->input_count) : NULL;
+}
+
+static void replace_with(formula *f, node *n, const node_kind *kind, tensor *x) {
+  if (f->status == KERN_OK)
+    f->status = replace_node(f->graph, n, &(node){kind, .origin = n->origin, .input_count = 1, .inputs = &x});
+}
+
+/* kern's own conversion rounds a tie away from zero, which an exact model must not. */
+static void fuse_quantize(fuser *u, node *n) {
+  formula *f = &u->formula;
+  tensor *bytes = output_of(n), like;
+  if (!describe_twin(n, bytes, &like) || n->inputs[0]->type != KERN_TYPE_F32 || n->inputs[0]->data) return;
+  tensor *twin = u->twins[bytes->id] = fused(u, n->inputs[0], &like);
+  if (twin)
+    replace_with(f, n, &identity_kind,
+                 converted(f, twin, &(tensor){.type = bytes->type, .q = in_type(like.q, bytes->type)}));
+  else if (!u->is_exact)
+    u->twins[bytes->id] = converted(f, n->inputs[0], &like);
+}
+
+static void fuse_dequantize(fuser *u, node *n) {
+  tensor *bytes = n->inputs[0], *twin = u->twins[bytes->id], like;
+  if (!describe_twin(n, bytes, &like) || is_constant_bytes(u, bytes)) return;
+  if (twin == NULL || twin->producer == NULL || !has_same_scale(twin, &like))
+    twin = twin_of_bytes(&u->formula, bytes, like.q);
+  replace_with(&u->formula, n, &convert_kind, twin);
+}
+
+/* ---- Mul(Cast(MatMulInteger(x's bytes, weights, ...)), Mul(x's scale, weights' scales)) is a dynamic-range
+ * layer ---- */
+
+static bool is_result(const tensor *t, const node *n, size_t index) {
+  return index < n->output_count && t == n->outputs[index];
+}
+
+static void fuse_dynamic(fuser *u, node *n, const node *cast, const node *scaling) {
+  if (!is_named(cast, "Cast") || !is_named(scaling, "Mul") || output_of(n)->type != KERN_TYPE_F32) return;
+  const node *product = cast->inputs[0]->producer;
+  const node *source = is_named(product, "MatMulInteger") ? product->inputs[0]->producer : NULL;
+  if (!is_named(source, "DynamicQuantizeLinear") || !is_result(product->inputs[0], source, 0) ||
+      !is_result(optional_input(product, 2), source, 2))
+    return;
+  const size_t side = is_result(scaling->inputs[0], source, 1);
+  tensor *weights = product->inputs[1], *scales = scaling->inputs[side];
+  quantization q;
+  if (!is_result(scaling->inputs[!side], source, 1) || weights->data == NULL || weights->shape.rank != 2 ||
+      scales->shape.rank > 1 || !read_scales(scales, optional_input(product, 3), weights->type, &q) ||
+      q.zero_point != 0)
+    return;
+  formula *f = &u->formula;
+  tensor *inputs[] = {source->inputs[0], twin_of_bytes(f, weights, q), NULL, scales};
+  replace_with(f, n, &identity_kind,
+               apply_row(f, find_row("MatMul"), n, 0, output_of(n), inputs, COUNT_OF(inputs)));
+}
+
+/* ---- QLinearConv and QLinearMatMul are first spelled out ---- */
+
+static void spell_out(fuser *u, node *n, bool is_convolution) {
+  static const int64_t first = 0, last = -1;
+  static const attribute along_first = {"axis", 1, .integers = &first},
+                         along_last = {"axis", 1, .integers = &last};
+  formula *f = &u->formula;
+  const tensor *real = OF_TYPE(KERN_TYPE_F32);
+  tensor *const *given = n->inputs, *inputs[3] = {0};
+  onnx_options options = {u->dequantize, options_of(n)->opset, is_convolution ? &along_first : &along_last,
+                          .attribute_count = 1};
+  const operation dequantize = {&u->dequantize->kind, 0, &options};
+  inputs[1] = apply(f, dequantize, real, given + 3, 3);
+  if (optional_input(n, 8)) inputs[2] = APPLY(f, dequantize, real, given[8], times(f, given[1], given[4]));
+  options.attribute_count = 0, options.variant = HAS_ONE_SCALE;
+  inputs[0] = apply(f, dequantize, real, given, 3);
+  tensor *y =
+      apply_row(f, find_row(is_convolution ? "Conv" : "MatMul"), n, 0, real, inputs, inputs[2] ? 3 : 2);
+  options.row = u->quantize;
+  if (f->status == KERN_OK)
+    f->status = replace_node(f->graph, n,
+                             &(node){&u->quantize->kind, .options = &options, n->origin, .input_count = 3,
+                                     .inputs = (tensor *[]){y, given[6], given[7]}});
+}
+
+static void start_in_front_of(fuser *u, graph *g, node *n) {
+  u->formula = formula_without_shapes(g, n->origin, output_of(n)->name);
+  u->formula.before = n;
+}
+
+kern_status fuse_quantized(graph *g, bool is_exact) {
+  fuser u = {.quantize = find_row("QuantizeLinear"),
+             .dequantize = find_row("DequantizeLinear"),
+             .is_exact = is_exact};
+  const operator_row *convolution = find_row("QLinearConv"), *product = find_row("QLinearMatMul"),
+                     *multiply = find_row("Mul");
+  for (node *n = g->first; n; n = n->next) {
+    if ((!is_operator(n, convolution) && !is_operator(n, product)) || output_of(n)->lacking) continue;
+    start_in_front_of(&u, g, n);
+    spell_out(&u, n, is_operator(n, convolution));
+    TRY(u.formula.status);
+  }
+  TRY(ARENA_NEW(g->memory, u.twins, g->tensor_count));
+  for (node *n = g->first; n; n = n->next) {
+    if (n->kind->expand == NULL || output_of(n)->lacking) continue;
+    start_in_front_of(&u, g, n);
+    if (is_operator(n, u.quantize))
+      fuse_quantize(&u, n);
+    else if (is_operator(n, u.dequantize))
+      fuse_dequantize(&u, n);
+    for (size_t i = 0; i < 2 && !is_exact && is_operator(n, multiply); i++)
+      fuse_dynamic(&u, n, n->inputs[i]->producer, n->inputs[!i]->producer);
+    TRY(u.formula.status);
+  }
+  return KERN_OK;
+}

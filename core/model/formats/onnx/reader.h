@@ -1,0 +1,133 @@
+/* What the parts of the reader share. Field numbers and names are those of onnx.proto. */
+#pragma once
+
+#include "model/formats/building.h"
+#include "model/formats/onnx/operator.h"
+#include "model/formats/onnx/wire.h"
+
+enum {
+  GRAPH_NODE = 1,
+  GRAPH_NAME,
+  GRAPH_INITIALIZER = 5,
+  GRAPH_DOC = 10,
+  GRAPH_INPUT,
+  GRAPH_OUTPUT,
+  GRAPH_SPARSE = 15
+};
+enum { NODE_INPUT = 1, NODE_OUTPUT, NODE_OPERATOR = 4, NODE_ATTRIBUTE, NODE_DOMAIN = 7, NODE_OVERLOAD };
+enum {
+  ATTRIBUTE_NAME = 1,
+  ATTRIBUTE_FLOAT,
+  ATTRIBUTE_INTEGER,
+  ATTRIBUTE_STRING,
+  ATTRIBUTE_TENSOR,
+  ATTRIBUTE_GRAPH,
+  ATTRIBUTE_FLOATS,
+  ATTRIBUTE_INTEGERS,
+  ATTRIBUTE_STRINGS,
+  ATTRIBUTE_TYPE = 20,
+  ATTRIBUTE_REFERENCE
+};
+enum {
+  FUNCTION_NAME = 1,
+  FUNCTION_INPUT = 4,
+  FUNCTION_OUTPUT,
+  FUNCTION_NODE = 7,
+  FUNCTION_OPSET = 9,
+  FUNCTION_DOMAIN,
+  FUNCTION_DEFAULT,
+  FUNCTION_OVERLOAD = 13
+};
+enum { VALUE_NAME = 1, VALUE_TYPE, TENSOR_NAME = 8, ENTRY_KEY = 1, ENTRY_VALUE };
+enum { FILE_FLOAT = 1, FILE_FLOAT16 = 10, FILE_DOUBLE };
+
+typedef struct {
+  network *net;
+  model_file file;
+  bool is_exact;
+  void *names, *functions, *data_files; /* trees of <search.h> */
+  size_t operator_count, tensor_count;
+  tensor *draw; /* NULL, or the state that counts the runs, for random numbers */
+} file_reader;
+
+/* Where names have their meaning: a graph, or one call of a function. */
+typedef struct scope {
+  file_reader *file;
+  graph *graph;
+  struct scope *outer; /* NULL in the main graph. A function has the graph of its caller, but not its names */
+  int64_t opset;
+  size_t depth;
+  message call, function; /* in a function: the node that calls it, and itself */
+  struct scope *caller;   /* the scope of that node */
+  /* In a branch or a loop's body: the outer tensors that it reads, and the inputs that stand for them. */
+  struct capture {
+    tensor *outer, *inner;
+  } * captures;
+  size_t capture_count;
+  tensor *turn, *draw; /* the first is a loop's counter, or NULL */
+} scope;
+
+/* A node of the file, while it is read. */
+typedef struct {
+  scope *scope;
+  message message;
+  node node;           /* a description */
+  const char *lacking; /* or NULL */
+} node_reader;
+
+/* names.c */
+kern_status name_as_text(const scope *s, const char *prefix, message name, const char **text);
+kern_status new_scope(scope description, scope **made);
+kern_status new_named_tensor(scope *s, message name, tensor **made);
+/* With NULL, the name stands for an input that is left out. */
+kern_status define_name(scope *s, message name, tensor *t);
+bool is_defined_in(const scope *s, message name);
+kern_status look_up(scope *s, message name, tensor **found);
+/* The number of this draw of random numbers: it differs from run to run, and from turn to turn. */
+kern_status look_up_draw(scope *s, tensor **found);
+kern_status define_function(file_reader *file, message function);
+/* Without bytes if there is none. */
+message find_function_of(const file_reader *file, message node_message);
+void release_trees(file_reader *file);
+
+/* tensors.c */
+/* Gives the tensor that type, or notes that it lacks it. FLOAT16 becomes F32. */
+kern_status set_type(const scope *s, int64_t in_file, tensor *t);
+const char *stored_type_name(int64_t in_file);
+kern_status read_constant(scope *s, message tensor_message, tensor *t);
+/* external.c: the bytes of a tensor that are in another file. They last until release_trees. */
+kern_status find_external_bytes(file_reader *file, message tensor_message, const char *name, message *bytes);
+void release_data_file(void *data_file);
+
+/* attributes.c */
+/* One of the node's attributes, after following a function's references. Without bytes if it has none
+ * such. */
+message attribute_named(const node_reader *r, const char *name);
+/* Checks them all against the row. Those that it says become inputs, for which the node has room. */
+kern_status read_attributes(node_reader *r, const char *allowed, onnx_options *options);
+/* The value of an attribute of numbers, or of a tensor. */
+kern_status read_attribute_tensor(scope *s, message attribute_message, tensor *t);
+
+/* graphs.c */
+/* The version of ONNX's own operators among such fields, or 0. */
+int64_t read_opset(message m, uint32_t field);
+kern_status read_initializers(scope *s, message graph_message);
+kern_status read_nodes(scope *s, message m, uint32_t field);
+/* Fuses and prepares the operators, once all are read and the graph has its outputs. */
+kern_status complete_graph(const scope *s);
+/* Gives the names of the node's outputs their tensors. */
+kern_status define_outputs(const node_reader *r);
+/* Adds the described node with these options; or if something is lacking, a node that says what. */
+kern_status add_read_node(node_reader *r, const void *options);
+/* The node will be one that says so. A second such note gets a node of its own. */
+kern_status note_lacking(node_reader *r, const char *what);
+
+/* control.c */
+kern_status read_branches(node_reader *r);
+kern_status read_loop(node_reader *r);
+
+/* values.c: a graph's input or output, as the file declares it. */
+kern_status read_value_info(const scope *s, message value, kern_tensor_info *info, const char **lacking);
+
+/* quantized.c: makes 8-bit operators of those between DequantizeLinear and QuantizeLinear. */
+kern_status fuse_quantized(graph *g, bool is_exact);

@@ -1,0 +1,79 @@
+/* Types, and the constants that a TensorProto holds. */
+#include "model/formats/constants.h"
+#include "model/formats/onnx/reader.h"
+
+enum {
+  TENSOR_DIMS = 1,
+  TENSOR_TYPE,
+  TENSOR_SEGMENT,
+  TENSOR_FLOATS,
+  TENSOR_SMALL_INTEGERS,
+  TENSOR_INTEGERS = 7,
+  TENSOR_BYTES = 9,
+  TENSOR_IS_EXTERNAL = 14
+};
+
+const char *stored_type_name(int64_t in_file) {
+  static const char names[][15] = {
+      "UNDEFINED",      "FLOAT32",  "UINT8",        "INT8",           "UINT16",
+      "INT16",          "INT32",    "INT64",        "STRING",         "BOOL",
+      "FLOAT16",        "FLOAT64",  "UINT32",       "UINT64",         "COMPLEX64",
+      "COMPLEX128",     "BFLOAT16", "FLOAT8E4M3FN", "FLOAT8E4M3FNUZ", "FLOAT8E5M2",
+      "FLOAT8E5M2FNUZ", "UINT4",    "INT4",         "FLOAT4E2M1",     "FLOAT8E8M0",
+      "UINT2",          "INT2"};
+  return (uint64_t)in_file < COUNT_OF(names) ? names[in_file] : "UNKNOWN";
+}
+
+kern_status set_type(const scope *s, int64_t in_file, tensor *t) {
+  static const struct {
+    int64_t in_file;
+    kern_type type;
+  } types[] = {{FILE_FLOAT, KERN_TYPE_F32},  {2, KERN_TYPE_U8},  {3, KERN_TYPE_S8},
+               {6, KERN_TYPE_I32},           {7, KERN_TYPE_I64}, {9, KERN_TYPE_BOOL},
+               {FILE_FLOAT16, KERN_TYPE_F32}};
+  for (size_t i = 0; i < COUNT_OF(types); i++)
+    if (types[i].in_file == in_file) return t->type = types[i].type, KERN_OK;
+  return arena_print(&s->file->net->memory, &t->lacking, "the type %s", stored_type_name(in_file));
+}
+
+static kern_status read_dims(message m, tensor *t) {
+  int64_t dims[KERN_MAX_RANK];
+  extents shape = {.rank = read_numbers(m, TENSOR_DIMS, false, dims, sizeof *dims, KERN_MAX_RANK)};
+  if (shape.rank > KERN_MAX_RANK) return t->lacking = "tensors of more than 8 axes", KERN_OK;
+  for (size_t i = 0; i < shape.rank; i++) shape.dims[i] = to_dimension(dims[i]);
+  return set_shape(t, shape);
+}
+
+/* Elements that are listed one by one become bytes like the raw ones. */
+static kern_status read_listed(message m, size_t size, graph *g, const tensor *t, message *bytes) {
+  const bool are_floats = t->type == KERN_TYPE_F32 && size == sizeof(float);
+  const uint32_t field = are_floats                 ? TENSOR_FLOATS
+                         : t->type == KERN_TYPE_I64 ? TENSOR_INTEGERS
+                                                    : TENSOR_SMALL_INTEGERS;
+  const size_t room = min_size(element_count(t), m.size);
+  uint8_t *values = NULL;
+  TRY(arena_allocate(g->constants, room, size, (void *)&values));
+  bytes->bytes = values;
+  bytes->size = bytes_of(read_numbers(m, field, are_floats, values, size, room), size);
+  return KERN_OK;
+}
+
+kern_status read_constant(scope *s, message m, tensor *t) {
+  const int64_t type = integer_field(m, TENSOR_TYPE, 0);
+  TRY(set_type(s, type, t));
+  TRY(read_dims(m, t));
+  if (child_of(m, TENSOR_SEGMENT).bytes) t->lacking = "tensors in segments";
+  if (t->lacking) return KERN_OK;
+  const size_t size = type == FILE_FLOAT16 ? 2 : element_size(t);
+  const bool is_external = integer_field(m, TENSOR_IS_EXTERNAL, 0) == 1;
+  message bytes = child_of(m, TENSOR_BYTES);
+  if (is_external) TRY(find_external_bytes(s->file, m, t->name, &bytes));
+  if (bytes.bytes == NULL) TRY(read_listed(m, size, s->graph, t, &bytes));
+  if (is_external ? bytes.size < (uint64_t)element_count(t) * size
+                  : bytes.size != (uint64_t)element_count(t) * size)
+    return REFUSE("tensor \"%s\" is %s %s, but has %zu bytes", t->name, describe_shape(&t->shape).text,
+                  stored_type_name(type), bytes.size);
+  if (type == FILE_FLOAT16) return widen_constant(s->graph, t, bytes.bytes);
+  return is_external ? arena_copy(s->graph->constants, bytes.bytes, byte_count(t), (void *)&t->data)
+                     : align_constant(s->graph, t, bytes.bytes);
+}

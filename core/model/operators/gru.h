@@ -1,0 +1,17 @@
+/* Recurrent layers whose only state is their output: gated ones, and plain ones. */
+#pragma once
+
+#include "model/graph/graph.h"
+
+/* The sequence is time x batch x sums: the input's products with its weights, and any bias that goes with
+ * them. Gates are joined in the order update, reset and candidate. The recurrent weights are sums x outputs:
+ * those of the two gates, and the candidate's. The bias is NULL, or that of the candidate's recurrent
+ * product. The one result is time x batch x outputs. */
+enum { GRU_SUMS, GRU_FIRST_OUTPUT, GRU_WEIGHTS, GRU_CANDIDATE_WEIGHTS, GRU_CANDIDATE_BIAS, GRU_INPUTS };
+
+typedef struct {
+  bool is_gated;     /* otherwise there is only the candidate */
+  bool resets_first; /* the reset gate multiplies the last output, and not its product */
+  bool has_relu;     /* on the candidate, in place of tanh */
+} gru_options;
+extern const node_kind gru_kind;

@@ -1,0 +1,60 @@
+"""The operator tests in the onnx package. Each gives the expected results, or is refused for what kern
+lacks."""
+
+import os
+import sys
+import unittest
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+
+sys.path.insert(0, os.environ["KERN_BUILD"] + "/python")
+import libkern
+
+CASES = Path(onnx.__file__).parent / "backend/test/data/node"
+LEAST_PASSED = 1050
+
+
+def tensors(folder, side):
+    files = sorted(folder.glob(f"{side}_*.pb"), key=lambda file: int(file.stem.split("_")[1]))
+    return [numpy_helper.to_array(onnx.load_tensor(file)) for file in files]
+
+
+def check(case, **options):
+    model = libkern.Model(case / "model.onnx", **options)
+    for folder in sorted(case.glob("test_data_set_*")):
+        for got, expected in zip(model(*tensors(folder, "input")), tensors(folder, "output"), strict=True):
+            assert (got.dtype, got.shape) == (expected.dtype, expected.shape), (
+                got.dtype,
+                got.shape,
+                expected.shape,
+            )
+            if "bernoulli" in case.name:  # its expected values are one draw of NumPy's
+                assert set(got.flat) <= {0, 1}
+            elif got.dtype == np.float32:
+                largest = np.abs(expected[np.isfinite(expected)]).max(initial=0)
+                np.testing.assert_allclose(got, expected, rtol=1e-3, atol=1e-7 + 1e-6 * largest)
+            else:
+                np.testing.assert_array_equal(got, expected)
+
+
+class OperatorTests(unittest.TestCase):
+    def check_all(self, **options):
+        cases, passed = sorted(CASES.iterdir()), 0
+        for case in cases:
+            with self.subTest(case.name):
+                try:
+                    check(case, **options)
+                    passed += 1
+                except libkern.UnsupportedError as error:
+                    self.assertIn("lacks", str(error))
+        print(f"\n{passed} of ONNX's {len(cases)} operator tests pass")
+        self.assertGreaterEqual(passed, LEAST_PASSED)
+
+    def test_none_is_wrong(self):
+        self.check_all()
+
+    def test_none_is_wrong_when_exact_on_two_threads(self):
+        self.check_all(exact=True, threads=2)

@@ -1,0 +1,224 @@
+"""The parts of ONNX Runtime's package that programs use to run a model, on kern.
+
+import libkern.onnxruntime as onnxruntime
+"""
+
+import enum
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ._arrays import Array
+from ._catalogue import DESCRIBE
+from ._model import Model, Source, describe_options, listed, load, text
+from ._native import Handle, library
+
+__version__ = "1.23.0"  # the release whose calls this follows
+PROVIDER = "CPUExecutionProvider"
+
+
+class GraphOptimizationLevel(enum.IntEnum):
+    ORT_DISABLE_ALL = 0
+    ORT_ENABLE_BASIC = 1
+    ORT_ENABLE_EXTENDED = 2
+    ORT_ENABLE_LAYOUT = 3
+    ORT_ENABLE_ALL = 99
+
+
+class ExecutionMode(enum.IntEnum):
+    ORT_SEQUENTIAL = 0
+    ORT_PARALLEL = 1
+
+
+class ExecutionOrder(enum.IntEnum):
+    DEFAULT = 0
+    PRIORITY_BASED = 1
+    MEMORY_EFFICIENT = 2
+
+
+@dataclass(slots=True)
+class SessionOptions:
+    """The first two fields count. The others tune or trace machinery that kern does not have."""
+
+    intra_op_num_threads: int = 0  # for all usable cores
+    graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL  # 0 is `exact`
+    inter_op_num_threads: int = 0
+    execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
+    execution_order: ExecutionOrder = ExecutionOrder.DEFAULT
+    enable_cpu_mem_arena: bool = True
+    enable_mem_pattern: bool = True
+    enable_mem_reuse: bool = True
+    use_deterministic_compute: bool = False
+    use_per_session_threads: bool = True
+    log_severity_level: int = -1
+    log_verbosity_level: int = 0
+    logid: str = ""
+    enable_profiling: bool = False
+    profile_file_prefix: str = "onnxruntime_profile_"
+    optimized_model_filepath: str = ""
+    _entries: dict[str, str] = field(default_factory=dict)
+
+    def add_session_config_entry(self, key: str, value: str) -> None:
+        self._entries[key] = value
+
+    def get_session_config_entry(self, key: str) -> str:
+        if key not in self._entries:
+            raise RuntimeError(f"SessionOptions has no entry {key!r}")
+        return self._entries[key]
+
+    def add_free_dimension_override_by_name(self, name: str, size: int) -> None:
+        """kern plans for the sizes that it is given anyway."""
+
+
+@dataclass(slots=True)
+class RunOptions:
+    log_severity_level: int = -1
+    log_verbosity_level: int = 0
+    logid: str = ""
+
+
+@dataclass(frozen=True)
+class NodeArg:
+    name: str
+    type: str
+    shape: list[int | str | None]  # an open axis has its name, or None
+
+
+@dataclass(frozen=True)
+class ModelMetadata:
+    producer_name: str
+    domain: str
+    version: int
+    description: str
+    graph_name: str
+    graph_description: str
+    custom_metadata_map: dict[str, str]
+
+
+def declared(pointer: Any) -> NodeArg:
+    t = pointer[0]
+    names = [name and text(name) for name in t.axis_names[: t.rank]]
+    shape = [names[axis] if t.open_axes >> axis & 1 else t.shape[axis] for axis in range(t.rank)]
+    return NodeArg(text(t.name), f"tensor({text(t.stored_type).lower().replace('float32', 'float')})", shape)
+
+
+def read_metadata(handle: Handle) -> ModelMetadata:
+    own: dict[str, Any] = {}
+    custom: dict[str, str] = {}
+    for pointer in listed(library.kern_model_metadata, handle):
+        entry = pointer[0]
+        key, value = text(entry.key[: entry.key_bytes]), text(entry.value[: entry.value_bytes])
+        (custom if entry.is_custom else own)[key] = value
+    if not own:
+        raise ValueError("the model is a .tflite file, and not an ONNX one; libkern.Model runs both")
+    own["version"] = int(own["version"] or 2**63 - 1)  # which stands for none there too
+    return ModelMetadata(**own, custom_metadata_map=custom)
+
+
+class InferenceSession:
+    """Raises libkern.UnsupportedError if the model needs what kern lacks, and ValueError for a damaged
+    file."""
+
+    def __init__(
+        self,
+        path_or_bytes: Source,
+        sess_options: SessionOptions | None = None,
+        providers: Sequence[str | tuple[str, Mapping[str, Any]]] | None = None,
+        provider_options: Sequence[Mapping[str, Any]] | None = None,
+        **_: Any,
+    ) -> None:
+        self._options = options = sess_options or SessionOptions()
+        self._model_path = os.fspath(path_or_bytes) if isinstance(path_or_bytes, str | os.PathLike) else None
+        self.set_providers(providers, provider_options)
+        if options.optimized_model_filepath or options.enable_profiling:
+            warnings.warn("kern writes neither an optimized model nor a profile", stacklevel=2)
+        describing = describe_options(None, None, None)
+        describing.flags = DESCRIBE
+        stored = load(path_or_bytes, 1, describing)
+        self._metadata = read_metadata(stored)
+        self._inputs = list(map(declared, listed(library.kern_model_input, stored)))
+        self._outputs = list(map(declared, listed(library.kern_model_output, stored)))
+        del stored  # before the weights are read again
+        self._places = {output.name: place for place, output in enumerate(self._outputs)}
+        exact = options.graph_optimization_level == GraphOptimizationLevel.ORT_DISABLE_ALL
+        self._model = Model(path_or_bytes, options.intra_op_num_threads or "auto", exact)
+
+    def run(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        run_options: RunOptions | None = None,
+    ) -> list[Array]:
+        """Without names it gives all outputs. Lists become arrays of the input's type."""
+        inputs = self._model.inputs
+        if len(input_feed) != len(inputs) or not all(t.name in input_feed for t in self._inputs):
+            raise ValueError(
+                f"the model's inputs are {[t.name for t in self._inputs]}, not {list(input_feed)}"
+            )
+        if output_names and not all(name in self._places for name in output_names):
+            raise ValueError(f"the model's outputs are {list(self._places)}, not {list(output_names)}")
+        given = [input_feed[t.name] for t in self._inputs]
+        arrays = [
+            np.array(x, t.dtype) if isinstance(x, list) else x for x, t in zip(given, inputs, strict=True)
+        ]
+        outputs = self._model(*arrays)
+        return [outputs[self._places[name]] for name in output_names] if output_names else outputs
+
+    def get_inputs(self) -> list[NodeArg]:
+        return list(self._inputs)
+
+    def get_outputs(self) -> list[NodeArg]:
+        return list(self._outputs)
+
+    def get_overridable_initializers(self) -> list[NodeArg]:
+        """kern takes every initializer as a constant."""
+        return []
+
+    def get_modelmeta(self) -> ModelMetadata:
+        return self._metadata
+
+    def get_session_options(self) -> SessionOptions:
+        return self._options
+
+    def get_providers(self) -> list[str]:
+        return [PROVIDER]
+
+    def get_provider_options(self) -> dict[str, dict[str, str]]:
+        return {PROVIDER: {}}
+
+    def set_providers(
+        self,
+        providers: Sequence[str | tuple[str, Mapping[str, Any]]] | None = None,
+        provider_options: Sequence[Mapping[str, Any]] | None = None,
+    ) -> None:
+        """As in ONNX Runtime, one that is not available gets a warning, and the CPU does its work."""
+        for provider in providers or ():
+            name = provider if isinstance(provider, str) else provider[0]
+            if name != PROVIDER:
+                warnings.warn(
+                    f"the provider {name!r} is not available; kern has only {PROVIDER}", stacklevel=2
+                )
+
+
+def get_available_providers() -> list[str]:
+    return [PROVIDER]
+
+
+get_all_providers = get_available_providers
+
+
+def get_device() -> str:
+    return "CPU"
+
+
+def set_default_logger_severity(severity: int) -> None:
+    """kern logs nothing and reports nothing, so this and the next three have nothing to change."""
+
+
+def set_default_logger_verbosity(verbosity: int) -> None: ...
+def disable_telemetry_events() -> None: ...
+def enable_telemetry_events() -> None: ...
