@@ -1,11 +1,15 @@
-"""Writes the small models in tests/core/model/fixtures, with the results of LiteRT's reference kernels."""
+"""Writes the small models in tests/core/model/fixtures, with the results of LiteRT's reference kernels or of
+ONNX Runtime, and the fuzzer's ONNX seeds."""
 
+import itertools
 from pathlib import Path
 
 import numpy as np
 from detector_models import detector, detector_input, upsampler
+from onnx_writer import run_in_onnxruntime
 from random_graph import graph_of_every_layer
 from random_network import network_of_every_block
+from random_onnx import STEPS, network_of_usual_steps, random_onnx, random_quantized_onnx
 from recurrent_models import Lstm, list_model
 from runner_models import apply, counting_model, open_network, stream_model
 from tflite_writer import Writer, run_in_litert
@@ -47,3 +51,20 @@ write("upsampler-f32", *upsampler(1), reference=False)  # which lacks the operat
 w = Writer()
 x = w.tensor((1, 7), np.int16, 0.5)
 write("unsupported-s16", w.finish([x], [apply(w, "CONV_3D", [x], (2, 3), np.float32)]))
+
+for name, is_quantized in (("onnx-f32", False), ("onnx-s8", True)):
+    w, y = network_of_usual_steps(is_quantized)
+    (FIXTURES / name).mkdir(exist_ok=True)
+    (FIXTURES / name / "model.onnx").write_bytes(w.finish(y))
+    np.save(FIXTURES / name / "input.npy", *w.feed.values())
+    np.save(FIXTURES / name / "output0.npy", *run_in_onnxruntime(w.finish(y), w.feed))
+
+SEEDS = Path(__file__).parents[1] / "fuzz/onnx"
+SEEDS.mkdir(exist_ok=True)
+for step in set(STEPS):
+    graphs = (random_onnx(seed, [step], 21) for seed in itertools.count())
+    models = (w.finish(*outputs) for w, outputs in graphs if len(w.nodes) > 1)
+    (SEEDS / f"{step.__name__}.onnx").write_bytes(next(model for model in models if len(model) < 1500))
+for seed in range(16):
+    w, y = random_quantized_onnx(seed)
+    (SEEDS / f"bytes{seed}.onnx").write_bytes(w.finish(y))

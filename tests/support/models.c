@@ -17,7 +17,8 @@ char *read_model_file(const char *folder, size_t *size) { return read_from(folde
 
 kern_model *load_model(const char *folder, kern_context *ctx, size_t flags) {
   char path[PATH_MAX];
-  snprintf(path, sizeof path, "%s/model.tflite", folder);
+  snprintf(path, sizeof path, "%s/model.onnx", folder);
+  if (access(path, F_OK) != 0) snprintf(path, sizeof path, "%s/model.tflite", folder);
   kern_model *model = NULL;
   ASSERT_OK(
       kern_model_load(ctx, path, &(kern_model_options){sizeof(kern_model_options), .flags = flags}, &model));

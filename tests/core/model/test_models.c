@@ -1,5 +1,5 @@
-/* Whole models give LiteRT's results on every ISA. tests/runtimes has the random graphs, and writes the
- * fixtures. */
+/* Whole models give LiteRT's or ONNX Runtime's results on every ISA. tests/runtimes has the random graphs,
+ * and writes the fixtures. */
 #include "support/models.h"
 
 #include <limits.h>
@@ -69,7 +69,9 @@ TEST(models_of_every_layer_give_the_reference_results) {
                                             {"lstm-s8", 0, 0, true, true},
                                             {"list-f32", 0, 1e-5, true, false},
                                             {"detector-u8", 0, 1e-5, true, false},
-                                            {"upsampler-f32", 0, 1e-5, true, false}};
+                                            {"upsampler-f32", 0, 1e-5, true, false},
+                                            {"onnx-f32", 0, 1e-5, true, false},
+                                            {"onnx-s8", 0.03, 0.03, true, true}};
   try_all(MODEL_FIXTURE_FOLDER, fixtures, COUNT_OF(fixtures));
 }
 

@@ -138,9 +138,8 @@ static tensor *operator_on_bytes(fuser *u, const node *n, const tensor *like) {
   tensor *inputs[2] = {twin_or_constant(u, n->inputs[0]), optional_input(n, 1)};
   if (traits & COMPUTES_BYTES && inputs[1] && (inputs[1] = twin_or_constant(u, inputs[1])) == NULL)
     return NULL;
-  if (inputs[0] == NULL) return NULL;
-  return converted(&u->formula,
-                   applied_to(u, n, traits & MOVES_BYTES ? inputs[0] : like, inputs, n->input_count), like);
+  if (inputs[0] == NULL || (traits & MOVES_BYTES && !has_same_scale(inputs[0], like))) return NULL;
+  return applied_to(u, n, like, inputs, n->input_count);
 }
 
 /* A clamp gives the same whether it comes before rounding or after. */

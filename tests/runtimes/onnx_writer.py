@@ -1,0 +1,59 @@
+"""Writes small ONNX models, and runs them in ONNX Runtime."""
+
+import itertools
+import os
+
+import numpy as np
+from onnx import helper, numpy_helper
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime
+
+
+def declare(name, dtype=np.float32, shape=None):
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)
+
+
+class OnnxWriter:
+    """Tensors are their names. An array in place of one becomes a constant, and None is left out."""
+
+    def __init__(self, opset=21, prefix="t"):
+        self.opset, self.names = opset, (f"{prefix}{i}" for i in itertools.count())
+        self.nodes, self.constants, self.inputs, self.feed = [], [], [], {}
+
+    def input(self, value, shape=None):
+        name = next(self.names)
+        self.inputs.append(declare(name, value.dtype, shape or value.shape))
+        self.feed[name] = value
+        return name
+
+    def name_of(self, x):
+        if x is None or isinstance(x, str):
+            return x or ""
+        self.constants.append(numpy_helper.from_array(np.asarray(x), next(self.names)))
+        return self.constants[-1].name
+
+    def __call__(self, operator, *inputs, results=None, **attributes):
+        """With a number of `results`, it returns a list."""
+        outputs = [next(self.names) for _ in range(results or 1)]
+        self.nodes.append(helper.make_node(operator, list(map(self.name_of, inputs)), outputs, **attributes))
+        return outputs if results else outputs[0]
+
+    def graph(self, *outputs):
+        declared = [helper.make_empty_tensor_value_info(y) if isinstance(y, str) else y for y in outputs]
+        return helper.make_graph(self.nodes, "main", self.inputs, declared, self.constants)
+
+    def model(self, *outputs, **fields):
+        opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid("local", 1)]
+        return helper.make_model(self.graph(*outputs), opset_imports=opsets, ir_version=10, **fields)
+
+    def finish(self, *outputs, **fields):
+        return self.model(*outputs, **fields).SerializeToString()
+
+
+def run_in_onnxruntime(content, feed):
+    """With each operator as the file has it."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(content, options).run(None, feed)

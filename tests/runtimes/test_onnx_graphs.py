@@ -1,0 +1,40 @@
+"""Random ONNX graphs, against ONNX Runtime. $KERN_TEST_CASES sets how many."""
+
+import os
+import sys
+import unittest
+
+import numpy as np
+from onnx_writer import run_in_onnxruntime
+from random_onnx import random_onnx, random_quantized_onnx
+
+sys.path.insert(0, os.environ["KERN_BUILD"] + "/python")
+import libkern
+
+CASES = int(os.environ.get("KERN_TEST_CASES", 400))
+
+
+class RandomGraphs(unittest.TestCase):
+    def both_results(self, w, outputs, exact):
+        content = w.finish(*outputs)
+        got = libkern.Model(content, exact=exact)(*w.feed.values())
+        np.testing.assert_equal(libkern.Model(content, threads=2, exact=exact)(*w.feed.values()), got)
+        for y, expected in zip(got, run_in_onnxruntime(content, w.feed), strict=True):
+            self.assertEqual((y.dtype, y.shape), (expected.dtype, expected.shape))
+            yield y, expected
+
+    def test_floats(self):
+        for seed in range(CASES):
+            with self.subTest(seed=seed):
+                for y, expected in self.both_results(*random_onnx(seed), exact=seed % 2):
+                    np.testing.assert_allclose(y, expected, 0, 1e-4 * np.abs(expected).max(initial=1))
+
+    def test_bytes(self):
+        """The peer rounds the result of floats, so it can be a step off where that is nearly a tie."""
+        for seed in range(CASES):
+            with self.subTest(seed=seed):
+                w, output = random_quantized_onnx(seed)
+                is_rounded = w.nodes[-1].op_type == "QuantizeLinear"
+                for y, expected in self.both_results(w, [output], exact=seed % 2):
+                    np.testing.assert_allclose(y.astype(float), expected, 0, is_rounded)
+                    self.assertLessEqual(np.count_nonzero(y != expected), 1 + y.size // 50)
