@@ -342,6 +342,8 @@ def random_onnx(seed, steps=None, opset=None):
 
 # ---- 8 bits ----
 
+QUANTIZED_KINDS = "Conv QLinearConv ConvInteger MatMul Gemm Dynamic Add Mul MaxPool GlobalAveragePool Sigmoid"
+
 
 def random_quantized_onnx(seed):
     """One operator between DequantizeLinear and QuantizeLinear, or its form of integers. Its input has 8
@@ -362,9 +364,7 @@ def random_quantized_onnx(seed):
     x, options, groups = w("DequantizeLinear", given, *x_scaling), window(w, v), groups_of(w, v)
     outputs, kind = (
         groups * w.between(1, 5),
-        w.pick(
-            "Conv QLinearConv ConvInteger MatMul Gemm Dynamic Add Mul MaxPool GlobalAveragePool Sigmoid".split()
-        ),
+        w.pick(QUANTIZED_KINDS.split()),
     )
     shape = (
         (outputs, v.shape[1] // groups, *options["kernel_shape"])

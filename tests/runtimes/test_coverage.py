@@ -24,3 +24,10 @@ class CoverageTest(unittest.TestCase):
         section = (ROOT / "docs/models.md").read_text().split("## What loads")[1]
         table = section.split("\n\n")[2]
         self.assertEqual(set(re.findall(r"`(\w+)`", table)), OPERATORS)
+
+    def test_the_manual_lists_just_the_onnx_operators(self):
+        files = (ROOT / "core/model/formats/onnx/operators").glob("*.c")
+        tables = "".join(file.read_text().partition("_rows[] =")[2] for file in files)
+        rows = set(re.findall(r'[{(]"([A-Z]\w+)",', tables))
+        table = (ROOT / "docs/onnx.md").read_text().split("## Operators")[1].split("\n\n")[1]
+        self.assertEqual(set(re.findall(r"`(\w+)`", table)), rows | {"Constant", "If", "Loop"})

@@ -84,7 +84,7 @@ bool option_applies(option_id id, const char *command, const char *benchmark) {
 static const struct {
   const char *command, *benchmark, *usage, *help;
 } usages[] = {
-    {"run", NULL, "run MODEL INPUT...", "run a .tflite model on .npy files or a picture"},
+    {"run", NULL, "run MODEL INPUT...", "run a .tflite or ONNX model on .npy files or a picture"},
     {"info", NULL, "info", "show the CPU, the plugins and the kernels, or a model's plan"},
     {"bench", "model", "bench model MODEL", "time a model"},
     {"bench", "dwconv conv pointwise", "bench dwconv|conv|pointwise", "time convolutions"},

@@ -241,7 +241,7 @@ static void read_operands(settings *s, char *const *words) {
   const bool shows_model = s->model && strcmp(s->command, "info") == 0;
   if (!is_run && !shows_model && *words) s->operand = *words++;
   if (is_run || (strcmp(s->command, "bench") == 0 && place_in("model", s->operand) == 0)) {
-    if (*words == NULL) usage_error("%s needs a .tflite file", is_run ? "run" : "bench model");
+    if (*words == NULL) usage_error("%s needs a .tflite or ONNX file", is_run ? "run" : "bench model");
     s->model = *words++;
   }
   for (s->inputs = words; s->model && strcmp(s->command, "tune") != 0 && *words; words++) s->input_count++;

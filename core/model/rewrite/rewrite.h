@@ -1,4 +1,5 @@
-/* Rewrites of a graph whose shapes are known. None changes a result, so any may be left out. */
+/* Rewrites of a graph whose shapes are known. Any may be left out. None changes a result, except that a float
+ * reduction adds in the order of the axes that layouts.c gives it. */
 #pragma once
 
 #include "model/rewrite/match.h"
