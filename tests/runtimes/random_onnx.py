@@ -379,6 +379,8 @@ def random_quantized_onnx(seed):
     bias, zeros = w.numbers.integers(-9000, 9000, outputs, np.int32), np.zeros(scales.shape, np.int8)
     real_weights = w("DequantizeLinear", weights, scales, zeros, axis=int("Conv" not in kind))
     real_bias = w("DequantizeLinear", bias, scales * x_scaling[0], axis=0)
+    if w.between(0, 4) == 0:
+        real_bias = w.input(w.values(outputs))
     if kind == "QLinearConv":
         return w, w(
             kind, given, *x_scaling, weights, scales, zeros, *y_scaling, bias, group=groups, **options

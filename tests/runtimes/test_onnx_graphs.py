@@ -1,12 +1,15 @@
 """Random ONNX graphs, against ONNX Runtime. $KERN_TEST_CASES sets how many."""
 
+import json
 import os
+import subprocess
 import sys
+import tempfile
 import unittest
 
 import numpy as np
 from onnx_writer import run_in_onnxruntime
-from random_onnx import random_onnx, random_quantized_onnx
+from random_onnx import network_of_usual_steps, random_onnx, random_quantized_onnx
 
 sys.path.insert(0, os.environ["KERN_BUILD"] + "/python")
 import libkern
@@ -38,3 +41,18 @@ class RandomGraphs(unittest.TestCase):
                 for y, expected in self.both_results(w, [output], exact=seed % 2):
                     np.testing.assert_allclose(y.astype(float), expected, 0, is_rounded)
                     self.assertLessEqual(np.count_nonzero(y != expected), 1 + y.size // 50)
+
+
+class Plans(unittest.TestCase):
+    def test_a_network_is_transposed_once_and_keeps_its_bytes(self):
+        for is_quantized in (False, True):
+            w, y = network_of_usual_steps(is_quantized)
+            with tempfile.NamedTemporaryFile() as file:
+                file.write(w.finish(y))
+                file.flush()
+                command = [os.environ["KERN_BUILD"] + "/bin/kern", "info", "--json", "--model", file.name]
+                steps = json.loads(subprocess.check_output(command))["steps"]
+            self.assertEqual(
+                [s["input"] for s in steps if s["name"] in ("transpose", "copy")], [[1, 3, 16, 16]]
+            )
+            self.assertEqual({s["type"] for s in steps[:-1]}, {"s8" if is_quantized else "f32"})

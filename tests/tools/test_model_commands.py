@@ -129,7 +129,7 @@ class ModelCommandTest(unittest.TestCase):
         self.assertIn("has 1 input", kern("run", BYTES, status=2))
         self.assertIn("cannot be read", kern("run", BYTES, self.folder, status=1))
         self.assertIn("two numbers", kern("run", BYTES, "--range", "0-1", status=2))
-        self.assertIn("needs a .tflite file", kern("bench", "model", status=2))
+        self.assertIn("needs a .tflite or ONNX file", kern("bench", "model", status=2))
         self.assertIn(
             "no such kernel takes", kern("bench", "model", BYTES, "--kernel", "scalar.window", status=1)
         )

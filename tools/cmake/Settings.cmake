@@ -65,6 +65,6 @@ function(kern_find name header library)
     set_target_properties(kern_dep_${name} PROPERTIES
       IMPORTED_LOCATION ${KERN_${name}_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${KERN_${name}_INCLUDE})
   elseif(ARGN)
-    message(FATAL_ERROR "${header} or lib${library} is missing. On Debian or Ubuntu: apt install ${ARGN}")
+    message(FATAL_ERROR "${header} or the library ${library} is missing. On Debian or Ubuntu: apt install ${ARGN}")
   endif()
 endfunction()

@@ -118,12 +118,15 @@ static tensor *layer_of_bytes(fuser *u, const node *n, size_t output_axis, const
   return applied_to(u, n, like, (tensor *[]){x, twin_of_bytes(f, weights->inputs[0], q), bias, scales}, 4);
 }
 
-static bool is_plain_gemm(const node *n) {
-  const tensor *bias = optional_input(n, 2),
-               *stored = bias && bias->producer ? optional_input(bias->producer, 0) : bias;
+/* Whether it is just a layer, with a constant bias for each output or none. */
+static bool is_plain_gemm(const fuser *u, const node *n) {
+  const tensor *bias = optional_input(n, 2);
+  const bool is_dequantized =
+      bias && is_operator(bias->producer, u->dequantize) && has_constant_inputs(bias->producer);
+  if (is_dequantized) bias = bias->producer->inputs[0];
   return !integer_attribute(n, "transA", 0) && float_attribute(n, "alpha", 1) == 1 &&
          float_attribute(n, "beta", 1) == 1 &&
-         (bias == NULL || (stored && stored->shape.rank == 1 && element_count(stored) > 1));
+         (bias == NULL || (bias->data && bias->shape.rank == 1 && element_count(bias) > 1));
 }
 
 /* The twin of what the node computes, or NULL if it cannot work on bytes. */
@@ -131,7 +134,7 @@ static tensor *operator_on_bytes(fuser *u, const node *n, const tensor *like) {
   if (n == NULL || n->kind->expand == NULL || output_of(n)->readers != 1 || n->output_count != 1) return NULL;
   if (is_named(n, "Conv")) return layer_of_bytes(u, n, 0, like);
   if (is_named(n, "Gemm"))
-    return is_plain_gemm(n) ? layer_of_bytes(u, n, !integer_attribute(n, "transB", 0), like) : NULL;
+    return is_plain_gemm(u, n) ? layer_of_bytes(u, n, !integer_attribute(n, "transB", 0), like) : NULL;
   tensor *y = is_named(n, "MatMul") ? layer_of_bytes(u, n, 1, like) : NULL;
   const uint32_t traits = options_of(n)->row->traits;
   if (y || !(traits & (MOVES_BYTES | COMPUTES_BYTES)) || n->input_count > 2) return y;
