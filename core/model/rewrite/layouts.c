@@ -31,8 +31,7 @@ typedef struct {
 /* ---- Orders ---- */
 
 static bool is_transposed(const tensor *t) {
-  return t && t->producer && t->producer->kind == &transpose_kind &&
-         has_same_scale(t, t->producer->inputs[0]);
+  return t->producer && t->producer->kind == &transpose_kind && has_same_scale(t, t->producer->inputs[0]);
 }
 static tensor *source_of(tensor *t) { return is_transposed(t) ? t->producer->inputs[0] : t; }
 
@@ -78,7 +77,7 @@ static tensor *existing(const mover *m, tensor *x, axis_order o) {
   const axis_order whole = followed_by(order_of(x), o);
   const extents shape = reordered_shape(&source->shape, whole);
   if (is_free(&source->shape, whole) && are_equal(&shape, &source->shape)) return source;
-  if (!is_transposed(twin) || source_of(twin) != source) return NULL;
+  if (twin == NULL || !is_transposed(twin) || source_of(twin) != source) return NULL;
   const axis_order known = order_of(twin);
   return memcmp(&known, &whole, sizeof known) == 0 ? twin : NULL;
 }
@@ -91,7 +90,8 @@ static void remember(mover *m, tensor *transposed) {
 }
 
 static tensor *reordered(mover *m, tensor *x, axis_order o) {
-  tensor *y = m->formula.status == KERN_OK ? existing(m, x, o) : x;
+  if (m->formula.status != KERN_OK) return x;
+  tensor *y = existing(m, x, o);
   if (y) return y;
   y = with_axes_in_order(&m->formula, source_of(x), followed_by(order_of(x), o).from);
   if (is_transposed(y)) remember(m, y);

@@ -5,8 +5,8 @@
 #include <string.h>
 
 static message find_by_name(message in, uint32_t field, message name) {
-  FOR_EACH_FIELD(c, in, field)
-  if (compare_texts(child_of(c.contents, ATTRIBUTE_NAME), name) == 0) return c.contents;
+  FOR_EACH_FIELD (c, in, field)
+    if (compare_texts(child_of(c.contents, ATTRIBUTE_NAME), name) == 0) return c.contents;
   return (message){.is_damaged = in.is_damaged};
 }
 
@@ -60,7 +60,7 @@ kern_status read_attribute_tensor(scope *s, message m, tensor *t) {
 static void write_as_text(message m, int64_t type, char *text, size_t room) {
   text[0] = '\0';
   if (type == OF_INTEGER) snprintf(text, room, "%lld", (long long)integer_field(m, ATTRIBUTE_INTEGER, 0));
-  FOR_EACH_FIELD(c, m, type == OF_STRINGS ? ATTRIBUTE_STRINGS : ATTRIBUTE_STRING) {
+  FOR_EACH_FIELD (c, m, type == OF_STRINGS ? ATTRIBUTE_STRINGS : ATTRIBUTE_STRING) {
     size_t used = strlen(text);
     if (used > 0 && used + 1 < room) text[used++] = ',';
     for (size_t i = 0; i < c.contents.size && used + 1 < room; i++)
@@ -119,9 +119,10 @@ kern_status read_attributes(node_reader *r, const char *allowed, onnx_options *o
   const size_t count = count_fields(r->message, NODE_ATTRIBUTE);
   if (count > MOST_ATTRIBUTES) return REFUSE("it has more than the limit of %d attributes", MOST_ATTRIBUTES);
   attribute *all = NULL;
-  if (count > 0) TRY(ARENA_NEW(r->scope->graph->memory, all, count));
+  if (count == 0) return KERN_OK;
+  TRY(ARENA_NEW(r->scope->graph->memory, all, count));
   options->attributes = all;
-  FOR_EACH_FIELD(c, r->message, NODE_ATTRIBUTE) {
+  FOR_EACH_FIELD (c, r->message, NODE_ATTRIBUTE) {
     const message m = follow_references(r->scope, c.contents);
     if (m.bytes == NULL || options->attribute_count == count) continue;
     attribute *a = &all[options->attribute_count++];

@@ -25,7 +25,7 @@ static kern_status add_input_like(graph *g, const tensor *like, tensor **made) {
 static kern_status look_up_outputs(scope *s, message m, size_t spare, tensor ***outputs, size_t *count) {
   *count = spare;
   TRY(ARENA_NEW(s->graph->memory, *outputs, spare + count_fields(m, GRAPH_OUTPUT)));
-  FOR_EACH_FIELD(c, m, GRAPH_OUTPUT) {
+  FOR_EACH_FIELD (c, m, GRAPH_OUTPUT) {
     TRY(look_up(s, child_of(c.contents, VALUE_NAME), &(*outputs)[*count]));
     if ((*outputs)[(*count)++] == NULL) return REFUSE("an output of its graph has no name");
   }

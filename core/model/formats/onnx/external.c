@@ -84,8 +84,8 @@ static bool read_decimal(message text, uint64_t *number) {
 
 static message entry_of(message tensor_message, const char *key) {
   message value = {0};
-  FOR_EACH_FIELD(entry, tensor_message, TENSOR_EXTERNAL_DATA)
-  if (is_text(child_of(entry.contents, ENTRY_KEY), key)) value = child_of(entry.contents, ENTRY_VALUE);
+  FOR_EACH_FIELD (entry, tensor_message, TENSOR_EXTERNAL_DATA)
+    if (is_text(child_of(entry.contents, ENTRY_KEY), key)) value = child_of(entry.contents, ENTRY_VALUE);
   return value;
 }
 

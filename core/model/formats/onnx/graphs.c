@@ -11,20 +11,20 @@ static bool is_own_domain(message domain) { return domain.size == 0 || is_text(d
 
 int64_t read_opset(message m, uint32_t field) {
   int64_t version = 0;
-  FOR_EACH_FIELD(c, m, field)
-  if (is_own_domain(child_of(c.contents, OPSET_DOMAIN)))
-    version = integer_field(c.contents, OPSET_VERSION, 0);
+  FOR_EACH_FIELD (c, m, field)
+    if (is_own_domain(child_of(c.contents, OPSET_DOMAIN)))
+      version = integer_field(c.contents, OPSET_VERSION, 0);
   return version;
 }
 
 kern_status read_initializers(scope *s, message graph_message) {
-  FOR_EACH_FIELD(c, graph_message, GRAPH_INITIALIZER) {
+  FOR_EACH_FIELD (c, graph_message, GRAPH_INITIALIZER) {
     tensor *t = NULL;
     TRY(new_named_tensor(s, child_of(c.contents, TENSOR_NAME), &t));
     TRY(read_constant(s, c.contents, t));
     TRY(define_name(s, child_of(c.contents, TENSOR_NAME), t));
   }
-  FOR_EACH_FIELD(c, graph_message, GRAPH_SPARSE) {
+  FOR_EACH_FIELD (c, graph_message, GRAPH_SPARSE) {
     const message name = child_of(child_of(c.contents, 1), TENSOR_NAME); /* that of its values */
     tensor *t = NULL;
     TRY(new_named_tensor(s, name, &t));
@@ -44,7 +44,7 @@ kern_status note_lacking(node_reader *r, const char *what) {
 
 kern_status define_outputs(const node_reader *r) {
   size_t i = 0;
-  FOR_EACH_FIELD(c, r->message, NODE_OUTPUT) TRY(define_name(r->scope, c.contents, r->node.outputs[i++]));
+  FOR_EACH_FIELD (c, r->message, NODE_OUTPUT) TRY(define_name(r->scope, c.contents, r->node.outputs[i++]));
   return KERN_OK;
 }
 
@@ -70,9 +70,9 @@ static kern_status read_tensor_lists(node_reader *r) {
   TRY(check_range("the number of its inputs", inputs, 0, MANY));
   TRY(ARENA_NEW(memory, n->inputs, inputs + SPARE_INPUTS));
   TRY(ARENA_NEW(memory, n->outputs, count_fields(r->message, NODE_OUTPUT)));
-  FOR_EACH_FIELD(c, r->message, NODE_INPUT) TRY(look_up(r->scope, c.contents, &n->inputs[n->input_count++]));
+  FOR_EACH_FIELD (c, r->message, NODE_INPUT) TRY(look_up(r->scope, c.contents, &n->inputs[n->input_count++]));
   size_t count = 0;
-  FOR_EACH_FIELD(c, r->message, NODE_OUTPUT) {
+  FOR_EACH_FIELD (c, r->message, NODE_OUTPUT) {
     TRY(new_named_tensor(r->scope, c.contents, &n->outputs[count++]));
     if (c.contents.size > 0) n->output_count = count;
   }
@@ -152,12 +152,12 @@ static kern_status read_call(const node_reader *r, message function) {
                         r->message, function, .caller = outer},
                 &s));
   size_t i = 0;
-  FOR_EACH_FIELD(c, function, FUNCTION_INPUT) TRY(define_name(s, c.contents, optional_input(&r->node, i++)));
+  FOR_EACH_FIELD (c, function, FUNCTION_INPUT) TRY(define_name(s, c.contents, optional_input(&r->node, i++)));
   if (i < r->node.input_count)
     return REFUSE("it has %zu inputs, but its function takes %zu", r->node.input_count, i);
   TRY(read_nodes(s, function, FUNCTION_NODE));
   cursor inner = {.rest = function};
-  FOR_EACH_FIELD(c, r->message, NODE_OUTPUT) {
+  FOR_EACH_FIELD (c, r->message, NODE_OUTPUT) {
     tensor *t = NULL;
     if (!next_field(&inner, FUNCTION_OUTPUT)) return REFUSE("it has more outputs than its function");
     if (c.contents.size > 0) TRY(look_up(s, inner.contents, &t));
@@ -193,7 +193,7 @@ static kern_status read_node(node_reader *r) {
 
 kern_status read_nodes(scope *s, message m, uint32_t field) {
   size_t index = 0;
-  FOR_EACH_FIELD(c, m, field) {
+  FOR_EACH_FIELD (c, m, field) {
     node_reader r = {s, c.contents, .node.origin.index = index++};
     TRY(name_as_text(s, "", child_of(c.contents, NODE_OPERATOR), &r.node.origin.name));
     TRY(blame(r.node.origin, read_node(&r)));

@@ -53,8 +53,8 @@ static kern_status read_metadata(message model, message main_graph, network *net
                  {"graph_description", child_of(main_graph, GRAPH_DOC)}};
   for (size_t i = 0; i < COUNT_OF(entries); i++)
     TRY(add_metadata(net, text_of(entries[i].key), entries[i].value, false));
-  FOR_EACH_FIELD(c, model, MODEL_METADATA)
-  TRY(add_metadata(net, child_of(c.contents, ENTRY_KEY), child_of(c.contents, ENTRY_VALUE), true));
+  FOR_EACH_FIELD (c, model, MODEL_METADATA)
+    TRY(add_metadata(net, child_of(c.contents, ENTRY_KEY), child_of(c.contents, ENTRY_VALUE), true));
   return KERN_OK;
 }
 
@@ -81,7 +81,7 @@ static kern_status add_info(const scope *s, message value, kern_tensor_info **in
 /* Old files list their weights among the inputs. */
 static kern_status read_inputs(scope *s, message main_graph, const kern_model_options *options) {
   network *net = s->file->net;
-  FOR_EACH_FIELD(c, main_graph, GRAPH_INPUT) {
+  FOR_EACH_FIELD (c, main_graph, GRAPH_INPUT) {
     const message name = child_of(c.contents, VALUE_NAME);
     tensor *t = NULL;
     if (is_defined_in(s, name)) continue;
@@ -131,7 +131,7 @@ static kern_status read_outputs(scope *s, message main_graph, const kern_model_o
     TRY(add_named_output(s, name, &net->outputs[i], NULL));
   }
   if (net->output_count > 0) return KERN_OK;
-  FOR_EACH_FIELD(c, main_graph, GRAPH_OUTPUT) {
+  FOR_EACH_FIELD (c, main_graph, GRAPH_OUTPUT) {
     TRY(add_info(s, c.contents, &net->outputs, &net->output_count, &lacking));
     if (!only_describes)
       TRY(add_named_output(s, child_of(c.contents, VALUE_NAME), &net->outputs[net->output_count - 1],
@@ -155,8 +155,8 @@ static kern_status add_count_of_runs(const scope *s, tensor *count) {
 }
 
 static kern_status only_describe(scope *s, message main_graph, const kern_model_options *options) {
-  FOR_EACH_FIELD(c, main_graph, GRAPH_INITIALIZER)
-  TRY(define_name(s, child_of(c.contents, TENSOR_NAME), NULL));
+  FOR_EACH_FIELD (c, main_graph, GRAPH_INITIALIZER)
+    TRY(define_name(s, child_of(c.contents, TENSOR_NAME), NULL));
   TRY(read_inputs(s, main_graph, options));
   return read_outputs(s, main_graph, options, true);
 }
@@ -175,7 +175,7 @@ static kern_status read_model(file_reader *file, message model, const kern_model
   TRY(add_graph(net, &net->start));
   TRY(read_metadata(model, main_graph, net));
   if (options->flags & KERN_MODEL_DESCRIBE) return only_describe(s, main_graph, options);
-  FOR_EACH_FIELD(c, model, MODEL_FUNCTION) TRY(define_function(file, c.contents));
+  FOR_EACH_FIELD (c, model, MODEL_FUNCTION) TRY(define_function(file, c.contents));
   TRY(read_initializers(s, main_graph));
   TRY(read_inputs(s, main_graph, options));
   TRY(read_nodes(s, main_graph, GRAPH_NODE));

@@ -4,4 +4,4 @@
 #include "model/formats/building.h"
 
 /* As read_network. */
-kern_status onnx_read(model_file file, const kern_model_options *options, network *net);
+kern_status onnx_read(model_file given, const kern_model_options *options, network *net);

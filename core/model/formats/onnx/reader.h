@@ -94,10 +94,10 @@ void release_trees(file_reader *file);
 /* Gives the tensor that type, or notes that it lacks it. FLOAT16 becomes F32. */
 kern_status set_type(const scope *s, int64_t in_file, tensor *t);
 const char *stored_type_name(int64_t in_file);
-kern_status read_constant(scope *s, message tensor_message, tensor *t);
+kern_status read_constant(scope *s, message m, tensor *t);
 /* external.c: the bytes of a tensor that are in another file. They last until release_trees. */
 kern_status find_external_bytes(file_reader *file, message tensor_message, const char *name, message *bytes);
-void release_data_file(void *data_file);
+void release_data_file(void *given);
 
 /* attributes.c */
 /* One of the node's attributes, after following a function's references. Without bytes if it has none
@@ -106,7 +106,7 @@ message attribute_named(const node_reader *r, const char *name);
 /* Checks them all against the row. Those that it says become inputs, for which the node has room. */
 kern_status read_attributes(node_reader *r, const char *allowed, onnx_options *options);
 /* The value of an attribute of numbers, or of a tensor. */
-kern_status read_attribute_tensor(scope *s, message attribute_message, tensor *t);
+kern_status read_attribute_tensor(scope *s, message m, tensor *t);
 
 /* graphs.c */
 /* The version of ONNX's own operators among such fields, or 0. */

@@ -17,7 +17,7 @@ static kern_status read_declared_shape(const scope *s, message shape, kern_tenso
   TRY(ARENA_NEW(s->graph->memory, dims, count_fields(shape, SHAPE_DIMENSION)));
   TRY(ARENA_NEW(s->graph->memory, names, count_fields(shape, SHAPE_DIMENSION)));
   info->shape = dims, info->axis_names = names;
-  FOR_EACH_FIELD(c, shape, SHAPE_DIMENSION) {
+  FOR_EACH_FIELD (c, shape, SHAPE_DIMENSION) {
     const int64_t size = integer_field(c.contents, DIMENSION_SIZE, -1);
     const message name = child_of(c.contents, DIMENSION_NAME);
     if (size < 0 && info->rank < KERN_MAX_RANK) info->open_axes |= 1u << info->rank;

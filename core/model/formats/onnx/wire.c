@@ -34,25 +34,25 @@ bool next_field(cursor *c, uint32_t number) {
 
 size_t count_fields(message m, uint32_t number) {
   size_t count = 0;
-  FOR_EACH_FIELD(c, m, number) count++;
+  FOR_EACH_FIELD (c, m, number) count++;
   return count;
 }
 
 message child_of(message m, uint32_t number) {
   message child = {.is_damaged = m.is_damaged};
-  FOR_EACH_FIELD(c, m, number) child = c.contents;
+  FOR_EACH_FIELD (c, m, number) child = c.contents;
   return child;
 }
 
 int64_t integer_field(message m, uint32_t number, int64_t fallback) {
-  FOR_EACH_FIELD(c, m, number) fallback = (int64_t)c.bits;
+  FOR_EACH_FIELD (c, m, number) fallback = (int64_t)c.bits;
   return fallback;
 }
 
 /* Models need a little-endian CPU, so the low bytes come first. */
 size_t read_numbers(message m, uint32_t number, bool are_floats, void *values, size_t size, size_t room) {
   size_t count = 0;
-  FOR_EACH_FIELD(c, m, number) {
+  FOR_EACH_FIELD (c, m, number) {
     const size_t floats = c.contents.size / sizeof(float);
     if (c.wire_type != PB_WT_STRING) {
       if (count++ < room) memcpy((char *)values + (count - 1) * size, &c.bits, size);

@@ -41,8 +41,9 @@ static tensor *expand_slice(formula *f, node *n) {
   size_t axes[KERN_MAX_RANK];
   NEED(f, count <= listed_axes(f, optional_input(n, AXES), x->shape.rank, axes),
        "it has more starts than axes");
-  for (size_t i = STARTS; i < n->input_count; i++)
-    if (n->inputs[i]) MUST(f, require_integers(n->inputs[i], "starts, ends, axes and steps", count));
+  for (size_t i = STARTS; i <= STEPS; i++)
+    if (i <= ENDS || optional_input(n, i))
+      MUST(f, require_integers(n->inputs[i], "starts, ends, axes and steps", count));
   int64_t *starts = NULL, *ends = NULL, *steps = NULL;
   tensor *inputs[] = {x, new_table(f, KERN_TYPE_I64, list, (void *)&starts),
                       new_table(f, KERN_TYPE_I64, list, (void *)&ends),
@@ -165,7 +166,7 @@ static tensor *expand_scatter_elements(formula *f, node *n) {
   const extents *shape = &n->inputs[1]->shape;
   const size_t axis = read_axis_attribute(f, n);
   check_elements(f, n, axis);
-  tensor *parts[KERN_MAX_RANK];
+  tensor *parts[KERN_MAX_RANK] = {0};
   for (size_t i = 0; i < shape->rank; i++)
     parts[i] = i == axis ? cast_to(f, KERN_TYPE_I64, n->inputs[1])
                          : filled(f, along_axis(f, counting(f, shape->dims[i]), i, shape->rank), *shape);

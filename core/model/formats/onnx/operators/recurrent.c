@@ -155,7 +155,7 @@ static tensor *expand_recurrent(formula *f, node *n) {
   const bool has_batch_first = choice_of(n, "layout");
   const size_t directions = directions_of(n);
   for (size_t i = SEQUENCE; i <= FIRST_CELLS; i++) {
-    if (n->inputs[i] == NULL) continue;
+    if (i != SEQUENCE && n->inputs[i] == NULL) continue;
     MUST(f, require_rank(n->inputs[i], i == SEQUENCE ? "input" : "initial state", 3));
     if (has_batch_first) n->inputs[i] = with_axes_swapped(f, n->inputs[i], 0, 1);
     const extents *shape = &n->inputs[i]->shape;

@@ -44,9 +44,8 @@ static tensor *expand_extreme(formula *f, node *n) {
     tensor *wide = is_quantized(x) ? cast_to(f, KERN_TYPE_I32, x) : x;
     return cast_to(f, x->type, reduction_of(f, n, options_of(n)->row->function, wide));
   }
-  const double end = is_quantized(x) ? lowest_of(x->type) + (is_maximum ? 0 : UINT8_MAX)
-                     : is_maximum    ? -INFINITY
-                                     : INFINITY;
+  const double lowest = is_quantized(x) ? (double)lowest_of(x->type) : -HUGE_VAL;
+  const double end = is_maximum ? lowest : is_quantized(x) ? lowest + UINT8_MAX : HUGE_VAL;
   return filled(f, number_like(f, x, end), shape_after(n, axes_of(f, n)));
 }
 
