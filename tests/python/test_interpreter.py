@@ -51,6 +51,10 @@ def test_a_model_that_kern_cannot_run_raises_its_own_error():
 
 def test_details_are_the_same(folder):
     ours, theirs = (module.Interpreter(model_path=str(folder / "model.tflite")) for module in (kern, litert))
+    for interpreter in (ours, theirs):  # until a run, LiteRT may show a stale shape from the file
+        interpreter.allocate_tensors()
+        interpreter.set_tensor(interpreter.get_input_details()[0]["index"], np.load(folder / "input.npy"))
+        interpreter.invoke()
     for method in ("get_input_details", "get_output_details"):
         for our, their in zip(getattr(ours, method)(), getattr(theirs, method)(), strict=True):
             np.testing.assert_equal(our, their)

@@ -43,23 +43,27 @@ def calls_of_a_session(module, content):
 READING = """
 from PIL import Image, ImageDraw, ImageFont
 from rapidocr_onnxruntime import RapidOCR
-page = Image.new("RGB", (520, 160), "white")
-ImageDraw.Draw(page).text((20, 20), "Kernels for vision\\nand audio 2026", "black",
-ImageFont.load_default(44)) answer = [[text, score, *numpy.ravel(box).tolist()] for box, text, score in
-RapidOCR()(numpy.array(page))[0]] assert "vision" in answer[0][0]"""
+page, font = Image.new("RGB", (520, 160), "white"), ImageFont.load_default(44)
+ImageDraw.Draw(page).text((20, 20), "Kernels for vision\\nand audio 2026", "black", font)
+lines = RapidOCR()(numpy.array(page))[0]
+answer = [[text, score, *numpy.ravel(box).tolist()] for box, text, score in lines]
+assert "vision" in answer[0][0]
+"""
 IDENTIFYING = """
 from magika import Magika
-results = Magika().identify_paths(["README.md", "include/kern/kern.h", "tools/test",
-"tools/python/libkern/_model.py"]) answer = [[str(result.output.label), result.score] for result in results]
-assert answer[3][0] == "python" """
+files = ["README.md", "include/kern/kern.h", "tools/test", "tools/python/libkern/_model.py"]
+answer = [[str(result.output.label), result.score] for result in Magika().identify_paths(files)]
+assert answer[3][0] == "python"
+"""
 LISTENING = """
 from openwakeword.model import Model
 numpy.random.seed(1)
 model, time = Model(vad_threshold=1e-6), numpy.arange(32000) / 16000
-sound = numpy.int16(8000 * numpy.sin(900 * time + 40 * numpy.sin(9 * time)) * numpy.sin(7 * time) +
-numpy.random.normal(0, 200, 32000)) answer = [[name, float(score)] for frame in sound.reshape(-1, 1280) for
-name, score in sorted(model.predict(frame).items())] answer.append(["features",
-*model.preprocessor.get_features(1).ravel().tolist()])"""
+tone = 8000 * numpy.sin(900 * time + 40 * numpy.sin(9 * time)) * numpy.sin(7 * time)
+frames = numpy.int16(tone + numpy.random.normal(0, 200, 32000)).reshape(-1, 1280)
+answer = [[name, float(score)] for frame in frames for name, score in sorted(model.predict(frame).items())]
+answer.append(["features", *model.preprocessor.get_features(1).ravel().tolist()])
+"""
 
 
 def answer_of(program, on_kern):
