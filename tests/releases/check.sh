@@ -20,7 +20,8 @@ expect "vector +loaded +$new/" on_new_library "$old/build/bin/kern" info
 # The release's cases include clamps from 0 to 0, which docs/CHANGELOG.md says are now refused.
 on_new_library "$old/build/bin/kern" check --cases 10 --seed 1 >"$work/check" 2>&1 || true
 grep -q 'kernels are right' "$work/check" || fail "the release's check did not finish: $(tail "$work/check")"
-later_operators='unary|binary|reduce|winograd|matmul|transpose|dynamic' # for which the release has no cases
+# The release has no cases for these.
+later_operators='unary|binary|reduce|arg_reduce|running_sum|winograd|matmul|transpose|dynamic|fft|integer_lstm'
 ! grep -vE "^(ok|skipped| +in) |kernels are right|are both 0|\.($later_operators).* accepted none" "$work/check" ||
   fail "those kernels fail the release's check"
 gcc -O1 -I "$old/include" tests/releases/layers.c -L "$old/build/lib" -lkern -o "$work/layers"
