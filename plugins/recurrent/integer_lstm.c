@@ -20,7 +20,8 @@ INLINE void logistics_of_sizes(vi32 *x, const uint32_t *bits, size_t count, uint
   vi32 quarters[GATES], half[GATES];
   UNROLLED (g, count) {
     const int32_t quarter = 1 << (13 - bits[g]);
-    const vi32 below = chosen(x[g] < 0, x[g], -x[g]), part = (below & (quarter - 1)) - quarter;
+    /* -|x|, by a shift: gcc 12 gets a comparison here wrong on 32-bit Arm without NEON. */
+    const vi32 sign = x[g] >> 31, below = sign - (x[g] ^ sign), part = (below & (quarter - 1)) - quarter;
     const vi32 t = part * (1 << bits[g]) + (1 << 12), square = times(t, t);
     const vi32 higher = times(shifted_down(times(square, square), 2) + times(square, t), all(10923));
     quarters[g] = (part - below) >> (int32_t)(13 - bits[g]);
