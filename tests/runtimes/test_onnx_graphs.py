@@ -8,7 +8,7 @@ import tempfile
 import unittest
 
 import numpy as np
-from onnx_writer import run_in_onnxruntime
+from onnx_writer import OnnxWriter, run_in_onnxruntime
 from random_onnx import network_of_usual_steps, random_onnx, random_quantized_onnx
 
 sys.path.insert(0, os.environ["KERN_BUILD"] + "/python")
@@ -43,16 +43,27 @@ class RandomGraphs(unittest.TestCase):
                     self.assertLessEqual(np.count_nonzero(y != expected), 1 + y.size // 50)
 
 
+def steps_of(content):
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(content)
+        file.flush()
+        command = [os.environ["KERN_BUILD"] + "/bin/kern", "info", "--json", "--model", file.name]
+        return json.loads(subprocess.check_output(command))["steps"]
+
+
 class Plans(unittest.TestCase):
     def test_a_network_is_transposed_once_and_keeps_its_bytes(self):
         for is_quantized in (False, True):
             w, y = network_of_usual_steps(is_quantized)
-            with tempfile.NamedTemporaryFile() as file:
-                file.write(w.finish(y))
-                file.flush()
-                command = [os.environ["KERN_BUILD"] + "/bin/kern", "info", "--json", "--model", file.name]
-                steps = json.loads(subprocess.check_output(command))["steps"]
+            steps = steps_of(w.finish(y))
             self.assertEqual(
                 [s["input"] for s in steps if s["name"] in ("transpose", "copy")], [[1, 3, 16, 16]]
             )
             self.assertEqual({s["type"] for s in steps[:-1]}, {"s8" if is_quantized else "f32"})
+
+    def test_padding_after_a_transposition_stays_with_its_convolution(self):
+        w = OnnxWriter()
+        images = w("Transpose", w.input(np.ones((1, 3, 8, 8), np.float32)), perm=[0, 2, 3, 1])
+        padded = w("Transpose", w("Pad", images, [0, 1, 1, 0] * 2), perm=[0, 3, 1, 2])
+        y = w("Transpose", w("Conv", padded, np.ones((8, 3, 3, 3), np.float32)), perm=[0, 2, 3, 1])
+        self.assertEqual([s["name"] for s in steps_of(w.finish(y))], ["transpose", "conv"])

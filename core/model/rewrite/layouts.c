@@ -274,7 +274,16 @@ static void skip_identities(graph *g, node *n) {
   }
 }
 
+/* Zeros around images that have just got their channels last can become a convolution's padding. */
+static bool pads_images(const node *n) {
+  static const axis_order to_images = {4, {0, 2, 3, 1}};
+  if (n->kind != &pad_kind || !adds_zeros(n)) return false;
+  const axis_order o = order_of(n->inputs[0]);
+  return memcmp(&o, &to_images, sizeof o) == 0 && last_dim(output_of(n)) == last_dim(n->inputs[0]);
+}
+
 static void move_forward(mover *m, node *n) {
+  if (pads_images(n)) return;
   if (n->kind->flags & IS_ELEMENTWISE || n->kind == &join_kind) move_past(m, n, n->input_count, 0, 0);
   for (size_t i = 0; i < COUNT_OF(takers); i++)
     if (n->kind == takers[i].kind) move_past(m, n, 1, takers[i].axes, takers[i].lists);
