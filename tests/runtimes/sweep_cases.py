@@ -123,7 +123,7 @@ def reduction(name):
         x = source(g, any_shape(g), bool if name in ("REDUCE_ANY", "REDUCE_ALL") else None)
         axes = g.pick([1, 2], [-1], [1], [2], [1, 3], [2, 3])
         shape = np.zeros(x.shape, bool).sum(tuple(axes), keepdims=True).shape
-        g.move(name, [x, g.integers(axes)], shape, "Reducer", keepDims=True, dtype=x.dtype)
+        g.move(name, [x, g.integers(axes)], shape, "Reducer", keepDims=True)
         return f"over {axes}"
 
     return add
