@@ -4,13 +4,6 @@
 #include "model/operators/fourier.h"
 #include "model/plan/copy.h"
 
-/* A float constant for the caller to fill. NULL after a failure. */
-static float *new_table(formula *f, extents shape, tensor **table) {
-  float *values = NULL;
-  *table = fresh(f, OF_TYPE(KERN_TYPE_F32), shape);
-  return f->status == KERN_OK && goes_on(f, make_constant(f->graph, *table, (void *)&values)) ? values : NULL;
-}
-
 /* ---- Spectrograms ---- */
 
 static size_t transform_length(const spectrogram_options *o) {
@@ -32,11 +25,12 @@ static kern_status infer_spectrogram(node *n) {
 static kern_status lower_spectrogram(planner *p, const node *n) {
   const spectrogram_options *o = n->options;
   formula steps = formula_of_steps(p, n), *f = &steps;
-  tensor *x = n->inputs[0], *y = output_of(n), *window = NULL;
+  tensor *x = n->inputs[0], *y = output_of(n);
   const size_t channels = y->shape.dims[0], count = y->shape.dims[1], length = (size_t)o->frame;
   tensor *frames = fresh(f, x, (extents){3, {channels, count, length}});
-  float *weights = new_table(f, (extents){1, {length}}, &window);
-  if (weights == NULL) return f->status;
+  float *weights = NULL;
+  tensor *window = new_table(f, KERN_TYPE_F32, (extents){1, {length}}, (void *)&weights);
+  TRY(f->status);
   for (size_t i = 0; i < length; i++)
     weights[i] = (float)(0.5 - 0.5 * cos(2 * M_PI * (double)i / (double)length));
   copy_pattern framing = {3, .axes = {{channels, 1, 0},
@@ -44,9 +38,9 @@ static kern_status lower_spectrogram(planner *p, const node *n) {
                                       {length, (ptrdiff_t)channels, 0}}};
   fill_in_order(&framing);
   TRY(add_copy(p, framing, x, frames));
-  tensor *spectra = transformed(f, binary_of(f, KERN_FUNCTION_MULTIPLY, frames, window), transform_length(o));
+  tensor *spectra = transformed(f, times(f, frames, window), transform_length(o));
   const complex_part part = o->is_squared ? SQUARED_MAGNITUDE : MAGNITUDE;
-  return finish(f, APPLY(f, ((operation){&complex_part_kind, 0, &part}), y, spectra), y);
+  return finish(f, APPLY(f, WITH_OPTIONS(complex_part, &part), y, spectra), y);
 }
 
 const node_kind spectrogram_kind = {.options_size = sizeof(spectrogram_options),
@@ -102,10 +96,11 @@ static kern_status lower_cepstrum(planner *p, const node *n) {
   const float least_energy = 1e-12f;
   const size_t count = (size_t)((const cepstrum_options *)n->options)->bands;
   formula steps = formula_of_steps(p, n), *f = &steps;
-  tensor *x = n->inputs[0], *y = output_of(n), *bands = NULL, *cosines = NULL;
-  float *band_weights = new_table(f, (extents){2, {count, last_dim(x)}}, &bands),
-        *cosine_weights = new_table(f, (extents){2, {last_dim(y), count}}, &cosines);
-  if (cosine_weights == NULL) return f->status;
+  tensor *x = n->inputs[0], *y = output_of(n);
+  float *band_weights = NULL, *cosine_weights = NULL;
+  tensor *bands = new_table(f, KERN_TYPE_F32, (extents){2, {count, last_dim(x)}}, (void *)&band_weights),
+         *cosines = new_table(f, KERN_TYPE_F32, (extents){2, {last_dim(y), count}}, (void *)&cosine_weights);
+  TRY(f->status);
   fill_bands(n, band_weights);
   fill_cosines(last_dim(y), count, cosine_weights);
   tensor *energies = layer_of_rows(f, unary_of(f, KERN_FUNCTION_SQUARE_ROOT, x), bands, NULL, NULL);

@@ -3,6 +3,7 @@
 #include "model/operators/binary.h"
 #include "model/operators/convert.h"
 #include "model/operators/matmul.h"
+#include "model/operators/pad.h"
 #include "model/operators/rearrange.h"
 #include "model/operators/rectifier.h"
 #include "model/operators/reduce.h"
@@ -88,6 +89,12 @@ tensor *constant_of(formula *f, const tensor *like, extents shape, const void *d
   return t;
 }
 
+tensor *new_table(formula *f, kern_type type, extents shape, void *data_pointer) {
+  tensor *table = fresh(f, OF_TYPE(type), shape);
+  if (f->status == KERN_OK) goes_on(f, make_constant(f->graph, table, data_pointer));
+  return table;
+}
+
 tensor *number_of(formula *f, float value) {
   return constant_of(f, OF_TYPE(KERN_TYPE_F32), (extents){0}, &value);
 }
@@ -113,7 +120,7 @@ tensor *binary_of(formula *f, kern_function function, tensor *a, tensor *b) {
 
 tensor *clamped(formula *f, tensor *x, float_range clamp) {
   const rectifier_options options = {clamp, 1};
-  return is_unbounded(clamp) ? x : APPLY(f, ((operation){&rectifier_kind, 0, &options}), x, x);
+  return is_unbounded(clamp) ? x : APPLY(f, WITH_OPTIONS(rectifier, &options), x, x);
 }
 
 tensor *cast_to(formula *f, kern_type type, tensor *x) {
@@ -132,7 +139,7 @@ tensor *reduced_along(formula *f, kern_function function, tensor *x, int32_t axi
 tensor *layer_of_rows(formula *f, tensor *x, tensor *weights, tensor *bias, tensor *residual) {
   const matmul_options options = {.ending.clamp = NO_CLAMP};
   tensor *inputs[LAYER_INPUTS] = {x, weights, bias, residual};
-  return apply(f, (operation){&matmul_kind, 0, &options}, OF_TYPE(KERN_TYPE_F32), inputs, LAYER_INPUTS);
+  return apply(f, WITH_OPTIONS(matmul, &options), OF_TYPE(KERN_TYPE_F32), inputs, LAYER_INPUTS);
 }
 
 tensor *reshaped(formula *f, tensor *x, extents shape) {
@@ -146,6 +153,24 @@ tensor *cropped(formula *f, tensor *x, size_t axis, size_t first, size_t count) 
   if (f->status != KERN_OK || count == size.dims[axis]) return x;
   corner[axis] = first, size.dims[axis] = count;
   return APPLY(f, PLAIN(crop), x, x, list_of(f, corner, size.rank), list_of(f, size.dims, size.rank));
+}
+
+tensor *along_axis(formula *f, tensor *list, size_t axis, size_t rank) {
+  extents shape = {.rank = rank};
+  for (size_t i = 0; i < rank; i++) shape.dims[i] = i == axis ? element_count(list) : 1;
+  return reshaped(f, list, shape);
+}
+
+tensor *padded(formula *f, tensor *x, size_t axis, size_t before, size_t after, tensor *value) {
+  size_t amounts[2 * KERN_MAX_RANK] = {0};
+  amounts[2 * axis] = before, amounts[2 * axis + 1] = after;
+  return before + after == 0 ? x : APPLY(f, PLAIN(pad), x, x, list_of(f, amounts, 2 * x->shape.rank), value);
+}
+
+tensor *with_size(formula *f, tensor *x, size_t axis, size_t size) {
+  if (f->status != KERN_OK) return x;
+  const size_t kept = min_size(size, x->shape.dims[axis]);
+  return padded(f, cropped(f, x, axis, 0, kept), axis, 0, size - kept, NULL);
 }
 
 tensor *with_axes_in_order(formula *f, tensor *x, const size_t *order) {

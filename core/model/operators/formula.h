@@ -1,6 +1,6 @@
 /* Writes a rare operator as a formula of common ones, so that the code reads like it:
  *
- *     finish(f, binary_of(f, KERN_FUNCTION_DIVIDE, x, unary_of(f, KERN_FUNCTION_SQUARE_ROOT, sum)), y)
+ *     finish(f, over(f, x, unary_of(f, KERN_FUNCTION_SQUARE_ROOT, sum)), y)
  * A format's reader does so with nodes, before there are shapes. A node's `expand` and a rewrite do so with
  * nodes that have shapes, and a node's `lower` with steps. The first failure is kept, and from then on each
  * function only returns a stand-in. */
@@ -54,6 +54,8 @@ void apply_for_several(formula *f, operation what, tensor *const *inputs, size_t
 kern_status finish(formula *f, tensor *result, tensor *y);
 
 tensor *constant_of(formula *f, const tensor *like, extents shape, const void *data);
+/* A zeroed constant, for the caller to fill unless the formula has failed. */
+tensor *new_table(formula *f, kern_type type, extents shape, void *data_pointer);
 tensor *number_of(formula *f, float value);
 tensor *integer_of(formula *f, int32_t value);
 
@@ -84,6 +86,12 @@ tensor *layer_of_rows(formula *f, tensor *x, tensor *weights, tensor *bias, tens
 
 tensor *reshaped(formula *f, tensor *x, extents shape);
 tensor *cropped(formula *f, tensor *x, size_t axis, size_t first, size_t count);
+/* Along one axis. The value may be NULL, for 0. */
+tensor *padded(formula *f, tensor *x, size_t axis, size_t before, size_t after, tensor *value);
+/* Cut at its end, or padded there with zeros. */
+tensor *with_size(formula *f, tensor *x, size_t axis, size_t size);
+/* A list, as a tensor of that rank whose other axes have size 1. */
+tensor *along_axis(formula *f, tensor *list, size_t axis, size_t rank);
 /* Axis i of the result is axis order[i] of x. */
 tensor *with_axes_in_order(formula *f, tensor *x, const size_t *order);
 tensor *with_axes_swapped(formula *f, tensor *x, size_t first, size_t second);

@@ -50,20 +50,8 @@ static kern_status add_fft(planner *p, tensor *x, tensor *y) {
           .folding_work = element_count(x)});
 }
 
-/* Cut, or padded with zeros. */
-static tensor *with_length(formula *f, tensor *x, size_t length) {
-  if (f->status != KERN_OK) return x;
-  extents shape = x->shape;
-  if (length <= last_dim(x)) return cropped(f, x, shape.rank - 1, 0, length);
-  shape.dims[shape.rank - 1] = length;
-  tensor *y = fresh(f, x, shape);
-  if (f->status == KERN_OK && goes_on(f, add_clearing(f->planner, y)))
-    goes_on(f, add_copy(f->planner, box_pattern(&x->shape, &x->shape, NULL, &shape, NULL), x, y));
-  return y;
-}
-
 tensor *transformed(formula *f, tensor *x, size_t length) {
-  x = with_length(f, x, length);
+  x = with_size(f, x, x->shape.rank - 1, length);
   if (f->status != KERN_OK) return x;
   extents shape = x->shape;
   if (x->type != TYPE_COMPLEX) shape.dims[shape.rank - 1] = length / 2 + 1;
@@ -136,7 +124,7 @@ static kern_status lower_part(planner *p, const node *n) {
   TRY(retyped_view(p, n->inputs[0], y, (extents){2, {element_count(y), 2}}, &pairs));
   tensor *planes = with_axes_swapped(f, pairs, 0, 1);
   if (part == SQUARED_MAGNITUDE) {
-    result = reduced_along(f, KERN_FUNCTION_ADD, binary_of(f, KERN_FUNCTION_MULTIPLY, planes, planes), 0);
+    result = reduced_along(f, KERN_FUNCTION_ADD, times(f, planes, planes), 0);
   } else {
     result = cropped(f, planes, 0, part == IMAGINARY_PART, 1);
     if (part == MAGNITUDE)

@@ -7,7 +7,7 @@
  * them. Gates are joined in the order update, reset and candidate. The recurrent weights are sums x outputs:
  * those of the two gates, and the candidate's. The bias is NULL, or that of the candidate's recurrent
  * product. The one result is time x batch x outputs. */
-enum { GRU_SUMS, GRU_FIRST_OUTPUT, GRU_WEIGHTS, GRU_CANDIDATE_WEIGHTS, GRU_CANDIDATE_BIAS, GRU_INPUTS };
+enum { GRU_SUMS, GRU_FIRST_OUTPUT, GRU_WEIGHTS, GRU_CANDIDATE_WEIGHTS, GRU_CANDIDATE_BIAS };
 
 typedef struct {
   bool is_gated;     /* otherwise there is only the candidate */

@@ -10,7 +10,7 @@ tensor *integer_sums(formula *f, tensor *x, tensor *weights, tensor *bias) {
   const tensor in_steps = {x->name, .type = x->type, .q = {1, x->q.zero_point}};
   if (f->status != KERN_OK || !goes_on(f, retyped_view(f->planner, x, &in_steps, x->shape, &inputs[0])))
     return &f->stand_in;
-  return apply(f, (operation){&matmul_kind, 0, &options}, OF_TYPE(KERN_TYPE_F32), inputs, LAYER_INPUTS);
+  return apply(f, WITH_OPTIONS(matmul, &options), OF_TYPE(KERN_TYPE_F32), inputs, LAYER_INPUTS);
 }
 
 /* The items are the batch's rows. */

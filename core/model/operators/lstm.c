@@ -50,12 +50,11 @@ static kern_status infer(node *n) {
 
 static tensor *mean_of_rows(formula *f, tensor *x) {
   tensor *sums = reduced_along(f, KERN_FUNCTION_ADD, x, -1);
-  return binary_of(f, KERN_FUNCTION_DIVIDE, sums, number_of(f, (float)last_dim(x)));
+  return over(f, sums, number_of(f, (float)last_dim(x)));
 }
 
 static tensor *normalized(formula *f, tensor *x) {
-  tensor *centred = binary_of(f, KERN_FUNCTION_SUBTRACT, x, mean_of_rows(f, x)),
-         *variance = mean_of_rows(f, times(f, centred, centred));
+  tensor *centred = minus(f, x, mean_of_rows(f, x)), *variance = mean_of_rows(f, times(f, centred, centred));
   return times(f, centred,
                unary_of(f, KERN_FUNCTION_INVERSE_SQUARE_ROOT, plus(f, variance, number_of(f, 1e-8f))));
 }
@@ -84,8 +83,7 @@ static void take_turn(formula *f, const node *n, tensor *input_sums, tensor **st
   tensor *const *given = n->inputs, *old = states[CELL_STATE];
   tensor *sums = layer_of_rows(f, states[OUTPUT_STATE], given[LSTM_RECURRENT_WEIGHTS], NULL, input_sums);
   tensor *kept = gate_of(f, n, FORGET_GATE, sums, old), *candidate = gate_of(f, n, CANDIDATE, sums, old);
-  tensor *admitted = o->is_coupled ? binary_of(f, KERN_FUNCTION_SUBTRACT, number_of(f, 1), kept)
-                                   : gate_of(f, n, INPUT_GATE, sums, old);
+  tensor *admitted = o->is_coupled ? minus(f, number_of(f, 1), kept) : gate_of(f, n, INPUT_GATE, sums, old);
   tensor *added = times(f, admitted, candidate);
   tensor *cells = states[CELL_STATE] = clamped(f, plus(f, times(f, kept, old), added), o->cell_clamp);
   tensor *shown = gate_of(f, n, OUTPUT_GATE, sums, cells), *y = times(f, shown, activated(f, n, cells));

@@ -55,7 +55,7 @@ static kern_status lower_varying(planner *p, const node *n) {
   const size_t outputs = last_dim(y), depth = element_count(weights) / outputs;
   tensor *sums = product_of(f, &(product_options){{false, !o->has_outputs_last}},
                             reshaped(f, x, (extents){2, {element_count(x) / depth, depth}}), weights);
-  if (bias) sums = binary_of(f, KERN_FUNCTION_ADD, sums, reshaped(f, bias, (extents){1, {outputs}}));
+  if (bias) sums = plus(f, sums, reshaped(f, bias, (extents){1, {outputs}}));
   if (!is_quantized(y)) return finish(f, reshaped(f, clamped(f, sums, o->ending.clamp), y->shape), y);
   return finish_with_sums(
       f, sums, (requantization){x->q.scale * weights->q.scale, KERN_ROUNDING_ONCE, o->ending.clamp}, y);

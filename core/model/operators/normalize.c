@@ -15,22 +15,22 @@ static kern_status lower_log_softmax(planner *p, const node *n) {
   tensor *x = dequantized(f, n->inputs[0]),
          *shares = APPLY(f, ((operation){&softmax_kind, 0, &(float){1}}), x, x);
   tensor *largest = reduced_along(f, KERN_FUNCTION_MAXIMUM, shares, -1);
-  x = binary_of(f, KERN_FUNCTION_SUBTRACT, x, reduced_along(f, KERN_FUNCTION_MAXIMUM, x, -1));
+  x = minus(f, x, reduced_along(f, KERN_FUNCTION_MAXIMUM, x, -1));
   p->needs_same_bits = is_quantized(output_of(n));
   tensor *shift = unary_of(f, KERN_FUNCTION_LOGARITHM, largest);
   p->needs_same_bits = false;
-  return finish(f, binary_of(f, KERN_FUNCTION_ADD, x, shift), output_of(n));
+  return finish(f, plus(f, x, shift), output_of(n));
 }
 
 static kern_status lower_unit_length(planner *p, const node *n) {
   const float_range at_least = {*(const float *)n->options, INFINITY};
   formula steps = formula_of_steps(p, n), *f = &steps;
-  tensor *x = dequantized(f, n->inputs[0]), *squares = binary_of(f, KERN_FUNCTION_MULTIPLY, x, x);
+  tensor *x = dequantized(f, n->inputs[0]), *squares = times(f, x, x);
   p->needs_same_bits = is_quantized(output_of(n));
   tensor *sums = reduced_along(f, KERN_FUNCTION_ADD, squares, -1);
   p->needs_same_bits = false;
   tensor *lengths = clamped(f, unary_of(f, KERN_FUNCTION_SQUARE_ROOT, sums), at_least);
-  return finish(f, binary_of(f, KERN_FUNCTION_DIVIDE, x, lengths), output_of(n));
+  return finish(f, over(f, x, lengths), output_of(n));
 }
 
 const node_kind log_softmax_kind = {

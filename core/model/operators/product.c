@@ -140,13 +140,12 @@ static kern_status lower_floats(planner *p, const node *n) {
 }
 
 static tensor *product_of_floats(formula *f, const product_options *o, tensor *a, tensor *b) {
-  return APPLY(f, ((operation){&product_kind, 0, o}), a, a, b);
+  return APPLY(f, WITH_OPTIONS(product, o), a, a, b);
 }
 
 static tensor *steps_from_zero(formula *f, tensor *x) {
   tensor *steps = cast_to(f, KERN_TYPE_F32, x);
-  return x->q.zero_point ? binary_of(f, KERN_FUNCTION_SUBTRACT, steps, number_of(f, (float)x->q.zero_point))
-                         : steps;
+  return x->q.zero_point ? minus(f, steps, number_of(f, (float)x->q.zero_point)) : steps;
 }
 
 static size_t most_steps(const tensor *x) {

@@ -105,13 +105,12 @@ static kern_status infer_one_hot(node *n) {
 static kern_status lower_one_hot(planner *p, const node *n) {
   formula steps = formula_of_steps(p, n), *f = &steps;
   tensor *indices = n->inputs[INDICES], *y = output_of(n);
-  extents column, row = {.rank = y->shape.rank};
+  extents column;
   size_t axis = 0;
   TRY(with_new_axis(n, 1, &column, &axis));
-  for (size_t i = 0; i < row.rank; i++) row.dims[i] = i == axis ? y->shape.dims[i] : 1;
   tensor *places = APPLY(f, PLAIN(range), OF_TYPE(KERN_TYPE_I32), integer_of(f, 0),
-                         integer_of(f, (int32_t)row.dims[axis]), integer_of(f, 1));
-  places = reshaped(f, cast_to(f, indices->type, places), row);
+                         integer_of(f, (int32_t)y->shape.dims[axis]), integer_of(f, 1));
+  places = along_axis(f, cast_to(f, indices->type, places), axis, y->shape.rank);
   tensor *is_on = binary_of(f, KERN_FUNCTION_EQUAL, places, reshaped(f, indices, column));
   return finish(f,
                 APPLY(f, PLAIN(select), y, is_on, reshaped(f, n->inputs[ON], (extents){0}),

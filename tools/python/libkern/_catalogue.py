@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._model import describe_options, listed, load, text
+from ._model import Source, describe_options, listed, load, text
 from ._native import Handle, library
 
 DESCRIBE = 2
@@ -71,10 +71,10 @@ class Signature(NamedTuple):
     outputs: dict[str, int]
 
 
-def describe_file(content: bytes, signature: str | None) -> Handle:
+def describe_file(source: Source, signature: str | None) -> Handle:
     options = describe_options(signature, None, None)
     options.flags = DESCRIBE
-    return load(content, 1, options)
+    return load(source, 1, options)
 
 
 def read_signature(content: bytes, name: str) -> Signature:

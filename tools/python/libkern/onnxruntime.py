@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from ._arrays import Array
-from ._catalogue import DESCRIBE
-from ._model import Model, Source, describe_options, listed, load, text
+from ._catalogue import describe_file
+from ._model import Model, Source, listed, text
 from ._native import Handle, library
 
 __version__ = "1.23.0"  # the release whose calls this follows
@@ -136,9 +136,7 @@ class InferenceSession:
         self.set_providers(providers, provider_options)
         if options.optimized_model_filepath or options.enable_profiling:
             warnings.warn("kern writes neither an optimized model nor a profile", stacklevel=2)
-        describing = describe_options(None, None, None)
-        describing.flags = DESCRIBE
-        stored = load(path_or_bytes, 1, describing)
+        stored = describe_file(path_or_bytes, None)
         self._metadata = read_metadata(stored)
         self._inputs = list(map(declared, listed(library.kern_model_input, stored)))
         self._outputs = list(map(declared, listed(library.kern_model_output, stored)))

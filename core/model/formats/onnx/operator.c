@@ -2,7 +2,6 @@
 
 #include "model/operators/gather.h"
 #include "model/operators/join.h"
-#include "model/operators/pad.h"
 #include "model/operators/rearrange.h"
 #include "model/operators/reduce.h"
 #include "model/operators/select.h"
@@ -113,12 +112,6 @@ uint32_t bits_of_axes(formula *f, const tensor *t, size_t rank) {
   return bits;
 }
 
-tensor *new_table(formula *f, kern_type type, extents shape, void *data_pointer) {
-  tensor *table = fresh(f, OF_TYPE(type), shape);
-  MUST(f, make_constant(f->graph, table, data_pointer));
-  return table;
-}
-
 tensor *number_like(formula *f, const tensor *x, double value) {
   return cast_to(f, x->type,
                  x->type == KERN_TYPE_F32 ? number_of(f, (float)value) : integer_of(f, (int32_t)value));
@@ -128,12 +121,6 @@ tensor *filled(formula *f, tensor *value, extents shape) {
   return are_equal(&value->shape, &shape)
              ? value
              : APPLY(f, PLAIN(broadcast), value, value, list_of(f, shape.dims, shape.rank));
-}
-
-tensor *along_axis(formula *f, tensor *list, size_t axis, size_t rank) {
-  extents shape = {.rank = rank};
-  for (size_t i = 0; i < rank; i++) shape.dims[i] = i == axis ? element_count(list) : 1;
-  return reshaped(f, list, shape);
 }
 
 tensor *chosen(formula *f, tensor *condition, tensor *if_true, tensor *if_false) {
@@ -184,12 +171,6 @@ tensor *less_zero_point(formula *f, tensor *bytes, tensor *zero_point, size_t ax
   x = minus(f, x, zero_point);
   NEED(f, has_same_shape(x, bytes), "its zero points do not fit %s", describe_shape(&bytes->shape).text);
   return x;
-}
-
-tensor *padded(formula *f, tensor *x, size_t axis, size_t before, size_t after, tensor *value) {
-  size_t amounts[2 * KERN_MAX_RANK] = {0};
-  amounts[2 * axis] = before, amounts[2 * axis + 1] = after;
-  return before + after == 0 ? x : APPLY(f, PLAIN(pad), x, x, list_of(f, amounts, 2 * x->shape.rank), value);
 }
 
 tensor *reversed(formula *f, tensor *x, size_t axis) {

@@ -108,12 +108,8 @@ float one_float(formula *f, const tensor *t, const char *what);
 size_t listed_axes(formula *f, const tensor *t, size_t rank, size_t axes[KERN_MAX_RANK]);
 uint32_t bits_of_axes(formula *f, const tensor *t, size_t rank);
 
-/* A constant for the caller to fill. */
-tensor *new_table(formula *f, kern_type type, extents shape, void *data_pointer);
 tensor *number_like(formula *f, const tensor *x, double value);
 tensor *filled(formula *f, tensor *value, extents shape);
-/* A list, as a tensor of that rank whose other axes have size 1. */
-tensor *along_axis(formula *f, tensor *list, size_t axis, size_t rank);
 tensor *chosen(formula *f, tensor *condition, tensor *if_true, tensor *if_false);
 tensor *joined(formula *f, tensor *const *parts, size_t count, size_t axis);
 tensor *gathered(formula *f, tensor *x, size_t axis, tensor *indices);
@@ -127,8 +123,6 @@ tensor *place_of_extreme(formula *f, kern_function function, tensor *x, size_t a
 /* As floats. The zero point may be NULL, and a list of them goes along that axis. */
 tensor *less_zero_point(formula *f, tensor *bytes, tensor *zero_point, size_t axis);
 enum { LARGEST_PRODUCT_OF_BYTES = UINT8_MAX * UINT8_MAX };
-/* Along one axis. The value may be NULL, for 0. */
-tensor *padded(formula *f, tensor *x, size_t axis, size_t before, size_t after, tensor *value);
 tensor *reversed(formula *f, tensor *x, size_t axis);
 /* Over the axes whose bits are set, which stay with size 1. A function of 0 is the mean. */
 tensor *reduced(formula *f, kern_function function, tensor *x, uint32_t axes);

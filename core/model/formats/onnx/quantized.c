@@ -7,6 +7,8 @@
 #include "model/operators/convert.h"
 #include "model/operators/views.h"
 
+#include <string.h>
+
 enum { SCALE = 1, ZERO_POINT };
 
 typedef struct {
@@ -16,7 +18,9 @@ typedef struct {
   bool is_exact;
 } fuser;
 
-static bool is_named(const node *n, const char *name) { return is_operator(n, find_row(name)); }
+static bool is_named(const node *n, const char *name) {
+  return n && n->kind->expand && strcmp(options_of(n)->row->name, name) == 0;
+}
 
 /* ---- Scales ---- */
 

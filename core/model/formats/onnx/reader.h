@@ -39,7 +39,7 @@ enum {
   FUNCTION_OVERLOAD = 13
 };
 enum { VALUE_NAME = 1, VALUE_TYPE, TENSOR_NAME = 8, ENTRY_KEY = 1, ENTRY_VALUE };
-enum { FILE_FLOAT = 1, FILE_FLOAT16 = 10, FILE_DOUBLE };
+enum { FILE_FLOAT = 1, FILE_FLOAT16 = 10 };
 
 typedef struct {
   network *net;

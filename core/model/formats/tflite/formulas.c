@@ -29,8 +29,7 @@ kern_status read_cast(operator_reader *op) {
 kern_status read_sum_of_all(operator_reader *op) {
   formula nodes = formula_of_nodes(op), *f = &nodes;
   tensor *sum = dequantized(f, op->node.inputs[0]);
-  for (size_t i = 1; i < op->node.input_count; i++)
-    sum = binary_of(f, KERN_FUNCTION_ADD, sum, dequantized(f, op->node.inputs[i]));
+  for (size_t i = 1; i < op->node.input_count; i++) sum = plus(f, sum, dequantized(f, op->node.inputs[i]));
   return finish(f, sum, output_of(&op->node));
 }
 
@@ -54,7 +53,7 @@ kern_status read_embedding_lookup(operator_reader *op) {
   tensor *scales = constant_of(f, OF_TYPE(KERN_TYPE_F32), column, table->scales.values);
   if (table->scales.count > 1) scales = APPLY(f, PLAIN(gather), scales, scales, indices);
   tensor *rows = cast_to(f, KERN_TYPE_F32, APPLY(f, PLAIN(gather), bytes, bytes, indices));
-  return finish(f, binary_of(f, KERN_FUNCTION_MULTIPLY, rows, scales), y);
+  return finish(f, times(f, rows, scales), y);
 }
 
 static tensor *shape_of(formula *f, tensor *x) { return APPLY(f, PLAIN(shape), OF_TYPE(KERN_TYPE_I32), x); }

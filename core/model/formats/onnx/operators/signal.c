@@ -11,11 +11,6 @@ typedef struct {
   bool is_halved; /* the spectrum has only the values up to half the length, and the signal is real */
 } transform;
 
-static tensor *with_size(formula *f, tensor *x, size_t axis, size_t size) {
-  const size_t kept = min_size(size, x->shape.dims[axis]);
-  return padded(f, cropped(f, x, axis, 0, kept), axis, 0, size - kept, NULL);
-}
-
 /* With a matrix of all the sines and cosines. */
 static tensor *by_product(formula *f, tensor *x, transform t) {
   if (t.length > LONGEST_BY_PRODUCT)
