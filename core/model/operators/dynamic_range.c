@@ -122,6 +122,11 @@ static void run_products(const step *s, const step_args *args) {
   FOR_EACH_RECTANGLE(s, args, share.pixels, convolve(s, args, r, first, share.channels));
 }
 
+/* The output's own shape does not tell, since that of a product has any rank. */
+static size_t outputs_along(size_t padded_side, size_t taps, size_t dilation, size_t stride) {
+  return (padded_side - (taps - 1) * dilation - 1) / stride + 1;
+}
+
 kern_status add_dynamic_steps(planner *p, const convolution_request *c, bool scales_pixels) {
   const size_t *from = c->x->shape.dims;
   const size_t rows = scales_pixels ? element_count(c->x) / from[3] : from[0];
@@ -130,14 +135,14 @@ kern_status add_dynamic_steps(planner *p, const convolution_request *c, bool sca
   if (status != KERN_OK) release_owned(c->owned);
   TRY(status);
   const dynamic_conv *op = c->op;
-  const bool is_pointwise = c->depth == from[3] &&
-                            element_count(c->y) / last_dim(c->y) == element_count(c->x) / from[3] &&
-                            c->desc->stride_height * c->desc->stride_width == 1;
-  /* A product's output has any shape. */
-  const size_t *to = is_pointwise ? from : c->y->shape.dims;
+  const kern_conv_desc *w = c->desc;
+  const size_t height = outputs_along(from[1] + w->pad_top + w->pad_bottom, w->kernel_height,
+                                      w->dilation_height, w->stride_height),
+               width = outputs_along(from[2] + w->pad_left + w->pad_right, w->kernel_width, w->dilation_width,
+                                     w->stride_width);
   dynamic_step d = {{{&op->bound.shape, op->bound.constants, .input_height = from[1], .input_width = from[2],
-                      .pad_top = c->desc->pad_top, .pad_left = c->desc->pad_left, .output_height = to[1],
-                      .output_width = to[2]},
+                      .pad_top = c->desc->pad_top, .pad_left = c->desc->pad_left, .output_height = height,
+                      .output_width = width},
                      .batch = from[0]},
                     op,
                     c->residual ? last_dim(c->residual) : 0,
