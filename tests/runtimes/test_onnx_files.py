@@ -121,6 +121,11 @@ class Refusals(unittest.TestCase):
             w = OnnxWriter(opset)
             self.assertRaisesRegex(UnsupportedError, f"opset {opset}", Model, w.finish(w("Relu", w.input(X))))
 
+    def test_a_transform_past_the_limit(self):
+        w = OnnxWriter()
+        content = w.finish(w("DFT", w.input(X[..., None]), np.int64(2**21)))
+        self.assertRaisesRegex(ValueError, "2097152, past the limit of 1048576", Model, content)
+
     def test_a_function_that_calls_itself(self):
         call = helper.make_node("Again", ["x"], ["y"], domain="local")
         function = helper.make_function("local", "Again", ["x"], ["y"], [call], [])

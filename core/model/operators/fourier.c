@@ -95,6 +95,8 @@ const node_kind real_fft_kind = {.types = F32_TYPE,
 static kern_status infer_of_floats(node *n) {
   extents shape = n->inputs[0]->shape;
   size_t *length = &shape.dims[shape.rank - 2];
+  if (length[0] > KERN_MAX_FFT_LENGTH)
+    return REFUSE("its length is %zu, past the limit of %d", length[0], KERN_MAX_FFT_LENGTH);
   if (length[1] == 1) length[0] = length[0] / 2 + 1, length[1] = 2;
   return set_shape(output_of(n), shape);
 }
