@@ -8,8 +8,9 @@ file(GLOB scalar_sources scalar/*.c)
 # An object library, so that fuzzers and a few tests can reach the insides.
 add_library(kern_core OBJECT ${sources})
 set_source_files_properties(${scalar_sources} PROPERTIES COMPILE_OPTIONS "-fno-tree-vectorize;-fno-tree-slp-vectorize")
-# These only describe nodes, so their size matters more than their speed.
-file(GLOB_RECURSE describing_sources model/formats/onnx/operators/*.c)
+# These only describe nodes, so their size matters more than their speed. The few with loops over weights do not.
+file(GLOB_RECURSE describing_sources model/formats/*.c model/rewrite/*.c)
+list(FILTER describing_sources EXCLUDE REGEX "/(constants|sparse|tensors|wire)\\.c$")
 set_source_files_properties(${describing_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 target_include_directories(kern_core PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_compile_definitions(kern_core PRIVATE KERN_VERSION_STRING="${PROJECT_VERSION}")

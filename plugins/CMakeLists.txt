@@ -4,7 +4,11 @@ include(CheckCCompilerFlag)
 if(KERN_CPU_FAMILY STREQUAL "i386")
   set(sse -msse2 -mfpmath=sse) # x87 has no vectors, and would round differently
 endif()
-kern_add_plugin(vector ${sse} -Wno-psabi)
+# Beside sse2, which every x86-64 CPU runs, it is never a default. So there it is built for size.
+if(KERN_ARCH STREQUAL "x86_64" AND NOT KERN_PLUGINS)
+  set(compact -DSIMD_COMPACT)
+endif()
+kern_add_plugin(vector ${sse} -Wno-psabi ${compact})
 
 if(KERN_ARCH MATCHES "x86_64|i386")
   kern_add_plugin(sse2 ${sse})
