@@ -47,6 +47,7 @@ kern_status elementwise_create(kern_context *ctx, const elementwise_desc *desc, 
   if (d->type == KERN_TYPE_F32) {
     shape.min = d->min;
     shape.max = d->max;
+    if (d->may_round_otherwise) shape.rounding = KERN_ROUNDING_ONCE;
     return binding_create(sizeof **op, ctx, &shape, NULL, (kern_constants){.scales = packed}, op);
   }
   double scales[KERN_ELEMENTWISE_SCALES] = {0};

@@ -21,6 +21,7 @@ typedef struct {
   float min, max; /* the clamp of ADD, SUBTRACT and MULTIPLY; in steps if they are quantized */
   kern_requantize_scheme scheme;
   quantization a, b, output;
+  bool may_round_otherwise; /* a SOFTMAX need not give the same bits on every ISA */
 } elementwise_desc;
 
 /* Destroy it with binding_destroy. */

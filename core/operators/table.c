@@ -42,5 +42,8 @@ const operator_info operator_table[] = {
     {OPERATOR(RUNNING_SUM, "running_sum", run), F32_TYPE | INTEGER_TYPES, NOT_TUNED},
     {OPERATOR(FFT, "fft", run), F32_TYPE, NOT_TUNED},
     {OPERATOR(INTEGER_LSTM, "integer_lstm", run), KERN_TYPE_BIT(KERN_TYPE_S8), NOT_TUNED},
+    {OPERATOR(STANDARDIZE, "standardize", run), F32_TYPE, NOT_TUNED},
+    {OPERATOR(LSTM_GATES, "lstm_gates", run), F32_TYPE, NOT_TUNED},
+    {OPERATOR(GRU_GATES, "gru_gates", run), F32_TYPE, NOT_TUNED},
     {0},
 };

@@ -175,7 +175,8 @@ typedef struct {
  *     SWISH           a * LOGISTIC(a)
  *     SOFTMAX         of each row, by the steps in docs/arithmetic.md. A row of b starts with its maximum
  *
- * For S8 and U8 only:
+ * Since 1.3, a SOFTMAX whose shape's rounding is ONCE may take other steps, with exponentials within 2^-20
+ * relatively or 2^-110 absolutely. For S8 and U8 only:
  *
  *     LOOKUP          b is one table of 256 bytes, and the output is b[(uint8_t)a]
  *     QUANTIZE        a is F32; y = a / scale 0, ties away from zero; NaN gives 0
@@ -459,6 +460,41 @@ typedef struct {
   int32_t *new_cells;
   int8_t *output;
 } kern_integer_lstm_args;
+
+#define KERN_MAX_STANDARDIZED_ROW 8192
+
+/** STANDARDIZE, in F32: a layer normalization of each dense row. With d an input less the row's mean:
+ *
+ *     y = d / sqrt(mean(d * d) + epsilon) * scale + shift
+ *
+ * The means are within 2^-17 of the mean of their terms' magnitudes. A row must not depend on the others. */
+typedef struct {
+  kern_call call;
+  size_t rows, length; /**< the length is at most KERN_MAX_STANDARDIZED_ROW */
+  const float *input;
+  const float *scales, *shifts; /**< one for each column */
+  float *output;
+  float epsilon;
+} kern_standardize_args;
+
+/** LSTM_GATES and GRU_GATES, in F32: one time step of dense rows of cells, from the sums of their gates on. A
+ * row of sums has those of all its cells' first gates, then those of their second ones, and so on.
+ *
+ *     LSTM_GATES   sums: input, forget, output, candidate
+ *                  new_cells = clamp(LOGISTIC(forget) * state + LOGISTIC(input) * TANH(candidate))
+ *                  output = LOGISTIC(output) * TANH(new_cells)
+ *     GRU_GATES    sums: update, reset, candidate. recurrent_sums: the same, written here with a prime
+ *                  fresh = TANH(candidate + LOGISTIC(reset + reset') * candidate')
+ *                  output = fresh + LOGISTIC(update + update') * (state - fresh) */
+typedef struct {
+  kern_call call;
+  size_t rows, cells;
+  const float *sums;
+  const float *state;          /**< an LSTM's cells, or a GRU's last output */
+  const float *recurrent_sums; /**< GRU_GATES only */
+  float *output;
+  float *new_cells; /**< LSTM_GATES only */
+} kern_gates_args;
 
 /* ---- Kernels and plugins ---- */
 

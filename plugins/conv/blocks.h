@@ -28,27 +28,30 @@ typedef struct {
   job job;
   size_t vector_size;
   bool has_small_weights;
-  int32_t pixel_term; /* of a single pixel */
+  const kern_row_scale *scales;
+  const int32_t *pixel_terms; /* of the block */
+  int32_t pixel_term;         /* of a single pixel */
   lanes *partial;
   char *staging; /* STAGED_BYTES */
 } layer;
 
-/* The job of one group from output (y, x). */
-INLINE job job_of_group(const layer *l, size_t channel, size_t vectors, size_t first_unit, size_t y,
-                        size_t x) {
+/* Points the layer's job at one group, from output (y, x). Making a copy of the job for each group would
+ * stall, since wide loads cannot take their bytes from the narrow stores just before. */
+INLINE job *aim_at_group(layer *l, size_t channel, size_t vectors, size_t first_unit, size_t y, size_t x) {
   const kern_conv_args *args = l->args;
-  job j = l->job;
-  j.first_channel = channel;
-  j.channels = min_size(vectors * LANES, args->channel_end - channel);
-  j.header = (const char *)args->image.constants + channel / LANES * l->vector_size;
-  j.weights = j.header + vectors * (header_size(args->image.shape) + first_unit * WEIGHT_BYTES);
-  j.output = (char *)args->image.output + y * j.output_row_step + x * j.output_step +
-             channel * output_size(args->image.shape);
-  if (j.scale_step) j.scales += x;
+  job *j = &l->job;
+  j->first_channel = channel;
+  j->channels = min_size(vectors * LANES, args->channel_end - channel);
+  j->header = (const char *)args->image.constants + channel / LANES * l->vector_size;
+  j->weights = j->header + vectors * (header_size(args->image.shape) + first_unit * WEIGHT_BYTES);
+  j->output = (char *)args->image.output + y * j->output_row_step + x * j->output_step +
+              channel * output_size(args->image.shape);
+  j->scales = j->scale_step ? l->scales + x : l->scales;
+  j->pixel_terms = l->pixel_terms;
   if (args->residual)
-    j.residual =
-        (const char *)(args->residual + y * args->residual_row_stride + channel) + x * j.residual_step;
-  j.partial = l->partial;
+    j->residual =
+        (const char *)(args->residual + y * args->residual_row_stride + channel) + x * j->residual_step;
+  j->partial = l->partial;
   return j;
 }
 
@@ -56,18 +59,21 @@ INLINE job job_of_group(const layer *l, size_t channel, size_t vectors, size_t f
 INLINE void run_group(layer *l, size_t channel, size_t first_unit, size_t y, size_t x, size_t count) {
   const kern_conv_args *args = l->args;
   const size_t vectors = vectors_from(channel, args->channel_end);
-  job j = job_of_group(l, channel, vectors, first_unit, y, x);
-  const size_t next = next_group(channel, args->channel_end), weight_bytes = j.runs * j.units * WEIGHT_BYTES;
+  job *j = aim_at_group(l, channel, vectors, first_unit, y, x);
+  const size_t next = next_group(channel, args->channel_end),
+               weight_bytes = j->runs * j->units * WEIGHT_BYTES;
   if (!l->has_small_weights) { /* those of the next part, or of the next group, follow these */
-    j.upcoming = j.upcoming_end = (uintptr_t)j.weights + vectors * weight_bytes;
-    if (j.suspends)
-      j.upcoming_end += vectors * weight_bytes;
+    j->upcoming = j->upcoming_end = (uintptr_t)j->weights + vectors * weight_bytes;
+    if (j->suspends)
+      j->upcoming_end += vectors * weight_bytes;
     else if (next < args->channel_end)
-      j.upcoming_end +=
+      j->upcoming_end +=
           vectors_from(next, args->channel_end) * (header_size(args->image.shape) + weight_bytes);
   }
-  compute_by_vectors[vectors - 1](&j, count);
-  if (l->has_small_weights) l->job.upcoming = j.upcoming;
+  const char *input = j->input;
+  const size_t rows = j->rows;
+  compute_by_vectors[vectors - 1](j, count);
+  j->input = input, j->rows = rows;
 }
 
 static void run_groups(layer *l, size_t y, size_t x, size_t count) {
@@ -203,7 +209,7 @@ static void run_on_patches(layer *l, size_t y, size_t x, size_t count) {
         const depth_part part = {first, min_size(part_length, depth - first), j->input_step};
         stage_patches(a, y, x, pixels, part, patches);
         j->units = divide_up(part.length, UNIT_TAPS);
-        j->pixel_terms = pixel_terms(a->shape, patches, part, pixels, terms);
+        l->pixel_terms = pixel_terms(a->shape, patches, part, pixels, terms);
         j->resumes = first > 0;
         j->suspends = first + part.length < depth;
         if (fits)
@@ -283,6 +289,39 @@ static void run_on_rows(layer *l, area all) {
   run_on_staged_rows(l, (area){inner.bottom, all.bottom, 0, all.right});
 }
 
+/* One pixel has too few sums to hide their latency, and reads each weight only once. So it takes several of
+ * the usual groups at a time. */
+enum { USUAL_VECTORS = MAX_VECTORS / 2 * 2, GROUPS_AT_ONCE = (MAX_SUMS < 8 ? 4 : 8) / USUAL_VECTORS };
+
+NOINLINE void run_groups_at_once(layer *l, size_t channel, size_t y, size_t x) {
+  enum { AHEAD = 768, CHANNELS = USUAL_VECTORS * LANES };
+  job *j = &l->job;
+  tile_sums sums[GROUPS_AT_ONCE];
+  UNROLLED (g, GROUPS_AT_ONCE) {
+    load_sums(aim_at_group(l, channel + g * CHANNELS, USUAL_VECTORS, 0, y, x), sums[g], 1, USUAL_VECTORS);
+    begin_sums(j, sums[g], 1, USUAL_VECTORS);
+  }
+  tile_inputs in = {{j->input}, 0, 0};
+  const size_t unit_weights = (size_t)USUAL_VECTORS * WEIGHT_BYTES, apart = USUAL_VECTORS * l->vector_size;
+  const char *weights = j->weights - (GROUPS_AT_ONCE - 1) * apart, *end = weights + j->units * unit_weights;
+  for (; weights + STEP_UNITS * unit_weights <= end; weights += STEP_UNITS * unit_weights) {
+    UNROLLED (g, GROUPS_AT_ONCE) {
+      UNROLLED (line, STEP_UNITS * unit_weights / CACHE_LINE)
+        prefetch(weights + g * apart, AHEAD + line * CACHE_LINE);
+      add_units(sums[g], &in, weights + g * apart, STEP_UNITS, 1, USUAL_VECTORS);
+    }
+    advance_inputs(&in, (size_t)STEP_UNITS * UNIT_BYTES, 1);
+  }
+  for (; weights != end; weights += unit_weights) {
+    UNROLLED (g, GROUPS_AT_ONCE) add_units(sums[g], &in, weights + g * apart, 1, 1, USUAL_VECTORS);
+    advance_inputs(&in, UNIT_BYTES, 1);
+  }
+  const bool in_registers = finishes_in_registers(j, USUAL_VECTORS);
+  UNROLLED (g, GROUPS_AT_ONCE)
+    end_tile(aim_at_group(l, channel + g * CHANNELS, USUAL_VECTORS, 0, y, x), sums[g], in_registers, 1,
+             USUAL_VECTORS);
+}
+
 /* One output of a 1x1 layer without padding. A short residual needs the one spare tile for each group in
  * turn. */
 static void run_on_one_pixel(layer *l, size_t y, size_t x) {
@@ -296,17 +335,14 @@ static void run_on_one_pixel(layer *l, size_t y, size_t x) {
   j->input = reads_in_place(s) ? (const char *)pixel : l->staging;
   if (!reads_in_place(s)) stage_exactly((staged *)l->staging, pixel, s->input_channels, s);
   j->units = divide_up(s->input_channels, UNIT_TAPS);
-  j->pixel_terms = pixel_terms(s, j->input, (depth_part){0, s->input_channels, 0}, 1, &l->pixel_term);
+  l->pixel_terms = pixel_terms(s, j->input, (depth_part){0, s->input_channels, 0}, 1, &l->pixel_term);
   const size_t end =
       args->residual ? min_size(args->channel_end, args->residual_channels) : args->channel_end;
   size_t channel = args->channel_begin;
   for (; channel + AT_ONCE <= end &&
          vectors_from(channel + AT_ONCE - CHANNELS, args->channel_end) == USUAL_VECTORS;
-       channel += AT_ONCE) {
-    job jobs[GROUPS_AT_ONCE];
-    UNROLLED (g, GROUPS_AT_ONCE) jobs[g] = job_of_group(l, channel + g * CHANNELS, USUAL_VECTORS, 0, y, x);
-    compute_one_pixel(jobs);
-  }
+       channel += AT_ONCE)
+    run_groups_at_once(l, channel, y, x);
   for (; channel < args->channel_end; channel = next_group(channel, args->channel_end))
     run_group(l, channel, 0, y, x, 1);
 }
@@ -332,7 +368,11 @@ static void convolve(const kern_conv_args *args, strategy how, call_extras extra
   const kern_shape *s = a->shape;
   lanes partial[MOST_WAITING_PIXELS * MAX_VECTORS], spare[HAS_MASKS ? 1 : MAX_PIXELS * MAX_VECTORS];
   _Alignas(CACHE_LINE) char staging[STAGED_BYTES + 2 * SIMD_BYTES];
-  layer l = {args, .vector_size = vector_size(s), .partial = partial, .staging = staging,
+  layer l = {args,
+             .vector_size = vector_size(s),
+             .scales = extras.scales,
+             .partial = partial,
+             .staging = staging,
              .job = {.args = args,
                      .rows = 1,
                      .runs = 1,
@@ -343,7 +383,6 @@ static void convolve(const kern_conv_args *args, strategy how, call_extras extra
                      .output_step = a->output_pixel_stride * output_size(s),
                      .residual_step = args->residual_pixel_stride * sizeof(float),
                      .residual_first = extras.residual_first,
-                     .scales = extras.scales,
                      .scale_step = extras.scale_step}};
   l.has_small_weights = has_small_weights(args, this_machine());
   if (units_of(s) <= SHALLOW_UNITS) l.job.output_ahead = PIXELS_AHEAD * l.job.output_step;

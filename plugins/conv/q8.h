@@ -207,7 +207,7 @@ INLINE void finish(job *j, tile_sums sums, size_t pixels, size_t vectors, size_t
   const size_t count = divide_up(pixels, together);
   q_words words[MAX_PIXELS];
   UNROLLED_UP_TO (i, count, MAX_PIXELS) {
-    vi32 y[4];
+    vi32 y[4] = {{0}};
     UNROLLED (slot, 4) {
       const size_t p = i * together + slot / slots, v = slot % slots;
       y[slot] = p < pixels && v < vectors

@@ -40,10 +40,10 @@ INLINE vf32 power_of_two(lane_mask biased) {
   return (vf32)((bits)biased << 23);
 }
 
-/* e^rest, by the polynomial of this degree whose worst relative error is least: 1e-7. */
-INLINE vf32 near_exponential(vf32 rest) {
-  static const float terms[] = {0x1.0fa64ap-7f, 0x1.573ceap-5f, 0x1.555a78p-3f,
-                                0x1.fffdcp-2f,  0x1.fffff6p-1f, 1};
+/* e^(sign * rest), by the polynomial of this degree whose worst relative error is least: 1e-7. */
+INLINE vf32 near_exponential(vf32 rest, float sign) {
+  const float terms[] = {sign * 0x1.0fa64ap-7f, 0x1.573ceap-5f,        sign * 0x1.555a78p-3f,
+                         0x1.fffdcp-2f,         sign * 0x1.fffff6p-1f, 1};
   return polynomial(rest, terms, COUNT_OF(terms), true);
 }
 
@@ -51,7 +51,7 @@ INLINE vf32 near_exponential(vf32 rest) {
 INLINE vf32 whole_exponential(vf32 x) {
   x = f_clamp(x, f_splat(-104), f_splat(89));
   const doublings d = doublings_of(x, true, 2 * 127);
-  const vf32 fraction = near_exponential(precise_rest(x, d.n, true));
+  const vf32 fraction = near_exponential(precise_rest(x, d.n, true), 1);
   return f_mul(f_mul(fraction, power_of_two(d.biased >> 1)), power_of_two(d.biased - (d.biased >> 1)));
 }
 
@@ -79,13 +79,23 @@ INLINE void softmax_exponentials(vf32 *x, size_t count) {
   UNROLLED (i, count) x[i] = f_mul(x[i], scale[i]);
 }
 
-/* e / (1 + e) is 1 from x = 20 on. Where e is far from 1, a rough rest still gives the bounds. */
-INLINE vf32 logistic_of(vf32 x) {
-  const vf32 within = f_clamp(x, f_splat(-80), f_splat(20));
-  const doublings d = doublings_of(within, true, 127);
-  const vf32 e =
-      f_mul(near_exponential(f_madd(within, d.n, f_splat(-0x1.62e43p-1f))), power_of_two(d.biased));
-  return zero_where(x < -80, e / f_add(e, f_splat(1)));
+/* e^(sign * x) in two factors. The second is 0 or infinite at the ends of the range that callers clamp x to.
+ * Taking off ln 2 in one part leaves a relative error of up to 2^-21. */
+typedef struct {
+  vf32 fraction, power;
+} split_exponential;
+
+INLINE split_exponential quick_exponential(vf32 x, float sign) {
+  const vf32 whole = f_splat(0x1.8p23f + 127),
+             shifted = f_madd_onto_constant(whole, x, f_splat(sign * 0x1.715476p0f));
+  const vf32 rest = f_madd(x, f_sub(shifted, whole), f_splat(sign * -0x1.62e43p-1f));
+  return (split_exponential){near_exponential(rest, sign), power_of_two((lane_mask)shifted)};
+}
+
+/* 1 + e^-x, by which the logistic and swish divide. */
+INLINE vf32 inverse_logistic_of(vf32 x) {
+  const split_exponential e = quick_exponential(f_clamp(x, f_splat(-88.6f), f_splat(20)), -1);
+  return f_madd_onto_constant(f_splat(1), e.fraction, e.power);
 }
 
 /* The ratio of polynomials of these degrees whose worst error up to 8 is least. With its roundings it is

@@ -1,6 +1,7 @@
-/* SOFTMAX, by the steps in docs/arithmetic.md. It packs nothing. */
+/* SOFTMAX, by the steps in docs/arithmetic.md, or by quicker ones if its shape allows. It packs nothing. */
 #include "elementwise/curves.h"
 #include "elementwise/rows.h"
+#include "reduce/loops.h"
 
 /* Rows that would not fill a vector go side by side, each in a lane. Returns how many it did. */
 static size_t take_short_rows(const kern_elementwise_args *args) {
@@ -26,9 +27,23 @@ static size_t take_short_rows(const kern_elementwise_args *args) {
   return rows;
 }
 
+INLINE void exponentials(vf32 *x, size_t count, bool is_quick) {
+  if (!is_quick) softmax_exponentials(x, count);
+  UNROLLED_UP_TO (i, is_quick ? count : 0, SIDE_BY_SIDE) {
+    const split_exponential e = quick_exponential(f_at_least(x[i], f_splat(-88)), 1);
+    x[i] = f_mul(e.fraction, e.power);
+  }
+}
+
+INLINE float sum_of_lanes(const vf32 *partial, size_t vectors) {
+  vf32 four[4] = {partial[0]};
+  UNROLLED (v, vectors - 1) four[0] = f_add(four[0], partial[v + 1]);
+  return sums_of_four(four)[0];
+}
+
 /* Element i goes into partial sum i % 16, whatever the width of a vector. The elements after the last whole
  * vector stay in a register until they are scaled. */
-static void softmax_f32_run(const kern_elementwise_args *args) {
+INLINE void take_rows(const kern_elementwise_args *args, bool is_quick) {
   enum { PARTIAL_SUMS = 16, VECTORS = PARTIAL_SUMS / LANES };
   const size_t length = args->length, rest = length % LANES, whole = length - rest;
   lane_mask places;
@@ -42,7 +57,7 @@ static void softmax_f32_run(const kern_elementwise_args *args) {
     for (; done + SIDE_BY_SIDE * LANES <= whole; done += SIDE_BY_SIDE * LANES) {
       vf32 e[SIDE_BY_SIDE];
       UNROLLED (v, SIDE_BY_SIDE) e[v] = f_sub(f_load(x + done + v * LANES), max);
-      softmax_exponentials(e, SIDE_BY_SIDE);
+      exponentials(e, SIDE_BY_SIDE, is_quick);
       UNROLLED (v, SIDE_BY_SIDE) {
         partial[v % VECTORS] = f_add(partial[v % VECTORS], e[v]);
         f_store(y + done + v * LANES, e[v]);
@@ -51,19 +66,27 @@ static void softmax_f32_run(const kern_elementwise_args *args) {
     UNROLLED_UP_TO (v, divide_up(length - done, LANES), SIDE_BY_SIDE) {
       const size_t at = done + v * LANES;
       last = f_sub(at < whole ? f_load(x + at) : load_first(x + at, rest * sizeof *x), max);
-      softmax_exponentials(&last, 1);
+      exponentials(&last, 1, is_quick);
       if (at < whole)
         f_store(y + at, last);
       else
         last = zero_where(places >= (int32_t)rest, last);
       partial[v % VECTORS] = f_add(partial[v % VECTORS], last);
     }
-    UNROLLED_UP_TO (v, divide_up(length, LANES), VECTORS)
+    if (is_quick) sum = sum_of_lanes(partial, VECTORS);
+    UNROLLED_UP_TO (v, is_quick ? 0 : divide_up(length, LANES), VECTORS)
       UNROLLED (i, LANES) sum += partial[v][i];
     const vf32 factor = f_splat(1 / sum);
     for (size_t i = 0; i < whole; i += LANES) f_store(y + i, f_mul(f_load(y + i), factor));
     if (rest) store_first(y + whole, rest * sizeof *y, f_mul(last, factor));
   }
+}
+
+static void softmax_f32_run(const kern_elementwise_args *args) {
+  if (args->shape->rounding == KERN_ROUNDING_ONCE)
+    take_rows(args, true);
+  else
+    take_rows(args, false);
 }
 ELEMENTWISE_KERNEL(softmax_f32, SOFTMAX, KERN_TYPE_BIT(KERN_TYPE_F32),
                    .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS);

@@ -167,38 +167,3 @@ static void (*const compute_by_vectors[])(job *j, size_t count) = {
     compute_4,
 #endif
 };
-
-#ifndef HAS_PLAIN_JOBS
-
-/* One pixel has too few sums to hide their latency, and reads each weight only once. So it takes several of
- * the usual groups at a time. The jobs differ only in their group, and have one run with the whole depth. */
-enum { USUAL_VECTORS = MAX_VECTORS / 2 * 2, GROUPS_AT_ONCE = (MAX_SUMS < 8 ? 4 : 8) / USUAL_VECTORS };
-
-NOINLINE void compute_one_pixel(job jobs[GROUPS_AT_ONCE]) {
-  enum { AHEAD = 768 };
-  tile_sums sums[GROUPS_AT_ONCE];
-  UNROLLED (g, GROUPS_AT_ONCE) {
-    load_sums(&jobs[g], sums[g], 1, USUAL_VECTORS);
-    begin_sums(&jobs[g], sums[g], 1, USUAL_VECTORS);
-  }
-  tile_inputs in = {{jobs->input}, 0, 0};
-  const size_t unit_weights = (size_t)USUAL_VECTORS * WEIGHT_BYTES,
-               apart = (size_t)(jobs[1].weights - jobs->weights);
-  const char *weights = jobs->weights, *end = weights + jobs->units * unit_weights;
-  for (; weights + STEP_UNITS * unit_weights <= end; weights += STEP_UNITS * unit_weights) {
-    UNROLLED (g, GROUPS_AT_ONCE) {
-      UNROLLED (line, STEP_UNITS * unit_weights / CACHE_LINE)
-        prefetch(weights + g * apart, AHEAD + line * CACHE_LINE);
-      add_units(sums[g], &in, weights + g * apart, STEP_UNITS, 1, USUAL_VECTORS);
-    }
-    advance_inputs(&in, (size_t)STEP_UNITS * UNIT_BYTES, 1);
-  }
-  for (; weights != end; weights += unit_weights) {
-    UNROLLED (g, GROUPS_AT_ONCE) add_units(sums[g], &in, weights + g * apart, 1, 1, USUAL_VECTORS);
-    advance_inputs(&in, UNIT_BYTES, 1);
-  }
-  const bool in_registers = finishes_in_registers(jobs, USUAL_VECTORS);
-  UNROLLED (g, GROUPS_AT_ONCE) end_tile(&jobs[g], sums[g], in_registers, 1, USUAL_VECTORS);
-}
-
-#endif

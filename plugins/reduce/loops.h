@@ -24,6 +24,9 @@ INLINE vf32 combine_four(combiner *combine, kern_function function, const vf32 v
   return four;
 }
 
+INLINE vf32 add_lanes(kern_function function, vf32 a, vf32 b) { return (void)function, f_add(a, b); }
+INLINE vf32 sums_of_four(const vf32 v[4]) { return combine_four(add_lanes, KERN_FUNCTION_ADD, v); }
+
 /* The end of the stretch from `x` that has no gaps, in a row of the input. */
 INLINE const char *dense_end(const kern_reduce_args *args, const char *x, size_t size) {
   const size_t row = args->count * args->input_stride;

@@ -1,4 +1,4 @@
-"""No pass of the planner changes a result, and each does what it is for."""
+"""The planner's other passes change no result, and each does what it is for."""
 
 import collections
 import os
@@ -14,20 +14,22 @@ PASSES = (
     "dilation",
     "padding",
     "tables",
-    "swish",
+    "views",
     "residuals",
     "activations",
     "order",
     "joins",
+    "slices",
     "gaps",
     "chains",
 )
+ROUNDING_PASSES = ("spectra", "norms", "curves", "terms")  # test_rewrites.py has these
 THREADS = {count: make_context(threads=count) for count in (1, 2, 3)}
 FIRST_SEED, CASES = int(os.environ.get("KERN_TEST_SEED", "0")), int(os.environ.get("KERN_TEST_CASES", "150"))
 
 
 def planned(content, passes=PASSES, chain_bytes="", threads=1, exact=False):
-    skipped = ",".join(name for name in PASSES if name not in passes)
+    skipped = ",".join(name for name in PASSES + ROUNDING_PASSES if name not in passes)
     with mock.patch.dict(os.environ, KERN_SKIP_PASSES=skipped, KERN_CHAIN_BYTES=str(chain_bytes)):
         return Model(content, exact, THREADS[threads])
 
@@ -63,7 +65,9 @@ class PassTest(unittest.TestCase):
                         plain.workspace_size,
                     )
         if CASES >= 100:
-            self.assertEqual([name for name in PASSES if effects[(name,)] < 3], [])
+            self.assertEqual(
+                [name for name in PASSES if effects[(name,)] < 3], ["views"]
+            )  # it only helps others
 
     def test_a_float_block_is_only_its_convolutions(self):
         g, x = network_on("float32", (1, 8, 8, 4))

@@ -48,6 +48,11 @@ if(KERN_CPU_FAMILY AND NOT KERN_PORTABLE AND (KERN_HARD_FLOAT OR NOT KERN_TARGET
   set(KERN_ARCH ${KERN_CPU_FAMILY})
 endif()
 
+# GCC would clear and copy structs with `rep`, which takes longer to start than a small kernel takes to run.
+if(KERN_CPU_FAMILY STREQUAL "x86_64")
+  add_compile_options($<$<C_COMPILER_ID:GNU>:-mstringop-strategy=libcall>)
+endif()
+
 # Some x86-64 kernels are written for the GNU assembler. Without it, their C forms serve.
 find_program(KERN_GNU_ASSEMBLER as)
 if(KERN_ARCH STREQUAL "x86_64" AND CMAKE_SIZEOF_VOID_P EQUAL 8 AND

@@ -11,7 +11,7 @@
   X(add) X(subtract) X(multiply) X(prelu) X(hard_swish) X(logistic) X(swish) X(tanh) X(softmax) \
   X(lookup) X(quantize) X(dequantize) X(max_pool) X(average_pool) X(mean) X(resize) \
   X(unary) X(binary) X(reduce) X(winograd) X(matmul) X(transpose) X(dynamic_quantize) X(dynamic_conv) \
-  X(arg_reduce) X(running_sum) X(fft) X(integer_lstm)
+  X(arg_reduce) X(running_sum) X(fft) X(integer_lstm) X(standardize) X(lstm_gates) X(gru_gates)
 // clang-format on
 
 #define DECLARE(name) extern const operator_kit name##_kit;

@@ -1,7 +1,7 @@
 #include "model/operators/fourier.h"
 
 #include "model/operators/map_step.h"
-#include "model/plan/copy.h"
+#include "model/operators/strided.h"
 
 /* ---- Transforms ---- */
 
@@ -40,14 +40,13 @@ static kern_status add_fft(planner *p, tensor *x, tensor *y) {
   binding *bound = NULL;
   TRY(make_roots(p, length, &roots));
   TRY(binding_create(sizeof *bound, context_of(p), &shape.base, NULL, (kern_constants){0}, &bound));
-  return add_kernel_step(
-      p, bound,
-      (step_request){
-          .run = run_fft,
-          .inputs = OPERANDS(in_items_of(length * element_size(x), x), whole(roots)),
-          .outputs = OPERANDS(in_items_of(last_dim(y) * element_size(y), y)),
-          .division = {element_count(x) / length, ROWS_IN_A_VECTOR, .work = work_of(element_count(x), 40)},
-          .folding_work = element_count(x)});
+  return add_kernel_step(p, bound,
+                         (step_request){.run = run_fft,
+                                        .inputs = OPERANDS(in_rows(x), whole(roots)),
+                                        .outputs = OPERANDS(in_rows(y)),
+                                        .division = {element_count(x) / length, ROWS_IN_A_VECTOR,
+                                                     .work = work_of(element_count(x), 40)},
+                                        .folding_work = element_count(x)});
 }
 
 tensor *transformed(formula *f, tensor *x, size_t length) {
@@ -112,6 +111,16 @@ static kern_status lower_of_floats(planner *p, const node *n) {
 }
 
 const node_kind fft_of_floats_kind = {.types = F32_TYPE, .infer = infer_of_floats, .lower = lower_of_floats};
+
+static kern_status describe_frames(const node *n, strided_copy *copy) {
+  const size_t *dims = n->inputs[0]->shape.dims, *options = n->options, length = options[0], hop = options[1];
+  copy->shape = (extents){4, {dims[0], 1, (dims[2] - length) / hop + 1, length}};
+  read_along(copy, dims[0], (ptrdiff_t)dims[2]);
+  read_along(copy, copy->shape.dims[2], (ptrdiff_t)hop);
+  read_along(copy, length, 1);
+  return KERN_OK;
+}
+STRIDED_KIND(frames, 2 * sizeof(size_t));
 
 /* ---- Parts ---- */
 

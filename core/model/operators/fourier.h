@@ -18,3 +18,7 @@ extern const node_kind complex_part_kind;
 
 /* The transform along the last axis, of floats or complex values, with that length. */
 tensor *transformed(formula *f, tensor *x, size_t length);
+
+/* Cuts images of one row and one channel into frames, which become the channels. The options are two size_t:
+ * a frame's length, and the step from one to the next. */
+extern const node_kind frames_kind;

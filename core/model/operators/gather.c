@@ -111,12 +111,38 @@ static void run_gather(const step *given, const step_args *args) {
   }
 }
 
+/* Constant indices often step evenly, as those that cut a signal into frames do. They are then a strided
+ * copy, from the indexed tensor to the list of its slices. */
+static bool find_strides(const gather_step *s, const tensor *indices, size_t element, copy_pattern *pattern) {
+  enum { MOST_AXES = 6 };
+  if (indices->data == NULL || s->batches > 1 || s->tuples == 0) return false;
+  const size_t length = s->slice_bytes / element, first = slice_of_tuple(s, indices->data, 0);
+  copy_axis axes[MOST_AXES];
+  size_t rank = 0;
+  for (size_t inner = 1; inner < s->tuples; inner *= axes[rank++].count) {
+    const size_t stride = slice_of_tuple(s, indices->data, inner) - first; /* it may wrap around */
+    size_t end = inner;
+    while (end < s->tuples &&
+           slice_of_tuple(s, indices->data, end) - slice_of_tuple(s, indices->data, end - inner) == stride)
+      end++;
+    if (rank == MOST_AXES || end % inner != 0 || s->tuples % end != 0) return false;
+    axes[rank] = (copy_axis){end / inner, (ptrdiff_t)(stride * length), 0};
+  }
+  *pattern = (copy_pattern){1, first * length, .axes = {{s->groups, (ptrdiff_t)(s->slices * length), 0}}};
+  while (rank > 0) pattern->axes[pattern->rank++] = axes[--rank];
+  pattern->axes[pattern->rank++] = (copy_axis){length, 1, 0};
+  fill_in_order(pattern);
+  return true;
+}
+
 static kern_status lower(planner *p, const node *n) {
   tensor *x = n->inputs[0], *indices = n->inputs[1], *y = output_of(n);
   gather_step s;
   extents shape;
   TRY(describe(n, &s, &shape));
   TRY(add_check(p, indices, (step_request){.run = check_indices, DETAILS(s)}));
+  copy_pattern pattern;
+  if (find_strides(&s, indices, element_size(x), &pattern)) return add_copy(p, pattern, x, y);
   return add_step(p, (step_request){.name = "gather",
                                     .run = run_gather,
                                     DETAILS(s),
@@ -172,6 +198,20 @@ static void run_scatter(const step *given, const step_args *args) {
     }
 }
 
+/* False if it might write some place twice. */
+static bool turn_around(copy_pattern *pattern) {
+  ptrdiff_t reach = 1;
+  for (size_t i = pattern->rank; i-- > 0;) {
+    const copy_axis axis = pattern->axes[i];
+    if (axis.count > 1 && axis.from < reach) return false;
+    reach += axis.from * (ptrdiff_t)(axis.count - 1);
+    pattern->axes[i] = (copy_axis){axis.count, axis.to, axis.from};
+  }
+  pattern->to_offset = pattern->from_offset;
+  pattern->from_offset = 0;
+  return true;
+}
+
 static kern_status lower_scatter(planner *p, const node *n) {
   gather_step s;
   extents shape;
@@ -179,6 +219,13 @@ static kern_status lower_scatter(planner *p, const node *n) {
   if (n->function && type_size(s.type) == 1)
     return FAIL(KERN_ERROR_UNSUPPORTED, "kern lacks it on %s", type_text(s.type));
   TRY(add_check(p, n->inputs[1], (step_request){.run = check_indices, DETAILS(s)}));
+  tensor *x = n->inputs[0], *y = output_of(n);
+  copy_pattern pattern;
+  if (n->function == 0 && find_strides(&s, n->inputs[1], element_size(x), &pattern) &&
+      turn_around(&pattern)) {
+    TRY(add_copy(p, box_pattern(&x->shape, &x->shape, NULL, &x->shape, NULL), x, y));
+    return add_copy(p, pattern, n->inputs[2], y);
+  }
   return add_step(
       p, (step_request){.name = "scatter",
                         .run = run_scatter,

@@ -1,6 +1,7 @@
 /* Only a format's expansions make this node, and they check its shapes. */
 #include "model/operators/gru.h"
 
+#include "model/operators/gates.h"
 #include "model/operators/scan.h"
 
 static kern_status infer(node *n) {
@@ -13,25 +14,23 @@ static tensor *activated(formula *f, const gru_options *o, tensor *x) {
   return o->has_relu ? clamped(f, x, (float_range){0, INFINITY}) : unary_of(f, KERN_FUNCTION_TANH, x);
 }
 
-static void take_turn(formula *f, const node *n, tensor *sums, tensor **states) {
+static tensor *next_output(formula *f, const node *n, tensor *sums, tensor *last) {
   const gru_options *o = n->options;
-  tensor *last = states[0], *weights = n->inputs[GRU_CANDIDATE_WEIGHTS],
-         *bias = n->inputs[GRU_CANDIDATE_BIAS];
+  tensor *weights = n->inputs[GRU_WEIGHTS], *bias = n->inputs[GRU_BIAS];
+  if (!o->is_gated) return activated(f, o, layer_of_rows(f, last, weights, bias, sums));
+  if (!o->resets_first) return gru_gates_of(f, sums, layer_of_rows(f, last, weights, bias, NULL), last);
   const size_t count = last_dim(last);
-  if (!o->is_gated) {
-    states[0] = activated(f, o, layer_of_rows(f, last, weights, bias, sums));
-    return;
-  }
   tensor *gates =
       unary_of(f, KERN_FUNCTION_LOGISTIC,
-               layer_of_rows(f, last, n->inputs[GRU_WEIGHTS], NULL, cropped(f, sums, 1, 0, 2 * count)));
+               layer_of_rows(f, last, n->inputs[GRU_GATE_WEIGHTS], NULL, cropped(f, sums, 1, 0, 2 * count)));
   tensor *reset = cropped(f, gates, 1, count, count), *own_sums = cropped(f, sums, 1, 2 * count, count);
-  tensor *candidate = activated(
-      f, o,
-      o->resets_first ? layer_of_rows(f, times(f, reset, last), weights, bias, own_sums)
-                      : plus(f, own_sums, times(f, reset, layer_of_rows(f, last, weights, bias, NULL))));
+  tensor *candidate = activated(f, o, layer_of_rows(f, times(f, reset, last), weights, bias, own_sums));
   tensor *change = minus(f, last, candidate);
-  states[0] = plus(f, candidate, times(f, cropped(f, gates, 1, 0, count), change));
+  return plus(f, candidate, times(f, cropped(f, gates, 1, 0, count), change));
+}
+
+static void take_turn(formula *f, const node *n, tensor *sums, tensor **states) {
+  states[0] = next_output(f, n, sums, states[0]);
 }
 
 static kern_status lower(planner *p, const node *n) {
@@ -42,6 +41,6 @@ static kern_status lower(planner *p, const node *n) {
 
 const node_kind gru_kind = {.options_size = sizeof(gru_options),
                             .types = F32_TYPE,
-                            .parameters = PARAMETERS_FROM(GRU_WEIGHTS),
+                            .parameters = PARAMETERS_FROM(GRU_GATE_WEIGHTS),
                             .infer = infer,
                             .lower = lower};

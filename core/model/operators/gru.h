@@ -4,10 +4,10 @@
 #include "model/graph/graph.h"
 
 /* The sequence is time x batch x sums: the input's products with its weights, and any bias that goes with
- * them. Gates are joined in the order update, reset and candidate. The recurrent weights are sums x outputs:
- * those of the two gates, and the candidate's. The bias is NULL, or that of the candidate's recurrent
- * product. The one result is time x batch x outputs. */
-enum { GRU_SUMS, GRU_FIRST_OUTPUT, GRU_WEIGHTS, GRU_CANDIDATE_WEIGHTS, GRU_CANDIDATE_BIAS };
+ * them. Gates are joined in the order update, reset and candidate. The recurrent weights are sums x outputs,
+ * in two parts. The gates' own part exists only with `resets_first`; the other has the rest, and a bias or
+ * NULL. The one result is time x batch x outputs. */
+enum { GRU_SUMS, GRU_FIRST_OUTPUT, GRU_GATE_WEIGHTS, GRU_WEIGHTS, GRU_BIAS };
 
 typedef struct {
   bool is_gated;     /* otherwise there is only the candidate */

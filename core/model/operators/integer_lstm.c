@@ -34,8 +34,6 @@ static void run_cells(const step *s, const step_args *args) {
   }
 }
 
-static operand in_rows(tensor *t) { return in_items_of(last_dim(t) * element_size(t), t); }
-
 void take_integer_turn(formula *f, const node *n, tensor *input_sums, tensor **states) {
   const lstm_options *o = n->options;
   tensor *sums = integer_sums(f, states[0], n->inputs[LSTM_RECURRENT_WEIGHTS], NULL), *old = states[1];

@@ -4,6 +4,7 @@
 #include "model/operators/convolution_steps.h"
 #include "model/operators/double_rounding.h"
 #include "model/operators/dynamic_range.h"
+#include "model/operators/folded_terms.h"
 #include "operators/conv.h"
 #include "operators/scales.h"
 
@@ -49,6 +50,7 @@ typedef struct {
   const void *method; /* conv_method() */
   /* These are made only if some group has to be packed. */
   const void *weights_to_pack, *channel_bias, *channel_slopes;
+  arena copies; /* of the weights, on their way to being packed */
 } layer;
 
 /* Each as the runtime to match works it out; docs/using.md has the table. */
@@ -143,18 +145,17 @@ static kern_status arrange_weights(planner *p, const layer *l, tensor **weights)
 }
 
 /* Each output gets weights that stand for 0 on the inputs of the groups that it is merged with. */
-static kern_status merge_weights(planner *p, const layer *l, tensor **weights) {
-  const tensor *given = *weights;
-  const size_t inputs = last_dim(given), taps = l->depth / l->merged / inputs,
-               run = inputs * element_size(given);
+static kern_status merge_weights(layer *l) {
+  const size_t inputs = last_dim(l->weights), taps = l->depth / l->merged / inputs,
+               run = inputs * element_size(l->y), bytes = l->channels * l->depth * element_size(l->y);
   const size_t outputs = l->shown.output_channels / l->merged;
   char *to = NULL;
-  TRY(new_tensor(p->graph, given, (extents){2, {l->channels, l->depth}}, weights));
-  TRY(make_constant(p->graph, *weights, (void *)&to));
-  if (is_quantized(given)) memset(to, given->q.zero_point, byte_count(*weights));
+  TRY(ARENA_NEW(&l->copies, to, bytes));
+  if (is_quantized(l->y)) memset(to, l->weights->q.zero_point, bytes);
   for (size_t i = 0; i < l->channels * taps; i++)
-    memcpy(to + (i * l->merged + i / taps / outputs % l->merged) * run, (const char *)given->data + i * run,
-           run);
+    memcpy(to + (i * l->merged + i / taps / outputs % l->merged) * run,
+           (const char *)l->weights_to_pack + i * run, run);
+  l->weights_to_pack = to;
   return KERN_OK;
 }
 
@@ -169,22 +170,36 @@ static kern_status repeat_for_channels(planner *p, const layer *l, const tensor 
   return KERN_OK;
 }
 
-static kern_status prepare_to_pack(planner *p, layer *l) {
-  enum { MOST_GROWTH = 2, MOST_WINOGRAD_GROWTH = 8 };
+/* These copies are as large as the weights, so they last only while their layer is added. */
+static kern_status copy_into_form(planner *p, layer *l) {
+  graph own = {p->graph->memory, .constants = &l->copies};
+  planner copier = {p->settings, &own, .scratch = &l->copies};
   tensor *weights = l->weights;
-  if (l->request->arrangement) TRY(arrange_weights(p, l, &weights));
+  if (l->request->arrangement) TRY(arrange_weights(&copier, l, &weights));
   if (weights->type != l->y->type && !l->is_dynamic) { /* 8-bit weights under floats */
     const tensor *bytes = weights;
-    TRY(new_tensor(p->graph, l->y, bytes->shape, &weights));
-    TRY(dequantize_constant(p, bytes, weights));
+    TRY(new_tensor(&own, l->y, bytes->shape, &weights));
+    TRY(dequantize_constant(&copier, bytes, weights));
   }
-  if (l->merged > 1) TRY(merge_weights(p, l, &weights));
   l->weights_to_pack = weights->data;
-  TRY(arena_charge(step_memory(p), /* for their packed copy */
-                   (l->method ? MOST_WINOGRAD_GROWTH : MOST_GROWTH) * (uint64_t)byte_count(weights)));
+  if (has_folded_terms(l->request->node)) {
+    float_weights folded = {weights->data, l->channel_bias, l->channels, l->depth / l->merged,
+                            l->request->is_depthwise};
+    TRY(fold_terms(&l->copies, l->request->node, &folded));
+    l->weights_to_pack = folded.weights;
+    l->channel_bias = folded.bias;
+  }
+  return l->merged > 1 ? merge_weights(l) : KERN_OK;
+}
+
+static kern_status prepare_to_pack(planner *p, layer *l) {
+  enum { MOST_GROWTH = 2, MOST_WINOGRAD_GROWTH = 8 };
+  const uint64_t bytes = (uint64_t)l->channels * l->depth * element_size(l->is_dynamic ? l->weights : l->y);
+  TRY(arena_charge(step_memory(p), (l->method ? MOST_WINOGRAD_GROWTH : MOST_GROWTH) * bytes));
   if (is_quantized(l->y)) TRY(describe_requantization(p, l));
   TRY(repeat_for_channels(p, l, l->bias, &l->channel_bias));
-  return repeat_for_channels(p, l, l->slopes, &l->channel_slopes);
+  TRY(repeat_for_channels(p, l, l->slopes, &l->channel_slopes));
+  return copy_into_form(p, l);
 }
 
 static kern_status pack_group(planner *p, layer *l, size_t first_channel, owned_operator *made) {
@@ -196,7 +211,7 @@ static kern_status pack_group(planner *p, layer *l, size_t first_channel, owned_
       sizeof activation, l->ending->activation,
       .slopes = l->slopes ? (const float *)l->channel_slopes + first_channel : NULL};
   d.weights = (const char *)l->weights_to_pack + first_channel * l->depth * element_size(l->y);
-  d.bias = l->bias ? (const int32_t *)l->channel_bias + first_channel : NULL;
+  d.bias = l->channel_bias ? (const int32_t *)l->channel_bias + first_channel : NULL;
   d.activation = &activation;
   if (l->is_dynamic) return create_dynamic(context_of(p), &d, &l->weights->scales, made);
   if (is_quantized(l->y)) {
@@ -208,18 +223,11 @@ static kern_status pack_group(planner *p, layer *l, size_t first_channel, owned_
                                   : create_dense(context_of(p), &d, l->request->rounds_as_double, made);
 }
 
-static bool has_one_slope(const layer *l) { return l->slopes && element_count(l->slopes) == 1; }
-
-static bool can_be_shared(const planner *p, const layer *l) {
-  return !p->is_folding && l->weights->is_permanent && (l->bias == NULL || l->bias->is_permanent) &&
-         (l->slopes == NULL || l->slopes->is_permanent || has_one_slope(l));
-}
-
-/* All that pack_group goes by, apart from the weights. It has no padding bytes, since keys are compared
+/* All that pack_group goes by, apart from the node's inputs. It has no padding bytes, since keys are compared
  * whole. */
 typedef struct {
-  const void *bias, *slopes, *weight_scales, *method, *kind;
-  double geometry[13], arithmetic[20], arrangement[5];
+  const void *weight_scales, *method, *kind, *lists[LAYER_INPUTS + 1];
+  double geometry[13], arithmetic[19], arrangement[5], list_bytes[LAYER_INPUTS];
 } packing_details;
 
 static packing_details details_of(const layer *l) {
@@ -227,56 +235,64 @@ static packing_details details_of(const layer *l) {
   const layer_ending *e = l->ending;
   const quantization x = l->request->x->q, y = l->y->q,
                      residual = l->residual ? l->residual->q : (quantization){-1, 0};
-  packing_details details = {l->bias ? l->bias->data : NULL,
-                             l->slopes && !has_one_slope(l) ? l->slopes->data : NULL,
-                             l->weights->scales.values,
-                             l->method,
-                             l->request->node->kind,
-                             {l->request->is_depthwise, (double)l->groups, (double)l->merged,
-                              (double)d.input_channels, (double)d.output_channels, d.kernel_height,
-                              d.kernel_width, d.stride_height, d.stride_width, d.dilation_height,
-                              d.dilation_width, d.pad_top, d.pad_left},
-                             {d.type,
-                              l->weights->type,
-                              l->request->rounds_as_double,
-                              e->clamp.min,
-                              e->clamp.max,
-                              e->activation,
-                              has_one_slope(l) ? *(const float *)l->slopes->data : 0,
-                              e->addend.q.scale,
-                              e->addend.q.zero_point,
-                              e->addend.clamp.min,
-                              e->addend.clamp.max,
-                              x.scale,
-                              x.zero_point,
-                              y.scale,
-                              y.zero_point,
-                              residual.scale,
-                              residual.zero_point,
-                              (double)l->weights->scales.count,
-                              l->weights->q.zero_point,
-                              l->is_dynamic},
-                             {0}};
+  packing_details details = {
+      l->weights->scales.values,
+      l->method,
+      l->request->node->kind,
+      {0},
+      {l->request->is_depthwise, (double)l->groups, (double)l->merged, (double)d.input_channels,
+       (double)d.output_channels, d.kernel_height, d.kernel_width, d.stride_height, d.stride_width,
+       d.dilation_height, d.dilation_width, d.pad_top, d.pad_left},
+      {d.type, l->weights->type, l->request->rounds_as_double, e->clamp.min, e->clamp.max, e->activation,
+       e->addend.q.scale, e->addend.q.zero_point, e->addend.clamp.min, e->addend.clamp.max, x.scale,
+       x.zero_point, y.scale, y.zero_point, residual.scale, residual.zero_point,
+       (double)l->weights->scales.count, l->weights->q.zero_point, l->is_dynamic},
+      {0},
+      {0}};
   const copy_pattern *arrangement = l->request->arrangement;
   for (size_t i = 0; arrangement && i < min_size(arrangement->rank, COUNT_OF(details.arrangement)); i++)
     details.arrangement[i] = (double)arrangement->axes[i].from;
   return details;
 }
 
+/* The bias and the other lists count by their address if they are permanent, and else by the group's values,
+ * since each plan's rewrites make them anew. */
+static kern_status key_of(layer *l, size_t first_channel, operator_key *key) {
+  packing_details details = details_of(l);
+  const char *values[LAYER_INPUTS] = {0};
+  size_t size = sizeof details;
+  for (size_t i = BIAS_INPUT; i < LAYER_INPUTS; i++) {
+    const tensor *list = i == RESIDUAL_INPUT ? NULL : l->request->node->inputs[i];
+    if (list && list->is_permanent) details.lists[i] = list->data;
+    if (list == NULL || list->is_permanent) continue;
+    const bool is_cut = l->groups > 1 && element_count(list) > 1;
+    const size_t bytes = is_cut ? byte_count(list) / l->groups : byte_count(list);
+    values[i] = (const char *)list->data + (is_cut ? first_channel * element_size(list) : 0);
+    details.list_bytes[i] = (double)bytes;
+    size += bytes;
+  }
+  char *end = NULL;
+  TRY(ARENA_NEW(&l->copies, end, size));
+  const size_t first_weight =
+      l->request->arrangement ? l->request->arrangement->from_offset : first_channel * l->depth / l->merged;
+  *key = (operator_key){(const char *)l->weights->data + first_weight * element_size(l->weights), end, size};
+  end = mempcpy(end, &details, sizeof details);
+  for (size_t i = 0; i < LAYER_INPUTS; i++)
+    if (values[i]) end = mempcpy(end, values[i], (size_t)details.list_bytes[i]);
+  return KERN_OK;
+}
+
 /* Sets the request's `op`, and also `owned` unless the model keeps it. */
 static kern_status find_or_pack(planner *p, layer *l, convolution_request *r) {
   const size_t first_channel = r->group * l->shown.output_channels;
-  const packing_details details = details_of(l);
-  const size_t first_weight =
-      l->request->arrangement ? l->request->arrangement->from_offset : first_channel * l->depth / l->merged;
-  const operator_key key = {(const char *)l->weights->data + first_weight * element_size(l->weights),
-                            &details, sizeof details};
-  r->op = can_be_shared(p, l) ? find_shared(&p->settings->shared, key) : NULL;
+  const bool is_shared = !p->is_folding && l->weights->is_permanent;
+  operator_key key;
+  TRY(key_of(l, first_channel, &key));
+  r->op = is_shared ? find_shared(&p->settings->shared, key) : NULL;
   if (r->op) return KERN_OK;
   TRY(pack_group(p, l, first_channel, &r->owned));
   r->op = r->owned.op;
-  const kern_status status =
-      can_be_shared(p, l) ? offer_shared(&p->settings->shared, key, &r->owned) : KERN_OK;
+  const kern_status status = is_shared ? offer_shared(&p->settings->shared, key, &r->owned) : KERN_OK;
   if (status != KERN_OK) release_owned(r->owned);
   return status;
 }
@@ -308,7 +324,8 @@ static layer layer_of(const planner *p, const layer_request *request) {
              inputs[BIAS_INPUT],
              inputs[RESIDUAL_INPUT],
              inputs[SLOPES_INPUT],
-             .ending = ending_of(request->node)};
+             .ending = ending_of(request->node),
+             .copies.left = p->scratch->left};
   const size_t channels = last_dim(request->x);
   l.groups = request->is_depthwise || request->arrangement ? 1 : channels / last_dim(l.weights);
   l.merged = groups_to_merge(p, l.y, l.groups);
@@ -323,7 +340,9 @@ static layer layer_of(const planner *p, const layer_request *request) {
 kern_status pack_layer(planner *p, const layer_request *request, void **op, owned_operator *owned) {
   layer l = layer_of(p, request);
   convolution_request r = {0};
-  TRY(find_or_pack(p, &l, &r));
+  const kern_status status = find_or_pack(p, &l, &r);
+  arena_release(&l.copies);
+  TRY(status);
   *op = r.op;
   *owned = r.owned;
   return KERN_OK;
@@ -351,17 +370,24 @@ static void allow_winograd(const planner *p, layer *l) {
   l->method = conv_method(context_of(p), with_even_padding(*d));
 }
 
+static kern_status add_groups(planner *p, layer *l) {
+  const layer_request *request = l->request;
+  for (size_t group = 0; group < l->groups; group++) {
+    convolution_request r = {&l->shown, request->x, l->residual, l->y, group, .depth = l->depth};
+    TRY(find_or_pack(p, l, &r));
+    TRY(l->is_dynamic           ? add_dynamic_steps(p, &r, request->has_own_rows)
+        : request->is_depthwise ? add_depthwise_step(p, &r)
+                                : add_dense_step(p, &r));
+    if (request->rounds_as_double) TRY(add_exact_rounding(p, l, &r));
+  }
+  return KERN_OK;
+}
+
 kern_status add_layer(planner *p, const layer_request *request) {
   layer l = layer_of(p, request);
   l.is_dynamic = can_be_dynamic(p, &l);
   if (!l.is_dynamic && !request->is_depthwise) allow_winograd(p, &l);
-  for (size_t group = 0; group < l.groups; group++) {
-    convolution_request r = {&l.shown, request->x, l.residual, l.y, group, .depth = l.depth};
-    TRY(find_or_pack(p, &l, &r));
-    TRY(l.is_dynamic            ? add_dynamic_steps(p, &r, request->has_own_rows)
-        : request->is_depthwise ? add_depthwise_step(p, &r)
-                                : add_dense_step(p, &r));
-    if (request->rounds_as_double) TRY(add_exact_rounding(p, &l, &r));
-  }
-  return KERN_OK;
+  const kern_status status = add_groups(p, &l);
+  arena_release(&l.copies);
+  return status;
 }

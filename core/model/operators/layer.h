@@ -5,11 +5,20 @@
 #include "model/operators/window.h"
 #include "model/plan/copy.h"
 
-/* A node always has all five. Those after the weights may be NULL. The last two come from rewrites: the
- * residual may have fewer channels than a float output, and the slopes are one for all channels or one for
- * each. */
-enum { WEIGHTS_INPUT = 1, BIAS_INPUT, RESIDUAL_INPUT, SLOPES_INPUT, LAYER_INPUTS };
-#define LAYER_PARAMETERS (1u << WEIGHTS_INPUT | 1u << BIAS_INPUT | 1u << SLOPES_INPUT)
+/* A node always has all of these. Those after the weights may be NULL, and those after the bias come from
+ * rewrites. The residual may have fewer channels than a float output. The rest are lists of floats, with one
+ * value for all channels or one for each. */
+enum {
+  WEIGHTS_INPUT = 1,
+  BIAS_INPUT,
+  RESIDUAL_INPUT,
+  SLOPES_INPUT,
+  OUTPUT_FACTORS_INPUT, /* of the sums, before the bias */
+  INPUT_FACTORS_INPUT,  /* the layer reads x * factors + shifts. It then has one group, or is depthwise */
+  INPUT_SHIFTS_INPUT,
+  LAYER_INPUTS
+};
+#define LAYER_PARAMETERS ((1u << LAYER_INPUTS) - 1 - (1u | 1u << RESIDUAL_INPUT))
 
 /* What follows the sums. It is the start of such a node's options. */
 typedef struct {

@@ -2,6 +2,7 @@
 #include "model/operators/lstm.h"
 
 #include "model/operators/dynamic_range.h"
+#include "model/operators/gates.h"
 #include "model/operators/scan.h"
 
 enum { INPUT_GATE, FORGET_GATE, OUTPUT_GATE, CANDIDATE, GATES };
@@ -78,15 +79,25 @@ static tensor *gate_of(formula *f, const node *n, size_t gate, tensor *sums, ten
   return gate == CANDIDATE ? activated(f, n, y) : unary_of(f, KERN_FUNCTION_LOGISTIC, y);
 }
 
-static void take_turn(formula *f, const node *n, tensor *input_sums, tensor **states) {
+/* For the variants that the kernel of the gates lacks. */
+static tensor *gates_by_formula(formula *f, const node *n, tensor *sums, tensor **state) {
   const lstm_options *o = options_of(n);
-  tensor *const *given = n->inputs, *old = states[CELL_STATE];
-  tensor *sums = layer_of_rows(f, states[OUTPUT_STATE], given[LSTM_RECURRENT_WEIGHTS], NULL, input_sums);
+  tensor *old = *state;
   tensor *kept = gate_of(f, n, FORGET_GATE, sums, old), *candidate = gate_of(f, n, CANDIDATE, sums, old);
   tensor *admitted = o->is_coupled ? minus(f, number_of(f, 1), kept) : gate_of(f, n, INPUT_GATE, sums, old);
   tensor *added = times(f, admitted, candidate);
-  tensor *cells = states[CELL_STATE] = clamped(f, plus(f, times(f, kept, old), added), o->cell_clamp);
-  tensor *shown = gate_of(f, n, OUTPUT_GATE, sums, cells), *y = times(f, shown, activated(f, n, cells));
+  tensor *cells = *state = clamped(f, plus(f, times(f, kept, old), added), o->cell_clamp);
+  tensor *shown = gate_of(f, n, OUTPUT_GATE, sums, cells);
+  return times(f, shown, activated(f, n, cells));
+}
+
+static void take_turn(formula *f, const node *n, tensor *input_sums, tensor **states) {
+  const lstm_options *o = options_of(n);
+  tensor *const *given = n->inputs;
+  tensor *sums = layer_of_rows(f, states[OUTPUT_STATE], given[LSTM_RECURRENT_WEIGHTS], NULL, input_sums);
+  const bool is_usual = o->has_tanh && !o->is_coupled && !given[LSTM_PEEPHOLES] && !given[LSTM_NORM_SCALES];
+  tensor *y = is_usual ? lstm_gates_of(f, sums, &states[CELL_STATE], o->cell_clamp)
+                       : gates_by_formula(f, n, sums, &states[CELL_STATE]);
   if (given[LSTM_PROJECTION])
     y = clamped(f, layer_of_rows(f, y, given[LSTM_PROJECTION], given[LSTM_PROJECTION_BIAS], NULL),
                 o->projection_clamp);

@@ -8,6 +8,9 @@ typedef struct {
   const binding *bound;
   row_layout rows;
   size_t a_size, b_size, y_size; /* an element's bytes; 0 for a table, which stays put */
+  /* Of a plain map. The strides go from pixel to pixel, in elements. */
+  size_t pixel_length, strides[3];
+  bool has_gaps;
 } map_step;
 
 /* For short rows of which one input has only one. Copies of that, side by side, let many rows pass for
@@ -84,8 +87,58 @@ static void run_map(const step *given, const step_args *args) {
   }
 }
 
-static operand operand_beside(tensor *t, const tensor *y) {
-  return element_count(t) == element_count(y) ? in_items_of(element_size(t), t) : whole(t);
+/* Where the output is one row, and an input either as long or one element. The items are pixels, which may
+ * have gaps between them. */
+static void run_plain_map(const step *given, const step_args *args) {
+  const map_step *s = given->details;
+  const size_t first = args->items.begin, count = args->items.end - first, channels = s->pixel_length;
+  const size_t rows = s->has_gaps ? count : 1, length = s->has_gaps ? channels : count * channels;
+  const kern_kernel *code = &s->bound->kernel->code;
+  const char *a = args->inputs[0] + first * given->operands[0].pitch,
+             *b = s->b_size ? args->inputs[1] + first * given->operands[1].pitch : args->inputs[1];
+  char *y = args->outputs[0] + first * first_output(given)->pitch;
+  if (s->bound->shape.op < KERN_OPERATOR_UNARY) {
+    code->elementwise(&(kern_elementwise_args){sizeof(kern_elementwise_args), &s->bound->shape,
+                                               s->bound->constants, rows, length, a, b, y, s->strides[0],
+                                               s->strides[1], s->strides[2]});
+    return;
+  }
+  const kern_map_args map = {binding_call(s->bound, sizeof map, args->scratch),
+                             rows,
+                             length,
+                             a,
+                             b,
+                             y,
+                             s->strides[0],
+                             s->strides[1],
+                             s->strides[2],
+                             s->rows.a_step,
+                             s->rows.b_step};
+  code->run(&map.call);
+}
+
+static void find_gaps(step *given, size_t items) {
+  (void)items;
+  map_step *s = given->details;
+  const size_t sizes[] = {s->a_size, s->b_size, s->y_size};
+  for (size_t k = 0; k < COUNT_OF(sizes); k++) {
+    s->strides[k] = sizes[k] ? given->operands[k].pitch / sizes[k] : 0;
+    s->has_gaps |= s->strides[k] > s->pixel_length;
+  }
+}
+
+/* Short pixels would each cost a part of a vector, and a start. */
+static size_t pixel_length_for(const tensor *y) {
+  enum { LEAST_BYTES = 64 };
+  const size_t bytes = last_dim(y) * element_size(y);
+  return image_rows(y->shape.rank, y->shape.dims) && (bytes % LEAST_BYTES == 0 || last_dim(y) >= GOOD_ROW)
+             ? last_dim(y)
+             : 1;
+}
+
+static operand operand_beside(tensor *t, const tensor *y, size_t pixel_length) {
+  if (element_count(t) != element_count(y)) return whole(t);
+  return (operand){t, pixel_length * element_size(t), true, .allows_gaps = pixel_length > 1};
 }
 
 /* The rows of an image, so that it keeps step with its neighbours in a chain; else its own rows, or
@@ -122,7 +175,8 @@ static kern_status create_binding(const planner *p, map_kernel k, const tensor *
                        k.op == KERN_OPERATOR_UNARY && p->needs_same_bits ? "scalar.unary" : NULL},
         bound);
   const elementwise_desc desc = {
-      k.op, is_quantized(a) ? a->type : y->type, k.clamp.min, k.clamp.max, scheme_of(p), a->q, b->q, y->q};
+      k.op,          is_quantized(a) ? a->type : y->type, k.clamp.min, k.clamp.max, scheme_of(p), a->q, b->q,
+      .output = y->q};
   return elementwise_create(context_of(p), &desc, bound);
 }
 
@@ -130,17 +184,21 @@ kern_status add_map(planner *p, map_kernel kernel, row_layout rows, tensor *a, t
   const bool is_binary = b && kernel.op != KERN_OPERATOR_LOOKUP;
   binding *bound = NULL;
   TRY(create_binding(p, kernel, a, is_binary ? b : a, y, &bound));
-  const map_step s = {bound, rows, element_size(a), is_binary ? element_size(b) : 0, element_size(y)};
+  const bool is_plain = rows.length == element_count(y);
+  const size_t pixel = is_plain ? pixel_length_for(y) : 1;
+  const map_step s = {
+      bound, rows, element_size(a), is_binary ? element_size(b) : 0, element_size(y), .pixel_length = pixel};
   return add_kernel_step(
       p, bound,
-      (step_request){.name = kernel.function ? find_function(kernel.function)->name : NULL,
-                     .run = run_map,
-                     DETAILS(s),
-                     .inputs = OPERANDS(operand_beside(a, y), is_binary ? operand_beside(b, y) : whole(b)),
-                     .outputs = OPERANDS(operand_beside(y, y)),
-
-                     .division = {element_count(y), .unit = unit_for(&rows, y),
-                                  .work = element_count(y) * work_per_element(kernel, y)}});
+      (step_request){
+          .name = kernel.function ? find_function(kernel.function)->name : NULL,
+          .run = is_plain ? run_plain_map : run_map,
+          DETAILS(s),
+          .inputs = OPERANDS(operand_beside(a, y, pixel), is_binary ? operand_beside(b, y, pixel) : whole(b)),
+          .outputs = OPERANDS(operand_beside(y, y, pixel)),
+          .division = {element_count(y) / pixel, .unit = unit_for(&rows, y) / pixel,
+                       .work = element_count(y) * work_per_element(kernel, y)},
+          .choose_path = find_gaps});
 }
 
 kern_status infer_same_shape(node *n) { return set_shape(output_of(n), n->inputs[0]->shape); }

@@ -12,8 +12,10 @@ static kern_status infer(node *n) {
 /* The largest of a row's softmax is 1 over the sum of exponentials. Any other could underflow. */
 static kern_status lower_log_softmax(planner *p, const node *n) {
   formula steps = formula_of_steps(p, n), *f = &steps;
-  tensor *x = dequantized(f, n->inputs[0]),
-         *shares = APPLY(f, ((operation){&softmax_kind, 0, &(float){1}}), x, x);
+  tensor *x = dequantized(f, n->inputs[0]);
+  p->needs_same_bits = is_quantized(output_of(n));
+  tensor *shares = APPLY(f, ((operation){&softmax_kind, 0, &(float){1}}), x, x);
+  p->needs_same_bits = false;
   tensor *largest = reduced_along(f, KERN_FUNCTION_MAXIMUM, shares, -1);
   x = minus(f, x, reduced_along(f, KERN_FUNCTION_MAXIMUM, x, -1));
   p->needs_same_bits = is_quantized(output_of(n));
@@ -33,6 +35,55 @@ static kern_status lower_unit_length(planner *p, const node *n) {
   return finish(f, over(f, x, lengths), output_of(n));
 }
 
+typedef struct {
+  size_t length;
+  float epsilon;
+  float *scales, *shifts;
+} standardize_step;
+
+/* The items are rows. */
+static void run_standardize(const step *given, const step_args *args) {
+  const standardize_step *s = given->details;
+  const binding *bound = given->owned.op;
+  const size_t first = args->items.begin * s->length;
+  const kern_standardize_args rows = {binding_call(bound, sizeof rows, args->scratch),
+                                      args->items.end - args->items.begin,
+                                      s->length,
+                                      (const float *)args->inputs[0] + first,
+                                      s->scales,
+                                      s->shifts,
+                                      (float *)args->outputs[0] + first,
+                                      s->epsilon};
+  bound->kernel->code.run(&rows.call);
+}
+
+static kern_status repeat_list(planner *p, const tensor *list, size_t length, float **values) {
+  TRY(ARENA_NEW(step_memory(p), *values, length));
+  for (size_t i = 0; i < length; i++) (*values)[i] = ((const float *)list->data)[i % last_dim(list)];
+  return KERN_OK;
+}
+
+static kern_status lower_standardize(planner *p, const node *n) {
+  tensor *x = n->inputs[0];
+  standardize_step s = {last_dim(x), .epsilon = *(const float *)n->options};
+  TRY(repeat_list(p, n->inputs[1], s.length, &s.scales));
+  TRY(repeat_list(p, n->inputs[2], s.length, &s.shifts));
+  binding *bound = NULL;
+  TRY(family_create(context_of(p), &(family_desc){.op = KERN_OPERATOR_STANDARDIZE}, &bound));
+  return add_kernel_step(
+      p, bound,
+      (step_request){.run = run_standardize,
+                     DETAILS(s),
+                     .inputs = OPERANDS(in_rows(x)),
+                     .outputs = OPERANDS(in_rows(output_of(n))),
+                     .division = {element_count(x) / s.length, .work = work_of(element_count(x), 16)}});
+}
+
+const node_kind standardize_kind = {.options_size = sizeof(float),
+                                    .types = F32_TYPE,
+                                    .parameters = PARAMETERS_FROM(1),
+                                    .infer = infer,
+                                    .lower = lower_standardize};
 const node_kind log_softmax_kind = {
     .types = F32_TYPE | Q8_TYPES, .flags = NEEDS_SCALES, .infer = infer, .lower = lower_log_softmax};
 const node_kind unit_length_kind = {.options_size = sizeof(float),

@@ -76,7 +76,7 @@ static kern_status add_maxima(planner *p, tensor *x, tensor **maxima) {
   return add_step(p, (step_request){.kernel = kern_rmax_kernel(context_of(p)),
                                     .run = run_maxima,
                                     DETAILS(s),
-                                    .inputs = OPERANDS(in_items_of(s.length * sizeof(float), x)),
+                                    .inputs = OPERANDS(in_rows(x)),
                                     .outputs = OPERANDS(in_items_of(sizeof(float), *maxima)),
                                     .division = {element_count(*maxima), .work = byte_count(x)}});
 }
@@ -108,15 +108,18 @@ static kern_status lower(planner *p, const node *n) {
   }
   if (beta != 1) TRY(apply_beta(p, beta, &x));
   binding *bound = NULL;
-  TRY(elementwise_create(context_of(p), &(elementwise_desc){.op = KERN_OPERATOR_SOFTMAX}, &bound));
+  const elementwise_desc desc = {KERN_OPERATOR_SOFTMAX, .may_round_otherwise = y == output_of(n) &&
+                                                                               !p->settings->is_exact &&
+                                                                               !p->needs_same_bits};
+  TRY(elementwise_create(context_of(p), &desc, &bound));
   const softmax_step s = {bound, last_dim(x)};
   TRY(add_step(
       p, (step_request){.kernel = &bound->kernel->info,
                         .run = run_softmax,
                         DETAILS(s),
                         .owned = owned_binding(bound),
-                        .inputs = OPERANDS(in_items_of(s.length * sizeof(float), x)),
-                        .outputs = OPERANDS(in_items_of(s.length * sizeof(float), y)),
+                        .inputs = OPERANDS(in_rows(x)),
+                        .outputs = OPERANDS(in_rows(y)),
                         .division = {element_count(x) / s.length, .work = work_of(element_count(x), 48)}}));
   return y == output_of(n) ? KERN_OK : add_conversion(p, y, output_of(n));
 }

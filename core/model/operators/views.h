@@ -11,3 +11,9 @@ extern const node_kind squeeze_kind;
 /* The second input says where the new axis goes. */
 extern const node_kind unsqueeze_kind;
 extern const node_kind shape_kind;
+
+/* Whether its output is the bytes of its first input. */
+static inline bool is_view(const node *n) {
+  return n->kind == &identity_kind || n->kind == &reshape_kind || n->kind == &squeeze_kind ||
+         n->kind == &unsqueeze_kind;
+}

@@ -170,6 +170,13 @@ static operand copy_operand(const copy_step *s, tensor *t, bool is_source) {
   }
 }
 
+static part_place slice_of(const copy_step *s, const tensor *to) {
+  const copy_axis *axis = s->pattern.axes;
+  const bool fills_output = s->pattern.rank == 1 && axis->count * s->run_bytes == byte_count(to),
+             is_in_order = axis->count == 1 || (axis->to == (ptrdiff_t)s->run_bytes && axis->from > axis->to);
+  return (part_place){fills_output && is_in_order, s->pattern.from_offset, s->run_bytes, (size_t)axis->from};
+}
+
 static kern_status add_copy_step(planner *p, copy_step s, tensor *from, tensor *to, part_place part) {
   enum { VECTOR_BYTES = 64 };
   binding *bound = NULL;
@@ -188,7 +195,8 @@ static kern_status add_copy_step(planner *p, copy_step s, tensor *from, tensor *
                                     .scratch_bytes = bound ? binding_scratch_size(bound) : 0,
                                     .division = {s.pattern.axes[s.pattern.rank - 1].count,
                                                  .unit = cuts_planes ? VECTOR_BYTES / s.run_bytes : 1},
-                                    .part = part});
+                                    .part = part,
+                                    .slice = slice_of(&s, to)});
 }
 
 kern_status add_copy(planner *p, copy_pattern pattern, tensor *from, tensor *to) {

@@ -7,7 +7,8 @@
 static const struct {
   const char *name;
   kern_status (*run)(planner *p);
-} passes[] = {{"joins", fold_joins}, {"gaps", spread_pixels}, {"chains", form_chains}};
+} passes[] = {
+    {"joins", fold_joins}, {"slices", fold_slices}, {"gaps", spread_pixels}, {"chains", form_chains}};
 
 bool is_skipped(const char *pass) {
   const char *skipped = trusted_variable("KERN_SKIP_PASSES");

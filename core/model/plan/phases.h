@@ -12,8 +12,9 @@ bool is_skipped(const char *pass);
 /* workspace.c: puts the graph's inputs and outputs in the caller's buffers. */
 kern_status place_inputs_and_outputs(planner *p);
 
-/* The passes: joins.c, gaps.c and chains.c. */
+/* The passes: parts.c, gaps.c and chains.c. */
 kern_status fold_joins(planner *p);
+kern_status fold_slices(planner *p);
 kern_status spread_pixels(planner *p);
 kern_status form_chains(planner *p);
 

@@ -72,6 +72,7 @@ static kern_status make_step(planner *p, const step_request *r, step *s) {
               .division = r->division,
               .choose_path = r->choose_path,
               .part = r->part,
+              .slice = r->slice,
               .owned = r->owned,
               .origin = p->origin};
   if (s->operand_count > MOST_OPERANDS)

@@ -60,7 +60,7 @@ typedef struct {
   size_t scratch_bytes;
   step_division division; /* without `work`, it is taken to be that of streaming the first output */
   void (*choose_path)(step *s, size_t items);
-  part_place part;
+  part_place part, slice;
   uint64_t multiply_adds, folding_work; /* both count toward the limit on folding */
   const kern_conv_desc *layer;          /* copied */
 } step_request;

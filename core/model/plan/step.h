@@ -18,9 +18,9 @@ typedef struct {
 typedef struct {
   /* Where each tensor starts. If a buffer holds only some of a tensor's rows, that is where it would start,
    * so only the bytes of the items may be touched. */
-  char *const *inputs, *const *outputs;
-  span items;    /* not empty */
-  void *scratch; /* as many bytes as the step asked for, aligned to 64 */
+  char *const *inputs, *const *outputs; /* the second list follows the first */
+  span items;                           /* not empty */
+  void *scratch;                        /* as many bytes as the step asked for, aligned to 64 */
   run_failure *failure;
 } step_args;
 
@@ -63,8 +63,10 @@ static inline operand whole(tensor *t) { return (operand){.tensor = t}; }
 static inline operand in_items_of(size_t bytes, tensor *t) {
   return (operand){t, bytes, .is_itemwise = true};
 }
+/* In these two, the tensor may be NULL. */
+static inline operand in_rows(tensor *t) { return in_items_of(t ? last_dim(t) * element_size(t) : 0, t); }
 static inline operand in_pixels(tensor *t) {
-  return (operand){t, t ? last_dim(t) * element_size(t) : 0, true, .allows_gaps = true};
+  return (operand){t, in_rows(t).pitch, true, .allows_gaps = true};
 }
 
 /* Steps on images keep pace with each other best if all are cut between the images' rows. A tensor of four
@@ -83,8 +85,8 @@ typedef struct {
   uint64_t work, work_per_call;
 } step_division;
 
-/* Where a copy puts all of its input: side by side from `offset`, or if `pitch` is not 0, in pixels of
- * `pixel_bytes`. */
+/* Where all of one of a copy's tensors lies in the other: side by side from `offset`, or if `pitch` is not 0,
+ * in pixels of `pixel_bytes`. */
 typedef struct {
   bool exists;
   size_t offset, pixel_bytes, pitch;
@@ -99,7 +101,7 @@ struct step {
   step_division division;
   /* NULL, or called once the pitches are final, with the number of items in a typical call. */
   void (*choose_path)(step *s, size_t items);
-  part_place part;
+  part_place part, slice; /* the input in the output, and the output in the input */
   owned_operator owned;
   node_origin origin;
   kern_step_info info;

@@ -31,7 +31,7 @@ static bool fits(const planner *p, const match *m) {
          has_same_scale(m->tensors[CONVOLVED], m->tensors[ROOT]);
 }
 
-static kern_status apply(planner *p, const match *m) {
+static kern_status fuse(planner *p, const match *m) {
   const window *out = blocks_in(m, DEALT), *back = blocks_in(m, ROOT);
   layer_draft dilated = draft_of(node_in(m, CONVOLVED));
   dilated.inputs[0] = m->tensors[IMAGE];
@@ -49,5 +49,5 @@ const rule dilation_rules[] = {
           .inputs = {NODE(CONVOLVED, .kind = &convolution_kind, .holds = is_plain,
                           .inputs = {NODE(DEALT, .kind = &batch_blocks_kind, .holds = deals_out,
                                           .inputs = {ANY(IMAGE)})})}),
-     fits, apply},
+     fits, fuse},
     {0}};

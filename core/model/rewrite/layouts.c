@@ -208,10 +208,7 @@ static void move_past(mover *m, node *n, size_t data_count, uint32_t axes, uint3
   if (y->shape.rank == o.rank) {
     replace_with_transposition(m, n, result, o);
   } else { /* a reduction that drops its axes */
-    tensor *inputs[] = {reordered(m, result, o), list_of(f, y->shape.dims, y->shape.rank)};
-    if (f->status == KERN_OK)
-      f->status = replace_node(
-          f->graph, n, &(node){&reshape_kind, .origin = n->origin, .input_count = 2, .inputs = inputs});
+    f->status = replace_with_view(f, n, reordered(m, result, o));
   }
 }
 
@@ -288,8 +285,7 @@ static void move_forward(mover *m, node *n) {
   for (size_t i = 0; i < COUNT_OF(takers); i++)
     if (n->kind == takers[i].kind) move_past(m, n, 1, takers[i].axes, takers[i].lists);
   if (m->formula.status != KERN_OK) return;
-  if (n->kind == &reshape_kind || n->kind == &squeeze_kind || n->kind == &unsqueeze_kind)
-    move_past_reshape(m, n);
+  if (is_view(n) && n->kind != &identity_kind) move_past_reshape(m, n);
   if (n->kind == &transpose_kind && m->formula.status == KERN_OK) simplify_transposition(m, n);
 }
 

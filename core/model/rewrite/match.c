@@ -1,5 +1,30 @@
 #include "model/rewrite/match.h"
 
+#include "model/operators/views.h"
+
+bool is_channel_list(const tensor *t, const tensor *x) {
+  return t->data && t->type == KERN_TYPE_F32 && t->shape.rank <= x->shape.rank &&
+         element_count(t) == last_dim(t) && (last_dim(t) == 1 || last_dim(t) == last_dim(x));
+}
+
+bool read_number(const tensor *t, float *value) {
+  if (t->data == NULL || t->type != KERN_TYPE_F32 || element_count(t) != 1) return false;
+  *value = *(const float *)t->data;
+  return true;
+}
+
+bool is_plain_float(const node *n) {
+  return output_of(n)->type == KERN_TYPE_F32 && (!(n->kind->flags & CLAMPS) || is_unbounded(*clamp_of(n)));
+}
+
+kern_status replace_with_view(formula *f, node *n, tensor *source) {
+  const extents *shape = &output_of(n)->shape;
+  tensor *inputs[] = {source, list_of(f, shape->dims, shape->rank)};
+  TRY(f->status);
+  return replace_node(f->graph, n,
+                      &(node){&reshape_kind, .origin = n->origin, .input_count = 2, .inputs = inputs});
+}
+
 /* One attempt. Each commuting node that it meets takes the next bit of `swaps`. */
 typedef struct {
   match found;
@@ -43,12 +68,13 @@ static bool find_match(const planner *p, const rule *r, const node *n, match *fo
 }
 
 kern_status apply_rules(planner *p, const rule *rules) {
-  for (const node *n = p->graph->first; n; n = n->next) {
+  for (const node *n = p->graph->first; n;) {
     match found;
     const rule *r = rules;
     while (r->pattern && (n->output_count == 0 || !find_match(p, r, n, &found))) r++;
     const node_origin origin = n->origin;
     if (r->pattern) TRY(blame(origin, r->apply(p, &found)));
+    if (r->pattern == NULL) n = n->next;
   }
   return KERN_OK;
 }

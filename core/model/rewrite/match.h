@@ -7,9 +7,9 @@
  * times. */
 #pragma once
 
-#include "model/plan/planner.h"
+#include "model/operators/formula.h"
 
-enum { ROOT, MOST_SLOTS = 8, MOST_PATTERN_INPUTS = 3 };
+enum { ROOT, MOST_SLOTS = 14, MOST_PATTERN_INPUTS = 3 };
 
 typedef struct pattern {
   size_t slot;
@@ -34,6 +34,15 @@ typedef struct {
 
 static inline node *node_in(const match *m, size_t slot) { return m->tensors[slot]->producer; }
 
+/* A float constant with one value, or with one for each index of the last axis of `x`. */
+bool is_channel_list(const tensor *t, const tensor *x);
+/* False unless it is one constant float. */
+bool read_number(const tensor *t, float *value);
+/* Whether it gives floats, and clamps none. */
+bool is_plain_float(const node *n);
+/* Makes the node only pass on that tensor, in its own output's shape. */
+kern_status replace_with_view(formula *f, node *n, tensor *source);
+
 typedef struct {
   const pattern *pattern; /* NULL ends a list of rules */
   /* NULL, or what must hold between the parts. */
@@ -42,5 +51,5 @@ typedef struct {
   kern_status (*apply)(planner *p, const match *m);
 } rule;
 
-/* Goes through the nodes once, in order, and applies to each the first rule that fits it. */
+/* Goes through the nodes once, in order, and applies to each the first rule that fits it, until none does. */
 kern_status apply_rules(planner *p, const rule *rules);

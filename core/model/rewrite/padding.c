@@ -16,7 +16,7 @@ static bool fits(const planner *p, const match *m) {
          has_same_scale(m->tensors[IMAGE], m->tensors[PADDED]);
 }
 
-static kern_status apply(planner *p, const match *m) {
+static kern_status fuse(planner *p, const match *m) {
   layer_draft padded = draft_of(node_in(m, ROOT));
   padded.inputs[0] = m->tensors[IMAGE];
   for (size_t axis = 0; axis < 2; axis++) {
@@ -29,5 +29,5 @@ static kern_status apply(planner *p, const match *m) {
 const rule padding_rules[] = {
     {NODE(ROOT, .kind = &convolution_kind,
           .inputs = {NODE(PADDED, .kind = &pad_kind, .inputs = {ANY(IMAGE), ANY(AMOUNTS)})}),
-     fits, apply},
+     fits, fuse},
     {0}};

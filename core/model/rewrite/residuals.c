@@ -42,7 +42,7 @@ static tensor *without_added_channels(tensor *t) {
   return pad->inputs[0];
 }
 
-static kern_status apply(planner *p, const match *m) {
+static kern_status fuse(planner *p, const match *m) {
   layer_draft summed = draft_of(node_in(m, LAYER));
   summed.inputs[RESIDUAL_INPUT] = without_added_channels(m->tensors[RESIDUAL]);
   summed.ending.addend.q = m->tensors[LAYER]->q;
@@ -53,5 +53,5 @@ static kern_status apply(planner *p, const match *m) {
 
 const rule residuals_rules[] = {{NODE(ROOT, BINARY(ADD), .holds = is_usable_sum, .commutes = true,
                                       .inputs = {NODE(LAYER, .kind_flags = HAS_WEIGHTS), ANY(RESIDUAL)}),
-                                 fits, apply},
+                                 fits, fuse},
                                 {0}};

@@ -2,19 +2,33 @@
 
 #include "model/plan/phases.h"
 
+/* Each has rules, or else a function. */
 static const struct {
   const char *name;
   const rule *rules;
-} passes[] = {{"weights", weights_rules},        {"dilation", dilation_rules}, {"padding", padding_rules},
-              {"tables", tables_rules},          {"swish", swish_rules},       {"residuals", residuals_rules},
-              {"activations", activations_rules}};
+  kern_status (*run)(planner *p);
+  bool rounds_otherwise; /* so the exact mode leaves it out */
+} passes[] = {{"layouts", .run = move_transpositions},
+              {"weights", .rules = weights_rules},
+              {"dilation", .rules = dilation_rules},
+              {"padding", .rules = padding_rules},
+              {"spectra", .run = find_spectra, .rounds_otherwise = true},
+              {"norms", norms_rules, .rounds_otherwise = true},
+              {"curves", curves_rules, .rounds_otherwise = true},
+              {"views", .rules = views_rules},
+              {"tables", .rules = tables_rules},
+              {"terms", output_terms_rules, .rounds_otherwise = true},
+              {"terms", input_terms_rules, .rounds_otherwise = true},
+              {"residuals", .rules = residuals_rules},
+              {"activations", .rules = activations_rules},
+              {"order", .run = order_by_branches}};
 
 kern_status rewrite_graph(planner *p) {
   remove_unused_nodes(p->graph);
-  if (!is_skipped("layouts")) TRY(move_transpositions(p));
   for (size_t i = 0; i < COUNT_OF(passes); i++)
-    if (!is_skipped(passes[i].name)) TRY(apply_rules(p, passes[i].rules));
-  return is_skipped("order") ? KERN_OK : order_by_branches(p);
+    if (!is_skipped(passes[i].name) && !(passes[i].rounds_otherwise && p->settings->is_exact))
+      TRY(passes[i].rules ? apply_rules(p, passes[i].rules) : passes[i].run(p));
+  return KERN_OK;
 }
 
 kern_status rewrite_without_shapes(graph *g) {

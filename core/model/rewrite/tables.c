@@ -24,7 +24,8 @@ static tensor *only_variable(const node *n) {
 }
 
 static bool is_function_of_a_byte(const node *n) {
-  return is_quantized(output_of(n)) && n->input_count <= MOST_INPUTS && only_variable(n);
+  return n->kind != &lookup_kind && is_quantized(output_of(n)) && n->input_count <= MOST_INPUTS &&
+         only_variable(n);
 }
 
 /* What `x` is for each of the variable's values. */

@@ -30,7 +30,8 @@ static void draw(problem *p, const draw_request *request) {
   p->batch = random_between(r, 1, 4) + (request->is_large ? 100000 / p->n : 0);
   if (has_two_inputs(p) && d->type != KERN_TYPE_F32 && request->index % SWEEP_EVERY == 0)
     p->batch = p->n = BYTE_VALUES;
-  if (p->op == KERN_OPERATOR_SOFTMAX && one_in(r, 4)) /* many short rows */
+  p->shift = p->op == KERN_OPERATOR_SOFTMAX && one_in(r, 2); /* whether it may take other steps */
+  if (p->op == KERN_OPERATOR_SOFTMAX && one_in(r, 4))        /* many short rows */
     p->n = random_between(r, 1, 15), p->batch = random_between(r, 4, 40);
   p->hop = one_in(r, 3) ? 0 : p->n + random_below(r, 3);
   p->in_place = reads_floats(p) == writes_floats(p) && one_in(r, 3);
@@ -50,6 +51,7 @@ static kern_shape shape(const problem *p) {
   kern_shape s = {.op = p->op,
                   .type = d->type,
                   .output_channels = KERN_ELEMENTWISE_SCALES,
+                  .rounding = p->shift ? KERN_ROUNDING_ONCE : KERN_ROUNDING_FLOAT,
                   .input_zero_point = d->input_zero_point,
                   .weight_zero_point = d->weight_zero_point,
                   .min = d->clamp ? d->min : -INFINITY,

@@ -16,9 +16,10 @@ enum {
   GIVEN_CELLS,
   GIVEN_PEEPHOLES
 };
-/* The inputs after `prepare`. Each direction has all parts, of which some are NULL. */
+/* The inputs after `prepare`. Each direction has all parts, of which some are NULL. The last two are the part
+ * of a GRU's or an RNN's recurrent weights that ends with the candidate's. */
 enum { SEQUENCE, FIRST_OUTPUT, FIRST_CELLS, LENGTHS, FIRST_PART };
-typedef enum { WEIGHTS, RECURRENT_WEIGHTS, BIAS, PEEPHOLES, CANDIDATE_WEIGHTS, CANDIDATE_BIAS, PARTS } part;
+typedef enum { WEIGHTS, RECURRENT_WEIGHTS, BIAS, PEEPHOLES, LAST_WEIGHTS, LAST_BIAS, PARTS } part;
 typedef enum { FORWARD, REVERSE, BOTH } direction;
 enum { RNN_GATES = 1, GRU_GATES = 3, LSTM_GATES };
 
@@ -28,6 +29,10 @@ static size_t gates_of(const node *n) {
 }
 
 static size_t directions_of(const node *n) { return choice_of(n, "direction") == BOTH ? 2 : 1; }
+
+static bool resets_first(const node *n, size_t gates) {
+  return gates == GRU_GATES && !choice_of(n, "linear_before_reset");
+}
 
 /* ---- Weights ---- */
 
@@ -42,7 +47,7 @@ static tensor *in_own_order(formula *f, tensor *t, size_t gates) {
 static tensor *expand_part(formula *f, node *n) {
   const size_t variant = options_of(n)->variant, gates = variant / PARTS / 2;
   const part which = (part)(variant % PARTS);
-  const bool is_bias = which == BIAS || which == CANDIDATE_BIAS;
+  const bool is_bias = which == BIAS || which == LAST_BIAS;
   tensor *t = n->inputs[0];
   MUST(f, require_rank(t, "weights", is_bias || which == PEEPHOLES ? 2 : 3));
   NEED(f, t->shape.dims[0] == directions_of(n), "its weights are for %zu directions", t->shape.dims[0]);
@@ -54,9 +59,8 @@ static tensor *expand_part(formula *f, node *n) {
        cells > 0 && t->shape.dims[0] == cells * gates * (is_bias ? 2 : 1) &&
            integer_attribute(n, "hidden_size", (int64_t)cells) == (int64_t)cells,
        "its weights, %s, do not fit its hidden_size", describe_shape(&n->inputs[0]->shape).text);
-  if (which == CANDIDATE_WEIGHTS || which == CANDIDATE_BIAS)
-    return cropped(f, t, 0, t->shape.dims[0] - cells, cells);
-  const size_t apart = gates == LSTM_GATES ? 0 : cells; /* the candidate's share of what is recurrent */
+  const size_t apart = gates == LSTM_GATES ? 0 : resets_first(n, gates) ? cells : sums; /* the last part */
+  if (which == LAST_WEIGHTS || which == LAST_BIAS) return cropped(f, t, 0, t->shape.dims[0] - apart, apart);
   if (which == RECURRENT_WEIGHTS) t = cropped(f, t, 0, 0, sums - apart);
   if (which == BIAS)
     t = plus(f, cropped(f, t, 0, 0, sums),
@@ -73,8 +77,8 @@ static void prepare_recurrent(formula *f, node *n) {
                                             optional_input(n, GIVEN_CELLS), optional_input(n, GIVEN_LENGTHS)};
   for (size_t i = 0; i < count; i++) {
     tensor *source = optional_input(n, sources[i % PARTS]);
-    const bool is_used = gates == LSTM_GATES ? i % PARTS < CANDIDATE_WEIGHTS
-                                             : gates == GRU_GATES || i % PARTS != RECURRENT_WEIGHTS;
+    const bool is_used = gates == LSTM_GATES ? i % PARTS < LAST_WEIGHTS
+                                             : resets_first(n, gates) || i % PARTS != RECURRENT_WEIGHTS;
     if (source && is_used)
       inputs[FIRST_PART + i] = apply_row(f, &parts, n, gates * 2 * PARTS + i, source, &source, 1);
   }
@@ -101,10 +105,10 @@ static results run_lstm(formula *f, tensor *x, tensor *const *first, tensor *con
 
 static results run_gru(formula *f, const node *n, tensor *x, tensor *first, tensor *const *parts) {
   const bool is_gated = gates_of(n) == GRU_GATES;
-  const gru_options options = {is_gated, is_gated && !choice_of(n, "linear_before_reset"),
+  const gru_options options = {is_gated, resets_first(n, gates_of(n)),
                                .has_relu = !is_gated && choice_of(n, "activations") >= 2};
   tensor *y = APPLY(f, WITH_OPTIONS(gru, &options), x, layer_of_rows(f, x, parts[WEIGHTS], parts[BIAS], NULL),
-                    first, parts[RECURRENT_WEIGHTS], parts[CANDIDATE_WEIGHTS], parts[CANDIDATE_BIAS]);
+                    first, parts[RECURRENT_WEIGHTS], parts[LAST_WEIGHTS], parts[LAST_BIAS]);
   tensor *last = reshaped(f, cropped(f, y, 0, y->shape.dims[0] - 1, 1), first->shape);
   return (results){{y, last, last}};
 }

@@ -1,0 +1,50 @@
+/* Changes of shape move forward past elementwise nodes, so that those meet the layers which can take them. A
+ * convolution along one axis, for one, is made an image and back. */
+#include "model/operators/views.h"
+
+#include "model/rewrite/rewrite.h"
+
+enum { MOST_INPUTS = 2 };
+
+static tensor *behind_views(tensor *t) {
+  while (t->producer && is_view(t->producer) && has_same_scale(t, t->producer->inputs[0]))
+    t = t->producer->inputs[0];
+  return t;
+}
+
+static bool is_list(const tensor *t) { return element_count(t) == last_dim(t); }
+
+/* The tensor whose shape the node would work in; or NULL. Lists stay lists only if the last axis does. */
+static const tensor *leading_source(const node *n) {
+  const tensor *y = output_of(n), *leader = NULL;
+  bool has_view = false, has_list = false;
+  for (size_t i = 0; i < n->input_count; i++) {
+    const tensor *x = n->inputs[i], *source = behind_views(n->inputs[i]);
+    const bool is_whole = element_count(x) == element_count(y) && !x->data;
+    if (!is_whole && !is_list(x)) return NULL;
+    has_list |= !is_whole && element_count(x) > 1;
+    has_view |= is_whole && source != x;
+    if (is_whole && source->producer && (leader == NULL || source->producer->kind->flags & HAS_WEIGHTS))
+      leader = source;
+  }
+  return has_view && leader && (!has_list || last_dim(leader) == last_dim(y)) ? leader : NULL;
+}
+
+static bool can_move(const node *n) { return n->input_count <= MOST_INPUTS && leading_source(n); }
+
+static kern_status move_view(planner *p, const match *m) {
+  node *n = node_in(m, ROOT);
+  formula nodes = formula_in_front_of(p, n), *f = &nodes;
+  const extents shape = leading_source(n)->shape;
+  tensor *inputs[MOST_INPUTS];
+  for (size_t i = 0; i < n->input_count; i++) {
+    const size_t count = element_count(n->inputs[i]);
+    inputs[i] = reshaped(f, behind_views(n->inputs[i]),
+                         count == elements_in(&shape) ? shape : (extents){shape.rank > 0, {count}});
+  }
+  return replace_with_view(
+      f, n, apply(f, (operation){n->kind, n->function, n->options}, output_of(n), inputs, n->input_count));
+}
+
+const rule views_rules[] = {{NODE(ROOT, .kind_flags = IS_ELEMENTWISE, .holds = can_move), .apply = move_view},
+                            {0}};
