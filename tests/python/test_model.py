@@ -1,11 +1,12 @@
 """libkern.Model."""
 
-import contextlib
+import gc
 import os
 import pickle
 import sys
 import threading
 import tracemalloc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import libkern
@@ -132,12 +133,26 @@ def test_each_model_has_threads_of_its_own_also_after_a_fork():
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 2
 
 
-def test_what_was_made_just_before_an_interrupt_is_released():
-    def create(pointer):
-        pointer._obj.value = 7
-        raise KeyboardInterrupt
+def test_calls_keep_no_references():
+    model, x = libkern.Model(FLOAT_MODEL), np.load(FLOAT_MODEL.with_name("input.npy"))
+    strided, wrong = np.asfortranarray(x), x.astype(np.int32)
 
-    released = []
-    with contextlib.suppress(KeyboardInterrupt):
-        libkern._native.Handle(create, lambda pointer: released.append(pointer.value))
-    assert released == [7]
+    def call_in_every_way():
+        outputs = model(x) + model(strided) + model.copy()(x)
+        with pytest.raises(TypeError):
+            model(wrong)
+        return [weakref.ref(y) for y in outputs]
+
+    counts = [sys.getrefcount(kept) for kept in (model, x, strided, wrong)]
+    outputs = call_in_every_way()
+    gc.collect()
+    assert [y() for y in outputs] == [None] * 3
+    assert [sys.getrefcount(kept) for kept in (model, x, strided, wrong)] == counts
+
+
+def test_other_byte_orders_and_keywords_are_refused():
+    model, x = libkern.Model(FLOAT_MODEL), np.load(FLOAT_MODEL.with_name("input.npy"))
+    with pytest.raises(TypeError, match="must be float32"):
+        model(x.astype(x.dtype.newbyteorder()))
+    with pytest.raises(TypeError, match="by name"):
+        model(input=x)

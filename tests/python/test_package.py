@@ -1,6 +1,5 @@
 """What the wheel holds."""
 
-import ctypes
 import importlib.metadata
 import re
 import subprocess
@@ -9,9 +8,7 @@ from pathlib import Path
 
 import libkern
 import numpy as np
-import pytest
 from conftest import FIXTURES
-from libkern import _structs
 
 ROOT = Path(__file__).parents[2]
 
@@ -42,24 +39,6 @@ def test_the_command_comes_with_it(tmp_path):
     output_of(command, "run", folder / "model.tflite", folder / "input.npy", "--exact", "--output", tmp_path)
     np.testing.assert_allclose(np.load(tmp_path / "output0.npy"), np.load(folder / "output0.npy"), 0, 1e-4)
     assert subprocess.run([command, "no-such-command"], capture_output=True).returncode == 2
-
-
-@pytest.mark.parametrize(
-    "name",
-    "context_options metadata model_options tensor tensor_info".split()
-    + "requantize_desc activation_desc dwconv_desc conv_desc".split(),
-)
-def test_structs_match_the_headers(name):
-    struct = getattr(_structs, name.title().replace("_", ""))
-    source = "#include <kern/model.h>\n" + "".join(
-        f"_Static_assert(offsetof(kern_{name}, {field}) == {getattr(struct, field).offset} &&"
-        f' sizeof((kern_{name} *)0)->{field} == {ctypes.sizeof(ctype)}, "{field}");\n'
-        for field, ctype in struct._fields_
-    )
-    checked = subprocess.run(
-        ["cc", "-fsyntax-only", f"-I{ROOT}/include", "-xc", "-"], input=source, text=True
-    )
-    assert checked.returncode == 0
 
 
 def test_the_examples_in_the_manual_run(monkeypatch):

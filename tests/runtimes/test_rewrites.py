@@ -1,4 +1,4 @@
-"""The rewrites that round otherwise find each spelling of their formula, and leave what only looks like it."""
+"""Each rewrite that changes rounding finds every spelling of its formula, and leaves the lookalikes."""
 
 import itertools
 import unittest

@@ -1,10 +1,31 @@
-# pyproject.toml makes the wheel. Here the build folder gets a package of links, so that scripts and tests can use
-# this build with PYTHONPATH=<build folder>/python.
+# pyproject.toml makes the wheel. The build folder also gets a package, of the extension module and links, so that
+# scripts and tests can use this build with PYTHONPATH=<build folder>/python.
+if(CMAKE_CROSSCOMPILING OR KERN_SANITIZE)
+  return()
+endif()
+find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
+if(NOT Python_FOUND AND SKBUILD)
+  message(FATAL_ERROR "Python's headers are missing. On Debian or Ubuntu: apt install python3-dev")
+elseif(NOT Python_FOUND)
+  message(STATUS "There is no Python 3.10 or later with its headers, so the Python package is not built")
+  return()
+endif()
+
 set(package ${PROJECT_BINARY_DIR}/python/libkern)
-file(REMOVE_RECURSE ${package})
+file(GLOB sources CONFIGURE_DEPENDS native/*.c)
+add_library(kern_python MODULE ${sources})
+target_link_libraries(kern_python PRIVATE kern Python::Module)
+set_target_properties(kern_python PROPERTIES
+  PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH "$ORIGIN/lib")
+if(SKBUILD)
+  install(TARGETS kern_python DESTINATION . COMPONENT runtime)
+endif()
+
+file(GLOB old_links ${package}/*.py)
+file(REMOVE ${old_links} ${package}/bin)
 file(MAKE_DIRECTORY ${package})
 file(GLOB modules CONFIGURE_DEPENDS libkern/*.py)
-foreach(target IN LISTS modules ITEMS ${PROJECT_BINARY_DIR}/lib ${PROJECT_BINARY_DIR}/bin)
+foreach(target IN LISTS modules ITEMS ${PROJECT_BINARY_DIR}/bin)
   get_filename_component(name ${target} NAME)
   file(CREATE_LINK ${target} ${package}/${name} SYMBOLIC)
 endforeach()

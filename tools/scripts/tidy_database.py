@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 READ_FOR_EVERY_ISA = ("plugins/requantize/requantize.c",)
-GCC_ONLY = re.compile(r" -fno-(tree-pre|tree-slsr|tree-coalesce-vars|schedule-insns)\b")
+GCC_ONLY = re.compile(r" -fno-(tree-pre|tree-slsr|tree-coalesce-vars|schedule-insns)\b| -mstringop-\S+")
 
 
 def main() -> None:

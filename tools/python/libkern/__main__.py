@@ -3,12 +3,13 @@
 import os
 import signal
 import sys
+from pathlib import Path
 
-from ._files import find
+from . import _native
 
 
 def main() -> None:
-    command = find("bin/kern")
+    command = Path(_native.__file__).parent / "bin/kern"  # after `pip install -e`, this module is elsewhere
     if not command.exists():
         sys.exit(
             "kern: this build of libkern has no command, since a library was missing; see docs/python.md"

@@ -1,27 +1,18 @@
 """From what users pass to what the C functions take."""
 
+import operator
 from collections.abc import Sequence
-from ctypes import addressof, c_char
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._native import integer
-from ._structs import RequantizeDesc
+from ._native import Handle, create_context
 
 Array = NDArray[Any]
 DTYPES = tuple(map(np.dtype, "float32 int8 uint8 int32 int64 bool".split()))  # in the order of kern_type
 SCHEMES = ("fp32", "precise", "q31", "gemmlowp", "tflite")
-first_byte = c_char.from_buffer
-
-
-def address(array: Array) -> int:
-    """Of a dense array. `.ctypes` takes several times as long, so it is only for read-only and empty ones."""
-    try:
-        return addressof(first_byte(array))  # type: ignore[arg-type, unused-ignore]
-    except (TypeError, ValueError):
-        return array.ctypes.data
+Threads = int | Literal["auto"]
 
 
 def dense(value: ArrayLike, what: str, *dtypes: np.dtype[Any]) -> Array:
@@ -31,6 +22,17 @@ def dense(value: ArrayLike, what: str, *dtypes: np.dtype[Any]) -> Array:
         raise TypeError(f"{what} must be {' or '.join(map(str, dtypes))}, not {array.dtype}")
     flags = array.flags
     return array if flags.c_contiguous and flags.aligned else array.copy()
+
+
+def integer(value: Any, what: str, low: int, high: int) -> int:
+    """C would cut a number down to its field without a word."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{what} must be an integer, not {value!r}") from None
+    if not low <= number <= high:
+        raise ValueError(f"{what} must be from {low} to {high}, not {number}")
+    return number
 
 
 def int32(value: Any, what: str) -> int:
@@ -43,24 +45,30 @@ def choice(value: Any, what: str, choices: Sequence[Any]) -> int:
     return choices.index(value)
 
 
+def context(threads: Threads) -> Handle | None:
+    """New threads, which last as long as what is made with them. One needs only the default context."""
+    count = 0 if threads == "auto" else integer(threads, 'threads, unless "auto",', 1, 1024)
+    return None if count == 1 else create_context(count)
+
+
 def describe_requantization(
     dtype: np.dtype[Any], scale: ArrayLike, zero_point: int, scheme: str, clamp: tuple[Any, Any] | None
-) -> RequantizeDesc:
+) -> dict[str, Any]:
     scales = np.array(scale, np.float64)
     if scales.ndim > 1 or scales.size == 0:
         raise ValueError(f"scale must be a number, or one for each channel, not of shape {scales.shape}")
-    desc = RequantizeDesc(
-        scheme=choice(scheme, "scheme", SCHEMES),
-        type=DTYPES.index(dtype),
-        zero_point=int32(zero_point, "zero_point"),
-    )
+    desc: dict[str, Any] = {
+        "scheme": choice(scheme, "scheme", SCHEMES),
+        "type": DTYPES.index(dtype),
+        "zero_point": int32(zero_point, "zero_point"),
+    }
     if scales.size == 1:
-        desc.scale = scales.item()
+        desc["scale"] = scales.item()
     else:
-        desc.scales, desc.channels, desc.scales_owner = address(scales), scales.size, scales
+        desc["scales"], desc["channels"] = scales, scales.size
     if clamp is not None:
         limits, (low, high) = np.iinfo(dtype), clamp
-        desc.clamp = True
-        desc.min = limits.min if low is None else int32(low, "clamp's minimum")
-        desc.max = limits.max if high is None else int32(high, "clamp's maximum")
+        desc["clamp"] = True
+        desc["min"] = limits.min if low is None else int32(low, "clamp's minimum")
+        desc["max"] = limits.max if high is None else int32(high, "clamp's maximum")
     return desc

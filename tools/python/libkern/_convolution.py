@@ -2,15 +2,13 @@
 
 import math
 from abc import ABC, abstractmethod
-from ctypes import byref, c_size_t, pointer
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import DTYPES, Array, address, choice, dense, describe_requantization, int32
-from ._native import Handle, Threads, check, context, integer, library
-from ._structs import ActivationDesc, ConvDesc, DwconvDesc
+from . import _native
+from ._arrays import DTYPES, Array, Threads, choice, context, dense, describe_requantization, int32, integer
 
 Pair = int | tuple[int, int]
 Padding = str | int | tuple[Pair, Pair]
@@ -25,37 +23,36 @@ def pair(value: Any) -> tuple[Any, Any]:
     return values[0], values[-1]
 
 
-def describe_window(
-    desc: ConvDesc | DwconvDesc, taps: tuple[int, ...], stride: Pair, padding: Padding, dilation: Pair
-) -> None:
-    desc.kernel_height, desc.kernel_width = (integer(n, "the kernel's side", 1, 2**16) for n in taps)
-    desc.stride_height, desc.stride_width = (integer(n, "stride", 1, 2**16) for n in pair(stride))
-    desc.dilation_height, desc.dilation_width = (integer(n, "dilation", 1, 2**16) for n in pair(dilation))
+def describe_window(taps: tuple[int, ...], stride: Pair, padding: Padding, dilation: Pair) -> dict[str, Any]:
+    desc = {}
+    for name, what, sizes in (
+        ("kernel", "the kernel's side", taps),
+        ("stride", "stride", stride),
+        ("dilation", "dilation", dilation),
+    ):
+        desc[f"{name}_height"], desc[f"{name}_width"] = (integer(n, what, 1, 2**16) for n in pair(sizes))
     if isinstance(padding, str):
         choice(padding, "padding, unless in numbers,", ("valid", "same", "causal"))
-        desc.padding = SAME_PADDING if padding == "same" else 0
-        padding = (0, ((desc.kernel_width - 1) * desc.dilation_width if padding == "causal" else 0, 0))
-    desc.pad_top, desc.pad_bottom, desc.pad_left, desc.pad_right = (
+        desc["padding"] = SAME_PADDING if padding == "same" else 0
+        padding = (0, ((desc["kernel_width"] - 1) * desc["dilation_width"] if padding == "causal" else 0, 0))
+    desc["pad_top"], desc["pad_bottom"], desc["pad_left"], desc["pad_right"] = (
         integer(n, "padding", 0, 2**28) for axis in pair(padding) for n in pair(axis)
     )
+    return desc
 
 
-def describe_float_ending(
-    desc: ConvDesc | DwconvDesc, activation: str | None, clamp: tuple[Any, Any] | None
-) -> None:
+def describe_float_ending(activation: str | None, clamp: tuple[Any, Any] | None) -> dict[str, Any]:
     choice(activation, "activation", (None, *CLAMPS, "hardswish"))
     if activation and clamp:
         raise ValueError("give either activation or clamp")
-    bounds = clamp or CLAMPS.get(activation or "")
-    if bounds:
+    if bounds := clamp or CLAMPS.get(activation or ""):
         low, high = bounds
-        desc.clamp, desc.min, desc.max = (
-            True,
-            -math.inf if low is None else low,
-            math.inf if high is None else high,
-        )
-    if activation == "hardswish":
-        desc.activation = pointer(ActivationDesc(kind=HARD_SWISH))
+        return {
+            "clamp": True,
+            "min": -math.inf if low is None else low,
+            "max": math.inf if high is None else high,
+        }
+    return {"activation": HARD_SWISH} if activation == "hardswish" else {}
 
 
 class Layer(ABC):
@@ -68,8 +65,6 @@ class Layer(ABC):
     and uint8 the bias is int32, and the sums go through `requantize`, with `scale`, `zero_point` and
     `scheme`. `clamp` is (minimum, maximum) in the output's type, and either may be None.
     """
-
-    _functions: str  # how the names of its C functions start
 
     def __init__(
         self,
@@ -96,34 +91,29 @@ class Layer(ABC):
             )
         self.dtype, self.out_channels = weights.dtype, weights.shape[0]
         desc = self._describe_channels(weights.shape, groups)
-        desc.type, desc.weights, desc.weight_layout = DTYPES.index(self.dtype), address(weights), CHW_WEIGHTS
-        describe_window(desc, weights.shape[2:], stride, padding, dilation)
+        desc |= {"type": DTYPES.index(self.dtype), "weights": weights, "weight_layout": CHW_WEIGHTS}
+        desc |= describe_window(weights.shape[2:], stride, padding, dilation)
         is_float = self.dtype == np.float32
         if bias is not None:
             biases = dense(bias, "bias", np.dtype(np.float32 if is_float else np.int32))
             if biases.shape != (self.out_channels,):
                 raise ValueError(f"bias must have the shape {(self.out_channels,)}, not {biases.shape}")
-            desc.bias = address(biases)
+            desc["bias"] = biases
         if is_float:
             if scale is not None or zero_point or input_zero_point or weight_zero_point:
                 raise ValueError("scale and the zero points are for int8 and uint8 weights, not float32")
-            describe_float_ending(desc, activation, clamp)
+            desc |= describe_float_ending(activation, clamp)
         else:
             if scale is None or activation:
                 raise ValueError(f"{self.dtype} weights need a scale, and take clamp instead of activation")
-            desc.input_zero_point = int32(input_zero_point, "input_zero_point")
-            desc.weight_zero_point = int32(weight_zero_point, "weight_zero_point")
-            desc.requantize = pointer(describe_requantization(self.dtype, scale, zero_point, scheme, clamp))
-        self.handle = Handle(
-            self._function("create"), self._function("destroy"), context(threads), byref(desc)
-        )
+            desc["input_zero_point"] = int32(input_zero_point, "input_zero_point")
+            desc["weight_zero_point"] = int32(weight_zero_point, "weight_zero_point")
+            desc["requantize"] = describe_requantization(self.dtype, scale, zero_point, scheme, clamp)
+        self.handle = _native.create_layer(context(threads), desc)
 
     @abstractmethod
-    def _describe_channels(self, weight_shape: tuple[int, ...], groups: int | None) -> ConvDesc | DwconvDesc:
+    def _describe_channels(self, weight_shape: tuple[int, ...], groups: int | None) -> dict[str, Any]:
         """Sets `in_channels`, and starts the descriptor."""
-
-    def _function(self, name: str) -> Any:
-        return getattr(library, self._functions + name)
 
     def _prepare(self, input: ArrayLike, in_channels: int) -> tuple[Array, Array, tuple[int, ...]]:
         """Returns the input, its output, and its batch, height and width."""
@@ -132,24 +122,21 @@ class Layer(ABC):
             raise ValueError(
                 f"input must have the shape ([batch,] height, width, {in_channels}), not {x.shape}"
             )
-        height, width = c_size_t(), c_size_t()
-        check(self._function("output_size")(self.handle, *x.shape[-3:-1], byref(height), byref(width)))
-        y = np.empty((*x.shape[:-3], height.value, width.value, self.out_channels), self.dtype)
+        height, width = _native.output_size(self.handle, *x.shape[-3:-1])
+        y = np.empty((*x.shape[:-3], height, width, self.out_channels), self.dtype)
         return x, y, (1, *x.shape)[-4:-1]
 
 
 class Conv2d(Layer):
     """A dense convolution, packed once. The weight is (outputs, inputs, height, width). See Layer."""
 
-    _functions = "kern_conv_"
-
-    def _describe_channels(self, weight_shape: tuple[int, ...], groups: int | None) -> ConvDesc:
+    def _describe_channels(self, weight_shape: tuple[int, ...], groups: int | None) -> dict[str, Any]:
         if groups not in (None, 1):
             raise ValueError(
                 f"groups must be 1, not {groups}; for one group a channel there is DepthwiseConv2d"
             )
         self.in_channels = weight_shape[1]
-        return ConvDesc(input_channels=self.in_channels, output_channels=self.out_channels)
+        return {"input_channels": self.in_channels, "output_channels": self.out_channels}
 
     def __call__(self, input: ArrayLike, residual: ArrayLike | None = None) -> Array:
         """A float32 `residual` of the output's shape is added before the activation."""
@@ -159,11 +146,7 @@ class Conv2d(Layer):
             raise ValueError(
                 f"residual is for float32 layers, and must have the shape {y.shape}, not {added.shape}"
             )
-        check(
-            library.kern_conv_run(
-                self.handle, *sizes, address(x), None if added is None else address(added), address(y)
-            )
-        )
+        _native.run_layer(self.handle, sizes, x, added, y)
         return y
 
 
@@ -173,18 +156,16 @@ class DepthwiseConv2d(Layer):
     `groups` is the input's channels. It is needed only if there are more outputs than that.
     """
 
-    _functions = "kern_dwconv_"
-
-    def _describe_channels(self, weight_shape: tuple[int, ...], groups: int | None) -> DwconvDesc:
+    def _describe_channels(self, weight_shape: tuple[int, ...], groups: int | None) -> dict[str, Any]:
         self.in_channels = self.out_channels if groups is None else integer(groups, "groups", 1, 2**24)
         if weight_shape[1] != 1 or self.out_channels % self.in_channels:
             expected = f"(a multiple of {self.in_channels}, 1, height, width)"
             raise ValueError(f"weight must have the shape {expected}, not {weight_shape}")
-        return DwconvDesc(channels=self.in_channels, multiplier=self.out_channels // self.in_channels)
+        return {"channels": self.in_channels, "multiplier": self.out_channels // self.in_channels}
 
     def __call__(self, input: ArrayLike) -> Array:
         x, y, sizes = self._prepare(input, self.in_channels)
-        check(library.kern_dwconv_run(self.handle, *sizes, address(x), address(y)))
+        _native.run_layer(self.handle, sizes, x, None, y)
         return y
 
 

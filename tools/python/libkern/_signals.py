@@ -1,13 +1,12 @@
 """The maximum, the window and requantization."""
 
-from ctypes import byref
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ._arrays import DTYPES, Array, address, choice, dense, describe_requantization
-from ._native import Handle, check, integer, library
+from . import _native
+from ._arrays import DTYPES, Array, choice, dense, describe_requantization, integer
 
 
 def rmax(input: ArrayLike, dim: int | None = None, keepdim: bool = False) -> Any:
@@ -19,7 +18,7 @@ def rmax(input: ArrayLike, dim: int | None = None, keepdim: bool = False) -> Any
     length = rows.size if axis is None else rows.shape[-1]
     if length == 0:
         raise ValueError(f"a maximum needs at least one value, but input has the shape {x.shape}")
-    check(library.kern_rmax_rows_f32(None, y.size, length, address(rows), 0, address(y)))
+    _native.rmax(y.size, length, rows, y)
     if keepdim:
         return y.reshape((1,) * x.ndim) if axis is None else np.expand_dims(y, axis)
     return y[()]
@@ -43,11 +42,7 @@ def window(input: ArrayLike, window: ArrayLike, hop_length: int | None = None, s
     elif x.shape[-1:] != weights.shape:
         raise ValueError(f"without hop_length, input must have the shape (..., {length}), not {x.shape}")
     y, shift = np.empty(shape, np.int16), integer(shift, "shift", 0, 31)
-    check(
-        library.kern_window_s16(
-            None, y.size // length, length, address(x), hop, address(weights), shift, address(y)
-        )
-    )
+    _native.window(y.size // length, length, x, hop, weights, shift, y)
     return y
 
 
@@ -68,10 +63,9 @@ def requantize(
     y = np.empty(x.shape, dtype)
     choice(y.dtype.name, "dtype", ("int8", "uint8"))
     desc = describe_requantization(y.dtype, scale, zero_point, scheme, clamp)
-    if desc.channels and x.shape[-1:] != (desc.channels,):
+    if (channels := desc.get("channels")) and x.shape[-1:] != (channels,):
         raise ValueError(
-            f"with {desc.channels} scales, input must have the shape (..., {desc.channels}), not {x.shape}"
+            f"with {channels} scales, input must have the shape (..., {channels}), not {x.shape}"
         )
-    op = Handle(library.kern_requantizer_create, library.kern_requantizer_destroy, None, byref(desc))
-    check(library.kern_requantize(op, x.size, address(x), address(y)))
+    _native.requantize(desc, x.size, x, y)
     return y

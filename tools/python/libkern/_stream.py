@@ -1,15 +1,14 @@
 """Depthwise convolution of a signal that arrives in pieces."""
 
 import threading
-from ctypes import byref, c_size_t
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, address, dense
+from . import _native
+from ._arrays import Array, dense
 from ._convolution import DepthwiseConv2d, Padding
-from ._native import Handle, check, library
 
 
 class Stream:
@@ -35,9 +34,7 @@ class Stream:
         self._layer = DepthwiseConv2d(
             weights[:, :, None], bias, (1, stride), on_left, (1, dilation), groups, **options
         )
-        self._handle = Handle(
-            library.kern_dwconv_stream_create, library.kern_dwconv_stream_destroy, self._layer.handle
-        )
+        self._handle = _native.create_stream(self._layer.handle)
         self._stride, self._lock = stride, threading.Lock()
 
     def push(self, input: ArrayLike) -> Array:
@@ -46,14 +43,13 @@ class Stream:
         x = dense(input, "input", layer.dtype)
         if x.ndim != 2 or x.shape[1] != layer.in_channels:
             raise ValueError(f"input must have the shape (steps, {layer.in_channels}), not {x.shape}")
-        y, steps = np.empty((-(-len(x) // self._stride), layer.out_channels), layer.dtype), c_size_t()
+        y = np.empty((-(-len(x) // self._stride), layer.out_channels), layer.dtype)
         with self._lock:
-            check(library.kern_dwconv_stream_push(self._handle, len(x), address(x), address(y), byref(steps)))
-        return y[: steps.value]
+            return y[: _native.push(self._handle, len(x), x, y)]
 
     __call__ = push
 
     def reset(self) -> None:
         """Starts a new signal."""
         with self._lock:
-            library.kern_dwconv_stream_reset(self._handle)
+            _native.reset_stream(self._handle)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._arrays import Array, dense
-from ._catalogue import Stored
+from ._loading import Stored
 from ._model import Model, TensorInfo
 
 KEPT_INNER_TENSORS, MOST_OUTPUTS = 8, 256
@@ -30,7 +30,7 @@ class Subgraph:
         self._shapes = {t.file_index: t.shape for t in self.inputs}
         preserves &= self.model.has_state
         self._preserved = (
-            [t.file_index for t in tensors() if t.is_computed and t.has_usable_type] if preserves else []
+            [t.file_index for t in tensors() if t.is_computed and t.size_in_bytes] if preserves else []
         )
         self._others = self._load_others()
         self.has_run = False

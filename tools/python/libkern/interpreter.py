@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 from numpy.typing import ArrayLike
 
 from ._arrays import Array
-from ._catalogue import Catalogue, Signature, read_signature
+from ._catalogue import Catalogue, Signature, details, read_signature
 from ._model import Model
 from ._native import UnsupportedError
 from ._subgraph import Subgraph
@@ -106,7 +106,7 @@ class Interpreter:
 
     def _details(self, indices: Sequence[int], graph: int, with_outputs: bool = True) -> list[Details]:
         shapes = self._graphs[graph].known_shapes(with_outputs) if graph in self._graphs else {}
-        return [self._catalogue.tensor(graph, i).details(shapes.get(i)) for i in indices]
+        return [details(self._catalogue.tensor(graph, i), shapes.get(i)) for i in indices]
 
     def _get_tensor_details(self, tensor_index: int, subgraph_index: int = 0) -> Details:
         return self._details([int(tensor_index)], int(subgraph_index))[0]
@@ -185,7 +185,7 @@ class Interpreter:
     @functools.cached_property
     def _graphs_with_handles(self) -> set[int]:
         graphs = range(self.num_subgraphs())
-        return {g for g in graphs if any(t.type_name == "RESOURCE" for t in self._catalogue.tensors(g))}
+        return {g for g in graphs if any(t.type_name == b"RESOURCE" for t in self._catalogue.tensors(g))}
 
 
 class SignatureRunner:

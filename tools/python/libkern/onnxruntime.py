@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from ._arrays import Array
-from ._catalogue import describe_file
-from ._model import Model, Source, listed, text
-from ._native import Handle, library
+from ._loading import Source, Stored, describe_file, inputs_of, listed, outputs_of, text
+from ._model import Model
+from ._native import Handle, model_metadata
 
 __version__ = "1.23.0"  # the release whose calls this follows
 PROVIDER = "CPUExecutionProvider"
@@ -99,20 +99,17 @@ class ModelMetadata:
     custom_metadata_map: dict[str, str]
 
 
-def declared(pointer: Any) -> NodeArg:
-    t = pointer[0]
-    names = [name and text(name) for name in t.axis_names[: t.rank]]
-    shape = [names[axis] if t.open_axes >> axis & 1 else t.shape[axis] for axis in range(t.rank)]
-    return NodeArg(text(t.name), f"tensor({text(t.stored_type).lower().replace('float32', 'float')})", shape)
+def declared(t: Stored) -> NodeArg:
+    names = [None if name is None else text(name) for name in t.axis_names]
+    shape = [names[axis] if t.is_open(axis) else size for axis, size in enumerate(t.shape)]
+    return NodeArg(text(t.name), f"tensor({text(t.type_name).lower().replace('float32', 'float')})", shape)
 
 
 def read_metadata(handle: Handle) -> ModelMetadata:
     own: dict[str, Any] = {}
     custom: dict[str, str] = {}
-    for pointer in listed(library.kern_model_metadata, handle):
-        entry = pointer[0]
-        key, value = text(entry.key[: entry.key_bytes]), text(entry.value[: entry.value_bytes])
-        (custom if entry.is_custom else own)[key] = value
+    for key, value, is_custom in listed(model_metadata, handle):
+        (custom if is_custom else own)[text(key)] = text(value)
     if not own:
         raise ValueError("the model is a .tflite file, and not an ONNX one; libkern.Model runs both")
     own["version"] = int(own["version"] or 2**63 - 1)  # which stands for none there too
@@ -138,8 +135,8 @@ class InferenceSession:
             warnings.warn("kern writes neither an optimized model nor a profile", stacklevel=2)
         stored = describe_file(path_or_bytes, None)
         self._metadata = read_metadata(stored)
-        self._inputs = list(map(declared, listed(library.kern_model_input, stored)))
-        self._outputs = list(map(declared, listed(library.kern_model_output, stored)))
+        self._inputs = list(map(declared, inputs_of(stored)))
+        self._outputs = list(map(declared, outputs_of(stored)))
         del stored  # before the weights are read again
         self._places = {output.name: place for place, output in enumerate(self._outputs)}
         exact = options.graph_optimization_level == GraphOptimizationLevel.ORT_DISABLE_ALL

@@ -1,0 +1,115 @@
+"""Loads a model's file, and reads what the library tells of it."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from . import _native
+from ._arrays import Array, Threads, context, integer
+from ._native import Handle
+
+Source = str | os.PathLike[str] | bytes | bytearray | memoryview
+Item = TypeVar("Item")
+EXACT, DESCRIBE = 1, 2
+
+
+class Options(NamedTuple):
+    """kern_model_options."""
+
+    flags: int
+    signature: str | None
+    outputs: list[bytes]
+    input_shapes: list[Array | None]
+    max_turns: int
+
+
+def checked_name(name: Any, what: str) -> str:
+    if not isinstance(name, str):
+        raise TypeError(f"{what} must be a name, not {name!r}")
+    if "\0" in name:
+        raise ValueError(f"{what} holds a NUL: {name!r}")
+    return name
+
+
+def describe_options(
+    flags: int,
+    signature: str | None,
+    outputs: Sequence[str] | None = None,
+    shapes: Sequence[Sequence[int] | None] | None = None,
+    max_turns: int | None = None,
+) -> Options:
+    names = [] if outputs is None else [outputs] if isinstance(outputs, str) else list(outputs)
+    if outputs is not None and not names:
+        raise ValueError("outputs must name at least one tensor")
+    return Options(
+        flags,
+        None if signature is None else checked_name(signature, "signature"),
+        [checked_name(name, "an output").encode() for name in names],
+        [
+            None if shape is None else np.array([integer(n, "a size", 0, 2**31 - 1) for n in shape], np.uintp)
+            for shape in (() if shapes is None else shapes)
+        ],
+        0 if max_turns is None else integer(max_turns, "max_turns", 1, 2**31 - 1),
+    )
+
+
+def load(source: Source, threads: Threads, options: Options) -> Handle:
+    if isinstance(source, str | os.PathLike):
+        os.stat(source)  # raises Python's usual errors
+        return _native.load(context(threads), os.fsencode(source), True, options)
+    if isinstance(source, bytes | bytearray | memoryview):
+        return _native.load(context(threads), bytes(source), False, options)
+    raise TypeError(f"the model must be a path or bytes, not {type(source).__name__}")
+
+
+def describe_file(source: Source, signature: str | None) -> Handle:
+    return load(source, 1, describe_options(DESCRIBE, signature))
+
+
+def listed(item_at: Callable[[Handle, int], Item | None], model: Handle) -> list[Item]:
+    items: list[Item] = []
+    while (item := item_at(model, len(items))) is not None:
+        items.append(item)
+    return items
+
+
+def text(name: bytes) -> str:
+    return name.decode(errors="replace")
+
+
+class Stored(NamedTuple):
+    """kern_tensor_info."""
+
+    name: bytes
+    type: int
+    shape: tuple[int, ...]
+    size_in_bytes: int
+    scale: float
+    zero_point: int
+    file_index: int
+    open_axes: int
+    signature_name: bytes | None
+    axis_names: tuple[bytes | None, ...]
+    type_name: bytes
+    graph: int
+    scales: bytes  # of float32
+    zero_points: bytes  # of int32
+    scale_axis: int
+    is_computed: int
+
+    def is_open(self, axis: int) -> bool:
+        return bool(self.open_axes >> axis & 1)
+
+
+def inputs_of(model: Handle) -> list[Stored]:
+    return [Stored(*fields) for fields in listed(_native.model_input, model)]
+
+
+def outputs_of(model: Handle) -> list[Stored]:
+    return [Stored(*fields) for fields in listed(_native.model_output, model)]
+
+
+def tensors_of(model: Handle) -> list[Stored]:
+    return [Stored(*fields) for fields in listed(_native.model_tensor, model)]

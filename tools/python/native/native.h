@@ -1,0 +1,70 @@
+/* libkern._native: the C library's calls, on Python's stable ABI. _native.pyi describes them.
+ *
+ * It is private to the package, whose Python modules check users' values before they get here. Only the call
+ * of a model checks its own, since that must be quick. */
+#pragma once
+
+#define Py_LIMITED_API 0x030A0000
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <kern/model.h>
+
+/* Sets the exception for a failed call, with kern's message. Returns NULL. */
+PyObject *raise_status(kern_status status);
+static inline PyObject *none_or_raise(kern_status status) {
+  return status ? raise_status(status) : Py_NewRef(Py_None);
+}
+
+/* Lets other Python threads run during a call. */
+#define WITHOUT_GIL(status, call)                                                                            \
+  do {                                                                                                       \
+    PyThreadState *thread_state = PyEval_SaveThread();                                                       \
+    (status) = (call);                                                                                       \
+    PyEval_RestoreThread(thread_state);                                                                      \
+  } while (0)
+
+/* ---- handles.c: Python objects that own what the library makes ---- */
+
+typedef enum { CONTEXT, MODEL, CONV, DWCONV, STREAM } handle_kind;
+typedef struct {
+  PyObject head;
+  handle_kind kind;
+  void *pointer;
+} handle;
+
+extern PyType_Spec handle_spec;
+extern PyTypeObject *handle_type;
+/* Takes over `pointer` if the call that was to make it succeeded; else raises. */
+PyObject *handle_or_raise(kern_status status, handle_kind kind, void *pointer);
+/* For the format "O&": stores a handle's pointer, or NULL for None. */
+int to_pointer(PyObject *object, void *pointer);
+PyObject *refuse_pickling(PyObject *self, PyObject *unused);
+
+/* ---- arrays.c ---- */
+
+bool import_numpy(void);
+/* For the format "O&": stores the address of an array's elements, or NULL for None. */
+int to_data(PyObject *array, void *data);
+
+typedef struct {
+  kern_tensor tensor; /* its shape points to the next member */
+  size_t shape[KERN_MAX_RANK];
+} array_view;
+
+/* Returns false, without an exception, unless `object` is a dense and aligned ndarray of that type. */
+bool view_array(PyObject *object, kern_type type, array_view *view);
+
+/* Makes arrays, and keeps NumPy's arguments for as long as the shape stays the same. It starts zeroed. */
+typedef struct {
+  PyObject *arguments;
+  size_t rank, shape[KERN_MAX_RANK], bytes;
+} array_maker;
+
+/* The elements are left unset. All arrays of one maker have the same type. */
+PyObject *make_array(array_maker *maker, const kern_tensor *form, void **data);
+PyObject *shape_tuple(size_t rank, const size_t *shape);
+
+/* ---- The module's contents ---- */
+
+extern PyMethodDef operator_functions[], model_functions[];
+extern PyType_Spec caller_spec;
