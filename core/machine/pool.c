@@ -4,8 +4,6 @@
 #include "base/sizes.h"
 
 #include <errno.h>
-#include <pthread.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -13,11 +11,6 @@
 #include <unistd.h>
 
 enum { PATIENCE_SECONDS = 5, RELEASE_POLLS = 1000 };
-
-/* Only Google's fork has this function. */
-extern void google_only(void) __asm__("pthreadpool_parallelize_1d_tile_1d_dynamic") __attribute__((weak));
-
-bool pool_workers_spin(void) { return google_only == NULL; }
 
 typedef struct {
   pthread_t thread;
@@ -54,31 +47,31 @@ static kern_status check_threads_can_start(size_t count) {
   free(trials);
   if (started == count) return KERN_OK;
   return FAIL(KERN_ERROR_MEMORY, "threads is %zu; the system has the memory or process slots for only %zu",
-              count, started);
+              count + 1, started + 1); /* with the caller's */
 }
 
-/* Another process can still take a slot after the trial. So pthreadpool_create runs on a thread of its own,
- * which is abandoned if it gets stuck. Whichever of the two threads is last with this frees it. */
+/* Another process can still take a slot after the trial. So it is the host that calls pthreadpool_create, and
+ * it is abandoned if it gets stuck there. Whichever of the two threads is last with this frees it. */
 typedef struct {
   pthread_mutex_t lock;
   pthread_cond_t finished;
-  size_t threads;
-  pthreadpool_t pool;
-  bool is_finished, is_abandoned;
+  workers *workers;
+  bool is_finished, has_pool, is_abandoned;
 } creation;
 
-static void *create_or_get_stuck(void *argument) {
+static void *be_host(void *argument) {
   creation *c = argument;
-  c->pool = pthreadpool_create(c->threads);
+  workers *w = c->workers;
+  pthreadpool_t pool = pthreadpool_create(w->count);
   pthread_mutex_lock(&c->lock);
   const bool is_abandoned = c->is_abandoned;
   c->is_finished = true;
+  c->has_pool = pool != NULL;
   pthread_cond_signal(&c->finished);
   pthread_mutex_unlock(&c->lock);
-  if (is_abandoned) {
-    pthreadpool_destroy(c->pool);
-    free(c);
-  }
+  if (pool && !is_abandoned) workers_host(w, pool);
+  pthreadpool_destroy(pool);
+  if (is_abandoned) free(w), free(c);
   return NULL;
 }
 
@@ -86,7 +79,8 @@ static bool finishes_in_time(creation *c) {
   struct timespec deadline;
   /* The fine clock reads the time-stamp counter, which a sandbox may have made fatal. */
   clock_gettime(CLOCK_MONOTONIC_COARSE, &deadline);
-  deadline.tv_sec += PATIENCE_SECONDS + (time_t)c->threads / 8; /* new workers spin, and delay each other */
+  deadline.tv_sec +=
+      PATIENCE_SECONDS + (time_t)c->workers->count / 8; /* new workers spin, and delay each other */
   pthread_mutex_lock(&c->lock);
   while (!c->is_finished && !c->is_abandoned)
     c->is_abandoned =
@@ -96,42 +90,48 @@ static bool finishes_in_time(creation *c) {
   return is_finished;
 }
 
-static kern_status create_watched(size_t threads, pthreadpool_t *pool) {
+static kern_status start_watched(size_t count, long spin_nanoseconds, worker_pool *pool) {
   creation *c = allocate(1, sizeof *c, "starting the threads");
-  if (c == NULL) return KERN_ERROR_MEMORY;
+  workers *w = c ? workers_new(count, spin_nanoseconds) : NULL;
+  if (w == NULL) return free(c), KERN_ERROR_MEMORY;
   pthread_condattr_t steady;
   pthread_condattr_init(&steady);
   pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
   pthread_cond_init(&c->finished, &steady);
   pthread_mutex_init(&c->lock, NULL);
-  c->threads = threads;
-  pthread_t creator;
-  const bool started = pthread_create(&creator, NULL, create_or_get_stuck, c) == 0;
+  c->workers = w;
+  const bool started = pthread_create(&pool->host, NULL, be_host, c) == 0;
   if (started && !finishes_in_time(c)) {
-    pthread_detach(creator);
+    pthread_detach(pool->host);
   } else {
-    if (started) pthread_join(creator, NULL);
-    *pool = c->pool;
+    const bool has_pool = c->has_pool;
     free(c);
+    if (has_pool) return pool->workers = w, KERN_OK;
+    if (started) pthread_join(pool->host, NULL);
+    free(w);
   }
-  if (*pool) return KERN_OK;
   return FAIL(KERN_ERROR_MEMORY, "threads is %zu; memory or process slots ran out while they started",
-              threads);
+              count + 1);
 }
 
-kern_status pool_create(size_t threads, pthreadpool_t *pool) {
+kern_status pool_start(size_t worker_count, long spin_nanoseconds, worker_pool *pool) {
   static pthread_mutex_t one_at_a_time =
       PTHREAD_MUTEX_INITIALIZER; /* or two trials would count the same slots */
   static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE};
   sigset_t blocked, previous; /* new threads inherit the mask */
   sigfillset(&blocked);
   for (size_t i = 0; i < COUNT_OF(faults); i++) sigdelset(&blocked, faults[i]);
-  *pool = NULL;
   pthread_mutex_lock(&one_at_a_time);
   pthread_sigmask(SIG_BLOCK, &blocked, &previous);
-  kern_status status = check_threads_can_start(threads); /* the workers, and the thread that starts them */
-  if (status == KERN_OK) status = create_watched(threads, pool);
+  kern_status status = check_threads_can_start(worker_count);
+  if (status == KERN_OK) status = start_watched(worker_count, spin_nanoseconds, pool);
   pthread_sigmask(SIG_SETMASK, &previous, NULL);
   pthread_mutex_unlock(&one_at_a_time);
   return status;
+}
+
+void pool_stop(worker_pool *pool) {
+  workers_dismiss(pool->workers);
+  pthread_join(pool->host, NULL);
+  free(pool->workers);
 }

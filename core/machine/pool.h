@@ -1,13 +1,16 @@
-/* Starts a pthreadpool safely. pthreadpool_create does not check that its workers started, and waits for ever
- * for one that did not. */
+/* Starts and stops the workers' threads. pthreadpool_create() never returns if one of its threads fails to
+ * start, so that is guarded against. The threads block every signal that is not a fault of their own. */
 #pragma once
 
-#include <kern/kern.h>
-#include <pthreadpool.h>
+#include "machine/workers.h"
 
-/* The caller holds forks. The workers leave the application's signals to its own threads. */
-kern_status pool_create(size_t threads, pthreadpool_t *pool);
+#include <pthread.h>
 
-/* Whether workers stay awake for milliseconds after a call. Those of the original pthreadpool do. Google's
- * fork, which has the same soname, sends them to sleep almost at once. */
-bool pool_workers_spin(void);
+typedef struct {
+  workers *workers;
+  pthread_t host;
+} worker_pool;
+
+/* The caller holds forks. */
+kern_status pool_start(size_t worker_count, long spin_nanoseconds, worker_pool *pool);
+void pool_stop(worker_pool *pool);

@@ -10,6 +10,7 @@ typedef struct {
   /* Parts are numbered through all stages. Stage s has those from first_parts[s] up to first_parts[s + 1]: at
    * least one, and at most `members`. */
   const size_t *first_parts;
+  uint64_t work; /* of all parts together */
 } team_plan;
 
 /* Member 0 is the first thread to arrive, usually the caller's. */

@@ -3,38 +3,19 @@
 #include "base/validate.h"
 #include "machine/cores.h"
 #include "machine/forks.h"
-#include "machine/pool.h"
 
 #include <fenv.h>
-
-#if defined(__SANITIZE_THREAD__)
-#  define UNDER_TSAN
-#elif defined(__has_feature)
-#  if __has_feature(thread_sanitizer)
-#    define UNDER_TSAN
-#  endif
-#endif
-/* pthreadpool orders memory with futexes and fences, which ThreadSanitizer cannot see in a system library. */
-#ifdef UNDER_TSAN
-#  include <sanitizer/tsan_interface.h>
-#  define POOL_RELEASES(address) __tsan_release(address)
-#  define POOL_ACQUIRES(address) __tsan_acquire(address)
-#else
-#  define POOL_RELEASES(address) ((void)0)
-#  define POOL_ACQUIRES(address) ((void)0)
-#endif
+#include <time.h>
 
 /* Waking a sleeping worker takes tens of microseconds; a spinning one answers in about one. */
 enum { MIN_WORK_SLEEPING = 8 << 20, MIN_WORK_SPINNING = 384 << 10 };
+/* The brief spin bridges the gap between two calls in a loop, and costs a callback every 10 ms 1% of a core.
+ */
+enum { BRIEF_SPIN_NANOSECONDS = 100 * 1000, LONG_SPIN_NANOSECONDS = 10 * 1000 * 1000 };
 
 /* A pool's threads do not exist in a forked child, which must neither wait for them nor join them. */
 static bool owns_live_pool(const threads *t) {
-  return t->callback == NULL && t->pool != NULL && t->fork_generation == fork_generation();
-}
-
-static void do_nothing(void *argument, size_t index) {
-  (void)argument;
-  (void)index;
+  return t->pool.workers && t->fork_generation == fork_generation();
 }
 
 kern_status threads_start(threads *t, const kern_context_options *options) {
@@ -42,27 +23,45 @@ kern_status threads_start(threads *t, const kern_context_options *options) {
       options->threads == KERN_THREADS_AUTO || (options->threads == 0 && options->parallel_for);
   t->count = automatic ? cpu_usable_cores() : options->threads ? options->threads : 1;
   TRY(check_range("threads", t->count, 1, KERN_MAX_THREADS));
+  t->min_task_work = UINT64_MAX;
+  if (t->count == 1) return KERN_OK;
   t->callback = options->parallel_for;
-  t->spin = options->flags & KERN_CONTEXT_SPIN;
-  /* With more threads than cores, those that spin would keep one that has work waiting for a whole time
-   * slice. */
-  if (t->spin && !t->callback && t->count > 1)
-    t->spin = t->count <= cpu_usable_cores() && pool_workers_spin();
-  t->min_task_work = t->count == 1 ? UINT64_MAX : t->spin ? MIN_WORK_SPINNING : MIN_WORK_SLEEPING;
-  if (t->callback) t->pool = options->parallel_for_pool;
-  if (t->callback || t->count == 1) return KERN_OK;
-  pthreadpool_t pool = NULL;
-  TRY(pool_create(t->count, &pool));
-  t->pool = pool;
+  t->callback_pool = options->parallel_for_pool;
+  const bool asks_to_spin = options->flags & KERN_CONTEXT_SPIN;
+  /* With more threads than cores, those that spin would keep one that has work waiting. */
+  const bool spins = t->callback ? asks_to_spin : t->count <= cpu_usable_cores();
+  t->min_task_work = spins ? MIN_WORK_SPINNING : MIN_WORK_SLEEPING;
+  if (t->callback) return KERN_OK;
+  t->work_to_wake = asks_to_spin ? 0 : MIN_WORK_SLEEPING;
   t->fork_generation = fork_generation();
-  /* New workers spin until their first command. */
-  if (!t->spin)
-    pthreadpool_parallelize_1d(t->pool, do_nothing, NULL, t->count, PTHREADPOOL_FLAG_YIELD_WORKERS);
-  return KERN_OK;
+  return pool_start(t->count - 1,
+                    !spins         ? 0
+                    : asks_to_spin ? LONG_SPIN_NANOSECONDS
+                                   : BRIEF_SPIN_NANOSECONDS,
+                    &t->pool);
 }
 
 void threads_stop(threads *t) {
-  if (owns_live_pool(t)) pthreadpool_destroy(t->pool);
+  if (owns_live_pool(t)) pool_stop(&t->pool);
+}
+
+/* A lone small call is done before a worker could wake. But calls that follow each other closely, here within
+ * one tick of the coarse clock, repay it together. */
+static bool repays_waking(threads *t, uint64_t work) {
+  if (work >= t->work_to_wake) return true;
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  t->recent_work = work + (now.tv_nsec == t->recent_tick ? t->recent_work : 0);
+  t->recent_tick = now.tv_nsec;
+  return t->recent_work >= t->work_to_wake;
+}
+
+/* A caller that finds the workers in use works alone rather than queueing behind another. */
+static bool reserve_workers(threads *t, uint64_t work) {
+  if (!owns_live_pool(t) || atomic_exchange(&t->busy, true)) return false;
+  if (workers_are_awake(t->pool.workers) || repays_waking(t, work)) return true;
+  t->busy = false;
+  return false;
 }
 
 /* Cores differ in speed, by design or by load. So threads work in pairs, from the two ends of their items
@@ -101,21 +100,18 @@ static void run_items(split_job *split, size_t part) {
 
 static void run_part(void *argument, size_t part) {
   split_job *split = argument;
-  POOL_ACQUIRES(split);
   fenv_t own_mode;
   fegetenv(&own_mode);
   fesetenv(&split->caller_mode);
   run_items(split, part);
   fesetenv(&own_mode);
-  POOL_RELEASES(&split->job);
 }
 
 void threads_split(threads *t, uint64_t work, size_t items, size_t unit, range_task task, void *job) {
   const uint64_t affordable = work / t->min_task_work;
   split_job split = {.task = task, .job = job, .items = items};
   split.parts = min_size(items, affordable < t->count ? (size_t)affordable : t->count);
-  /* A caller that finds the pool in use works alone rather than queueing behind another. */
-  if (split.parts < 2 || (!t->callback && (!owns_live_pool(t) || atomic_exchange(&t->busy, true)))) {
+  if (split.parts < 2 || (!t->callback && !reserve_workers(t, work))) {
     task(job, 0, items);
     return;
   }
@@ -124,13 +120,10 @@ void threads_split(threads *t, uint64_t work, size_t items, size_t unit, range_t
   split.pieces = min_size(shared / unit, worth < SHARED_PIECES ? (size_t)worth : SHARED_PIECES);
   split.piece = split.pieces ? shared / unit / split.pieces * unit : 0;
   fegetenv(&split.caller_mode);
-  POOL_RELEASES(&split);
   if (t->callback) {
-    t->callback(t->pool, split.parts, run_part, &split);
+    t->callback(t->callback_pool, split.parts, run_part, &split);
   } else {
-    pthreadpool_parallelize_1d(t->pool, run_part, &split, split.parts,
-                               t->spin ? 0 : PTHREADPOOL_FLAG_YIELD_WORKERS);
+    workers_run(t->pool.workers, split.parts, run_part, &split);
     t->busy = false;
   }
-  POOL_ACQUIRES(&split.job);
 }

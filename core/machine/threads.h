@@ -1,17 +1,19 @@
 /* Splits large work over a pool, and keeps small work on the caller's thread. */
 #pragma once
 
-#include <kern/kern.h>
-#include <stdatomic.h>
+#include "machine/pool.h"
 
 typedef struct {
   size_t count;
   uint64_t min_task_work; /* less than this does not repay starting a task; huge with one thread */
-  bool spin;
   kern_parallel_for callback;
-  void *pool;               /* the callback's, or a pthreadpool */
-  unsigned fork_generation; /* in which the pthreadpool was made */
+  void *callback_pool;
+  worker_pool pool;         /* without a callback */
+  unsigned fork_generation; /* in which the pool was made */
   atomic_bool busy;
+  /* These belong to the caller that set `busy`. */
+  uint64_t work_to_wake, recent_work;
+  long recent_tick;
 } threads;
 
 /* A unit of work is one byte streamed from L2, or one f32 multiply-add. A fast core does about 64 of either

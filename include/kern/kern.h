@@ -78,9 +78,9 @@ typedef void (*kern_parallel_for)(void *pool, size_t count, void (*task)(void *a
                                   void *argument);
 
 typedef enum {
-  /** For back-to-back layers: workers may spin after a call instead of sleeping, so smaller work is split. It
-   * has no effect with more threads than cores, or on a pthreadpool whose workers do not spin. With
-   * `parallel_for`, it says that the pool starts a task within microseconds, so smaller work is split. */
+  /** Workers spin for 10 ms after a call instead of 100 us, and are woken for smaller work. It has no effect
+   * with more threads than cores. With `parallel_for`, it says that the pool starts a task within
+   * microseconds, so smaller work is split. */
   KERN_CONTEXT_SPIN = 1
 } kern_context_flag;
 

@@ -141,7 +141,8 @@ kern_status schedule_calls(planner *p) {
   add_stages(&out, p);
   self->calls = out.calls;
   self->first_calls = out.first_calls;
-  self->team = (team_plan){out.most_parts, out.stage_count, out.first_parts};
+  self->team = (team_plan){out.most_parts, out.stage_count, out.first_parts, 0};
+  for (const step *s = self->first; s; s = s->next) self->team.work += s->division.work;
   for (size_t i = 0; i < p->stage_count; i++)
     for (size_t k = 0; k < p->stages[i].step_count; k++) finish_step(&p->stages[i], i, k);
   return KERN_OK;

@@ -2,20 +2,19 @@
 #include "support/support.h"
 
 #include <dlfcn.h>
+#include <stdatomic.h>
+#include <unistd.h>
 
-static size_t parallel_calls;
+static atomic_size_t pool_calls;
 
-/* Only Google's fork has the first function. The second counts the calls that wake the workers. */
-KERN_API void pthreadpool_parallelize_1d_tile_1d_dynamic(void);
-void pthreadpool_parallelize_1d_tile_1d_dynamic(void) {}
-
+/* A pool that has fewer threads than tasks. Each of its calls but the first wakes kern's workers. */
 KERN_API void pthreadpool_parallelize_1d(void *pool, void (*task)(void *, size_t), void *argument,
                                          size_t count, uint32_t flags);
 void pthreadpool_parallelize_1d(void *pool, void (*task)(void *, size_t), void *argument, size_t count,
                                 uint32_t flags) {
   (void)pool, (void)flags;
-  parallel_calls++;
-  for (size_t i = 0; i < count; i++) task(argument, i);
+  pool_calls++;
+  for (size_t i = count; i-- > 0;) task(argument, i);
 }
 
 /* The hash must fit an exit status. A negative `fill` leaves the struct alone. */
@@ -44,18 +43,36 @@ TEST(the_frequency_is_known_where_the_system_tells) {
   assert_in_range(kern_cpu()->frequency_hz, 200000000, 10000000000);
 }
 
-TEST(workers_that_do_not_spin_get_only_large_work) {
-  kern_context *ctx = make_context(OPTIONS(.threads = 2, .flags = KERN_CONTEXT_SPIN));
-  for (size_t large = 0; large <= 1; large++) {
-    problem p = {.op = KERN_OPERATOR_RMAX, .n = large ? 9000000 : 700000};
-    prepare(&p);
-    parallel_calls = 0;
-    assert_right(&p, ctx);
-    assert_int_equal(parallel_calls, large);
-    problem_destroy(&p);
-  }
+static bool pool_is_called_soon(size_t calls_before) {
+  for (int i = 0; i < 5000 && pool_calls == calls_before; i++) usleep(1000);
+  return pool_calls > calls_before;
+}
+
+TEST(a_pool_may_run_its_tasks_in_turn) {
+  kern_context *ctx = make_context(OPTIONS(.threads = 4));
+  problem p = {.op = KERN_OPERATOR_RMAX, .n = 9000000};
+  prepare(&p);
+  assert_right(&p, ctx);
+  problem_destroy(&p);
+  kern_context_destroy(ctx);
+}
+
+TEST(small_calls_wake_the_workers_only_if_they_follow_closely) {
+  if (kern_cpu()->usable_cores < 2 || is_quick_run()) skip();
+  enum { COUNT = 1 << 18 };
+  static float x[COUNT];
+  float max = 0;
+  pool_calls = 0;
+  kern_context *ctx = make_context(OPTIONS(.threads = 2));
+  assert_true(pool_is_called_soon(0));
+  for (int i = 0; i < 12; i++, usleep(20000)) assert_int_equal(kern_rmax_f32(ctx, COUNT, x, &max), KERN_OK);
+  assert_int_equal(pool_calls, 1);
+  for (int i = 0; i < 5000 && pool_calls == 1; i++)
+    assert_int_equal(kern_rmax_f32(ctx, COUNT, x, &max), KERN_OK);
+  assert_true(pool_is_called_soon(1));
   kern_context_destroy(ctx);
 }
 
 RUN_TESTS(CASE(no_feature_comes_from_cpuinfos_struct), CASE(the_frequency_is_known_where_the_system_tells),
-          CASE(workers_that_do_not_spin_get_only_large_work))
+          CASE(a_pool_may_run_its_tasks_in_turn),
+          CASE(small_calls_wake_the_workers_only_if_they_follow_closely))

@@ -21,7 +21,7 @@ static problem sized_problem(kern_operator op, size_t elements) {
 }
 
 void bench_threads(context_cache *contexts, report *r) {
-  static const char *const labels[] = {"one_thread", "sleeping", "spinning"};
+  static const char *const labels[] = {"one_thread", "default", "spinning"};
   const settings *s = contexts->settings;
   const size_t threads = or_default(s->context.threads, kern_cpu()->usable_cores);
   kern_context *pools[COUNT_OF(labels)] = {NULL};
@@ -31,7 +31,7 @@ void bench_threads(context_cache *contexts, report *r) {
     options.flags = i == 2 ? KERN_CONTEXT_SPIN : 0;
     pools[i] = open_context(&options, NULL);
   }
-  report_text(r, "%-34s %10s   with %zu threads: sleeping, spinning\n", "case", "one thread", threads);
+  report_text(r, "%-34s %10s   with %zu threads: default, spinning\n", "case", "one thread", threads);
   for (kern_operator op = KERN_OPERATOR_RMAX; op <= KERN_OPERATOR_POINTWISE; op++)
     for (size_t elements = 1 << 10; elements <= 1 << 24; elements *= 4) {
       problem p = sized_problem(op, elements);
