@@ -54,3 +54,8 @@ void *allocate(size_t count, size_t size, const char *purpose) {
   }
   return zeroed(memory, bytes);
 }
+
+void discard_pages(const void *start, size_t bytes) {
+  const size_t page = (size_t)sysconf(_SC_PAGESIZE), before = -(uintptr_t)start % page;
+  if (bytes >= before + page) madvise((char *)start + before, (bytes - before) / page * page, MADV_DONTNEED);
+}

@@ -7,7 +7,7 @@
 typedef struct {
   const uint8_t *bytes;
   size_t size;
-  const char *path; /* NULL if it was given as bytes */
+  const char *path; /* NULL if it was given as bytes, which are then the caller's and must stay as they are */
 } model_file;
 
 kern_status add_graph(network *net, graph **made);

@@ -91,7 +91,7 @@ static kern_status build(kern_model *model, file_contents file, const kern_model
   TRY(read_network((model_file){(const uint8_t *)file.bytes, file.size, file.path}, options, net));
   model->settings.has_fixed_point = model->settings.is_exact && !net->rescales_in_floats;
   if (options->flags & KERN_MODEL_DESCRIBE) return KERN_OK;
-  TRY(prepare_network(model, options));
+  TRY(prepare_network(model, &(constant_owner){net, file.bytes, file.owner ? 0 : file.size}, options));
   model->needs_runner = net->state_count                   ? "it has state"
                         : !model->outlines->is_one_segment ? "values decide its shapes or its branches"
                                                            : NULL;

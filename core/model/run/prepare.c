@@ -74,14 +74,15 @@ static kern_status give_outputs_own_nodes(graph *g) {
   return KERN_OK;
 }
 
-kern_status prepare_network(kern_model *model, const kern_model_options *options) {
+kern_status prepare_network(kern_model *model, const constant_owner *owner,
+                            const kern_model_options *options) {
   network *net = &model->network;
   uint64_t folded_work = 0;
   /* What the wanted outputs do not need may be anything. Without such a wish, an operator that kern lacks
    * counts even if it is unused, since it may be there for its effect. */
   if (options->output_count) remove_unused_nodes(net->graphs[0]);
   if (net->state_count && is_supported(net->start)) {
-    TRY(fold_constants(&model->settings, net->start, &folded_work));
+    TRY(fold_constants(&model->settings, owner, net->start, &folded_work));
     fix_unchanging_state(net);
   }
   for (size_t i = 0; i < net->graph_count; i++) TRY(find_weights_that_vary(net->graphs[i]));
@@ -90,7 +91,7 @@ kern_status prepare_network(kern_model *model, const kern_model_options *options
   TRY(ARENA_NEW(&net->memory, model->outlines, net->graph_count));
   for (size_t i = 0; i < net->graph_count; i++) {
     remove_unused_nodes(net->graphs[i]);
-    TRY(fold_constants(&model->settings, net->graphs[i], &folded_work));
+    TRY(fold_constants(&model->settings, owner, net->graphs[i], &folded_work));
     TRY(rewrite_without_shapes(net->graphs[i]));
     if (i == 0) TRY(give_outputs_own_nodes(net->graphs[i]));
     TRY(make_outline(net->graphs[i], &model->outlines[i]));

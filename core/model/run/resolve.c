@@ -71,21 +71,24 @@ static kern_status fold_and_remove(planner *p, node *n) {
   return KERN_OK;
 }
 
-static kern_status fold_nodes(planner *p) {
+static kern_status fold_nodes(planner *p, const constant_owner *owner) {
   graph *g = p->graph;
   for (node *n = g->first, *next = NULL; n; n = next) {
     next = n->next;
     mark_permanent(n->inputs, n->input_count);
-    if (has_constant_inputs(n) && !(n->kind->flags & RUNS_GRAPHS)) TRY(fold_and_remove(p, n));
+    if (!has_constant_inputs(n) || (n->kind->flags & RUNS_GRAPHS)) continue;
+    TRY(fold_and_remove(p, n));
+    discard_spent_input(owner, n);
   }
   mark_permanent(g->outputs, g->output_count);
   return KERN_OK;
 }
 
-kern_status fold_constants(plan_settings *settings, graph *g, uint64_t *folded_work) {
+kern_status fold_constants(plan_settings *settings, const constant_owner *owner, graph *g,
+                           uint64_t *folded_work) {
   arena scratch = {NULL, g->memory->left};
   planner p = {settings, g, .scratch = &scratch, .folded_work = *folded_work};
-  const kern_status status = fold_nodes(&p);
+  const kern_status status = fold_nodes(&p, owner);
   *folded_work = p.folded_work;
   arena_release(&scratch);
   return status;

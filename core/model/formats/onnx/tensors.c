@@ -73,7 +73,13 @@ kern_status read_constant(scope *s, message m, tensor *t) {
                   : bytes.size != (uint64_t)element_count(t) * size)
     return REFUSE("tensor \"%s\" is %s %s, but has %zu bytes", t->name, describe_shape(&t->shape).text,
                   stored_type_name(type), bytes.size);
-  if (type == FILE_FLOAT16) return widen_constant(s->graph, t, bytes.bytes);
-  return is_external ? arena_copy(s->graph->constants, bytes.bytes, byte_count(t), (void *)&t->data)
-                     : align_constant(s->graph, t, bytes.bytes);
+  if (type == FILE_FLOAT16)
+    TRY(widen_constant(s->graph, t, bytes.bytes));
+  else
+    TRY(is_external ? arena_copy(s->graph->constants, bytes.bytes, byte_count(t), (void *)&t->data)
+                    : align_constant(s->graph, t, bytes.bytes));
+  /* Functions are read once for each call, and tensors may share external bytes. */
+  const bool is_read_once = s->outer == NULL && s->caller == NULL && !is_external;
+  if (t->data != bytes.bytes && is_read_once && s->file->file.path) discard_pages(bytes.bytes, bytes.size);
+  return KERN_OK;
 }
