@@ -263,7 +263,9 @@ static void run_winograd_parts(void *argument, size_t first_part, size_t end_par
   const winograd_job *job = argument;
   conv_call call = job->call;
   call.scratch = (char *)call.scratch + first_part * conv_scratch_size(call.op);
-  const size_t height = call.image->output_height, bands = divide_up(height, KERN_WINOGRAD_STEP);
+  const size_t height = call.image->output_height, width = call.image->output_width,
+               unit = winograd_unit(call.image->shape, height, width),
+               bands = divide_up(height * width, unit);
   const uint64_t items =
       job->splits_channels ? divide_up(call.channel_end, KERN_POINTWISE_CHANNEL_STEP) : call.batch * bands;
   size_t begin = (size_t)(items * first_part / job->parts), end = (size_t)(items * end_part / job->parts);
@@ -274,9 +276,11 @@ static void run_winograd_parts(void *argument, size_t first_part, size_t end_par
   }
   while (begin < end) {
     const size_t top = begin % bands, count = min_size(end - begin, bands - top);
-    const size_t images = count == bands ? (end - begin) / bands : 1, y = top * KERN_WINOGRAD_STEP;
+    const size_t images = count == bands ? (end - begin) / bands : 1, first = top * unit,
+                 pixels = min_size(count * unit, height * width - first);
     const rectangle image = image_after(call.image, begin / bands),
-                    part = rows_of(&image, y, min_size(count * KERN_WINOGRAD_STEP, height - y));
+                    part = height == 1 ? columns_of(&image, first, pixels)
+                                       : rows_of(&image, first / width, pixels / width);
     conv_run_images(&call, &part, images);
     begin += count * images;
   }

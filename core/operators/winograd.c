@@ -56,7 +56,7 @@ kernel_choice choose_winograd(const kernel_table *table, const kern_shape *direc
                               size_t height, size_t width, const char *forced_kernel,
                               kern_extended_shape *transformed) {
   const kernel_choice none = {0};
-  const size_t depth = 9 * direct->input_channels;
+  const size_t depth = (size_t)direct->kernel_height * direct->kernel_width * direct->input_channels;
   if (!has_winograd_window(direct)) return none;
   *transformed = (kern_extended_shape){*direct, sizeof *transformed, .output_type = direct->type,
                                        .typical_height = height, .typical_width = width};

@@ -2,6 +2,7 @@
  * say. */
 #pragma once
 
+#include "base/sizes.h"
 #include "operators/binding.h"
 
 /* For a CONV shape, with weights in the kernels' order; NULL stands for small ones. Sets the kernel to NULL
@@ -13,6 +14,16 @@ kernel_choice choose_winograd(const kernel_table *table, const kern_shape *direc
 
 /* Whether a layer's window is one that the method can compute. */
 static inline bool has_winograd_window(const kern_shape *s) {
-  return s->kernel_height == 3 && s->kernel_width == 3 && s->stride_height == 1 && s->stride_width == 1 &&
-         s->dilation_height == 1 && s->dilation_width == 1;
+  const bool is_square = s->kernel_height == 3 && s->kernel_width == 3 && s->dilation_height == 1 &&
+                         s->dilation_width == 1,
+             is_row = s->kernel_height == 1 && s->kernel_width >= 3 && s->max_pad_height == 0,
+             is_column = s->kernel_width == 1 && s->kernel_height >= 3 && s->max_pad_width == 0;
+  return s->stride_height == 1 && s->stride_width == 1 && (is_square || is_row || is_column);
+}
+
+/* A call on an image must start at a multiple of so many outputs, and unless the image has one row, those are
+ * whole rows. */
+static inline size_t winograd_unit(const kern_shape *s, size_t height, size_t width) {
+  if (s->kernel_height > 1) return min_size(KERN_WINOGRAD_STEP * (size_t)s->dilation_height, height) * width;
+  return height == 1 ? min_size(KERN_WINOGRAD_STEP * (size_t)s->dilation_width, width) : width;
 }

@@ -299,9 +299,10 @@ typedef struct {
   kern_function function; /**< of a family */
   kern_type output_type;
   size_t typical_height, typical_width; /**< WINOGRAD: of the output, for `declines` */
-  size_t weight_magnitude; /**< there, in S8 and U8: any channel's largest sum(|weight - zero point|) */
-  size_t length;           /**< FFT: of the transform, a power of two */
-  size_t is_complex;       /**< FFT: 1 if its input is */
+  size_t weight_magnitude;  /**< there, in S8 and U8: any channel's largest sum(|weight - zero point|) */
+  size_t length;            /**< FFT: of the transform, a power of two */
+  size_t is_complex;        /**< FFT: 1 if its input is */
+  size_t has_7_bit_weights; /**< DYNAMIC_CONV: 1 if they are all from -64 to 64 */
 } kern_extended_shape;
 
 static inline const kern_extended_shape *kern_extended(const kern_shape *shape) {
@@ -350,12 +351,15 @@ typedef struct {
 
 #define KERN_WINOGRAD_STEP 4
 
-/** WINOGRAD: a CONV of 3x3 finite weights, at stride 1 without dilation, by a method that multiplies less.
- * The host uses it where it is allowed to, and only if the kernel ranks above the one that CONV would get.
+/** WINOGRAD: a CONV of finite weights at stride 1, by a method that multiplies less. The kernel is 3x3
+ * without dilation; or it is a row or a column of at least 3 taps, with any dilation, and no padding on the
+ * other axis. The host uses it where it is allowed to, and only if the kernel ranks above the one that CONV
+ * would get.
  *
- * S8 and U8 give the bits of CONV. For inputs of like size, an F32 sum is within 1e-5 of the largest. Its
- * rectangle is as wide as the image, and starts a multiple of KERN_WINOGRAD_STEP rows into it. So a kernel
- * whose tiles divide that step gives the same results however the rows are shared out. */
+ * S8 and U8 give the bits of CONV. For inputs of like size, an F32 sum is within 1e-5 of the largest. Along
+ * each axis with several taps, its rectangle starts a multiple of KERN_WINOGRAD_STEP dilations into the
+ * image, and ends at one or with the image. So a kernel whose tiles divide that step gives the same results
+ * however the image is shared out. */
 typedef struct {
   kern_call call;
   const kern_conv_args *conv;

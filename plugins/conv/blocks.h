@@ -190,10 +190,15 @@ static void run_on_patches(layer *l, size_t y, size_t x, size_t count) {
   int32_t terms[MOST_STAGED_PIXELS];
   const kern_dwconv_args *a = &l->args->image;
   const size_t depth = depth_of(a->shape), pitch = pitch_for(a, depth);
-  const bool fits = pitch * min_size(count, PIXEL_UNIT) <= STAGED_BYTES;
-  const size_t block = fits
-                           ? block_pixels(l, pitch, min_size(STAGED_BYTES, MOST_STAGED_PIXELS * pitch), count)
-                           : pixels_in_parts(count);
+  /* Widening the inputs again for each group costs more than reading the weights again for each tile. */
+  const size_t least =
+      sizeof(staged) > sizeof(element) && pitch * PIXEL_UNIT > STAGED_BYTES ? PIXEL_UNIT / 2 : PIXEL_UNIT;
+  const bool fits = pitch * min_size(count, least) <= STAGED_BYTES;
+  const size_t block =
+      !fits ? pixels_in_parts(count)
+      : least < PIXEL_UNIT
+          ? least
+          : block_pixels(l, pitch, min_size(STAGED_BYTES, MOST_STAGED_PIXELS * pitch), count);
   const size_t part_length =
       fits ? depth : (STAGED_BYTES / block - 2 * CACHE_LINE) / sizeof(staged) / CACHE_LINE * CACHE_LINE;
   job *j = &l->job;
@@ -347,7 +352,7 @@ static void run_on_one_pixel(layer *l, size_t y, size_t x) {
     run_group(l, channel, 0, y, x, 1);
 }
 
-/* The ways of getting a block's inputs to the tiles. paths.h chooses among them. */
+/* The ways of getting a block's inputs to the tiles. strategy.h chooses among them. */
 typedef enum { IN_PLACE, ON_ROWS, ON_PATCHES, ON_POINTERS, ONE_BY_ONE, STRATEGIES } strategy;
 
 INLINE bool has_small_weights(const kern_conv_args *args, const kern_machine *m) {

@@ -1,7 +1,7 @@
 /* DYNAMIC_CONV, on the loops and the packing of a quantized convolution. q8.h finishes its outputs. */
 #pragma once
 
-#include "conv/paths.h"
+#include "conv/strategy.h"
 
 /* The padding is staged as the zero point, so that all of a sum's taps have it taken off alike. */
 static inline void run_dynamic(const kern_call *call) {
@@ -13,10 +13,11 @@ static inline void run_dynamic(const kern_call *call) {
   convolve_in_best_way(&args, (call_extras){.scales = dynamic->scales, .scale_step = dynamic->scale_step});
 }
 
-#define DYNAMIC_KERNEL(name, rank)                                                                           \
+#define DYNAMIC_KERNEL(name, rank, accepts_shape)                                                            \
   const kern_kernel name = {KERNEL(#name, DYNAMIC_CONV, rank),                                               \
                             .types = KERN_TYPE_BIT(KERN_TYPE_S8),                                            \
                             .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS,                        \
+                            .accepts = (accepts_shape),                                                      \
                             .packed_size = packed_size,                                                      \
                             .pack = pack,                                                                    \
                             .run = run_dynamic}

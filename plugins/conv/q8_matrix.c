@@ -64,6 +64,7 @@ INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights
 }
 
 #include "conv/dynamic.h"
+#include "conv/paths.h"
 
 CONV_KERNELS(conv_q8_matrix, RANK_TUNED, NULL, .types = Q_TYPES);
-DYNAMIC_KERNEL(dynamic_conv_matrix, RANK_TUNED);
+DYNAMIC_KERNEL(dynamic_conv_matrix, RANK_TUNED, NULL);

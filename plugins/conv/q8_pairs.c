@@ -14,6 +14,7 @@ INLINE void begin_sums(job *j, tile_sums sums, size_t pixels, size_t vectors) {
   add_pixel_terms(j, sums, pixels, vectors);
 }
 #include "conv/dynamic.h"
+#include "conv/paths.h"
 
 CONV_KERNELS(conv_q8, RANK_GENERAL, NULL, .types = Q_TYPES);
-DYNAMIC_KERNEL(dynamic_conv, RANK_GENERAL);
+DYNAMIC_KERNEL(dynamic_conv, RANK_GENERAL, NULL);

@@ -7,6 +7,7 @@ USE(window_shift15, "window/window.c")
 USE(requantize, "requantize/requantize.c")
 
 #include "isa/parts/q8_general.h"
+USE(dynamic_conv_7_bit, "conv/q8_7_bit.c")
 USE(dwconv_q8_3x3, "dwconv/q8/3x3_pairs.c")
 USE(dwconv_q8_row, "dwconv/q8/row.c")
 USE(dwconv_q8_repeated, "dwconv/q8/repeated.c")

@@ -1,11 +1,11 @@
-/* The loops of Winograd's method.
+/* The loops of Winograd's method on square tiles.
  *
  *   for each block of tiles: transform their inputs
  *     for each group of output channels
  *       for each point: multiply its inputs and its weights, on the matrix product's own tiles
  *       for each tile: transform its sums, and finish its outputs
  *
- * Beyond what layout.h and product/tiles.h ask for, the including file defines:
+ * Beyond what squares.h and product/tiles.h ask for, the including file defines:
  *   element, values                                  the tensors' element, and a vector of `staged`
  *   load_values(from, shape), padding_values(shape)
  *   transform_inputs(inputs, points, side)           along one axis
@@ -14,31 +14,8 @@
  *   finish_row(ending, sums, count, side, args, y, x, channel) */
 #pragma once
 
-#include "winograd/layout.h"
-
-/* ---- The product's tiles start from zero, and only store their sums ---- */
-
-INLINE void begin_sums(job *j, tile_sums sums, size_t pixels, size_t vectors) {
-  (void)j;
-  UNROLLED (v, vectors)
-    UNROLLED (p, pixels) sums[p][v] = (lanes){0};
-}
-
-INLINE bool finishes_in_registers(const job *j, size_t vectors) { return (void)j, (void)vectors, true; }
-
-INLINE void finish_tile(job *j, tile_sums sums, size_t pixels, size_t vectors) {
-  char *output = j->output;
-  const size_t step = j->output_step;
-  UNROLLED (p, pixels) {
-    UNROLLED (v, vectors) ((lanes *)output)[v] = sums[p][v];
-    output += step;
-    OPAQUE(output);
-  }
-  j->output = output;
-}
-
-#define HAS_PLAIN_JOBS
-#include "product/tiles.h"
+#include "winograd/products.h"
+#include "winograd/squares.h"
 
 /* ---- Transforms ---- */
 
@@ -99,7 +76,7 @@ INLINE void transform_block(const kern_dwconv_args *given, corner c, size_t tile
                             size_t point_step, size_t side) {
   const kern_dwconv_args a = *given; /* copies, which stores cannot alias */
   const kern_shape shape = *a.shape;
-  const size_t channels = shape.input_channels, pitch = input_pitch(&shape);
+  const size_t channels = shape.input_channels, pitch = input_pitch(products_of(&shape, side));
   for (; tiles > 0; tiles--, to += pitch, next_tile(&c, &a, side)) {
     const size_t top = c.y - a.pad_top, left = c.x - a.pad_left; /* which wrap around on the padding */
     const size_t first = (c.image * a.input_height + top) * a.input_row_stride + left * a.input_pixel_stride;
@@ -142,7 +119,7 @@ INLINE void finish_block(const kern_conv_args *given, corner first, size_t tiles
   const kern_conv_args args = *given; /* a copy, which stores cannot alias */
   const kern_dwconv_args *a = &args.image;
   const size_t vectors = vectors_from(channel, args.channel_end), step = vectors * SIMD_BYTES;
-  for (; tiles > 0; tiles--, sums += sums_pitch(side, vectors), next_tile(&first, a, side))
+  for (; tiles > 0; tiles--, sums += sums_pitch(points_of(side), vectors), next_tile(&first, a, side))
     for (size_t v = 0; v < vectors; v++) {
       const size_t start = channel + v * LANES, count = min_size(args.channel_end - start, LANES);
       const size_t height = min_size(a->output_height - first.y, side),
@@ -162,38 +139,24 @@ typedef struct {
                  size_t channel);
 } tile_form;
 
-/* The weights of each point lie before those of the next, which are fetched meanwhile. */
-static void multiply_points(const kern_shape *s, size_t side, const char *inputs, size_t point_step,
-                            const char *weights, size_t vectors, size_t tiles, char *sums) {
-  const size_t units = units_of(s), weight_bytes = units * vectors * WEIGHT_BYTES;
-  job j = {.input_step = input_pitch(s), .units = units, .output_step = sums_pitch(side, vectors)};
-  for (size_t point = 0; point < points_of(side); point++) {
-    j.input = inputs + point * point_step;
-    j.weights = weights + point * weight_bytes;
-    j.upcoming = (uintptr_t)j.weights + weight_bytes;
-    j.upcoming_end = j.upcoming + weight_bytes;
-    j.output = sums + point * vectors * SIMD_BYTES;
-    compute_by_vectors[vectors - 1](&j, tiles);
-  }
-}
-
 static void convolve(const kern_winograd_args *call, const tile_form *form) {
   const kern_conv_args *args = call->conv;
   const kern_dwconv_args *a = &args->image;
   const kern_shape *s = a->shape;
   const size_t side = form->side, end = args->channel_end;
   const size_t total = call->images * divide_up(a->output_height, side) * divide_up(a->output_width, side);
-  const size_t block = even_part(total, most_tiles(s, side, this_machine()), TILE_UNIT);
-  const size_t point_step = point_pitch(s, block);
+  const products p = products_of(s, side);
+  const size_t block = even_part(total, most_tiles(p, this_machine()), TILE_UNIT),
+               point_step = point_pitch(p, block);
   char *inputs = call->call.scratch, *sums = inputs + points_of(side) * point_step;
   corner first = {0};
   for (size_t done = 0; done < total; done += block) {
     const size_t tiles = min_size(block, total - done);
     form->transform(a, first, tiles, inputs, point_step);
     for (size_t channel = args->channel_begin; channel < end; channel = next_group(channel, end)) {
-      const char *header = (const char *)a->constants + channel / LANES * vector_size(s, side);
+      const char *header = (const char *)a->constants + channel / LANES * vector_size(p);
       const size_t vectors = vectors_from(channel, end);
-      multiply_points(s, side, inputs, point_step, header + vectors * header_size(s), vectors, tiles, sums);
+      multiply_points(&p, inputs, point_step, header, vectors, tiles, sums);
       form->finish(args, first, tiles, sums, header, channel);
     }
     for (size_t i = 0; i < tiles; i++) next_tile(&first, a, side);

@@ -12,7 +12,7 @@ typedef vf32 values;
 
 INLINE size_t header_size(const kern_shape *shape) { return (void)shape, sizeof(vf32); }
 
-#include "winograd/layout.h"
+#include "winograd/squares.h"
 
 /* A deeper sum would take the larger tile's error past what plugin.h allows. */
 INLINE bool can_compute(const kern_shape *s, size_t side) {

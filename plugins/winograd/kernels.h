@@ -1,54 +1,28 @@
-/* Winograd's method as kernels, one for each side of a tile, and the cost model that chooses among them and
- * direct sums. The including file defines can_compute(shape, side). */
+/* Winograd's method on squares as kernels, one for each side of a tile. The including file defines
+ * can_compute(shape, side). */
 #pragma once
 
 #include "winograd/blocks.h"
+#include "winograd/costs.h"
 #include "winograd/pack.h"
 
-/* A vector of inputs and one of outputs must be full. Packed weights stay within what a size_t can count. */
 static bool can_take(const kern_shape *s, size_t side) {
-  return s->input_channels >= CHUNK && s->output_channels >= LANES &&
-         (uint64_t)s->input_channels * s->output_channels <= 1 << 23 && can_compute(s, side);
+  return s->kernel_height == TAPS && s->kernel_width == TAPS && has_usable_channels(s) &&
+         can_compute(s, side);
 }
 
-/* ---- Costs, in the time of one vector's multiply-add. Measured on Zen 3 ---- */
-
-/* For weights that are read once, from the nearest cache that holds them beside other layers' data. */
-static double streaming_cost(double bytes, const kern_machine *m) {
-  const bool is_in_l3 = bytes <= (double)m->l3_bytes * 0.6;
-  const double bytes_at_a_time = bytes <= (double)m->l2_bytes / 2             ? 16
-                                 : is_in_l3 && m->traits & KERN_TRAIT_FAST_L3 ? 8
-                                 : is_in_l3                                   ? 4
-                                                                              : 2.5;
-  return bytes / bytes_at_a_time;
-}
-
-/* The two overlap, but not perfectly. */
-static double together(double a, double b) { return a > b ? a + b / 4 : b + a / 4; }
-
-static double cost_of_direct_sums(const kern_shape *s, const kern_machine *m) {
-  const kern_extended_shape *e = kern_extended(s);
-  const double weights = (double)(divide_up(s->output_channels, LANES) * TAPS * TAPS * units_of(s));
-  return together(weights * (double)e->typical_height * (double)e->typical_width,
-                  streaming_cost(weights * SIMD_BYTES / UNIT_TAPS, m));
-}
-
-static double cost_with_tiles(const kern_shape *s, size_t side, const kern_machine *m) {
-  enum { TRANSFORM_PER_POINT = 6, STARTING_UNITS = 3, LEAST_TILES = 5 };
+static double cost_of_squares(const kern_shape *s, size_t side, const kern_machine *m) {
+  enum { TRANSFORM_PER_POINT = 6 };
   const kern_extended_shape *e = kern_extended(s);
   const double tiles = (double)divide_up(e->typical_height, side) * (double)divide_up(e->typical_width, side);
-  const double points = (double)points_of(side), vectors = (double)divide_up(s->output_channels, LANES);
-  const double most = (double)most_tiles(s, side, m), blocks = tiles > most ? tiles / most : 1;
-  const double products =
-      (tiles < LEAST_TILES ? LEAST_TILES : tiles) * points * vectors * (double)(units_of(s) + STARTING_UNITS);
-  return together(products, blocks * streaming_cost((double)packed_bytes(s, side), m)) +
-         tiles * points * TRANSFORM_PER_POINT * (vectors + (double)divide_up(s->input_channels, CHUNK));
+  return cost_with_tiles(products_of(s, side), tiles, TRANSFORM_PER_POINT, m);
 }
 
 static const char *objection(const kern_shape *s, size_t side, size_t other_side, const kern_machine *m) {
-  const double cost = cost_with_tiles(s, side, m);
-  if (cost > 0.9 * cost_of_direct_sums(s, m)) return "Winograd's transforms would cost what they save.";
-  return can_take(s, other_side) && cost_with_tiles(s, other_side, m) < cost
+  const double cost = cost_of_squares(s, side, m);
+  const char *against_all = objection_to_cost(cost, s, m);
+  if (against_all) return against_all;
+  return can_take(s, other_side) && cost_of_squares(s, other_side, m) < cost
              ? "For this image and these caches, its tiles cost less than the other size."
              : NULL;
 }
@@ -70,11 +44,13 @@ static const char *objection(const kern_shape *s, size_t side, size_t other_side
   static const char *name##_declines(const kern_shape *s, const kern_machine *m) {                           \
     return objection(s, side, other_side, m);                                                                \
   }                                                                                                          \
-  static size_t name##_packed_size(const kern_shape *s) { return (size_t)packed_bytes(s, side); }            \
+  static size_t name##_packed_size(const kern_shape *s) {                                                    \
+    return (size_t)packed_bytes(products_of(s, side));                                                       \
+  }                                                                                                          \
   static void name##_pack(const kern_shape *s, const kern_constants *constants, void *packed) {              \
     pack_weights(s, constants, packed, side);                                                                \
   }                                                                                                          \
-  static size_t name##_scratch_size(const kern_shape *s) { return scratch_bytes(s, side); }                  \
+  static size_t name##_scratch_size(const kern_shape *s) { return scratch_bytes(products_of(s, side)); }     \
   const kern_kernel name = {KERNEL(#name, WINOGRAD, RANK_SPECIAL + (side)),                                  \
                             .accepts = name##_accepts,                                                       \
                             .declines = name##_declines,                                                     \

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "transpose/planes.h"
-#include "winograd/layout.h"
+#include "winograd/squares.h"
 
 /* For each tap, a vector of output channels for each unit of a chunk of the depth. */
 typedef values chunk_taps[TAPS * TAPS][LANES];
@@ -39,11 +39,12 @@ INLINE void pack_unit(chunk_taps taps, size_t unit, char *to, size_t point_step,
 }
 
 INLINE void pack_weights(const kern_shape *s, const kern_constants *constants, char *packed, size_t side) {
-  const size_t channels = s->output_channels, units = units_of(s);
+  const size_t channels = s->output_channels, units = units_of(products_of(s, side));
   chunk_taps taps;
   for (size_t first = 0; first < channels; first = next_group(first, channels)) {
     const size_t vectors = vectors_from(first, channels), unit_step = vectors * WEIGHT_BYTES;
-    char *group = packed + first / LANES * vector_size(s, side), *weights = group + vectors * header_size(s);
+    char *group = packed + first / LANES * vector_size(products_of(s, side)),
+         *weights = group + vectors * header_size(s);
     for (size_t unit = 0; unit < units; unit += LANES)
       for (size_t v = 0; v < vectors; v++) {
         const size_t channel = first + v * LANES, count = min_size(channels - channel, LANES);

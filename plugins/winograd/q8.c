@@ -19,7 +19,7 @@ typedef vi16 values;
 
 INLINE size_t header_size(const kern_shape *shape) { return sizeof(vi32) + q_scale_size(shape); }
 
-#include "winograd/layout.h"
+#include "winograd/squares.h"
 
 INLINE uint8_t flip_of(const kern_shape *s) { return s->type == KERN_TYPE_S8 ? 0 : 0x80; }
 INLINE int32_t signed_zero_point(const kern_shape *s) { return s->input_zero_point - flip_of(s); }

@@ -114,6 +114,25 @@ TEST(blocks_threads_and_callers_change_no_bit) {
   }
 }
 
+/* Threads share a signal's columns, and an image's rows. */
+TEST(lines_too_give_the_same_bits_on_any_threads) {
+  static const struct {
+    size_t height, width;
+    uint32_t kernel_height, kernel_width, dilation;
+  } lines[] = {{1, 1501, 1, 7, 3}, {61, 13, 5, 1, 2}, {37, 30, 1, 3, 1}};
+  for (size_t i = 0; i < (is_quick_run() ? 1 : COUNT_OF(lines)); i++) {
+    problem p = with_residual(layer(KERN_TYPE_F32, lines[i].height, lines[i].width, 24, 40), i == 0);
+    p.layer.kernel_height = lines[i].kernel_height, p.layer.kernel_width = lines[i].kernel_width;
+    p.layer.dilation_height = p.layer.dilation_width = lines[i].dilation;
+    p.layer.padding = KERN_PADDING_SAME;
+    p.layer.pad_top = p.layer.pad_bottom = p.layer.pad_left = p.layer.pad_right = 0;
+    p.batch = 1 + i;
+    prepare(&p);
+    assert_true(for_each_kernel(&p, same_bits_on_any_threads) >= 1);
+    problem_destroy(&p);
+  }
+}
+
 static void is_right(const problem *p) { assert_right(p, NULL); }
 
 /* With 227 channels of -128, a sum just fits the 26 bits that the larger tile tells. With 228 it does not. */
@@ -135,5 +154,5 @@ TEST(sums_of_the_most_extreme_bytes_are_exact_or_left_to_another_kernel) {
 }
 
 RUN_TESTS(CASE(it_is_used_only_where_it_is_allowed_safe_and_faster),
-          CASE(blocks_threads_and_callers_change_no_bit),
+          CASE(blocks_threads_and_callers_change_no_bit), CASE(lines_too_give_the_same_bits_on_any_threads),
           CASE(sums_of_the_most_extreme_bytes_are_exact_or_left_to_another_kernel))

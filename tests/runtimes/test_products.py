@@ -8,6 +8,7 @@ import unittest
 import numpy as np
 from kern_ctypes import KERN, Model, listed, make_context
 from numpy.lib.stride_tricks import sliding_window_view
+from onnx_writer import OnnxWriter, run_in_onnxruntime
 from random_graph import SAME, VALID
 from test_passes import network_on, planned
 from tflite_writer import run_in_litert
@@ -64,6 +65,40 @@ class WinogradTest(ProductTest):
                 [y] = Model(content, ctx=ctx).run([values])
                 self.assertLess(np.abs(y - expected).max(), 1e-5 * np.abs(expected).max(), (side, channels))
 
+    def test_a_line_is_within_its_bound_too(self):
+        for taps, channels in ((3, 3072), (5, 16), (5, 3072), (7, 1536), (13, 1024)):
+            g, x = network_on("float32", (1, 1, 200, channels))
+            weights, values = g.values((32, 1, taps, channels)), np.abs(g.values(x.shape))
+            add_conv(g, x, weights)
+            content, expected = finished(g), convolved(values, weights)
+            self.assertTrue(uses_winograd(Model(content)), (taps, channels))
+            self.assertFalse(uses_winograd(Model(content, exact=True)))
+            for ctx in ISAS[1:]:
+                [y] = Model(content, ctx=ctx).run([values])
+                self.assertLess(np.abs(y - expected).max(), 1e-5 * np.abs(expected).max(), (taps, channels))
+
+    def test_bands_and_threads_change_no_bit_of_dilated_lines(self):
+        random = np.random.default_rng(3)
+        for shape, axis in (
+            ((1, 32, 1, 999), 1),
+            ((2, 32, 1, 130), 1),
+            ((2, 32, 45, 9), 0),
+            ((1, 32, 11, 50), 1),
+        ):
+            w = OnnxWriter()
+            x = y = w.input(random.standard_normal(shape, np.float32))
+            for taps, dilation in ((3, 1), (7, 3), (4, 2), (5, 5)):
+                sides, pads = [1, 1], [0] * 4
+                sides[axis], pads[axis] = taps, (taps - 1) * dilation
+                weights = random.standard_normal((32, 32, *sides), np.float32) / 12
+                y = w("Add", w("Conv", w("Relu", y), weights, dilations=[dilation] * 2, pads=pads), x)
+            content, inputs = w.finish(y), list(w.feed.values())
+            self.assertTrue(uses_winograd(Model(content)))
+            np.testing.assert_allclose(
+                Model(content).run(inputs)[0], run_in_onnxruntime(content, w.feed)[0], 0, 1e-4
+            )
+            self.assert_same_in_every_plan(content, inputs)
+
     def test_weights_that_are_not_finite_spoil_only_their_own_outputs(self):
         g, x = network_on("float32", (1, 16, 16, 32))
         weights = g.values((32, 3, 3, 32))
@@ -114,6 +149,16 @@ class DynamicRangeTest(ProductTest):
             self.assertTrue(np.isnan(y[4]).all())
             for row in (0, 1, 2, 3, 5):
                 np.testing.assert_allclose(y[row], x[row] @ weights, 0, 0.02 * np.abs(x[row] @ weights).max())
+
+    def test_the_largest_inputs_saturate_no_sum_of_small_weights(self):
+        for weight, last in ((64, 64), (-64, -64), (64, 65), (-64, -65), (127, 127)):
+            g, x = network_on("float32", (7, 68))
+            weights = np.full((9, 68), weight, np.int8)
+            weights[-1, -1] = last
+            g.add("FULLY_CONNECTED", [x, g.w.constant(weights, [1.0]), None], (7, 9), "FullyConnected")
+            content, values = finished(g), np.full(x.shape, 255, np.float32)
+            for ctx in ISAS:
+                np.testing.assert_equal(Model(content, ctx=ctx).run([values])[0], values @ weights.T)
 
     def test_exact_mode_and_sums_past_32_bits_stay_in_floats(self):
         for depth, exact in ((300, True), (70000, False)):

@@ -26,7 +26,7 @@ typedef struct {
   bool transposes_a, transposes_b;
   bool is_reversed, is_exclusive; /* a running sum */
   bool is_complex;                /* the input of an FFT */
-  bool allows_winograd;
+  bool allows_winograd, has_7_bit_weights;
   bool no_bias, has_residual;
   bool in_place; /* the residual, or else the input, is in the output */
 

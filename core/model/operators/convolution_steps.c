@@ -2,6 +2,7 @@
 
 #include "operators/conv.h"
 #include "operators/dwconv.h"
+#include "operators/winograd.h"
 
 static size_t pixel_count(const tensor *t) { return element_count(t) / last_dim(t); }
 
@@ -99,15 +100,16 @@ step_request dense_request(const convolution_request *c, const window_step *w, b
   return r;
 }
 
-/* Spans must start a whole number of steps into an image. Each call reads weights of several times the size,
+/* Spans must start a whole number of units into an image. Each call reads weights of several times the size,
  * and ends on a part of a block. */
-static void divide_for_winograd(const convolution_request *c, bool by_channels, step_division *d) {
+static void divide_for_winograd(const convolution_request *c, const kern_shape *shape, bool by_channels,
+                                step_division *d) {
   enum { SAVING = 2, CALL_PIXELS = 48 };
   const size_t *dims = c->y->shape.dims;
-  const bool steps_fit = dims[0] == 1 || dims[1] % KERN_WINOGRAD_STEP == 0;
+  const size_t image = dims[1] * dims[2], unit = winograd_unit(shape, dims[1], dims[2]);
   d->work /= SAVING;
   if (by_channels) return;
-  d->unit = (steps_fit ? KERN_WINOGRAD_STEP : dims[1]) * dims[2];
+  d->unit = dims[0] == 1 || image % unit == 0 ? unit : image;
   d->work_per_call += d->work / pixel_count(c->y) * CALL_PIXELS;
 }
 
@@ -125,7 +127,7 @@ kern_status add_dense_step(planner *p, const convolution_request *c) {
   set_padding(&d.window.image, c);
   operand inputs[] = {in_pixels(c->x), in_pixels(c->residual)}, output = in_pixels(c->y);
   step_request r = dense_request(c, &d.window, d.splits_channels, inputs, &output);
-  if (conv_is_winograd(d.op)) divide_for_winograd(c, d.splits_channels, &r.division);
+  if (conv_is_winograd(d.op)) divide_for_winograd(c, d.window.image.shape, d.splits_channels, &r.division);
   r.name = "conv";
   r.details = &d, r.details_size = sizeof d;
   r.kernel = kern_conv_kernel(d.op);

@@ -12,6 +12,19 @@ typedef struct {
   float slopes[];
 } dynamic_conv;
 
+static bool are_7_bit(const int8_t *weights, size_t count) {
+  enum { RUN = 64 }; /* which the compiler turns into vector code */
+  uint8_t largest = 0;
+  size_t done = 0;
+  for (; done + RUN <= count && largest <= 128; done += RUN)
+    for (size_t i = 0; i < RUN; i++) {
+      const uint8_t shifted = (uint8_t)(weights[done + i] + 64);
+      largest = shifted > largest ? shifted : largest;
+    }
+  while (largest <= 128 && done < count) largest = (uint8_t)(weights[done++] + 64);
+  return largest <= 128;
+}
+
 kern_status create_dynamic(kern_context *ctx, const kern_conv_desc *d, const scale_list *weight_scales,
                            owned_operator *made) {
   const size_t channels = d->output_channels,
@@ -23,6 +36,8 @@ kern_status create_dynamic(kern_context *ctx, const kern_conv_desc *d, const sca
       .output_type = KERN_TYPE_F32};
   geometry unused;
   TRY(geometry_describe(GEOMETRY_DESC_OF(*d), &shape.base, &unused));
+  shape.has_7_bit_weights =
+      are_7_bit(d->weights, channels * d->kernel_height * d->kernel_width * d->input_channels);
   kern_scale *scales = allocate(channels, sizeof *scales, "the scales");
   if (scales == NULL) return KERN_ERROR_MEMORY;
   for (size_t c = 0; c < channels; c++) scales[c].scale = weight_scales->values[c % weight_scales->count];

@@ -358,15 +358,20 @@ static bool can_be_dynamic(const planner *p, const layer *l) {
          !l->request->is_depthwise && l->groups * l->merged == 1 && l->depth <= MOST_DYNAMIC_DEPTH;
 }
 
+/* The side of an input that gives so many outputs at stride 1. */
+static size_t input_side(size_t outputs, size_t taps, size_t dilation, size_t pad) {
+  return max_size(outputs + (taps - 1) * dilation, 2 * pad + 1) - 2 * pad;
+}
+
 /* The choice goes by the output's size, so that it is the same whether or not the padding is the layer's. */
 static void allow_winograd(const planner *p, layer *l) {
   kern_conv_desc *d = &l->shown;
-  if (d->kernel_height != 3 || d->kernel_width != 3 || (p->settings->is_exact && !is_quantized(l->y))) return;
+  if ((d->kernel_height < 3 && d->kernel_width < 3) || (p->settings->is_exact && !is_quantized(l->y))) return;
   const kern_conv_desc even = with_even_padding(*d);
   const size_t *sides = &l->y->shape.dims[1];
   d->winograd = true;
-  d->typical_height = max_size(sides[0] + 2, 2 * (size_t)even.pad_top + 1) - 2 * (size_t)even.pad_top;
-  d->typical_width = max_size(sides[1] + 2, 2 * (size_t)even.pad_left + 1) - 2 * (size_t)even.pad_left;
+  d->typical_height = input_side(sides[0], d->kernel_height, d->dilation_height, even.pad_top);
+  d->typical_width = input_side(sides[1], d->kernel_width, d->dilation_width, even.pad_left);
   l->method = conv_method(context_of(p), with_even_padding(*d));
 }
 

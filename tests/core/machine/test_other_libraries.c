@@ -59,7 +59,7 @@ TEST(a_pool_may_run_its_tasks_in_turn) {
 
 TEST(small_calls_wake_the_workers_only_if_they_follow_closely) {
   if (kern_cpu()->usable_cores < 2 || is_quick_run()) skip();
-  enum { COUNT = 1 << 18 };
+  enum { COUNT = 1 << 20 };
   static float x[COUNT];
   float max = 0;
   pool_calls = 0;

@@ -115,10 +115,21 @@ static void draw_winograd(problem *p, const draw_request *request) {
   rng *r = request->r;
   d->kernel_height = d->kernel_width = 3;
   d->stride_height = d->stride_width = d->dilation_height = d->dilation_width = 1;
+  const bool is_line = request->type == KERN_TYPE_F32 && one_in(r, 2), is_column = one_in(r, 2);
+  if (is_line) {
+    const uint32_t taps = (uint32_t)random_between(r, 3, one_in(r, 4) ? 16 : 7),
+                   dilation = one_in(r, 2) ? 1 : (uint32_t)random_between(r, 2, 4);
+    d->kernel_height = is_column ? taps : 1, d->kernel_width = is_column ? 1 : taps;
+    d->dilation_height = d->dilation_width = dilation;
+  }
   d->channels = one_in(r, 30) ? random_between(r, 200, 300) : draw_channels(request);
   draw_request rest = *request;
   rest.kept |= 1u << ASPECT_CHANNELS | 1u << ASPECT_TAPS | 1u << ASPECT_STRIDE | 1u << ASPECT_DILATION;
   draw(p, &rest);
+  if (is_line && is_column) d->pad_left = d->pad_right = 0;
+  if (is_line && !is_column) d->pad_top = d->pad_bottom = 0;
+  if (is_line) *(is_column ? &p->height : &p->width) += random_below(r, 8 * (size_t)d->dilation_height);
+  p->height = or_default(p->height, 1), p->width = or_default(p->width, 1);
   p->allows_winograd = true;
 }
 

@@ -20,11 +20,13 @@ static void draw(problem *p, const draw_request *request) {
   p->hop = random_below(request->r, 256);
   d->weight_layout = KERN_WEIGHTS_HWC;
   p->requantize = (kern_requantize_desc){.scale = 0.01, .channels = p->outputs};
+  p->has_7_bit_weights = one_in(request->r, 2);
   p->repeats_a = one_in(request->r, 2);
   if (p->repeats_a) return;
   p->height = d->kernel_height = d->kernel_width = d->stride_height = d->stride_width = 1;
   d->pad_top = d->pad_left = d->pad_bottom = d->pad_right = 0;
-  if (one_in(request->r, 8)) d->channels += 700; /* which is staged in parts */
+  if (one_in(request->r, 8))
+    d->channels += one_in(request->r, 2) ? 1400 : 2800; /* a few pixels, or a part of the depth, at a time */
   d->input_pixel_stride = 0;
 }
 
@@ -47,6 +49,9 @@ static void allocate(problem *p, placement place) {
 static void adjust(problem *p, bool for_checking, rng *r) {
   for (size_t c = 0; c < p->outputs; c++) ((double *)p->scales.data)[c] = 0.011 + 0.01 * random_unit(r);
   if (for_checking && one_in(r, 5)) scatter_extremes(&p->weights, 1, true, r);
+  int8_t *weights = p->weights.data;
+  for (size_t i = 0; p->has_7_bit_weights && i < p->weights.bytes; i++)
+    weights[i] = (int8_t)clamp_double(weights[i], -64, 64);
 }
 
 static kern_row_scale scale_of_pixel(const problem *p, size_t pixel) {
@@ -75,6 +80,7 @@ static expectation expect(const problem *p, size_t pixel, size_t c, float_order 
 static void describe(const problem *p, FILE *to) {
   kit_of(KERN_OPERATOR_CONV)->describe(p, to);
   fputs(p->repeats_a ? ", one scale" : ", a scale for each pixel", to);
+  if (p->has_7_bit_weights) fputs(", 7-bit weights", to);
 }
 
 static kern_status run(const instance *i) {

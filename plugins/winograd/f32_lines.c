@@ -1,0 +1,276 @@
+/* Winograd's method in floats, for a kernel of one row or one column. A tile is four outputs along that axis,
+ * one dilation apart. A long kernel is cut into sections of 3 to 5 taps, which add to the depth of the
+ * products. The loops are those of blocks.h, and a vector's header is its bias. */
+#include "product/f32.h"
+#include "product/float_ending.h"
+#include "transpose/planes.h"
+#include "winograd/line_transforms.h"
+
+typedef float staged;
+
+#include "winograd/costs.h"
+#include "winograd/products.h"
+
+/* The last section ends with the kernel. Where it overlaps the one before, its weights are zero. */
+typedef struct {
+  bool is_vertical;
+  size_t length, dilation;
+  size_t sections, taps; /* of each section */
+} line;
+
+INLINE line line_of(const kern_shape *s) {
+  const bool is_vertical = s->kernel_height > 1;
+  const size_t length = is_vertical ? s->kernel_height : s->kernel_width,
+               sections = divide_up(length, MOST_TAPS);
+  return (line){is_vertical, length, is_vertical ? s->dilation_height : s->dilation_width, sections,
+                divide_up(length, sections)};
+}
+
+INLINE size_t first_tap(const line *l, size_t section) {
+  return min_size(section * l->taps, l->length - l->taps);
+}
+
+INLINE products products_of(const kern_shape *s) {
+  const line l = line_of(s);
+  return (products){points_for(l.taps), l.sections * s->input_channels, s->output_channels, sizeof(vf32)};
+}
+
+/* Runs the statement with `taps` as a constant. */
+#define WITH_TAPS(l, ...)                                                                                    \
+  WITH_CONSTANT(extra, (l).taps - 2, MOST_TAPS - 2, const size_t taps = extra + 2; __VA_ARGS__)
+
+/* ---- Packing ---- */
+
+/* One tap's weights from up to LANES `inputs` to up to LANES `outputs`, as a vector of outputs for each
+ * input. */
+NOINLINE void gather_tap(const float *from, size_t channel_step, size_t inputs, size_t outputs,
+                         vf32 tap[LANES]) {
+  vf32 rows[LANES] = {{0}};
+  for (size_t lane = 0; lane < outputs; lane++)
+    rows[lane] = load_first(from + lane * channel_step, inputs * sizeof *from);
+  const plane square = {(const char *)rows, (char *)tap, LANES, LANES, SIMD_BYTES, SIMD_BYTES};
+  UNROLLED (piece, PIECES) transpose_block(&square, 0, piece * PIECE / UNIT_BYTES, UNIT_BYTES, true);
+}
+
+INLINE void pack_units(vf32 given[MOST_TAPS][LANES], size_t units, vf32 *to, size_t unit_step,
+                       size_t point_step, size_t taps) {
+  for (size_t unit = 0; unit < units; unit++, to += unit_step) {
+    vf32 g[MOST_TAPS], points[MOST_POINTS];
+    UNROLLED (k, taps) g[k] = given[k][unit];
+    transform_weights(g, points, taps);
+    UNROLLED (i, points_for(taps)) to[i * point_step] = points[i];
+  }
+}
+
+/* `to` is the vector's place in its group's first unit. */
+static void pack_vector(const kern_shape *s, const float *weights, size_t outputs, vf32 *to, size_t vectors) {
+  const line l = line_of(s);
+  const size_t channels = s->input_channels;
+  for (size_t section = 0; section < l.sections; section++)
+    for (size_t c = 0; c < channels; c += LANES) {
+      const size_t inputs = min_size(channels - c, LANES);
+      vf32 given[MOST_TAPS][LANES];
+      for (size_t k = 0, tap = first_tap(&l, section); k < l.taps; k++, tap++)
+        gather_tap(weights + tap * channels + c, l.length * channels, inputs,
+                   tap < section * l.taps ? 0 : outputs, given[k]);
+      WITH_TAPS(l, pack_units(given, inputs, to + (section * channels + c) * vectors, vectors,
+                              l.sections * channels * vectors, taps));
+    }
+}
+
+static void pack(const kern_shape *s, const kern_constants *constants, void *packed) {
+  const size_t channels = s->output_channels, depth = line_of(s).length * s->input_channels;
+  for (size_t first = 0; first < channels; first = next_group(first, channels)) {
+    const size_t vectors = vectors_from(first, channels);
+    vf32 *group = (vf32 *)((char *)packed + first / LANES * vector_size(products_of(s)));
+    memcpy(group, (const float *)constants->bias + first, channels_from(first, channels) * sizeof(float));
+    for (size_t v = 0, c = first; v < vectors; v++, c += LANES)
+      pack_vector(s, (const float *)constants->weights + c * depth, min_size(channels - c, LANES),
+                  group + vectors + v, vectors);
+  }
+}
+
+/* ---- Tiles ---- */
+
+/* Offsets are in floats. The input's wraps around if the tile starts on the padding, as does `along`. */
+typedef struct {
+  size_t input, output, residual;
+  size_t along;   /* the place of its first input on the kernel's axis */
+  size_t outputs; /* that are in the image */
+} tile;
+
+/* The first output of the next tile. A run of `dilation` tiles interleave, and together cover four times as
+ * many outputs. */
+typedef struct {
+  size_t image, y, x, place_in_run;
+} cursor;
+
+INLINE size_t tiles_along(size_t outputs, size_t dilation) {
+  const size_t run = TILE_OUTPUTS * dilation;
+  return outputs / run * dilation + min_size(outputs % run, dilation);
+}
+
+INLINE size_t tiles_in(const line *l, size_t height, size_t width) {
+  return l->is_vertical ? tiles_along(height, l->dilation) * width : height * tiles_along(width, l->dilation);
+}
+
+/* Returns whether the place has passed the end, and is 0 again. */
+INLINE bool moves_past(size_t *place, size_t end, bool is_along, cursor *c, size_t dilation) {
+  ++*place;
+  if (is_along && ++c->place_in_run == dilation) *place += (TILE_OUTPUTS - 1) * dilation, c->place_in_run = 0;
+  if (*place < end) return false;
+  *place = 0;
+  if (is_along) c->place_in_run = 0;
+  return true;
+}
+
+static void list_tiles(const kern_conv_args *args, const line *l, cursor *next, size_t count, tile *tiles) {
+  const kern_dwconv_args *a = &args->image;
+  cursor c = *next;
+  for (tile *t = tiles; t < tiles + count; t++) {
+    const size_t top = c.y - a->pad_top, left = c.x - a->pad_left, row = c.image * a->output_height + c.y;
+    const size_t remaining = l->is_vertical ? a->output_height - c.y : a->output_width - c.x;
+    *t = (tile){(c.image * a->input_height + top) * a->input_row_stride + left * a->input_pixel_stride,
+                row * a->output_row_stride + c.x * a->output_pixel_stride,
+                row * args->residual_row_stride + c.x * args->residual_pixel_stride,
+                l->is_vertical ? top : left,
+                remaining >= TILE_OUTPUTS * l->dilation ? TILE_OUTPUTS : divide_up(remaining, l->dilation)};
+    if (moves_past(&c.x, a->output_width, !l->is_vertical, &c, l->dilation) &&
+        moves_past(&c.y, a->output_height, l->is_vertical, &c, l->dilation))
+      c.image++;
+  }
+  *next = c;
+}
+
+/* ---- Transforms. Steps are in bytes ---- */
+
+/* `inside` has a bit for each input that lies in the image. */
+INLINE void transform_section(uintptr_t from, size_t step, uint32_t inside, size_t channels, char *to,
+                              size_t point_step, size_t taps) {
+  for (size_t i = 0; i < divide_up(channels, CHUNK); i++) {
+    const size_t offset = block_start(i, CHUNK, channels) * sizeof(float);
+    vf32 d[MOST_POINTS], points[MOST_POINTS];
+    uintptr_t input = from + offset;
+    UNROLLED (k, points_for(taps)) {
+      d[k] = inside >> k & 1 ? f_load((const float *)input) : f_splat(0); // NOLINT(*-int-to-ptr)
+      input += step;
+      OPAQUE(input);
+    }
+    transform_inputs(d, points, taps);
+    char *point = to + offset;
+    UNROLLED (k, points_for(taps)) {
+      memcpy(point, &points[k], SIMD_BYTES);
+      point += point_step;
+      OPAQUE(point);
+    }
+  }
+}
+
+INLINE void transform_tiles(const kern_dwconv_args *a, line l, const tile *tiles, size_t count, char *to,
+                            size_t point_step, size_t taps) {
+  const size_t channels = a->shape->input_channels, pitch = input_pitch(products_of(a->shape));
+  const size_t inputs = l.is_vertical ? a->input_height : a->input_width,
+               step =
+                   (l.is_vertical ? a->input_row_stride : a->input_pixel_stride) * l.dilation * sizeof(float);
+  const uintptr_t image = (uintptr_t)a->input;
+  for (const tile *t = tiles; t < tiles + count; t++, to += pitch)
+    for (size_t section = 0; section < l.sections; section++) {
+      const size_t first = t->along + first_tap(&l, section) * l.dilation;
+      const uintptr_t from = image + t->input * sizeof(float) + first_tap(&l, section) * step;
+      char *points = to + section * channels * sizeof(float);
+      if (first < inputs && (points_for(taps) - 1) * l.dilation < inputs - first) {
+        transform_section(from, step, UINT32_MAX, channels, points, point_step, taps);
+        continue;
+      }
+      uint32_t inside = 0;
+      for (size_t k = 0; k < points_for(taps); k++)
+        inside |= (uint32_t)(first + k * l.dilation < inputs) << k;
+      transform_section(from, step, inside, channels, points, point_step, taps);
+    }
+}
+
+INLINE void finish_vector(const kern_conv_args *args, line l, const tile *tiles, size_t count,
+                          const vf32 *sums, size_t vectors, vf32 bias, size_t channel, size_t taps) {
+  const kern_dwconv_args *a = &args->image;
+  float_ending e =
+      float_ending_of(args, channel, min_size(args->channel_end - channel, LANES) * sizeof(float));
+  e.output_step = (l.is_vertical ? a->output_row_stride : a->output_pixel_stride) * l.dilation;
+  e.residual_step = (l.is_vertical ? args->residual_row_stride : args->residual_pixel_stride) * l.dilation;
+  const float *residual = e.residual_bytes ? args->residual + channel : NULL;
+  float *output = (float *)a->output + channel;
+  for (const tile *t = tiles; t < tiles + count;
+       t++, sums += sums_pitch(points_for(taps), vectors) / SIMD_BYTES) {
+    vf32 m[MOST_POINTS], y[TILE_OUTPUTS];
+    UNROLLED (k, points_for(taps)) m[k] = sums[k * vectors];
+    transform_sums(m, bias, y, taps);
+    end_pixels(&e, y, t->outputs, TILE_OUTPUTS, residual ? residual + t->residual : NULL, output + t->output);
+  }
+}
+
+NOINLINE void transform_block(const kern_dwconv_args *a, const line *l, const tile *tiles, size_t count,
+                              char *to, size_t point_step) {
+  WITH_TAPS(*l, transform_tiles(a, *l, tiles, count, to, point_step, taps));
+}
+
+NOINLINE void finish_group(const kern_conv_args *args, const line *l, const tile *tiles, size_t count,
+                           const vf32 *sums, const vf32 *bias, size_t channel) {
+  const size_t vectors = vectors_from(channel, args->channel_end);
+  for (size_t v = 0; v < vectors; v++)
+    WITH_TAPS(*l,
+              finish_vector(args, *l, tiles, count, sums + v, vectors, bias[v], channel + v * LANES, taps));
+}
+
+static void run(const kern_call *call) {
+  const kern_winograd_args *whole = (const kern_winograd_args *)call;
+  const kern_conv_args *args = whole->conv;
+  const kern_dwconv_args *a = &args->image;
+  const line l = line_of(a->shape);
+  const products p = products_of(a->shape);
+  const size_t total = whole->images * tiles_in(&l, a->output_height, a->output_width),
+               end = args->channel_end;
+  const size_t block = even_part(total, most_tiles(p, this_machine()), TILE_UNIT),
+               point_step = point_pitch(p, block);
+  char *inputs = call->scratch, *sums = inputs + p.points * point_step;
+  cursor next = {0};
+  tile tiles[MOST_TILES];
+  for (size_t done = 0; done < total; done += block) {
+    const size_t count = min_size(block, total - done);
+    list_tiles(args, &l, &next, count, tiles);
+    transform_block(a, &l, tiles, count, inputs, point_step);
+    for (size_t channel = args->channel_begin; channel < end; channel = next_group(channel, end)) {
+      const char *group = (const char *)a->constants + channel / LANES * vector_size(p);
+      multiply_points(&p, inputs, point_step, group, vectors_from(channel, end), count, sums);
+      finish_group(args, &l, tiles, count, (const vf32 *)sums, (const vf32 *)group, channel);
+    }
+  }
+}
+
+/* ---- The kernel ---- */
+
+/* A deeper sum would take the error past what plugin.h allows. */
+static bool accepts(const kern_shape *s) {
+  enum { MOST_DEPTH = 3072 };
+  return (s->kernel_height == 1 || s->kernel_width == 1) && has_usable_channels(s) &&
+         (uint64_t)line_of(s).sections * s->input_channels <= MOST_DEPTH;
+}
+
+static const char *declines(const kern_shape *s, const kern_machine *m) {
+  enum { TRANSFORM_PER_POINT = 5 };
+  const line l = line_of(s);
+  const double tiles =
+      (double)tiles_in(&l, kern_extended(s)->typical_height, kern_extended(s)->typical_width);
+  return objection_to_cost(cost_with_tiles(products_of(s), tiles, TRANSFORM_PER_POINT, m), s, m);
+}
+
+static size_t packed_size(const kern_shape *s) { return (size_t)packed_bytes(products_of(s)); }
+static size_t scratch_size(const kern_shape *s) { return scratch_bytes(products_of(s)); }
+
+const kern_kernel winograd_f32_lines = {KERNEL("winograd_f32_lines", WINOGRAD, RANK_SPECIAL),
+                                        .types = KERN_TYPE_BIT(KERN_TYPE_F32),
+                                        .flags = SIMD_ARITHMETIC,
+                                        .accepts = accepts,
+                                        .declines = declines,
+                                        .packed_size = packed_size,
+                                        .pack = pack,
+                                        .run = run,
+                                        .scratch_size = scratch_size};
