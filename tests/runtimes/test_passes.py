@@ -23,7 +23,14 @@ PASSES = (
     "gaps",
     "chains",
 )
-ROUNDING_PASSES = ("spectra", "norms", "curves", "terms")  # test_rewrites.py has these
+ROUNDING_PASSES = (
+    "spectra",
+    "norms",
+    "curves",
+    "factors",
+    "summaries",
+    "terms",
+)  # test_rewrites.py has these
 THREADS = {count: make_context(threads=count) for count in (1, 2, 3)}
 FIRST_SEED, CASES = int(os.environ.get("KERN_TEST_SEED", "0")), int(os.environ.get("KERN_TEST_CASES", "150"))
 

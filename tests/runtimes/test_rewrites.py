@@ -6,6 +6,8 @@ import unittest
 import numpy as np
 from onnx_writer import OnnxWriter, run_in_onnxruntime
 from test_onnx_graphs import libkern, steps_of
+from test_passes import network_on
+from tflite_writer import run_in_litert
 
 F = np.float32
 
@@ -149,6 +151,61 @@ class Norms(Case):
             w = OnnxWriter()
             y = list(self.spellings(w, w.input(self.values(2, 20, 20) + 3), axis))[index]
             self.assertEqual(self.steps(w, y) == ["standardize"], axis == -1 or index == 2)
+
+    def test_keras_may_leave_out_the_scales_or_the_shifts(self):
+        for has_scales, has_shifts in ((True, True), (True, False), (False, True)):
+            g, x = network_on("float32", (6, 20))
+            axes, column = g.w.constant(np.int32([1])), (6, 1)
+            mean = g.add("MEAN", [x, axes], column, "Reducer", keepDims=True)
+            squares = g.add("SQUARED_DIFFERENCE", [x, mean], x.shape)
+            variance = g.add("MEAN", [squares, axes], column, "Reducer", keepDims=True)
+            factor = g.add("RSQRT", [g.add("ADD", [variance, g.w.constant(F([0.1]))], column, "Add")], column)
+            if has_scales:
+                factor = g.add("MUL", [factor, g.w.constant(self.values(20))], x.shape, "Mul")
+            signed = mean if has_shifts else g.add("NEG", [mean], column)
+            offset = g.add("MUL", [signed, factor], factor.shape, "Mul")
+            if has_shifts:
+                offset = g.add("SUB", [g.w.constant(self.values(20)), offset], x.shape, "Sub")
+            y = g.add("ADD", [g.add("MUL", [x, factor], x.shape, "Mul"), offset], x.shape, "Add")
+            content, given = g.w.finish(g.inputs, [y]), self.values(*x.shape) + 3
+            self.assertEqual([step["name"] for step in steps_of(content)], ["standardize"])
+            np.testing.assert_allclose(
+                libkern.Model(content)(given), run_in_litert(content, [given], True), 0, 1e-5
+            )
+
+
+class Factors(Case):
+    def test_attention_scales_its_queries_or_its_keys_and_not_its_scores(self):
+        for (queries, keys), operator in itertools.product(((30, 50), (50, 30)), ("Mul", "Div")):
+            w = OnnxWriter()
+            scores = w("MatMul", w.input(self.values(3, queries, 8)), w.input(self.values(3, 8, keys)))
+            self.assertEqual(self.steps(w, w(operator, scores, F(0.3)))[1:], ["matmul"])
+
+    def test_a_divided_number_and_a_small_product_stay(self):
+        for depth, divides in ((8, True), (99, False)):
+            w = OnnxWriter()
+            scores = w("MatMul", *(w.input(abs(self.values(*shape))) for shape in ((30, depth), (depth, 30))))
+            self.assertEqual(self.steps(w, w("Div" if divides else "Mul", F(3), scores))[0], "matmul")
+
+
+class Summaries(Case):
+    def steps_of_head(self, place, branches, taps=1, pads=0):
+        w = OnnxWriter()
+        x = w.input(self.values(2, 40, 5, 7))
+        parts = [w("Conv", x, self.values(8, 40, 1, 1)) for _ in range(branches)]
+        parts.insert(place, w("Resize", w("GlobalAveragePool", x), None, None, [2, 40, 5, 7], mode="linear"))
+        weights = self.values(12, 40 + 8 * branches, taps, taps)
+        return self.steps(
+            w, w("Relu", w("Conv", w("Concat", *parts, axis=1), weights, self.values(12), pads=[pads] * 4))
+        )
+
+    def test_a_summary_at_either_end_is_never_spread_over_the_image(self):
+        for place, branches in ((0, 1), (1, 1), (0, 3), (3, 3)):
+            self.assertNotIn("resize", self.steps_of_head(place, branches))
+
+    def test_other_layers_and_places_stay(self):
+        for arguments in ((1, 2), (0, 1, 3, 1), (0, 1, 1, 1)):
+            self.assertIn("resize", self.steps_of_head(*arguments))
 
 
 class Spectra(Case):

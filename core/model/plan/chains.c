@@ -15,7 +15,7 @@ enum {
   FAR_BYTE_WORK = 2,       /* writing or reading a byte that does not stay in L2 */
   HUGE_BYTE_WORK = 4       /* the same in a tensor too large for L3, which also swells the workspace */
 };
-enum { MOST_BUFFER_BYTES = 512 << 10, HUGE_BYTES = 16 << 20 };
+enum { MOST_BUFFER_BYTES = 512 << 10, HUGE_BYTES = 16 << 20, LARGE_BAND_FACTOR = 12 };
 
 typedef struct {
   size_t threads;
@@ -39,14 +39,22 @@ static bool can_be_buffered(const step *s, size_t last) {
          t->uses.last_step <= last;
 }
 
-/* A chain is cut between the rows of its last image, or else two threads would both compute a row. */
+static bool has_windows(const stage *s) {
+  for (size_t i = 0; i < s->step_count; i++)
+    if (s->steps[i]->division.reads) return true;
+  return false;
+}
+
+/* A chain with windows is cut between the rows of its last image, or else two threads would both compute a
+ * row. */
 static size_t unit_of(const stage *s) {
   const step *last = last_step_of(s);
   const kern_tensor_info *y = last->info.output;
   const size_t rows = image_rows(y->rank, y->shape);
   const step_division *d = &last->division;
-  return s->step_count > 1 && rows && d->items % rows == 0 && d->items / rows % d->unit == 0 ? d->items / rows
-                                                                                             : d->unit;
+  return s->step_count > 1 && has_windows(s) && rows && d->items % rows == 0 && d->items / rows % d->unit == 0
+             ? d->items / rows
+             : d->unit;
 }
 
 static bool is_far(size_t bytes, const limits *l) { return bytes > l->buffer_bytes / 2; }
@@ -87,12 +95,21 @@ static double estimate(stage *s, const limits *l) {
   const double bands = fmax(1, ceil(buffered_bytes / (double)l->buffer_bytes));
   s->bands = (size_t)fmin(bands, (double)most_bands);
   if (l->is_forced) return 1 + 0.01 / (double)s->parts;
-  work += (double)s->bands * work_per_band;
-  const double overflow = buffered_bytes - 2 * (double)most_bands * (double)l->buffer_bytes;
-  if (overflow <= 0) return work;
-  /* Even single rows overflow the buffers, so they are written and read far away. That only beats huge
+  /* Where even single rows overflow the buffers, they are written and read far away. That only beats huge
    * tensors. */
-  return buffered_bytes * (double)s->parts > HUGE_BYTES ? work + 2 * FAR_BYTE_WORK * overflow : INFINITY;
+  const double overflow = buffered_bytes - 2 * (double)most_bands * (double)l->buffer_bytes;
+  const double near = (double)s->bands * work_per_band + (overflow <= 0 ? 0
+                                                          : buffered_bytes * (double)s->parts > HUGE_BYTES
+                                                              ? 2 * FAR_BYTE_WORK * overflow
+                                                              : INFINITY);
+  /* Steps that are slow to start, such as a product that packs a matrix, may prefer a few large bands. Their
+   * buffers miss L2, but are much nearer than whole tensors. */
+  const double large_bands = ceil(bands / LARGE_BAND_FACTOR),
+               far = large_bands * work_per_band + FAR_BYTE_WORK * buffered_bytes;
+  if (has_windows(s) || large_bands < 2 || large_bands > (double)most_bands || near <= far)
+    return work + near;
+  s->bands = (size_t)large_bands;
+  return work + far;
 }
 
 /* The best way to run the steps up to some step. */

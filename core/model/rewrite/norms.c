@@ -101,6 +101,11 @@ const rule norms_rules[] = {
     {PRODUCT(ROOT, CENTRED_ROWS, INVERSE_DEVIATION), fits, make_norm},
     {SUM(ROOT, PRODUCT(SCALED, ANY(X), PRODUCT(FACTOR, INVERSE_DEVIATION, ANY(SCALES))),
                DIFFERENCE(OFFSET, ANY(SHIFTS), PRODUCT(SCALED_MEAN, ANY(MEAN), ANY(FACTOR)))), fits, make_norm},
+    /* Keras again, without shifts, and without scales. */
+    {SUM(ROOT, PRODUCT(SCALED, ANY(X), PRODUCT(FACTOR, INVERSE_DEVIATION, ANY(SCALES))),
+               PRODUCT(SCALED_MEAN, NODE(OFFSET, UNARY(NEGATE), .inputs = {ANY(MEAN)}), ANY(FACTOR))), fits, make_norm},
+    {SUM(ROOT, PRODUCT(SCALED, ANY(X), INVERSE_DEVIATION),
+               DIFFERENCE(OFFSET, ANY(SHIFTS), PRODUCT(SCALED_MEAN, ANY(MEAN), ANY(SPREAD)))), fits, make_norm},
     {PRODUCT(ROOT, LONE_NORM, ANY(LIST)), has_list, take_list},
     {SUM(ROOT, LONE_NORM, ANY(LIST)), has_list, take_list},
     {0}};

@@ -15,6 +15,8 @@ static const struct {
               {"spectra", .run = find_spectra, .rounds_otherwise = true},
               {"norms", norms_rules, .rounds_otherwise = true},
               {"curves", curves_rules, .rounds_otherwise = true},
+              {"factors", factors_rules, .rounds_otherwise = true},
+              {"summaries", summaries_rules, .rounds_otherwise = true},
               {"views", .rules = views_rules},
               {"tables", .rules = tables_rules},
               {"terms", output_terms_rules, .rounds_otherwise = true},

@@ -9,8 +9,8 @@ kern_status rewrite_without_shapes(graph *g);
 
 /* Each is in the file that its name ends with. */
 extern const rule lists_rules[], weights_rules[], dilation_rules[], padding_rules[], tables_rules[],
-    views_rules[], curves_rules[], norms_rules[], output_terms_rules[], input_terms_rules[],
-    residuals_rules[], activations_rules[];
+    views_rules[], curves_rules[], norms_rules[], factors_rules[], summaries_rules[], output_terms_rules[],
+    input_terms_rules[], residuals_rules[], activations_rules[];
 kern_status move_transpositions(planner *p);
 kern_status find_spectra(planner *p);
 kern_status order_by_branches(planner *p);

@@ -19,12 +19,31 @@ static standardization standardize(formula *f, const node *n, tensor *x, uint32_
 }
 
 /* The second and third inputs have a value for each index of x's second axis. */
-static tensor *scaled_by_channel(formula *f, const node *n, tensor *x) {
+static tensor *channel_list(formula *f, const node *n, size_t input, const tensor *x) {
   const size_t rank = x->shape.rank, channels = rank > 1 ? x->shape.dims[1] : 1;
-  NEED(f, element_count(n->inputs[1]) == channels && element_count(n->inputs[2]) == channels,
-       "its scale and its bias must each have %zu values", channels);
-  tensor *y = times(f, x, along_axis(f, n->inputs[1], 1, rank));
-  return plus(f, y, along_axis(f, n->inputs[2], 1, rank));
+  NEED(f, element_count(n->inputs[input]) == channels, "its scale and its bias must each have %zu values",
+       channels);
+  return along_axis(f, n->inputs[input], 1, rank);
+}
+
+static tensor *scaled_by_channel(formula *f, const node *n, tensor *x) {
+  tensor *y = times(f, x, channel_list(f, n, 1, x));
+  return plus(f, y, channel_list(f, n, 2, x));
+}
+
+/* Over all axes after the second. Short rows have a kernel of their own. Elsewhere the statistics and the
+ * lists come to one factor and one shift, which saves two passes over the tensor. */
+static tensor *standardized_by_channel(formula *f, const node *n, tensor *x) {
+  const uint32_t axes = axes_from(2, x->shape.rank);
+  if (x->shape.rank == 3 && last_dim(x) <= KERN_MAX_STANDARDIZED_ROW)
+    return scaled_by_channel(f, n, standardize(f, n, x, axes).y);
+  tensor *mean = reduced(f, 0, x, axes);
+  tensor *factor =
+      inverse_root(f, n, reduced(f, 0, binary_of(f, KERN_FUNCTION_SQUARED_DIFFERENCE, x, mean), axes));
+  factor = times(f, factor, channel_list(f, n, 1, x));
+  tensor *shift = times(f, mean, factor);
+  shift = minus(f, channel_list(f, n, 2, x), shift);
+  return plus(f, times(f, x, factor), shift);
 }
 
 /* The four lists come to one factor and one shift. */
@@ -41,7 +60,7 @@ static tensor *expand_batch(formula *f, node *n) { return scaled_by_channel(f, n
 static tensor *expand_instance(formula *f, node *n) {
   tensor *x = n->inputs[0];
   NEED(f, x->shape.rank > 2, "its input must have at least 3 axes");
-  return scaled_by_channel(f, n, standardize(f, n, x, axes_from(2, x->shape.rank)).y);
+  return standardized_by_channel(f, n, x);
 }
 
 /* Before opset 21 the scale and the bias go by group. */
@@ -53,9 +72,8 @@ static tensor *expand_group(formula *f, node *n) {
   tensor *y =
       reshaped(f, n->inputs[0],
                (extents){3, {shape->dims[0], groups, elements_between(shape, 1, shape->rank) / groups}});
-  y = standardize(f, n, y, axes_from(2, 3)).y;
-  return options_of(n)->opset < 21 ? reshaped(f, scaled_by_channel(f, n, y), *shape)
-                                   : scaled_by_channel(f, n, reshaped(f, y, *shape));
+  if (options_of(n)->opset < 21) return reshaped(f, standardized_by_channel(f, n, y), *shape);
+  return scaled_by_channel(f, n, reshaped(f, standardize(f, n, y, axes_from(2, 3)).y, *shape));
 }
 
 static uint32_t trailing_axes(formula *f, const node *n) {
