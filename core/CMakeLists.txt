@@ -1,8 +1,3 @@
-find_package(Threads REQUIRED)
-kern_find(pthreadpool pthreadpool.h pthreadpool libpthreadpool-dev)
-
-kern_find(nanopb pb_decode.h libprotobuf-nanopb.a libnanopb-dev)
-
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 file(GLOB scalar_sources scalar/*.c)
 # An object library, so that fuzzers and a few tests can reach the insides.
@@ -15,9 +10,7 @@ set_source_files_properties(${describing_sources} PROPERTIES COMPILE_OPTIONS $<$
 target_include_directories(kern_core PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_compile_definitions(kern_core PRIVATE KERN_VERSION_STRING="${PROJECT_VERSION}")
 target_link_libraries(kern_core PUBLIC kern_dep_pthreadpool kern_dep_nanopb Threads::Threads ${CMAKE_DL_LIBS} m)
-# cpuinfo knows only x86 and Arm; elsewhere it would print an error.
-if(KERN_CPU_FAMILY)
-  kern_find(cpuinfo cpuinfo.h cpuinfo libcpuinfo-dev)
+if(TARGET kern_dep_cpuinfo)
   target_compile_definitions(kern_core PRIVATE KERN_HAVE_CPUINFO)
   target_link_libraries(kern_core PUBLIC kern_dep_cpuinfo)
 endif()

@@ -68,6 +68,36 @@ typedef struct {
   size_t max_turns;
 } kern_model_options;
 
+/** What an input or an output holds. The last four are those of a detector, and have an entry for each box.
+ */
+typedef enum {
+  KERN_CONTENT_UNKNOWN = 0,
+  KERN_CONTENT_PICTURE,
+  KERN_CONTENT_SOUND,
+  KERN_CONTENT_BOXES,
+  KERN_CONTENT_BOX_CLASSES,
+  KERN_CONTENT_BOX_SCORES,
+  KERN_CONTENT_BOX_COUNT /**< one number: how many of those entries are in use */
+} kern_content;
+
+/** The four numbers of a box. */
+typedef enum {
+  KERN_BOX_EDGES = 0, /**< left, top, right, bottom */
+  KERN_BOX_CORNER,    /**< left, top, width, height */
+  KERN_BOX_CENTRE     /**< the centre's x and y, width, height */
+} kern_box_form;
+
+/** What a .tflite file's metadata, or its detection operator, says of a tensor. All is 0 if they say nothing.
+ */
+typedef struct {
+  kern_content content;
+  uint32_t sample_rate, sound_channels;
+  kern_box_form box_form;
+  uint8_t box_order[4];   /**< where each number of that form lies among a box's four */
+  uint32_t box_in_pixels; /**< 1 for the input's pixels; 0 for shares of its width and height */
+  const char *label_file; /**< NULL, or its name in the ZIP archive at the end of the model's file */
+} kern_meaning;
+
 /** What a tensor is like. An 8-bit element q stands for (q - zero_point) * scale. */
 typedef struct {
   const char *name;
@@ -87,6 +117,7 @@ typedef struct {
   const float *means, *deviations;
   const char *signature_name;    /**< its name in the signature, or NULL */
   const char *const *axis_names; /**< NULL, or for each axis the name that the file gives its size, or NULL */
+  kern_meaning meaning;
   /** Count on the rest only with KERN_MODEL_DESCRIBE. If kern lacks the type, `bytes` is then 0. */
   const char *stored_type; /**< such as "FLOAT32" or "INT16" */
   size_t graph;            /**< among the file's, in which `index` counts */

@@ -9,9 +9,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
-import flatbuffers
 import numpy as np
-from ai_edge_litert import schema_py_generated as schema
+import tflite_metadata as described_as
 from PIL import Image, ImageOps
 from tflite_writer import Writer
 
@@ -21,26 +20,7 @@ RAW = ("--range", "0,255")
 
 
 def metadata(means, deviations):
-    """A ModelMetadata with one input, which has one NormalizationOptions."""
-    b = flatbuffers.Builder(0)
-
-    def table(field, child, kind=None):
-        b.StartObject(field + 1)
-        b.PrependUOffsetTRelativeSlot(field, child, 0)
-        if kind:
-            kind()
-        return b.EndObject()
-
-    def one(item):
-        b.StartVector(4, 1, 4)
-        b.PrependUOffsetTRelative(item)
-        return b.EndVector()
-
-    first, second = (b.CreateNumpyVector(np.float32(v)) for v in (means, deviations))
-    options = table(1, second, lambda: b.PrependUOffsetTRelativeSlot(0, first, 0))
-    unit = table(1, options, lambda: b.PrependUint8Slot(0, 1, 0))
-    b.Finish(table(3, one(table(2, one(table(4, one(unit)))))), b"M001")
-    return bytes(b.Output())
+    return described_as.metadata([described_as.normalized(means, deviations)])
 
 
 def identity(shape, dtype=np.float32, scale=None, signature=None, described=None):
@@ -48,11 +28,7 @@ def identity(shape, dtype=np.float32, scale=None, signature=None, described=None
     x = w.tensor(shape, dtype, scale)
     w.graph.tensors[0].shapeSignature = signature
     if described:
-        entry = schema.MetadataT()
-        entry.name, entry.buffer = "TFLITE_METADATA", 1
-        w.model.metadata = [entry]
-        w.model.buffers.append(schema.BufferT())
-        w.model.buffers[1].data = np.frombuffer(described, np.uint8)
+        described_as.attach(w, described)
     return w.finish([x], [x])
 
 
@@ -68,7 +44,7 @@ def npy(array):
     return file.getvalue()
 
 
-class PictureTest(unittest.TestCase):
+class RunTest(unittest.TestCase):
     def setUp(self):
         self.folder = Path(tempfile.mkdtemp())
         self.addCleanup(shutil.rmtree, self.folder)
@@ -77,18 +53,27 @@ class PictureTest(unittest.TestCase):
         paths = self.folder / "model", self.folder / "input"
         for path, data in zip(paths, (model, content), strict=True):
             path.write_bytes(data)
-        command = [os.environ["KERN_BUILD"] + "/bin/kern", "run", *paths, "--output", self.folder, *options]
+        command = [os.environ["KERN_BUILD"] + "/bin/kern", "run", *paths, *options]
         return subprocess.run(command, capture_output=True, text=True)
 
-    def fed(self, model, content, *options):
+    def printed(self, model, content, *options):
         result = self.run_command(model, content, options)
         self.assertEqual((result.returncode, result.stderr), (0, ""))
-        return np.load(self.folder / "output0.npy")[0]
+        return result.stdout
+
+    def first_output(self, model, content, *options):
+        self.printed(model, content, "--output", self.folder, *options)
+        return np.load(self.folder / "output0.npy")
 
     def refused(self, words, model, content, *options):
         result = self.run_command(model, content, options)
         self.assertIn(result.returncode, (1, 2))
         self.assertIn(words, result.stderr)
+
+
+class PictureTest(RunTest):
+    def fed(self, model, content, *options):
+        return self.first_output(model, content, *options)[0]
 
     def assert_read_as_pillow(self, content):
         expected = np.array(ImageOps.exif_transpose(Image.open(io.BytesIO(content))).convert("RGB"))
@@ -147,6 +132,23 @@ class PictureTest(unittest.TestCase):
         self.refused("together", plain, picture, "--mean", "127")
         self.refused("positive", plain, picture, "--mean", "127", "--std", "0")
         self.refused("has 2 numbers", plain, picture, "--mean", "1,2", "--std", "3")
+
+    def test_blue_may_come_first_and_a_line_says_what_was_done(self):
+        model, options = identity((1, 3, 16, 24)), ("--bgr", "--mean", "1,2,3", "--std", "1")
+        np.testing.assert_allclose(
+            self.fed(model, saved(PIXELS), *options),
+            (PIXELS[..., ::-1] - [1.0, 2, 3]).transpose(2, 0, 1),
+            0,
+            1e-4,
+        )
+        self.assertIn(
+            ": 16x24, BGR in planes, values -1 to 254, -2 to 253, -3 to 252, as given\n",
+            self.printed(model, saved(PIXELS), *options),
+        )
+        self.assertIn(
+            ": 16x24 resized to 8x8, RGB, values -1 to 1, as the model's metadata says\n",
+            self.printed(identity((1, 8, 8, 3), described=metadata([127.5], [127.5])), saved(PIXELS)),
+        )
 
     def test_a_picture_is_not_forced_into_a_shape_that_is_none(self):
         grey, spectrum = PIXELS[..., 0], np.float32(PIXELS[..., 1])

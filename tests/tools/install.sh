@@ -75,7 +75,7 @@ expect "vector +loaded +$work/from-deb/" from-deb/usr/bin/kern info
 mkdir from-tar
 tar -xf packages/kern-*.tar.gz -C from-tar --strip-components=1
 expect "vector +loaded +$work/from-tar/" from-tar/bin/kern info
-for dependency in libcpuinfo libpthreadpool libcjson libpng libjpeg libexif; do expect "$dependency.* => $work/from-tar/" ldd from-tar/bin/kern; done
+for dependency in libcpuinfo libpthreadpool libcjson libpng libjpeg libexif libzip libsndfile libFLAC; do expect "$dependency.* => $work/from-tar/" ldd from-tar/bin/kern; done
 expect Redistribution cat from-tar/share/doc/kern/licenses/libcpuinfo*
 
 heading "FetchContent from a git URL, built as for an unknown architecture"

@@ -51,7 +51,13 @@ class ModelCommandTest(unittest.TestCase):
         return self.folder / name
 
     def top(self, model, content, *options, status=0):
-        return kern("run", model, self.file(content), *options, status=status)
+        """Without the line on how a picture was prepared."""
+        printed = kern("run", model, self.file(content), "--top", "5", *options, status=status)
+        return (
+            printed.removeprefix(f"{self.folder}/input: ").partition("\n")[2]
+            if status == 0 and b"PNG" in content[:4]
+            else printed
+        )
 
     def test_outputs_are_written_as_npy(self):
         kern("run", FLOATS, FLOATS.parent / "input.npy", "--output", self.folder / "out")

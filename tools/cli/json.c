@@ -32,6 +32,11 @@ cJSON *json_append_object(cJSON *array) {
   return object;
 }
 
+void json_add_shape(cJSON *object, const char *key, const kern_tensor_info *t) {
+  cJSON *dims = cJSON_AddArrayToObject(object, key);
+  for (size_t i = 0; i < t->rank; i++) cJSON_AddItemToArray(dims, cJSON_CreateNumber((double)t->shape[i]));
+}
+
 void json_print_and_delete(cJSON *root) {
   char *text = cJSON_Print(root);
   if (text == NULL) fatal("out of memory for the JSON");

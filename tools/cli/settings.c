@@ -112,6 +112,21 @@ static void apply(settings *s, option_id id) {
     s->deviation = read_list(id, 1, COUNT_OF(s->mean.values),
                              "a positive number, or one for each channel with commas between");
     break;
+  case BGR:
+    s->is_bgr = true;
+    break;
+  case RATE:
+    s->rate = (size_t)read_number(id, 1, 1 << 20);
+    break;
+  case HOP:
+    s->hop = (size_t)read_number(id, 1, INT32_MAX);
+    break;
+  case THRESHOLD:
+    s->threshold = read_list(id, 1, 1, "a number, such as 0.3").values[0];
+    break;
+  case DRAW:
+    s->drawing = optarg;
+    break;
   case REPLACE:
     s->replaces = true;
     break;
@@ -262,7 +277,7 @@ settings settings_parse(int argc, char **argv) {
                 .shape = {.taps = {3, 3}},
                 .scheme = -1,
                 .shift = -1,
-                .top = 5,
+                .threshold = 0.5,
                 .min_time = 0.1,
                 .timeout = 10,
                 .seed = (uint64_t)time(NULL)};

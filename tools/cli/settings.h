@@ -36,8 +36,11 @@ typedef struct {
   const char *model, *labels, *signature;
   const char *input_shapes; /* --shape, if there is a model */
   char *const *inputs;      /* files */
-  size_t input_count, top;
-  bool exact, replaces;
+  size_t input_count, top;  /* the second is 0 unless it is given, as are the next two */
+  size_t rate, hop;
+  const char *drawing;
+  double threshold;
+  bool exact, replaces, is_bgr;
   number_list range;           /* what a picture's black and white become... */
   number_list mean, deviation; /* ...before they are normalized by these */
 } settings;

@@ -24,7 +24,7 @@ install(FILES ${PROJECT_BINARY_DIR}/kern.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR DEB TGZ)
   set(CPACK_PACKAGE_CONTACT "The kern maintainers" CACHE STRING "The packages' maintainer")
-  set(CPACK_PACKAGE_DESCRIPTION "Convolutional .tflite models, convolution, maximum, windowing and requantization,
+  set(CPACK_PACKAGE_DESCRIPTION "Whole .tflite and ONNX models, convolution, maximum, windowing and requantization,
 with a stable C ABI and a plugin for each instruction set.")
   set(CPACK_STRIP_FILES ON)
   set(CPACK_SOURCE_GENERATOR TGZ)
@@ -39,8 +39,9 @@ with a stable C ABI and a plugin for each instruction set.")
   set(CPACK_KERN_LIBDIR ${CMAKE_INSTALL_LIBDIR})
   set(CPACK_KERN_DOCDIR ${CMAKE_INSTALL_DOCDIR})
   set(CPACK_KERN_OBJDUMP ${CMAKE_OBJDUMP})
-  set(CPACK_KERN_DEPENDENCIES ${KERN_cpuinfo_LIBRARY} ${KERN_pthreadpool_LIBRARY} ${KERN_cjson_LIBRARY} ${KERN_stb_LIBRARY}
-    ${KERN_png_LIBRARY} ${KERN_jpeg_LIBRARY} ${KERN_exif_LIBRARY})
+  foreach(name IN LISTS KERN_COMMAND_LIBRARIES ITEMS cpuinfo pthreadpool)
+    list(APPEND CPACK_KERN_DEPENDENCIES ${KERN_${name}_LIBRARY})
+  endforeach()
   set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/BundleDependencies.cmake)
   include(CPack)
 endif()

@@ -60,16 +60,3 @@ if(KERN_ARCH STREQUAL "x86_64" AND CMAKE_SIZEOF_VOID_P EQUAL 8 AND
   set(KERN_ASSEMBLY ON)
   add_compile_definitions(KERN_ASSEMBLY)
 endif()
-
-# Defines kern_dep_<name> if both the header and the library are found.
-function(kern_find name header library)
-  find_path(KERN_${name}_INCLUDE ${header})
-  find_library(KERN_${name}_LIBRARY ${library})
-  if(KERN_${name}_INCLUDE AND KERN_${name}_LIBRARY)
-    add_library(kern_dep_${name} UNKNOWN IMPORTED GLOBAL)
-    set_target_properties(kern_dep_${name} PROPERTIES
-      IMPORTED_LOCATION ${KERN_${name}_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${KERN_${name}_INCLUDE})
-  elseif(ARGN)
-    message(FATAL_ERROR "${header} or the library ${library} is missing. On Debian or Ubuntu: apt install ${ARGN}")
-  endif()
-endfunction()

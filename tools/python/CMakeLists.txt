@@ -1,16 +1,5 @@
 # pyproject.toml makes the wheel. The build folder also gets a package, of the extension module and links, so that
 # scripts and tests can use this build with PYTHONPATH=<build folder>/python.
-if(CMAKE_CROSSCOMPILING OR KERN_SANITIZE)
-  return()
-endif()
-find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
-if(NOT Python_FOUND AND SKBUILD)
-  message(FATAL_ERROR "Python's headers are missing. On Debian or Ubuntu: apt install python3-dev")
-elseif(NOT Python_FOUND)
-  message(STATUS "There is no Python 3.10 or later with its headers, so the Python package is not built")
-  return()
-endif()
-
 set(package ${PROJECT_BINARY_DIR}/python/libkern)
 file(GLOB sources CONFIGURE_DEPENDS native/*.c)
 add_library(kern_python MODULE ${sources})

@@ -1,123 +1,133 @@
-"""Times .tflite models in kern, LiteRT and OpenVINO, in turn in one process, after checking their outputs."""
+"""Times .tflite and ONNX models in kern and in other runtimes, after checking their outputs."""
 
 import argparse
-import math
+import importlib.util
 import sys
-import time
 from pathlib import Path
 from statistics import geometric_mean
 
 import libkern
 import numpy as np
-from chart import draw
-from runtimes import Arrays, Loaded, is_quantized, load_kern, load_litert, load_openvino
-from trained import ROOT, name_of, trained_models
+from chart import USUAL, draw, duration
+from entrant import Entrant, Shape, inputs_for
+from lineup import Loader, best_times, first_line, line_up, usual_runtime
+from runtimes import load_openvino
+from trained import ROOT, trained_models
 
-PEERS = ("LiteRT", "OpenVINO")
-# How far an output may be from LiteRT's, as a share of its range. Fast 8-bit kernels round in their
-# own ways, and the differences grow from layer to layer.
-FLOAT_TOLERANCE, QUANTIZED_TOLERANCE = 2e-3, 0.15
-SPINNING_SECONDS = 0.06  # for which a runtime's idle threads keep their cores
+Times = dict[str, float]
 
 
-def inputs_for(path: Path, model: libkern.Model) -> Arrays:
-    sample, random = path.with_name("input.npy"), np.random.default_rng(1)
-    if path.stem == "model" and sample.is_file() and len(model.inputs) == 1:
-        return [np.load(sample)]
-    return [
-        random.random(t.shape, np.float32)
-        if t.dtype == np.float32
-        else random.integers(0, 256, t.shape).astype(t.dtype)
-        for t in model.inputs
-    ]
+def shapes(text: str) -> list[Shape | None]:
+    return [tuple(int(n) for n in part.split("x")) if part else None for part in text.split(",")]
 
 
-def distance(actual: Arrays, expected: Arrays) -> float:
-    worst = 0.0
-    for ours, theirs in zip(actual, expected, strict=True):
-        extent = max(float(np.abs(theirs).max()), 1e-6) if theirs.dtype == np.float32 else 255
-        difference = np.abs(ours.reshape(theirs.shape).astype(np.float64) - theirs)
-        worst = max(worst, float(np.nan_to_num(difference, nan=math.inf).max()) / extent)
-    return worst
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("tools/scripts/race", description=__doc__)
+    parser.add_argument("models", nargs="*", type=Path, help="without any, it takes a dozen published ones")
+    inputs = parser.add_mutually_exclusive_group()
+    inputs.add_argument(
+        "--shape", type=shapes, help="of the inputs, such as 1x3x480x640, or 1x128,1x128 for two"
+    )
+    inputs.add_argument(
+        "--input",
+        type=Path,
+        action="append",
+        metavar="FILE.npy",
+        help="once for each input; the default is noise",
+    )
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--exact", action="store_true", help="kern runs in its exact mode")
+    parser.add_argument("--seconds", type=float, default=0.5, help="for each runtime on each model")
+    parser.add_argument("--without", action="append", default=[], choices=("OpenVINO", "MNN"))
+    parser.add_argument("--chart", type=Path, default=ROOT / "build/race.svg")
+    options = parser.parse_args()
+    if (options.shape or options.input) and not options.models:
+        parser.error("--shape and --input are for a model of your own")
+    return options
 
 
-def first_line(error: Exception) -> str:
-    return (str(error).strip() or type(error).__name__).splitlines()[0]
+def entrant_of(path: Path, options: argparse.Namespace) -> Entrant:
+    """A file called model.* has its folder's name, and any input.npy beside it as its input."""
+    path, is_in_folder = path.absolute(), path.stem == "model"
+    files = options.input or (
+        [
+            file
+            for file in [path.with_name("input.npy")]
+            if is_in_folder and file.is_file() and not options.shape
+        ]
+    )
+    return Entrant(
+        path,
+        path.parent.name if is_in_folder else path.name,
+        options.shape or [np.load(file) for file in files],
+    )
 
 
-def line_up(path: Path, threads: int, exact: bool) -> dict[str, Loaded]:
-    """The runtimes that can run the model, with its inputs set. kern must agree with LiteRT."""
-    inputs = inputs_for(path, libkern.Model(path))
-    allowed = QUANTIZED_TOLERANCE if is_quantized(path) else FLOAT_TOLERANCE
-    loaded = {"kern": load_kern(path, threads, exact), "LiteRT": load_litert(path, threads)}
-    expected = loaded["LiteRT"].results(inputs)
-    if (off := distance(loaded["kern"].results(inputs), expected)) > allowed:
-        raise ValueError(f"kern's outputs are {off:.2%} off LiteRT's")
-    try:
-        runtime = load_openvino(path, threads)
-        if (off := distance(runtime.results(inputs), expected)) > allowed:
-            print(f"{name_of(path)}: OpenVINO is {off:.2%} off LiteRT, but is timed", file=sys.stderr)
-        loaded["OpenVINO"] = runtime
-    except (RuntimeError, ValueError) as error:
-        print(f"{name_of(path)}: OpenVINO cannot run it: {first_line(error)}", file=sys.stderr)
-    return loaded
+def other_runtimes(unwanted: list[str]) -> dict[str, Loader]:
+    loaders: dict[str, Loader] = {} if "OpenVINO" in unwanted else {"OpenVINO": load_openvino}
+    if "MNN" not in unwanted and importlib.util.find_spec("MNN"):
+        from mnn_runtime import load_mnn
+
+        loaders["MNN"] = load_mnn
+    return loaders
 
 
-def best_times(runtimes: dict[str, Loaded], seconds: float, threads: int) -> dict[str, float]:
-    """A turn is some calls, so that all but the first find the caches warm."""
-    best, turn, start = dict.fromkeys(runtimes, math.inf), 0.01 if threads == 1 else 0.05, time.perf_counter()
-    while True:
-        for name, runtime in runtimes.items():
-            time.sleep(SPINNING_SECONDS * (threads > 1))
-            run, calls, end = runtime.run, 0, time.perf_counter() + turn
-            while (before := time.perf_counter()) < end or calls < 3:
-                run()
-                best[name], calls = min(best[name], time.perf_counter() - before), calls + 1
-        if time.perf_counter() - start > seconds * len(runtimes):
-            return best
+def race(entrant: Entrant, options: argparse.Namespace, others: dict[str, Loader]) -> Times:
+    wanted = libkern.Model(entrant.path).inputs
+    inputs = inputs_for(entrant, wanted)
+    if (
+        not entrant.inputs
+        and any(x.shape != t.shape for x, t in zip(inputs, wanted, strict=True))
+        and options.models
+    ):
+        chosen = ",".join("x".join(map(str, x.shape)) for x in inputs)
+        print(f"{entrant.name} has open axes, and gets --shape {chosen}", file=sys.stderr)
+    times = best_times(
+        line_up(entrant, inputs, options.threads, options.exact, others), options.seconds, options.threads
+    )
+    return {USUAL if name == usual_runtime(entrant) else name: seconds for name, seconds in times.items()}
 
 
-def summarize(kind: str, rows: list[dict[str, float]]) -> None:
-    for peer in PEERS:
-        if ratios := [times[peer] / times["kern"] for times in rows if peer in times]:
-            mean = f"{geometric_mean(ratios):.2f}x {peer} (geometric mean of {len(ratios)})"
-            print(f"{kind}: {mean}, {min(ratios):.2f}x at worst")
+def summarize(peer: str, ratios: list[float]) -> None:
+    if ratios:
+        mean = f"{geometric_mean(ratios):.2f}x (geometric mean of {len(ratios)})"
+        print(f"Over {peer}: {mean}, {min(ratios):.2f}x at worst")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("tools/scripts/race", description=__doc__)
-    parser.add_argument("models", nargs="*", type=Path, help="without any, trained ones are fetched")
-    parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument(
-        "--exact", action="store_true", help="kern gives the bits of LiteRT's reference kernels"
-    )
-    parser.add_argument("--seconds", type=float, default=0.5, help="for each runtime on each model")
-    parser.add_argument("--chart", type=Path, default=ROOT / "build/race.svg")
-    options = parser.parse_args()
-    paths = options.models or trained_models()
+    options = parse_options()
+    try:
+        entrants = [entrant_of(path, options) for path in options.models] or trained_models()
+    except (OSError, ValueError) as error:
+        sys.exit(f"race: an input cannot be read: {error}")
+    others = other_runtimes(options.without)
     title = f"{libkern.cpu_name()}, {libkern.isa()}, {options.threads} thread{'s' * (options.threads > 1)}"
-    print(f"{title}\n\n{'model':26}{'kern':>11}" + "".join(f"{peer:>11}{'':7}" for peer in PEERS))
-    rows: list[tuple[str, bool, dict[str, float]]] = []
-    for path in paths:
+    print(f"{title}. Each peer's time is followed by kern's speed-up; - is a model that it cannot run.\n")
+    print(f"{'':6}{'model':28}{'kern':>9}{USUAL:>24}" + "".join(f"{peer:>18}" for peer in others))
+    rows: list[tuple[Entrant, Times]] = []
+    for number, entrant in enumerate(entrants, 1):
         try:
-            runtimes = line_up(path, options.threads, options.exact)
-        except (OSError, RuntimeError, ValueError) as error:
-            print(f"{name_of(path):26} left out: {first_line(error)}")
-            continue
-        times = best_times(runtimes, options.seconds, options.threads)
-        rows.append((name_of(path), is_quantized(path), times))
-        peers = (
-            f"{times[p] * 1e6:8.0f} us{times[p] / times['kern']:6.2f}x" if p in times else f"{'-':>11}"
-            for p in PEERS
-        )
-        print(f"{name_of(path):26}{times['kern'] * 1e6:8.0f} us{''.join(peers)}", flush=True)
+            times = race(entrant, options, others)
+            peers = (
+                f"{duration(times[p])}{times[p] / times['kern']:6.2f}x" if p in times else "-"
+                for p in (USUAL, *others)
+            )
+            line = f"{duration(times['kern']):>9}{'':6}" + "".join(f"{peer:>18}" for peer in peers)
+            rows.append((entrant, times))
+        except Exception as error:  # ONNX Runtime's kinds have no other base
+            line = f" left out: {first_line(error)}"
+        print(f"{f'{number}/{len(entrants)}':6}{entrant.name:28}{line}", flush=True)
     print()
-    summarize("Quantized", [times for _, quantized, times in rows if quantized])
-    summarize("Float", [times for _, quantized, times in rows if not quantized])
+    for peer in ("LiteRT", "ONNX Runtime"):
+        summarize(
+            peer, [times[USUAL] / times["kern"] for entrant, times in rows if usual_runtime(entrant) == peer]
+        )
+    for peer in others:
+        summarize(peer, [times[peer] / times["kern"] for _, times in rows if peer in times])
     if rows:
-        draw(options.chart, f"Whole models on {title}", [(name, times) for name, _, times in rows])
-        print(f"kern's outputs were checked against LiteRT's. The chart is {options.chart}")
-    sys.exit(not rows or len(rows) < len(paths))
+        draw(options.chart, f"Whole models on {title}", [(entrant.name, times) for entrant, times in rows])
+        print(f"kern's outputs were checked against LiteRT's or ONNX Runtime's. The chart is {options.chart}")
+    sys.exit(not rows or len(rows) < len(entrants))
 
 
 if __name__ == "__main__":

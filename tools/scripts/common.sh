@@ -5,7 +5,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 
 # shellcheck disable=SC2034 # the scripts use it
 build_packages=(gcc libc6-dev cmake ninja-build libcpuinfo-dev libpthreadpool-dev libnanopb-dev libcjson-dev libstb-dev
-  libpng-dev libjpeg-dev libexif-dev python3-dev)
+  libpng-dev libjpeg-dev libexif-dev libzip-dev libsndfile1-dev libsamplerate0-dev python3-dev)
 peer_packages=(libxnnpack-dev libdnnl-dev)
 
 heading() { printf '\n== %s\n' "$*"; }
@@ -70,7 +70,8 @@ build() {
   shift
   heading "Building ($preset)"
   cmake --preset "$preset" --log-level=WARNING >/dev/null
-  ninja -C "build/$preset" --quiet "$@"
+  # On a terminal, Ninja keeps its progress to one line.
+  if [[ -t 1 ]]; then ninja -C "build/$preset" "$@"; else ninja -C "build/$preset" --quiet "$@"; fi
 }
 
 # build_commit COMMIT FOLDER [CMAKE OPTION...] builds that commit's library, plugins and command in FOLDER/build, once.

@@ -69,6 +69,17 @@ kern_status model_buffers_run(model_buffers *b) {
 
 size_t tensor_elements(const kern_tensor_info *t) { return t->bytes / size_of_type(t->type); }
 
+bool is_flat(const kern_tensor_info *t) {
+  size_t long_axes = 0;
+  for (size_t i = 0; i < t->rank; i++) long_axes += t->shape[i] > 1;
+  return long_axes <= 1;
+}
+
+double real_at(const kern_tensor_info *t, const void *data, size_t index) {
+  const double value = element_at(data, t->type, index);
+  return t->scale > 0 ? (value - t->zero_point) * t->scale : value;
+}
+
 double tensor_distance(const kern_tensor_info *t, const void *actual, const void *expected) {
   double distance = 0, largest = 0;
   for (size_t i = 0; i < tensor_elements(t); i++) {

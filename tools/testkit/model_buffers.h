@@ -24,6 +24,10 @@ kern_status model_buffers_run(model_buffers *b);
 kern_status model_buffers_observe(model_buffers *b, kern_step_observer observer, void *argument);
 
 size_t tensor_elements(const kern_tensor_info *t);
+/* Whether at most one axis is longer than 1. */
+bool is_flat(const kern_tensor_info *t);
+/* What an element stands for. */
+double real_at(const kern_tensor_info *t, const void *data, size_t index);
 /* How far apart two tensors are at most: in steps, or for floats as a share of the second one's largest
  * value. */
 double tensor_distance(const kern_tensor_info *t, const void *actual, const void *expected);

@@ -137,7 +137,8 @@ TEST(a_model_that_is_only_described_tells_its_tensors_and_cannot_run) {
 }
 
 TEST(an_onnx_file_tells_its_metadata) {
-  kern_model *model = load_model(MODEL_FIXTURE_FOLDER "/onnx-f32", NULL, 0), *other = load_model(MODEL, NULL, 0);
+  kern_model *model = load_model(MODEL_FIXTURE_FOLDER "/onnx-f32", NULL, 0),
+             *other = load_model(MODEL, NULL, 0);
   const kern_metadata *entry = NULL;
   for (size_t i = 0; (entry = kern_model_metadata(model, i)) && strcmp(entry->key, "graph_name") != 0;) i++;
   assert_true(entry && strcmp(entry->value, "main") == 0 && entry->value_bytes == 4 && !entry->is_custom);
@@ -148,7 +149,8 @@ TEST(an_onnx_file_tells_its_metadata) {
   kern_model_destroy(other);
 }
 
-RUN_TESTS(CASE(an_onnx_file_tells_its_metadata), CASE(a_model_that_is_only_described_tells_its_tensors_and_cannot_run),
+RUN_TESTS(CASE(an_onnx_file_tells_its_metadata),
+          CASE(a_model_that_is_only_described_tells_its_tensors_and_cannot_run),
           CASE(foreign_files_are_named), CASE(a_file_that_is_cut_is_refused_and_not_read_past),
           CASE(the_bytes_may_be_unaligned_followed_by_more_and_gone_after_loading),
           CASE(arguments_are_checked), CASE(eight_threads_share_a_model))

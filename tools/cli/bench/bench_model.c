@@ -20,7 +20,7 @@ static void destroy(void *state) {
   kern_model_destroy(model);
 }
 
-static contender prepare(const settings *s, const input_file *files, kern_context *ctx, const char *name) {
+static contender prepare(const settings *s, input_file *files, kern_context *ctx, const char *name) {
   model_buffers *b = model_buffers_create(open_model(s, ctx, files),
                                           s->malloc_alignment ? PLACE_LIKE_MALLOC : PLACE_ALIGNED);
   model_buffers_fill_inputs(b, &(rng){1});
@@ -53,7 +53,7 @@ static void verify(const contender *c, const model_buffers *usual) {
   }
 }
 
-static size_t line_up(context_cache *contexts, const input_file *files, contender *all) {
+static size_t line_up(context_cache *contexts, input_file *files, contender *all) {
   const settings *s = contexts->settings;
   size_t count = 0;
   all[count++] = prepare(s, files, contexts->base, "kern");

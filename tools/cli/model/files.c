@@ -11,12 +11,15 @@
 
 input_file *read_input_files(const settings *s) {
   input_file *files = checked_calloc(s->input_count + 1, sizeof *files);
-  for (size_t i = 0; i < s->input_count; i++) {
+  for (size_t i = 0, sounds = 0; i < s->input_count; i++) {
     input_file *f = &files[i];
     f->path = s->inputs[i];
     f->bytes = read_file(f->path, 1 << 30, &f->size);
-    if (!npy_has_magic(f->bytes, f->size))
-      f->picture = decode_picture(f->path, (const uint8_t *)f->bytes, f->size);
+    if (npy_has_magic(f->bytes, f->size)) continue;
+    f->picture = decode_picture(f->path, (const uint8_t *)f->bytes, f->size);
+    if (f->picture.rgba) continue;
+    f->sound = decode_sound(f->path, f->bytes, f->size);
+    if (++sounds > 1) usage_error("%s is a second sound, and only one input can be", f->path);
   }
   return files;
 }
@@ -25,6 +28,7 @@ void release_input_files(const settings *s, input_file *files) {
   for (size_t i = 0; i < s->input_count; i++) {
     free(files[i].bytes);
     free(files[i].picture.rgba);
+    free(files[i].sound.samples);
   }
   free(files);
 }
@@ -61,29 +65,43 @@ static void take_given_shapes(const char *text, input_shapes *shapes) {
   }
 }
 
-/* Whether they differ from the model's. */
-static bool find_shapes(const settings *s, const kern_model *model, const input_file *files,
+static void fit_to_file(const settings *s, const kern_model *model, input_file *f, size_t place,
                         input_shapes *shapes) {
+  if (f->sound.samples) {
+    f->roles = find_sound_roles(s, model, place);
+    resample(f->path, &f->sound, rate_for(s, model, &f->roles, &f->sound));
+    place = f->roles.samples;
+  }
+  if (s->input_shapes) return;
+  const kern_tensor_info *t = kern_model_input(model, place);
+  if (f->sound.samples)
+    fit_open_axes_to_sound(model, &f->roles, &f->sound, shapes->dims[place]);
+  else if (f->picture.rgba)
+    fit_open_axes_to_picture(f->path, &f->picture, t, shapes->dims[place]);
+  else
+    npy_fit_open_axes(f->bytes, f->size, t, shapes->dims[place]);
+}
+
+/* Whether they differ from the model's. */
+static bool find_shapes(const settings *s, const kern_model *model, input_file *files, input_shapes *shapes) {
   for (const kern_tensor_info *t; (t = kern_model_input(model, shapes->count)) != NULL; shapes->count++) {
     shapes->tensors[shapes->count] = (kern_tensor){.rank = t->rank, .shape = shapes->dims[shapes->count]};
     memcpy(shapes->dims[shapes->count], t->shape, t->rank * sizeof(size_t));
   }
-  if (s->input_count != shapes->count && (s->input_count || strcmp(s->command, "run") == 0))
+  const bool is_lone_sound = files && s->input_count == 1 && files->sound.samples && shapes->count > 0;
+  if (s->input_count != shapes->count && !is_lone_sound && (s->input_count || strcmp(s->command, "run") == 0))
     usage_error("the model has %zu input%s, so give that many files, not %zu", shapes->count,
                 shapes->count == 1 ? "" : "s", s->input_count);
   if (s->input_shapes) take_given_shapes(s->input_shapes, shapes);
+  for (size_t i = 0; files && i < s->input_count; i++) fit_to_file(s, model, &files[i], i, shapes);
   bool differs = false;
-  for (size_t i = 0; i < shapes->count; i++) {
-    const kern_tensor_info *t = kern_model_input(model, i);
-    const input_file *f = files && s->input_count && !s->input_shapes ? &files[i] : NULL;
-    if (f && f->picture.rgba) fit_open_axes_to_picture(f->path, &f->picture, t, shapes->dims[i]);
-    if (f && !f->picture.rgba) npy_fit_open_axes(f->bytes, f->size, t, shapes->dims[i]);
-    differs |= memcmp(shapes->dims[i], t->shape, t->rank * sizeof(size_t)) != 0;
-  }
+  for (size_t i = 0; i < shapes->count; i++)
+    differs |= memcmp(shapes->dims[i], kern_model_input(model, i)->shape,
+                      shapes->tensors[i].rank * sizeof(size_t)) != 0;
   return differs;
 }
 
-kern_model *open_model(const settings *s, kern_context *ctx, const input_file *files) {
+kern_model *open_model(const settings *s, kern_context *ctx, input_file *files) {
   kern_model_options options = {sizeof options, .flags = s->exact ? KERN_MODEL_EXACT : 0,
                                 .signature = s->signature};
   kern_model *model = NULL;
@@ -99,14 +117,19 @@ kern_model *open_model(const settings *s, kern_context *ctx, const input_file *f
   return model;
 }
 
-void feed_inputs(const settings *s, const input_file *files, const model_buffers *b) {
+void feed_inputs(const settings *s, input_file *files, const model_buffers *b) {
   char complaint[512];
   for (size_t i = 0; i < s->input_count; i++) {
-    const input_file *f = &files[i];
+    input_file *f = &files[i];
     const kern_tensor_info *t = kern_model_input(b->model, i);
-    if (f->picture.rgba)
-      feed_picture(s, f->path, &f->picture, t, b->inputs[i]);
-    else if (!npy_read(f->bytes, f->size, t, b->inputs[i], complaint, sizeof complaint))
+    if (f->sound.samples) {
+      f->roles = find_sound_roles(s, b->model, i); /* again, at the shapes that it runs on */
+      f->preparation = describe_sound(s, b->model, &f->roles, &f->sound);
+      feed_window(&f->roles, &f->sound, windows_of(s, b->model, &f->roles, &f->sound), 0, b);
+    } else if (f->picture.rgba) {
+      f->preparation = feed_picture(s, f->path, &f->picture, t, b->inputs[i]);
+    } else if (!npy_read(f->bytes, f->size, t, b->inputs[i], complaint, sizeof complaint)) {
       fatal("%s: %s", f->path, complaint);
+    }
   }
 }

@@ -46,11 +46,6 @@ static void print_text(const kern_model *model, const char *lacking) {
   }
 }
 
-static void add_shape(cJSON *object, const char *key, const kern_tensor_info *t) {
-  cJSON *dims = cJSON_AddArrayToObject(object, key);
-  for (size_t i = 0; i < t->rank; i++) cJSON_AddItemToArray(dims, cJSON_CreateNumber((double)t->shape[i]));
-}
-
 static void add_tensors(cJSON *list, const kern_model *model, tensor_at *at) {
   const kern_tensor_info *t = NULL;
   for (size_t i = 0; (t = at(model, i)) != NULL; i++) {
@@ -58,7 +53,7 @@ static void add_tensors(cJSON *list, const kern_model *model, tensor_at *at) {
     json_add_text(item, "name", t->name);
     json_add_text(item, "signature_name", t->signature_name);
     json_add_text(item, "type", type_shown(t));
-    add_shape(item, "shape", t);
+    json_add_shape(item, "shape", t);
     cJSON *open_axes = cJSON_AddArrayToObject(item, "open_axes");
     for (size_t axis = 0; axis < t->rank; axis++)
       if (t->open_axes >> axis & 1) cJSON_AddItemToArray(open_axes, cJSON_CreateNumber((double)axis));
@@ -84,8 +79,8 @@ static void print_json(const kern_model *model, const char *lacking) {
     json_add_text(item, "name", step->name);
     json_add_text(item, "kernel", step->kernel ? step->kernel->name : NULL);
     json_add_text(item, "type", type_name(step->output->type));
-    add_shape(item, "input", step->input);
-    add_shape(item, "output", step->output);
+    json_add_shape(item, "input", step->input);
+    json_add_shape(item, "output", step->output);
     cJSON_AddNumberToObject(item, "multiply_adds", (double)step->multiply_adds);
     cJSON_AddNumberToObject(item, "stage", (double)step->stage);
     cJSON_AddNumberToObject(item, "parts", (double)step->parts);

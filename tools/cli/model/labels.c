@@ -42,7 +42,7 @@ static size_t count_by_numbers(const char *path, const label_list *lines) {
   return count;
 }
 
-static void order_by_numbers(const char *path, label_list *labels) {
+void order_by_numbers(const char *path, label_list *labels) {
   const size_t count = count_by_numbers(path, labels);
   if (count == 0) return;
   const char **names = checked_calloc(count, sizeof *names);
@@ -57,12 +57,17 @@ static void order_by_numbers(const char *path, label_list *labels) {
   labels->count = count;
 }
 
-label_list read_labels(const char *path) {
-  size_t size = 0;
-  char *text = read_file(path, 64 << 20, &size);
+label_list labels_in_lines(const char *path, char *text, size_t size) {
   if (strlen(text) != size) fatal("%s holds a NUL byte; it must be text in UTF-8, not UTF-16", path);
   label_list labels = {text, checked_calloc(size + 1, sizeof(char *)), 0};
   split_lines(&labels);
+  return labels;
+}
+
+label_list read_labels(const char *path) {
+  size_t size = 0;
+  char *text = read_file(path, MOST_LABEL_BYTES, &size);
+  label_list labels = labels_in_lines(path, text, size);
   order_by_numbers(path, &labels);
   return labels;
 }
@@ -84,4 +89,9 @@ const char *const *labels_for(const label_list *labels, size_t classes) {
   return is_background(labels->names[0])         ? labels->names + 1
          : is_background(labels->names[classes]) ? labels->names
                                                  : NULL;
+}
+
+label_list without_background(label_list labels) {
+  if (labels.count && is_background(labels.names[0])) labels.names++, labels.count--;
+  return labels;
 }

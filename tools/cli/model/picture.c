@@ -15,9 +15,9 @@
 #include <jerror.h>
 // clang-format on
 
-enum { RGBA = 4, UPRIGHT = 1 };
+enum { UPRIGHT = 1 };
 
-static picture blank_picture(const char *path, size_t height, size_t width) {
+picture blank_picture(const char *path, size_t height, size_t width) {
   if ((uint64_t)height * width > KERN_MAX_TENSOR_ELEMENTS)
     fatal("%s has more than the limit of %d pixels", path, KERN_MAX_TENSOR_ELEMENTS);
   return (picture){height, width, checked_calloc(height * width, RGBA)};
@@ -148,6 +148,5 @@ static picture decode_jpeg(const char *path, const uint8_t *bytes, size_t size) 
 
 picture decode_picture(const char *path, const uint8_t *bytes, size_t size) {
   if (png_sig_cmp(bytes, 0, size) == 0) return decode_png(path, bytes, size);
-  if (size >= 2 && bytes[0] == 0xFF && bytes[1] == 0xD8) return decode_jpeg(path, bytes, size);
-  fatal("%s is no .npy file, PNG or JPEG", path);
+  return size >= 2 && bytes[0] == 0xFF && bytes[1] == 0xD8 ? decode_jpeg(path, bytes, size) : (picture){0};
 }

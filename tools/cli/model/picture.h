@@ -9,6 +9,10 @@ typedef struct {
   uint8_t *rgba; /* release with free() */
 } picture;
 
-/* The picture as a viewer shows it, so turned as its EXIF data says. Fails with a message that names `path`.
- */
+enum { RGBA = 4 };
+
+/* Both fail with a message that names `path`. */
+picture blank_picture(const char *path, size_t height, size_t width);
+/* The picture as a viewer shows it, so turned as its EXIF data says. It has no pixels if the file is of
+ * another kind. */
 picture decode_picture(const char *path, const uint8_t *bytes, size_t size);

@@ -15,12 +15,6 @@ typedef struct {
 
 static bool is_colour_count(size_t n) { return n == 1 || n == 3 || n == 4; }
 
-static bool is_flat(const kern_tensor_info *t) {
-  size_t long_axes = 0;
-  for (size_t i = 0; i < t->rank; i++) long_axes += t->shape[i] > 1;
-  return long_axes <= 1;
-}
-
 /* All zero if the axes are not those of a picture. */
 static picture_shape shape_by_axes(const kern_tensor_info *t, const picture *p) {
   const bool has_batch = t->rank >= 3 && t->shape[0] == 1;
@@ -70,7 +64,7 @@ static picture_shape shape_for(const char *path, const picture *p, const kern_te
 }
 
 /* Release with free(). Grey has the weights of ITU-R BT.601. */
-static uint8_t *fitted(const picture *p, picture_shape to) {
+static uint8_t *fitted(const picture *p, picture_shape to, bool is_bgr) {
   const size_t pixels = p->height * p->width;
   uint8_t *colours = checked_calloc(pixels, to.channels);
   for (size_t i = 0; i < pixels; i++) {
@@ -78,7 +72,8 @@ static uint8_t *fitted(const picture *p, picture_shape to) {
     if (to.channels == 1)
       colours[i] = (uint8_t)((299 * rgba[0] + 587 * rgba[1] + 114 * rgba[2] + 500) / 1000);
     else
-      memcpy(colours + i * to.channels, rgba, to.channels);
+      memcpy(colours + i * to.channels, is_bgr ? (uint8_t[]){rgba[2], rgba[1], rgba[0], rgba[3]} : rgba,
+             to.channels);
   }
   if (p->height == to.height && p->width == to.width) return colours; /* resizing would blur it */
   uint8_t *resized = checked_calloc(to.height * to.width, to.channels);
@@ -105,6 +100,11 @@ static double for_channel(const number_list *list, const char *flag, size_t chan
   return list->values[channel % list->count];
 }
 
+static bool has_normalization(const kern_tensor_info *t, size_t channels) {
+  return (t->normalization_count == 1 || t->normalization_count == channels) &&
+         (t->type == KERN_TYPE_F32 || t->scale > 0);
+}
+
 static value_range range_of(const settings *s, const kern_tensor_info *t, size_t channel, size_t channels) {
   const value_range given =
       s->range.count ? (value_range){s->range.values[0], s->range.values[1]} : (value_range){0, UINT8_MAX};
@@ -113,7 +113,7 @@ static value_range range_of(const settings *s, const kern_tensor_info *t, size_t
                       for_channel(&s->deviation, "std", channel, channels));
   if (s->range.count) return given;
   const size_t count = t->normalization_count;
-  if ((count == 1 || count == channels) && (t->type == KERN_TYPE_F32 || t->scale > 0))
+  if (has_normalization(t, channels))
     return normalized(given, t->means[channel % count], t->deviations[channel % count]);
   if (t->type == KERN_TYPE_F32)
     fatal("the model does not say what values a picture's pixels should have; give --range (such as 0,1 or "
@@ -124,17 +124,40 @@ static value_range range_of(const settings *s, const kern_tensor_info *t, size_t
   return (value_range){black, black + UINT8_MAX * scale};
 }
 
-void feed_picture(const settings *s, const char *path, const picture *p, const kern_tensor_info *t,
-                  void *data) {
+static preparation describe_picture(const settings *s, const picture *p, const kern_tensor_info *t,
+                                    picture_shape shape, const value_range *ranges) {
+  preparation told = {""};
+  tell(&told, "%zux%zu", p->height, p->width);
+  if (shape.height != p->height || shape.width != p->width)
+    tell(&told, " resized to %zux%zu", shape.height, shape.width);
+  tell(&told, ", %s%s%s, values",
+       shape.channels == 1 ? "grey"
+       : s->is_bgr         ? "BGR"
+                           : "RGB",
+       shape.channels == RGBA ? "A" : "", shape.is_planar ? " in planes" : "");
+  bool are_alike = true;
+  for (size_t c = 1; c < shape.channels; c++)
+    are_alike &= ranges[c].black == ranges[0].black && ranges[c].white == ranges[0].white;
+  for (size_t c = 0; c < (are_alike ? 1 : shape.channels); c++)
+    tell(&told, "%s %.4g to %.4g", c ? "," : "", ranges[c].black, ranges[c].white);
+  tell(&told, s->mean.count || s->range.count        ? ", as given"
+              : has_normalization(t, shape.channels) ? ", as the model's metadata says"
+                                                     : ", all that the input holds");
+  return told;
+}
+
+preparation feed_picture(const settings *s, const char *path, const picture *p, const kern_tensor_info *t,
+                         void *data) {
   const picture_shape shape = shape_for(path, p, t);
   const size_t pixels = shape.height * shape.width, channels = shape.channels;
   value_range ranges[4];
   for (size_t c = 0; c < channels; c++) ranges[c] = range_of(s, t, c, channels);
-  uint8_t *values = fitted(p, shape);
+  uint8_t *values = fitted(p, shape, s->is_bgr);
   for (size_t i = 0; i < pixels; i++)
     for (size_t c = 0; c < channels; c++)
       store_real(t, data, shape.is_planar ? c * pixels + i : i * channels + c,
                  ranges[c].black +
                      (ranges[c].white - ranges[c].black) * values[i * channels + c] / UINT8_MAX);
   free(values);
+  return describe_picture(s, p, t, shape, ranges);
 }

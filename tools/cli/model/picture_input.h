@@ -2,12 +2,13 @@
 #pragma once
 
 #include "cli/model/picture.h"
+#include "cli/model/preparation.h"
 #include "cli/settings.h"
 
 #include <kern/model.h>
 
-void feed_picture(const settings *s, const char *path, const picture *p, const kern_tensor_info *t,
-                  void *data);
+preparation feed_picture(const settings *s, const char *path, const picture *p, const kern_tensor_info *t,
+                         void *data);
 
 /* Gives an open height and width the picture's. If only one of them is open, the picture keeps its
  * proportions. */

@@ -11,9 +11,7 @@ from . import _native
 def main() -> None:
     command = Path(_native.__file__).parent / "bin/kern"  # after `pip install -e`, this module is elsewhere
     if not command.exists():
-        sys.exit(
-            "kern: this build of libkern has no command, since a library was missing; see docs/python.md"
-        )
+        sys.exit("kern: this build of libkern has no command, since KERN_BUILD_TOOLS was off")
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, which the command would inherit
     os.execv(command, ["kern", *sys.argv[1:]])
 

@@ -142,4 +142,5 @@ kern_status find_listed_tensor(const network *net, int64_t graph_index, int64_t 
                                kern_tensor_info *info);
 
 /* metadata.c */
-kern_status read_metadata(flat_vector entries, flat_vector buffers, network *net);
+kern_status read_metadata(flat_vector entries, flat_vector buffers, flat_table graph_table, network *net);
+kern_meaning meaning_by_operator(const tensor *t);

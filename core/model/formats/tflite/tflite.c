@@ -76,7 +76,7 @@ static kern_status describe(const subgraph_reader *r, int64_t index, const char 
   const flat_table table = tensor_table(r, index);
   *info =
       (kern_tensor_info){t->name, .index = (size_t)index, .open_axes = read_open_axes(table, t->shape.rank),
-                         .signature_name = signature_name};
+                         .signature_name = signature_name, .meaning = meaning_by_operator(t)};
   return KERN_OK;
 }
 
@@ -182,7 +182,9 @@ static kern_status read_model(flat_table model, const kern_model_options *option
   const int64_t index = flat_integer(signature, SIGNATURE_SUBGRAPH, 4, 0);
   TRY(options->flags & KERN_MODEL_DESCRIBE ? only_describe(&file, index, signature)
                                            : read_graphs(&file, index, signature, options));
-  return index == 0 ? read_metadata(flat_list(model, MODEL_METADATA, 4), file.buffers, net) : KERN_OK;
+  return index == 0 ? read_metadata(flat_list(model, MODEL_METADATA, 4), file.buffers,
+                                    flat_table_at(file.subgraphs, 0), net)
+                    : KERN_OK;
 }
 
 kern_status tflite_read(const void *bytes, size_t size, const kern_model_options *options, network *net) {
