@@ -49,7 +49,7 @@ kern_status check_in_type(const char *prefix, const char *field, int32_t value, 
 }
 
 kern_status check_weight_count(uint64_t per_channel, uint64_t channels) {
-  /* Packing rounds channels up to a block; on 32-bit systems that size must not wrap. */
+  /* Packing rounds channels up to a vector; on 32-bit systems that size must not wrap. */
   const uint64_t packed_bound = (per_channel + 16) * (channels + 64) * 2 * sizeof(float);
   if (per_channel * channels <= KERN_MAX_WEIGHTS && packed_bound <= SIZE_MAX) return KERN_OK;
   return REFUSE("weights has %" PRIu64

@@ -107,7 +107,7 @@ static void run_part(void *argument, size_t part) {
   fesetenv(&own_mode);
 }
 
-void threads_split(threads *t, uint64_t work, size_t items, size_t unit, range_task task, void *job) {
+void threads_split(threads *t, uint64_t work, size_t items, size_t grain, range_task task, void *job) {
   const uint64_t affordable = work / t->min_task_work;
   split_job split = {.task = task, .job = job, .items = items};
   split.parts = min_size(items, affordable < t->count ? (size_t)affordable : t->count);
@@ -117,8 +117,8 @@ void threads_split(threads *t, uint64_t work, size_t items, size_t unit, range_t
   }
   const size_t shared = items / split.parts / SHARED_FRACTION;
   const uint64_t worth = work / split.parts / SHARED_FRACTION / MIN_WORK_PIECE;
-  split.pieces = min_size(shared / unit, worth < SHARED_PIECES ? (size_t)worth : SHARED_PIECES);
-  split.piece = split.pieces ? shared / unit / split.pieces * unit : 0;
+  split.pieces = min_size(shared / grain, worth < SHARED_PIECES ? (size_t)worth : SHARED_PIECES);
+  split.piece = split.pieces ? shared / grain / split.pieces * grain : 0;
   fegetenv(&split.caller_mode);
   if (t->callback) {
     t->callback(t->callback_pool, split.parts, run_part, &split);

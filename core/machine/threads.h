@@ -16,7 +16,7 @@ typedef struct {
   long recent_tick;
 } threads;
 
-/* A unit of work is one byte streamed from L2, or one f32 multiply-add. A fast core does about 64 of either
+/* Work counts bytes that are streamed from L2, and f32 multiply-adds. A fast core does about 64 of either
  * in a nanosecond. */
 static inline bool threads_worthwhile(const threads *t, uint64_t work) {
   return work / 2 >= t->min_task_work;
@@ -33,5 +33,5 @@ typedef void (*range_task)(void *job, size_t begin, size_t end);
 /* The caller holds forks. */
 kern_status threads_start(threads *t, const kern_context_options *options);
 void threads_stop(threads *t);
-/* A task may be called many times on a thread. It is efficient on a multiple of `unit` items. */
-void threads_split(threads *t, uint64_t work, size_t items, size_t unit, range_task task, void *job);
+/* A task may be called many times on a thread. It is efficient on a multiple of `grain` items. */
+void threads_split(threads *t, uint64_t work, size_t items, size_t grain, range_task task, void *job);

@@ -252,7 +252,7 @@ bool winograd_splits_channels(size_t pixels, size_t channels, size_t thread_coun
          channels / KERN_POINTWISE_CHANNEL_STEP >= thread_count;
 }
 
-/* Each part has its own scratch, and takes either some channels or some bands of rows. */
+/* Each part has its own scratch, and takes either some channels or some grains of pixels. */
 typedef struct {
   conv_call call;
   size_t parts;
@@ -264,21 +264,21 @@ static void run_winograd_parts(void *argument, size_t first_part, size_t end_par
   conv_call call = job->call;
   call.scratch = (char *)call.scratch + first_part * conv_scratch_size(call.op);
   const size_t height = call.image->output_height, width = call.image->output_width,
-               unit = winograd_unit(call.image->shape, height, width),
-               bands = divide_up(height * width, unit);
+               grain = winograd_grain(call.image->shape, height, width),
+               grains = divide_up(height * width, grain);
   const uint64_t items =
-      job->splits_channels ? divide_up(call.channel_end, KERN_POINTWISE_CHANNEL_STEP) : call.batch * bands;
+      job->splits_channels ? divide_up(call.channel_end, KERN_POINTWISE_CHANNEL_STEP) : call.batch * grains;
   size_t begin = (size_t)(items * first_part / job->parts), end = (size_t)(items * end_part / job->parts);
   if (job->splits_channels) {
     call.channel_begin = begin * KERN_POINTWISE_CHANNEL_STEP;
     call.channel_end = min_size(end * KERN_POINTWISE_CHANNEL_STEP, call.channel_end);
-    begin = 0, end = call.batch * bands;
+    begin = 0, end = call.batch * grains;
   }
   while (begin < end) {
-    const size_t top = begin % bands, count = min_size(end - begin, bands - top);
-    const size_t images = count == bands ? (end - begin) / bands : 1, first = top * unit,
-                 pixels = min_size(count * unit, height * width - first);
-    const rectangle image = image_after(call.image, begin / bands),
+    const size_t top = begin % grains, count = min_size(end - begin, grains - top);
+    const size_t images = count == grains ? (end - begin) / grains : 1, first = top * grain,
+                 pixels = min_size(count * grain, height * width - first);
+    const rectangle image = image_after(call.image, begin / grains),
                     part = height == 1 ? columns_of(&image, first, pixels)
                                        : rows_of(&image, first / width, pixels / width);
     conv_run_images(&call, &part, images);

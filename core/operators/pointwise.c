@@ -35,14 +35,14 @@ kern_status kern_pointwise_create(kern_context *ctx, const kern_pointwise_desc *
 }
 
 enum {
-  PIXEL_UNIT = 12,  /* a whole number of most kernels' tiles */
+  PIXEL_GRAIN = 12, /* a whole number of most kernels' tiles */
   MANY_PIXELS = 384 /* for a thread: a small piece of fewer would not repay reading all the weights */
 };
 
 typedef struct {
   void (*kernel)(const kern_pointwise_args *args);
   kern_pointwise_args whole;
-  size_t bands, groups; /* of pixels, and of channels */
+  size_t spans, groups; /* of pixels, and of channels */
 } pointwise_job;
 
 static void run_tile(const pointwise_job *job, size_t pixel, size_t pixel_end, size_t group,
@@ -65,7 +65,7 @@ static void run_pixels(void *argument, size_t begin, size_t end) {
 /* The items are each band's groups in turn. */
 static void run_groups(void *argument, size_t begin, size_t end) {
   const pointwise_job *job = argument;
-  const size_t each = job->whole.pixels / job->bands, longer = job->whole.pixels % job->bands;
+  const size_t each = job->whole.pixels / job->spans, longer = job->whole.pixels % job->spans;
   while (begin < end) {
     const size_t band = begin / job->groups, group = begin % job->groups,
                  count = min_size(job->groups - group, end - begin);
@@ -104,14 +104,14 @@ kern_status kern_pointwise_run(const kern_pointwise *op, size_t pixels, const fl
   /* Each thread reads all of what is not split, so split the weights where they far outweigh the input. */
   const bool groups_share_evenly =
       job.groups % pool->count == 0 || job.groups >= 8 * pool->count || pixels < pool->count;
-  job.bands = pixels < channels / 4 && groups_share_evenly ? 1 : min_size(pixels, pool->count);
+  job.spans = pixels < channels / 4 && groups_share_evenly ? 1 : min_size(pixels, pool->count);
   const float_state before = hide_invalid_operations();
   if (!threads_worthwhile(pool, work))
     job.kernel(&job.whole);
-  else if (job.bands == 1 || pixels / job.bands < MANY_PIXELS)
-    threads_split(pool, work, job.bands * job.groups, 1, run_groups, &job);
+  else if (job.spans == 1 || pixels / job.spans < MANY_PIXELS)
+    threads_split(pool, work, job.spans * job.groups, 1, run_groups, &job);
   else
-    threads_split(pool, work, pixels, PIXEL_UNIT, run_pixels, &job);
+    threads_split(pool, work, pixels, PIXEL_GRAIN, run_pixels, &job);
   stop_hiding_invalid_operations(&before);
   return KERN_OK;
 }

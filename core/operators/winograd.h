@@ -23,7 +23,7 @@ static inline bool has_winograd_window(const kern_shape *s) {
 
 /* A call on an image must start at a multiple of so many outputs, and unless the image has one row, those are
  * whole rows. */
-static inline size_t winograd_unit(const kern_shape *s, size_t height, size_t width) {
+static inline size_t winograd_grain(const kern_shape *s, size_t height, size_t width) {
   if (s->kernel_height > 1) return min_size(KERN_WINOGRAD_STEP * (size_t)s->dilation_height, height) * width;
   return height == 1 ? min_size(KERN_WINOGRAD_STEP * (size_t)s->dilation_width, width) : width;
 }

@@ -20,7 +20,7 @@ extern "C" {
 #define KERN_MAX_MODEL_BYTES INT32_MAX /**< the file, and the workspace */
 #define KERN_MAX_MODEL_OPERATORS (1 << 14)
 #define KERN_MAX_MODEL_TENSORS (1 << 16)
-#define KERN_MAX_MODEL_EDGES 256 /**< inputs, and outputs */
+#define KERN_MAX_MODEL_EDGES 256 /**< the most inputs, and the most outputs */
 #define KERN_MAX_MODEL_VARIABLES 1024
 #define KERN_MAX_NESTING 16 /**< of branches and loops */
 #define KERN_MAX_RANK 8
@@ -82,7 +82,7 @@ typedef enum {
 
 /** The four numbers of a box. */
 typedef enum {
-  KERN_BOX_EDGES = 0, /**< left, top, right, bottom */
+  KERN_BOX_SIDES = 0, /**< left, top, right, bottom */
   KERN_BOX_CORNER,    /**< left, top, width, height */
   KERN_BOX_CENTRE     /**< the centre's x and y, width, height */
 } kern_box_form;

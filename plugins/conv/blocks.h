@@ -1,10 +1,10 @@
 /* The outer loops of dense convolution.
  *
- *   for each block of pixels: stage its rows, its patches or pointers to them, unless it can be read in place
+ *   for each block of pixels: stash its rows, its patches or pointers to them, unless it can be read in place
  *     for each group of output channels
  *       for each tile
  *
- * If even a few patches are too large for the stack, each group stages and adds the depth a part at a time.
+ * If even a few patches are too large for the stack, each group stashes and adds the depth a part at a time.
  * Beyond what tiles.h and patches.h ask for, the including file defines:
  *   output_size(shape)                               the bytes of an output
  *   reads_in_place(shape)                            whether inputs already are as the multiply takes them
@@ -16,10 +16,10 @@
 #include "product/tiles.h"
 
 enum {
-  STAGED_BYTES = 28 << 10,
+  STASHED_BYTES = 28 << 10,
   MOST_WAITING_PIXELS = 49, /* between parts of the depth: the 7x7 image at the end of many networks */
-  PIXEL_UNIT = SIMD_BYTES == 64 ? 24 : 12, /* a whole number of most tiles */
-  MOST_STAGED_PIXELS = 240,
+  PIXEL_GRAIN = SIMD_BYTES == 64 ? 24 : 12, /* a whole number of most tiles */
+  MOST_STASHED_PIXELS = 240,
   PIXELS_AHEAD = 36 /* of output to prefetch, where a tile would be over before it arrived */
 };
 
@@ -32,7 +32,7 @@ typedef struct {
   const int32_t *pixel_terms; /* of the block */
   int32_t pixel_term;         /* of a single pixel */
   lanes *partial;
-  char *staging; /* STAGED_BYTES */
+  char *stash; /* STASHED_BYTES */
 } layer;
 
 /* Points the layer's job at one group, from output (y, x). Making a copy of the job for each group would
@@ -86,11 +86,11 @@ static void run_groups(layer *l, size_t y, size_t x, size_t count) {
 INLINE size_t block_pixels(const layer *l, size_t pixel_bytes, size_t room, size_t pixels) {
   const kern_machine *m = this_machine();
   const size_t bytes = min_size(room, l->has_small_weights ? m->l1d_bytes / 3 : m->l2_bytes / 5 * 2);
-  const size_t most = max_size(bytes / pixel_bytes, PIXEL_UNIT);
-  return even_part(pixels, most, PIXEL_UNIT / 2);
+  const size_t most = max_size(bytes / pixel_bytes, PIXEL_GRAIN);
+  return even_part(pixels, most, PIXEL_GRAIN / 2);
 }
 
-/* Staging waits for every line that it reads, so the tiles before it fetch those, if the weights need no
+/* Stashing waits for every line that it reads, so the tiles before it fetch those, if the weights need no
  * help. */
 INLINE void fetch_inputs_meanwhile(layer *l, size_t y, size_t x, size_t bytes) {
   const kern_dwconv_args *a = &l->args->image;
@@ -136,29 +136,29 @@ INLINE size_t vertical_reach(const kern_shape *s) {
   return (size_t)(s->kernel_height - 1) * s->dilation_height + 1;
 }
 
-/* How many outputs across the staged rows can serve, within `bytes`. */
-INLINE size_t most_staged_columns(const kern_shape *s, size_t bytes) {
-  const size_t row = bytes / vertical_reach(s), pixel = s->input_channels * sizeof(staged);
+/* How many outputs across the stashed rows can serve, within `bytes`. */
+INLINE size_t most_stashed_columns(const kern_shape *s, size_t bytes) {
+  const size_t row = bytes / vertical_reach(s), pixel = s->input_channels * sizeof(stashed);
   const size_t pixels = row < 3 * CACHE_LINE ? 0 : (row - 3 * CACHE_LINE) / pixel;
   return pixels < s->kernel_width ? 0 : (pixels - s->kernel_width) / s->stride_width + 1;
 }
 
-static void run_on_staged_rows(layer *l, area r) {
+static void run_on_stashed_rows(layer *l, area r) {
   if (r.top == r.bottom || r.left == r.right) return;
   const kern_dwconv_args *a = &l->args->image;
   const kern_shape *s = a->shape;
   const size_t comfortable =
-      l->has_small_weights ? min_size(this_machine()->l1d_bytes / 3, STAGED_BYTES) : STAGED_BYTES;
+      l->has_small_weights ? min_size(this_machine()->l1d_bytes / 3, STASHED_BYTES) : STASHED_BYTES;
   const size_t room =
-      most_staged_columns(s, comfortable) >= 2 * (size_t)PIXEL_UNIT ? comfortable : STAGED_BYTES;
-  const size_t width = even_part(r.right - r.left, most_staged_columns(s, room), PIXEL_UNIT / 2),
+      most_stashed_columns(s, comfortable) >= 2 * (size_t)PIXEL_GRAIN ? comfortable : STASHED_BYTES;
+  const size_t width = even_part(r.right - r.left, most_stashed_columns(s, room), PIXEL_GRAIN / 2),
                reach = vertical_reach(s);
-  const size_t pixel = s->input_channels * sizeof(staged);
+  const size_t pixel = s->input_channels * sizeof(stashed);
   const size_t pitch =
       (divide_up(((width - 1) * s->stride_width + s->kernel_width) * pixel, CACHE_LINE) + 1) * CACHE_LINE;
   const size_t height = (room / pitch - reach) / s->stride_height + 1;
   job *j = &l->job;
-  j->input = l->staging;
+  j->input = l->stash;
   j->input_step = s->stride_width * pixel;
   j->input_row_step = s->stride_height * pitch;
   j->runs = s->kernel_height;
@@ -170,7 +170,7 @@ static void run_on_staged_rows(layer *l, area r) {
       const size_t count = min_size(width, r.right - x), rows = (j->rows - 1) * s->stride_height + reach;
       const size_t top = y * s->stride_height, left = x * s->stride_width,
                    columns = (count - 1) * s->stride_width + s->kernel_width;
-      stage_rows(a, top, rows, left, columns, l->staging, pitch);
+      stash_rows(a, top, rows, left, columns, l->stash, pitch);
       if (width == a->output_width)
         fetch_inputs_meanwhile(l, top + rows, a->pad_left,
                                j->rows * s->stride_height * a->input_row_stride * sizeof(element));
@@ -182,25 +182,26 @@ static void run_on_staged_rows(layer *l, area r) {
 }
 
 /* The pixels of a block whose sums wait between the parts of the depth. */
-INLINE size_t pixels_in_parts(size_t count) { return even_part(count, MOST_WAITING_PIXELS, PIXEL_UNIT / 2); }
+INLINE size_t pixels_in_parts(size_t count) { return even_part(count, MOST_WAITING_PIXELS, PIXEL_GRAIN / 2); }
 
 /* `count` outputs from (y, x), which may go on through the rows. */
 static void run_on_patches(layer *l, size_t y, size_t x, size_t count) {
-  char *patches = l->staging;
-  int32_t terms[MOST_STAGED_PIXELS];
+  char *patches = l->stash;
+  int32_t terms[MOST_STASHED_PIXELS];
   const kern_dwconv_args *a = &l->args->image;
   const size_t depth = depth_of(a->shape), pitch = pitch_for(a, depth);
   /* Widening the inputs again for each group costs more than reading the weights again for each tile. */
-  const size_t least =
-      sizeof(staged) > sizeof(element) && pitch * PIXEL_UNIT > STAGED_BYTES ? PIXEL_UNIT / 2 : PIXEL_UNIT;
-  const bool fits = pitch * min_size(count, least) <= STAGED_BYTES;
+  const size_t least = sizeof(stashed) > sizeof(element) && pitch * PIXEL_GRAIN > STASHED_BYTES
+                           ? PIXEL_GRAIN / 2
+                           : PIXEL_GRAIN;
+  const bool fits = pitch * min_size(count, least) <= STASHED_BYTES;
   const size_t block =
       !fits ? pixels_in_parts(count)
-      : least < PIXEL_UNIT
+      : least < PIXEL_GRAIN
           ? least
-          : block_pixels(l, pitch, min_size(STAGED_BYTES, MOST_STAGED_PIXELS * pitch), count);
+          : block_pixels(l, pitch, min_size(STASHED_BYTES, MOST_STASHED_PIXELS * pitch), count);
   const size_t part_length =
-      fits ? depth : (STAGED_BYTES / block - 2 * CACHE_LINE) / sizeof(staged) / CACHE_LINE * CACHE_LINE;
+      fits ? depth : (STASHED_BYTES / block - 2 * CACHE_LINE) / sizeof(stashed) / CACHE_LINE * CACHE_LINE;
   job *j = &l->job;
   j->input = patches;
   j->input_step = fits ? pitch : pitch_for(a, part_length);
@@ -212,7 +213,7 @@ static void run_on_patches(layer *l, size_t y, size_t x, size_t count) {
          c = fits ? SIZE_MAX : next_group(c, l->args->channel_end))
       for (size_t first = 0; first < depth; first += part_length) {
         const depth_part part = {first, min_size(part_length, depth - first), j->input_step};
-        stage_patches(a, y, x, pixels, part, patches);
+        stash_patches(a, y, x, pixels, part, patches);
         j->units = divide_up(part.length, UNIT_TAPS);
         l->pixel_terms = pixel_terms(a->shape, patches, part, pixels, terms);
         j->resumes = first > 0;
@@ -228,7 +229,7 @@ static void run_on_patches(layer *l, size_t y, size_t x, size_t count) {
 
 /* The stack holds one pixel of padding, and then the pointers. */
 INLINE size_t padding_bytes(const kern_shape *s) {
-  return divide_up(s->input_channels * sizeof(staged), CACHE_LINE) * CACHE_LINE;
+  return divide_up(s->input_channels * sizeof(stashed), CACHE_LINE) * CACHE_LINE;
 }
 INLINE size_t taps_of(const kern_shape *s) { return (size_t)s->kernel_height * s->kernel_width; }
 
@@ -242,14 +243,14 @@ static void run_on_pointers(layer *l, size_t y, size_t x, size_t count) {
   const size_t taps = taps_of(s), tap_bytes = j->units * MAX_VECTORS * WEIGHT_BYTES;
   const size_t part_taps = even_part(taps, max_size(this_machine()->l2_bytes / 6 / tap_bytes, 1), 1);
   j->input_step = taps * sizeof(char *);
-  const size_t most = (STAGED_BYTES - padding_bytes(s)) / j->input_step;
-  const size_t block = part_taps < taps ? pixels_in_parts(count) : even_part(count, most, PIXEL_UNIT / 2);
-  const char **pointers = (const char **)(l->staging + padding_bytes(s));
-  stage_padding((staged *)l->staging, s->input_channels, s);
+  const size_t most = (STASHED_BYTES - padding_bytes(s)) / j->input_step;
+  const size_t block = part_taps < taps ? pixels_in_parts(count) : even_part(count, most, PIXEL_GRAIN / 2);
+  const char **pointers = (const char **)(l->stash + padding_bytes(s));
+  stash_padding((stashed *)l->stash, s->input_channels, s);
 
   for (size_t done = 0; done < count; done += block) {
     const size_t pixels = min_size(block, count - done);
-    stage_pointers(a, y, x, pixels, l->staging, pointers);
+    stash_pointers(a, y, x, pixels, l->stash, pointers);
     for (size_t c = l->args->channel_begin; c < l->args->channel_end; c = next_group(c, l->args->channel_end))
       for (size_t first = 0; first < taps; first += part_taps) {
         j->input = (const char *)(pointers + first);
@@ -271,7 +272,7 @@ INLINE void find_interior(size_t inputs, size_t outputs, size_t pad, size_t stri
       max_size(*first, fitting >= outputs ? outputs : min_size(fitting, outputs - min_size(margin, outputs)));
 }
 
-/* Floats are four times the bytes to copy, so a wide image stages only its edges. Those are a whole tile
+/* Floats are four times the bytes to copy, so a wide image stashes only its edges. Those are a whole tile
  * wide. */
 static void run_on_rows(layer *l, area all) {
   const kern_dwconv_args *a = &l->args->image;
@@ -280,18 +281,18 @@ static void run_on_rows(layer *l, area all) {
   if (a->input_pixel_stride == s->input_channels && l->has_small_weights && UNIT_TAPS == 1) {
     find_interior(a->input_height, all.bottom, a->pad_top, s->stride_height, vertical_reach(s), 0, &inner.top,
                   &inner.bottom);
-    find_interior(a->input_width, all.right, a->pad_left, s->stride_width, s->kernel_width, PIXEL_UNIT / 2,
+    find_interior(a->input_width, all.right, a->pad_left, s->stride_width, s->kernel_width, PIXEL_GRAIN / 2,
                   &inner.left, &inner.right);
   }
-  if (inner.right - inner.left < 3 * (size_t)PIXEL_UNIT) {
-    run_on_staged_rows(l, all);
+  if (inner.right - inner.left < 3 * (size_t)PIXEL_GRAIN) {
+    run_on_stashed_rows(l, all);
     return;
   }
-  run_on_staged_rows(l, (area){0, inner.top, 0, all.right});
+  run_on_stashed_rows(l, (area){0, inner.top, 0, all.right});
   run_in_place(l, inner);
-  run_on_staged_rows(l, (area){inner.top, inner.bottom, 0, inner.left});
-  run_on_staged_rows(l, (area){inner.top, inner.bottom, inner.right, all.right});
-  run_on_staged_rows(l, (area){inner.bottom, all.bottom, 0, all.right});
+  run_on_stashed_rows(l, (area){inner.top, inner.bottom, 0, inner.left});
+  run_on_stashed_rows(l, (area){inner.top, inner.bottom, inner.right, all.right});
+  run_on_stashed_rows(l, (area){inner.bottom, all.bottom, 0, all.right});
 }
 
 /* One pixel has too few sums to hide their latency, and reads each weight only once. So it takes several of
@@ -337,8 +338,8 @@ static void run_on_one_pixel(layer *l, size_t y, size_t x) {
   const element *pixel = (const element *)a->input + y * s->stride_height * a->input_row_stride +
                          x * s->stride_width * a->input_pixel_stride;
   job *j = &l->job;
-  j->input = reads_in_place(s) ? (const char *)pixel : l->staging;
-  if (!reads_in_place(s)) stage_exactly((staged *)l->staging, pixel, s->input_channels, s);
+  j->input = reads_in_place(s) ? (const char *)pixel : l->stash;
+  if (!reads_in_place(s)) stash_exactly((stashed *)l->stash, pixel, s->input_channels, s);
   j->units = divide_up(s->input_channels, UNIT_TAPS);
   l->pixel_terms = pixel_terms(s, j->input, (depth_part){0, s->input_channels, 0}, 1, &l->pixel_term);
   const size_t end =
@@ -372,12 +373,12 @@ static void convolve(const kern_conv_args *args, strategy how, call_extras extra
   const kern_dwconv_args *a = &args->image;
   const kern_shape *s = a->shape;
   lanes partial[MOST_WAITING_PIXELS * MAX_VECTORS], spare[HAS_MASKS ? 1 : MAX_PIXELS * MAX_VECTORS];
-  _Alignas(CACHE_LINE) char staging[STAGED_BYTES + 2 * SIMD_BYTES];
+  _Alignas(CACHE_LINE) char stash[STASHED_BYTES + 2 * SIMD_BYTES];
   layer l = {args,
              .vector_size = vector_size(s),
              .scales = extras.scales,
              .partial = partial,
-             .staging = staging,
+             .stash = stash,
              .job = {.args = args,
                      .rows = 1,
                      .runs = 1,

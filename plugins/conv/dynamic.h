@@ -3,7 +3,7 @@
 
 #include "conv/strategy.h"
 
-/* The padding is staged as the zero point, so that all of a sum's taps have it taken off alike. */
+/* The padding is stashed as the zero point, so that all of a sum's taps have it taken off alike. */
 static inline void run_dynamic(const kern_call *call) {
   const kern_dynamic_conv_args *dynamic = (const kern_dynamic_conv_args *)call;
   kern_conv_args args = *dynamic->conv;

@@ -1,7 +1,7 @@
 /* f32 dense and pointwise convolution: the arithmetic for blocks.h. */
 #include "conv/f32_layout.h"
 
-typedef float element, staged;
+typedef float element, stashed;
 
 static void pack(const kern_shape *shape, const kern_constants *constants, void *packed) {
   const size_t depth = depth_of(shape), channels = shape->output_channels;
@@ -20,13 +20,13 @@ static void pack(const kern_shape *shape, const kern_constants *constants, void 
 
 INLINE size_t output_size(const kern_shape *shape) { return (void)shape, sizeof(float); }
 INLINE bool reads_in_place(const kern_shape *shape) { return (void)shape, true; }
-INLINE staged staged_padding(const kern_shape *shape) { return (void)shape, 0.0f; }
+INLINE stashed stashed_padding(const kern_shape *shape) { return (void)shape, 0.0f; }
 INLINE size_t chunk_taps(size_t run) { return (void)run, LANES; }
-INLINE void stage_chunk(staged *to, const element *from, size_t taps, const kern_shape *shape) {
+INLINE void stash_chunk(stashed *to, const element *from, size_t taps, const kern_shape *shape) {
   (void)taps, (void)shape;
   f_store(to, f_load(from));
 }
-INLINE void stage_few(staged *to, const element *from, size_t count, const kern_shape *shape) {
+INLINE void stash_few(stashed *to, const element *from, size_t count, const kern_shape *shape) {
   (void)shape;
   f_store(to, load_first(from, count * sizeof *from));
 }

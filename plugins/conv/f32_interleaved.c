@@ -15,7 +15,7 @@
 #include "conv/depth.h"
 
 enum { SEGMENT = 8, MOST_WAYS = 4, MOST_VECTORS = 3 };
-enum { STAGED_FLOATS = 6 << 10, RUN_FLOATS = 3 << 10 }; /* of all ways together */
+enum { STASHED_FLOATS = 6 << 10, RUN_FLOATS = 3 << 10 }; /* of all ways together */
 
 typedef struct {
   size_t ways, vectors, pixels; /* the last is the length of a segment */
@@ -34,7 +34,7 @@ INLINE size_t run_columns(const kern_shape *s, size_t pixels) {
 static bool accepts(const kern_shape *s) {
   const uint64_t run = ((uint64_t)run_columns(s, SEGMENT) * s->input_channels + LANES) * ways_of(s);
   return (vectors_of(s) == 1 || vectors_of(s) == MOST_VECTORS) && s->dilation_width == 1 &&
-         run <= RUN_FLOATS && run * s->kernel_height <= STAGED_FLOATS;
+         run <= RUN_FLOATS && run * s->kernel_height <= STASHED_FLOATS;
 }
 
 /* Measured on Emerald Rapids. A segment cannot go on into the next row, so on a narrow image most of it is
@@ -135,7 +135,7 @@ NOINLINE void copy_run(const kern_dwconv_args *a, size_t row, size_t column, siz
               load_first(from + k * a->input_pixel_stride + i, min_size(length - i, LANES) * sizeof(float)));
 }
 
-INLINE void stage_runs(const kern_dwconv_args *a, const segment *segments, float *staged, float *copies,
+INLINE void stash_runs(const kern_dwconv_args *a, const segment *segments, float *stashed, float *copies,
                        tile t) {
   const kern_shape *s = a->shape;
   const size_t columns = run_columns(s, t.pixels), length = columns * s->input_channels;
@@ -154,19 +154,19 @@ INLINE void stage_runs(const kern_dwconv_args *a, const segment *segments, float
         copy_run(a, row, column, columns, copies + way * (length + LANES));
       }
     }
-    for (size_t i = 0; i < length; i += LANES, staged += t.ways * LANES) {
+    for (size_t i = 0; i < length; i += LANES, stashed += t.ways * LANES) {
       vf32 loaded[MOST_WAYS];
       UNROLLED (way, t.ways) {
         prefetch(runs[way] + i, ahead);
         loaded[way] = i + LANES <= length ? f_load(runs[way] + i)
                                           : load_first(runs[way] + i, (length - i) * sizeof(float));
       }
-      UNROLLED (k, t.ways) f_store(staged + k * LANES, interleaved(loaded, t.ways, k));
+      UNROLLED (k, t.ways) f_store(stashed + k * LANES, interleaved(loaded, t.ways, k));
     }
   }
 }
 
-INLINE void multiply(const kern_dwconv_args *a, const float *staged, tile_sums sums, tile t) {
+INLINE void multiply(const kern_dwconv_args *a, const float *stashed, tile_sums sums, tile t) {
   enum { PIXELS_PER_BASE = 3 }; /* x86 can add a step once or twice within an address */
   const kern_shape *s = a->shape;
   const size_t step = s->stride_width * s->input_channels * t.ways * sizeof(float),
@@ -177,10 +177,10 @@ INLINE void multiply(const kern_dwconv_args *a, const float *staged, tile_sums s
     const vf32 bias = *weights++;
     UNROLLED (p, t.pixels) sums[p][v] = bias;
   }
-  for (size_t rows = s->kernel_height; rows > 0; rows--, staged += pitch) {
+  for (size_t rows = s->kernel_height; rows > 0; rows--, stashed += pitch) {
     const char *bases[SEGMENT];
     UNROLLED (i, divide_up(t.pixels, PIXELS_PER_BASE))
-      bases[i] = (const char *)staged + i * PIXELS_PER_BASE * step;
+      bases[i] = (const char *)stashed + i * PIXELS_PER_BASE * step;
     const vf32 *end = weights + taps * t.vectors;
     do {
       vf32 w[MOST_VECTORS];
@@ -255,7 +255,7 @@ INLINE void finish(kern_conv_args *args, segment *segments, tile_sums sums, tile
   UNROLLED (way, t.ways) store_segment(&args->image, segments[way], way, sums, t);
 }
 
-INLINE void convolve(const kern_conv_args *given, float *staged, float *copies, tile t) {
+INLINE void convolve(const kern_conv_args *given, float *stashed, float *copies, tile t) {
   kern_conv_args args = *given; /* copies, which stores cannot alias */
   const kern_shape shape = *args.image.shape;
   const kern_dwconv_args *a = &args.image;
@@ -272,8 +272,8 @@ INLINE void convolve(const kern_conv_args *given, float *staged, float *copies, 
       if (x >= a->output_width) x = 0, y++;
     }
     tile_sums sums;
-    stage_runs(a, segments, staged, copies, t);
-    multiply(a, staged, sums, t);
+    stash_runs(a, segments, stashed, copies, t);
+    multiply(a, stashed, sums, t);
     bool is_whole = args.residual == NULL || args.residual_channels == shape.output_channels;
     UNROLLED (way, t.ways) is_whole &= segments[way].count == t.pixels;
     if (is_whole && t.pixels > 1)
@@ -285,11 +285,11 @@ INLINE void convolve(const kern_conv_args *given, float *staged, float *copies, 
 
 /* A function for each tile, so that each has the registers to itself. */
 #define TILE_FUNCTIONS(name, ways, vectors)                                                                  \
-  NOINLINE void name(const kern_conv_args *args, float *staged, float *copies) {                             \
-    convolve(args, staged, copies, (tile){ways, vectors, SEGMENT});                                          \
+  NOINLINE void name(const kern_conv_args *args, float *stashed, float *copies) {                            \
+    convolve(args, stashed, copies, (tile){ways, vectors, SEGMENT});                                         \
   }                                                                                                          \
-  NOINLINE void name##_short(const kern_conv_args *args, float *staged, float *copies) {                     \
-    convolve(args, staged, copies, (tile){ways, vectors, 1});                                                \
+  NOINLINE void name##_short(const kern_conv_args *args, float *stashed, float *copies) {                    \
+    convolve(args, stashed, copies, (tile){ways, vectors, 1});                                               \
   }
 TILE_FUNCTIONS(up_to_4, 4, 1)
 TILE_FUNCTIONS(up_to_8, 2, 1)
@@ -298,10 +298,10 @@ TILE_FUNCTIONS(up_to_24, 2, 3)
 static void run_upright(const kern_conv_args *args) {
   static void (*const functions[][2])(const kern_conv_args *, float *, float *) = {
       {up_to_4, up_to_4_short}, {up_to_8, up_to_8_short}, {up_to_24, up_to_24_short}};
-  _Alignas(CACHE_LINE) float staged[STAGED_FLOATS], copies[RUN_FLOATS];
+  _Alignas(CACHE_LINE) float stashed[STASHED_FLOATS], copies[RUN_FLOATS];
   const kern_shape *s = args->image.shape;
   functions[ways_of(s) == MOST_WAYS ? 0 : 1 + (vectors_of(s) > 1)][args->image.output_width <= ways_of(s)](
-      args, staged, copies);
+      args, stashed, copies);
 }
 
 static void run(const kern_conv_args *args) {

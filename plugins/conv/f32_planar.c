@@ -58,13 +58,13 @@ static void pack(const kern_shape *s, const kern_constants *constants, void *pac
 
 #define SUMS_PITCH (MOST_SUMS + SPARE) /* floats from one output channel's sums to the next one's */
 
-INLINE void add_tile(const float *staged, const uint16_t *places, size_t depth, const float *packed,
+INLINE void add_tile(const float *stashed, const uint16_t *places, size_t depth, const float *packed,
                      float *to, size_t few, size_t vectors) {
   vf32 sums[FEW][TILE_SUMS];
   UNROLLED (c, few)
     UNROLLED (v, vectors) sums[c][v] = f_splat(packed[c]);
   for (size_t k = 0; k < depth; k++) {
-    const float *x = staged + places[k];
+    const float *x = stashed + places[k];
     vf32 weights[FEW];
     packed += few;
     OPAQUE(x);
@@ -86,21 +86,21 @@ INLINE void add_tile(const float *staged, const uint16_t *places, size_t depth, 
 typedef enum { UNPAIRED, PAIRED_VECTORS, PAIRED_ROWS } pairing;
 
 typedef struct {
-  const float *staged, *packed;
+  const float *stashed, *packed;
   const uint16_t *places;
   size_t depth, lag;
 } tap_list;
 
 INLINE void add_paired_tile(const tap_list *t, size_t first, float *to, pairing how, size_t pairs) {
   const size_t spacing = how == PAIRED_VECTORS ? 2 * LANES : LANES, lag = t->lag;
-  const float *staged = t->staged + first, *weights = t->packed + 1;
+  const float *stashed = t->stashed + first, *weights = t->packed + 1;
   vf32 sums[TILE_SUMS / 2][2];
   UNROLLED (v, 2 * pairs) sums[v / 2][v % 2] = f_splat(*t->packed);
   for (size_t k = 0; k < lag; k++)
     UNROLLED (v, pairs)
-      sums[v][0] = f_madd(sums[v][0], f_splat(weights[k]), f_load(staged + t->places[k] + v * spacing));
+      sums[v][0] = f_madd(sums[v][0], f_splat(weights[k]), f_load(stashed + t->places[k] + v * spacing));
   for (size_t k = lag; k < t->depth; k++) {
-    const float *x = staged + t->places[k];
+    const float *x = stashed + t->places[k];
     const vf32 leading = f_splat(weights[k]), lagging = f_splat(weights[k - lag]);
     OPAQUE(x);
     UNROLLED (v, pairs) {
@@ -111,7 +111,7 @@ INLINE void add_paired_tile(const tap_list *t, size_t first, float *to, pairing 
     }
   }
   for (size_t k = t->depth - lag; k < t->depth; k++) {
-    const float *x = staged + (how == PAIRED_VECTORS ? t->places[k] + LANES : t->places[k + lag]);
+    const float *x = stashed + (how == PAIRED_VECTORS ? t->places[k] + LANES : t->places[k + lag]);
     UNROLLED (v, pairs) sums[v][1] = f_madd(sums[v][1], f_splat(weights[k]), f_load(x + v * spacing));
   }
   UNROLLED (v, pairs)
@@ -127,7 +127,7 @@ INLINE void add_taps(const tap_list *t, size_t count, float *to, size_t few, pai
   for (; end >= tile && first + SPARE < end; first += tile) {
     first = min_size(first, end - tile);
     if (how == UNPAIRED)
-      add_tile(t->staged + first, t->places, t->depth, t->packed, to + first, few, vectors);
+      add_tile(t->stashed + first, t->places, t->depth, t->packed, to + first, few, vectors);
     else
       add_paired_tile(t, first, to, how, TILE_SUMS / 2);
   }
@@ -135,7 +135,7 @@ INLINE void add_taps(const tap_list *t, size_t count, float *to, size_t few, pai
     if (how == PAIRED_ROWS)
       add_paired_tile(t, first, to, how, LEAST_VECTORS);
     else
-      add_tile(t->staged + first, t->places, t->depth, t->packed, to + first, few, LEAST_VECTORS);
+      add_tile(t->stashed + first, t->places, t->depth, t->packed, to + first, few, LEAST_VECTORS);
 }
 
 /* ---- Blocks ---- */
@@ -207,7 +207,7 @@ static pairing pairing_for(const kern_dwconv_args *a, const kern_shape *taller) 
 }
 
 static void run(const kern_conv_args *args) {
-  _Alignas(CACHE_LINE) float staged[STAGED_FLOATS + SPARE];
+  _Alignas(CACHE_LINE) float stashed[STASHED_FLOATS + SPARE];
   uint16_t places[MOST_DEPTH];
   kern_dwconv_args a = args->image;
   const kern_shape *s = a.shape;
@@ -218,10 +218,10 @@ static void run(const kern_conv_args *args) {
   if (how == PAIRED_ROWS) a.shape = &taller, a.output_height = divide_up(a.output_height, 2);
   const size_t lagging_pixels =
       how == PAIRED_ROWS ? (size_t)s->stride_height * s->kernel_width : LANES * s->stride_width;
-  const tap_list taps = {staged, a.constants, places, depth_of(s), lagging_pixels * s->input_channels};
+  const tap_list taps = {stashed, a.constants, places, depth_of(s), lagging_pixels * s->input_channels};
   const block_layout layout = lay_out_blocks(a.shape, a.output_height, a.output_width);
   place_taps(a.shape, &layout, places);
-  clear_unstaged(a.shape, &layout, staged);
+  clear_unstashed(a.shape, &layout, stashed);
   for (size_t y = 0; y < a.output_height; y += layout.height)
     for (size_t x = 0; x < a.output_width; x += layout.width) {
       const block b = {y,
@@ -230,7 +230,7 @@ static void run(const kern_conv_args *args) {
                        min_size(layout.width, a.output_width - x),
                        layout.pitch,
                        1};
-      stage_planes(&a, &layout, y, x, b.height, staged);
+      stash_planes(&a, &layout, y, x, b.height, stashed);
       convolve_block(args, taps, how, b);
     }
 }

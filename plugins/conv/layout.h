@@ -29,7 +29,7 @@ INLINE size_t vector_size(const kern_shape *s) {
 __attribute__((unused)) static size_t packed_size(const kern_shape *s) {
   return divide_up(s->output_channels, LANES) * vector_size(s);
 }
-/* The part of the depth that is staged. */
+/* The part of the depth that is stashed. */
 typedef struct {
   size_t first, length;
   size_t pitch; /* bytes from one patch to the next */

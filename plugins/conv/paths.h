@@ -5,13 +5,13 @@
 #include "conv/strategy.h"
 
 static bool (*const can_run[STRATEGIES])(const kern_shape *s) = {
-    can_run_in_place, can_stage_rows, can_stage_patches, can_stage_pointers, can_take_single_pixels};
+    can_run_in_place, can_stash_rows, can_stash_patches, can_stash_pointers, can_take_single_pixels};
 
 static const char *const reasons[STRATEGIES] = {
     "A 1x1 layer's inputs are already as the multiply takes them.",
-    "The rows are long enough for whole tiles, and staging them copies each input only once.",
-    "Rows would leave tiles partly empty or crowd L1, so each pixel's inputs are staged.",
-    "With so many input channels, staging a pointer for each tap is far less to copy.",
+    "The rows are long enough for whole tiles, and stashing them copies each input only once.",
+    "Rows would leave tiles partly empty or crowd L1, so each pixel's inputs are stashed.",
+    "With so many input channels, stashing a pointer for each tap is far less to copy.",
     "One pixel reads each weight only once, so it takes several groups of outputs at a time."};
 
 static void run_conv(const kern_conv_args *args) { convolve_in_best_way(args, (call_extras){0}); }
@@ -44,9 +44,9 @@ static kern_path path_among(const kern_kernel *const paths[STRATEGIES], const ke
  * only the paths that its arithmetic can take. */
 #define CONV_KERNELS(name, rank, declines_shape, ...)                                                        \
   CONV_PATH(name##_in_place, IN_PLACE, can_run_in_place, __VA_ARGS__);                                       \
-  CONV_PATH(name##_rows, ON_ROWS, can_stage_rows, __VA_ARGS__);                                              \
-  CONV_PATH(name##_patches, ON_PATCHES, can_stage_patches, __VA_ARGS__);                                     \
-  CONV_PATH(name##_pointers, ON_POINTERS, can_stage_pointers, __VA_ARGS__);                                  \
+  CONV_PATH(name##_rows, ON_ROWS, can_stash_rows, __VA_ARGS__);                                              \
+  CONV_PATH(name##_patches, ON_PATCHES, can_stash_patches, __VA_ARGS__);                                     \
+  CONV_PATH(name##_pointers, ON_POINTERS, can_stash_pointers, __VA_ARGS__);                                  \
   CONV_PATH(name##_single, ONE_BY_ONE, can_take_single_pixels, __VA_ARGS__);                                 \
   static kern_path name##_path(const kern_conv_args *args, const kern_machine *m) {                          \
     static const kern_kernel *const paths[] = {&name##_in_place, &name##_rows, &name##_patches,              \

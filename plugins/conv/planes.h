@@ -1,4 +1,4 @@
-/* Stages planes: copies the padded inputs under a block of outputs to the stack, for f32_planar.c.
+/* Stashes planes: copies the padded inputs under a block of outputs to the stack, for f32_planar.c.
  *
  * There is a plane for each channel and each phase of the strides. A plane's rows follow each other without a
  * gap, and sums are laid out alike. So a tap is the same distance from every sum, and vectors run on from one
@@ -9,7 +9,12 @@
 #include "simd/pieces.h"
 
 enum { MOST_DEPTH = 2048, QUAD = 4 /* channels that are copied together */ };
-enum { STAGED_FLOATS = 7 << 10, MOST_SUMS = 480, TILE_SUMS = SIMD_REGISTERS > 8 ? 12 : 6, LEAST_VECTORS = 2 };
+enum {
+  STASHED_FLOATS = 7 << 10,
+  MOST_SUMS = 480,
+  TILE_SUMS = SIMD_REGISTERS > 8 ? 12 : 6,
+  LEAST_VECTORS = 2
+};
 #define SPARE (LEAST_VECTORS * LANES) /* how far a last tile goes past the sums */
 
 /* One axis of a block. A stride's phases that no tap reads get no planes. */
@@ -24,16 +29,16 @@ INLINE axis_reach reach_along(size_t taps, size_t dilation, size_t stride) {
 typedef struct {
   axis_reach down, across;
   size_t height, width; /* of outputs, at most. The height is 0 if nothing fits */
-  size_t pitch, plane;  /* floats from one staged row to the next, and from one plane */
+  size_t pitch, plane;  /* floats from one stashed row to the next, and from one plane */
 } block_layout;
 
-/* Of the blocks that fit, it takes the one with the least work for each output. Staging a place in all planes
- * is `copying` times the work of its sums. */
+/* Of the blocks that fit, it takes the one with the least work for each output. Stashing a place in all
+ * planes is `copying` times the work of its sums. */
 static block_layout lay_out_blocks(const kern_shape *s, size_t height, size_t width) {
   const axis_reach down = reach_along(s->kernel_height, s->dilation_height, s->stride_height),
                    across = reach_along(s->kernel_width, s->dilation_width, s->stride_width);
   const uint64_t planes = (uint64_t)down.phases * across.phases * s->input_channels;
-  const size_t room = (size_t)(STAGED_FLOATS / planes) / LANES * LANES;
+  const size_t room = (size_t)(STASHED_FLOATS / planes) / LANES * LANES;
   const float copying = 6 * (float)planes / (float)(depth_of(s) * s->output_channels);
   block_layout best = {down, across, 0, 0, 0, 0};
   float least = 0;
@@ -83,7 +88,7 @@ INLINE void transpose_quads(const float *const *pixels, size_t channel, float *t
     f_store(to + (channel + i) * plane, zip(pairs[i / 2], pairs[i / 2 + 2], i % 2, sizeof(float)));
 }
 
-NOINLINE void stage_many_channels(const kern_dwconv_args *given, const block_layout *b, phase_corner c,
+NOINLINE void stash_many_channels(const kern_dwconv_args *given, const block_layout *b, phase_corner c,
                                   float *to) {
   enum { LISTED = 64 };
   static const float padding[MOST_DEPTH];
@@ -102,11 +107,11 @@ NOINLINE void stage_many_channels(const kern_dwconv_args *given, const block_lay
     }
     for (size_t i = 0; i < count; i += LANES, done += LANES)
       for (size_t quad = 0; quad * QUAD < channels; quad++)
-        transpose_quads(pixels + i, block_start(quad, QUAD, channels), to + done, plane);
+        transpose_quads(pixels + i, bundle_start(quad, QUAD, channels), to + done, plane);
   }
 }
 
-NOINLINE void stage_few_channels(const kern_dwconv_args *a, const block_layout *b, phase_corner c,
+NOINLINE void stash_few_channels(const kern_dwconv_args *a, const block_layout *b, phase_corner c,
                                  float *to) {
   const size_t stride = a->shape->stride_width, step = stride * a->input_pixel_stride, pitch = b->pitch;
   const size_t before = (ptrdiff_t)c.column < 0 ? min_size(divide_up(0 - c.column, stride), pitch) : 0,
@@ -129,20 +134,20 @@ NOINLINE void stage_few_channels(const kern_dwconv_args *a, const block_layout *
 }
 
 /* For `rows` rows of outputs from (y, x). */
-static void stage_planes(const kern_dwconv_args *a, const block_layout *b, size_t y, size_t x, size_t rows,
+static void stash_planes(const kern_dwconv_args *a, const block_layout *b, size_t y, size_t x, size_t rows,
                          float *to) {
   const kern_shape *s = a->shape;
   for (size_t down = 0; down < b->down.phases; down++)
     for (size_t across = 0; across < b->across.phases; across++, to += s->input_channels * b->plane) {
       const phase_corner corner = {y * s->stride_height + down - a->pad_top,
                                    x * s->stride_width + across - a->pad_left, rows + b->down.halo};
-      (s->input_channels < QUAD ? stage_few_channels : stage_many_channels)(a, b, corner, to);
+      (s->input_channels < QUAD ? stash_few_channels : stash_many_channels)(a, b, corner, to);
     }
 }
 
-/* Dropped sums also read what is never staged. They must not find denormals there, which are slow. */
-static void clear_unstaged(const kern_shape *s, const block_layout *b, float *staged) {
+/* Dropped sums also read what is never stashed. They must not find denormals there, which are slow. */
+static void clear_unstashed(const kern_shape *s, const block_layout *b, float *stashed) {
   const size_t planes = b->down.phases * b->across.phases * s->input_channels;
-  for (size_t i = 1; i <= planes; i++) f_store(staged + i * b->plane - LANES, f_splat(0));
-  memset(staged + planes * b->plane, 0, SPARE * sizeof *staged);
+  for (size_t i = 1; i <= planes; i++) f_store(stashed + i * b->plane - LANES, f_splat(0));
+  memset(stashed + planes * b->plane, 0, SPARE * sizeof *stashed);
 }

@@ -1,11 +1,11 @@
-/* Stages pointers: for each pixel, where the inputs of each tap are. That is far less to copy than the inputs
- * themselves, if they have many channels and can be read in place. */
+/* Stashes pointers: for each pixel, where the inputs of each tap are. That is far less to copy than the
+ * inputs themselves, if they have many channels and can be read in place. */
 #pragma once
 
 #include "conv/layout.h"
 
 /* For `pixels` outputs from (y, x) on through the rows. Taps outside the image point to `padding`. */
-NOINLINE void stage_pointers(const kern_dwconv_args *given, size_t y, size_t x, size_t pixels,
+NOINLINE void stash_pointers(const kern_dwconv_args *given, size_t y, size_t x, size_t pixels,
                              const char *padding, const char **to) {
   const kern_dwconv_args a = *given; /* copies, which stores cannot alias */
   const kern_shape s = *a.shape;

@@ -1,4 +1,4 @@
-/* What the quantized arithmetics share. Weights are packed as signed bytes, and inputs are staged with the
+/* What the quantized arithmetics share. Weights are packed as signed bytes, and inputs are stashed with the
  * sign that the multiply takes; flipping a top bit does either. With those zero points, x0 and w0,
  *
  *   sum((x - x0) * (w - w0)) = sum(x * w) - x0 * sum(w - w0) - w0 * sum(x).
@@ -6,7 +6,7 @@
  * The middle term goes into the bias. The last is each pixel's own, and is needed only if w0 is not 0. A
  * group's header is its vectors of bias, then its scales. Those of a dynamic-range layer are float_scales.
  *
- * The including file defines what job.h asks for, `staged`, STAGED_SIGNED, and weight_position(lane, tap),
+ * The including file defines what job.h asks for, `stashed`, STASHED_SIGNED, and weight_position(lane, tap),
  * which is the byte of a unit's weights. */
 #pragma once
 
@@ -37,10 +37,10 @@ INLINE bool has_pixel_terms(const kern_shape *s) { return packed_weight_zero(s) 
 #include "conv/layout.h"
 
 INLINE uint8_t input_flip(const kern_shape *s) {
-  return (s->type == KERN_TYPE_S8) == STAGED_SIGNED ? 0 : 0x80;
+  return (s->type == KERN_TYPE_S8) == STASHED_SIGNED ? 0 : 0x80;
 }
-INLINE int32_t staged_zero(const kern_shape *s) {
-  return s->input_zero_point + (STAGED_SIGNED ? -input_flip(s) : input_flip(s));
+INLINE int32_t stashed_zero(const kern_shape *s) {
+  return s->input_zero_point + (STASHED_SIGNED ? -input_flip(s) : input_flip(s));
 }
 
 /* x86 packs within 128-bit lanes. A group of four vectors has its channels ordered so that this puts them
@@ -84,7 +84,7 @@ static void pack_vector(const kern_shape *shape, const kern_constants *constants
     const uint32_t sum =
         sum_of_weights(rows[used], depth, flip) - (uint32_t)depth * (uint32_t)packed_weight_zero(shape);
     const uint32_t given_bias = is_dynamic(shape) ? 0 : ((const uint32_t *)constants->bias)[channel];
-    bias[v][used] = (int32_t)(given_bias - (uint32_t)staged_zero(shape) * sum);
+    bias[v][used] = (int32_t)(given_bias - (uint32_t)stashed_zero(shape) * sum);
     char *scales = (char *)(bias + vectors) + v * (header_size(shape) - sizeof *bias);
     if (is_dynamic(shape)) {
       ((float_scales *)scales)->weight_sums[used] = sum;
@@ -111,25 +111,25 @@ static void pack(const kern_shape *shape, const kern_constants *constants, void 
       pack_vector(shape, constants, first, v, (vi32 *)((char *)packed + first / LANES * size));
 }
 
-/* ---- Staging ---- */
+/* ---- Stashing ---- */
 
 INLINE bool reads_in_place(const kern_shape *s) {
-  return sizeof(staged) == 1 && input_flip(s) == 0 && !has_pixel_terms(s) &&
+  return sizeof(stashed) == 1 && input_flip(s) == 0 && !has_pixel_terms(s) &&
          s->input_channels % UNIT_TAPS == 0;
 }
 
-INLINE staged staged_padding(const kern_shape *shape) { return (staged)staged_zero(shape); }
+INLINE stashed stashed_padding(const kern_shape *shape) { return (stashed)stashed_zero(shape); }
 
 /* A first layer's runs are a few bytes long, and a whole vector for each would mostly straddle cache
  * lines. */
 INLINE size_t chunk_taps(size_t run) {
-  return sizeof(staged) == 2 ? Q_BLOCK : min_size(run <= 32 ? 16 : SIZE_MAX, SIMD_BYTES);
+  return sizeof(stashed) == 2 ? Q_BUNDLE : min_size(run <= 32 ? 16 : SIZE_MAX, SIMD_BYTES);
 }
 
-INLINE void stage_chunk(staged *to, const element *from, size_t taps, const kern_shape *shape) {
+INLINE void stash_chunk(stashed *to, const element *from, size_t taps, const kern_shape *shape) {
   typedef uint8_t short_chunk __attribute__((vector_size(16)));
-  if (sizeof(staged) == 2) {
-    const vi16 widened = q_widen(SIMD_LOAD(q_block, from) ^ input_flip(shape), false);
+  if (sizeof(stashed) == 2) {
+    const vi16 widened = q_widen(SIMD_LOAD(q_bundle, from) ^ input_flip(shape), false);
     memcpy(to, &widened, sizeof widened);
   } else if (taps == sizeof(short_chunk)) {
     const short_chunk flipped = SIMD_LOAD(short_chunk, from) ^ input_flip(shape);
@@ -140,9 +140,9 @@ INLINE void stage_chunk(staged *to, const element *from, size_t taps, const kern
   }
 }
 
-INLINE void stage_few(staged *to, const element *from, size_t count, const kern_shape *shape) {
+INLINE void stash_few(stashed *to, const element *from, size_t count, const kern_shape *shape) {
   const vf32 bytes = load_first(from, count);
-  stage_chunk(to, (const element *)&bytes, chunk_taps(SIZE_MAX), shape);
+  stash_chunk(to, (const element *)&bytes, chunk_taps(SIZE_MAX), shape);
 }
 
 /* Widened inputs have a high byte of zero, so summing bytes serves them too. */
@@ -150,11 +150,11 @@ static const int32_t *pixel_terms(const kern_shape *shape, const char *patches, 
                                   size_t pixels, int32_t *room) {
   if (!has_pixel_terms(shape)) return NULL;
   const uint32_t factor = (uint32_t)-packed_weight_zero(shape),
-                 excess = STAGED_SIGNED ? 128 * (uint32_t)part.length : 0;
+                 excess = STASHED_SIGNED ? 128 * (uint32_t)part.length : 0;
   for (size_t p = 0; p < pixels; p++, patches += part.pitch)
-    room[p] =
-        (int32_t)(factor *
-                  (q_sum_of_bytes(patches, part.length * sizeof(staged), STAGED_SIGNED ? 0x80 : 0) - excess));
+    room[p] = (int32_t)(factor *
+                        (q_sum_of_bytes(patches, part.length * sizeof(stashed), STASHED_SIGNED ? 0x80 : 0) -
+                         excess));
   return room;
 }
 

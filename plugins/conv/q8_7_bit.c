@@ -3,7 +3,7 @@
  * range. */
 #include "simd/integer.h"
 
-enum { STAGED_SIGNED = false, QUAD_REGISTERS = 2 };
+enum { STASHED_SIGNED = false, QUAD_REGISTERS = 2 };
 
 INLINE vi32 add_quad(vi32 sum, vi32 x, vi32 w) {
   return q_madd_pair(sum, (vi32)MM(maddubs_epi16)((vi64)x, (vi64)w), (vi32)((vi16){0} + 1));

@@ -3,13 +3,13 @@
  * regrouped: the register of the first holds two channels of both, and that of the second the other two. */
 #include "simd/integer.h"
 
-typedef uint8_t staged;
+typedef uint8_t stashed;
 enum {
   UNIT_TAPS = 8,
   UNIT_BYTES = 8,
   WEIGHT_BYTES = 2 * SIMD_BYTES,
   STEP_UNITS = 2,
-  STAGED_SIGNED = true,
+  STASHED_SIGNED = true,
   MAX_SUMS = 16
 };
 #define MAX_VECTORS 4

@@ -1,9 +1,9 @@
 /* Quantized dense convolution on 16-bit multiplies: the arithmetic for blocks.h. x86's multiply of bytes
- * saturates, so inputs are widened as they are staged, and weights as they are loaded. */
+ * saturates, so inputs are widened as they are stashed, and weights as they are loaded. */
 #include "simd/integer.h"
 
-typedef int16_t staged;
-enum { WEIGHT_BYTES = SIMD_BYTES / 2, STAGED_SIGNED = false };
+typedef int16_t stashed;
+enum { WEIGHT_BYTES = SIMD_BYTES / 2, STASHED_SIGNED = false };
 
 #include "product/pairs.h"
 

@@ -1,7 +1,7 @@
 /* Quantized dense convolution on the instructions for dot products of four bytes. */
 #include "simd/integer.h"
 
-enum { STAGED_SIGNED = Q_QUAD_INPUT_SIGNED, QUAD_REGISTERS = 0 };
+enum { STASHED_SIGNED = Q_QUAD_INPUT_SIGNED, QUAD_REGISTERS = 0 };
 INLINE vi32 add_quad(vi32 sum, vi32 x, vi32 w) { return q_madd_quad(sum, x, w); }
 
 #include "conv/quads.h"

@@ -1,12 +1,12 @@
 /* Quantized dense convolution on dot products of four bytes: the arithmetic for blocks.h. A lane of weights
  * holds four taps of one output channel, and the same four inputs go to every lane. The including file
- * defines add_quad(sum, inputs, weights), STAGED_SIGNED, and QUAD_REGISTERS, which is how many that needs for
- * itself. */
+ * defines add_quad(sum, inputs, weights), STASHED_SIGNED, and QUAD_REGISTERS, which is how many that needs
+ * for itself. */
 #pragma once
 
 #include "simd/integer.h"
 
-typedef uint8_t staged;
+typedef uint8_t stashed;
 enum { UNIT_TAPS = 4, UNIT_BYTES = 4, WEIGHT_BYTES = SIMD_BYTES, STEP_UNITS = 4 };
 
 #if SIMD_REGISTERS == 32

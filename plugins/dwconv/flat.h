@@ -123,7 +123,7 @@ static void through_ring(const view *v, const lanes *weights, size_t x, size_t o
   for (size_t i = 0; i < taps; i++) rows[i] = rows[taps + i] = b->ring + i * p.phases * p.phase_lanes;
   for (size_t y = 0, next_row = 0, next_slot = 0; y < v->y.outputs; y++) {
     for (next_row = max_size(next_row, y * v->y.stride); next_row < y * v->y.stride + taps; next_row++) {
-      stage_row(v, &p, next_row, x * v->x.stride, &b->rows, rows[next_slot]);
+      stash_row(v, &p, next_row, x * v->x.stride, &b->rows, rows[next_slot]);
       next_slot = next_slot + 1 == taps ? 0 : next_slot + 1;
     }
     multiply_row(v, &p, &(pass){rows + next_slot, taps, weights, NULL, false, false}, b->rows.row);
@@ -141,7 +141,7 @@ static void in_parts(const view *v, const lanes *weights, size_t most, size_t x,
       for (size_t tap = 0; tap < v->x.taps; tap += most, s.weights += p.groups, s.resumes = true) {
         const size_t taps = min_size(most, v->x.taps - tap);
         if (p.groups != divide_up(taps, GROUP)) make_plan(v, outputs, taps, &p);
-        stage_row(v, &p, y * v->y.stride + ky, x * v->x.stride + tap, &b->rows, row);
+        stash_row(v, &p, y * v->y.stride + ky, x * v->x.stride + tap, &b->rows, row);
         s.suspends = ky + 1 < v->y.taps || tap + taps < v->x.taps;
         multiply_row(v, &p, &s, b->rows.row);
       }

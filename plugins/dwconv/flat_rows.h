@@ -22,7 +22,7 @@ INLINE size_t touched_pixels(size_t channels) { return divide_up(LANES, channels
 /* For one strip. Sizes are in lanes unless they say otherwise. */
 typedef struct {
   size_t channels, vector_step, vectors;
-  size_t spacing; /* pixels from one group of taps that is staged to the next */
+  size_t spacing; /* pixels from one group of taps that is stashed to the next */
   size_t phases, row_pixels;
   size_t phase_used, phase_lanes;
   size_t groups;
@@ -149,7 +149,7 @@ typedef struct {
   int32_t groups[GROUP > 1 ? ROW_LANES + 4 * LANES : 1];
 } row_buffers;
 
-INLINE void stage_row(const view *v, const plan *p, size_t y, size_t x, row_buffers *b, int32_t *to) {
+INLINE void stash_row(const view *v, const plan *p, size_t y, size_t x, row_buffers *b, int32_t *to) {
   gather_row(v, p, y, x, b->row);
   if (v->x.stride > 1 && GROUP > 1) make_groups(v, p, b->row, p->phase_used * v->x.stride, b->groups);
   const int32_t *groups = GROUP > 1 ? b->groups : (const int32_t *)b->row;

@@ -51,7 +51,7 @@ static void repeated_pack(const kern_shape *shape, const kern_constants *constan
   const size_t channels = shape->output_channels, count = chunk.output_channels;
   element weights[MOST_TAPS * CHUNK];
   for (size_t i = 0; i * CHUNK < channels; i++) {
-    const size_t first = block_start(i, CHUNK, channels);
+    const size_t first = bundle_start(i, CHUNK, channels);
     for (size_t tap = 0; tap < (size_t)shape->kernel_height * shape->kernel_width; tap++)
       memcpy(weights + tap * count, (const element *)constants->weights + tap * channels + first,
              count * sizeof *weights);
@@ -114,7 +114,7 @@ static void repeated_run(const kern_dwconv_args *args) {
   for (size_t y = 0, top = 0; y < v.y.outputs; y += height) {
     const axis down = piece_of_axis(v.y, y, min_size(height, v.y.outputs - y), &top);
     for (size_t i = 0; i * CHUNK < channels; i++) {
-      const size_t first = block_start(i, CHUNK, channels);
+      const size_t first = bundle_start(i, CHUNK, channels);
       repetition r;
       plan_repetition(v.shape, first, CHUNK_BYTES, &r);
       for (size_t x = 0, left = 0; x < v.x.outputs; x += width) {

@@ -1,11 +1,12 @@
-/* The UNARY and BINARY functions that take or give truth values, and casts. Whatever its type, a block of
+/* The UNARY and BINARY functions that take or give truth values, and casts. Whatever its type, a bundle of
  * elements is loaded as four vectors of 32-bit lanes, and stored from four.
  *
- *   for each row, for each block. The last overlaps the one before, and a short row goes through the stack */
+ *   for each row, for each bundle. The last overlaps the one before, and a short row goes through the stack
+ */
 #include "kernel.h"
 #include "simd/widening.h"
 
-enum { BLOCK = SIMD_BYTES };
+enum { BUNDLE = SIMD_BYTES };
 
 typedef int64_t wide_lanes __attribute__((vector_size(2 * SIMD_BYTES)));
 
@@ -14,7 +15,7 @@ INLINE size_t size_of(kern_type type) {
 }
 
 /* Floats keep their bits, and an int64_t its low ones. */
-INLINE void load_block(const char *from, kern_type type, vi32 x[4]) {
+INLINE void load_bundle(const char *from, kern_type type, vi32 x[4]) {
   if (type == KERN_TYPE_I64) {
     UNROLLED (i, 4) x[i] = __builtin_convertvector(SIMD_LOAD(wide_lanes, from + 2 * i * SIMD_BYTES), vi32);
   } else if (size_of(type) == 4) {
@@ -27,7 +28,7 @@ INLINE void load_block(const char *from, kern_type type, vi32 x[4]) {
 }
 
 /* Lanes that become bytes must be from 0 to 255. */
-INLINE void store_block(char *to, size_t size, const vi32 y[4]) {
+INLINE void store_bundle(char *to, size_t size, const vi32 y[4]) {
   if (size == 8) {
     UNROLLED (i, 4) {
       const wide_lanes wide = __builtin_convertvector(y[i], wide_lanes);
@@ -37,7 +38,7 @@ INLINE void store_block(char *to, size_t size, const vi32 y[4]) {
     UNROLLED (i, 4) store_first(to + i * SIMD_BYTES, SIMD_BYTES, (vf32)y[i]);
   } else {
     const q_bounds bounds = q_bounds_of(&(kern_shape){.output_max = UINT8_MAX});
-    store_first(to, BLOCK, (vf32)q_in_order(q_narrow(y[0], y[1], y[2], y[3], &bounds)));
+    store_first(to, BUNDLE, (vf32)q_in_order(q_narrow(y[0], y[1], y[2], y[3], &bounds)));
   }
 }
 
@@ -88,23 +89,23 @@ INLINE void decide(task t, vi32 a[4], const vi32 b[4]) {
   }
 }
 
-/* An input whose step is 0 is one block, which serves for all. There are at least BLOCK elements. */
+/* An input whose step is 0 is one bundle, which serves for all. There are at least BUNDLE elements. */
 
-INLINE void map_blocks(task t, const char *a, size_t a_step, const char *b, size_t b_step, char *y,
-                       size_t length, bool is_binary) {
-  for (size_t next = 0; next < length; next += BLOCK) {
-    const size_t first = min_size(next, length - BLOCK);
+INLINE void map_bundles(task t, const char *a, size_t a_step, const char *b, size_t b_step, char *y,
+                        size_t length, bool is_binary) {
+  for (size_t next = 0; next < length; next += BUNDLE) {
+    const size_t first = min_size(next, length - BUNDLE);
     vi32 x[4], other[4];
-    load_block(a + first * a_step, t.type, x);
+    load_bundle(a + first * a_step, t.type, x);
     if (is_binary) {
-      load_block(b + first * b_step, t.type, other);
+      load_bundle(b + first * b_step, t.type, other);
       decide(t, x, other);
     } else if (t.function == KERN_FUNCTION_NOT) {
       UNROLLED (i, 4) x[i] ^= 1;
     } else {
       cast(t, x);
     }
-    store_block(y + first * size_of(t.output_type), is_binary ? 1 : size_of(t.output_type), x);
+    store_bundle(y + first * size_of(t.output_type), is_binary ? 1 : size_of(t.output_type), x);
   }
 }
 
@@ -112,25 +113,25 @@ INLINE void map_blocks(task t, const char *a, size_t a_step, const char *b, size
 static void unary_loop(task t, const char *a, size_t a_step, const char *b, size_t b_step, char *y,
                        size_t length) {
   if (t.type == KERN_TYPE_U8 && t.output_type == KERN_TYPE_F32)
-    map_blocks((task){KERN_FUNCTION_CAST, KERN_TYPE_U8, KERN_TYPE_F32}, a, a_step, b, b_step, y, length,
-               false);
+    map_bundles((task){KERN_FUNCTION_CAST, KERN_TYPE_U8, KERN_TYPE_F32}, a, a_step, b, b_step, y, length,
+                false);
   else
-    map_blocks(t, a, a_step, b, b_step, y, length, false);
+    map_bundles(t, a, a_step, b, b_step, y, length, false);
 }
 
 static void binary_loop(task t, const char *a, size_t a_step, const char *b, size_t b_step, char *y,
                         size_t length) {
   if (t.type == KERN_TYPE_F32)
-    map_blocks((task){t.function, KERN_TYPE_F32, KERN_TYPE_BOOL}, a, a_step, b, b_step, y, length, true);
+    map_bundles((task){t.function, KERN_TYPE_F32, KERN_TYPE_BOOL}, a, a_step, b, b_step, y, length, true);
   else
-    map_blocks(t, a, a_step, b, b_step, y, length, true);
+    map_bundles(t, a, a_step, b, b_step, y, length, true);
 }
 
-/* The row itself, or a block in `room` that holds its one element throughout, or all of a short row. */
-INLINE const char *whole_blocks(const char *row, size_t step, size_t length, size_t size, char *room) {
-  if (step && length >= BLOCK) return row;
+/* The row itself, or a bundle in `room` that holds its one element throughout, or all of a short row. */
+INLINE const char *whole_bundles(const char *row, size_t step, size_t length, size_t size, char *room) {
+  if (step && length >= BUNDLE) return row;
   if (step) return memcpy(room, row, length * size);
-  if (size == 1) return memset(room, *row, BLOCK);
+  if (size == 1) return memset(room, *row, BUNDLE);
   UNROLLED (i, 4) ((vi32 *)room)[i] = (vi32){0} + SIMD_LOAD(int32_t, row);
   return room;
 }
@@ -141,17 +142,17 @@ static void run(const kern_call *call) {
   const bool is_binary = call->shape->base.op == KERN_OPERATOR_BINARY;
   const size_t size = size_of(t.type), output_size = size_of(t.output_type), length = args->length;
   const size_t a_step = is_binary ? args->a_step : 1;
-  _Alignas(SIMD_BYTES) char rooms[3][BLOCK * sizeof(int64_t)] = {{0}};
+  _Alignas(SIMD_BYTES) char rooms[3][BUNDLE * sizeof(int64_t)] = {{0}};
   for (size_t row = 0; row < args->rows; row++) {
     const char *a =
-        whole_blocks((const char *)args->a + row * args->a_stride * size, a_step, length, size, rooms[0]);
-    const char *b = is_binary ? whole_blocks((const char *)args->b + row * args->b_stride * size,
-                                             args->b_step, length, size, rooms[1])
+        whole_bundles((const char *)args->a + row * args->a_stride * size, a_step, length, size, rooms[0]);
+    const char *b = is_binary ? whole_bundles((const char *)args->b + row * args->b_stride * size,
+                                              args->b_step, length, size, rooms[1])
                               : a;
     char *y = (char *)args->output + row * args->output_stride * output_size;
     (is_binary ? binary_loop : unary_loop)(t, a, a_step * size, b, is_binary ? args->b_step * size : 0,
-                                           length < BLOCK ? rooms[2] : y, max_size(length, BLOCK));
-    if (length < BLOCK) memcpy(y, rooms[2], length * output_size);
+                                           length < BUNDLE ? rooms[2] : y, max_size(length, BUNDLE));
+    if (length < BUNDLE) memcpy(y, rooms[2], length * output_size);
   }
 }
 

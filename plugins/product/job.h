@@ -2,7 +2,7 @@
  *
  * The including file first defines:
  *   lanes                         a vector of sums
- *   UNIT_TAPS, UNIT_BYTES         how much of the depth one multiply takes, and how large that is when staged
+ *   UNIT_TAPS, UNIT_BYTES         how much of the depth one multiply takes, and its size as an input
  *   WEIGHT_BYTES                  of one unit's weights for one vector of channels
  *   MAX_VECTORS, MAX_SUMS         a tile's most vectors of channels, and its most accumulators */
 #pragma once

@@ -51,7 +51,7 @@ INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights
     vi16 w[MAX_VECTORS];
     UNROLLED (v, vectors) {
       const char *unit = weights + (k * vectors + v) * WEIGHT_BYTES;
-      w[v] = WEIGHT_BYTES == SIMD_BYTES ? SIMD_LOAD(vi16, unit) : q_widen(SIMD_LOAD(q_block, unit), true);
+      w[v] = WEIGHT_BYTES == SIMD_BYTES ? SIMD_LOAD(vi16, unit) : q_widen(SIMD_LOAD(q_bundle, unit), true);
       IN_ORDER(w[v]);
     }
     UNROLLED (p, pixels) {

@@ -126,7 +126,7 @@ INLINE void reduce_columns(kern_function function, const kern_reduce_args *args,
               is_first, is_last, total, y, bytes);
     } else {
       for (size_t v = 0; v < divide_up(length, LANES); v++) {
-        const size_t i = block_start(v, LANES, length);
+        const size_t i = bundle_start(v, LANES, length);
         add_run(function, combine_run(function, x + i, count, stride, SIMD_BYTES), is_first, is_last,
                 total + v, y + i, SIMD_BYTES);
       }

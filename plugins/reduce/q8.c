@@ -120,11 +120,11 @@ INLINE void reduce_columns(bool is_sum, const reduction *r, const kern_reduce_ar
       add_run(is_sum, r->flip, from, count, stride, length, totals);
     else
       for (size_t v = 0; v < vectors; v++)
-        add_run(is_sum, r->flip, from + block_start(v, SIMD_BYTES, length), count, stride, SIMD_BYTES,
+        add_run(is_sum, r->flip, from + bundle_start(v, SIMD_BYTES, length), count, stride, SIMD_BYTES,
                 totals + 4 * v);
   }
   for (size_t v = 0; v < vectors; v++)
-    store_first(y + block_start(v, SIMD_BYTES, length), min_size(length, SIMD_BYTES),
+    store_first(y + bundle_start(v, SIMD_BYTES, length), min_size(length, SIMD_BYTES),
                 (vf32)finish(r, totals + 4 * v));
 }
 

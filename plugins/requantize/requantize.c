@@ -20,7 +20,7 @@ static void pack(const kern_shape *shape, const kern_constants *constants, void 
   for (size_t step = 0; step * STEP < length; step++)
     for (size_t i = 0; i < STEP; i++)
       q_scale_set((char *)packed + (4 * step + i / LANES) * q_scale_size(shape), i % LANES,
-                  constants->scales[(block_start(step, STEP, length) + i) % shape->output_channels], shape);
+                  constants->scales[(bundle_start(step, STEP, length) + i) % shape->output_channels], shape);
 }
 
 INLINE void one_step(const int32_t *input, uint8_t *output, const void *scales, size_t scale_size,

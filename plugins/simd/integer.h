@@ -3,8 +3,8 @@
  *   window_product(x, w, shift, is_constant)
  *                                     saturate((x * w) >> shift); a constant shift may have a shorter form
  *
- *   q_widen(bytes, is_signed)         a block of Q_BLOCK channels, to 16 bits
- *   q_pair(a, b, plane)               half the channels of two blocks, as q_madd_pair takes them
+ *   q_widen(bytes, is_signed)         a bundle of Q_BUNDLE channels, to 16 bits
+ *   q_pair(a, b, plane)               half the channels of two bundles, as q_madd_pair takes them
  *   q_madd_pair(sum, x, w)            adds both products of each channel, wrapping
  *   q_quads(a, b, c, d, planes), q_madd_quad(sum, x, w), Q_QUAD_INPUT_SIGNED
  *                                     the same for four taps of 8 bits, where the ISA has a dot product
@@ -18,14 +18,14 @@
  *   q_to_words(y), q_words_to_bytes(words, count, most, shape, bytes)
  *                                     the same in two steps, which leave out what the shape does not need
  *   q_in_order(bytes)                 ...which this undoes for four consecutive vectors,
- *   q_store_blocks(p, q, bytes)       and this for the two planes of two blocks */
+ *   q_store_bundles(p, q, bytes)      and this for the two planes of two bundles */
 #pragma once
 
 #include "simd/simd.h"
 
-/* A block of this many channels fills one vector as 16-bit values. Its 32-bit accumulators fill two, which
+/* A bundle of this many channels fills one vector as 16-bit values. Its 32-bit accumulators fill two, which
  * are called its planes. */
-#define Q_BLOCK (2 * LANES)
+#define Q_BUNDLE (2 * LANES)
 #define Q_TYPES (KERN_TYPE_BIT(KERN_TYPE_S8) | KERN_TYPE_BIT(KERN_TYPE_U8))
 
 typedef int32_t vi32 __attribute__((vector_size(SIMD_BYTES)));
@@ -33,7 +33,7 @@ typedef uint32_t vu32 __attribute__((vector_size(SIMD_BYTES)));
 typedef int16_t vi16 __attribute__((vector_size(SIMD_BYTES)));
 typedef uint16_t vu16 __attribute__((vector_size(SIMD_BYTES)));
 typedef uint8_t vu8 __attribute__((vector_size(SIMD_BYTES)));
-typedef uint8_t q_block __attribute__((vector_size(SIMD_BYTES / 2)));
+typedef uint8_t q_bundle __attribute__((vector_size(SIMD_BYTES / 2)));
 
 /* Unpacking works within 128 bits, so the two planes take turns, four channels at a time. Packing undoes
  * that. */

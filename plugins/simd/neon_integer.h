@@ -10,7 +10,7 @@ INLINE vi16 window_product(vi16 x, vi16 w, uint32_t shift, bool is_constant) {
   return vcombine_s16(vqmovn_s32(vshlq_s32(low, right)), vqmovn_s32(vshlq_s32(high, right)));
 }
 
-INLINE vi16 q_widen(q_block bytes, bool is_signed) {
+INLINE vi16 q_widen(q_bundle bytes, bool is_signed) {
   return is_signed ? (vi16)vmovl_s8((int8x8_t)bytes) : (vi16)vmovl_u8(bytes);
 }
 
@@ -34,7 +34,7 @@ INLINE vi32 q_madd_pair(vi32 sum, vi32 x, vi32 w) {
 
 INLINE vi32 q_madd_quad(vi32 sum, vi32 x, vi32 w) { return vdotq_s32(sum, (int8x16_t)x, (int8x16_t)w); }
 
-INLINE uint16x8_t q_zip(q_block a, q_block b) {
+INLINE uint16x8_t q_zip(q_bundle a, q_bundle b) {
 #  ifdef __aarch64__
   return (uint16x8_t)vzip1q_u8(vcombine_u8(a, vdup_n_u8(0)), vcombine_u8(b, vdup_n_u8(0)));
 #  else
@@ -43,7 +43,7 @@ INLINE uint16x8_t q_zip(q_block a, q_block b) {
 #  endif
 }
 
-INLINE void q_quads(q_block a, q_block b, q_block c, q_block d, vi32 planes[2]) {
+INLINE void q_quads(q_bundle a, q_bundle b, q_bundle c, q_bundle d, vi32 planes[2]) {
   const uint16x8x2_t zipped = vzipq_u16(q_zip(a, b), q_zip(c, d));
   UNROLLED (plane, 2) planes[plane] = (vi32)zipped.val[plane];
 }
@@ -96,19 +96,19 @@ INLINE vi32 q_rescale(vi32 x, const q_scale *s, kern_rounding rounding, bool lar
   return vrshlq_s32(vsraq_n_s32(product, large ? vandq_s32(product, s->right) : product, 31), s->right);
 }
 
-INLINE uint8x8_t q_narrow_block(vi32 a, vi32 b, const q_bounds *bounds) {
+INLINE uint8x8_t q_narrow_bundle(vi32 a, vi32 b, const q_bounds *bounds) {
   return vqmovun_s16(vqaddq_s16(vcombine_s16(vqmovn_s32(a), vqmovn_s32(b)), bounds->offset));
 }
 
 INLINE vu8 q_narrow(vi32 a, vi32 b, vi32 c, vi32 d, const q_bounds *bounds) {
   return vaddq_u8(
-      vminq_u8(vcombine_u8(q_narrow_block(a, b, bounds), q_narrow_block(c, d, bounds)), bounds->range),
+      vminq_u8(vcombine_u8(q_narrow_bundle(a, b, bounds), q_narrow_bundle(c, d, bounds)), bounds->range),
       bounds->min);
 }
 
 INLINE vu8 q_in_order(vu8 bytes) { return bytes; }
 
-INLINE void q_store_blocks(uint8_t *first, uint8_t *second, vu8 bytes) {
+INLINE void q_store_bundles(uint8_t *first, uint8_t *second, vu8 bytes) {
   vst1_u8(first, vget_low_u8(bytes));
   vst1_u8(second, vget_high_u8(bytes));
 }

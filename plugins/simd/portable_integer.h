@@ -18,9 +18,9 @@ INLINE vi16 window_product(vi16 x, vi16 w, uint32_t shift, bool is_constant) {
   return (vi16)((low & 0xFFFF) | high << 16);
 }
 
-INLINE vi16 q_widen(q_block bytes, bool is_signed) {
-  typedef int8_t signed_block __attribute__((vector_size(sizeof bytes)));
-  return is_signed ? __builtin_convertvector((signed_block)bytes, vi16)
+INLINE vi16 q_widen(q_bundle bytes, bool is_signed) {
+  typedef int8_t signed_bundle __attribute__((vector_size(sizeof bytes)));
+  return is_signed ? __builtin_convertvector((signed_bundle)bytes, vi16)
                    : __builtin_convertvector(bytes, vi16);
 }
 
@@ -82,7 +82,7 @@ INLINE vu8 q_narrow(vi32 a, vi32 b, vi32 c, vi32 d, const q_bounds *bounds) {
 
 INLINE vu8 q_in_order(vu8 bytes) { return bytes; }
 
-INLINE void q_store_blocks(uint8_t *first, uint8_t *second, vu8 bytes) {
-  memcpy(first, &bytes, Q_BLOCK);
-  memcpy(second, (const uint8_t *)&bytes + Q_BLOCK, Q_BLOCK);
+INLINE void q_store_bundles(uint8_t *first, uint8_t *second, vu8 bytes) {
+  memcpy(first, &bytes, Q_BUNDLE);
+  memcpy(second, (const uint8_t *)&bytes + Q_BUNDLE, Q_BUNDLE);
 }

@@ -82,10 +82,10 @@ INLINE size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
 INLINE size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
 INLINE size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
 
-/* The first channel of block `index`. A last block that would be short starts earlier instead, and computes
+/* The first channel of bundle `index`. A last bundle that would be short starts earlier instead, and computes
  * some channels again, so no kernel needs a mask for it. */
-INLINE size_t block_start(size_t index, size_t block, size_t channels) {
-  return channels < block ? 0 : min_size(index * block, channels - block);
+INLINE size_t bundle_start(size_t index, size_t bundle, size_t channels) {
+  return channels < bundle ? 0 : min_size(index * bundle, channels - bundle);
 }
 
 /* The size of the next tile, when `left` outputs remain and a tile holds up to `most`. The last two tiles

@@ -28,7 +28,7 @@ INLINE void q_add_to_words(q_word_sums *sums, vu8 bytes) {
   sums->halves[1] = vaddw_u8(sums->halves[1], vget_high_u8(bytes));
 #else
   UNROLLED (i, 2)
-    sums->halves[i] += (vu16)q_widen(SIMD_LOAD(q_block, (const char *)&bytes + i * Q_BLOCK), false);
+    sums->halves[i] += (vu16)q_widen(SIMD_LOAD(q_bundle, (const char *)&bytes + i * Q_BUNDLE), false);
 #endif
 }
 

@@ -23,7 +23,7 @@ INLINE vi16 window_product(vi16 x, vi16 w, uint32_t shift, bool is_constant) {
   return (vi16)MM(packs_epi32)((vi64)(first >> (int32_t)shift), (vi64)(second >> (int32_t)shift));
 }
 
-INLINE vi16 q_widen(q_block bytes, bool is_signed) {
+INLINE vi16 q_widen(q_bundle bytes, bool is_signed) {
 #if SIMD_BYTES == 64
   const __m256i narrow = (__m256i)bytes;
 #elif SIMD_BYTES == 32
@@ -69,7 +69,7 @@ INLINE vi32 q_madd_quad(vi32 sum, vi32 x, vi32 w) {
 }
 
 #  if SIMD_BYTES == 64
-INLINE void q_quads(q_block a, q_block b, q_block c, q_block d, vi32 planes[2]) {
+INLINE void q_quads(q_bundle a, q_bundle b, q_bundle c, q_bundle d, vi32 planes[2]) {
   const vi64 ab = _mm512_inserti64x4(_mm512_castsi256_si512((__m256i)a), (__m256i)b, 1);
   const vi64 cd = _mm512_inserti64x4(_mm512_castsi256_si512((__m256i)c), (__m256i)d, 1);
   /* Each 128-bit lane gathers four channels of the four taps, and transposes those 4x4 bytes. */
@@ -81,14 +81,14 @@ INLINE void q_quads(q_block a, q_block b, q_block c, q_block d, vi32 planes[2]) 
         _mm512_permutex2var_epi32(ab, (vi64)(gather + (int32_t)plane), cd), transpose);
 }
 #  else
-INLINE void q_quads(q_block a, q_block b, q_block c, q_block d, vi32 planes[2]) {
+INLINE void q_quads(q_bundle a, q_bundle b, q_bundle c, q_bundle d, vi32 planes[2]) {
   /* Each 128-bit lane gets eight channels of two taps, and interleaves them. */
   const vi64 interleave = {0x0B030A0209010800, 0x0F070E060D050C04, 0x0B030A0209010800, 0x0F070E060D050C04};
-  const q_block blocks[4] = {a, b, c, d};
+  const q_bundle bundles[4] = {a, b, c, d};
   vi16 pairs[2];
   UNROLLED (i, 2) {
-    const vf64 first = (vf64)_mm256_broadcastsi128_si256((__m128i)blocks[2 * i]),
-               second = (vf64)_mm256_broadcastsi128_si256((__m128i)blocks[2 * i + 1]);
+    const vf64 first = (vf64)_mm256_broadcastsi128_si256((__m128i)bundles[2 * i]),
+               second = (vf64)_mm256_broadcastsi128_si256((__m128i)bundles[2 * i + 1]);
     pairs[i] = (vi16)_mm256_shuffle_epi8((vi64)_mm256_shuffle_pd(first, second, 0xC), interleave);
   }
   UNROLLED (plane, 2) planes[plane] = q_pair(pairs[0], pairs[1], plane);
@@ -159,11 +159,11 @@ INLINE vu8 q_in_order(vu8 bytes) {
 #endif
 }
 
-INLINE void q_store_blocks(uint8_t *first, uint8_t *second, vu8 bytes) {
+INLINE void q_store_bundles(uint8_t *first, uint8_t *second, vu8 bytes) {
 #if SIMD_BYTES == 64
-  const vi64 order = {0, 2, 4, 6, 1, 3, 5, 7}, blocks = _mm512_permutexvar_epi64(order, (vi64)bytes);
-  _mm256_storeu_si256((void *)first, _mm512_castsi512_si256(blocks));
-  _mm256_storeu_si256((void *)second, _mm512_extracti64x4_epi64(blocks, 1));
+  const vi64 order = {0, 2, 4, 6, 1, 3, 5, 7}, bundles = _mm512_permutexvar_epi64(order, (vi64)bytes);
+  _mm256_storeu_si256((void *)first, _mm512_castsi512_si256(bundles));
+  _mm256_storeu_si256((void *)second, _mm512_extracti64x4_epi64(bundles, 1));
 #elif SIMD_BYTES == 32
   /* A permute across lanes would be one instruction, but slower on AMD. */
   const __m128i low = _mm256_castsi256_si128((vi64)bytes), high = _mm256_extracti128_si256((vi64)bytes, 1);
@@ -171,7 +171,7 @@ INLINE void q_store_blocks(uint8_t *first, uint8_t *second, vu8 bytes) {
   _mm_storeu_si128((void *)second, _mm_unpackhi_epi64(low, high));
 #else
   const long long halves[2] = {((vi64)bytes)[0], ((vi64)bytes)[1]};
-  memcpy(first, &halves[0], Q_BLOCK);
-  memcpy(second, &halves[1], Q_BLOCK);
+  memcpy(first, &halves[0], Q_BUNDLE);
+  memcpy(second, &halves[1], Q_BUNDLE);
 #endif
 }

@@ -70,7 +70,7 @@ INLINE void transpose_in_blocks(plane p, size_t size, bool is_tall) {
 INLINE void transpose_few(plane p, size_t few, size_t size, bool to_pixels) {
   const size_t each = 2 * PIECE / size, block = each * PIECES, pixels = to_pixels ? p.columns : p.rows;
   for (size_t i = 0; i < divide_up(pixels, block); i++) {
-    const size_t first = block_start(i, block, pixels) * size;
+    const size_t first = bundle_start(i, block, pixels) * size;
     vf32 v[MOST_ZIPPED];
     UNROLLED (k, 2 * few)
       v[k] = to_pixels ? load_pieces(p.from + k / 2 * p.from_step + first + k % 2 * PIECE, 2 * PIECE)

@@ -6,7 +6,7 @@
  *       for each tile: transform its sums, and finish its outputs
  *
  * Beyond what squares.h and product/tiles.h ask for, the including file defines:
- *   element, values                                  the tensors' element, and a vector of `staged`
+ *   element, values                                  the tensors' element, and a vector of `stashed`
  *   load_values(from, shape), padding_values(shape)
  *   transform_inputs(inputs, points, side)           along one axis
  *   transform_sums(points, outputs, side)            likewise
@@ -85,11 +85,11 @@ INLINE void transform_block(const kern_dwconv_args *given, corner c, size_t tile
                            inside_bits(left, a.input_width, side)};
     const bool is_inside = (t.rows & t.columns) == (1u << reach_of(side)) - 1;
     for (size_t i = 0; i < divide_up(channels, CHUNK); i++) {
-      const size_t k = block_start(i, CHUNK, channels);
+      const size_t k = bundle_start(i, CHUNK, channels);
       if (is_inside && side == MOST_SIDE) /* the smaller tile is for images that are mostly edge */
-        transform_chunk(&t, k * sizeof(element), &shape, to + k * sizeof(staged), point_step, true, side);
+        transform_chunk(&t, k * sizeof(element), &shape, to + k * sizeof(stashed), point_step, true, side);
       else
-        transform_chunk(&t, k * sizeof(element), &shape, to + k * sizeof(staged), point_step, false, side);
+        transform_chunk(&t, k * sizeof(element), &shape, to + k * sizeof(stashed), point_step, false, side);
     }
   }
 }
@@ -146,7 +146,7 @@ static void convolve(const kern_winograd_args *call, const tile_form *form) {
   const size_t side = form->side, end = args->channel_end;
   const size_t total = call->images * divide_up(a->output_height, side) * divide_up(a->output_width, side);
   const products p = products_of(s, side);
-  const size_t block = even_part(total, most_tiles(p, this_machine()), TILE_UNIT),
+  const size_t block = even_part(total, most_tiles(p, this_machine()), TILE_GRAIN),
                point_step = point_pitch(p, block);
   char *inputs = call->call.scratch, *sums = inputs + points_of(side) * point_step;
   corner first = {0};

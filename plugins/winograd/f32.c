@@ -4,7 +4,7 @@
 #include "product/f32.h"
 #include "product/float_ending.h"
 
-typedef float element, staged;
+typedef float element, stashed;
 typedef vf32 values;
 
 #define A 0.70710678f /* the square root of a half */

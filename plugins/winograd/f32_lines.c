@@ -6,7 +6,7 @@
 #include "transpose/planes.h"
 #include "winograd/line_transforms.h"
 
-typedef float staged;
+typedef float stashed;
 
 #include "winograd/costs.h"
 #include "winograd/products.h"
@@ -148,7 +148,7 @@ static void list_tiles(const kern_conv_args *args, const line *l, cursor *next, 
 INLINE void transform_section(uintptr_t from, size_t step, uint32_t inside, size_t channels, char *to,
                               size_t point_step, size_t taps) {
   for (size_t i = 0; i < divide_up(channels, CHUNK); i++) {
-    const size_t offset = block_start(i, CHUNK, channels) * sizeof(float);
+    const size_t offset = bundle_start(i, CHUNK, channels) * sizeof(float);
     vf32 d[MOST_POINTS], points[MOST_POINTS];
     uintptr_t input = from + offset;
     UNROLLED (k, points_for(taps)) {
@@ -228,7 +228,7 @@ static void run(const kern_call *call) {
   const products p = products_of(a->shape);
   const size_t total = whole->images * tiles_in(&l, a->output_height, a->output_width),
                end = args->channel_end;
-  const size_t block = even_part(total, most_tiles(p, this_machine()), TILE_UNIT),
+  const size_t block = even_part(total, most_tiles(p, this_machine()), TILE_GRAIN),
                point_step = point_pitch(p, block);
   char *inputs = call->scratch, *sums = inputs + p.points * point_step;
   cursor next = {0};

@@ -3,14 +3,14 @@
  *   packed     for each group: the header of each of its vectors, then for each point and unit its vectors
  *   scratch    the inputs of a block, for each point and tile; then one group's sums, for each tile and point
  *
- * Beyond what product/job.h asks for, the including file defines `staged`. */
+ * Beyond what product/job.h asks for, the including file defines `stashed`. */
 #pragma once
 
 #include "product/job.h"
 
 enum {
-  CHUNK = SIMD_BYTES / sizeof(staged), /* the input channels that are transformed together */
-  TILE_UNIT = 6                        /* a whole number of most of the product's tiles */
+  CHUNK = SIMD_BYTES / sizeof(stashed), /* the input channels that are transformed together */
+  TILE_GRAIN = 6                        /* a whole number of most of the product's tiles */
 };
 
 /* A layer's matrix products: one for each point, from `depth` transformed inputs to the output channels. */
@@ -34,12 +34,12 @@ INLINE size_t sums_pitch(size_t points, size_t vectors) { return spread_out(poin
 
 /* Each block reads all the weights. Blocks are small while those stay in L2 beside them, and otherwise large
  * enough for a farther cache to keep up. */
-enum { MOST_TILES = 8 * TILE_UNIT };
+enum { MOST_TILES = 8 * TILE_GRAIN };
 INLINE size_t most_tiles(products p, const kern_machine *m) {
-  enum { FOR_FAR_WEIGHTS = 4 * TILE_UNIT, FOR_NEAR_WEIGHTS = 2 * TILE_UNIT };
+  enum { FOR_FAR_WEIGHTS = 4 * TILE_GRAIN, FOR_NEAR_WEIGHTS = 2 * TILE_GRAIN };
   if (packed_bytes(p) <= m->l2_bytes / 2) return FOR_NEAR_WEIGHTS;
   const size_t fitting = m->l2_bytes / 2 / (p.points * input_pitch(p) + sums_pitch(p.points, MAX_VECTORS));
-  return min_size(max_size(fitting / TILE_UNIT * TILE_UNIT, FOR_FAR_WEIGHTS), MOST_TILES);
+  return min_size(max_size(fitting / TILE_GRAIN * TILE_GRAIN, FOR_FAR_WEIGHTS), MOST_TILES);
 }
 
 INLINE size_t scratch_bytes(products p) {

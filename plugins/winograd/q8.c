@@ -14,7 +14,7 @@ enum { WEIGHT_BYTES = SIMD_BYTES };
 #include "product/pairs.h"
 
 typedef uint8_t element;
-typedef int16_t staged;
+typedef int16_t stashed;
 typedef vi16 values;
 
 INLINE size_t header_size(const kern_shape *shape) { return sizeof(vi32) + q_scale_size(shape); }
@@ -36,7 +36,7 @@ INLINE bool can_compute(const kern_shape *s, size_t side) {
 /* ---- Weights ---- */
 
 INLINE vi16 load_weights(const kern_shape *s, const uint8_t *from, size_t count) {
-  q_block bytes = (q_block){0} + (uint8_t)s->weight_zero_point;
+  q_bundle bytes = (q_bundle){0} + (uint8_t)s->weight_zero_point;
   if (count == CHUNK)
     memcpy(&bytes, from, CHUNK);
   else
@@ -82,7 +82,7 @@ INLINE void transform_weights(const vi16 g[TAPS], vi16 points[MOST_REACH], size_
 /* ---- Inputs ---- */
 
 INLINE vi16 load_values(const uint8_t *from, const kern_shape *shape) {
-  return q_widen(SIMD_LOAD(q_block, from) ^ flip_of(shape), true);
+  return q_widen(SIMD_LOAD(q_bundle, from) ^ flip_of(shape), true);
 }
 INLINE vi16 padding_values(const kern_shape *shape) { return (vi16){0} + (int16_t)signed_zero_point(shape); }
 

@@ -30,7 +30,7 @@ TEST(kernel_rows_that_are_whole_vectors_are_right) {
     }
 }
 
-/* A wide image is read in place but for its edges, or staged in several parts. */
+/* A wide image is read in place but for its edges, or stashed in several parts. */
 TEST(first_layers_are_right) {
   FOR_EACH_TYPE(type) {
     right_on_every_isa(layer(type, 7, 131, 3, 9, 3, 2));

@@ -100,16 +100,16 @@ step_request dense_request(const convolution_request *c, const window_step *w, b
   return r;
 }
 
-/* Spans must start a whole number of units into an image. Each call reads weights of several times the size,
+/* Spans must start a whole number of grains into an image. Each call reads weights of several times the size,
  * and ends on a part of a block. */
 static void divide_for_winograd(const convolution_request *c, const kern_shape *shape, bool by_channels,
                                 step_division *d) {
   enum { SAVING = 2, CALL_PIXELS = 48 };
   const size_t *dims = c->y->shape.dims;
-  const size_t image = dims[1] * dims[2], unit = winograd_unit(shape, dims[1], dims[2]);
+  const size_t image = dims[1] * dims[2], grain = winograd_grain(shape, dims[1], dims[2]);
   d->work /= SAVING;
   if (by_channels) return;
-  d->unit = dims[0] == 1 || image % unit == 0 ? unit : image;
+  d->grain = dims[0] == 1 || image % grain == 0 ? grain : image;
   d->work_per_call += d->work / pixel_count(c->y) * CALL_PIXELS;
 }
 

@@ -5,6 +5,7 @@
 #include "model/operators/double_rounding.h"
 #include "model/operators/dynamic_range.h"
 #include "model/operators/folded_terms.h"
+#include "model/operators/layer_state.h"
 #include "operators/conv.h"
 #include "operators/scales.h"
 
@@ -36,22 +37,6 @@ kern_status check_weights(const node *n, size_t output_axis) {
   }
   return KERN_OK;
 }
-
-/* What the groups of a node share. Most nodes are one group. */
-typedef struct {
-  const layer_request *request;
-  tensor *y, *weights, *bias, *residual, *slopes;
-  const layer_ending *ending;
-  kern_conv_desc shown; /* of one group, without what it points to */
-  kern_requantize_desc requantize;
-  size_t groups, channels, depth; /* the outputs of all groups, and the weights of each */
-  size_t merged;                  /* how many of the node's groups each of these is */
-  bool is_dynamic;
-  const void *method; /* conv_method() */
-  /* These are made only if some group has to be packed. */
-  const void *weights_to_pack, *channel_bias, *channel_slopes;
-  arena copies; /* of the weights, on their way to being packed */
-} layer;
 
 /* Each as the runtime to match works it out; docs/using.md has the table. */
 static double scale_of_channel(const planner *p, const layer *l, double output, size_t channel) {
@@ -120,14 +105,6 @@ static kern_conv_desc describe_group(const layer *l) {
                           .max = l->ending->clamp.max,
                           .input_zero_point = x->q.zero_point,
                           .weight_zero_point = is_quantized(x) ? l->weights->q.zero_point : 0};
-}
-
-/* An operator needs to know only the larger padding along each axis. That is mostly the same for images of
- * all sizes, which can then share it. */
-static kern_conv_desc with_even_padding(kern_conv_desc d) {
-  d.pad_top = d.pad_bottom = (uint32_t)max_size(d.pad_top, d.pad_bottom);
-  d.pad_left = d.pad_right = (uint32_t)max_size(d.pad_left, d.pad_right);
-  return d;
 }
 
 /* The copy keeps its scales along the axis of the node's output channels. */
@@ -221,65 +198,6 @@ static kern_status pack_group(planner *p, layer *l, size_t first_channel, owned_
   }
   return l->request->is_depthwise ? create_depthwise(context_of(p), &d, made)
                                   : create_dense(context_of(p), &d, l->request->rounds_as_double, made);
-}
-
-/* All that pack_group goes by, apart from the node's inputs. It has no padding bytes, since keys are compared
- * whole. */
-typedef struct {
-  const void *weight_scales, *method, *kind, *lists[LAYER_INPUTS + 1];
-  double geometry[13], arithmetic[19], arrangement[5], list_bytes[LAYER_INPUTS];
-} packing_details;
-
-static packing_details details_of(const layer *l) {
-  const kern_conv_desc d = with_even_padding(l->shown);
-  const layer_ending *e = l->ending;
-  const quantization x = l->request->x->q, y = l->y->q,
-                     residual = l->residual ? l->residual->q : (quantization){-1, 0};
-  packing_details details = {
-      l->weights->scales.values,
-      l->method,
-      l->request->node->kind,
-      {0},
-      {l->request->is_depthwise, (double)l->groups, (double)l->merged, (double)d.input_channels,
-       (double)d.output_channels, d.kernel_height, d.kernel_width, d.stride_height, d.stride_width,
-       d.dilation_height, d.dilation_width, d.pad_top, d.pad_left},
-      {d.type, l->weights->type, l->request->rounds_as_double, e->clamp.min, e->clamp.max, e->activation,
-       e->addend.q.scale, e->addend.q.zero_point, e->addend.clamp.min, e->addend.clamp.max, x.scale,
-       x.zero_point, y.scale, y.zero_point, residual.scale, residual.zero_point,
-       (double)l->weights->scales.count, l->weights->q.zero_point, l->is_dynamic},
-      {0},
-      {0}};
-  const copy_pattern *arrangement = l->request->arrangement;
-  for (size_t i = 0; arrangement && i < min_size(arrangement->rank, COUNT_OF(details.arrangement)); i++)
-    details.arrangement[i] = (double)arrangement->axes[i].from;
-  return details;
-}
-
-/* The bias and the other lists count by their address if they are permanent, and else by the group's values,
- * since each plan's rewrites make them anew. */
-static kern_status key_of(layer *l, size_t first_channel, operator_key *key) {
-  packing_details details = details_of(l);
-  const char *values[LAYER_INPUTS] = {0};
-  size_t size = sizeof details;
-  for (size_t i = BIAS_INPUT; i < LAYER_INPUTS; i++) {
-    const tensor *list = i == RESIDUAL_INPUT ? NULL : l->request->node->inputs[i];
-    if (list && list->is_permanent) details.lists[i] = list->data;
-    if (list == NULL || list->is_permanent) continue;
-    const bool is_cut = l->groups > 1 && element_count(list) > 1;
-    const size_t bytes = is_cut ? byte_count(list) / l->groups : byte_count(list);
-    values[i] = (const char *)list->data + (is_cut ? first_channel * element_size(list) : 0);
-    details.list_bytes[i] = (double)bytes;
-    size += bytes;
-  }
-  char *end = NULL;
-  TRY(ARENA_NEW(&l->copies, end, size));
-  const size_t first_weight =
-      l->request->arrangement ? l->request->arrangement->from_offset : first_channel * l->depth / l->merged;
-  *key = (operator_key){(const char *)l->weights->data + first_weight * element_size(l->weights), end, size};
-  end = mempcpy(end, &details, sizeof details);
-  for (size_t i = 0; i < LAYER_INPUTS; i++)
-    if (values[i]) end = mempcpy(end, values[i], (size_t)details.list_bytes[i]);
-  return KERN_OK;
 }
 
 /* Sets the request's `op`, and also `owned` unless the model keeps it. */

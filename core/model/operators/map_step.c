@@ -143,7 +143,7 @@ static operand operand_beside(tensor *t, const tensor *y, size_t pixel_length) {
 
 /* The rows of an image, so that it keeps step with its neighbours in a chain; else its own rows, or
  * vectors. */
-static size_t unit_for(const row_layout *rows, const tensor *y) {
+static size_t grain_for(const row_layout *rows, const tensor *y) {
   enum { VECTOR_ELEMENTS = 64 };
   const size_t count = image_rows(y->shape.rank, y->shape.dims);
   return count                                                 ? element_count(y) / count
@@ -196,7 +196,7 @@ kern_status add_map(planner *p, map_kernel kernel, row_layout rows, tensor *a, t
           DETAILS(s),
           .inputs = OPERANDS(operand_beside(a, y, pixel), is_binary ? operand_beside(b, y, pixel) : whole(b)),
           .outputs = OPERANDS(operand_beside(y, y, pixel)),
-          .division = {element_count(y) / pixel, .unit = unit_for(&rows, y) / pixel,
+          .division = {element_count(y) / pixel, .grain = grain_for(&rows, y) / pixel,
                        .work = element_count(y) * work_per_element(kernel, y)},
           .choose_path = find_gaps});
 }

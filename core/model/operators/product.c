@@ -122,7 +122,8 @@ static kern_status lower_floats(planner *p, const node *n) {
   const uint64_t multiply_adds = work_of(element_count(y), a.columns),
                  packing = (uint64_t)b.rows * b.columns * element_size(y);
   /* A part of a matrix packs all of b again, so many small ones are kept whole. */
-  const size_t unit = rows / a.rows >= 2 * context_of(p)->threads.count && a.rows <= 256 ? a.rows : GOOD_ROWS;
+  const size_t grain =
+      rows / a.rows >= 2 * context_of(p)->threads.count && a.rows <= 256 ? a.rows : GOOD_ROWS;
   return add_kernel_step(
       p, bound,
       (step_request){.run = run_product,
@@ -134,8 +135,8 @@ static kern_status lower_floats(planner *p, const node *n) {
                                   whole(n->inputs[1])),
                      .outputs = OPERANDS(in_items_of(b.columns * element_size(y), y)),
 
-                     .division = {rows, unit, .work = multiply_adds + rows / a.rows * packing,
-                                  .work_per_call = unit == a.rows ? 0 : 2 * packing},
+                     .division = {rows, grain, .work = multiply_adds + rows / a.rows * packing,
+                                  .work_per_call = grain == a.rows ? 0 : 2 * packing},
                      .multiply_adds = multiply_adds});
 }
 

@@ -31,5 +31,5 @@ kern_status finish_with_sums(formula *f, tensor *sums, requantization r, tensor 
                          (step_request){.run = run_requantize,
                                         .inputs = OPERANDS(in_items_of(sizeof(int32_t), sums)),
                                         .outputs = OPERANDS(in_items_of(1, y)),
-                                        .division = {element_count(y), .unit = VECTOR_ELEMENTS}});
+                                        .division = {element_count(y), .grain = VECTOR_ELEMENTS}});
 }

@@ -1,9 +1,9 @@
 #include "model/plan/bands.h"
 
-span piece_of(span items, size_t unit, size_t count, size_t index) {
-  const uint64_t units = divide_up(items.end - items.begin, unit);
-  const size_t begin = items.begin + (size_t)((units * index + count - 1) / count) * unit,
-               end = items.begin + (size_t)((units * (index + 1) + count - 1) / count) * unit;
+span piece_of(span items, size_t grain, size_t count, size_t index) {
+  const uint64_t grains = divide_up(items.end - items.begin, grain);
+  const size_t begin = items.begin + (size_t)((grains * index + count - 1) / count) * grain,
+               end = items.begin + (size_t)((grains * (index + 1) + count - 1) / count) * grain;
   return (span){min_size(begin, items.end), min_size(end, items.end)};
 }
 
@@ -15,13 +15,13 @@ size_t buffer_source(const stage *s, const step *reader, size_t index) {
   return is_buffered ? t->uses.last_writer - first : SIZE_MAX;
 }
 
-/* The whole units of the writer's items that hold what `items` of the reader read. */
+/* The whole grains of the writer's items that hold what `items` of the reader read. */
 static span items_read(const step *writer, const step *reader, size_t index, span items) {
   if (index == 0 && reader->division.reads) items = reader->division.reads(reader, items);
-  const size_t pitch = reader->operands[index].pitch, unit = writer->division.unit,
-               unit_bytes = unit * first_output(writer)->pitch;
-  return (span){items.begin * pitch / unit_bytes * unit,
-                min_size(divide_up(items.end * pitch, unit_bytes) * unit, writer->division.items)};
+  const size_t pitch = reader->operands[index].pitch, grain = writer->division.grain,
+               grain_bytes = grain * first_output(writer)->pitch;
+  return (span){items.begin * pitch / grain_bytes * grain,
+                min_size(divide_up(items.end * pitch, grain_bytes) * grain, writer->division.items)};
 }
 
 void advance_to(const stage *s, span band, progress *at) {

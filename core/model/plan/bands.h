@@ -8,8 +8,8 @@ enum { MOST_CHAINED_STEPS = 12 };
 
 static inline const step *last_step_of(const stage *s) { return s->steps[s->step_count - 1]; }
 
-/* Piece `index` of `count` nearly equal ones, each of whole units. It is empty if there are too few. */
-span piece_of(span items, size_t unit, size_t count, size_t index);
+/* Piece `index` of `count` nearly equal ones, each of whole grains. It is empty if there are too few. */
+span piece_of(span items, size_t grain, size_t count, size_t index);
 
 /* The step of the stage whose buffer an operand reads, or SIZE_MAX if it is a whole tensor. */
 size_t buffer_source(const stage *s, const step *reader, size_t index);

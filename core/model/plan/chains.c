@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* In the units of machine/threads.h. Measured on Emerald Rapids. */
+/* In work, as machine/threads.h measures it. Measured on Emerald Rapids. */
 enum {
   CALL_WORK = 8 << 10,     /* starting a kernel */
   MEETING_WORK = 96 << 10, /* all threads wait for each other */
@@ -47,14 +47,15 @@ static bool has_windows(const stage *s) {
 
 /* A chain with windows is cut between the rows of its last image, or else two threads would both compute a
  * row. */
-static size_t unit_of(const stage *s) {
+static size_t grain_of(const stage *s) {
   const step *last = last_step_of(s);
   const kern_tensor_info *y = last->info.output;
   const size_t rows = image_rows(y->rank, y->shape);
   const step_division *d = &last->division;
-  return s->step_count > 1 && has_windows(s) && rows && d->items % rows == 0 && d->items / rows % d->unit == 0
+  return s->step_count > 1 && has_windows(s) && rows && d->items % rows == 0 &&
+                 d->items / rows % d->grain == 0
              ? d->items / rows
-             : d->unit;
+             : d->grain;
 }
 
 static bool is_far(size_t bytes, const limits *l) { return bytes > l->buffer_bytes / 2; }
@@ -76,10 +77,10 @@ static double far_work(const stage *s, const step *one, const limits *l) {
 /* Sets the stage's bands, and returns the work of its slowest part; infinite if it cannot be cut so. */
 static double estimate(stage *s, const limits *l) {
   const span all = {0, last_step_of(s)->division.items};
-  const size_t units = divide_up(all.end, s->unit), longest = divide_up(units, s->parts) * s->unit;
-  if (s->parts > units) return INFINITY;
+  const size_t grains = divide_up(all.end, s->grain), longest = divide_up(grains, s->parts) * s->grain;
+  if (s->parts > grains) return INFINITY;
   const size_t begin =
-      s->parts > 2 ? piece_of(all, s->unit, s->parts, 1).begin : 0; /* a part with both halos */
+      s->parts > 2 ? piece_of(all, s->grain, s->parts, 1).begin : 0; /* a part with both halos */
   progress part = {0};
   advance_to(s, (span){begin, min_size(begin + longest, all.end)}, &part);
 
@@ -91,7 +92,7 @@ static double estimate(stage *s, const limits *l) {
     work_per_band += CALL_WORK + (double)one->division.work_per_call;
     if (i + 1 < s->step_count) buffered_bytes += items * (double)first_output(one)->pitch;
   }
-  const size_t most_bands = longest / s->unit;
+  const size_t most_bands = longest / s->grain;
   const double bands = fmax(1, ceil(buffered_bytes / (double)l->buffer_bytes));
   s->bands = (size_t)fmin(bands, (double)most_bands);
   if (l->is_forced) return 1 + 0.01 / (double)s->parts;
@@ -119,7 +120,7 @@ typedef struct {
 } choice;
 
 static void consider(choice *best, double work_before, stage s, const limits *l) {
-  s.unit = unit_of(&s);
+  s.grain = grain_of(&s);
   for (size_t parts = l->threads;; parts = divide_up(parts, 2)) {
     s.parts = parts;
     const double work = work_before + estimate(&s, l);

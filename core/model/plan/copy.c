@@ -194,7 +194,7 @@ static kern_status add_copy_step(planner *p, copy_step s, tensor *from, tensor *
                                     .outputs = OPERANDS(copy_operand(&s, to, false)),
                                     .scratch_bytes = bound ? binding_scratch_size(bound) : 0,
                                     .division = {s.pattern.axes[s.pattern.rank - 1].count,
-                                                 .unit = cuts_planes ? VECTOR_BYTES / s.run_bytes : 1},
+                                                 .grain = cuts_planes ? VECTOR_BYTES / s.run_bytes : 1},
                                     .part = part,
                                     .slice = slice_of(&s, to)});
 }

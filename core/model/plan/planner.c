@@ -80,7 +80,7 @@ static kern_status make_step(planner *p, const step_request *r, step *s) {
   TRY(ARENA_NEW(step_memory(p), s->operands, s->operand_count));
   for (size_t k = 0; k < s->operand_count; k++)
     s->operands[k] = k < s->input_count ? r->inputs.items[k] : r->outputs.items[k - s->input_count];
-  s->division.unit = max_size(s->division.unit, 1);
+  s->division.grain = max_size(s->division.grain, 1);
   if (s->division.work == 0)
     s->division.work = byte_count(shown_output(r)) + 4 * (uint64_t)element_count(shown_output(r));
   return KERN_OK;

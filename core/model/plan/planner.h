@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
   step *const *steps;
   size_t step_count;
-  size_t unit, parts, bands; /* parts are whole units of those items, and each has up to so many bands */
+  size_t grain, parts, bands; /* parts are whole grains of those items, and each has up to so many bands */
 } stage;
 
 typedef struct planner {

@@ -54,13 +54,13 @@ static void add_band(schedule *out, const stage *s, size_t part, const progress 
 
 static void add_part(schedule *out, const stage *s, size_t part) {
   enum { TILE_ROWS = 2 }; /* of most depthwise kernels */
-  const span items = piece_of((span){0, last_step_of(s)->division.items}, s->unit, s->parts, part);
-  const size_t unit =
-      items.end - items.begin >= TILE_ROWS * s->unit * s->bands ? TILE_ROWS * s->unit : s->unit;
+  const span items = piece_of((span){0, last_step_of(s)->division.items}, s->grain, s->parts, part);
+  const size_t grain =
+      items.end - items.begin >= TILE_ROWS * s->grain * s->bands ? TILE_ROWS * s->grain : s->grain;
   progress at = {0};
   buffer_contents held = {{0}};
   for (size_t i = 0; i < s->bands; i++) {
-    const span band = piece_of(items, unit, s->bands, i);
+    const span band = piece_of(items, grain, s->bands, i);
     if (band.begin == band.end) continue;
     advance_to(s, band, &at);
     add_band(out, s, part, &at, held);

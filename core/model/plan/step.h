@@ -75,10 +75,10 @@ static inline size_t image_rows(size_t rank, const size_t *dims) {
   return rank == 4 && dims[1] > 1 ? dims[0] * dims[1] : 0;
 }
 
-/* How a step's work can be cut, and what that costs, in the units of machine/threads.h. */
+/* How a step's work can be cut, and what that costs, in work as machine/threads.h measures it. */
 typedef struct {
   size_t items;
-  size_t unit; /* spans start at multiples of it. 0 stands for 1 */
+  size_t grain; /* spans start at multiples of it. 0 stands for 1 */
   /* The items of the first input that some items read. NULL if they are the same. Neither end may go down as
    * the items go up. */
   span (*reads)(const step *s, span items);

@@ -1,12 +1,12 @@
 /* f32 3x3 for images in a near cache, with 32 registers. The weights and the partial accumulators of the next
- * rows stay in registers, so each input is loaded once and nothing else is. A block is one vector.
+ * rows stay in registers, so each input is loaded once and nothing else is. A bundle is one vector.
  *
  *   for each strip of up to 7 columns
- *     for each block
+ *     for each bundle
  *       for each row of inputs: add it to its rows of outputs, and store the row that is finished
  *
- * The delayed variant holds a block's outputs on the stack, and stores them while it computes the
- * next block. */
+ * The delayed variant holds a bundle's outputs on the stack, and stores them while it computes the
+ * next bundle. */
 #include "dwconv/f32/common.h"
 
 enum { COLUMNS = 7, HELD_ROWS = 20 };
@@ -108,13 +108,13 @@ NOINLINE void convolve_strip(const column_job *s, size_t stride, size_t columns)
 static void convolve_channels(column_job s, size_t stride, size_t columns, size_t channels) {
   const column_job first = s;
   for (size_t i = 0; i * LANES < channels; i++, s.weights += 10) {
-    s.input = first.input + block_offset(i, LANES, channels);
-    s.output = first.output + block_offset(i, LANES, channels);
+    s.input = first.input + bundle_offset(i, LANES, channels);
+    s.output = first.output + bundle_offset(i, LANES, channels);
     convolve_strip(&s, stride, columns);
   }
 }
 
-/* The same at stride 1, with each block's outputs stored while the next block is computed. */
+/* The same at stride 1, with each bundle's outputs stored while the next bundle is computed. */
 static void convolve_channels_delayed(column_job s, size_t columns, size_t rows, size_t channels) {
   vf32 held[HELD_ROWS][COLUMNS];
   const column_job first = s;
@@ -127,12 +127,12 @@ static void convolve_channels_delayed(column_job s, size_t columns, size_t rows,
   size_t i = 1;
   for (; i * LANES < channels; i++) {
     s.weights += 10;
-    s.input = first.input + block_offset(i, LANES, channels);
-    s.output = first.output + block_offset(i - 1, LANES, channels);
+    s.input = first.input + bundle_offset(i, LANES, channels);
+    s.output = first.output + bundle_offset(i - 1, LANES, channels);
     convolve_strip(&s, 1, columns);
   }
   for (size_t y = 0; y < rows; y++) {
-    pixel_cursor outputs = {first.output + y * s.output_row + block_offset(i - 1, LANES, channels),
+    pixel_cursor outputs = {first.output + y * s.output_row + bundle_offset(i - 1, LANES, channels),
                             s.output_pixel};
     UNROLLED (j, COLUMNS)
       if (j < columns) f_store(pixel_at(&outputs, j), held[y][j]);

@@ -1,11 +1,11 @@
 /* f32 3x3 at stride 2, for pixels that map to the same L1 sets. It reads one row of inputs at a time, each
- * input once, and keeps the partial accumulators of the next row of outputs on the stack. A block is one
+ * input once, and keeps the partial accumulators of the next row of outputs on the stack. A bundle is one
  * vector.
  *
- *   for each group of up to 16 blocks
+ *   for each group of up to 16 bundles
  *     for each strip of up to 4 columns
  *       for each row of inputs
- *         for each block of the group: add the row to the accumulators */
+ *         for each bundle of the group: add the row to the accumulators */
 #include "dwconv/f32/common.h"
 
 enum { COLUMNS = 4, VECTORS = 16 };
@@ -81,8 +81,8 @@ static void convolve_view(const view *v) {
   vf32 partial[VECTORS * COLUMNS];
   for (size_t first = 0; first < vectors; first += most) {
     strip_job s = {.v = v,
-                   .first = block_offset(first, LANES, channels),
-                   .last = block_offset(first + most - 1, LANES, channels),
+                   .first = bundle_offset(first, LANES, channels),
+                   .last = bundle_offset(first + most - 1, LANES, channels),
                    .weights = (const vf32 *)v->packed + 10 * first,
                    .partial = partial};
     while (s.x < v->x.outputs) {

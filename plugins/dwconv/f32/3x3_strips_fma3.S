@@ -1,5 +1,5 @@
-/* The loops of 3x3_strips_fma3.c: one strip from top to bottom, with a pass over its blocks for each row of outputs. A
- * block is two vectors of channels, done one after the other.
+/* The loops of 3x3_strips_fma3.c: one strip from top to bottom, with a pass over its bundles for each row of outputs. A
+ * bundle is two vectors of channels, done one after the other.
  *
  *   vector registers   at stride 1                at stride 2
  *     sum              0-6, one for each column   0-3
@@ -13,8 +13,8 @@
 #include "dwconv/f32/3x3_strips_fma3.h"
 #include "dwconv/f32/fma3.inc"
 
-#define line rsi /* the block in hand, in the strip's first pixel */
-#define ahead rcx /* the same, some blocks later */
+#define line rsi /* the bundle in hand, in the strip's first pixel */
+#define ahead rcx /* the same, some bundles later */
 #define output rdx
 #define weights rax
 #define kept r8
@@ -83,7 +83,7 @@ name_vector most, 15
   vmovups bias, [weights + 32 * 10 * vector]
 .endm
 
-/* Each vector of a block does half of the prefetches. */
+/* Each vector of a bundle does half of the prefetches. */
 .macro fetch_pixel base
   when ((x & 1) == vector), on_input_pixel \base, x, 0, prefetcht0
 .endm
@@ -103,8 +103,8 @@ name_vector most, 15
   jne \label
 .endm
 
-/* Runs `body` on both vectors of each block. A last block that overlaps its neighbour by half needs only its second
- * vector. Its step leads to the first block of the next pass. */
+/* Runs `body` on both vectors of each bundle. A last bundle that overlaps its neighbour by half needs only its second
+ * vector. Its step leads to the first bundle of the next pass. */
 .macro pass body, has_outputs
   mov weights, [job + STRIP_WEIGHTS]
   mov step, [job + STRIP_STEPS]

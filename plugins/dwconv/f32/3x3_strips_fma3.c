@@ -4,26 +4,26 @@
  * once, and few pixels at a time, which matters at 512 or 1024 channels, where all pixels map to one or two
  * of L1's sets.
  *
- *   for each group of 8 or 16 blocks
+ *   for each group of 8 or 16 bundles
  *     for each strip of 7 or 4 columns   (one call of 3x3_strips_fma3.S)
- *       for each row of outputs, for each block
+ *       for each row of outputs, for each bundle
  *
- * A block is two vectors, each packed as its bias and nine taps. */
+ * A bundle is two vectors, each packed as its bias and nine taps. */
 #include "dwconv/f32/3x3_strips_fma3.h"
 #include "dwconv/f32/common.h"
 
 enum {
-  BLOCK = CACHE_LINE / sizeof(float),
+  BUNDLE = CACHE_LINE / sizeof(float),
   COLUMNS_1 = 7, /* the most outputs across, at strides 1 and 2 */
   COLUMNS_2 = 4,
   PIXELS = 9, /* the most inputs across, at either */
-  BLOCKS_1 = 8,
-  BLOCKS_2 = 16,
-  LEAD = 2 /* how many blocks ahead to prefetch */
+  BUNDLES_1 = 8,
+  BUNDLES_2 = 16,
+  LEAD = 2 /* how many bundles ahead to prefetch */
 };
 
-/* How the pointers move from one block to the next, in bytes. After the last block they move to the first
- * block of the next row of outputs. */
+/* How the pointers move from one bundle to the next, in bytes. After the last bundle they move to the first
+ * bundle of the next row of outputs. */
 typedef struct {
   size_t input, ahead, output;
 } step;
@@ -39,7 +39,7 @@ typedef struct {
   float min, max;
   bool top_is_padding, bottom_is_padding;
   bool is_on_bottom_padding;   /* for the loops' own use */
-  const step *whole_steps_end; /* a block past this shares its first half with the one before */
+  const step *whole_steps_end; /* a bundle past this shares its first half with the one before */
 } job;
 
 LIES_AT(step, input, STEP_INPUT);
@@ -67,62 +67,62 @@ _Static_assert(sizeof(step) == STEP_SIZE && COLUMNS_1 == STRIP_COLUMNS_1 && COLU
 
 extern void (*const strip_loops[2][COLUMNS_1][4])(job *j);
 
-static void plan_steps(const view *v, size_t first, size_t blocks, size_t lead, step *steps) {
+static void plan_steps(const view *v, size_t first, size_t bundles, size_t lead, step *steps) {
   const size_t channels = v->shape->output_channels;
-  for (size_t i = 0; i < blocks; i++) {
-    const bool wraps = i + 1 == blocks;
-    const size_t along = block_offset(wraps ? first : first + i + 1, BLOCK, channels) -
-                         block_offset(first + i, BLOCK, channels);
+  for (size_t i = 0; i < bundles; i++) {
+    const bool wraps = i + 1 == bundles;
+    const size_t along = bundle_offset(wraps ? first : first + i + 1, BUNDLE, channels) -
+                         bundle_offset(first + i, BUNDLE, channels);
     steps[i].input = along + (wraps ? v->y.stride * v->y.input_step : 0);
     steps[i].output = along + (wraps ? v->y.output_step : 0);
-    steps[i < lead ? i + blocks - lead : i - lead].ahead = steps[i].input;
+    steps[i < lead ? i + bundles - lead : i - lead].ahead = steps[i].input;
   }
 }
 
-static void convolve_blocks(const view *v, size_t first, size_t blocks) {
-  _Static_assert(BLOCKS_1 * PIXELS >= BLOCKS_2 * COLUMNS_2, "stride 1 keeps more");
-  _Alignas(CACHE_LINE) vf32 kept[2][BLOCKS_1 * PIXELS * BLOCK / LANES];
-  step steps[BLOCKS_2];
-  const size_t channels = v->shape->output_channels, stride = v->x.stride, lead = min_size(LEAD, blocks - 1),
-               offset = block_offset(first, BLOCK, channels);
-  plan_steps(v, first, blocks, lead, steps);
+static void convolve_bundles(const view *v, size_t first, size_t bundles) {
+  _Static_assert(BUNDLES_1 * PIXELS >= BUNDLES_2 * COLUMNS_2, "stride 1 keeps more");
+  _Alignas(CACHE_LINE) vf32 kept[2][BUNDLES_1 * PIXELS * BUNDLE / LANES];
+  step steps[BUNDLES_2];
+  const size_t channels = v->shape->output_channels, stride = v->x.stride, lead = min_size(LEAD, bundles - 1),
+               offset = bundle_offset(first, BUNDLE, channels);
+  plan_steps(v, first, bundles, lead, steps);
   const size_t above = stride == 1 ? 0 : (1 + v->y.pad) * v->y.input_step;
-  const bool ends_on_half = blocks > 1 && steps[blocks - 2].input <= CACHE_LINE / 2;
+  const bool ends_on_half = bundles > 1 && steps[bundles - 2].input <= CACHE_LINE / 2;
   size_t strips = stride == 1 ? divide_up(v->x.outputs, COLUMNS_1) : divide_up(v->x.outputs, COLUMNS_2);
   for (size_t x = 0; strips > 0; strips--) {
     const size_t columns = divide_up(v->x.outputs - x, strips);
     const uintptr_t input = (uintptr_t)v->input - above + (x * stride - v->x.pad) * v->x.input_step;
     job j = {.input = input + offset,
-             .ahead = input + block_offset(first + lead, BLOCK, channels),
+             .ahead = input + bundle_offset(first + lead, BUNDLE, channels),
              .output = (uintptr_t)v->output + x * v->x.output_step + offset,
              .input_row = v->y.input_step,
              .input_pixel = v->x.input_step,
              .output_pixel = v->x.output_step,
-             .weights = (const vf32 *)v->packed + first * 10 * BLOCK / LANES,
+             .weights = (const vf32 *)v->packed + first * 10 * BUNDLE / LANES,
              .kept = {kept[0], kept[1]},
              .steps = steps,
-             .steps_end = steps + blocks,
+             .steps_end = steps + bundles,
              .rows = v->y.outputs,
              .min = v->shape->min,
              .max = v->shape->max,
              .top_is_padding = starts_on_padding(&v->y, 0),
              .bottom_is_padding = ends_on_padding(&v->y, v->y.outputs - 1),
-             .whole_steps_end = steps + blocks - ends_on_half};
+             .whole_steps_end = steps + bundles - ends_on_half};
     strip_loops[stride - 1][columns - 1][padded_sides(&v->x, x, columns)](&j);
     x += columns;
   }
 }
 
 static void convolve_strips(const view *v) {
-  const size_t blocks = divide_up(v->shape->output_channels, BLOCK);
-  const size_t most = even_part(blocks, v->x.stride == 1 ? BLOCKS_1 : BLOCKS_2, 1);
-  for (size_t first = 0; first < blocks; first += most)
-    convolve_blocks(v, first, min_size(most, blocks - first));
+  const size_t bundles = divide_up(v->shape->output_channels, BUNDLE);
+  const size_t most = even_part(bundles, v->x.stride == 1 ? BUNDLES_1 : BUNDLES_2, 1);
+  for (size_t first = 0; first < bundles; first += most)
+    convolve_bundles(v, first, min_size(most, bundles - first));
 }
 
-/* A row of blocks must have a second one for the prefetch to run ahead to. */
-static bool strips_accepts(const kern_shape *shape) { return fits_3x3(shape, (size_t)2 * BLOCK); }
+/* A row of bundles must have a second one for the prefetch to run ahead to. */
+static bool strips_accepts(const kern_shape *shape) { return fits_3x3(shape, (size_t)2 * BUNDLE); }
 
-F32_PACKING(strips, BLOCK, LANES)
+F32_PACKING(strips, BUNDLE, LANES)
 
 F32_KERNEL(dwconv_f32_3x3_strips, RANK_PATH, strips, convolve_strips, .flags = SIMD_ARITHMETIC);

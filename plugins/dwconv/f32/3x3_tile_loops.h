@@ -2,7 +2,7 @@
  *
  *   for each band of a tile's height
  *     for each tile along it
- *       for each block of channels: start from the bias, add the nine taps, clamp and store
+ *       for each bundle of channels: start from the bias, add the nine taps, clamp and store
  *
  * With channels innermost, memory is read almost in order, which hardware prefetch follows. */
 #pragma once
@@ -22,7 +22,7 @@ typedef struct {
 
 typedef vf32 tile_sums[MAX_ROWS][MAX_COLUMNS][MAX_VECTORS];
 
-/* The input of a tile, for one block of channels. */
+/* The input of a tile, for one bundle of channels. */
 typedef struct {
   uintptr_t origin;
   size_t row_step, pixel_step;
@@ -30,11 +30,11 @@ typedef struct {
 
 INLINE size_t patch_side(size_t outputs, size_t stride) { return (outputs - 1) * stride + 3; }
 
-/* Adds all taps to sums that hold the bias. `weights` is the packed block. */
+/* Adds all taps to sums that hold the bias. `weights` is the packed bundle. */
 INLINE void accumulate(tile_sums sums, patch input, const vf32 *weights, tile t, size_t stride, edges e);
 
 /* Hardware prefetch copes with very small pixels and with very large ones. In between, a tile's loads jump
- * back and forth within a page. So there, each block prefetches its share of the inputs of a later tile. */
+ * back and forth within a page. So there, each bundle prefetches its share of the inputs of a later tile. */
 enum { SHORT_TILE_BYTES = 4096, LONG_PIXEL_BYTES = 256, LEAST_AHEAD_BYTES = 1024 };
 
 INLINE void prefetch_share(uintptr_t from, size_t row_step, size_t rows, size_t bytes) {
@@ -67,8 +67,8 @@ INLINE size_t output_lead(const view *v, size_t x, tile t) {
 }
 
 INLINE void convolve_tile(const view *v, size_t y, size_t x, tile t, size_t stride, edges e) {
-  const size_t block = t.vectors * sizeof(vf32);
-  const size_t last = v->shape->output_channels * sizeof(float) - block;
+  const size_t bundle = t.vectors * sizeof(vf32);
+  const size_t last = v->shape->output_channels * sizeof(float) - bundle;
   const size_t input_row = v->y.input_step, input_pixel = v->x.input_step, output_row = v->y.output_step,
                output_pixel = v->x.output_step;
   const uintptr_t input =
@@ -81,9 +81,9 @@ INLINE void convolve_tile(const view *v, size_t y, size_t x, tile t, size_t stri
                   upcoming_output = output + output_lead(v, x, t);
   const kern_shape *shape = v->shape;
   const vf32 *weights = v->packed;
-  for (size_t at = 0;; at = min_size(at + block, last), weights += 10 * t.vectors) {
-    if (t.streams) prefetch_share(upcoming_output + at * t.columns, output_row, t.rows, t.columns * block);
-    if (prefetches) prefetch_share(upcoming + at * span, input_row, t.rows * stride, span * block);
+  for (size_t at = 0;; at = min_size(at + bundle, last), weights += 10 * t.vectors) {
+    if (t.streams) prefetch_share(upcoming_output + at * t.columns, output_row, t.rows, t.columns * bundle);
+    if (prefetches) prefetch_share(upcoming + at * span, input_row, t.rows * stride, span * bundle);
     tile_sums sums;
     UNROLLED (k, t.vectors) { /* outermost, or clang makes it a memcpy and keeps the sums in memory */
       const vf32 bias = weights[k];

@@ -1,4 +1,4 @@
-/* f32 3x3 in register tiles. A block is one vector of channels. */
+/* f32 3x3 in register tiles. A bundle is one vector of channels. */
 #include "dwconv/f32/3x3_tile_products.h"
 
 /* The last four numbers are a tile's rows and columns at stride 1, and then at stride 2. */

@@ -2,7 +2,7 @@
  * quarter more instructions on them, which shows most when a core runs two threads.
  *
  *   vector registers
- *     0-7     sum      a tile's accumulators, by row, column and vector of the block
+ *     0-7     sum      a tile's accumulators, by row, column and vector of the bundle
  *     8-13    weight   two kernel rows, so that one load of an input serves both rows of outputs
  *     14      least    the clamp's lower bound
  *     15      most     its upper bound, once the taps are added; until then `pixel`, the input in hand
@@ -107,7 +107,7 @@
   .endr
 .endm
 
-.macro block_of_channels
+.macro bundle_of_channels
   name_vector least, 14
   name_vector most, 15
   name_vector pixel, 15
@@ -154,7 +154,7 @@
   .endif
   .p2align 4
 2:
-  block_of_channels
+  bundle_of_channels
   .if fetches
     add input_ahead, vector_bytes * vectors * (columns * stride - 1)
     add output_ahead, vector_bytes * vectors * (columns - 1)
@@ -162,7 +162,7 @@
   add offset_in_pixel, vector_bytes * vectors
   add weights, 10 * vector_bytes * vectors
   cmp weights, [job + JOB_LAST_WEIGHTS]
-  cmove offset_in_pixel, [job + JOB_LAST_BLOCK]
+  cmove offset_in_pixel, [job + JOB_LAST_BUNDLE]
   cmp weights, [job + JOB_WEIGHTS_END]
   jne 2b
   imul line, pixel_1, columns * stride

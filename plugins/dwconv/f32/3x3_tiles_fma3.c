@@ -3,9 +3,9 @@
  *
  *   for each band of two rows
  *     for each run of equal tiles along it   (one call of the assembly)
- *       for each tile, for each block
+ *       for each tile, for each bundle
  *
- * A block is one vector, or half of one below 8 channels. From 32 channels, blocks are packed in pairs, as
+ * A bundle is one vector, or half of one below 8 channels. From 32 channels, bundles are packed in pairs, as
  * the strips and the streamed tiles take them. */
 #include "dwconv/f32/3x3_tiles_fma3.h"
 #include "dwconv/f32/common.h"
@@ -14,10 +14,10 @@ typedef struct {
   uintptr_t input, output; /* of the first tile, whose input may start in the padding */
   size_t input_row, input_pixel, output_row, output_pixel;
   const char *weights, *weights_end;
-  size_t last_block; /* in bytes from the start of a pixel */
+  size_t last_bundle; /* in bytes from the start of a pixel */
   size_t input_ahead, output_ahead;
   size_t tiles;
-  const char *last_weights; /* of the last block */
+  const char *last_weights; /* of the last bundle */
   float min, max;
   bool top_is_padding, bottom_is_padding;
 } job;
@@ -30,7 +30,7 @@ LIES_AT(job, output_row, JOB_OUTPUT_ROW);
 LIES_AT(job, output_pixel, JOB_OUTPUT_PIXEL);
 LIES_AT(job, weights, JOB_WEIGHTS);
 LIES_AT(job, weights_end, JOB_WEIGHTS_END);
-LIES_AT(job, last_block, JOB_LAST_BLOCK);
+LIES_AT(job, last_bundle, JOB_LAST_BUNDLE);
 LIES_AT(job, input_ahead, JOB_INPUT_AHEAD);
 LIES_AT(job, output_ahead, JOB_OUTPUT_AHEAD);
 LIES_AT(job, tiles, JOB_TILES);
@@ -75,7 +75,7 @@ static size_t plan_band(const axis *across, size_t most, tile_run runs[MAX_RUNS]
   return used;
 }
 
-static void convolve_tiles(const view *v, family kind, size_t block) {
+static void convolve_tiles(const view *v, family kind, size_t bundle) {
   const size_t stride = v->x.stride;
   tile_run runs[MAX_RUNS];
   const tile_run *last_run = runs + plan_band(&v->x, limits[kind].columns, runs) - 1;
@@ -84,11 +84,11 @@ static void convolve_tiles(const view *v, family kind, size_t block) {
            .output_row = v->y.output_step,
            .output_pixel = v->x.output_step,
            .weights = v->packed,
-           .weights_end = (const char *)v->packed + f32_packed_size(v->shape, block),
-           .last_block = (v->shape->output_channels - block) * sizeof(float),
+           .weights_end = (const char *)v->packed + f32_packed_size(v->shape, bundle),
+           .last_bundle = (v->shape->output_channels - bundle) * sizeof(float),
            .min = v->shape->min,
            .max = v->shape->max};
-  j.last_weights = j.weights_end - 10 * block * sizeof(float);
+  j.last_weights = j.weights_end - 10 * bundle * sizeof(float);
   /* Prefetch runs ahead by the width of the band's last tile, so that this tile fetches the next band's
    * start. */
   const size_t input_lead = v->x.pad * j.input_pixel +
@@ -111,13 +111,13 @@ static void convolve_tiles(const view *v, family kind, size_t block) {
   }
 }
 
-static size_t block_of(const kern_shape *shape) {
+static size_t bundle_of(const kern_shape *shape) {
   return shape->output_channels >= 4 * LANES ? 2 * LANES : limits[family_of(shape)].channels;
 }
 
 static bool tiles_accepts(const kern_shape *shape) { return fits_3x3(shape, LANES / 2); }
-F32_PACKING(tiles, block_of(shape), limits[family_of(shape)].channels)
-static void tiles_view(const view *v) { convolve_tiles(v, family_of(v->shape), block_of(v->shape)); }
+F32_PACKING(tiles, bundle_of(shape), limits[family_of(shape)].channels)
+static void tiles_view(const view *v) { convolve_tiles(v, family_of(v->shape), bundle_of(v->shape)); }
 F32_KERNEL(dwconv_f32_3x3_tiles, RANK_PATH, tiles, tiles_view, .flags = SIMD_ARITHMETIC);
 
 static bool streamed_accepts(const kern_shape *shape) { return fits_3x3(shape, 2 * LANES); }

@@ -1,6 +1,6 @@
 /* f32 3x3 in register tiles, for the Cortex-A53 and A55, which stall on any result that is not ready. Inputs
  * are loaded a whole row ahead of their use, and neighbouring multiply-adds never share an accumulator. The
- * build has the compiler order the rest for those cores. 3x3_tile_loops.h has the loops; a block is one
+ * build has the compiler order the rest for those cores. 3x3_tile_loops.h has the loops; a bundle is one
  * vector. */
 #include "dwconv/f32/3x3_tile_loops.h"
 

@@ -1,5 +1,5 @@
-/* f32 3x3 in register tiles whose block is two vectors of channels, for vectors that are shorter than a cache
- * line. */
+/* f32 3x3 in register tiles whose bundle is two vectors of channels, for vectors that are shorter than a
+ * cache line. */
 #include "dwconv/f32/3x3_tile_products.h"
 #include "dwconv/select/defaults.h"
 

@@ -4,19 +4,19 @@
 
 #include "dwconv/view.h"
 
-static inline size_t f32_packed_size(const kern_shape *shape, size_t block) {
-  return divide_up(shape->output_channels, block) * block *
+static inline size_t f32_packed_size(const kern_shape *shape, size_t bundle) {
+  return divide_up(shape->output_channels, bundle) * bundle *
          ((size_t)shape->kernel_height * shape->kernel_width + 1) * sizeof(float);
 }
 
-/* A block is packed `part` channels at a time: their bias and taps, then those of the next. */
-static inline void f32_pack(const kern_shape *shape, const kern_constants *constants, size_t block,
+/* A bundle is packed `part` channels at a time: their bias and taps, then those of the next. */
+static inline void f32_pack(const kern_shape *shape, const kern_constants *constants, size_t bundle,
                             size_t part, float *to) {
   const size_t channels = shape->output_channels, taps = (size_t)shape->kernel_height * shape->kernel_width;
   const size_t bytes = min_size(part, channels) * sizeof(float);
-  for (size_t i = 0; i * block < channels; i++)
-    for (size_t done = 0; done < block; done += part) {
-      const size_t first = block_start(i, block, channels) + done;
+  for (size_t i = 0; i * bundle < channels; i++)
+    for (size_t done = 0; done < bundle; done += part) {
+      const size_t first = bundle_start(i, bundle, channels) + done;
       memcpy(to, (const float *)constants->bias + first, bytes);
       to += part;
       for (size_t tap = 0; tap < taps; tap++, to += part)
@@ -24,9 +24,9 @@ static inline void f32_pack(const kern_shape *shape, const kern_constants *const
     }
 }
 
-/* Where a block of channels starts in a pixel, in bytes. */
-INLINE size_t block_offset(size_t index, size_t block, size_t channels) {
-  return block_start(index, block, channels) * sizeof(float);
+/* Where a bundle of channels starts in a pixel, in bytes. */
+INLINE size_t bundle_offset(size_t index, size_t bundle, size_t channels) {
+  return bundle_start(index, bundle, channels) * sizeof(float);
 }
 
 /* The 3x3 kernels leave out taps on padding, which would lose the NaN that zero times an infinite weight
@@ -36,10 +36,10 @@ INLINE bool fits_3x3(const kern_shape *shape, size_t least_channels) {
 }
 
 /* Defines name_size and name_pack. */
-#define F32_PACKING(name, block, part)                                                                       \
-  static size_t name##_size(const kern_shape *shape) { return f32_packed_size(shape, block); }               \
+#define F32_PACKING(name, bundle, part)                                                                      \
+  static size_t name##_size(const kern_shape *shape) { return f32_packed_size(shape, bundle); }              \
   static void name##_pack(const kern_shape *shape, const kern_constants *constants, void *packed) {          \
-    f32_pack(shape, constants, block, part, packed);                                                         \
+    f32_pack(shape, constants, bundle, part, packed);                                                        \
   }
 
 /* Defines a kernel from name_size, name_pack and name_accepts, and a function that computes one view. */

@@ -1,8 +1,8 @@
 /* f32 5x5 and 7x7 for images in the caches, with 32 registers. All the partial accumulators of a few columns
- * stay in registers, so a row of inputs is read once and need not stay in L1. A block is one vector.
+ * stay in registers, so a row of inputs is read once and need not stay in L1. A bundle is one vector.
  *
  *   for each strip of 3 to 5 columns
- *     for each block
+ *     for each bundle
  *       for each row of inputs: add it to its rows of outputs, and store the row that is finished */
 #include "dwconv/f32/common.h"
 
@@ -93,7 +93,7 @@ INLINE void convolve_image(const view *v, size_t taps, size_t stride) {
                     .inside = inside_mask(&v->x, x * stride, (columns - 1) * stride + taps),
                     .weights = v->packed};
     for (size_t i = 0; i * LANES < channels; i++, s.weights += 1 + taps * taps) {
-      const size_t at = block_offset(i, LANES, channels);
+      const size_t at = bundle_offset(i, LANES, channels);
       s.input = (uintptr_t)v->input + (x * stride - v->x.pad) * v->x.input_step + at;
       s.output = (uintptr_t)v->output + x * v->x.output_step + at;
       WITH_CONSTANT(width, columns, min_size(MAX_COLUMNS, most_columns(taps, stride)),

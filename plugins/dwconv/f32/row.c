@@ -1,10 +1,11 @@
 /* f32 kernels that are 2, 3, 4, 5 or 7 taps wide and of any height, or one column of as many, which it turns
- * on its side. A tile is up to 8 outputs of one row, and a block is one vector. A row of weights stays in
+ * on its side. A tile is up to 8 outputs of one row, and a bundle is one vector. A row of weights stays in
  * registers, and each input is loaded once for it.
  *
- *   in bands:   for each row of outputs, each tile along it, each block, each kernel row
+ *   in bands:   for each row of outputs, each tile along it, each bundle, each kernel row
  *   streamed:   the same, prefetching for the next tile
- *   in strips:  for each group of blocks, each strip of a tile's width, each row of outputs, each block... */
+ *   in strips:  for each group of bundles, each strip of a tile's width, each row of outputs, each bundle...
+ */
 #include "dwconv/f32/common.h"
 
 #define FULL ((size_t)(SIMD_REGISTERS > 8 ? 7 : 4))
@@ -26,7 +27,7 @@ typedef struct {
   const vf32 *packed;
 } tile;
 
-/* Prefetches what the next tile will write, and the inputs that no earlier tile has read. Each block, `at`
+/* Prefetches what the next tile will write, and the inputs that no earlier tile has read. Each bundle, `at`
  * bytes into a pixel, does its share. */
 INLINE void fetch_next_tile(const view *v, const tile *s, uintptr_t row_below, size_t at, size_t width,
                             size_t columns, size_t stride) {
@@ -47,10 +48,10 @@ INLINE void convolve_tile(const view *v, const tile *s, size_t width, size_t tap
                           uint32_t padded) {
   const size_t last = s->last, rows = s->rows;
   const size_t input_row = v->y.input_step, input_pixel = v->x.input_step, output_pixel = v->x.output_step;
-  const size_t block = v->y.taps * taps + 1, skipped = 1 + s->first_row * taps,
+  const size_t bundle = v->y.taps * taps + 1, skipped = 1 + s->first_row * taps,
                columns = (width - 1) * stride + taps;
   const vf32 *packed = s->packed;
-  for (size_t at = s->first;; at = min_size(at + sizeof(vf32), last), packed += block) {
+  for (size_t at = s->first;; at = min_size(at + sizeof(vf32), last), packed += bundle) {
     vf32 sums[BROAD], w[MAX_TAPS];
     UNROLLED (j, width) sums[j] = packed[0];
     const vf32 *weights = packed + skipped;
@@ -133,8 +134,8 @@ INLINE void convolve_image(const view *v, order how, size_t taps, size_t stride)
   const size_t chunk = goes_down ? vectors_in_cache(v, taps, stride) : vectors,
                band = goes_down ? v->y.outputs : 1;
   for (size_t first = 0; first < vectors; first += chunk) {
-    s.first = block_offset(first, LANES, channels);
-    s.last = block_offset(first + chunk - 1, LANES, channels);
+    s.first = bundle_offset(first, LANES, channels);
+    s.last = bundle_offset(first + chunk - 1, LANES, channels);
     s.packed = (const vf32 *)v->packed + first * (v->y.taps * taps + 1);
     for (size_t y = 0; y < v->y.outputs; y += band) convolve_band(v, s, y, y + band, taps, stride);
   }

@@ -4,9 +4,9 @@
  *   for each band of rows, for each vector of pixels along it
  *     for each row of inputs: make its quads, which stay in registers for the rows of outputs below
  *
- * It packs one block as vnni_block.h does, with the channels repeated. The constants of the kernel for any
+ * It packs one bundle as vnni_bundle.h does, with the channels repeated. The constants of the kernel for any
  * number of channels follow, since images with gaps between their pixels go to that one. */
-#include "dwconv/q8/vnni_block.h"
+#include "dwconv/q8/vnni_bundle.h"
 #include "dwconv/select/defaults.h"
 #include "simd/x86_byte_picker.h"
 
@@ -15,7 +15,7 @@ extern const kern_kernel dwconv_q8_quads_3x3;
 enum { VECTORS = 3, BAND_ROWS = 16 };
 
 INLINE size_t pixels_per_vector(const kern_shape *s) { return SIMD_BYTES / s->output_channels; }
-INLINE size_t own_size(const kern_shape *s) { return blocks_size(s, VECTORS, SIMD_BYTES); }
+INLINE size_t own_size(const kern_shape *s) { return bundles_size(s, VECTORS, SIMD_BYTES); }
 
 static bool accepts(const kern_shape *s) {
   return pixels_per_vector(s) >= 2 && dwconv_q8_quads_3x3.accepts(s) && s->dilation_width == 1;
@@ -25,7 +25,7 @@ static size_t packed_size(const kern_shape *s) { return own_size(s) + dwconv_q8_
 
 static void pack(const kern_shape *s, const kern_constants *constants, void *packed) {
   static const int16_t taps[VECTORS * 4] = {0, 1, 2, NO_TAP, 3, 4, 5, NO_TAP, 6, 7, 8, NO_TAP};
-  pack_blocks(s, constants, 0, SIMD_BYTES, taps, VECTORS, true, packed);
+  pack_bundles(s, constants, 0, SIMD_BYTES, taps, VECTORS, true, packed);
   dwconv_q8_quads_3x3.pack(s, constants, (char *)packed + own_size(s));
 }
 
@@ -79,7 +79,7 @@ INLINE quads quads_of_row(const column *c, const view *v, size_t padded_row, pic
   vu8 x[4];
   UNROLLED (i, 2 + stride) {
     const uint8_t *from = (const uint8_t *)(start + c->offsets[i]); // NOLINT(performance-no-int-to-ptr)
-    x[i] = load_block(&c->decode, from, c->masks[i]);
+    x[i] = load_bundle(&c->decode, from, c->masks[i]);
   }
   if (stride == 2) {
     const vu8 left = pick(&c->even_pixels, x[0], x[1], kind);
@@ -100,11 +100,11 @@ INLINE void go_down(const view *v, const column *c, const encoder *encode, size_
   UNROLLED (r, 3 - stride) rows[stride + r] = quads_of_row(c, v, y * stride + r, kind);
   for (; y < end; y++, output += v->y.output_step) {
     UNROLLED (r, 3) rows[r] = r + stride < 3 ? rows[r + stride] : quads_of_row(c, v, y * stride + r, kind);
-    const char *block = v->packed;
-    OPAQUE(block); /* load the weights again rather than spill them */
+    const char *bundle = v->packed;
+    OPAQUE(bundle); /* load the weights again rather than spill them */
     narrowing pixels;
     UNROLLED (plane, PLANES) {
-      const vi32 *packed = (const vi32 *)(block + plane * size);
+      const vi32 *packed = (const vi32 *)(bundle + plane * size);
       vi32 sum = packed[0];
       UNROLLED (r, 3) sum = q_madd_quad(sum, rows[r].plane[plane], packed[1 + r]);
       narrow_plane(&pixels, rescale_by(method, is_rectified, sum, packed + 1 + VECTORS), plane);

@@ -11,9 +11,9 @@ enum { OUTPUT_ROWS = 1, STEP_COLUMNS = 2, WEIGHT_VECTORS = 2 * WEIGHT_PAIRS };
 static void pack(const kern_shape *shape, const kern_constants *constants, void *packed) {
   static const int pairs[WEIGHT_PAIRS][2] = {{0, 3}, {1, 4}, {2, 5},     {NO_TAP, 6},
                                              {7, 8}, {6, 7}, {8, NO_TAP}};
-  for (size_t block = 0; block * Q_BLOCK < shape->output_channels; block++) {
-    const size_t first = block_start(block, Q_BLOCK, shape->output_channels);
-    vi32 *to = (vi32 *)((char *)packed + block * block_size(shape));
+  for (size_t bundle = 0; bundle * Q_BUNDLE < shape->output_channels; bundle++) {
+    const size_t first = bundle_start(bundle, Q_BUNDLE, shape->output_channels);
+    vi32 *to = (vi32 *)((char *)packed + bundle * bundle_size(shape));
     pack_header(shape, constants, first, shape->input_zero_point, to + WEIGHT_VECTORS);
     for (size_t i = 0; i < WEIGHT_PAIRS; i++)
       to = pack_pair(shape, constants, first, pairs[i][0], pairs[i][1], to);
@@ -31,7 +31,7 @@ INLINE void take_columns(sweep *s, columns *c, bool left_inside, bool right_insi
     if (i ? right_inside : left_inside) {
       UNROLLED (row, 3) pixels[i][row] = q_widen(peek(s, row, i && left_inside), is_signed);
     } else {
-      UNROLLED (row, 3) pixels[i][row] = q_widen(SIMD_LOAD(q_block, s->padding), is_signed);
+      UNROLLED (row, 3) pixels[i][row] = q_widen(SIMD_LOAD(q_bundle, s->padding), is_signed);
     }
     UNROLLED (plane, 2) (i ? c->right : c->left)[plane] = q_pair(pixels[i][0], pixels[i][1], plane);
   }
@@ -126,7 +126,7 @@ INLINE void sweep_row(sweep *s, outgoing *o, variant kind) {
 }
 
 static bool accepts(const kern_shape *shape) {
-  return is_direct_3x3(shape) && shape->output_channels >= Q_BLOCK;
+  return is_direct_3x3(shape) && shape->output_channels >= Q_BUNDLE;
 }
 
 const kern_kernel dwconv_q8_3x3 = {KERNEL("dwconv_q8_3x3", DWCONV, RANK_TUNED),

@@ -1,8 +1,8 @@
 /* The loops of 3x3_pairs_avx2.c. They need every register, and compilers spill.
  *
  * Each step of a sweep makes four vectors of sums, in two halves. At stride 1 a half is one plane of both pixels;
- * otherwise it is both planes of one pixel or block. Requantizing is a long chain of dependent instructions that would
- * fill the CPU's scheduler. So each half requantizes the half before it, a stage at a time between its own multiplies,
+ * otherwise it is both planes of one pixel or bundle. Requantizing is a long chain of dependent instructions that would
+ * fill the CPU's scheduler. So each half requantizes the half before it, an instalment at a time between its own multiplies,
  * and that runs on from one sweep into the next. Within a half, the order of the lines is the fastest that was measured
  * on Zen 3; a plausible other order costs about 5%.
  *
@@ -19,14 +19,14 @@
 #define bottom_step r10
 #define output r11
 #define output_step rbx
-#define block rax
+#define bundle rax
 #define input_ahead rbp
 #define output_ahead r12
 #define pending r13 /* where the previous step's bytes go */
 #define pending_step r14
-#define pending_block r15
+#define pending_bundle r15
 
-#define scratch ymm0 /* any stage may overwrite it */
+#define scratch ymm0 /* any instalment may overwrite it */
 #define scratch_x xmm0
 #define held ymm1
 #define bytes ymm2 /* first the words of half 0 */
@@ -48,7 +48,7 @@
 #define bottom_0 ymm14
 #define bottom_1 ymm15
 
-/* Stride 2 carries the sums of the next output's first column, by block and plane. */
+/* Stride 2 carries the sums of the next output's first column, by bundle and plane. */
 #define joined ymm8 /* while a sweep begins */
 #define spread_0 ymm10
 #define spread_1 ymm11
@@ -59,39 +59,39 @@
 
 /* ---- From sums to bytes ---- */
 
-.macro rescale stage, sum, at
-  .if is_float && \stage == 0
+.macro rescale instalment, sum, at
+  .if is_float && \instalment == 0
     vcvtdq2ps \sum, \sum
-  .elseif is_float && \stage == 1
-    vmulps \sum, \sum, [\at + BLOCK_FACTOR]
+  .elseif is_float && \instalment == 1
+    vmulps \sum, \sum, [\at + BUNDLE_FACTOR]
   .elseif is_float
     vcvtps2dq \sum, \sum
-  .elseif \stage == 0
+  .elseif \instalment == 0
     vpshufd scratch, \sum, 0xF5
-    vpmuldq \sum, \sum, [\at + BLOCK_EVEN_MULTIPLIER]
-    vpmuldq scratch, scratch, [\at + BLOCK_ODD_MULTIPLIER]
+    vpmuldq \sum, \sum, [\at + BUNDLE_EVEN_MULTIPLIER]
+    vpmuldq scratch, scratch, [\at + BUNDLE_ODD_MULTIPLIER]
     vshufps \sum, \sum, scratch, 0xDD
-  .elseif \stage == 1
-    vmovdqa scratch, [\at + BLOCK_OFFSET]
-    vblendvps scratch, scratch, [\at + BLOCK_NEGATIVE_OFFSET], \sum
+  .elseif \instalment == 1
+    vmovdqa scratch, [\at + BUNDLE_OFFSET]
+    vblendvps scratch, scratch, [\at + BUNDLE_NEGATIVE_OFFSET], \sum
     vpaddd \sum, \sum, scratch
   .else
-    vpsravd \sum, \sum, [\at + BLOCK_RIGHT]
+    vpsravd \sum, \sum, [\at + BUNDLE_RIGHT]
   .endif
 .endm
 
-/* Stages 0 to 7 take two vectors of sums to `words`. */
-.macro requantize stage, half, first, second, words, at
-  .if \stage == 6
+/* Instalments 0 to 7 take two vectors of sums to `words`. */
+.macro requantize instalment, half, first, second, words, at
+  .if \instalment == 6
     vpackssdw \words, \first, \second
-  .elseif \stage == 7
+  .elseif \instalment == 7
     .if output_form == OUTPUT_ANY
       vpaddsw \words, \words, [job + JOB_OFFSET]
     .endif
-  .elseif \stage % 2 == 0
-    rescale (\stage/2), \first, \at+32*(\half*is_stride_1)
+  .elseif \instalment % 2 == 0
+    rescale (\instalment/2), \first, \at+32*(\half*is_stride_1)
   .else
-    rescale (\stage/2), \second, \at+32*(1-is_stride_1+\half*is_stride_1)
+    rescale (\instalment/2), \second, \at+32*(1-is_stride_1+\half*is_stride_1)
   .endif
 .endm
 
@@ -106,12 +106,12 @@
 .endm
 
 /* The second pixel goes first: if there is none, the real one overwrites it. */
-.macro store stage
+.macro store instalment
   .if is_wide
-    when \stage%2, vmovdqu [pending], bytes
-  .elseif \stage == 0
+    when \instalment%2, vmovdqu [pending], bytes
+  .elseif \instalment == 0
     vextracti128 upper_x, bytes, 1
-  .elseif \stage == 1
+  .elseif \instalment == 1
     vshufps scratch_x, bytes_x, upper_x, 0xEE - 0x11 * is_stride_1
     vmovups [pending + pending_step], scratch_x
   .else
@@ -120,11 +120,11 @@
   .endif
 .endm
 
-.macro advance half, stage
+.macro advance half, instalment
   .if \half == 0
-    requantize \stage, 1, sum_10, sum_11, sum_10, pending_block+is_wide*block_bytes
+    requantize \instalment, 1, sum_10, sum_11, sum_10, pending_bundle+is_wide*bundle_bytes
   .else
-    requantize \stage, 0, sum_00, sum_01, bytes, block
+    requantize \instalment, 0, sum_00, sum_01, bytes, bundle
   .endif
 .endm
 
@@ -163,10 +163,10 @@
   .set loads, 1 - \half
   when loads*\both, join joined_bottom, bottom, bottom+bottom_step
   when loads*(1-\both), join joined_bottom, bottom, bottom
-  vmovdqa scratch, [block + BLOCK_COLUMN_0 + plane]
+  vmovdqa scratch, [bundle + BUNDLE_COLUMN_0 + plane]
   vpmaddwd \first, \left, scratch
   when \both, vpmaddwd \second, \right, scratch
-  multiply_add \first, \pair, block+BLOCK_BOTTOM_FIRST+plane
+  multiply_add \first, \pair, bundle+BUNDLE_BOTTOM_FIRST+plane
   vpshufb \left, joined_bottom, [job + JOB_SPREADS + plane]
   vpblendw held, \left, \pair, 0xAA
   when loads*\both, join joined_right, top+top_step, middle+middle_step
@@ -174,11 +174,11 @@
   when loads, join joined_left, top, middle
   vmovdqa \pair, \left
   advance \half, 1
-  when \both, multiply_add \second, \pair, block+BLOCK_BOTTOM_SECOND+plane
-  vpmaddwd held, held, [block + BLOCK_BOTTOM_SHARED + plane]
+  when \both, multiply_add \second, \pair, bundle+BUNDLE_BOTTOM_SECOND+plane
+  vpmaddwd held, held, [bundle + BUNDLE_BOTTOM_SHARED + plane]
   vpshufb \left, joined_left, [job + JOB_SPREADS + plane]
-  vpaddd held, held, [block + BLOCK_BIAS + plane]
-  vmovdqa scratch, [block + BLOCK_COLUMN_1 + plane]
+  vpaddd held, held, [bundle + BUNDLE_BIAS + plane]
+  vmovdqa scratch, [bundle + BUNDLE_COLUMN_1 + plane]
   vpmaddwd \right, \right, scratch
   when \both, vpmaddwd scratch, \left, scratch
   when \both, vpaddd \second, \second, scratch
@@ -189,7 +189,7 @@
   when \both, vpshufb \right, joined_right, [job + JOB_SPREADS + plane]
   when \half, store 0
   vpaddd \first, \first, held
-  vmovdqa held, [block + BLOCK_COLUMN_2 + plane]
+  vmovdqa held, [bundle + BUNDLE_COLUMN_2 + plane]
   advance \half, 5
   vpmaddwd scratch, \left, held
   when \both, vpmaddwd held, \right, held
@@ -209,34 +209,34 @@
   advance \half, 0
   vpshufb held, joined_right, spread_0
   vpshufb joined_right, joined_right, spread_1
-  vpmaddwd \sum_1, joined_right, [\at + BLOCK_COLUMN_2 + 32]
+  vpmaddwd \sum_1, joined_right, [\at + BUNDLE_COLUMN_2 + 32]
   vpaddd \sum_1, \sum_1, \partial_1
-  vpmaddwd \sum_0, held, [\at + BLOCK_COLUMN_2]
+  vpmaddwd \sum_0, held, [\at + BUNDLE_COLUMN_2]
   vpaddd \sum_0, \sum_0, \partial_0
-  when \continues, vpmaddwd \partial_1, joined_right, [\at + BLOCK_COLUMN_0 + 32]
-  when \continues, vpmaddwd \partial_0, held, [\at + BLOCK_COLUMN_0]
-  when \continues, vpaddd \partial_1, \partial_1, [\at + BLOCK_BIAS + 32]
+  when \continues, vpmaddwd \partial_1, joined_right, [\at + BUNDLE_COLUMN_0 + 32]
+  when \continues, vpmaddwd \partial_0, held, [\at + BUNDLE_COLUMN_0]
+  when \continues, vpaddd \partial_1, \partial_1, [\at + BUNDLE_BIAS + 32]
   vpshufb held, joined_left, spread_0
   join joined_right, top, middle, \half
   advance \half, 2
   advance \half, 4
-  multiply_add \sum_0, held, \at+BLOCK_BOTTOM_SECOND
+  multiply_add \sum_0, held, \at+BUNDLE_BOTTOM_SECOND
   vpshufb joined_left, joined_left, spread_1
   advance \half, 1
   when \half, store 0
   when \half, store 1
-  multiply_add \sum_1, joined_left, \at+BLOCK_BOTTOM_SECOND+32
-  when \continues, vpaddd \partial_0, \partial_0, [\at + BLOCK_BIAS]
+  multiply_add \sum_1, joined_left, \at+BUNDLE_BOTTOM_SECOND+32
+  when \continues, vpaddd \partial_0, \partial_0, [\at + BUNDLE_BIAS]
   advance \half, 3
-  when \continues, multiply_add \partial_0, held, \at+BLOCK_BOTTOM_FIRST
+  when \continues, multiply_add \partial_0, held, \at+BUNDLE_BOTTOM_FIRST
   when \half, store 2
   vpshufb held, joined_right, spread_0
   vpshufb joined_right, joined_right, spread_1
   advance \half, 5
-  multiply_add \sum_1, joined_right, \at+BLOCK_COLUMN_1+32
-  when \continues, multiply_add \partial_1, joined_left, \at+BLOCK_BOTTOM_FIRST+32
+  multiply_add \sum_1, joined_right, \at+BUNDLE_COLUMN_1+32
+  when \continues, multiply_add \partial_1, joined_left, \at+BUNDLE_BOTTOM_FIRST+32
   advance \half, 6
-  multiply_add \sum_0, held, \at+BLOCK_COLUMN_1
+  multiply_add \sum_0, held, \at+BUNDLE_COLUMN_1
   advance \half, 7
 .endm
 
@@ -284,29 +284,29 @@
     .if \is_last
       meet_edge 1
     .endif
-    half_stride_2 0, (1-\is_last), sum_00, sum_01, partial_00, partial_01, block
+    half_stride_2 0, (1-\is_last), sum_00, sum_01, partial_00, partial_01, bundle
     narrow
-    half_stride_2 1, (1-\is_last), sum_10, sum_11, partial_10, partial_11, block+block_bytes
+    half_stride_2 1, (1-\is_last), sum_10, sum_11, partial_10, partial_11, bundle+bundle_bytes
   .elseif \both
-    half_stride_2 0, 1, sum_00, sum_01, partial_00, partial_01, block
+    half_stride_2 0, 1, sum_00, sum_01, partial_00, partial_01, bundle
     pass_columns 2
     .if \is_last
       meet_edge 1
     .endif
     narrow
-    half_stride_2 1, (1-\is_last), sum_10, sum_11, partial_00, partial_01, block
+    half_stride_2 1, (1-\is_last), sum_10, sum_11, partial_00, partial_01, bundle
   .else
     meet_edge 1
-    half_stride_2 0, 0, sum_00, sum_01, partial_00, partial_01, block
+    half_stride_2 0, 0, sum_00, sum_01, partial_00, partial_01, bundle
     narrow
-    .irp stage, 0, 1, 2
-      store \stage
+    .irp instalment, 0, 1, 2
+      store \instalment
     .endr
-    .irp stage, 0, 1, 2, 3, 4, 5, 6, 7
-      advance 1, \stage
+    .irp instalment, 0, 1, 2, 3, 4, 5, 6, 7
+      advance 1, \instalment
     .endr
   .endif
-  mov pending_block, block
+  mov pending_bundle, bundle
   mov pending, output
   .if \both
     mov pending_step, output_step
@@ -343,21 +343,21 @@
   pass_columns 1
 .endm
 
-.macro begin_block on_padding, half, partial_0, partial_1, at
+.macro begin_bundle on_padding, half, partial_0, partial_1, at
   .if \on_padding
-    vmovdqa \partial_0, [\at + BLOCK_ON_PADDING]
-    vmovdqa \partial_1, [\at + BLOCK_ON_PADDING + 32]
+    vmovdqa \partial_0, [\at + BUNDLE_ON_PADDING]
+    vmovdqa \partial_1, [\at + BUNDLE_ON_PADDING + 32]
   .else
     join joined, top, middle, \half
     spread_out \partial_0, \partial_1
-    vpmaddwd \partial_0, \partial_0, [\at + BLOCK_COLUMN_0]
-    vpmaddwd \partial_1, \partial_1, [\at + BLOCK_COLUMN_0 + 32]
-    vpaddd \partial_0, \partial_0, [\at + BLOCK_BIAS]
-    vpaddd \partial_1, \partial_1, [\at + BLOCK_BIAS + 32]
+    vpmaddwd \partial_0, \partial_0, [\at + BUNDLE_COLUMN_0]
+    vpmaddwd \partial_1, \partial_1, [\at + BUNDLE_COLUMN_0 + 32]
+    vpaddd \partial_0, \partial_0, [\at + BUNDLE_BIAS]
+    vpaddd \partial_1, \partial_1, [\at + BUNDLE_BIAS + 32]
     join joined, bottom, bottom, \half
     spread_out held, joined
-    multiply_add \partial_0, held, \at+BLOCK_BOTTOM_FIRST
-    multiply_add \partial_1, joined, \at+BLOCK_BOTTOM_FIRST+32
+    multiply_add \partial_0, held, \at+BUNDLE_BOTTOM_FIRST
+    multiply_add \partial_1, joined, \at+BUNDLE_BOTTOM_FIRST+32
   .endif
 .endm
 
@@ -365,9 +365,9 @@
   .if is_stride_1
     begin_stride_1 \on_padding
   .else
-    begin_block \on_padding, 0, partial_00, partial_01, block
+    begin_bundle \on_padding, 0, partial_00, partial_01, bundle
     .if is_wide
-      begin_block \on_padding, 1, partial_10, partial_11, block+block_bytes
+      begin_bundle \on_padding, 1, partial_10, partial_11, bundle+bundle_bytes
     .endif
     .if !\on_padding
       pass_columns 1
@@ -407,17 +407,17 @@
   .set is_wide, (\step_form == STRIDE_2_WIDE) & 1
   .set is_float, \float
   .set output_form, \bounds
-  .set block_bytes, is_float * FLOAT_BLOCK_BYTES + (1 - is_float) * INTEGER_BLOCK_BYTES
+  .set bundle_bytes, is_float * FLOAT_BUNDLE_BYTES + (1 - is_float) * INTEGER_BUNDLE_BYTES
   begin_function \name
   vmovdqa spread_0, [job + JOB_SPREADS]
   vmovdqa spread_1, [job + JOB_SPREADS + 32]
   mov output_step, [job + JOB_OUTPUT_STEP]
-  mov pending_block, [job + JOB_BLOCKS]
+  mov pending_bundle, [job + JOB_BUNDLES]
   lea pending, [job + JOB_SPARE]
   xor pending_step, pending_step
 
 .L\name\()_row:
-  mov block, [job + JOB_BLOCKS]
+  mov bundle, [job + JOB_BUNDLES]
   xor output, output
 .L\name\()_sweep:
   find_sweep
@@ -452,7 +452,7 @@
   mov top, [job + JOB_LAST_CHANNEL]
   cmp output, top
   je 7f
-  add block, block_bytes << is_wide
+  add bundle, bundle_bytes << is_wide
   add output, 16 << is_wide
   cmp output, top
   cmova output, top
@@ -467,12 +467,12 @@
   dec qword ptr [job + JOB_ROWS]
   jnz .L\name\()_row
 
-  .irp stage, 0, 1, 2, 3, 4, 5, 6, 7
-    advance 0, \stage
+  .irp instalment, 0, 1, 2, 3, 4, 5, 6, 7
+    advance 0, \instalment
   .endr
   narrow
-  .irp stage, 0, 1, 2
-    store \stage
+  .irp instalment, 0, 1, 2
+    store \instalment
   .endr
   end_function \name
 .endm

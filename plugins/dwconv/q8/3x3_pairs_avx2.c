@@ -9,9 +9,9 @@
  *   they need (ap + (b - a)q) + (cr + aq) and ((b - c)r + cs) + (cr + aq).
  *
  *   for each strip, for each run of rows that meet the padding alike   (one call of 3x3_pairs_avx2.S)
- *     for each row of outputs, for each block: sweep along the row
+ *     for each row of outputs, for each bundle: sweep along the row
  *
- * 3x3_pairs_avx2.h gives a block's packed layout. */
+ * 3x3_pairs_avx2.h gives a bundle's packed layout. */
 #include "dwconv/q8/3x3_pairs_avx2.h"
 #include "dwconv/q8/common.h"
 
@@ -33,7 +33,7 @@ typedef struct {
   uint8_t *output;
   size_t output_step, output_advance, input_row;
   ahead input_ahead, output_ahead;
-  const void *blocks;
+  const void *bundles;
   size_t rows, last_channel;
   size_t body_bytes;        /* of output, before a sweep's last step */
   size_t channel, body_end; /* for the loops' own use */
@@ -60,7 +60,7 @@ LIES_AT(job, output_advance, JOB_OUTPUT_ADVANCE);
 LIES_AT(job, input_row, JOB_INPUT_ROW);
 LIES_AT(job, input_ahead, JOB_INPUT_AHEAD);
 LIES_AT(job, output_ahead, JOB_OUTPUT_AHEAD);
-LIES_AT(job, blocks, JOB_BLOCKS);
+LIES_AT(job, bundles, JOB_BUNDLES);
 LIES_AT(job, rows, JOB_ROWS);
 LIES_AT(job, last_channel, JOB_LAST_CHANNEL);
 LIES_AT(job, body_bytes, JOB_BODY_BYTES);
@@ -79,8 +79,8 @@ extern const kern_kernel dwconv_q8_3x3, dwconv_q8_3x3_asm_warm, dwconv_q8_3x3_as
 extern void (*const sweeps[2][STEP_FORMS][2][OUTPUT_FORMS])(job *j);
 
 static bool is_float(const kern_shape *shape) { return shape->rounding == KERN_ROUNDING_FLOAT; }
-static size_t block_size(const kern_shape *shape) {
-  return is_float(shape) ? FLOAT_BLOCK_BYTES : INTEGER_BLOCK_BYTES;
+static size_t bundle_size(const kern_shape *shape) {
+  return is_float(shape) ? FLOAT_BUNDLE_BYTES : INTEGER_BUNDLE_BYTES;
 }
 static uint32_t input_gain(const kern_shape *shape) { return shape->type == KERN_TYPE_S8 ? 8 : 0; }
 static uint32_t weight_gain(const kern_shape *shape) { return shape->type == KERN_TYPE_S8 ? 0 : 7; }
@@ -89,10 +89,10 @@ static uint32_t sum_gain(const kern_shape *shape) { return input_gain(shape) + w
 static size_t step_form(const kern_shape *shape) {
   const size_t channels = shape->output_channels;
   if (view_stride(shape) == 1) return STRIDE_1;
-  return channels >= 2 * Q_BLOCK && divide_up(channels, Q_BLOCK) % 2 == 0 ? STRIDE_2_WIDE : STRIDE_2;
+  return channels >= 2 * Q_BUNDLE && divide_up(channels, Q_BUNDLE) % 2 == 0 ? STRIDE_2_WIDE : STRIDE_2;
 }
 
-static size_t blocks_per_sweep(const kern_shape *shape) { return step_form(shape) == STRIDE_2_WIDE ? 2 : 1; }
+static size_t bundles_per_sweep(const kern_shape *shape) { return step_form(shape) == STRIDE_2_WIDE ? 2 : 1; }
 
 /* Which of four neighbouring channels each lane sums. Gathering the high halves of the integer schemes'
  * products swaps the middle two back. */
@@ -115,16 +115,16 @@ static void pack_scale(const kern_shape *shape, kern_scale summed, kern_scale ro
                        size_t lane) {
   const uint32_t gain = sum_gain(shape);
   if (is_float(shape)) {
-    ((float *)(plane + BLOCK_FACTOR))[lane] = summed.multiplier ? summed.scale / (float)(1 << gain) : 0;
+    ((float *)(plane + BUNDLE_FACTOR))[lane] = summed.multiplier ? summed.scale / (float)(1 << gain) : 0;
     return;
   }
-  put(plane, lane % 2 ? BLOCK_ODD_MULTIPLIER : BLOCK_EVEN_MULTIPLIER, lane / 2 * 2,
+  put(plane, lane % 2 ? BUNDLE_ODD_MULTIPLIER : BUNDLE_EVEN_MULTIPLIER, lane / 2 * 2,
       (uint32_t)summed.multiplier);
-  put(plane, BLOCK_OFFSET, lane,
+  put(plane, BUNDLE_OFFSET, lane,
       (uint32_t)(q_rounding_offset(rounded.shift, shape->rounding, false) >> (32 - gain)));
-  put(plane, BLOCK_NEGATIVE_OFFSET, lane,
+  put(plane, BUNDLE_NEGATIVE_OFFSET, lane,
       (uint32_t)(q_rounding_offset(rounded.shift, shape->rounding, true) >> (32 - gain)));
-  put(plane, BLOCK_RIGHT, lane, rounded.shift - 32 + gain);
+  put(plane, BUNDLE_RIGHT, lane, rounded.shift - 32 + gain);
 }
 
 static uint32_t weight_pair(const kern_shape *shape, int32_t a, int32_t b) {
@@ -137,30 +137,30 @@ static void pack_channel(const kern_shape *shape, const kern_constants *constant
                  bias = folded_bias(shape, constants, channel, shape->input_zero_point);
   int32_t w[9];
   for (size_t tap = 0; tap < 9; tap++) w[tap] = centred_weight(shape, constants, tap, channel);
-  put(plane, BLOCK_BIAS, lane, bias << gain);
-  put(plane, BLOCK_COLUMN_0, lane, weight_pair(shape, w[0], w[3]));
-  put(plane, BLOCK_COLUMN_1, lane, weight_pair(shape, w[1], w[4]));
-  put(plane, BLOCK_COLUMN_2, lane, weight_pair(shape, w[2], w[5]));
+  put(plane, BUNDLE_BIAS, lane, bias << gain);
+  put(plane, BUNDLE_COLUMN_0, lane, weight_pair(shape, w[0], w[3]));
+  put(plane, BUNDLE_COLUMN_1, lane, weight_pair(shape, w[1], w[4]));
+  put(plane, BUNDLE_COLUMN_2, lane, weight_pair(shape, w[2], w[5]));
   if (step_form(shape) == STRIDE_1) {
-    put(plane, BLOCK_BOTTOM_FIRST, lane, weight_pair(shape, w[6], w[7] - w[6]));
-    put(plane, BLOCK_BOTTOM_SECOND, lane, weight_pair(shape, w[7] - w[8], w[8]));
-    put(plane, BLOCK_BOTTOM_SHARED, lane, weight_pair(shape, w[8], w[6]));
+    put(plane, BUNDLE_BOTTOM_FIRST, lane, weight_pair(shape, w[6], w[7] - w[6]));
+    put(plane, BUNDLE_BOTTOM_SECOND, lane, weight_pair(shape, w[7] - w[8], w[8]));
+    put(plane, BUNDLE_BOTTOM_SHARED, lane, weight_pair(shape, w[8], w[6]));
   } else {
-    put(plane, BLOCK_BOTTOM_FIRST, lane, weight_pair(shape, 0, w[6]));
-    put(plane, BLOCK_BOTTOM_SECOND, lane, weight_pair(shape, w[7], w[8]));
-    put(plane, BLOCK_ON_PADDING, lane,
+    put(plane, BUNDLE_BOTTOM_FIRST, lane, weight_pair(shape, 0, w[6]));
+    put(plane, BUNDLE_BOTTOM_SECOND, lane, weight_pair(shape, w[7], w[8]));
+    put(plane, BUNDLE_ON_PADDING, lane,
         (bias + (uint32_t)(shape->input_zero_point * (w[0] + w[3] + w[6]))) << gain);
   }
 }
 
-/* A block is eight channels from `first` and eight from `second`, of which each plane takes four. */
-static void pack_block(const kern_shape *shape, const kern_constants *constants, size_t first, size_t second,
-                       char *block) {
+/* A bundle is eight channels from `first` and eight from `second`, of which each plane takes four. */
+static void pack_bundle(const kern_shape *shape, const kern_constants *constants, size_t first, size_t second,
+                        char *bundle) {
   for (size_t plane = 0; plane < 2; plane++)
     for (size_t lane = 0; lane < LANES; lane++) {
       const size_t four = (lane < 4 ? first : second) + 4 * plane,
                    channel = four + lane_channels(shape)[lane];
-      char *to = block + plane * sizeof(vi32);
+      char *to = bundle + plane * sizeof(vi32);
       pack_channel(shape, constants, channel, to, lane);
       pack_scale(shape, unless_negligible(constants->scales[channel]),
                  unless_negligible(constants->scales[four + lane % 4]), to, lane);
@@ -177,7 +177,7 @@ static bool has_room_for_gain(const kern_shape *shape, const int32_t *bias) {
 /* A layer whose bias leaves no room for the gain is packed for dwconv_q8_3x3, and handed to it. The byte
  * after either packing says which one it is. */
 static size_t flag_offset(const kern_shape *shape) {
-  return max_size(divide_up(shape->output_channels, Q_BLOCK) * block_size(shape),
+  return max_size(divide_up(shape->output_channels, Q_BUNDLE) * bundle_size(shape),
                   dwconv_q8_3x3.packed_size(shape));
 }
 static size_t packed_size(const kern_shape *shape) { return flag_offset(shape) + 1; }
@@ -191,10 +191,11 @@ static void pack(const kern_shape *shape, const kern_constants *constants, void 
     dwconv_q8_3x3.pack(shape, constants, packed);
     return;
   }
-  const size_t blocks = blocks_per_sweep(shape);
-  for (size_t i = 0; i * Q_BLOCK < shape->output_channels; i++) {
-    const size_t first = block_start(i / blocks, blocks * Q_BLOCK, shape->output_channels) + i % blocks * 8;
-    pack_block(shape, constants, first, first + blocks * 8, (char *)packed + i * block_size(shape));
+  const size_t bundles = bundles_per_sweep(shape);
+  for (size_t i = 0; i * Q_BUNDLE < shape->output_channels; i++) {
+    const size_t first =
+        bundle_start(i / bundles, bundles * Q_BUNDLE, shape->output_channels) + i % bundles * 8;
+    pack_bundle(shape, constants, first, first + bundles * 8, (char *)packed + i * bundle_size(shape));
   }
 }
 
@@ -206,18 +207,19 @@ static vi32 spread(const kern_shape *shape, uint32_t plane) {
   return (vi32)(input_gain(shape) ? sources << 8 | 0x00800080 : sources | 0x80008000);
 }
 
-/* Memory is fastest when read in order, so each block's sweep prefetches one stretch of the next row of
+/* Memory is fastest when read in order, so each bundle's sweep prefetches one stretch of the next row of
  * `pixels`. If there are wide gaps between pixels, each prefetches just its own channels instead. */
 static ahead plan_ahead(const kern_shape *shape, size_t start, size_t pixels, size_t pixel_step,
                         size_t stride) {
-  const size_t channels = blocks_per_sweep(shape) * Q_BLOCK, columns = 2 / blocks_per_sweep(shape) * stride;
-  if (pixel_step > shape->output_channels + Q_BLOCK) return (ahead){start, columns, columns * pixel_step};
+  const size_t channels = bundles_per_sweep(shape) * Q_BUNDLE,
+               columns = 2 / bundles_per_sweep(shape) * stride;
+  if (pixel_step > shape->output_channels + Q_BUNDLE) return (ahead){start, columns, columns * pixel_step};
   return (ahead){start, pixels, columns * channels};
 }
 
 static void convolve_strip(const view *v, bool prefetches) {
   const kern_shape *shape = v->shape;
-  const size_t columns = 2 / blocks_per_sweep(shape), stride = v->y.stride;
+  const size_t columns = 2 / bundles_per_sweep(shape), stride = v->y.stride;
   job j;
   UNROLLED (plane, 2) j.spreads[plane] = spread(shape, (uint32_t)plane);
   j.bounds = q_bounds_of(shape);
@@ -229,8 +231,8 @@ static void convolve_strip(const view *v, bool prefetches) {
   j.input_ahead = plan_ahead(shape, 2 * j.input_row, stride * v->x.outputs, v->x.input_step, stride);
   j.input_ahead.per_step -= (stride - 1) * j.input_row; /* back from the second row */
   j.output_ahead = plan_ahead(shape, j.output_advance, v->x.outputs, j.output_step, 1);
-  j.blocks = v->packed;
-  j.last_channel = shape->output_channels - blocks_per_sweep(shape) * Q_BLOCK;
+  j.bundles = v->packed;
+  j.last_channel = shape->output_channels - bundles_per_sweep(shape) * Q_BUNDLE;
   j.body_bytes = ((v->x.outputs - 1) & -columns) * v->x.output_step;
   j.starts_on_padding = starts_on_padding(&v->x, 0);
   j.ends_on_padding = ends_on_padding(&v->x, v->x.outputs - 1);

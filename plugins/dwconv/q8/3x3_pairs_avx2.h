@@ -1,4 +1,4 @@
-/* What 3x3_pairs_avx2.c hands to its assembly: the layout of a job and of a packed block, in bytes. */
+/* What 3x3_pairs_avx2.c hands to its assembly: the layout of a job and of a packed bundle, in bytes. */
 #pragma once
 
 #define JOB_SPREADS 0
@@ -18,7 +18,7 @@
 #define JOB_INPUT_ROW 376
 #define JOB_INPUT_AHEAD 384
 #define JOB_OUTPUT_AHEAD 408
-#define JOB_BLOCKS 432
+#define JOB_BUNDLES 432
 #define JOB_ROWS 440
 #define JOB_LAST_CHANNEL 448
 #define JOB_BODY_BYTES 456
@@ -33,27 +33,27 @@
 #define AHEAD_PER_STEP 16
 
 /* Each of these is two vectors, one for each plane. */
-#define BLOCK_COLUMN_0 0
-#define BLOCK_COLUMN_1 64
-#define BLOCK_COLUMN_2 128
-#define BLOCK_BOTTOM_FIRST 192
-#define BLOCK_BOTTOM_SECOND 256
-#define BLOCK_BOTTOM_SHARED 320
-#define BLOCK_ON_PADDING 320 /* stride 2 has this instead: the bias, and a first column of padding */
-#define BLOCK_BIAS 384
-#define BLOCK_FACTOR 448          /* where a block for FP32 ends... */
-#define BLOCK_EVEN_MULTIPLIER 448 /* ...the integer schemes have these */
-#define BLOCK_ODD_MULTIPLIER 512
-#define BLOCK_OFFSET 576
-#define BLOCK_NEGATIVE_OFFSET 640
-#define BLOCK_RIGHT 704
-#define FLOAT_BLOCK_BYTES 512
-#define INTEGER_BLOCK_BYTES 768
+#define BUNDLE_COLUMN_0 0
+#define BUNDLE_COLUMN_1 64
+#define BUNDLE_COLUMN_2 128
+#define BUNDLE_BOTTOM_FIRST 192
+#define BUNDLE_BOTTOM_SECOND 256
+#define BUNDLE_BOTTOM_SHARED 320
+#define BUNDLE_ON_PADDING 320 /* stride 2 has this instead: the bias, and a first column of padding */
+#define BUNDLE_BIAS 384
+#define BUNDLE_FACTOR 448          /* where a bundle for FP32 ends... */
+#define BUNDLE_EVEN_MULTIPLIER 448 /* ...the integer schemes have these */
+#define BUNDLE_ODD_MULTIPLIER 512
+#define BUNDLE_OFFSET 576
+#define BUNDLE_NEGATIVE_OFFSET 640
+#define BUNDLE_RIGHT 704
+#define FLOAT_BUNDLE_BYTES 512
+#define INTEGER_BUNDLE_BYTES 768
 
 /* The shape of a step. */
 #define STRIDE_1 0      /* two pixels of 16 channels */
 #define STRIDE_2 1      /* the same */
-#define STRIDE_2_WIDE 2 /* one pixel of 32 channels, from two blocks */
+#define STRIDE_2_WIDE 2 /* one pixel of 32 channels, from two bundles */
 #define STEP_FORMS 3
 
 /* Saturation does some or all of the work of the zero point and the clamp. */

@@ -7,9 +7,9 @@ enum { OUTPUT_ROWS = 2, STEP_COLUMNS = 1, WEIGHT_VECTORS = 3 * OUTPUT_ROWS * 2 }
 #include "dwconv/q8/3x3_sweep.h"
 
 static void pack(const kern_shape *shape, const kern_constants *constants, void *packed) {
-  for (size_t block = 0; block * Q_BLOCK < shape->output_channels; block++) {
-    const size_t first = block_start(block, Q_BLOCK, shape->output_channels);
-    vi32 *to = (vi32 *)((char *)packed + block * block_size(shape));
+  for (size_t bundle = 0; bundle * Q_BUNDLE < shape->output_channels; bundle++) {
+    const size_t first = bundle_start(bundle, Q_BUNDLE, shape->output_channels);
+    vi32 *to = (vi32 *)((char *)packed + bundle * bundle_size(shape));
     pack_header(shape, constants, first, quad_input_zero(shape), to + WEIGHT_VECTORS);
     for (size_t row = 0; row < OUTPUT_ROWS; row++)
       for (size_t kx = 0; kx < 3; kx++, to += 2) {
@@ -27,11 +27,11 @@ typedef struct {
 } registers;
 
 INLINE void take_quads(sweep *s, bool inside, variant kind, vi32 quads[OUTPUT_ROWS][2]) {
-  q_block rows[INPUT_ROWS];
-  UNROLLED (row, 3 + kind.stride) rows[row] = inside ? peek(s, row, 0) : SIMD_LOAD(q_block, s->padding);
+  q_bundle rows[INPUT_ROWS];
+  UNROLLED (row, 3 + kind.stride) rows[row] = inside ? peek(s, row, 0) : SIMD_LOAD(q_bundle, s->padding);
   pass_columns(s, 3 + kind.stride, inside);
   UNROLLED (row, OUTPUT_ROWS) {
-    const q_block *from = rows + row * (kind.stride - 1);
+    const q_bundle *from = rows + row * (kind.stride - 1);
     q_quads(from[0], from[1], from[2], from[3], quads[row]);
     if (kind.is_signed != Q_QUAD_INPUT_SIGNED)
       UNROLLED (plane, 2) quads[row][plane] = (vi32)((vu8)quads[row][plane] ^ 0x80);
@@ -70,7 +70,7 @@ INLINE void sweep_row(sweep *s, outgoing *o, variant kind) {
 }
 
 static bool accepts(const kern_shape *shape) {
-  return is_direct_3x3(shape) && shape->output_channels >= Q_BLOCK && weights_fit_quads(shape);
+  return is_direct_3x3(shape) && shape->output_channels >= Q_BUNDLE && weights_fit_quads(shape);
 }
 
 /* At stride 2 no quad is used twice, and on x86 making one takes longer than its dot product saves. */

@@ -3,16 +3,16 @@
  * WEIGHT_VECTORS and sweep_row().
  *
  *   for each strip, for each band of OUTPUT_ROWS
- *     for each block: sweep along the band, STEP_COLUMNS outputs in a step
+ *     for each bundle: sweep along the band, STEP_COLUMNS outputs in a step
  *
- * A block is packed as WEIGHT_VECTORS of weights, then its header. */
+ * A bundle is packed as WEIGHT_VECTORS of weights, then its header. */
 #pragma once
 
 #include "dwconv/q8/common.h"
 
 enum { INPUT_ROWS = 2 * OUTPUT_ROWS + 1 };
 
-/* A row of padding points to one block of zero points, and has a step of 0. A row of outputs below the image
+/* A row of padding points to one bundle of zero points, and has a step of 0. A row of outputs below the image
  * points to `spare` in the same way. */
 typedef struct {
   const uint8_t *input[INPUT_ROWS]; /* at the next column to load */
@@ -22,7 +22,7 @@ typedef struct {
   size_t input_ahead, output_ahead; /* bytes to this sweep's share of the next rows */
   const uint8_t *padding;
   uint8_t *spare;
-  const vi32 *weights; /* the block's header follows them */
+  const vi32 *weights; /* the bundle's header follows them */
   const axis *x;
 } sweep;
 
@@ -35,8 +35,8 @@ typedef struct {
 } variant;
 
 /* Two pixels that are still to be requantized and stored. That is a long chain of dependent instructions,
- * which would fill the CPU's scheduler. So each step does it for the step before, a stage at a time between
- * its own multiplies. */
+ * which would fill the CPU's scheduler. So each step does it for the step before, an instalment at a time
+ * between its own multiplies. */
 typedef struct {
   vi32 sums[4];
   vu8 bytes;
@@ -45,27 +45,28 @@ typedef struct {
   const q_bounds *bounds;
 } outgoing;
 
-enum { NARROW = 4, STORE, OUTGOING_STAGES };
+enum { NARROW = 4, STORE, INSTALMENTS };
 
 INLINE size_t scale_size_of(variant kind) {
   return q_scale_size(&(kern_shape){.rounding = kind.rounding, .large_scales = kind.large});
 }
 
-INLINE void advance(outgoing *o, size_t stage, variant kind) {
-  if (stage < NARROW) {
-    o->sums[stage] = q_rescale(o->sums[stage], q_scale_at(o->header + 2, stage % 2, scale_size_of(kind)),
-                               kind.rounding, kind.large);
-    IN_ORDER(o->sums[stage]);
-  } else if (stage == NARROW) {
+INLINE void advance(outgoing *o, size_t instalment, variant kind) {
+  if (instalment < NARROW) {
+    o->sums[instalment] =
+        q_rescale(o->sums[instalment], q_scale_at(o->header + 2, instalment % 2, scale_size_of(kind)),
+                  kind.rounding, kind.large);
+    IN_ORDER(o->sums[instalment]);
+  } else if (instalment == NARROW) {
     o->bytes = q_narrow(o->sums[0], o->sums[1], o->sums[2], o->sums[3], o->bounds);
     IN_ORDER(o->bytes);
   } else {
-    q_store_blocks(o->to[0], o->to[1], o->bytes);
+    q_store_bundles(o->to[0], o->to[1], o->bytes);
   }
 }
 
-INLINE q_block peek(const sweep *s, size_t row, size_t column) {
-  return SIMD_LOAD(q_block, s->input[row] + column * s->input_step[row]);
+INLINE q_bundle peek(const sweep *s, size_t row, size_t column) {
+  return SIMD_LOAD(q_bundle, s->input[row] + column * s->input_step[row]);
 }
 
 INLINE void pass_columns(sweep *s, size_t rows, size_t columns) {
@@ -84,7 +85,7 @@ INLINE uint8_t *take_outputs(sweep *s, size_t row, size_t count) {
 /* Hardware prefetch cannot follow sweeps, so each step fetches as much of the next rows as it uses of these.
  * With narrow vectors, that would be the same line over and over. */
 INLINE void fetch_ahead(const sweep *s, size_t stride) {
-  const size_t share = Q_BLOCK * STEP_COLUMNS;
+  const size_t share = Q_BUNDLE * STEP_COLUMNS;
   if (share < CACHE_LINE / 2) return;
   UNROLLED (row, OUTPUT_ROWS * stride)
     UNROLLED (line, (share * stride + CACHE_LINE - 1) / CACHE_LINE)
@@ -92,19 +93,19 @@ INLINE void fetch_ahead(const sweep *s, size_t stride) {
   UNROLLED (row, OUTPUT_ROWS) prefetch(s->output[row], s->output_ahead);
 }
 
-INLINE size_t block_size(const kern_shape *shape) {
+INLINE size_t bundle_size(const kern_shape *shape) {
   return WEIGHT_VECTORS * sizeof(vi32) + header_size(shape);
 }
 static size_t packed_size(const kern_shape *shape) {
-  return divide_up(shape->output_channels, Q_BLOCK) * block_size(shape);
+  return divide_up(shape->output_channels, Q_BUNDLE) * bundle_size(shape);
 }
 
 INLINE void sweep_row(sweep *s, outgoing *o, variant kind);
 
 INLINE void sweep_image(const view *given, variant kind) {
   const view v = *given; /* a copy, which stores cannot alias */
-  const size_t last = v.shape->output_channels - Q_BLOCK;
-  uint8_t padding[Q_BLOCK], spare[Q_BLOCK];
+  const size_t last = v.shape->output_channels - Q_BUNDLE;
+  uint8_t padding[Q_BUNDLE], spare[Q_BUNDLE];
   memset(padding, v.shape->input_zero_point, sizeof padding);
   const q_bounds bounds = q_bounds_of(v.shape);
   outgoing o = {.header = (const vi32 *)v.packed + WEIGHT_VECTORS, .to = {spare, spare}, .bounds = &bounds};
@@ -125,7 +126,7 @@ INLINE void sweep_image(const view *given, variant kind) {
       output[i] = output_mask[i] ? v.output + (y + i) * v.y.output_step : spare;
       s.output_step[i] = v.x.output_step & output_mask[i];
     }
-    for (size_t channel = 0;; channel = min_size(channel + Q_BLOCK, last)) {
+    for (size_t channel = 0;; channel = min_size(channel + Q_BUNDLE, last)) {
       UNROLLED (i, INPUT_ROWS) s.input[i] = input[i] + (channel & input_mask[i]);
       UNROLLED (i, OUTPUT_ROWS) s.output[i] = output[i] + (channel & output_mask[i]);
       s.input_ahead = OUTPUT_ROWS * kind.stride * v.y.input_step + channel * (STEP_COLUMNS * kind.stride - 1);
@@ -135,7 +136,7 @@ INLINE void sweep_image(const view *given, variant kind) {
       s.weights += WEIGHT_VECTORS + 2 + 2 * scale_size_of(kind) / sizeof(vi32);
     }
   }
-  UNROLLED (stage, OUTGOING_STAGES) advance(&o, stage, kind);
+  UNROLLED (instalment, INSTALMENTS) advance(&o, instalment, kind);
 }
 
 /* A function for each variant, so that each has the registers to itself. The default rounding has its own

@@ -1,5 +1,5 @@
 /* Quantized 3x3 in three dot products, for AVX-512 VNNI. A sweep makes two columns of outputs in each step.
- * vnni_bands.h has the outer loops, and vnni_block.h the packed layout.
+ * vnni_bands.h has the outer loops, and vnni_bundle.h the packed layout.
  *
  * At stride 1 a quad is four rows of a column: the upper three serve one row of outputs and the lower three
  * the next. At stride 2 the twelve new inputs of two outputs fill three quads. Each output has one of its
@@ -11,7 +11,7 @@ enum { VECTORS_1 = 6, VECTORS_2 = 4 };
 INLINE size_t vectors_3x3(size_t stride) { return stride == 1 ? VECTORS_1 : VECTORS_2; }
 
 static size_t size_3x3(const kern_shape *shape, size_t channels) {
-  return blocks_size(shape, vectors_3x3(view_stride(shape)), channels);
+  return bundles_size(shape, vectors_3x3(view_stride(shape)), channels);
 }
 
 static void pack_3x3(const kern_shape *shape, const kern_constants *constants, size_t first, size_t end,
@@ -21,8 +21,8 @@ static void pack_3x3(const kern_shape *shape, const kern_constants *constants, s
       {{0, 3, 6, NO}, {1, 4, 7, NO}, {2, 5, 8, NO}, {NO, 0, 3, 6}, {NO, 1, 4, 7}, {NO, 2, 5, 8}},
       {{0, 3, 6, NO}, {1, 4, NO, NO}, {NO, NO, 1, 4}, {2, 5, 8, 7}}};
   const size_t stride = view_stride(shape);
-  pack_blocks(shape, constants, first, end, (const int16_t *)&taps[stride - 1], vectors_3x3(stride), true,
-              to);
+  pack_bundles(shape, constants, first, end, (const int16_t *)&taps[stride - 1], vectors_3x3(stride), true,
+               to);
 }
 
 /* The outputs of one step: 2x2 at stride 1 and 1x2 at stride 2, or fewer at the image's bottom and right. */
@@ -90,7 +90,7 @@ INLINE void step(sweep *s, vi32 kept[2][PLANES], size_t inputs, tile t, variant 
     fetch_pixels(&s->ahead[1], t.rows, 2);
   }
   narrowing pixels[4];
-  OPAQUE(s->block); /* load the weights again rather than spill them */
+  OPAQUE(s->bundle); /* load the weights again rather than spill them */
   if (kind.stride == 1)
     multiply_1(s, kept, inputs, t, pixels, kind);
   else

@@ -1,12 +1,12 @@
 /* Quantized 5x5 in seven dot products, for AVX-512 VNNI. Five quads are the upper four rows of a column, and
  * two are four neighbours in the bottom row. A sweep makes one output in each step. vnni_bands.h has the
- * outer loops, and vnni_block.h the packed layout. */
+ * outer loops, and vnni_bundle.h the packed layout. */
 #include "dwconv/q8/vnni_sweep.h"
 
 enum { BOTTOM_LAST = 5, BOTTOM_FIRST, VECTORS_5X5 };
 
 static size_t size_5x5(const kern_shape *shape, size_t channels) {
-  return blocks_size(shape, VECTORS_5X5, channels);
+  return bundles_size(shape, VECTORS_5X5, channels);
 }
 
 static void pack_5x5(const kern_shape *shape, const kern_constants *constants, size_t first, size_t end,
@@ -17,7 +17,7 @@ static void pack_5x5(const kern_shape *shape, const kern_constants *constants, s
     taps[(size_t)4 * BOTTOM_LAST + i] = (int16_t)(21 + i);
     taps[(size_t)4 * BOTTOM_FIRST + i] = i + 1 == view_stride(shape) ? 20 : NO_TAP;
   }
-  pack_blocks(shape, constants, first, end, taps, VECTORS_5X5, true, to);
+  pack_bundles(shape, constants, first, end, taps, VECTORS_5X5, true, to);
 }
 
 typedef struct {
@@ -70,7 +70,7 @@ INLINE void sweep_row(sweep *s, const axis *given, variant kind) {
       fetch_pixels(&s->ahead[0], stride, stride);
       fetch_pixels(&s->ahead[1], 1, 1);
     }
-    OPAQUE(s->block); /* load the weights again rather than spill them */
+    OPAQUE(s->bundle); /* load the weights again rather than spill them */
     vi32 sums[PLANES];
     UNROLLED (plane, PLANES) sums[plane] = *plane_of(s, plane);
     add_quads(s, sums, w.bottoms, BOTTOM_FIRST);

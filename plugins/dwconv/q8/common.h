@@ -1,4 +1,4 @@
-/* What the quantized depthwise kernels share: a packed block's header, and turning sums into bytes. */
+/* What the quantized depthwise kernels share: a packed bundle's header, and turning sums into bytes. */
 #pragma once
 
 #include "dwconv/view.h"
@@ -17,11 +17,11 @@ INLINE int32_t centred_weight(const kern_shape *shape, const kern_constants *con
   return (shape->type == KERN_TYPE_S8 ? (int8_t)byte : byte) - shape->weight_zero_point;
 }
 
-/* The same for the block that starts at channel `first`. */
+/* The same for the bundle that starts at channel `first`. */
 static inline vi16 centred_weights(const kern_shape *shape, const kern_constants *constants, size_t tap,
                                    size_t first) {
   vi16 weights = {0};
-  for (size_t c = 0; c < min_size(Q_BLOCK, shape->output_channels); c++)
+  for (size_t c = 0; c < min_size(Q_BUNDLE, shape->output_channels); c++)
     weights[c] = (int16_t)centred_weight(shape, constants, tap, first + c);
   return weights;
 }
@@ -35,10 +35,10 @@ static inline uint32_t folded_bias(const kern_shape *shape, const kern_constants
   return bias;
 }
 
-/* Packs the header of the block that starts at channel `first`, and returns its end. */
+/* Packs the header of the bundle that starts at channel `first`, and returns its end. */
 static inline vi32 *pack_header(const kern_shape *shape, const kern_constants *constants, size_t first,
-                                int32_t input_zero, void *block) {
-  vi32 *planes = block;
+                                int32_t input_zero, void *bundle) {
+  vi32 *planes = bundle;
   for (size_t plane = 0; plane < 2; plane++)
     for (size_t lane = 0; lane < LANES; lane++) {
       const size_t channel = min_size(first + q_plane_channel(plane, lane), shape->output_channels - 1);
@@ -46,13 +46,13 @@ static inline vi32 *pack_header(const kern_shape *shape, const kern_constants *c
       q_scale_set((char *)(planes + 2) + plane * q_scale_size(shape), lane, constants->scales[channel],
                   shape);
     }
-  return (vi32 *)((char *)block + header_size(shape));
+  return (vi32 *)((char *)bundle + header_size(shape));
 }
 
-/* Turns two pixels' sums into bytes for q_store_blocks. */
-INLINE vu8 requantize_two(const vi32 first[2], const vi32 second[2], const void *block, size_t scale_size,
+/* Turns two pixels' sums into bytes for q_store_bundles. */
+INLINE vu8 requantize_two(const vi32 first[2], const vi32 second[2], const void *bundle, size_t scale_size,
                           const q_bounds *bounds, kern_rounding rounding, bool large) {
-  const q_scale *low = q_scale_at((const vi32 *)block + 2, 0, scale_size),
+  const q_scale *low = q_scale_at((const vi32 *)bundle + 2, 0, scale_size),
                 *high = q_scale_at(low, 1, scale_size);
   return q_narrow(q_rescale(first[0], low, rounding, large), q_rescale(first[1], high, rounding, large),
                   q_rescale(second[0], low, rounding, large), q_rescale(second[1], high, rounding, large),
@@ -61,7 +61,7 @@ INLINE vu8 requantize_two(const vi32 first[2], const vi32 second[2], const void 
 
 enum { NO_TAP = -1 }; /* stands for a weight of zero */
 
-/* Packs two taps of the block that starts at channel `first`, as two planes. Returns where the next pair
+/* Packs two taps of the bundle that starts at channel `first`, as two planes. Returns where the next pair
  * goes. */
 static inline vi32 *pack_pair(const kern_shape *shape, const kern_constants *constants, size_t first, int a,
                               int b, vi32 *to) {
@@ -72,7 +72,7 @@ static inline vi32 *pack_pair(const kern_shape *shape, const kern_constants *con
   return to + 2;
 }
 
-/* The width of the strips that a sweeping kernel cuts a view into. The sweeps of neighbouring blocks share
+/* The width of the strips that a sweeping kernel cuts a view into. The sweeps of neighbouring bundles share
  * cache lines, so the rows of a strip should stay in L1. Seven 32nds of it for a row was best on Zen 3. */
 INLINE size_t strip_width(const view *v) {
   enum { MOST_PIXEL_BYTES = 128 };
@@ -104,8 +104,8 @@ INLINE int32_t quad_input_zero(const kern_shape *shape) {
 }
 
 INLINE void pack_quads(const vi16 taps[4], vi32 planes[2]) {
-  q_block bytes[4];
-  UNROLLED (i, 4) bytes[i] = __builtin_convertvector(taps[i], q_block);
+  q_bundle bytes[4];
+  UNROLLED (i, 4) bytes[i] = __builtin_convertvector(taps[i], q_bundle);
   q_quads(bytes[0], bytes[1], bytes[2], bytes[3], planes);
 }
 #endif

@@ -47,12 +47,12 @@ INLINE lanes pair_of(vi16 a, vi16 b) {
 INLINE lanes load_group(const element *from, size_t channels, const kern_shape *shape) {
   const uint8_t flip = widening_flip(shape);
 #  if SIMD_BYTES == 16
-  return pair_of(q_widen(SIMD_LOAD(q_block, from) ^ flip, false),
-                 q_widen(SIMD_LOAD(q_block, from + channels) ^ flip, false));
+  return pair_of(q_widen(SIMD_LOAD(q_bundle, from) ^ flip, false),
+                 q_widen(SIMD_LOAD(q_bundle, from + channels) ^ flip, false));
 #  else
   const __m128i pairs = _mm_unpacklo_epi8(_mm_loadl_epi64((const void *)from),
                                           _mm_loadl_epi64((const void *)(from + channels)));
-  return (lanes)q_widen((q_block)pairs ^ flip, false);
+  return (lanes)q_widen((q_bundle)pairs ^ flip, false);
 #  endif
 }
 

@@ -8,7 +8,7 @@
  *
  * It packs its picker, and then what the flat kernel does: a vector of bias, its scales, and a vector for
  * each quad. Images with gaps between their pixels go to that kernel. */
-#include "dwconv/q8/vnni_block.h"
+#include "dwconv/q8/vnni_bundle.h"
 #include "dwconv/select/defaults.h"
 #include "simd/x86_byte_picker.h"
 
@@ -51,7 +51,7 @@ INLINE void pick_quads(const view *v, size_t y, size_t rows, size_t x, size_t co
     for (size_t i = 0; i < rows; i++, at += v->y.input_step) {
       const uint8_t *from = (const uint8_t *)at; // NOLINT(performance-no-int-to-ptr)
       to[i * across + quad] =
-          (vi32)(y + i - v->y.pad < v->y.inputs ? pick_bytes(&picker, load_block(&decode, from, inside))
+          (vi32)(y + i - v->y.pad < v->y.inputs ? pick_bytes(&picker, load_bundle(&decode, from, inside))
                                                 : decode.padding);
     }
   }

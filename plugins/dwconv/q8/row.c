@@ -1,9 +1,9 @@
-/* Quantized kernels that use each input too few times to repay staging it: one short row, as in Mamba, and
+/* Quantized kernels that use each input too few times to repay stashing it: one short row, as in Mamba, and
  * five columns at stride 2. The input is read in place, and neighbouring taps of a row are paired.
  *
- *   for each row of outputs, each tile of four along it, each block, each kernel row
+ *   for each row of outputs, each tile of four along it, each bundle, each kernel row
  *
- * A block is packed as its header, then two planes for each pair of taps in each row. */
+ * A bundle is packed as its header, then two planes for each pair of taps in each row. */
 #include "dwconv/q8/common.h"
 #include "dwconv/select/defaults.h"
 
@@ -21,18 +21,18 @@ typedef struct {
 INLINE size_t columns_of_tile(variant kind) { return (TILE - 1) * kind.stride + kind.taps; }
 INLINE size_t pairs_of(const kern_shape *shape) { return shape->kernel_width > SHORT_TAPS ? 3 : 2; }
 
-INLINE size_t block_size(const kern_shape *shape) {
+INLINE size_t bundle_size(const kern_shape *shape) {
   return header_size(shape) + shape->kernel_height * pairs_of(shape) * 2 * sizeof(vi32);
 }
 static size_t packed_size(const kern_shape *shape) {
-  return divide_up(shape->output_channels, Q_BLOCK) * block_size(shape);
+  return divide_up(shape->output_channels, Q_BUNDLE) * bundle_size(shape);
 }
 
 static void pack(const kern_shape *shape, const kern_constants *constants, void *packed) {
-  for (size_t block = 0; block * Q_BLOCK < shape->output_channels; block++) {
-    const size_t first = block_start(block, Q_BLOCK, shape->output_channels);
+  for (size_t bundle = 0; bundle * Q_BUNDLE < shape->output_channels; bundle++) {
+    const size_t first = bundle_start(bundle, Q_BUNDLE, shape->output_channels);
     vi32 *to = pack_header(shape, constants, first, shape->input_zero_point,
-                           (char *)packed + block * block_size(shape));
+                           (char *)packed + bundle * bundle_size(shape));
     const int width = (int)shape->kernel_width;
     for (int row = 0; row < (int)shape->kernel_height; row++)
       for (int x = 0; x < 2 * (int)pairs_of(shape); x += 2)
@@ -57,7 +57,7 @@ INLINE void add_row(vi32 sums[TILE][2], pixel_cursor pixels, const vi32 *weights
     vi16 pixel = previous; /* past the last column, its weight is zero */
     if (q < columns) {
       const uint8_t *from = pixel_at(&pixels, q);
-      pixel = q_widen(SIMD_LOAD(q_block, inside >> q & 1 ? from : padding), kind.is_signed);
+      pixel = q_widen(SIMD_LOAD(q_bundle, inside >> q & 1 ? from : padding), kind.is_signed);
     }
     UNROLLED (plane, 2) {
       const vi32 pair = q_pair(previous, pixel, plane);
@@ -76,13 +76,13 @@ INLINE void add_row(vi32 sums[TILE][2], pixel_cursor pixels, const vi32 *weights
 INLINE void convolve_tile(const view *v, const tile *s, uint32_t inside, size_t count, variant kind,
                           kern_rounding rounding, bool large) {
   const q_bounds bounds = q_bounds_of(v->shape);
-  uint8_t padding[Q_BLOCK];
+  uint8_t padding[Q_BUNDLE];
   memset(padding, v->shape->input_zero_point, sizeof padding);
-  const size_t last = v->shape->output_channels - Q_BLOCK, scale_size = q_scale_size(v->shape);
+  const size_t last = v->shape->output_channels - Q_BUNDLE, scale_size = q_scale_size(v->shape);
   const size_t rows = kind.taps == SHORT_TAPS ? 1 : v->y.taps, input_step = v->x.input_step,
                output_step = v->x.output_step;
   const vi32 *weights = v->packed;
-  for (size_t c = 0;; c = min_size(c + Q_BLOCK, last)) {
+  for (size_t c = 0;; c = min_size(c + Q_BUNDLE, last)) {
     const vi32 *header = weights;
     weights += 2 + 2 * scale_size / sizeof *weights;
     vi32 sums[TILE][2];
@@ -95,10 +95,10 @@ INLINE void convolve_tile(const view *v, const tile *s, uint32_t inside, size_t 
               weights, padding, inside, kind);
       weights += kind.taps + kind.taps % 2;
     }
-    uint8_t spare[Q_BLOCK], *to[TILE];
+    uint8_t spare[Q_BUNDLE], *to[TILE];
     UNROLLED (j, TILE) to[j] = j < count ? s->output + c + j * output_step : spare;
     UNROLLED (j, TILE / 2)
-      q_store_blocks(
+      q_store_bundles(
           to[2 * j], to[2 * j + 1],
           requantize_two(sums[2 * j], sums[2 * j + 1], header, scale_size, &bounds, rounding, large));
     if (c == last) return;
@@ -111,7 +111,7 @@ INLINE void convolve_image(const view *given, variant kind) {
   const uint32_t middle = all >> 4 << 2; /* all but the two columns at each end */
   for (size_t y = 0; y < v.y.outputs; y++)
     for (size_t i = 0; i * TILE < v.x.outputs; i++) {
-      const size_t x = block_start(i, TILE, v.x.outputs), top = y * v.y.stride - v.y.pad;
+      const size_t x = bundle_start(i, TILE, v.x.outputs), top = y * v.y.stride - v.y.pad;
       const tile s = {(uintptr_t)v.input + top * v.y.input_step +
                           (x * kind.stride - v.x.pad) * v.x.input_step,
                       top, v.output + y * v.y.output_step + x * v.x.output_step, v.x.outputs - x,
@@ -138,7 +138,7 @@ static bool accepts(const kern_shape *s) {
   const bool is_short = s->kernel_height == 1 && s->kernel_width <= SHORT_TAPS && s->stride_width == 1;
   const bool is_strided =
       TAKES_STRIDED && s->kernel_width == STRIDED_TAPS && view_stride(s) == 2 && s->stride_height > 1;
-  return (is_short || is_strided) && s->multiplier == 1 && s->output_channels >= Q_BLOCK;
+  return (is_short || is_strided) && s->multiplier == 1 && s->output_channels >= Q_BUNDLE;
 }
 
 static void run(const kern_dwconv_args *args) {

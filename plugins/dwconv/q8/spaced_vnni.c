@@ -1,9 +1,9 @@
 /* Quantized kernels at any stride, for AVX-512 VNNI. Windows that lie far apart share few inputs, so this
  * keeps none from one output to the next. A quad is any four taps in a row, in the order of the weights.
- * vnni_bands.h has the outer loops, and vnni_block.h the packed layout. Within a band of one row:
+ * vnni_bands.h has the outer loops, and vnni_bundle.h the packed layout. Within a band of one row:
  *
- *   for each output, for each block, for each quad: load, interleave and multiply */
-#include "dwconv/q8/vnni_block.h"
+ *   for each output, for each bundle, for each quad: load, interleave and multiply */
+#include "dwconv/q8/vnni_bundle.h"
 #include "dwconv/select/defaults.h"
 
 enum { MOST_TAPS = 64 };
@@ -12,14 +12,14 @@ INLINE size_t taps_of(const kern_shape *s) { return (size_t)s->kernel_height * s
 INLINE size_t quads_of(const kern_shape *s) { return divide_up(taps_of(s), 4); }
 
 static size_t size_spaced(const kern_shape *shape, size_t channels) {
-  return blocks_size(shape, quads_of(shape), channels);
+  return bundles_size(shape, quads_of(shape), channels);
 }
 
 static void pack_spaced(const kern_shape *shape, const kern_constants *constants, size_t first, size_t end,
                         void *to) {
   int16_t taps[MOST_TAPS];
   for (size_t i = 0; i < MOST_TAPS; i++) taps[i] = (int16_t)(i < taps_of(shape) ? (int)i : NO_TAP);
-  pack_blocks(shape, constants, first, end, taps, quads_of(shape), false, to);
+  pack_bundles(shape, constants, first, end, taps, quads_of(shape), false, to);
 }
 
 typedef struct {
@@ -40,27 +40,27 @@ static uint64_t padded_taps(const view *v, size_t y, size_t x) {
   return taps | (UINT64_MAX - 1) << (taps_of(v->shape) - 1);
 }
 
-INLINE vu8 convolve_block(const layer *l, uintptr_t corner, uint64_t padded, byte_mask channels,
-                          const char *block, kern_rounding rounding, bool large) {
+INLINE vu8 convolve_bundle(const layer *l, uintptr_t corner, uint64_t padded, byte_mask channels,
+                           const char *bundle, kern_rounding rounding, bool large) {
   vi32 sums[PLANES];
-  UNROLLED (plane, PLANES) sums[plane] = *(const vi32 *)(block + plane * l->plane_size);
-  block += sizeof(vi32);
+  UNROLLED (plane, PLANES) sums[plane] = *(const vi32 *)(bundle + plane * l->plane_size);
+  bundle += sizeof(vi32);
   const size_t *offsets = l->offsets, *end = offsets + 4 * l->quads;
   do {
     vu8 taps[4];
     UNROLLED (i, 4) {
       const uint8_t *from = (const uint8_t *)(corner + offsets[i]); // NOLINT(performance-no-int-to-ptr)
-      taps[i] = padded >> i & 1 ? l->decode.padding : load_block(&l->decode, from, channels);
+      taps[i] = padded >> i & 1 ? l->decode.padding : load_bundle(&l->decode, from, channels);
     }
     const pairs first = pair_up(taps[0], taps[1]), last = pair_up(taps[2], taps[3]);
     UNROLLED (plane, PLANES)
       sums[plane] = q_madd_quad(sums[plane], quad_of(first, last, plane),
-                                *(const vi32 *)(block + plane * l->plane_size));
-    block += sizeof(vi32), padded >>= 4, offsets += 4;
+                                *(const vi32 *)(bundle + plane * l->plane_size));
+    bundle += sizeof(vi32), padded >>= 4, offsets += 4;
   } while (offsets != end);
   narrowing pixel;
   UNROLLED (plane, PLANES)
-    narrow_plane(&pixel, q_rescale(sums[plane], q_scale_at(block, plane, l->plane_size), rounding, large),
+    narrow_plane(&pixel, q_rescale(sums[plane], q_scale_at(bundle, plane, l->plane_size), rounding, large),
                  plane);
   vu8 bytes;
   to_bytes(&l->encode, &pixel, 1, &bytes);
@@ -79,12 +79,12 @@ INLINE void convolve_row(const band *given, const size_t *offsets, kern_rounding
   for (size_t x = 0; x < v.x.outputs; x++, corner += v.x.stride * v.x.input_step, output += v.x.output_step) {
     const bool is_padded = has_padded_rows || x * v.x.stride < v.x.pad || ends_on_padding(&v.x, x);
     const uint64_t padded = is_padded ? padded_taps(b.v, b.y, x) : 0;
-    const char *block = b.packed;
-    for (size_t c = b.first; c < b.end; c += SIMD_BYTES, block += PLANES * l.plane_size) {
+    const char *bundle = b.packed;
+    for (size_t c = b.first; c < b.end; c += SIMD_BYTES, bundle += PLANES * l.plane_size) {
       const byte_mask channels = first_bytes(b.end - c);
       store_bytes(output + c, channels,
-                  is_padded ? convolve_block(&l, corner + c, padded, channels, block, rounding, large)
-                            : convolve_block(&l, corner + c, 0, channels, block, rounding, large));
+                  is_padded ? convolve_bundle(&l, corner + c, padded, channels, bundle, rounding, large)
+                            : convolve_bundle(&l, corner + c, 0, channels, bundle, rounding, large));
     }
   }
 }

@@ -1,11 +1,11 @@
 /* Quantized kernels of up to 11x11, for AVX-512 VNNI. A quad is four rows of one column. vnni_bands.h has the
- * outer loops, and vnni_block.h the packed layout. Within a band of two rows:
+ * outer loops, and vnni_bundle.h the packed layout. Within a band of two rows:
  *
- *   for each block, for each part of up to 14 columns
+ *   for each bundle, for each part of up to 14 columns
  *     interleave the inputs under it into quads, in a buffer on the stack
  *     for each tile of 7 columns, each plane, each quad of the kernel: one load serves both rows of outputs
  *     requantize and store */
-#include "dwconv/q8/vnni_block.h"
+#include "dwconv/q8/vnni_bundle.h"
 
 enum { MAX_QUADS = 3, MAX_COLUMNS = 11 }; /* down the kernel, and across it */
 enum { TILE = 7, PART = 2 * TILE, PART_COLUMNS = 2 * (PART - 1) + MAX_COLUMNS };
@@ -21,7 +21,7 @@ INLINE size_t vectors_tall(const kern_shape *shape) {
 }
 
 static size_t size_tall(const kern_shape *shape, size_t channels) {
-  return blocks_size(shape, vectors_tall(shape), channels);
+  return bundles_size(shape, vectors_tall(shape), channels);
 }
 
 static void pack_tall(const kern_shape *shape, const kern_constants *constants, size_t first, size_t end,
@@ -32,7 +32,7 @@ static void pack_tall(const kern_shape *shape, const kern_constants *constants, 
     const size_t row = i / 8 / width * 4 + i % 4 - i / 4 % 2 * view_stride(shape);
     taps[i] = (int16_t)(row < shape->kernel_height ? (int)(row * width + i / 8 % width) : NO_TAP);
   }
-  pack_blocks(shape, constants, first, end, taps, vectors, false, to);
+  pack_bundles(shape, constants, first, end, taps, vectors, false, to);
 }
 
 typedef struct {
@@ -57,20 +57,20 @@ INLINE void interleave_rows(const view *v, size_t y, size_t x, size_t count, siz
       UNROLLED (plane, PLANES) to->plane[plane] = (vi32)decode.padding;
       continue;
     }
-    vu8 blocks[4];
-    UNROLLED (r, 4) blocks[r] = load_block(&decode, rows[r] + at, masks[r]);
-    const pairs upper = pair_up(blocks[0], blocks[1]), lower = pair_up(blocks[2], blocks[3]);
+    vu8 bundles[4];
+    UNROLLED (r, 4) bundles[r] = load_bundle(&decode, rows[r] + at, masks[r]);
+    const pairs upper = pair_up(bundles[0], bundles[1]), lower = pair_up(bundles[2], bundles[3]);
     UNROLLED (plane, PLANES) to->plane[plane] = quad_of(upper, lower, plane);
   }
 }
 
-/* One block of a part of a band. */
+/* One bundle of a part of a band. */
 typedef struct {
-  const entry *staged;
+  const entry *stashed;
   size_t quads, columns, taps, stride;
   size_t first_quad, end_quad, first_column, end_column; /* those that touch the image */
   uint8_t padding;
-  const char *block;
+  const char *bundle;
   size_t plane_size;
 } part;
 
@@ -91,14 +91,14 @@ INLINE void multiply_tile(const part *p, size_t x, size_t width, entry sums[][2]
   const bool adds_padding =
       p->padding != 0 && (p->end_quad - p->first_quad) * (end_tap - first_tap) < p->quads * p->taps;
   for (size_t plane = 0; plane < PLANES; plane++) {
-    const vi32 *packed = (const vi32 *)(p->block + plane * p->plane_size);
+    const vi32 *packed = (const vi32 *)(p->bundle + plane * p->plane_size);
     vi32 bias[2] = {packed[0], packed[0]}, tile[2][TILE];
     if (adds_padding) add_padding(p, packed + 1, first_tap, end_tap, bias);
     UNROLLED (y, 2)
       UNROLLED (j, width) tile[y][j] = bias[y];
     const size_t step = p->stride * sizeof(entry);
     for (size_t i = p->first_quad; i < p->end_quad; i++) {
-      const entry *row = p->staged + i * p->columns + left;
+      const entry *row = p->stashed + i * p->columns + left;
       const vi32 *weights = packed + 1 + 2 * (i * p->taps + first_tap);
       for (const entry *tap = row + first_tap; tap != row + end_tap; tap++, weights += 2) {
         const vi32 w[2] = {load_once(weights), load_once(weights + 1)};
@@ -127,7 +127,7 @@ INLINE void write_rounded(const band *b, const part *p, entry sums[][2], size_t 
   const view *v = b->v;
   const encoder encode = encoder_of(v->shape);
   uint8_t *first = output_row(v, b->y), *second = output_row(v, b->y + 1);
-  const char *scales = p->block + p->plane_size - q_scale_size(v->shape);
+  const char *scales = p->bundle + p->plane_size - q_scale_size(v->shape);
   const size_t step = v->x.output_step, plane_size = p->plane_size;
   for (size_t x = 0; x < count; x++, at += step) {
     narrowing pixels[2];
@@ -149,18 +149,19 @@ INLINE void write_rounded(const band *b, const part *p, entry sums[][2], size_t 
 
 static void convolve_tall(const band *b) {
   const view *v = b->v;
-  entry staged[MAX_QUADS * PART_COLUMNS], sums[PART][2];
-  part p = {.staged = staged,
+  entry stashed[MAX_QUADS * PART_COLUMNS], sums[PART][2];
+  part p = {.stashed = stashed,
             .quads = quads_of_shape(v->shape),
             .taps = v->x.taps,
             .stride = v->x.stride,
             .padding = (uint8_t)quad_input_zero(v->shape),
-            .block = b->packed,
+            .bundle = b->packed,
             .plane_size = plane_size(v->shape, vectors_tall(v->shape))};
   clip(&v->y, b->y * p.stride, 4 * p.quads, &p.first_quad, &p.end_quad);
   p.first_quad /= 4;
   p.end_quad = divide_up(p.end_quad, 4);
-  for (size_t channel = b->first; channel < b->end; channel += SIMD_BYTES, p.block += PLANES * p.plane_size) {
+  for (size_t channel = b->first; channel < b->end;
+       channel += SIMD_BYTES, p.bundle += PLANES * p.plane_size) {
     const byte_mask channels = first_bytes(b->end - channel);
     upcoming next[2] = {upcoming_inputs(b, 2, channel), upcoming_outputs(b, 2, channel)};
     for (size_t x = 0; x < v->x.outputs;) {
@@ -169,7 +170,7 @@ static void convolve_tall(const band *b) {
       clip(&v->x, x * p.stride, p.columns, &p.first_column, &p.end_column);
       for (size_t i = p.first_quad; i < p.end_quad; i++)
         interleave_rows(v, b->y * p.stride + 4 * i, x * p.stride, p.columns, channel, channels,
-                        staged + i * p.columns);
+                        stashed + i * p.columns);
       multiply_part(&p, count, sums);
       WITH_ROUNDING(v->shape, write_rounded, b, &p, sums, count, x * v->x.output_step + channel, channels,
                     b->prefetches ? next : NULL);

@@ -1,9 +1,9 @@
-/* The outer loops of the AVX-512 VNNI kernels on quads. A block is 64 channels, under a mask if the last is
- * short. A last block of up to 32 channels uses 256-bit vectors, so each kernel's file is compiled for both
+/* The outer loops of the AVX-512 VNNI kernels on quads. A bundle is 64 channels, under a mask if the last is
+ * short. A last bundle of up to 32 channels uses 256-bit vectors, so each kernel's file is compiled for both
  * widths.
  *
  *   for each strip, for each band of one or two rows
- *     the kernel's own loop on the blocks of whole vectors, and then on the last block of half ones */
+ *     the kernel's own loop on the bundles of whole vectors, and then on the last bundle of half ones */
 #pragma once
 
 #include "dwconv/q8/common.h"

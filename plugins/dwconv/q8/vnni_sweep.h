@@ -1,8 +1,8 @@
-/* The loop of the VNNI kernels that sweep along a band, one block at a time, and keep the quads that later
+/* The loop of the VNNI kernels that sweep along a band, one bundle at a time, and keep the quads that later
  * outputs need in registers. The including file defines sweep_row(). */
 #pragma once
 
-#include "dwconv/q8/vnni_block.h"
+#include "dwconv/q8/vnni_bundle.h"
 
 enum { MAX_INPUT_ROWS = 5 };
 
@@ -20,7 +20,7 @@ typedef struct {
   uint8_t *output[2];
   byte_mask inside[MAX_INPUT_ROWS], channels;
   size_t input_at, output_at, input_step, output_step;
-  const char *block;
+  const char *bundle;
   size_t plane_size;
   size_t height;   /* the rows of outputs in this band */
   upcoming *ahead; /* inputs, then outputs; or NULL */
@@ -29,13 +29,13 @@ typedef struct {
 INLINE void take_column(sweep *s, bool is_inside, size_t rows, vu8 *column) {
   UNROLLED_UP_TO (r, rows, MAX_INPUT_ROWS)
     column[r] =
-        is_inside ? load_block(&s->decode, s->input[r] + s->input_at, s->inside[r]) : s->decode.padding;
+        is_inside ? load_bundle(&s->decode, s->input[r] + s->input_at, s->inside[r]) : s->decode.padding;
   s->input_at += s->input_step;
   OPAQUE(s->input_at);
 }
 
 INLINE const vi32 *plane_of(const sweep *s, size_t plane) {
-  return (const vi32 *)(s->block + plane * s->plane_size);
+  return (const vi32 *)(s->bundle + plane * s->plane_size);
 }
 
 INLINE vi32 rescale(const sweep *s, vi32 sum, size_t plane, variant kind) {
@@ -47,7 +47,7 @@ INLINE size_t band_height(size_t taps, size_t stride) { return taps == 3 && stri
 
 INLINE void sweep_row(sweep *s, const axis *across, variant kind);
 
-/* `by_integer` takes the blocks whose scales could not be split. */
+/* `by_integer` takes the bundles whose scales could not be split. */
 INLINE void sweep_band(const band *b, band_loop *by_integer, variant kind) {
   const view *v = b->v;
   const size_t height = band_height(kind.taps, kind.stride), rows = kind.taps + height - 1, end = b->end;
@@ -58,7 +58,7 @@ INLINE void sweep_band(const band *b, band_loop *by_integer, variant kind) {
              .encode = &encode,
              .input_step = v->x.input_step,
              .output_step = v->x.output_step,
-             .block = b->packed,
+             .bundle = b->packed,
              .height = min_size(height, v->y.outputs - b->y),
              .plane_size = plane_size_for(kind.method, kind.vectors),
              .ahead = b->prefetches ? ahead : NULL};
@@ -70,9 +70,9 @@ INLINE void sweep_band(const band *b, band_loop *by_integer, variant kind) {
     is_inside[r] = row.is_inside;
   }
   UNROLLED_UP_TO (r, height, 2) s.output[r] = output_row(v, b->y + r);
-  for (size_t channel = b->first; channel < end; channel += SIMD_BYTES, s.block += PLANES * s.plane_size) {
+  for (size_t channel = b->first; channel < end; channel += SIMD_BYTES, s.bundle += PLANES * s.plane_size) {
     if (kind.method == BY_SPLIT_SCALE && !is_split(plane_of(&s, 0) + 1 + kind.vectors)) {
-      by_integer(&(band){v, b->y, channel, min_size(channel + SIMD_BYTES, end), s.block, b->prefetches});
+      by_integer(&(band){v, b->y, channel, min_size(channel + SIMD_BYTES, end), s.bundle, b->prefetches});
       continue;
     }
     s.channels = first_bytes(end - channel);

@@ -4,7 +4,7 @@
 
 #include "dwconv/select/measured.h"
 
-/* For the staged kernels, whose block is two vectors. Below AVX-512, the narrower plugins round floats
+/* For the stashed kernels, whose bundle is two vectors. Below AVX-512, the narrower plugins round floats
  * differently, and lack the shuffle that repeats bytes, so they are no alternative there. */
 static inline const char *declines_few_channels(const kern_shape *shape, const kern_machine *machine) {
   (void)machine;
@@ -37,7 +37,7 @@ static inline const char *declines_flat_q8(const kern_shape *shape, const kern_m
              : NULL;
 }
 
-/* With dot products, the staged kernel and those on quads are faster at stride 2. */
+/* With dot products, the stashed kernel and those on quads are faster at stride 2. */
 static inline const char *declines_strided_row(const kern_shape *shape, const kern_machine *machine) {
   (void)machine;
   return HAS_DOT_PRODUCT && shape->stride_width > 1
@@ -61,7 +61,7 @@ static inline const char *declines_signals(const kern_shape *shape, const kern_m
              : NULL;
 }
 
-/* For the kernel on quads that keeps no input. Measured on Zen 4. At a stride of 4, the staged kernel too
+/* For the kernel on quads that keeps no input. Measured on Zen 4. At a stride of 4, the stashed kernel too
  * makes only the quads that it needs. */
 static inline const char *declines_close_windows(const kern_shape *shape, const kern_machine *machine) {
   (void)machine;

@@ -29,7 +29,7 @@ INLINE bool has_close_pixels(const view *v) {
   return v->x.input_step < 2 * v->shape->input_channels * sizeof(float);
 }
 
-/* If not, neighbouring blocks share cache lines, and going down the image once for each block fetches them
+/* If not, neighbouring bundles share cache lines, and going down the image once for each bundle fetches them
  * twice. */
 INLINE bool inputs_are_whole_lines(const view *v) {
   return ((uintptr_t)v->input | v->x.input_step) % CACHE_LINE == 0;

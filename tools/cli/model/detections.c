@@ -36,7 +36,7 @@ static void read_box(const model_buffers *b, size_t index, detection *d) {
   }
   for (size_t axis = 0; axis < 2; axis++) {
     if (m->box_form == KERN_BOX_CENTRE) n[axis] -= n[axis + 2] / 2;
-    if (m->box_form != KERN_BOX_EDGES) n[axis + 2] += n[axis];
+    if (m->box_form != KERN_BOX_SIDES) n[axis + 2] += n[axis];
   }
   for (size_t i = 0; i < 4; i++) n[i] = fmin(fmax(n[i], 0), 1);
   d->left = n[0], d->top = n[1], d->right = n[2], d->bottom = n[3];

@@ -1,7 +1,7 @@
-/* The part of staged.h that multiplies rows of the ring, a tile of outputs at a time. */
+/* The part of stashed.h that multiplies rows of the ring, a tile of outputs at a time. */
 #pragma once
 
-#include "dwconv/staged_plan.h"
+#include "dwconv/stashed_plan.h"
 
 typedef struct {
   entry *const *rows;
@@ -30,7 +30,7 @@ INLINE void add_two_taps(lanes sums[MAX_TILE][2], const entry *inputs, const ent
 INLINE void tile(const plan *p, const pass *s, size_t x, size_t width, size_t output_step) {
   lanes sums[MAX_TILE][2];
   UNROLLED (plane, 2) {
-    const lanes bias = ((const entry *)p->block)->plane[plane];
+    const lanes bias = ((const entry *)p->bundle)->plane[plane];
     UNROLLED (i, width) sums[i][plane] = bias;
   }
   if (__builtin_expect(s->partial != NULL, 0))

@@ -1,6 +1,6 @@
-/* What the AVX-512 VNNI kernels do to one block, which is a vector of 8-bit channels. Two rounds of unpacking
- * interleave four inputs into quads, in four planes. Two rounds of packing put the channels back in order, so
- * no instruction has to cross 128-bit lanes. */
+/* What the AVX-512 VNNI kernels do to one bundle, which is a vector of 8-bit channels. Two rounds of
+ * unpacking interleave four inputs into quads, in four planes. Two rounds of packing put the channels back in
+ * order, so no instruction has to cross 128-bit lanes. */
 #pragma once
 
 #include "dwconv/q8/vnni_bands.h"
@@ -15,20 +15,20 @@ INLINE size_t plane_size(const kern_shape *shape, size_t vectors) {
   return (1 + vectors) * sizeof(vi32) + q_scale_size(shape);
 }
 
-INLINE size_t blocks_size(const kern_shape *shape, size_t vectors, size_t channels) {
+INLINE size_t bundles_size(const kern_shape *shape, size_t vectors, size_t channels) {
   return divide_up(channels, SIMD_BYTES) * PLANES * plane_size(shape, vectors);
 }
 
-static inline bool can_split_block(const kern_shape *shape, const kern_scale *scales, size_t first) {
+static inline bool can_split_bundle(const kern_shape *shape, const kern_scale *scales, size_t first) {
   for (size_t c = first; c < min_size(first + SIMD_BYTES, shape->output_channels); c++)
     if (!can_split(scales[c], shape)) return false;
   return true;
 }
 
 /* `taps` lists the four taps of each vector of weights. Past the last channel, the first comes again. With
- * `may_split`, a block gets split scales if all of its channels can. */
-static inline void pack_blocks(const kern_shape *shape, const kern_constants *constants, size_t first,
-                               size_t end, const int16_t *taps, size_t vectors, bool may_split, void *to) {
+ * `may_split`, a bundle gets split scales if all of its channels can. */
+static inline void pack_bundles(const kern_shape *shape, const kern_constants *constants, size_t first,
+                                size_t end, const int16_t *taps, size_t vectors, bool may_split, void *to) {
   const kern_shape copy = *shape; /* copies, which stores cannot alias */
   const kern_constants from = *constants;
   bool splits = false;
@@ -44,7 +44,7 @@ static inline void pack_blocks(const kern_shape *shape, const kern_constants *co
           quad |= (uint32_t)(uint8_t)centred_weight(&copy, &from, (size_t)taps[4 * v + k], channel) << 8 * k;
       bias[1 + v][lane] = (int32_t)quad;
     }
-    if (i % SIMD_BYTES == 0) splits = may_split && can_split_block(shape, from.scales, channel);
+    if (i % SIMD_BYTES == 0) splits = may_split && can_split_bundle(shape, from.scales, channel);
     if (splits)
       split_scale_set(bias + 1 + vectors, lane, from.scales[channel], shape);
     else
@@ -73,7 +73,7 @@ INLINE input_row row_of(const view *v, size_t padded_row) {
   return (input_row){v->input + (row < v->y.inputs ? row * v->y.input_step : 0), row < v->y.inputs};
 }
 
-INLINE vu8 load_block(const decoder *decode, const uint8_t *from, byte_mask mask) {
+INLINE vu8 load_bundle(const decoder *decode, const uint8_t *from, byte_mask mask) {
   return load_and_add(from, mask, decode->flip, decode->padding);
 }
 
@@ -170,7 +170,7 @@ INLINE uint8_t *output_row(const view *v, size_t y) {
 
 /* ---- Prefetch ---- */
 
-/* Memory is fastest when read in order, so each block prefetches one stretch of the next band's rows. If
+/* Memory is fastest when read in order, so each bundle prefetches one stretch of the next band's rows. If
  * there are wide gaps between pixels, each prefetches just its own channels instead. */
 typedef struct {
   uintptr_t at;

@@ -1,4 +1,4 @@
-/* Quantized depthwise convolution of any shape, on pairs of 16-bit taps: the arithmetic for staged.h, which
+/* Quantized depthwise convolution of any shape, on pairs of 16-bit taps: the arithmetic for stashed.h, which
  * has the loops and the layout. */
 #include "dwconv/q8/common.h"
 #include "dwconv/select/defaults.h"
@@ -16,7 +16,7 @@ INLINE decoder decoder_of(const kern_shape *shape) {
 }
 
 INLINE pixel load_pixel(const decoder *decode, const uint8_t *from) {
-  return (q_widen(SIMD_LOAD(q_block, from), false) ^ decode->flip) - decode->zero;
+  return (q_widen(SIMD_LOAD(q_bundle, from), false) ^ decode->flip) - decode->zero;
 }
 
 INLINE pixel padding_pixel(const decoder *decode) {
@@ -33,16 +33,16 @@ INLINE void pack_group(const vi16 *taps, vi32 planes[2]) { make_entry(taps, plan
 INLINE vi32 multiply_add(vi32 sum, vi32 w, vi32 x) { return q_madd_pair(sum, x, w); }
 INLINE bool padding_adds_nothing(const kern_shape *shape) { return shape->finite_weights; }
 
-INLINE int32_t staged_input_zero(const kern_shape *shape) {
+INLINE int32_t stashed_input_zero(const kern_shape *shape) {
   (void)shape;
   return 0;
 }
 
-#include "dwconv/q8/staged_output.h"
+#include "dwconv/q8/stashed_output.h"
 
 const kern_kernel dwconv_q8 = {KERNEL("dwconv_q8", DWCONV, RANK_GENERAL),
                                .types = Q_TYPES,
                                .declines = declines_few_channels,
-                               .packed_size = staged_size,
-                               .pack = pack_staged,
-                               .dwconv = run_staged};
+                               .packed_size = stashed_size,
+                               .pack = pack_stashed,
+                               .dwconv = run_stashed};

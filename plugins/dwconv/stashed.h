@@ -1,28 +1,28 @@
 /* Depthwise convolution of any shape, for any arithmetic.
  *
- * Input rows are first copied ("staged") into a ring buffer on the stack: padded, aligned, widened and dense.
- * So the multiply loop has no edges and no cache set conflicts. An entry of the ring holds GROUP neighbouring
- * taps of one block, in two planes.
+ * Input rows are first copied ("stashed") into a ring buffer on the stack: padded, aligned, widened and
+ * dense. So the multiply loop has no edges and no cache set conflicts. An entry of the ring holds GROUP
+ * neighbouring taps of one bundle, in two planes.
  *
  *   for each piece of the image that L2 holds
- *     for each block
- *       for each row of outputs: stage its new input rows, then for each tile along it add all the taps
+ *     for each bundle
+ *       for each row of outputs: stash its new input rows, then for each tile along it add all the taps
  *
- * A block is packed as a header, then an entry of weights for each GROUP taps of each kernel row.
+ * A bundle is packed as a header, then an entry of weights for each GROUP taps of each kernel row.
  *
  * The including file defines:
  *   element, lanes           the tensor's element, and a vector of sums
- *   GROUP, pixel, decoder    taps per multiply; a block as loaded; the constants for loading it
+ *   GROUP, pixel, decoder    taps per multiply; a bundle as loaded; the constants for loading it
  *   decoder_of(shape), load_pixel(decoder, from), padding_pixel(decoder), make_entry(pixels, entry)
  *   multiply_add(sum, w, x)
  *   padding_adds_nothing(shape)
- *   header_size(shape)       of a packed block: two vectors of bias come first, and the weights after it
- *   STORES_DIRECTLY, final_sum(sum, shape), write_outputs(view, block, sums, count, output)
+ *   header_size(shape)       of a packed bundle: two vectors of bias come first, and the weights after it
+ *   STORES_DIRECTLY, final_sum(sum, shape), write_outputs(view, bundle, sums, count, output)
  *                            whether final_sum alone makes an output, and what does otherwise */
 #pragma once
 
-#include "dwconv/staged_fill.h"
-#include "dwconv/staged_multiply.h"
+#include "dwconv/stashed_fill.h"
+#include "dwconv/stashed_multiply.h"
 
 enum {
   RING_ENTRIES = (40 << 10) / sizeof(entry),
@@ -40,19 +40,19 @@ INLINE size_t entries_for(const plan *p, size_t outputs, size_t groups) {
 }
 
 INLINE const entry *weights_of(const plan *p, size_t row) {
-  return (const entry *)(p->block + header_size(p->v.shape)) + row * p->groups;
+  return (const entry *)(p->bundle + header_size(p->v.shape)) + row * p->groups;
 }
 
 /* The last pass over a row of a piece. */
 INLINE void finish_row(const plan *p, pass *s, size_t y, size_t x, size_t count, entry *sums) {
   const view *v = &p->v;
   uint8_t *output = v->output + y * v->y.output_step + x * v->x.output_step + p->channel * sizeof(element);
-  const bool direct = STORES_DIRECTLY && v->shape->output_channels >= BLOCK;
+  const bool direct = STORES_DIRECTLY && v->shape->output_channels >= BUNDLE;
   s->final = v->shape;
   s->to = direct ? output : (uint8_t *)sums;
   s->to_step = direct ? v->x.output_step : sizeof *sums;
   multiply(p, s, count);
-  if (!direct) write_outputs(v, p->block, sums->plane, count, output);
+  if (!direct) write_outputs(v, p->bundle, sums->plane, count, output);
 }
 
 typedef struct {
@@ -72,7 +72,7 @@ static void through_ring(const plan *p, const rectangle *piece, entry *ring, ent
     const size_t origin = y * down->stride, first = max_size(origin, top),
                  end = min_size(origin + taps, bottom);
     for (next_row = max_size(next_row, first); next_row < end; next_row++) {
-      stage_row(p, next_row, piece->x * p->v.x.stride, length, rows[next_slot]);
+      stash_row(p, next_row, piece->x * p->v.x.stride, length, rows[next_slot]);
       next_slot = next_slot + 1 == taps ? 0 : next_slot + 1;
     }
     const size_t count = end > first ? end - first : 0;
@@ -95,7 +95,7 @@ static void row_by_row(const plan *p, const rectangle *piece, entry *ring, entry
       for (size_t group = 0; group < p->groups; group += most) {
         s.groups = min_size(most, p->groups - group);
         s.weights = weights_of(p, row) + group;
-        stage_row(p, y * p->v.y.stride + row, piece->x * p->v.x.stride + group * GROUP,
+        stash_row(p, y * p->v.y.stride + row, piece->x * p->v.x.stride + group * GROUP,
                   entries_for(p, piece->width, s.groups), ring);
         multiply(p, &s, piece->width);
         s.partial = sums;
@@ -111,11 +111,11 @@ INLINE size_t outputs_within(const plan *p, size_t capacity, size_t groups) {
   return capacity < one ? 0 : min_size(MAX_PIECE, (capacity - one) / p->output_step + 1);
 }
 
-static void select_block(plan *p, size_t index) {
+static void select_bundle(plan *p, size_t index) {
   const kern_shape *shape = p->v.shape;
-  p->block = (const char *)p->v.packed + index * block_size(shape);
-  p->channel = block_start(index, BLOCK, shape->output_channels);
-  if (shape->multiplier > 1) plan_repetition(shape, p->channel, BLOCK * sizeof(element), &p->repeated);
+  p->bundle = (const char *)p->v.packed + index * bundle_size(shape);
+  p->channel = bundle_start(index, BUNDLE, shape->output_channels);
+  if (shape->multiplier > 1) plan_repetition(shape, p->channel, BUNDLE * sizeof(element), &p->repeated);
 }
 
 static void convolve_view(const view *given) {
@@ -127,22 +127,22 @@ static void convolve_view(const view *given) {
   p.output_step = v->x.stride / p.spacing;
   p.group_step = GROUP / p.spacing;
   p.groups = divide_up(v->x.taps, GROUP);
-  p.gathers = v->shape->multiplier > 1 || v->shape->output_channels < BLOCK;
-  p.pixels_per_block = divide_up(BLOCK, v->shape->output_channels);
-  p.ahead = (v->y.taps > 1 ? v->y.stride * v->y.input_step : CACHE_LINE) + BLOCK * sizeof(element) - 1;
+  p.gathers = v->shape->multiplier > 1 || v->shape->output_channels < BUNDLE;
+  p.pixels_per_bundle = divide_up(BUNDLE, v->shape->output_channels);
+  p.ahead = (v->y.taps > 1 ? v->y.stride * v->y.input_step : CACHE_LINE) + BUNDLE * sizeof(element) - 1;
 
   const size_t possible =
       v->y.taps <= MAX_RING_ROWS ? outputs_within(&p, RING_ENTRIES / v->y.taps, p.groups) : 0;
   const bool fits = possible >= min_size((MAX_TILE + 1) / 2, v->x.outputs);
   size_t comfortable = outputs_within(&p, entries_in_l1() / v->y.taps, p.groups);
-  /* With few taps there is little work to hide a miss, so the next block must find these lines in L1. */
+  /* With few taps there is little work to hide a miss, so the next bundle must find these lines in L1. */
   if (v->y.taps == 1 && v->x.taps <= 8)
     comfortable = min_size(comfortable, pixels_in_l1(this_machine(), v->x.input_step) / 4);
   comfortable = max_size(comfortable, min_size(possible, MAX_TILE));
   const size_t width =
       even_part(v->x.outputs, fits ? comfortable : outputs_within(&p, RING_ENTRIES / 2, 1), MAX_TILE);
   const size_t channels = v->shape->output_channels;
-  /* All blocks visit a piece before the next, so it should stay in L2. But each piece stages its top rows
+  /* All bundles visit a piece before the next, so it should stay in L2. But each piece stashes its top rows
    * again, so it must also be several times as tall as the kernel. */
   const size_t band_pixels =
       this_machine()->l2_bytes / 4 / sizeof(element) / channels / (v->x.stride + 1) / v->y.stride;
@@ -152,11 +152,11 @@ static void convolve_view(const view *given) {
   for (size_t y = 0; y < v->y.outputs; y += height)
     for (size_t x = 0; x < v->x.outputs; x += width) {
       const rectangle piece = {y, x, min_size(height, v->y.outputs - y), min_size(width, v->x.outputs - x)};
-      for (size_t block = 0; block * BLOCK < channels; block++) {
-        select_block(&p, block);
+      for (size_t bundle = 0; bundle * BUNDLE < channels; bundle++) {
+        select_bundle(&p, bundle);
         (fits ? through_ring : row_by_row)(&p, &piece, ring, sums);
       }
     }
 }
 
-static void run_staged(const kern_dwconv_args *args) { for_each_view(args, convolve_view); }
+static void run_stashed(const kern_dwconv_args *args) { for_each_view(args, convolve_view); }

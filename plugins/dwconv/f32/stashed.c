@@ -1,4 +1,5 @@
-/* f32 depthwise convolution of any shape: the arithmetic for staged.h, which has the loops and the layout. */
+/* f32 depthwise convolution of any shape: the arithmetic for stashed.h, which has the loops and the layout.
+ */
 #include "dwconv/f32/common.h"
 #include "dwconv/select/defaults.h"
 
@@ -42,24 +43,24 @@ INLINE size_t header_size(const kern_shape *shape) {
   return sizeof(pixel);
 }
 
-/* Only for fewer channels than a block. */
-static void write_outputs(const view *v, const void *block, const lanes *sums, size_t count,
+/* Only for fewer channels than a bundle. */
+static void write_outputs(const view *v, const void *bundle, const lanes *sums, size_t count,
                           uint8_t *output) {
-  (void)block;
+  (void)bundle;
   for (size_t x = 0; x < count; x++)
     copy_short(output + x * v->x.output_step, &sums[2 * x], v->shape->output_channels * sizeof(float));
 }
 
-#include "dwconv/staged.h"
+#include "dwconv/stashed.h"
 
 static void pack(const kern_shape *shape, const kern_constants *constants, void *packed) {
-  f32_pack(shape, constants, BLOCK, BLOCK, packed);
+  f32_pack(shape, constants, BUNDLE, BUNDLE, packed);
 }
 
 const kern_kernel dwconv_f32 = {KERNEL("dwconv_f32", DWCONV, RANK_GENERAL),
                                 .types = KERN_TYPE_BIT(KERN_TYPE_F32),
                                 .flags = SIMD_ARITHMETIC,
                                 .declines = declines_few_channels,
-                                .packed_size = staged_size,
+                                .packed_size = stashed_size,
                                 .pack = pack,
-                                .dwconv = run_staged};
+                                .dwconv = run_stashed};

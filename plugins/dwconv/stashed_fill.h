@@ -1,9 +1,9 @@
-/* The part of staged.h that copies an input row into the ring. */
+/* The part of stashed.h that copies an input row into the ring. */
 #pragma once
 
-#include "dwconv/staged_plan.h"
+#include "dwconv/stashed_plan.h"
 
-/* A row of blocks: column c, if it is below `width`, is at `origin + c * step`. Columns left of the image
+/* A row of bundles: column c, if it is below `width`, is at `origin + c * step`. Columns left of the image
  * have wrapped around to huge values, so addresses are integers. */
 typedef struct {
   uintptr_t origin;
@@ -36,18 +36,18 @@ INLINE void fill(const plan *p, line from, size_t column, size_t count, entry *t
                 if (GROUP % spacing == 0) fill_spaced(p, from, column, count, to, spacing));
 }
 
-/* For a multiplier, or fewer channels than a block: whole blocks are put together first. */
+/* For a multiplier, or fewer channels than a bundle: whole bundles are put together first. */
 NOINLINE void fill_gathered(const plan *p, line from, size_t column, size_t count, entry *to) {
   enum { PART = 16 };
   _Alignas(CACHE_LINE)
-      element blocks[PART * GROUP + 1][BLOCK]; /* one to spare, since a block may be half of a shuffle */
-  if (STORES_DIRECTLY && p->v.shape->output_channels < BLOCK)
-    memset(blocks, 0, sizeof blocks); /* the spare lanes must not hold denormals, which are slow */
+      element bundles[PART * GROUP + 1][BUNDLE]; /* one to spare, since a bundle may be half of a shuffle */
+  if (STORES_DIRECTLY && p->v.shape->output_channels < BUNDLE)
+    memset(bundles, 0, sizeof bundles); /* the spare lanes must not hold denormals, which are slow */
   const size_t multiplier = p->v.shape->multiplier, channels = p->v.shape->output_channels;
   /* Before this column, reading past a pixel stays inside the row. */
   const size_t overlong = multiplier > 1 ? pixels_to_read_past(&p->repeated, from.width, from.step)
                           : from.step == channels * sizeof(element)
-                              ? from.width - min_size(from.width, p->pixels_per_block)
+                              ? from.width - min_size(from.width, p->pixels_per_bundle)
                               : 0;
   for (size_t done = 0; done < count; done += PART, column += PART * p->spacing) {
     const size_t entries = min_size(PART, count - done), pixels = (entries - 1) * p->spacing + GROUP;
@@ -55,21 +55,21 @@ NOINLINE void fill_gathered(const plan *p, line from, size_t column, size_t coun
       if (column + x >= from.width) continue;
       const element *input =
           (const element *)(from.origin + (column + x) * from.step); // NOLINT(performance-no-int-to-ptr)
-      element *block = blocks[x];
+      element *bundle = bundles[x];
       if (multiplier > 1)
-        repeat_pixel(&p->repeated, (const char *)input, column + x < overlong, sizeof blocks[0], block);
+        repeat_pixel(&p->repeated, (const char *)input, column + x < overlong, sizeof bundles[0], bundle);
       else if (column + x < overlong)
-        memcpy(block, input, sizeof blocks[0]);
+        memcpy(bundle, input, sizeof bundles[0]);
       else
-        copy_short(block, input, channels % BLOCK * sizeof(element));
+        copy_short(bundle, input, channels % BUNDLE * sizeof(element));
     }
-    const line gathered = {(uintptr_t)blocks - column * sizeof blocks[0], sizeof blocks[0], from.width, 0};
+    const line gathered = {(uintptr_t)bundles - column * sizeof bundles[0], sizeof bundles[0], from.width, 0};
     fill(p, gathered, column, entries, to + done);
   }
 }
 
 /* `count` entries of padded row `y`, from padded column `x`. */
-INLINE void stage_row(const plan *p, size_t y, size_t x, size_t count, entry *to) {
+INLINE void stash_row(const plan *p, size_t y, size_t x, size_t count, entry *to) {
   const view *v = &p->v;
   const size_t row = y - v->y.pad;
   const line from = {(uintptr_t)v->input + row * v->y.input_step +
