@@ -6,7 +6,7 @@ set(CMAKE_CXX_STANDARD 11)
 set(CMAKE_NO_SYSTEM_FROM_IMPORTED ON) # so that kern's header is held to these standards too
 find_package(kern 1 REQUIRED)
 
-foreach(source IN ITEMS rmax.c window.c requantize.c dwconv.c conv.c pointwise.c model.c stream.c layer.cpp)
+foreach(source IN ITEMS rmax.c window.c requantize.c dwconv.c conv.c pointwise.c model.c listen.c stream.c layer.cpp)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE kern::kern)

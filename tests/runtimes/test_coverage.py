@@ -31,3 +31,8 @@ class CoverageTest(unittest.TestCase):
         rows = set(re.findall(r'[{(]"([A-Z]\w+)",', tables))
         table = (ROOT / "docs/onnx.md").read_text().split("## Operators")[1].split("\n\n")[1]
         self.assertEqual(set(re.findall(r"`(\w+)`", table)), rows | {"Constant", "If", "Loop"})
+
+    def test_the_manual_lists_every_kind_of_kernel(self):
+        kinds = re.findall(r"\{OPERATOR\((\w+),", (ROOT / "core/operators/table.c").read_text())
+        table = (ROOT / "docs/plugins.md").read_text().split("## Kernels")[1].split("\n\n")[2]
+        self.assertEqual(set(re.findall(r"`([A-Z_]*[A-Z])`", table)), set(kinds))
