@@ -12,7 +12,7 @@ static bool has_usable_channels(const kern_shape *s) {
 
 /* For weights that are read once, from the nearest cache that holds them beside other layers' data. */
 static double streaming_cost(double bytes, const kern_machine *m) {
-  const bool is_in_l3 = bytes <= (double)m->l3_bytes * 0.6;
+  const bool is_in_l3 = bytes <= (double)m->l3_bytes * 0.3;
   const double bytes_at_a_time = bytes <= (double)m->l2_bytes / 2             ? 16
                                  : is_in_l3 && m->traits & KERN_TRAIT_FAST_L3 ? 8
                                  : is_in_l3                                   ? 4

@@ -144,9 +144,13 @@ static tensor *product_of_floats(formula *f, const product_options *o, tensor *a
   return APPLY(f, WITH_OPTIONS(product, o), a, a, b);
 }
 
+/* They are its real values at a scale of 1. */
 static tensor *steps_from_zero(formula *f, tensor *x) {
-  tensor *steps = cast_to(f, KERN_TYPE_F32, x);
-  return x->q.zero_point ? minus(f, steps, number_of(f, (float)x->q.zero_point)) : steps;
+  tensor *steps = &f->stand_in;
+  const tensor like = {x->name, .type = x->type, .q = {1, x->q.zero_point}};
+  return goes_on(f, KERN_OK) && goes_on(f, retyped_view(f->planner, x, &like, x->shape, &steps))
+             ? dequantized(f, steps)
+             : &f->stand_in;
 }
 
 static size_t most_steps(const tensor *x) {

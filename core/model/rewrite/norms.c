@@ -47,9 +47,9 @@ static float epsilon_of(const match *m) {
 static bool fits(const planner *p, const match *m) {
   (void)p;
   const tensor *x = m->tensors[X], *scales = m->tensors[SCALES], *shifts = m->tensors[SHIFTS];
-  return averaged_rows(m->tensors[MEAN]) == x && epsilon_of(m) >= 0 && has_same_shape(x, m->tensors[ROOT]) &&
-         last_dim(x) <= KERN_MAX_STANDARDIZED_ROW && (scales == NULL || is_channel_list(scales, x)) &&
-         (shifts == NULL || is_channel_list(shifts, x));
+  return x && averaged_rows(m->tensors[MEAN]) == x && epsilon_of(m) >= 0 &&
+         has_same_shape(x, m->tensors[ROOT]) && last_dim(x) <= KERN_MAX_STANDARDIZED_ROW &&
+         (scales == NULL || is_channel_list(scales, x)) && (shifts == NULL || is_channel_list(shifts, x));
 }
 
 static kern_status replace_with_norm(formula *f, node *n, tensor **inputs, float epsilon) {

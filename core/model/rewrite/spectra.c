@@ -56,8 +56,9 @@ static tensor *spectrum_of(formula *f, const node *n, const basis *b, tensor *ta
   x = padded(f, x, 2, (size_t)w->before[along], (size_t)w->after[along], NULL);
   const size_t framing[] = {b->length, (size_t)w->stride[along]};
   x = times(f, APPLY(f, WITH_OPTIONS(frames, framing), x, x), taper);
-  x = APPLY(f, PLAIN(fft_of_floats), x,
-            reshaped(f, x, (extents){3, {element_count(x) / b->length, b->length, 1}}));
+  x = APPLY(
+      f, PLAIN(fft_of_floats), x,
+      reshaped(f, x, (extents){3, {element_count(output_of(n)) / last_dim(output_of(n)), b->length, 1}}));
   if (b->arrangement == BOTH_WITH_POSITIVE_SINES)
     x = times(f, x, constant_of(f, x, (extents){1, {2}}, (float[]){1, -1}));
   x = b->arrangement >= BOTH ? with_axes_swapped(f, x, 1, 2) : cropped(f, x, 2, b->arrangement == SINES, 1);

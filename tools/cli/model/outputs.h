@@ -16,11 +16,11 @@ typedef enum {
 typedef struct {
   const kern_tensor_info *info;
   const void *data;
-  output_kind kind;
   double least, most; /* NaN if it has no number */
   size_t place_of_most, nans;
   size_t height, width, channels; /* of segments or a picture */
   bool is_planar;
+  output_kind kind;
   const char *const *names; /* of its classes */
   size_t name_count;
 } output;

@@ -108,6 +108,8 @@ class Model(_native.Caller):
         twin._adopt(self._handle)
         return twin
 
+    __copy__ = copy
+
     def __repr__(self) -> str:
         inputs, outputs = (
             ", ".join(f"{t.dtype}{list(t.shape)}" for t in side) for side in (self.inputs, self.outputs)
