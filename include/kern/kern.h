@@ -60,7 +60,7 @@ typedef enum {
   KERN_TYPE_BOOL /**< a byte: 0 is false and any other is true. kern writes 0 or 1 */
 } kern_type;
 
-/** @return The version, such as "1.1.0".
+/** @return The version, such as "1.2.0".
  * @any_thread */
 KERN_API const char *kern_version(void);
 

@@ -352,9 +352,8 @@ typedef struct {
 #define KERN_WINOGRAD_STEP 4
 
 /** WINOGRAD: a CONV of finite weights at stride 1, by a method that multiplies less. The kernel is 3x3
- * without dilation; or it is a row or a column of at least 3 taps, with any dilation, and no padding on the
- * other axis. The host uses it where it is allowed to, and only if the kernel ranks above the one that CONV
- * would get.
+ * without dilation; or it is a row or a column of at least 3 taps, with any dilation. The host uses it where
+ * it is allowed to, and only if the kernel ranks above the one that CONV would get.
  *
  * S8 and U8 give the bits of CONV. For inputs of like size, an F32 sum is within 1e-5 of the largest. Along
  * each axis with several taps, its rectangle starts a multiple of KERN_WINOGRAD_STEP dilations into the

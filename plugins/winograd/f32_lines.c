@@ -95,7 +95,8 @@ static void pack(const kern_shape *s, const kern_constants *constants, void *pac
 /* Offsets are in floats. The input's wraps around if the tile starts on the padding, as does `along`. */
 typedef struct {
   size_t input, output, residual;
-  size_t along;   /* the place of its first input on the kernel's axis */
+  size_t along;   /* the place of its first input on the kernel's axis; past the end if its whole line is
+                     padding */
   size_t outputs; /* that are in the image */
 } tile;
 
@@ -126,14 +127,18 @@ INLINE bool moves_past(size_t *place, size_t end, bool is_along, cursor *c, size
 
 static void list_tiles(const kern_conv_args *args, const line *l, cursor *next, size_t count, tile *tiles) {
   const kern_dwconv_args *a = &args->image;
+  const size_t past_the_image = l->is_vertical ? a->input_height : a->input_width;
   cursor c = *next;
   for (tile *t = tiles; t < tiles + count; t++) {
     const size_t top = c.y - a->pad_top, left = c.x - a->pad_left, row = c.image * a->output_height + c.y;
     const size_t remaining = l->is_vertical ? a->output_height - c.y : a->output_width - c.x;
+    const bool is_on_padding = l->is_vertical ? left >= a->input_width : top >= a->input_height;
     *t = (tile){(c.image * a->input_height + top) * a->input_row_stride + left * a->input_pixel_stride,
                 row * a->output_row_stride + c.x * a->output_pixel_stride,
                 row * args->residual_row_stride + c.x * args->residual_pixel_stride,
-                l->is_vertical ? top : left,
+                is_on_padding    ? past_the_image
+                : l->is_vertical ? top
+                                 : left,
                 remaining >= TILE_OUTPUTS * l->dilation ? TILE_OUTPUTS : divide_up(remaining, l->dilation)};
     if (moves_past(&c.x, a->output_width, !l->is_vertical, &c, l->dilation) &&
         moves_past(&c.y, a->output_height, l->is_vertical, &c, l->dilation))

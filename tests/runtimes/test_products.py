@@ -99,6 +99,20 @@ class WinogradTest(ProductTest):
             )
             self.assert_same_in_every_plan(content, inputs)
 
+    def test_a_line_may_lie_wholly_on_the_padding(self):
+        for sides in ((1, 5), (3, 1)):
+            w, random = OnnxWriter(), np.random.default_rng(4)
+            x = w.input(random.standard_normal((2, 32, 20, 20), np.float32))
+            content = w.finish(
+                w("Conv", x, random.standard_normal((32, 32, *sides), np.float32), pads=[2, 1, 3, 2])
+            )
+            inputs = list(w.feed.values())
+            self.assertTrue(uses_winograd(Model(content)))
+            np.testing.assert_allclose(
+                Model(content).run(inputs), run_in_onnxruntime(content, w.feed), 0, 2e-4
+            )
+            self.assert_same_in_every_plan(content, inputs)
+
     def test_weights_that_are_not_finite_spoil_only_their_own_outputs(self):
         g, x = network_on("float32", (1, 16, 16, 32))
         weights = g.values((32, 3, 3, 32))

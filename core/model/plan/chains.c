@@ -74,6 +74,14 @@ static double far_work(const stage *s, const step *one, const limits *l) {
   return work;
 }
 
+/* Where even single rows overflow the buffers, they are written and read far away. That only beats huge
+ * tensors. */
+static double overflow_work(const stage *s, double buffered_bytes, size_t most_bands, const limits *l) {
+  const double overflow = buffered_bytes - 2 * (double)most_bands * (double)l->buffer_bytes;
+  if (overflow <= 0) return 0;
+  return buffered_bytes * (double)s->parts > HUGE_BYTES ? 2 * FAR_BYTE_WORK * overflow : INFINITY;
+}
+
 /* Sets the stage's bands, and returns the work of its slowest part; infinite if it cannot be cut so. */
 static double estimate(stage *s, const limits *l) {
   const span all = {0, last_step_of(s)->division.items};
@@ -96,13 +104,7 @@ static double estimate(stage *s, const limits *l) {
   const double bands = fmax(1, ceil(buffered_bytes / (double)l->buffer_bytes));
   s->bands = (size_t)fmin(bands, (double)most_bands);
   if (l->is_forced) return 1 + 0.01 / (double)s->parts;
-  /* Where even single rows overflow the buffers, they are written and read far away. That only beats huge
-   * tensors. */
-  const double overflow = buffered_bytes - 2 * (double)most_bands * (double)l->buffer_bytes;
-  const double near = (double)s->bands * work_per_band + (overflow <= 0 ? 0
-                                                          : buffered_bytes * (double)s->parts > HUGE_BYTES
-                                                              ? 2 * FAR_BYTE_WORK * overflow
-                                                              : INFINITY);
+  const double near = (double)s->bands * work_per_band + overflow_work(s, buffered_bytes, most_bands, l);
   /* Steps that are slow to start, such as a product that packs a matrix, may prefer a few large bands. Their
    * buffers miss L2, but are much nearer than whole tensors. */
   const double large_bands = ceil(bands / LARGE_BAND_FACTOR),

@@ -145,9 +145,8 @@ static PyObject *call_model(PyObject *object, PyObject *arguments, PyObject *key
   PyObject *arrays = PyObject_CallMethod(object, "_checked_inputs", "(O)", arguments);
   outputs = arrays ? run(self, arrays) : NULL;
   Py_XDECREF(arrays);
-  return outputs || PyErr_Occurred()
-             ? outputs
-             : PyErr_NoMemory(); /* which is all that can keep an array from being read */
+  /* Only a lack of memory can keep a checked array from being read. */
+  return outputs || PyErr_Occurred() ? outputs : PyErr_NoMemory();
 }
 
 static PyObject *reset(PyObject *object, PyObject *unused) {

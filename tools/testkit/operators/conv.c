@@ -126,10 +126,7 @@ static void draw_winograd(problem *p, const draw_request *request) {
   draw_request rest = *request;
   rest.kept |= 1u << ASPECT_CHANNELS | 1u << ASPECT_TAPS | 1u << ASPECT_STRIDE | 1u << ASPECT_DILATION;
   draw(p, &rest);
-  if (is_line && is_column) d->pad_left = d->pad_right = 0;
-  if (is_line && !is_column) d->pad_top = d->pad_bottom = 0;
   if (is_line) *(is_column ? &p->height : &p->width) += random_below(r, 8 * (size_t)d->dilation_height);
-  p->height = or_default(p->height, 1), p->width = or_default(p->width, 1);
   p->allows_winograd = true;
 }
 
