@@ -47,9 +47,8 @@ static kern_status split_layer(planner *p, const match *m) {
   const node *join = node_in(m, JOINED);
   formula nodes = formula_in_front_of(p, n), *f = &nodes;
   const bool is_first = summary_in(join->inputs[0]) != NULL;
-  tensor *summary = summary_in(join->inputs[is_first ? 0 : join->input_count - 1]), *const *others =
-                                                                                        join->inputs +
-                                                                                        is_first;
+  tensor *summary = summary_in(join->inputs[is_first ? 0 : join->input_count - 1]);
+  tensor *const *others = join->inputs + is_first;
   tensor *rest = join->input_count == 2 ? others[0]
                                         : apply(f, WITH_OPTIONS(join, join->options), output_of(join), others,
                                                 join->input_count - 1);

@@ -111,10 +111,6 @@ void draw_segments(const settings *s, const output *o, const picture *shown) {
   save(s->drawing, p);
 }
 
-typedef struct {
-  double black, white;
-} value_range;
-
 /* The first usual range that the values mostly keep to and fill some of, or else their own. */
 static value_range range_of(const output *o) {
   static const value_range usual[] = {{0, 1}, {-1, 1}, {0, UINT8_MAX}};

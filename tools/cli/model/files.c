@@ -124,8 +124,9 @@ void feed_inputs(const settings *s, input_file *files, const model_buffers *b) {
     const kern_tensor_info *t = kern_model_input(b->model, i);
     if (f->sound.samples) {
       f->roles = find_sound_roles(s, b->model, i); /* again, at the shapes that it runs on */
-      f->preparation = describe_sound(s, b->model, &f->roles, &f->sound);
-      feed_window(&f->roles, &f->sound, windows_of(s, b->model, &f->roles, &f->sound), 0, b);
+      f->windows = windows_of(s, b->model, &f->roles, &f->sound);
+      f->preparation = describe_sound(b->model, &f->roles, &f->sound, f->windows);
+      feed_window(&f->roles, &f->sound, f->windows, 0, b);
     } else if (f->picture.rgba) {
       f->preparation = feed_picture(s, f->path, &f->picture, t, b->inputs[i]);
     } else if (!npy_read(f->bytes, f->size, t, b->inputs[i], complaint, sizeof complaint)) {

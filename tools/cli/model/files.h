@@ -9,9 +9,10 @@ typedef struct {
   const char *path;
   char *bytes;
   size_t size;
-  picture picture;         /* its pixels are NULL for the other kinds */
-  sound sound;             /* likewise */
-  sound_roles roles;       /* of a sound, once the model is open */
+  picture picture;   /* its pixels are NULL for the other kinds */
+  sound sound;       /* likewise */
+  sound_roles roles; /* of a sound, once the model is open */
+  sound_windows windows;
   preparation preparation; /* once it has been fed; empty for a .npy file */
 } input_file;
 

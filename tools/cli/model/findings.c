@@ -17,6 +17,12 @@ static int by_falling_value(const void *a, const void *b) {
   return x != y ? (x < y) - (x > y) : (first->number > second->number) - (first->number < second->number);
 }
 
+/* Sorts the entries, and returns the end of the `top` highest. */
+static const entry *rank_entries(entry *entries, size_t count, size_t top) {
+  qsort(entries, count, sizeof *entries, by_falling_value);
+  return entries + (top < count ? top : count);
+}
+
 static cJSON *append_class(cJSON *list, size_t number, const char *label, const char *key, double value) {
   cJSON *item = json_append_object(list);
   cJSON_AddNumberToObject(item, "class", (double)number);
@@ -29,8 +35,7 @@ static void add_classes(cJSON *list, const output *o, size_t top) {
   const size_t count = tensor_elements(o->info);
   entry *scores = checked_calloc(count, sizeof *scores);
   for (size_t i = 0; i < count; i++) scores[i] = (entry){i, real_at(o->info, o->data, i)};
-  qsort(scores, count, sizeof *scores, by_falling_value);
-  for (const entry *e = scores; e < scores + (top < count ? top : count); e++)
+  for (const entry *e = scores, *end = rank_entries(scores, count, top); e < end; e++)
     append_class(list, e->number, name_of_class(o, e->number), "score", e->value);
   free(scores);
 }
@@ -41,8 +46,7 @@ static void add_segments(cJSON *list, const output *o, size_t top) {
   for (size_t i = 0; i < count; i++) areas[i].number = i;
   for (size_t pixel = 0, number; pixel < pixels; pixel++)
     if ((number = class_of_pixel(o, pixel)) < count) areas[number].value++;
-  qsort(areas, count, sizeof *areas, by_falling_value);
-  for (const entry *e = areas; e < areas + (top < count ? top : count) && e->value > 0; e++)
+  for (const entry *e = areas, *end = rank_entries(areas, count, top); e < end && e->value > 0; e++)
     append_class(list, e->number, name_of_class(o, e->number), "share", e->value / (double)pixels);
   free(areas);
 }

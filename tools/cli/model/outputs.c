@@ -6,7 +6,7 @@
 
 static void find_extremes(output *o) {
   o->least = o->most = NAN;
-  for (size_t i = 0; i < tensor_elements(o->info); i++) {
+  for (size_t i = 0, count = tensor_elements(o->info); i < count; i++) {
     const double value = real_at(o->info, o->data, i);
     o->nans += isnan(value) != 0;
     if (value > o->most || isnan(o->most)) o->most = value, o->place_of_most = i;
@@ -16,9 +16,10 @@ static void find_extremes(output *o) {
 
 /* Each of a quantized softmax's many small values may round to 0. */
 static bool are_probabilities(const output *o) {
+  const size_t count = tensor_elements(o->info);
   double sum = 0;
-  for (size_t i = 0; i < tensor_elements(o->info); i++) sum += real_at(o->info, o->data, i);
-  const double slack = fmin(0.01 + o->info->scale / 2 * (double)tensor_elements(o->info), 0.5);
+  for (size_t i = 0; i < count; i++) sum += real_at(o->info, o->data, i);
+  const double slack = fmin(0.01 + o->info->scale / 2 * (double)count, 0.5);
   return o->least >= 0 && o->most <= 1 && fabs(sum - 1) <= slack;
 }
 

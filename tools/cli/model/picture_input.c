@@ -84,11 +84,6 @@ static uint8_t *fitted(const picture *p, picture_shape to, bool is_bgr) {
   return resized;
 }
 
-/* The real values that a channel's 0 and 255 stand for. */
-typedef struct {
-  double black, white;
-} value_range;
-
 static value_range normalized(value_range r, double mean, double deviation) {
   return (value_range){(r.black - mean) / deviation, (r.white - mean) / deviation};
 }

@@ -13,14 +13,15 @@
 typedef struct {
   const settings *settings;
   model_buffers *buffers;
-  const picture *picture;  /* the first among the files, or NULL */
-  const input_file *sound; /* likewise */
-  sound_windows windows;
+  const picture *picture;                  /* the first among the files, or NULL */
+  const input_file *sound;                 /* likewise */
   label_list labels[KERN_MAX_MODEL_EDGES]; /* for each output. Those of --labels or of ONNX metadata are all
                                               the first */
   saved_output saved[KERN_MAX_MODEL_EDGES];
   cJSON *report;
 } session;
+
+static size_t run_count(const session *r) { return r->sound ? r->sound->windows.count : 1; }
 
 static void find_labels(session *r) {
   const settings *s = r->settings;
@@ -35,17 +36,16 @@ static void find_labels(session *r) {
 static void take_files(session *r, const input_file *files) {
   const settings *s = r->settings;
   cJSON *list = cJSON_AddArrayToObject(r->report, "inputs");
-  r->windows.count = 1;
   for (const input_file *f = files; f < files + s->input_count; f++) {
     if (f->picture.rgba && r->picture == NULL) r->picture = &f->picture;
-    if (f->sound.samples) r->sound = f, r->windows = windows_of(s, r->buffers->model, &f->roles, &f->sound);
+    if (f->sound.samples) r->sound = f;
     cJSON *item = json_append_object(list);
     json_add_text(item, "file", f->path);
     json_add_text(item, "preparation", f->preparation.text[0] ? f->preparation.text : NULL);
     if (f->preparation.text[0] && !s->json) printf("%s: %s\n", f->path, f->preparation.text);
   }
-  if (s->drawing && r->windows.count > 1)
-    usage_error("--draw shows one run, but the sound has %zu windows", r->windows.count);
+  if (s->drawing && run_count(r) > 1)
+    usage_error("--draw shows one run, but the sound has %zu windows", run_count(r));
 }
 
 static bool is_state(const session *r, size_t index) {
@@ -84,9 +84,9 @@ static void draw(const session *r, const output *outputs, const detection_list *
 static cJSON *start_result(const session *r, size_t window) {
   cJSON *result = cJSON_CreateObject();
   if (r->sound) {
-    const double rate = (double)r->sound->sound.rate, first = (double)(window * r->windows.hop);
+    const double rate = (double)r->sound->sound.rate, first = (double)(window * r->sound->windows.hop);
     cJSON_AddNumberToObject(result, "start", first / rate);
-    cJSON_AddNumberToObject(result, "end", (first + (double)r->windows.length) / rate);
+    cJSON_AddNumberToObject(result, "end", (first + (double)r->sound->windows.length) / rate);
   }
   cJSON_AddArrayToObject(result, "outputs");
   return result;
@@ -141,9 +141,9 @@ int command_run(const settings *s) {
   take_files(r, files);
   cJSON_AddArrayToObject(r->report, "results");
   cJSON_AddArrayToObject(r->report, "written");
-  for (size_t window = 0; window < r->windows.count; window++) {
+  for (size_t window = 0; window < run_count(r); window++) {
     if (r->sound && window > 0)
-      feed_window(&r->sound->roles, &r->sound->sound, r->windows, window, r->buffers);
+      feed_window(&r->sound->roles, &r->sound->sound, r->sound->windows, window, r->buffers);
     require(model_buffers_run(r->buffers));
     report_run(r, window);
   }

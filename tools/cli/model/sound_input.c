@@ -108,9 +108,8 @@ sound_windows windows_of(const settings *s, const kern_model *model, const sound
                          to_reach_the_end < within_the_sound ? to_reach_the_end : within_the_sound};
 }
 
-preparation describe_sound(const settings *s, const kern_model *model, const sound_roles *roles,
-                           const sound *given) {
-  const sound_windows w = windows_of(s, model, roles, given);
+preparation describe_sound(const kern_model *model, const sound_roles *roles, const sound *given,
+                           sound_windows w) {
   preparation p = {""};
   tell(&p, "%.2f s at %zu Hz", (double)given->count / (double)given->rate, given->stored_rate);
   if (given->stored_channels > 1) tell(&p, ", %zu channels mixed to mono", given->stored_channels);

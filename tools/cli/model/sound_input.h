@@ -30,8 +30,8 @@ typedef struct {
 
 sound_windows windows_of(const settings *s, const kern_model *model, const sound_roles *roles,
                          const sound *given);
-preparation describe_sound(const settings *s, const kern_model *model, const sound_roles *roles,
-                           const sound *given);
+preparation describe_sound(const kern_model *model, const sound_roles *roles, const sound *given,
+                           sound_windows w);
 /* After the first window, `b` must hold the results of the one before. */
 void feed_window(const sound_roles *roles, const sound *given, sound_windows windows, size_t index,
                  const model_buffers *b);

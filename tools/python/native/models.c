@@ -62,7 +62,7 @@ static PyObject *axis_names_of(const kern_tensor_info *t) {
   return names;
 }
 
-/* In the order of _stored.Stored. None past the end of a list, as for the functions below. */
+/* In the order of _loading.Stored. None past the end of a list, as for the functions below. */
 static PyObject *tensor_or_none(const kern_tensor_info *t) {
   if (!t) Py_RETURN_NONE;
   return Py_BuildValue("yiNnfinIyNyny#y#nn", t->name, (int)t->type, shape_tuple(t->rank, t->shape), t->bytes,
