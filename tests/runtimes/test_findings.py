@@ -71,14 +71,29 @@ class Classes(FindingsTest):
             helper.set_model_props(model, {"author": "a\nb\nc", key: value})
             [output] = self.result(model.SerializeToString(), npy(F([3, 2, 1])))["outputs"]
             self.assertEqual([c["label"] for c in output["classes"]], names, key)
-        for value in ("{0: 'a\\", "[1, 2, 3]", "{'a': 'b'}", ""):
+        for value in ("[1, 2, 3]", "[PAD],a,[UNK]", ""):
             helper.set_model_props(model, {"names": value})
             self.assertEqual(
                 self.result(model.SerializeToString(), npy(F([3, 2, 1])))["outputs"][0]["max"], 3
             )
+        for value in ("{0: 'a\\", "{'a': 'b'}", "['a', 'b'] c", "[hen, fox, owl]", '"a, b', '[["a"]]'):
+            helper.set_model_props(model, {"names": value})
+            self.refused("labels in the model's metadata", model.SerializeToString(), npy(F([3, 2, 1])))
 
+    def test_labels_in_onnx_metadata_stay_text(self):
+        names, w = [",", ":-)", "\x1b[31m", " a\nb", "2 \x9b\U000e0001"], OnnxWriter()
+        model, scores = w.model(w("Identity", w.input(F([5, 4, 3, 2, 1])))), npy(F([5, 4, 3, 2, 1]))
+        for spelling in (json.dumps(names), repr(names), repr(tuple(names)), repr(dict(enumerate(names)))):
+            helper.set_model_props(model, {"names": spelling})
+            [output] = self.result(model.SerializeToString(), scores)["outputs"]
+            self.assertEqual([c["label"] for c in output["classes"]], names)
+            lines = self.printed(model.SerializeToString(), scores).split("\n")
+            self.assertEqual([line.split("  ")[-1] for line in lines[:3]], [",", ":-)", "\\u001b[31m"])
+            self.assertIn("2 \\u009b", lines[4])
+        helper.set_model_props(model, {"names": '"a, b", "c:d", "7"" disc",\'tis, e'})
+        [output] = self.result(model.SerializeToString(), scores)["outputs"]
+        self.assertEqual([c["label"] for c in output["classes"]], ["a, b", "c:d", '7" disc', "'tis", "e"])
 
-class Images(FindingsTest):
     def test_segments_are_counted_in_either_layout_or_from_class_numbers(self):
         classes = np.zeros((1, 8, 10), np.int32)
         classes[:, :2], classes[:, 7] = 3, 1

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import tflite_metadata as described_as
+from onnx_writer import OnnxWriter, declare
 from PIL import Image, ImageOps
 from tflite_writer import Writer
 
@@ -97,6 +98,30 @@ class PictureTest(RunTest):
         grey = identity((1, 16, 24, 1))
         np.testing.assert_equal(self.fed(grey, saved(PIXELS[..., 0] * np.uint16(257)), *RAW), PIXELS[..., :1])
         np.testing.assert_allclose(self.fed(grey, saved(PIXELS), *RAW)[..., 0], image.convert("L"), 0, 1)
+
+    def test_16_bits_are_kept(self):
+        depths = np.random.default_rng(1).integers(0, 700, (16, 24, 1), np.uint16)
+        picture, options = saved(depths[..., 0]), ("--range", "0,65535")
+        np.testing.assert_equal(self.fed(identity((1, 16, 24, 1)), picture, *options), depths)
+        self.assertAlmostEqual(
+            self.fed(identity((1, 8, 12, 3)), picture, *options).mean(), depths.mean(), delta=5
+        )
+
+    def test_transparency_is_laid_on_white_unless_the_model_takes_it(self):
+        rgba = np.dstack([PIXELS, PIXELS[::-1, :, 0]])
+        laid = Image.alpha_composite(Image.new("RGBA", (24, 16), "white"), Image.fromarray(rgba))
+        for channels, expected in ((3, np.array(laid)[..., :3]), (4, rgba)):
+            model = identity((1, 16, 24, channels))
+            np.testing.assert_allclose(self.fed(model, saved(rgba), *RAW), expected, 0, 1.001)
+            self.assertEqual("laid on white" in self.printed(model, saved(rgba), *RAW), channels == 3)
+
+    def test_an_input_without_a_shape_takes_that_of_an_array_or_of_the_option(self):
+        w = OnnxWriter()
+        w.inputs.append(declare("x"))
+        model = w.finish(w("Identity", "x"))
+        np.testing.assert_equal(self.first_output(model, npy(np.float32(PIXELS))), PIXELS)
+        np.testing.assert_equal(self.fed(model, saved(PIXELS), *RAW, "--shape", "1x16x24x3"), PIXELS)
+        self.refused("give --shape", model, saved(PIXELS), *RAW)
 
     def test_other_formats_and_cut_files_are_refused(self):
         model = identity((1, 16, 24, 3))

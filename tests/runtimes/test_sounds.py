@@ -8,6 +8,7 @@ import wave
 from pathlib import Path
 
 import numpy as np
+import soundfile
 import tflite_metadata as described_as
 from onnx import helper
 from onnx_writer import OnnxWriter
@@ -112,6 +113,28 @@ class SoundTest(RunTest):
 
     def test_a_file_that_was_cut_gives_the_samples_that_it_has(self):
         np.testing.assert_equal(self.first_output(listener((200,)), wav(SAMPLES)[:-100]), VALUES[:200])
+
+    def test_all_of_an_mp3_is_heard_whatever_length_it_seems_to_have(self):
+        time = np.arange(80000) / 16000
+        x = np.where(
+            time < 0.5, np.random.default_rng(1).uniform(-0.5, 0.5, len(time)), 0.3 * np.sin(2000 * time)
+        )
+        soundfile.write(
+            file := io.BytesIO(), x, 16000, format="MP3", bitrate_mode="VARIABLE", compression_level=0.3
+        )
+        mp3, model = file.getvalue(), listener((1, 1), 16000, signature=[-1, -1])
+        without_length = mp3[mp3.index(mp3[:2], mp3.index(b"Xing")) :]
+        for content, copies in ((mp3, 1), (without_length, 1), (mp3 * 2, 2)):
+            # The decoder's warning of a wrong length is welcome.
+            self.assertEqual(self.run_command(model, content, ["--output", self.folder]).returncode, 0)
+            [heard] = np.load(self.folder / "output0.npy")
+            self.assertAlmostEqual(len(heard), copies * len(x), delta=4000)
+            self.assertAlmostEqual(heard[-9000:-5000].std(), 0.3 / 2**0.5, 2)
+
+    def test_a_chain_of_ogg_streams_is_refused(self):
+        soundfile.write(file := io.BytesIO(), np.tile(VALUES, 40), 8000, format="OGG")
+        self.assertIn("1.25 s", self.printed(listener((10000,)), file.getvalue()))
+        self.refused("several Ogg streams", listener((10000,)), file.getvalue() * 2)
 
     def test_yamnet_hears_speech(self):
         if not (SHARED / "zoo").is_dir():

@@ -5,7 +5,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 
 # shellcheck disable=SC2034 # the scripts use it
 build_packages=(gcc libc6-dev cmake ninja-build libcpuinfo-dev libpthreadpool-dev libnanopb-dev libcjson-dev libstb-dev
-  libpng-dev libjpeg-dev libexif-dev libzip-dev libsndfile1-dev libsamplerate0-dev python3-dev)
+  libpng-dev libjpeg-dev libexif-dev libzip-dev libsndfile1-dev libmpg123-dev libsamplerate0-dev python3-dev)
 peer_packages=(libxnnpack-dev libdnnl-dev)
 
 heading() { printf '\n== %s\n' "$*"; }

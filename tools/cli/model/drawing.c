@@ -9,20 +9,23 @@
 #include <string.h>
 
 typedef struct {
-  uint8_t rgba[RGBA];
+  uint16_t rgba[RGBA];
 } colour;
 
 static void save(const char *path, picture p) {
+  uint8_t *rgba = checked_calloc(p.height * p.width, RGBA);
+  for (size_t i = 0; i < p.height * p.width * RGBA; i++) rgba[i] = (uint8_t)p.rgba[i];
   png_image image = {.version = PNG_IMAGE_VERSION,
                      .width = (png_uint_32)p.width,
                      .height = (png_uint_32)p.height,
                      .format = PNG_FORMAT_RGBA};
   png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
   char *bytes = checked_calloc(size, 1);
-  if (!png_image_write_to_memory(&image, bytes, &size, 0, p.rgba, 0, NULL))
+  if (!png_image_write_to_memory(&image, bytes, &size, 0, rgba, 0, NULL))
     fatal("%s cannot be written: %s", path, image.message);
   replace_file(path, bytes, size);
   free(bytes);
+  free(rgba);
   free(p.rgba);
 }
 
@@ -34,11 +37,16 @@ static colour colour_of_class(size_t number) {
   return c;
 }
 
-/* The picture, or else black of that size. */
+/* The picture in 8 bits, or else black of that size. */
 static picture canvas(const char *path, const picture *shown, size_t height, size_t width) {
-  const picture p = blank_picture(path, shown ? shown->height : height, shown ? shown->width : width);
-  if (shown) memcpy(p.rgba, shown->rgba, p.height * p.width * RGBA);
-  for (size_t i = 0; i < p.height * p.width; i++) p.rgba[i * RGBA + 3] = UINT8_MAX;
+  const picture p =
+      blank_picture(path, shown ? shown->height : height, shown ? shown->width : width, UINT8_MAX);
+  for (size_t i = 0; i < p.height * p.width; i++) {
+    for (size_t c = 0; shown && c < 3; c++)
+      p.rgba[i * RGBA + c] =
+          (uint16_t)((colour_on_white(shown, i, c) * UINT8_MAX + shown->white / 2) / shown->white);
+    p.rgba[i * RGBA + 3] = UINT8_MAX;
+  }
   return p;
 }
 
@@ -49,7 +57,7 @@ static size_t within(double place, size_t end) { return (size_t)fmin(fmax(round(
 static void fill(const picture *p, double left, double top, double right, double bottom, colour c) {
   for (size_t y = within(top, p->height); y < within(bottom, p->height); y++)
     for (size_t x = within(left, p->width); x < within(right, p->width); x++)
-      memcpy(p->rgba + (y * p->width + x) * RGBA, c.rgba, RGBA);
+      memcpy(p->rgba + (y * p->width + x) * RGBA, c.rgba, sizeof c.rgba);
 }
 
 /* The font has only ASCII, and gives each letter as some rectangles. */
@@ -64,7 +72,7 @@ static void write_tag(const picture *p, const detection *d, double left, double 
     if ((unsigned char)*c < ' ' || (unsigned char)*c > '~') *c = '?';
   struct {
     float x, y, z;
-    colour unused;
+    uint8_t unused_colour[RGBA];
   } corners[MOST_STROKES][4];
   const int strokes = stb_easy_font_print(2, 2, text, NULL, corners, sizeof corners);
   fill(p, left, top, left + (stb_easy_font_width(text) + 3) * scale, top + LINE_HEIGHT * scale,
@@ -105,7 +113,7 @@ void draw_segments(const settings *s, const output *o, const picture *shown) {
                    number = class_of_pixel(o, row * o->width + column);
       if (number == NO_CLASS || (number == 0 && !is_mask)) continue;
       const colour c = colour_of_class(number);
-      uint8_t *pixel = p.rgba + (y * p.width + x) * RGBA;
+      uint16_t *pixel = p.rgba + (y * p.width + x) * RGBA;
       for (size_t i = 0; i < 3; i++) pixel[i] = shown ? (uint8_t)((pixel[i] + c.rgba[i]) / 2) : c.rgba[i];
     }
   save(s->drawing, p);

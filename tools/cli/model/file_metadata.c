@@ -1,10 +1,9 @@
 #include "cli/model/file_metadata.h"
 
-#include "cli/fail.h"
+#include "cli/model/listed_labels.h"
 #include "cli/options.h"
 #include "testkit/buffer.h"
 
-#include <cjson/cJSON.h>
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,72 +37,10 @@ static const char *custom_value(const kern_model *model, const char *keys) {
   return NULL;
 }
 
-/* Copies the string that starts at `at`, in double quotes. Returns its last character. */
-static const char *copy_quoted(const char *at, FILE *to) {
-  const char quote = *at;
-  fputc('"', to);
-  while (at[1] && *++at != quote) {
-    const bool is_escape = *at == '\\' && at[1];
-    at += is_escape;
-    if (is_escape ? *at != '\'' : *at == '"') fputc('\\', to);
-    fputc(*at, to);
-  }
-  fputc('"', to);
-  return at;
-}
-
-/* Exporters also store Python's spelling of a list or a dict, which has single quotes and bare numbers as
- * keys. */
-static cJSON *parse_json_or_python(const char *text) {
-  char *json = NULL;
-  size_t size = 0;
-  FILE *to = open_memstream(&json, &size);
-  for (const char *at = text; to && *at; at++) {
-    const int digits = (int)strspn(at, "0123456789");
-    if (*at == '"' || *at == '\'')
-      at = copy_quoted(at, to);
-    else if (digits)
-      at += fprintf(to, "\"%.*s\"", digits, at) - 3;
-    else
-      fputc(*at, to);
-  }
-  if (to == NULL || fclose(to) != 0) fatal("out of memory");
-  cJSON *parsed = cJSON_Parse(json);
-  free(json);
-  return parsed;
-}
-
-/* As numbered lines. A dict's keys must be the numbers. */
-static label_list listed_labels(const cJSON *list) {
-  char *text = NULL;
-  size_t size = 0, place = 0;
-  FILE *to = open_memstream(&text, &size);
-  for (const cJSON *item = list->child; to && item; item = item->next, place++) {
-    const char *name = cJSON_IsString(item) ? item->valuestring + strspn(item->valuestring, " \t:,") : "";
-    const int length = (int)strcspn(name, "\r\n");
-    if (item->string && (!isdigit((unsigned char)item->string[0]) || strlen(item->string) > 7)) continue;
-    fprintf(to, "%zu %.*s\n", item->string ? (size_t)strtoul(item->string, NULL, 10) : place,
-            length ? length : 1, length ? name : "?");
-  }
-  if (to == NULL || fclose(to) != 0) fatal("out of memory");
-  label_list labels = labels_in_lines("the model's metadata", text, size);
-  order_by_numbers("the model's list of classes", &labels);
-  return labels;
-}
-
 label_list stored_labels(const char *model_path, const kern_model *model, const kern_tensor_info *output) {
   if (output->meaning.label_file) return packed_labels(model_path, output->meaning.label_file);
   const char *value = custom_value(model, "names labels classes class_names id2label character");
-  if (value == NULL) return (label_list){0};
-  cJSON *list = parse_json_or_python(value);
-  const bool is_list = cJSON_IsArray(list) || cJSON_IsObject(list);
-  label_list labels = is_list ? listed_labels(list) : (label_list){0};
-  cJSON_Delete(list);
-  if (is_list) return labels;
-  char *text = memcpy(checked_calloc(strlen(value) + 1, 1), value, strlen(value));
-  if (strchr(text, '\n') == NULL)
-    for (char *comma = text; (comma = strchr(comma, ',')) != NULL;) *comma = '\n';
-  return labels_in_lines("the model's metadata", text, strlen(text));
+  return value ? parse_labels(value) : (label_list){0};
 }
 
 size_t stated_sample_rate(const kern_model *model) {

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_NUMBERED = 1 << 24 };
-
 static void split_lines(label_list *labels) {
   static const char byte_order_mark[] = "\xEF\xBB\xBF";
   char *at = labels->text + (strncmp(labels->text, byte_order_mark, 3) == 0 ? 3 : 0), *last = at + strlen(at);
@@ -35,14 +33,15 @@ static size_t count_by_numbers(const char *path, const label_list *lines) {
     if (lines->names[i][0] && name_after_number(lines->names[i]) == NULL) return 0;
   for (size_t i = 0; i < lines->count; i++) {
     const unsigned long number = strtoul(lines->names[i], NULL, 10);
-    if (number >= MOST_NUMBERED)
-      fatal("%s, line %zu: the number must be below %d", path, i + 1, MOST_NUMBERED);
+    if (number >= MOST_NUMBERED_LABELS)
+      fatal("%s, line %zu: the number must be below %d", path, i + 1, MOST_NUMBERED_LABELS);
     if (number >= count) count = number + 1;
   }
   return count;
 }
 
-void order_by_numbers(const char *path, label_list *labels) {
+/* If every line starts with a number, they go by those. */
+static void order_by_numbers(const char *path, label_list *labels) {
   const size_t count = count_by_numbers(path, labels);
   if (count == 0) return;
   const char **names = checked_calloc(count, sizeof *names);

@@ -9,12 +9,10 @@ typedef struct {
   size_t count;
 } label_list;
 
-enum { MOST_LABEL_BYTES = 64 << 20 };
+enum { MOST_LABEL_BYTES = 64 << 20, MOST_NUMBERED_LABELS = 1 << 24 };
 
 /* It takes over the text, which has a zero after its `size` bytes. */
 label_list labels_in_lines(const char *path, char *text, size_t size);
-/* If every line starts with a number, they go by those. */
-void order_by_numbers(const char *path, label_list *labels);
 /* One to a line, in order or each after its number. Fails with a message that names the file. */
 label_list read_labels(const char *path);
 void release_labels(label_list *labels);

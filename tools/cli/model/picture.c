@@ -17,10 +17,35 @@
 
 enum { UPRIGHT = 1 };
 
-picture blank_picture(const char *path, size_t height, size_t width) {
+picture blank_picture(const char *path, size_t height, size_t width, uint16_t white) {
   if ((uint64_t)height * width > KERN_MAX_TENSOR_ELEMENTS)
     fatal("%s has more than the limit of %d pixels", path, KERN_MAX_TENSOR_ELEMENTS);
-  return (picture){height, width, checked_calloc(height * width, RGBA)};
+  return (picture){height, width, checked_calloc(height * width, RGBA * sizeof white), white};
+}
+
+bool has_transparency(const picture *p) {
+  for (size_t i = 0; i < p->height * p->width; i++)
+    if (p->rgba[i * RGBA + 3] != p->white) return true;
+  return false;
+}
+
+uint16_t colour_on_white(const picture *p, size_t pixel, size_t channel) {
+  const uint16_t *rgba = p->rgba + pixel * RGBA;
+  return (uint16_t)(p->white - ((uint32_t)(p->white - rgba[channel]) * rgba[3] + p->white / 2) / p->white);
+}
+
+/* Decoders write each row's bytes at its start, with the high byte of 16 bits first. */
+static uint8_t *bytes_of_row(const picture *p, size_t y) {
+  return (uint8_t *)(p->rgba + y * p->width * RGBA);
+}
+
+static void widen_rows(const picture *p) {
+  for (size_t y = 0; y < p->height; y++) {
+    const uint8_t *bytes = bytes_of_row(p, y);
+    for (size_t i = p->width * RGBA; i-- > 0;)
+      p->rgba[y * p->width * RGBA + i] =
+          p->white == UINT8_MAX ? bytes[i] : (uint16_t)(bytes[2 * i] << 8 | bytes[2 * i + 1]);
+  }
 }
 
 /* Of a block that starts with "Exif". Any other counts as upright. */
@@ -42,13 +67,13 @@ static picture turned_upright(const char *path, picture stored, int orientation)
              flips_rows = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7,
              flips_columns = orientation == 2 || orientation == 3 || orientation >= 7;
   const picture shown = blank_picture(path, is_swapped ? stored.width : stored.height,
-                                      is_swapped ? stored.height : stored.width);
+                                      is_swapped ? stored.height : stored.width, stored.white);
   for (size_t y = 0; y < stored.height; y++)
     for (size_t x = 0; x < stored.width; x++) {
       const size_t row = flips_rows ? stored.height - 1 - y : y,
                    column = flips_columns ? stored.width - 1 - x : x;
       memcpy(shown.rgba + RGBA * (is_swapped ? column * shown.width + row : row * shown.width + column),
-             stored.rgba + RGBA * (y * stored.width + x), RGBA);
+             stored.rgba + RGBA * (y * stored.width + x), RGBA * sizeof *stored.rgba);
     }
   free(stored.rgba);
   return shown;
@@ -83,15 +108,16 @@ static picture decode_png(const char *path, const uint8_t *bytes, size_t size) {
   if (file == NULL || info == NULL) fatal("out of memory");
   png_init_io(png, file);
   png_read_info(png, info);
-  const picture p = blank_picture(path, png_get_image_height(png, info), png_get_image_width(png, info));
+  const picture p = blank_picture(path, png_get_image_height(png, info), png_get_image_width(png, info),
+                                  png_get_bit_depth(png, info) == 16 ? UINT16_MAX : UINT8_MAX);
   png_set_expand(png);
-  png_set_scale_16(png);
   png_set_gray_to_rgb(png);
-  png_set_add_alpha(png, UINT8_MAX, PNG_FILLER_AFTER);
+  png_set_add_alpha(png, p.white, PNG_FILLER_AFTER);
   const int passes = png_set_interlace_handling(png);
   png_read_update_info(png, info);
   for (int pass = 0; pass < passes; pass++)
-    for (size_t y = 0; y < p.height; y++) png_read_row(png, p.rgba + y * p.width * RGBA, NULL);
+    for (size_t y = 0; y < p.height; y++) png_read_row(png, bytes_of_row(&p, y), NULL);
+  widen_rows(&p);
   png_read_end(png, info);
   const int orientation = orientation_of_png(png, info);
   png_destroy_read_struct(&png, &info, NULL);
@@ -118,8 +144,8 @@ static void judge_jpeg_message(j_common_ptr jpeg, int level) {
 
 /* Such files hold each ink inverted, as Photoshop writes it. */
 static void convert_cmyk(const picture *p) {
-  for (uint8_t *pixel = p->rgba; pixel < p->rgba + p->height * p->width * RGBA; pixel += RGBA) {
-    for (size_t c = 0; c < 3; c++) pixel[c] = (uint8_t)((pixel[c] * pixel[3] + UINT8_MAX / 2) / UINT8_MAX);
+  for (uint16_t *pixel = p->rgba; pixel < p->rgba + p->height * p->width * RGBA; pixel += RGBA) {
+    for (size_t c = 0; c < 3; c++) pixel[c] = (uint16_t)((pixel[c] * pixel[3] + UINT8_MAX / 2) / UINT8_MAX);
     pixel[3] = UINT8_MAX;
   }
 }
@@ -136,11 +162,11 @@ static picture decode_jpeg(const char *path, const uint8_t *bytes, size_t size) 
   int orientation = UPRIGHT;
   for (jpeg_saved_marker_ptr m = jpeg.marker_list; m && orientation == UPRIGHT; m = m->next)
     orientation = orientation_in(m->data, m->data_length);
-  const picture p = blank_picture(path, jpeg.image_height, jpeg.image_width);
+  const picture p = blank_picture(path, jpeg.image_height, jpeg.image_width, UINT8_MAX);
   if (jpeg.out_color_space != JCS_CMYK) jpeg.out_color_space = JCS_EXT_RGBA;
   jpeg_start_decompress(&jpeg);
-  for (size_t y = 0; y < p.height; y++)
-    jpeg_read_scanlines(&jpeg, &(JSAMPROW){p.rgba + y * p.width * RGBA}, 1);
+  for (size_t y = 0; y < p.height; y++) jpeg_read_scanlines(&jpeg, &(JSAMPROW){bytes_of_row(&p, y)}, 1);
+  widen_rows(&p);
   if (jpeg.out_color_space == JCS_CMYK) convert_cmyk(&p);
   jpeg_destroy_decompress(&jpeg);
   return turned_upright(path, p, orientation);

@@ -1,12 +1,14 @@
 /* Decodes PNG and JPEG files. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 typedef struct {
   size_t height, width;
-  uint8_t *rgba; /* release with free() */
+  uint16_t *rgba; /* release with free() */
+  uint16_t white; /* the highest value: that of 8 bits or of 16 */
 } picture;
 
 enum { RGBA = 4 };
@@ -17,7 +19,11 @@ typedef struct {
 } value_range;
 
 /* Both fail with a message that names `path`. */
-picture blank_picture(const char *path, size_t height, size_t width);
+picture blank_picture(const char *path, size_t height, size_t width, uint16_t white);
 /* The picture as a viewer shows it, so turned as its EXIF data says. It has no pixels if the file is of
  * another kind. */
 picture decode_picture(const char *path, const uint8_t *bytes, size_t size);
+
+bool has_transparency(const picture *p);
+/* A colour of a pixel, as it looks on a white ground. */
+uint16_t colour_on_white(const picture *p, size_t pixel, size_t channel);

@@ -63,22 +63,27 @@ static picture_shape shape_for(const char *path, const picture *p, const kern_te
   return shape;
 }
 
-/* Release with free(). Grey has the weights of ITU-R BT.601. */
-static uint8_t *fitted(const picture *p, picture_shape to, bool is_bgr) {
+/* Release with free(). Grey has the weights of ITU-R BT.601. Only an input of four channels gets the
+ * transparency. */
+static uint16_t *fitted(const picture *p, picture_shape to, bool is_bgr) {
   const size_t pixels = p->height * p->width;
-  uint8_t *colours = checked_calloc(pixels, to.channels);
+  uint16_t *colours = checked_calloc(pixels, to.channels * sizeof *colours);
   for (size_t i = 0; i < pixels; i++) {
-    const uint8_t *rgba = p->rgba + 4 * i;
+    uint16_t rgba[RGBA];
+    memcpy(rgba, p->rgba + i * RGBA, sizeof rgba);
+    for (size_t c = 0; c < 3 && to.channels != RGBA && rgba[3] != p->white; c++)
+      rgba[c] = colour_on_white(p, i, c);
     if (to.channels == 1)
-      colours[i] = (uint8_t)((299 * rgba[0] + 587 * rgba[1] + 114 * rgba[2] + 500) / 1000);
+      colours[i] = (uint16_t)((299 * rgba[0] + 587 * rgba[1] + 114 * rgba[2] + 500) / 1000);
     else
-      memcpy(colours + i * to.channels, is_bgr ? (uint8_t[]){rgba[2], rgba[1], rgba[0], rgba[3]} : rgba,
-             to.channels);
+      memcpy(colours + i * to.channels, is_bgr ? (uint16_t[]){rgba[2], rgba[1], rgba[0], rgba[3]} : rgba,
+             to.channels * sizeof *colours);
   }
   if (p->height == to.height && p->width == to.width) return colours; /* resizing would blur it */
-  uint8_t *resized = checked_calloc(to.height * to.width, to.channels);
-  if (!stbir_resize_uint8(colours, (int)p->width, (int)p->height, 0, resized, (int)to.width, (int)to.height,
-                          0, (int)to.channels))
+  uint16_t *resized = checked_calloc(to.height * to.width, to.channels * sizeof *resized);
+  if (!stbir_resize_uint16_generic(colours, (int)p->width, (int)p->height, 0, resized, (int)to.width,
+                                   (int)to.height, 0, (int)to.channels, STBIR_ALPHA_CHANNEL_NONE, 0,
+                                   STBIR_EDGE_CLAMP, STBIR_FILTER_DEFAULT, STBIR_COLORSPACE_LINEAR, NULL))
     fatal("out of memory");
   free(colours);
   return resized;
@@ -123,6 +128,8 @@ static preparation describe_picture(const settings *s, const picture *p, const k
                                     picture_shape shape, const value_range *ranges) {
   preparation told = {""};
   tell(&told, "%zux%zu", p->height, p->width);
+  if (p->white > UINT8_MAX) tell(&told, " of 16 bits");
+  if (shape.channels != RGBA && has_transparency(p)) tell(&told, " laid on white");
   if (shape.height != p->height || shape.width != p->width)
     tell(&told, " resized to %zux%zu", shape.height, shape.width);
   tell(&told, ", %s%s%s, values",
@@ -147,12 +154,12 @@ preparation feed_picture(const settings *s, const char *path, const picture *p, 
   const size_t pixels = shape.height * shape.width, channels = shape.channels;
   value_range ranges[4];
   for (size_t c = 0; c < channels; c++) ranges[c] = range_of(s, t, c, channels);
-  uint8_t *values = fitted(p, shape, s->is_bgr);
+  uint16_t *values = fitted(p, shape, s->is_bgr);
   for (size_t i = 0; i < pixels; i++)
     for (size_t c = 0; c < channels; c++)
       store_real(t, data, shape.is_planar ? c * pixels + i : i * channels + c,
-                 ranges[c].black +
-                     (ranges[c].white - ranges[c].black) * values[i * channels + c] / UINT8_MAX);
+                 ranges[c].black + (ranges[c].white - ranges[c].black) *
+                                       fmin(values[i * channels + c], p->white) / p->white);
   free(values);
   return describe_picture(s, p, t, shape, ranges);
 }

@@ -12,17 +12,30 @@ static const char *text_in(const cJSON *object, const char *key) {
   return cJSON_GetStringValue(cJSON_GetObjectItem(object, key));
 }
 
+/* For text from a file, in UTF-8. A terminal would obey its control characters, so they are spelled as in
+ * JSON. */
+static void print_as_text(const char *text) {
+  for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+    const bool is_high_control = *at == 0xC2 && at[1] >= 0x80 && at[1] < 0xA0;
+    at += is_high_control;
+    printf(is_high_control || (*at < ' ' && *at != '\t') || *at == 0x7F ? "\\u%04x" : "%c", *at);
+  }
+}
+
 static void start_line(const cJSON *result) {
   if (cJSON_HasObjectItem(result, "start")) printf("%8.3f s ", number_in(result, "start"));
 }
 
 static void print_class(const cJSON *item) {
   printf(" %7.0f", number_in(item, "class"));
-  if (text_in(item, "label")) printf("  %s", text_in(item, "label"));
+  if (text_in(item, "label") == NULL) return;
+  fputs("  ", stdout);
+  print_as_text(text_in(item, "label"));
 }
 
 static void print_heading(const cJSON *o) {
-  printf("%s: ", text_in(o, "name"));
+  print_as_text(text_in(o, "name"));
+  fputs(": ", stdout);
   const cJSON *first = cJSON_GetObjectItem(o, "shape")->child;
   for (const cJSON *size = first; size; size = size->next)
     printf("%s%.0f", size == first ? "" : "x", size->valuedouble);
