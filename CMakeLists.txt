@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(kern VERSION 1.2.0 LANGUAGES C DESCRIPTION "CPU kernels for on-device vision and audio")
+project(kern VERSION 1.3.0 LANGUAGES C DESCRIPTION "CPU kernels for on-device vision and audio")
 
 option(KERN_BUILD_TOOLS "Build the kern command" ${PROJECT_IS_TOP_LEVEL})
 option(KERN_BUILD_TESTS "Build the tests, if cmocka is found" ${PROJECT_IS_TOP_LEVEL})

@@ -81,7 +81,7 @@ if(KERN_ARCH STREQUAL "x86_64" AND KERN_SIMDE_INCLUDE AND NOT KERN_BUILD_FUZZERS
   if(KERN_SANITIZE)
     set(cases 60) # which also leaves out the large cases
   endif()
-  foreach(name IN ITEMS conv data dispatch few_channels kernel_names kernels models paths ties winograd)
+  foreach(name IN ITEMS conv data dispatch few_channels functions kernel_names kernels models paths ties winograd)
     add_test(NAME emulated_${name} COMMAND test_${name})
     set_tests_properties(emulated_${name} PROPERTIES SKIP_RETURN_CODE 77
       ENVIRONMENT "KERN_PLUGIN_PATH=${emulated};KERN_TEST_ONLY=avx512,avxvnni;KERN_TEST_CASES=${cases}")

@@ -1,17 +1,13 @@
 /* Arithmetic on sizes, checked where a caller's numbers could overflow it. */
 #pragma once
 
-#include <kern/kern.h>
+#include "base/types.h"
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 static inline size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
 static inline size_t divide_up(size_t a, size_t b) { return a / b + (a % b != 0); }
-static inline size_t type_size(kern_type type) {
-  return type == KERN_TYPE_F32 || type == KERN_TYPE_I32 ? 4 : type == KERN_TYPE_I64 ? 8 : 1;
-}
-static inline int32_t lowest_of(kern_type type) { return type == KERN_TYPE_S8 ? INT8_MIN : 0; }
 
 /* The bytes from the first to the last element of `count` runs of `length` that start `stride` apart. False
  * if no buffer can be that large. */

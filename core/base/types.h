@@ -1,10 +1,28 @@
-/* Sets of types, as KERN_TYPE_BITs. */
+/* The types of elements: one row for each, and sets of them as KERN_TYPE_BITs. */
 #pragma once
 
 #include <kern/kern.h>
 
+/* Two floats, the real part first. It exists only inside a model, where most nodes can only move it. */
+#define TYPE_COMPLEX ((kern_type)(KERN_TYPE_F64 + 1))
+enum { PUBLIC_TYPE_COUNT = TYPE_COMPLEX, TYPE_COUNT };
+
+typedef struct {
+  const char *name;
+  size_t bits;
+} element_type;
+
+extern const element_type element_types[TYPE_COUNT];
+
+/* These two are for a type that has been checked. */
+static inline size_t type_size(kern_type type) { return element_types[type].bits / 8; }
+static inline const char *type_text(kern_type type) { return element_types[type].name; }
+
+static inline int32_t lowest_of(kern_type type) { return type == KERN_TYPE_S8 ? INT8_MIN : 0; }
+
 #define F32_TYPE KERN_TYPE_BIT(KERN_TYPE_F32)
+#define F64_TYPE KERN_TYPE_BIT(KERN_TYPE_F64)
 #define Q8_TYPES (KERN_TYPE_BIT(KERN_TYPE_S8) | KERN_TYPE_BIT(KERN_TYPE_U8))
 #define INTEGER_TYPES (KERN_TYPE_BIT(KERN_TYPE_I32) | KERN_TYPE_BIT(KERN_TYPE_I64))
 #define BOOL_TYPE KERN_TYPE_BIT(KERN_TYPE_BOOL)
-#define ANY_TYPE (F32_TYPE | Q8_TYPES | INTEGER_TYPES | BOOL_TYPE)
+#define ANY_TYPE (F32_TYPE | F64_TYPE | Q8_TYPES | INTEGER_TYPES | BOOL_TYPE)

@@ -44,45 +44,6 @@ static inline void stop_hiding_invalid_operations(const float_state *before) {
 
 #endif
 
-/* Between these two calls, denormal operands and results count as zero, on CPUs that have such a mode. Some
- * take a hundred times as long over a denormal. The first returns the bits of the mode that it had to set. */
-#if defined(__x86_64__)
-enum { FLUSHING_BITS = 1 << 15 | 1 << 6 };
-static inline unsigned long float_control(void) { return __builtin_ia32_stmxcsr(); }
-static inline void set_float_control(unsigned long bits) { __builtin_ia32_ldmxcsr((unsigned)bits); }
-#elif defined(__aarch64__) || defined(__ARM_PCS_VFP)
-enum { FLUSHING_BITS = 1 << 24 };
-#  ifdef __aarch64__
-#    define READ_CONTROL "mrs %0, fpcr"
-#    define WRITE_CONTROL "msr fpcr, %0"
-#  else
-#    define READ_CONTROL "vmrs %0, fpscr"
-#    define WRITE_CONTROL "vmsr fpscr, %0"
-#  endif
-static inline unsigned long float_control(void) {
-  unsigned long bits = 0;
-  __asm__ volatile(READ_CONTROL : "=r"(bits));
-  return bits;
-}
-static inline void set_float_control(unsigned long bits) {
-  __asm__ volatile(WRITE_CONTROL : : "r"(bits) : "memory");
-}
-#else
-enum { FLUSHING_BITS = 0 };
-static inline unsigned long float_control(void) { return 0; }
-static inline void set_float_control(unsigned long bits) { (void)bits; }
-#endif
-
-static inline unsigned long start_flushing_denormals(void) {
-  const unsigned long before = float_control(), missing = FLUSHING_BITS & ~before;
-  if (missing) set_float_control(before | missing);
-  return missing;
-}
-
-static inline void stop_flushing_denormals(unsigned long set_bits) {
-  if (set_bits) set_float_control(float_control() & ~set_bits);
-}
-
 /* Whether denormal results become zero while denormal operands still count: x86's flush-to-zero without its
  * denormals-are-zero. In that mode alone, adding zero to a sum can change it. */
 static inline bool flushes_results_only(void) {

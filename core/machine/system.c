@@ -19,6 +19,8 @@ const char *trusted_variable(const char *name) {
   return value && value[0] ? value : NULL;
 }
 
+void draw_random_bits(uint64_t *bits) { (void)!getentropy(bits, sizeof *bits); }
+
 bool is_shortage(int error) { return error == ENOMEM || error == EMFILE || error == ENFILE; }
 
 static bool can_open_two_files(void) {

@@ -1,5 +1,6 @@
 #include "operators/contexts.h"
 
+#include "base/types.h"
 #include "operators/table.h"
 #include "scalar/functions.h"
 
@@ -58,7 +59,7 @@ const char *kern_context_cache(kern_context *ctx) {
 
 const kern_kernel_info *kern_kernel_for(kern_context *ctx, const kern_shape *shape) {
   const operator_info *op = shape ? find_operator(operator_table, shape->op) : NULL;
-  if (op == NULL || (unsigned)shape->type > KERN_TYPE_BOOL ||
+  if (op == NULL || (unsigned)shape->type >= PUBLIC_TYPE_COUNT ||
       (op->types && !(op->types & KERN_TYPE_BIT(shape->type))))
     return NULL;
   const bool is_family = shape->op >= KERN_OPERATOR_UNARY && shape->op <= KERN_OPERATOR_REDUCE;

@@ -69,18 +69,30 @@ kern_status elementwise_create(kern_context *ctx, const elementwise_desc *desc, 
 }
 
 kern_status family_create(kern_context *ctx, const family_desc *d, binding **op) {
-  const kern_extended_shape shape = {{.op = d->op, .type = d->type, .min = d->min, .max = d->max},
-                                     sizeof shape,
-                                     d->function,
-                                     .output_type = d->output_type};
+  kern_extended_shape shape = {{.op = d->op, .type = d->type, .min = d->min, .max = d->max},
+                               sizeof shape,
+                               d->function,
+                               .output_type = d->output_type};
+  if (d->function == KERN_FUNCTION_QUANTIZE) {
+    shape.scale = (float)d->output.scale;
+    shape.base.output_zero_point = d->output.zero_point;
+    shape.base.output_min = lowest_of(d->output_type);
+    shape.base.output_max = lowest_of(d->output_type) + UINT8_MAX;
+  }
   return binding_create(sizeof **op, ctx, &shape.base, d->kernel, (kern_constants){0}, op);
+}
+
+static double steps_of_result(const table_desc *d, int32_t q) {
+  const double x = (q - d->input.zero_point) * d->input.scale;
+  if (!d->rounds_as_floats) return round(function_of_reals(d->function, x, 0) / d->output.scale);
+  const float y = (float)function_of_reals(d->function, (float)x, 0), steps = y / (float)d->output.scale;
+  return nearbyintf(steps);
 }
 
 void fill_table(const table_desc *d, uint8_t table[TABLE_BYTES]) {
   const int32_t lowest = lowest_of(d->output_type);
   for (int32_t q = lowest_of(d->input_type); q <= lowest_of(d->input_type) + UINT8_MAX; q++) {
-    const double y = round(function_of_reals(d->function, (q - d->input.zero_point) * d->input.scale, 0) /
-                           d->output.scale);
+    const double y = steps_of_result(d, q);
     table[(uint8_t)q] = (uint8_t)(int32_t)fmin(fmax(lowest, y + d->output.zero_point), lowest + UINT8_MAX);
   }
 }

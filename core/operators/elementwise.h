@@ -47,7 +47,8 @@ typedef struct {
   kern_function function;
   kern_type type, output_type;
   float min, max;
-  const char *kernel; /* NULL, or the name of the one to take */
+  const char *kernel;  /* NULL, or the name of the one to take */
+  quantization output; /* of KERN_FUNCTION_QUANTIZE */
 } family_desc;
 
 kern_status family_create(kern_context *ctx, const family_desc *desc, binding **op);
@@ -58,7 +59,10 @@ typedef struct {
   kern_function function;
   kern_type input_type, output_type;
   quantization input, output;
+  /* As dequantizing, the function and KERN_FUNCTION_QUANTIZE would. Otherwise the true result is rounded
+   * once, with ties away from zero. */
+  bool rounds_as_floats;
 } table_desc;
 
-/* A table for LOOKUP. It rounds ties away from zero, and saturates. A NaN gives the lowest value. */
+/* A table for LOOKUP. It saturates. A NaN gives the lowest value. */
 void fill_table(const table_desc *desc, uint8_t table[TABLE_BYTES]);

@@ -69,7 +69,8 @@ static kern_status create_activation(kern_context *ctx, const kern_shape *shape,
   if (is_prelu)
     memcpy(e->operand, a.slopes, bytes);
   else if (!is_float)
-    fill_table(&(table_desc){KERN_FUNCTION_HARD_SWISH, d->type, d->type, d->a, d->output}, e->operand);
+    fill_table(&(table_desc){KERN_FUNCTION_HARD_SWISH, d->type, d->type, d->a, .output = d->output},
+               e->operand);
   d->op = is_prelu ? KERN_OPERATOR_PRELU : is_float ? KERN_OPERATOR_HARD_SWISH : KERN_OPERATOR_LOOKUP;
   return elementwise_create(ctx, d, &e->activate);
 }

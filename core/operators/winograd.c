@@ -8,20 +8,44 @@
 /* The loops below take whole runs, which the compiler turns into vector code. */
 enum { RUN = 16 };
 
-/* The transforms add some weights up, so those near the largest float count as infinite. */
-static bool are_moderate(const float *weights, size_t count) {
+typedef struct {
+  size_t positive, negative, huge;
+} weight_counts;
+
+/* The transforms add some weights up, so those near the largest float count as huge, as does NaN. */
+static weight_counts count_weights(const float *weights, size_t count) {
   const int32_t limit = 0x7B800000; /* the bits of 2^120 */
-  int32_t excess[RUN] = {0}, any = 0;
+  int32_t positive[RUN] = {0}, negative[RUN] = {0}, huge[RUN] = {0};
   for (size_t done = 0; done < count; done += RUN) {
     int32_t bits[RUN] = {0};
     if (count - done >= RUN)
       memcpy(bits, weights + done, sizeof bits);
     else
       memcpy(bits, weights + done, (count - done) * sizeof *bits);
-    for (size_t i = 0; i < RUN; i++) excess[i] |= (bits[i] & INT32_MAX) >= limit;
+    for (size_t i = 0; i < RUN; i++) {
+      positive[i] += bits[i] > 0;
+      negative[i] += (bits[i] < 0) & (bits[i] != INT32_MIN);
+      huge[i] += (bits[i] & INT32_MAX) >= limit;
+    }
   }
-  for (size_t i = 0; i < RUN; i++) any |= excess[i];
-  return !any;
+  weight_counts all = {0};
+  for (size_t i = 0; i < RUN; i++)
+    all.positive += (size_t)positive[i], all.negative += (size_t)negative[i], all.huge += (size_t)huge[i];
+  return all;
+}
+
+/* The method's error goes by the largest input nearby, so it could make the silence after a filter of one
+ * sign negative, or blur what a sparse one selects. Trained weights are neither, though a channel may have
+ * none. */
+static bool suit_floats(const float *weights, size_t channels, size_t depth, bool is_forced) {
+  enum { LEAST_SHARE = 16 }; /* a sixteenth, of each sign */
+  for (size_t c = 0; c < channels; c++) {
+    const weight_counts n = count_weights(weights + c * depth, depth);
+    const bool is_like_trained =
+        n.positive + n.negative == 0 || min_size(n.positive, n.negative) >= divide_up(depth, LEAST_SHARE);
+    if (n.huge > 0 || !(is_like_trained || is_forced)) return false;
+  }
+  return true;
 }
 
 static size_t largest_magnitude(const kern_shape *s, const uint8_t *weights, size_t depth) {
@@ -69,6 +93,6 @@ kernel_choice choose_winograd(const kernel_table *table, const kern_shape *direc
     chosen = winning_kernel(table, direct, shape, forced_kernel);
   }
   const bool is_safe = chosen.kernel == NULL || weights == NULL || shape->type != KERN_TYPE_F32 ||
-                       are_moderate(weights, depth * shape->output_channels);
+                       suit_floats(weights, shape->output_channels, depth, forced_kernel);
   return is_safe ? chosen : none;
 }

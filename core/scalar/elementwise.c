@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-static float logistic(float x) { return (float)(1 / (1 + expf(-x))); }
+static float logistic(float x) { return (float)(1 / (1 + exp(-(double)x))); }
 
 static float result_f32(const kern_shape *shape, float a, float b) {
   switch (shape->op) {
@@ -73,12 +73,12 @@ static void elementwise(const kern_elementwise_args *args) {
 /* The steps are those of docs/arithmetic.md, so that quantized models get the same bits on every ISA. */
 static float exponential(float x) {
   static const float terms[] = {1.0f / 720, 1.0f / 120, 1.0f / 24, 1.0f / 6, 0.5f, 1, 1};
-  if (isnan(x) || x < -80) return isnan(x) ? x : 0;
+  if (isnan(x) || x < -104) return isnan(x) ? x : 0;
   const float log2_e = 0x1.715476p0f, n = (float)round_to_even(x * log2_e);
   const float rest = multiply_add(multiply_add(x, n, -0x1.62e4p-1f), n, -0x1.7f7d1cp-20f);
   float sum = terms[0];
   for (size_t i = 1; i < sizeof terms / sizeof terms[0]; i++) sum = multiply_add(terms[i], sum, rest);
-  return ldexpf(sum, (int)n);
+  return ldexpf(sum, (int)n + 24);
 }
 
 static void softmax(const kern_elementwise_args *args) {

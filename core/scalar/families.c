@@ -11,9 +11,17 @@ static int64_t load_integer(const void *data, kern_type type, size_t index) {
   return type == KERN_TYPE_BOOL ? ((const uint8_t *)data)[index] != 0 : byte_at(data, index, type);
 }
 
+static bool is_real(kern_type type) { return KERN_TYPE_BIT(type) & (F32_TYPE | F64_TYPE); }
+
+static double load_real(const void *data, kern_type type, size_t index) {
+  return type == KERN_TYPE_F32 ? ((const float *)data)[index] : ((const double *)data)[index];
+}
+
 static void store_integer(void *data, kern_type type, size_t index, int64_t value) {
   if (type == KERN_TYPE_F32)
     ((float *)data)[index] = (float)value;
+  else if (type == KERN_TYPE_F64)
+    ((double *)data)[index] = (double)value;
   else if (type == KERN_TYPE_I64)
     ((int64_t *)data)[index] = value;
   else if (type == KERN_TYPE_I32)
@@ -30,6 +38,8 @@ static int64_t truncated(double value, kern_type type) {
 static void store_real(void *data, kern_type type, size_t index, double value) {
   if (type == KERN_TYPE_F32)
     ((float *)data)[index] = (float)value;
+  else if (type == KERN_TYPE_F64)
+    ((double *)data)[index] = value;
   else
     store_integer(data, type, index, type == KERN_TYPE_BOOL ? value != 0 : truncated(value, type));
 }
@@ -39,10 +49,16 @@ static void map_one(const kern_map_args *args, size_t a, size_t b, size_t output
   const kern_type type = s->base.type;
   const bool is_binary = s->base.op == KERN_OPERATOR_BINARY,
              clamps = is_binary && s->output_type != KERN_TYPE_BOOL;
-  if (type == KERN_TYPE_F32) {
-    const double y = function_of_reals(s->function, ((const float *)args->a)[a],
-                                       is_binary ? ((const float *)args->b)[b] : 0);
-    store_real(args->output, s->output_type, output, clamps ? clamp_f32((float)y, &s->base) : y);
+  if (s->function == KERN_FUNCTION_QUANTIZE) {
+    const float steps = ((const float *)args->a)[a] / (float)s->scale;
+    ((uint8_t *)args->output)[output] = output_byte(isnan(steps) ? 0 : round_to_even(steps), &s->base);
+    return;
+  }
+  if (is_real(type)) {
+    double y = function_of_reals(s->function, load_real(args->a, type, a),
+                                 is_binary ? load_real(args->b, type, b) : 0);
+    if (clamps) y = y < s->base.min ? s->base.min : y > s->base.max ? s->base.max : y;
+    store_real(args->output, s->output_type, output, y);
     return;
   }
   int64_t y = function_of_integers(s->function, load_integer(args->a, type, a),
@@ -65,10 +81,10 @@ static void map(const kern_call *call) {
 static void reduce_one(const kern_reduce_args *args, size_t first, size_t output) {
   const kern_function function = args->call.shape->function;
   const kern_type type = args->call.shape->base.type;
-  if (type == KERN_TYPE_F32) {
-    const float *x = (const float *)args->input + first;
-    double y = x[0];
-    for (size_t k = 1; k < args->count; k++) y = function_of_reals(function, y, x[k * args->input_stride]);
+  if (is_real(type)) {
+    double y = load_real(args->input, type, first);
+    for (size_t k = 1; k < args->count; k++)
+      y = function_of_reals(function, y, load_real(args->input, type, first + k * args->input_stride));
     store_real(args->output, type, output, y);
     return;
   }
@@ -87,14 +103,13 @@ static void find_extreme(const kern_reduce_args *args, size_t first, size_t outp
   const kern_extended_shape *s = args->call.shape;
   const kern_function beats =
       s->function == KERN_FUNCTION_MAXIMUM ? KERN_FUNCTION_GREATER : KERN_FUNCTION_LESS;
-  const float *reals = args->input;
   size_t best = 0;
   for (size_t k = 1; k < args->count; k++) {
     const size_t at = first + k * args->input_stride, best_at = first + best * args->input_stride;
-    if (s->base.type == KERN_TYPE_F32
-            ? function_of_reals(beats, reals[at], reals[best_at]) != 0
-            : function_of_integers(beats, load_integer(args->input, s->base.type, at),
-                                   load_integer(args->input, s->base.type, best_at)) != 0)
+    if (is_real(s->base.type) ? function_of_reals(beats, load_real(args->input, s->base.type, at),
+                                                  load_real(args->input, s->base.type, best_at)) != 0
+                              : function_of_integers(beats, load_integer(args->input, s->base.type, at),
+                                                     load_integer(args->input, s->base.type, best_at)) != 0)
       best = k;
   }
   store_integer(args->output, s->output_type, output, (int64_t)best);

@@ -5,7 +5,8 @@
 
 #include <math.h>
 
-#define NUMBERS (F32_TYPE | INTEGER_TYPES)
+#define REALS (F32_TYPE | F64_TYPE)
+#define NUMBERS (REALS | INTEGER_TYPES)
 
 static const function_info functions[] = {
     [KERN_FUNCTION_ADD] = {"add", NUMBERS, .own_operator = KERN_OPERATOR_ADD},
@@ -38,8 +39,8 @@ static const function_info functions[] = {
     [KERN_FUNCTION_SWISH] = {"swish", F32_TYPE, .own_operator = KERN_OPERATOR_SWISH, .is_slow = true},
     [KERN_FUNCTION_TANH] = {"tanh", F32_TYPE, .own_operator = KERN_OPERATOR_TANH, .is_slow = true},
     [KERN_FUNCTION_EXPONENTIAL] = {"exponential", F32_TYPE, .is_slow = true},
-    [KERN_FUNCTION_LOGARITHM] = {"logarithm", F32_TYPE, .is_slow = true},
-    [KERN_FUNCTION_SQUARE_ROOT] = {"square_root", .types = F32_TYPE},
+    [KERN_FUNCTION_LOGARITHM] = {"logarithm", REALS, .is_slow = true},
+    [KERN_FUNCTION_SQUARE_ROOT] = {"square_root", .types = REALS},
     [KERN_FUNCTION_INVERSE_SQUARE_ROOT] = {"inverse_square_root", .types = F32_TYPE},
     [KERN_FUNCTION_SINE] = {"sine", F32_TYPE, .is_slow = true},
     [KERN_FUNCTION_COSINE] = {"cosine", F32_TYPE, .is_slow = true},
@@ -59,6 +60,9 @@ static const function_info functions[] = {
     [KERN_FUNCTION_INVERSE_SINH] = {"inverse_sinh", F32_TYPE, .is_slow = true},
     [KERN_FUNCTION_INVERSE_COSH] = {"inverse_cosh", F32_TYPE, .is_slow = true},
     [KERN_FUNCTION_INVERSE_TANH] = {"inverse_tanh", F32_TYPE, .is_slow = true},
+    [KERN_FUNCTION_SOFTPLUS] = {"softplus", F32_TYPE, .is_slow = true},
+    [KERN_FUNCTION_NEAREST_HALF] = {"nearest_half", .types = F32_TYPE},
+    [KERN_FUNCTION_QUANTIZE] = {"quantize", .types = F32_TYPE},
 };
 
 const function_info *find_function(kern_function function) {
@@ -83,7 +87,8 @@ bool is_known_function(const kern_shape *shape) {
   if (shape->op == KERN_OPERATOR_REDUCE ? !reduces(function)
                                         : (shape->op == KERN_OPERATOR_UNARY) != is_unary(function))
     return false;
-  return function == KERN_FUNCTION_CAST ? (unsigned)output <= KERN_TYPE_BOOL
+  if (function == KERN_FUNCTION_QUANTIZE) return output == KERN_TYPE_S8 || output == KERN_TYPE_U8;
+  return function == KERN_FUNCTION_CAST ? (unsigned)output < PUBLIC_TYPE_COUNT
                                         : output == (is_comparison(function) ? KERN_TYPE_BOOL : shape->type);
 }
 
@@ -95,6 +100,14 @@ static double floor_modulo(double a, double b) {
 }
 
 static double square(float x) { return (double)x * x; }
+
+/* A float16 has 11 bits, and its last one is worth at least 2^-24. */
+static double nearest_half(double x) {
+  int exponent = 0;
+  frexp(x, &exponent);
+  const double unit = fmax(ldexp(1, exponent - 11), 0x1p-24);
+  return fabs(x) >= 65520 ? x * HUGE_VAL : nearbyint(x / unit) * unit;
+}
 
 // clang-format off
 double function_of_reals(kern_function function, double a, double b) {
@@ -146,6 +159,8 @@ double function_of_reals(kern_function function, double a, double b) {
   case KERN_FUNCTION_INVERSE_SINH: return asinh(a);
   case KERN_FUNCTION_INVERSE_COSH: return acosh(a);
   case KERN_FUNCTION_INVERSE_TANH: return atanh(a);
+  case KERN_FUNCTION_SOFTPLUS: return fmax(a, 0) + log1p(exp(-fabs(a)));
+  case KERN_FUNCTION_NEAREST_HALF: return nearest_half(a);
   default: return a;
   }
 }

@@ -1,7 +1,14 @@
 #include "scalar/scalar.h"
 
+#include <math.h>
+
 static float blend(float first, float second, float fraction) {
   return multiply_add(first, second - first, fraction);
+}
+
+static float weighted_sum(float first, float second, float fraction) {
+  const float part = first * (1 - fraction);
+  return fraction == 0 ? first : fraction == 1 ? second : multiply_add(part, second, fraction);
 }
 
 static float value_at(const void *row, size_t index, kern_type type) {
@@ -15,10 +22,13 @@ static void resize(const kern_resize_args *a) {
     for (size_t c = 0; c < channels; c++) {
       const size_t first = a->columns[x].first * channels + c, second = a->columns[x].second * channels + c;
       const float across = a->columns[x].fraction;
-      const float y =
-          blend(blend(value_at(a->first_row, first, type), value_at(a->first_row, second, type), across),
-                blend(value_at(a->second_row, first, type), value_at(a->second_row, second, type), across),
-                a->fraction);
+      const float corners[] = {value_at(a->first_row, first, type), value_at(a->first_row, second, type),
+                               value_at(a->second_row, first, type), value_at(a->second_row, second, type)};
+      float y =
+          blend(blend(corners[0], corners[1], across), blend(corners[2], corners[3], across), a->fraction);
+      if (!isfinite(y))
+        y = weighted_sum(weighted_sum(corners[0], corners[1], across),
+                         weighted_sum(corners[2], corners[3], across), a->fraction);
       if (type == KERN_TYPE_F32)
         ((float *)a->output)[x * channels + c] = y;
       else

@@ -57,10 +57,11 @@ typedef enum {
   /** Since 1.2, and only in models. */
   KERN_TYPE_I32,
   KERN_TYPE_I64,
-  KERN_TYPE_BOOL /**< a byte: 0 is false and any other is true. kern writes 0 or 1 */
+  KERN_TYPE_BOOL, /**< a byte: 0 is false and any other is true. kern writes 0 or 1 */
+  KERN_TYPE_F64   /**< since 1.3, and only between a model's steps */
 } kern_type;
 
-/** @return The version, such as "1.2.0".
+/** @return The version, such as "1.3.0".
  * @any_thread */
 KERN_API const char *kern_version(void);
 

@@ -33,7 +33,7 @@ extern "C" {
 
 typedef enum {
   /** Quantized layers give the bits of LiteRT 2.4's reference kernels or of ONNX's integer operators, and not
-   * the fastest rounding. Float layers have direct sums, keep denormals, and widen 8-bit weights. */
+   * the fastest rounding. Float layers have direct sums, and widen 8-bit weights. */
   KERN_MODEL_EXACT = 1,
   /** Since 1.2. The model cannot run, and only tells its signatures and tensors as the file stores them. That
    * works whatever kern lacks for it. Of the other options, only the signature counts. */
@@ -125,6 +125,10 @@ typedef struct {
   const float *scales;
   const int32_t *zero_points;
   size_t is_computed; /**< 1 if a run writes it */
+
+  /** Since 1.3. 1 if the file does not say how many axes it has. Such an input is stored as a scalar, and a
+   * runner takes any shape for it. */
+  size_t has_open_rank;
 } kern_tensor_info;
 
 /** Something that an ONNX file says of itself. */
@@ -205,6 +209,15 @@ KERN_API const kern_metadata *kern_model_metadata(const kern_model *model, size_
  * @any_thread */
 KERN_API bool kern_model_has_state(const kern_model *model);
 
+/** Since 1.3.
+ * @param model The model.
+ * @param index From 0.
+ * @return The tensors of its state, with the shapes that they start from; NULL past the last. Their `index`
+ * is SIZE_MAX unless they are tensors of the file's main graph, as an LSTM's are and a resource variable is
+ * not.
+ * @any_thread */
+KERN_API const kern_tensor_info *kern_model_state(const kern_model *model, size_t index);
+
 /** @param model The model.
  * @return NULL if kern_model_run() can run it; or else why not, such as "it has state".
  * @any_thread */
@@ -243,7 +256,8 @@ KERN_API kern_status kern_runner_create(const kern_model *model, kern_runner **r
 /** Runs the model. Shapes that are new get a plan, which is kept; with those that have one, it allocates
  * nothing. A run that fails leaves `outputs` and the state as they were.
  * @param runner The runner.
- * @param inputs One for each of the model's. An open axis takes any size. They may be the last run's outputs.
+ * @param inputs One for each of the model's. An open axis takes any size, and a scalar any shape of one
+ * element. They may be the last run's outputs.
  * @param[out] outputs Gets one for each of the model's. What they point to is the runner's, and lasts until
  *   its next run.
  * @retval KERN_ERROR_ARGUMENT A pointer is NULL or not aligned, or an input has another type, rank or size on
@@ -258,6 +272,24 @@ KERN_API kern_status kern_runner_run(kern_runner *runner, const kern_tensor *inp
  * @param runner A runner, or NULL.
  * @threads One at a time may use a runner. */
 KERN_API void kern_runner_reset(kern_runner *runner);
+
+/** Since 1.3. Shows one tensor of the state.
+ * @param runner The runner.
+ * @param index As for kern_model_state().
+ * @param[out] state What it points to is the runner's, and lasts until the state next changes.
+ * @retval KERN_ERROR_ARGUMENT A pointer is NULL, or there is no such tensor.
+ * @threads One at a time may use a runner. */
+KERN_API kern_status kern_runner_get_state(const kern_runner *runner, size_t index, kern_tensor *state);
+
+/** Since 1.3. Sets one tensor of the state. A shape that does not fit the model fails the next run.
+ * @param runner The runner.
+ * @param index As for kern_model_state().
+ * @param state It is copied. NULL for the value that the tensor starts from.
+ * @retval KERN_ERROR_ARGUMENT A pointer is NULL or not aligned, there is no such tensor, or the type is
+ * another.
+ * @retval KERN_ERROR_MEMORY Memory ran short.
+ * @threads One at a time may use a runner. */
+KERN_API kern_status kern_runner_set_state(kern_runner *runner, size_t index, const kern_tensor *state);
 
 /** Releases a runner, and its outputs.
  * @param runner A runner, or NULL.

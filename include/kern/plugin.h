@@ -22,7 +22,7 @@ extern "C" {
 #endif
 
 #define KERN_PLUGIN_ABI_MAJOR 1
-#define KERN_PLUGIN_ABI_MINOR 3 /**< members and operators say since when they exist */
+#define KERN_PLUGIN_ABI_MINOR 4 /**< members and operators say since when they exist */
 
 /** Levels order plugins: asking for an ISA by name leaves out the others of its level and above. Built-in
  * kernels have priorities from their plugin's level to 99 above it, or -1 if only another kernel selects
@@ -217,7 +217,10 @@ typedef struct {
 
 /** Since 1.2. One row of a bilinear RESIZE, of dense pixels with the shape's input_channels. It blends along
  * each of two input rows and then between them, in floats with no fused multiply-add. S8 and U8 round that to
- * nearest even. */
+ * nearest even.
+ *
+ * Since 1.4, an output that is not finite should be computed again, with first * (1 - fraction) + second *
+ * fraction for each blend, less any term whose weight is 0. Infinities then stay infinities. */
 typedef struct {
   size_t struct_size;
   const kern_shape *shape;
@@ -235,7 +238,8 @@ typedef struct {
  *
  * Floats are rounded once unless a bound is given, and integers wrap. A result has the type of the input
  * unless stated. The host prefers an operator of the function's name, such as KERN_OPERATOR_TANH, for the
- * types that it has. */
+ * types that it has; but KERN_OPERATOR_QUANTIZE only where ties are to go away from zero. A cast to F64 never
+ * reaches a plugin. */
 typedef enum {
   KERN_FUNCTION_ADD = 1,
   KERN_FUNCTION_SUBTRACT,
@@ -280,7 +284,7 @@ typedef enum {
   KERN_FUNCTION_CEILING,
   KERN_FUNCTION_ROUND,          /**< ties go to the even one */
   KERN_FUNCTION_ERROR_FUNCTION, /**< erf, within 2^-19 relatively */
-  KERN_FUNCTION_TANGENT,        /**< the rest are within 2^-22 relatively */
+  KERN_FUNCTION_TANGENT,        /**< these nine are within 2^-22 relatively */
   KERN_FUNCTION_ARC_SINE,
   KERN_FUNCTION_ARC_COSINE,
   KERN_FUNCTION_ARC_TANGENT,
@@ -288,7 +292,14 @@ typedef enum {
   KERN_FUNCTION_COSH,
   KERN_FUNCTION_INVERSE_SINH,
   KERN_FUNCTION_INVERSE_COSH,
-  KERN_FUNCTION_INVERSE_TANH
+  KERN_FUNCTION_INVERSE_TANH,
+
+  /** Since 1.4. */
+  KERN_FUNCTION_SOFTPLUS,     /**< ln(1 + e^a), within 2^-19 relatively, or else FLT_MIN absolutely */
+  KERN_FUNCTION_NEAREST_HALF, /**< the nearest float16, as a float. Ties go to the even one */
+  /** To S8 or U8: a / the shape's scale, with ties to even, and 0 for NaN. That gets the output's zero point
+   * and clamp. */
+  KERN_FUNCTION_QUANTIZE
 } kern_function;
 
 /** A shape that can grow. For these operators, every kern_shape that a kernel is given is the `base` of
@@ -303,6 +314,7 @@ typedef struct {
   size_t length;            /**< FFT: of the transform, a power of two */
   size_t is_complex;        /**< FFT: 1 if its input is */
   size_t has_7_bit_weights; /**< DYNAMIC_CONV: 1 if they are all from -64 to 64 */
+  double scale;             /**< since 1.4; of KERN_FUNCTION_QUANTIZE. It is a float's value */
 } kern_extended_shape;
 
 static inline const kern_extended_shape *kern_extended(const kern_shape *shape) {
@@ -358,7 +370,10 @@ typedef struct {
  * S8 and U8 give the bits of CONV. For inputs of like size, an F32 sum is within 1e-5 of the largest. Along
  * each axis with several taps, its rectangle starts a multiple of KERN_WINOGRAD_STEP dilations into the
  * image, and ends at one or with the image. So a kernel whose tiles divide that step gives the same results
- * however the image is shared out. */
+ * however the image is shared out.
+ *
+ * Since 1.4, an F32 sum that is not finite should be computed again directly, so that a NaN or an infinity
+ * reaches only the outputs whose windows hold it. */
 typedef struct {
   kern_call call;
   const kern_conv_args *conv;

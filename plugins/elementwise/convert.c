@@ -1,4 +1,5 @@
-/* QUANTIZE and DEQUANTIZE, as plugin.h defines them: four vectors of floats to one of bytes, and back. */
+/* QUANTIZE, as an operator and as a function, and DEQUANTIZE, as plugin.h defines them: four vectors of
+ * floats to one of bytes, and back. */
 #include "elementwise/rows.h"
 #include "simd/widening.h"
 
@@ -7,12 +8,13 @@ INLINE size_t float_bytes(size_t count, size_t i) {
   return min_size(count - i * LANES, LANES) * sizeof(float);
 }
 
-INLINE void quantize_some(const float *from, uint8_t *to, size_t count, vf32 scale, const q_bounds *bounds) {
+INLINE void round_some(const float *from, uint8_t *to, size_t count, vf32 scale, const q_bounds *bounds,
+                       bool ties_to_even) {
   vi32 y[4] = {{0}};
   UNROLLED_UP_TO (i, divide_up(count, LANES), 4) {
     const vf32 steps = load_first(from + i * LANES, float_bytes(count, i)) / scale;
-    const vf32 known = f_select(f_is_nan(steps), f_splat(0), steps);
-    y[i] = q_round_away(f_clamp(known, f_splat(-512), f_splat(512)));
+    const vf32 known = f_clamp(f_select(f_is_nan(steps), f_splat(0), steps), f_splat(-512), f_splat(512));
+    y[i] = ties_to_even ? q_round(known) : q_round_away(known);
   }
   store_first(to, count, (vf32)q_in_order(q_narrow(y[0], y[1], y[2], y[3], bounds)));
 }
@@ -25,21 +27,48 @@ INLINE void dequantize_some(const uint8_t *from, float *to, size_t count, vf32 s
     store_first(to + i * LANES, float_bytes(count, i), f_mul(x[i], scale));
 }
 
-#define CONVERSION(name, id, from_type, to_type, coder)                                                      \
-  static void name##_run(const kern_elementwise_args *args) {                                                \
-    const kern_shape *shape = args->shape;                                                                   \
-    const vf32 scale = f_splat(((const kern_constants *)args->constants)->scales->scale);                    \
-    const __typeof__(coder) code = (coder);                                                                  \
-    for (size_t row = 0; row < args->rows; row++) {                                                          \
-      const from_type *from = (const from_type *)args->a + row * args->a_stride;                             \
-      __typeof__(to_type) *to = (__typeof__(to))args->output + row * args->output_stride;                    \
-      size_t left = args->length;                                                                            \
-      for (; left >= SIMD_BYTES; left -= SIMD_BYTES, from += SIMD_BYTES, to += SIMD_BYTES)                   \
-        name##_some(from, to, SIMD_BYTES, scale, &code);                                                     \
-      if (left) name##_some(from, to, left, scale, &code);                                                   \
-    }                                                                                                        \
-  }                                                                                                          \
-  ELEMENTWISE_KERNEL(name, id, Q_TYPES, .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS)
+/* Calls convert_some(from, to, count, ...) along each row of `args`. */
+#define CONVERT_ROWS(args, from_type, to_type, convert_some, ...)                                            \
+  for (size_t row = 0; row < (args)->rows; row++) {                                                          \
+    const from_type *from = (const from_type *)(args)->a + row * (args)->a_stride;                           \
+    __typeof__(to_type) *to = (__typeof__(to))(args)->output + row * (args)->output_stride;                  \
+    size_t left = (args)->length;                                                                            \
+    for (; left >= SIMD_BYTES; left -= SIMD_BYTES, from += SIMD_BYTES, to += SIMD_BYTES)                     \
+      convert_some(from, to, SIMD_BYTES, __VA_ARGS__);                                                       \
+    if (left) convert_some(from, to, left, __VA_ARGS__);                                                     \
+  }
 
-CONVERSION(quantize, QUANTIZE, float, uint8_t, q_bounds_of(shape));
-CONVERSION(dequantize, DEQUANTIZE, uint8_t, float, q_decoder_of(shape->type, shape->input_zero_point));
+INLINE vf32 scale_of(const kern_elementwise_args *args) {
+  return f_splat(((const kern_constants *)args->constants)->scales->scale);
+}
+
+static void quantize_run(const kern_elementwise_args *args) {
+  const vf32 scale = scale_of(args);
+  const q_bounds bounds = q_bounds_of(args->shape);
+  CONVERT_ROWS(args, float, uint8_t, round_some, scale, &bounds, false)
+}
+
+static void dequantize_run(const kern_elementwise_args *args) {
+  const vf32 scale = scale_of(args);
+  const q_decoder decoder = q_decoder_of(args->shape->type, args->shape->input_zero_point);
+  CONVERT_ROWS(args, uint8_t, float, dequantize_some, scale, &decoder)
+}
+
+static void quantize_to_even(const kern_call *call) {
+  kern_shape output = call->shape->base;
+  output.type = call->shape->output_type;
+  const vf32 scale = f_splat((float)call->shape->scale);
+  const q_bounds bounds = q_bounds_of(&output);
+  CONVERT_ROWS((const kern_map_args *)call, float, uint8_t, round_some, scale, &bounds, true)
+}
+
+static bool is_quantize(const kern_shape *shape) {
+  return kern_extended(shape)->function == KERN_FUNCTION_QUANTIZE;
+}
+
+#define FLAGS (SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS)
+ELEMENTWISE_KERNEL(quantize, QUANTIZE, Q_TYPES, .flags = FLAGS);
+ELEMENTWISE_KERNEL(dequantize, DEQUANTIZE, Q_TYPES, .flags = FLAGS);
+const kern_kernel unary_quantize = {KERNEL("unary_quantize", UNARY, RANK_GENERAL),
+                                    .types = KERN_TYPE_BIT(KERN_TYPE_F32), .flags = FLAGS,
+                                    .accepts = is_quantize, .run = quantize_to_even};

@@ -3,6 +3,8 @@
 
 #include "elementwise/rounding.h"
 
+#include <math.h>
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Softmax is part of quantized models too, so it must give the same bits on every ISA, and cannot fuse. */
@@ -57,18 +59,22 @@ INLINE vf32 whole_exponential(vf32 x) {
 
 INLINE vf32 zero_where(lane_mask mask, vf32 x) { return (vf32)((lane_mask)x & ~mask); }
 
-/* In place, for x up to 0, by the steps in docs/arithmetic.md. Above -80 nothing is denormal. Each step waits
- * for the one before, so several vectors go through them side by side. */
+/* Exponentials that are to be divided come times 2^24, or over it. The factor cancels without rounding, and
+ * keeps them within the normal floats wherever the quotient is as large as the smallest denormal. */
+enum { HEADROOM = 24 };
+
+/* In place, for x up to 0, by the steps in docs/arithmetic.md. Each step waits for the one before, so several
+ * vectors go through them side by side. */
 enum { SIDE_BY_SIDE = 4 };
 
 INLINE void softmax_exponentials(vf32 *x, size_t count) {
   static const float terms[] = {1.0f / 720, 1.0f / 120, 1.0f / 24, 1.0f / 6, 0.5f, 1, 1};
   vf32 rest[SIDE_BY_SIDE], scale[SIDE_BY_SIDE];
   UNROLLED (i, count) {
-    const vf32 within = f_at_least(x[i], f_splat(-80));
+    const vf32 within = f_at_least(x[i], f_splat(-104));
     const doublings d = doublings_of(within, false, 0);
     rest[i] = precise_rest(within, d.n, false);
-    scale[i] = zero_where(x[i] < -80, power_of_two(d.biased + 127));
+    scale[i] = zero_where(x[i] < -104, power_of_two(d.biased + 127 + HEADROOM));
     x[i] = f_splat(terms[0]);
   }
   UNROLLED (term, COUNT_OF(terms) - 1)
@@ -79,23 +85,31 @@ INLINE void softmax_exponentials(vf32 *x, size_t count) {
   UNROLLED (i, count) x[i] = f_mul(x[i], scale[i]);
 }
 
-/* e^(sign * x) in two factors. The second is 0 or infinite at the ends of the range that callers clamp x to.
- * Taking off ln 2 in one part leaves a relative error of up to 2^-21. */
+/* e^(sign * x) * 2^shift in two factors. The second is 0 or infinite at the ends of the range that callers
+ * clamp x to. Taking off ln 2 in one fused step leaves a relative error of up to 2^-21. */
 typedef struct {
   vf32 fraction, power;
 } split_exponential;
 
-INLINE split_exponential quick_exponential(vf32 x, float sign) {
-  const vf32 whole = f_splat(0x1.8p23f + 127),
+INLINE split_exponential quick_exponential(vf32 x, float sign, int shift) {
+  const vf32 whole = f_splat(0x1.8p23f + 127 + (float)shift),
              shifted = f_madd_onto_constant(whole, x, f_splat(sign * 0x1.715476p0f));
-  const vf32 rest = f_madd(x, f_sub(shifted, whole), f_splat(sign * -0x1.62e43p-1f));
+  const vf32 n = f_sub(shifted, whole);
+  const vf32 rest = HAS_FMA ? f_madd(x, n, f_splat(sign * -0x1.62e43p-1f))
+                            : precise_rest(x, f_mul(n, f_splat(sign)), false);
   return (split_exponential){near_exponential(rest, sign), power_of_two((lane_mask)shifted)};
 }
 
-/* 1 + e^-x, by which the logistic and swish divide. */
+/* 1 + e^-x, for whatever is multiplied by the logistic to divide by. It overflows below -88. */
 INLINE vf32 inverse_logistic_of(vf32 x) {
-  const split_exponential e = quick_exponential(f_clamp(x, f_splat(-88.6f), f_splat(20)), -1);
+  const split_exponential e = quick_exponential(f_clamp(x, f_splat(-88.6f), f_splat(20)), -1, 0);
   return f_madd_onto_constant(f_splat(1), e.fraction, e.power);
+}
+
+INLINE vf32 logistic_of(vf32 x) {
+  const vf32 one = f_splat(1.0f / (1 << HEADROOM));
+  const split_exponential e = quick_exponential(f_clamp(x, f_splat(-105.2f), f_splat(20)), -1, -HEADROOM);
+  return one / f_madd_onto_constant(one, e.fraction, e.power);
 }
 
 /* The ratio of polynomials of these degrees whose worst error up to 8 is least. With its roundings it is
@@ -110,34 +124,45 @@ INLINE vf32 tanh_of(vf32 x) {
          polynomial(square, below, COUNT_OF(below), true);
 }
 
-/* The normal distribution's share between 0 and x, over x. It is the ratio of polynomials of these degrees
- * which leaves the least error in GELU, up to the limit. */
-#define NORMAL_LIMIT 5.5f
-INLINE vf32 normal_slope(vf32 x) {
-  static const float above[] = {0x1.7e15f4p-26f, 0x1.b2c072p-18f, 0x1.794824p-13f,
-                                0x1.36eef2p-8f,  0x1.1dc584p-5f,  0x1.98844ap-2f},
-                     below[] = {0x1.3ffeap-20f, 0x1.44f26cp-14f, 0x1.fe45aep-10f,
-                                0x1.df2e36p-6f, 0x1.04348p-2f,   1};
-  const vf32 square = f_mul(x, x);
-  return polynomial(square, above, COUNT_OF(above), true) / polynomial(square, below, COUNT_OF(below), true);
+/* 2^(a * b), for a product from -127.5 up to 0. Below -126.5 it is 0. The polynomial is within 1e-7. */
+INLINE vf32 binary_exponential(vf32 a, vf32 b) {
+  static const float terms[] = {0x1.5c3af2p-10f, 0x1.3cf07ap-7f, 0x1.c6b6d2p-5f,
+                                0x1.ebf9aap-3f,  0x1.62e428p-1f, 1};
+  const vf32 whole = f_splat(0x1.8p23f + 127), shifted = f_madd_onto_constant(whole, a, b);
+  return f_mul(polynomial(f_madd(f_sub(whole, shifted), a, b), terms, COUNT_OF(terms), true),
+               power_of_two((lane_mask)shifted));
 }
 
+/* GELU is max(x, 0) - |x| * tail, with `tail` the normal distribution's share beyond |x|. That is e^(-x^2 /
+ * 2) times a ratio of polynomials, so nothing cancels where the result is tiny. The ratio leaves GELU within
+ * 3e-9, and the far tail within 7e-6 relatively. */
 INLINE vf32 gelu_of(vf32 x) {
-  const vf32 within = f_at_most(x, f_splat(NORMAL_LIMIT));
-  return f_mul(
-      x, zero_where(x < -NORMAL_LIMIT, f_madd_onto_constant(f_splat(0.5f), within, normal_slope(within))));
+  static const float above[] = {-0x1.b0bc1cp-7f, 0x1.a4be4ap-4f, -0x1.53bee4p-2f, 0.5f},
+                     below[] = {0x1.0f51e0p-5f, -0x1.071d00p-2f, 0x1.be38ecp-1f, -0x1.76217cp+0f, 1};
+  const vf32 left = f_at_least(with_sign_of(f_splat(-1), x), f_splat(-13.27f));
+  const vf32 ratio =
+      polynomial(left, above, COUNT_OF(above), true) / polynomial(left, below, COUNT_OF(below), true);
+  return f_madd(f_at_least(x, f_splat(0)), f_mul(f_at_most(left, x), ratio),
+                binary_exponential(left, f_mul(left, f_splat(-0x1.715476p-1f))));
 }
 
-INLINE vf32 erf_of(vf32 z) {
-  const vf32 x = f_mul(z, f_splat(1.41421356f));
-  return f_select(f_absolute(x) > NORMAL_LIMIT, with_sign_of(x, f_splat(1)),
-                  f_mul(f_add(x, x), normal_slope(x)));
+/* Near 0 it is a polynomial. Elsewhere it is 1 less a tail, as for GELU, and so never passes 1. */
+INLINE vf32 erf_of(vf32 x) {
+  static const float near[] = {0x1.0f7396p-8f, -0x1.af8b30p-6f, 0x1.cdbcbcp-4f, -0x1.81251ap-2f,
+                               0x1.20dd74p+0f},
+                     far[] = {0x1.b858e8p-13f, -0x1.e5e328p-9f, 0x1.e3d65cp-6f,  -0x1.29543ep-3f,
+                              -0x1.d91bf8p-1f, -0x1.9fdc22p+0f, -0x1.972a40p-11f};
+  const vf32 size = f_at_most(f_absolute(x), f_splat(4));
+  const vf32 tail = binary_exponential(polynomial(size, far, COUNT_OF(far), true), f_splat(1));
+  return with_sign_of(x, f_select(size < 0.75f,
+                                  f_mul(size, polynomial(f_mul(size, size), near, COUNT_OF(near), true)),
+                                  f_sub(f_splat(1), tail)));
 }
 
+/* (1 + tanh(u)) / 2 is the logistic of 2u, in which nothing cancels. */
 INLINE vf32 tanh_gelu_of(vf32 x) {
-  const vf32 slope = f_madd_onto_constant(f_splat(0.797884561f), f_mul(x, x), f_splat(0.0356774081f)),
-             half = f_mul(x, f_splat(0.5f));
-  return f_madd(half, half, tanh_of(f_mul(x, slope)));
+  const vf32 slope = f_madd_onto_constant(f_splat(1.59576912f), f_mul(x, x), f_splat(0.0713548163f));
+  return x / inverse_logistic_of(f_mul(x, slope));
 }
 
 /* e^x - 1 is 2^n (e^rest - 1) + (2^n - 1), which cancels nothing near 0. */
@@ -159,12 +184,23 @@ INLINE vf32 hypotenuse_of(vf32 a, vf32 b) {
 }
 
 /* The sine of x and so many half turns. Whole half turns come off in doubles, and each flips the sign. */
-INLINE vf32 sine_of(vf32 x, double half_turns) {
+INLINE vf32 near_sine_of(vf32 x, double half_turns) {
   static const float terms[] = {-1 / 39916800.0f, 1.0f / 362880, -1.0f / 5040, 1.0f / 120, -1.0f / 6};
   const double pi = 0x1.921fb54442d18p1;
   const wide_floats all = WIDEN(x) * (1 / pi) + half_turns, shifted = all + WHOLE_DOUBLE;
   const vf32 rest = f_clamp(NARROW((all - (shifted - WHOLE_DOUBLE)) * pi), f_splat(-1.571f), f_splat(1.571f));
   const vf32 square = f_mul(rest, rest),
              y = f_madd(rest, f_mul(rest, square), polynomial(square, terms, COUNT_OF(terms), true));
-  return (vf32)((lane_mask)y ^ __builtin_convertvector((wide_bits)shifted << 31, lane_mask));
+  return (vf32)((lane_mask)f_clamp(y, f_splat(-1), f_splat(1)) ^
+                __builtin_convertvector((wide_bits)shifted << 31, lane_mask));
+}
+
+/* A huge angle needs more of pi than a double holds, so it is left to the C library. */
+INLINE vf32 sine_or_cosine_of(vf32 x, bool is_cosine) {
+  vf32 y = near_sine_of(x, is_cosine ? 0.5 : 0);
+  const lane_mask is_huge = f_absolute(x) > 0x1p24f;
+  if (__builtin_expect(any_is_nan((vf32)is_huge), 0))
+    for (size_t i = 0; i < LANES; i++)
+      if (is_huge[i]) y[i] = is_cosine ? cosf(x[i]) : sinf(x[i]);
+  return y;
 }

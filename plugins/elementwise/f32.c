@@ -16,6 +16,6 @@ F32_KERNEL(subtract_f32, SUBTRACT, true, f_clamp(f_sub(a, b), min, max));
 F32_KERNEL(multiply_f32, MULTIPLY, true, f_clamp(f_mul(a, b), min, max));
 F32_KERNEL(prelu_f32, PRELU, true, f_prelu(a, b));
 F32_KERNEL(hard_swish_f32, HARD_SWISH, false, f_hard_swish(a));
-F32_KERNEL(logistic_f32, LOGISTIC, false, f_splat(1) / inverse_logistic_of(a));
+F32_KERNEL(logistic_f32, LOGISTIC, false, logistic_of(a));
 F32_KERNEL(swish_f32, SWISH, false, a / inverse_logistic_of(a));
 F32_KERNEL(tanh_f32, TANH, false, tanh_of(a));

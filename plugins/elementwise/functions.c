@@ -19,7 +19,8 @@
   X(ELU, elu_of(a)) \
   X(FLOOR, floor_of(a)) \
   X(CEILING, f_negate(floor_of(f_negate(a)))) \
-  X(ROUND, nearest_whole(a))
+  X(ROUND, nearest_whole(a)) \
+  X(NEAREST_HALF, nearest_half(a))
 
 #define EACH_BINARY(X) \
   X(ADD, f_add(a, b)) \
@@ -33,8 +34,9 @@
 
 /* A call costs little beside these, so they share one copy of the loops. */
 #define EACH_LONG(X) \
-  X(SINE, sine_of(a, 0)) \
-  X(COSINE, sine_of(a, 0.5)) \
+  X(SINE, sine_or_cosine_of(a, false)) \
+  X(COSINE, sine_or_cosine_of(a, true)) \
+  X(SOFTPLUS, softplus_of(a)) \
   X(FLOOR_DIVIDE, floor_of_quotient(a, b)) \
   X(POWER, power_of(a, b)) \
   X(HYPOTENUSE, hypotenuse_of(a, b))

@@ -1,5 +1,5 @@
-/* The logarithm, and powers, which stand on it. With x = m 2^n and s = (m - 1) / (m + 1), ln x is n ln 2 plus
- * twice s + s^3 / 3 + s^5 / 5 and so on. */
+/* The logarithm, and softplus and powers, which stand on it. With x = m 2^n and s = (m - 1) / (m + 1), ln x
+ * is n ln 2 plus twice s + s^3 / 3 + s^5 / 5 and so on. */
 #pragma once
 
 #include "elementwise/curves.h"
@@ -34,6 +34,17 @@ INLINE vf32 logarithm_of(vf32 x) {
   const vf32 s = f_sub(parts.m, f_splat(1)) / f_add(parts.m, f_splat(1));
   const vf32 near = f_mul(s, polynomial(f_mul(s, s), terms, COUNT_OF(terms), true));
   return with_logarithms_of_edges(x, f_madd(near, parts.n, f_splat(0x1.62e43p-1f)));
+}
+
+/* max(x, 0) + ln(1 + e), with e = e^-|x|. Here m is 1 + e, which is never formed, so a tiny e keeps its bits.
+ */
+INLINE vf32 softplus_of(vf32 x) {
+  static const float terms[] = {
+      0x1p-12f / 13, 0x1p-10f / 11, 0x1p-8f / 9, 0x1p-6f / 7, 0x1p-4f / 5, 0x1p-2f / 3, 1};
+  const vf32 e = whole_exponential(with_sign_of(f_splat(-1), x)),
+             twice_s = e / f_madd_onto_constant(f_splat(1), e, f_splat(0.5f));
+  return f_madd(f_at_least(x, f_splat(0)), twice_s,
+                polynomial(f_mul(twice_s, twice_s), terms, COUNT_OF(terms), true));
 }
 
 /* size^b, for a size that is not negative. In doubles, so that a result such as 3^2 is exact. */

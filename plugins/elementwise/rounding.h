@@ -1,4 +1,4 @@
-/* Floats to whole numbers, with only what every ISA has. All keep the sign of a zero. */
+/* Floats to whole numbers and to float16, with only what every ISA has. All keep the sign of a zero. */
 #pragma once
 
 #include "simd/simd.h"
@@ -19,6 +19,14 @@ INLINE vf32 one_where(lane_mask mask) { return (vf32)(mask & (lane_mask)f_splat(
 INLINE vf32 nearest_whole(vf32 x) {
   const vf32 size = f_absolute(x), whole = f_splat(0x1p23f); /* floats from here on have no fraction */
   return f_select(size < whole, with_sign_of(x, f_sub(f_add(size, whole), whole)), x);
+}
+
+/* Adding a power of two that is 13 bits larger rounds off those that a float16 lacks. */
+INLINE vf32 nearest_half(vf32 x) {
+  const vf32 size = f_at_most(f_absolute(x), f_splat(0x1p16f)),
+             power = (vf32)((lane_mask)f_at_least(size, f_splat(0x1p-14f)) & (int32_t)INFINITY_BITS),
+             larger = f_mul(power, f_splat(0x1p13f)), rounded = f_sub(f_add(size, larger), larger);
+  return with_sign_of(x, f_select(rounded == 0x1p16f, f_splat(__builtin_inff()), rounded));
 }
 
 INLINE vf32 floor_of(vf32 x) {

@@ -30,7 +30,7 @@ static size_t take_short_rows(const kern_elementwise_args *args) {
 INLINE void exponentials(vf32 *x, size_t count, bool is_quick) {
   if (!is_quick) softmax_exponentials(x, count);
   UNROLLED_UP_TO (i, is_quick ? count : 0, SIDE_BY_SIDE) {
-    const split_exponential e = quick_exponential(f_at_least(x[i], f_splat(-88)), 1);
+    const split_exponential e = quick_exponential(f_at_least(x[i], f_splat(-104.6f)), 1, HEADROOM);
     x[i] = f_mul(e.fraction, e.power);
   }
 }
@@ -48,7 +48,7 @@ INLINE void take_rows(const kern_elementwise_args *args, bool is_quick) {
   const size_t length = args->length, rest = length % LANES, whole = length - rest;
   lane_mask places;
   UNROLLED (i, LANES) places[i] = (int32_t)i;
-  for (size_t row = take_short_rows(args); row < args->rows; row++) {
+  for (size_t row = is_quick ? 0 : take_short_rows(args); row < args->rows; row++) {
     const float *x = (const float *)args->a + row * args->a_stride;
     float *y = (float *)args->output + row * args->output_stride, sum = 0;
     const vf32 max = f_splat(((const float *)args->b)[row * args->b_stride]);
@@ -82,8 +82,9 @@ INLINE void take_rows(const kern_elementwise_args *args, bool is_quick) {
   }
 }
 
+/* Short rows all take the same steps, so that a row's results do not depend on its place. */
 static void softmax_f32_run(const kern_elementwise_args *args) {
-  if (args->shape->rounding == KERN_ROUNDING_ONCE)
+  if (args->shape->rounding == KERN_ROUNDING_ONCE && args->length >= LANES)
     take_rows(args, true);
   else
     take_rows(args, false);

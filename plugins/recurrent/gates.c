@@ -27,7 +27,7 @@ INLINE void update_gru(const kern_gates_args *a, place at) {
   UNROLLED (g, 3)
     own[g] = gate_at(a->sums, g, a->cells, at), recurrent[g] = gate_at(a->recurrent_sums, g, a->cells, at);
   const vf32 fresh = tanh_of(f_add(own[2], recurrent[2] / inverse_logistic_of(f_add(own[1], recurrent[1])))),
-             kept = f_splat(1) / inverse_logistic_of(f_add(own[0], recurrent[0]));
+             kept = logistic_of(f_add(own[0], recurrent[0]));
   store_first(a->output + at.cell, at.bytes,
               f_madd(fresh, kept, f_sub(load_first(a->state + at.cell, at.bytes), fresh)));
 }

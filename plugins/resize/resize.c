@@ -14,14 +14,26 @@ INLINE vf32 blend_corners(const vf32 corners[4], vf32 across, vf32 down) {
   return blend(blend(corners[0], corners[1], across), blend(corners[2], corners[3], across), down);
 }
 
+/* The same without the difference, which turns infinities into NaN. */
+INLINE vf32 weighted_sum(vf32 first, vf32 second, float fraction) {
+  if (fraction == 0 || fraction == 1) return fraction == 0 ? first : second;
+  return f_add(f_mul(first, f_splat(1 - fraction)), f_mul(second, f_splat(fraction)));
+}
+
 typedef struct {
+  bool has_bytes;
   q_decoder decode;
   q_bounds bounds;
-} byte_coder;
+  vf32 probe; /* of floats: NaN once a result was not finite */
+} pixel_coder;
 
-/* Without a coder, the elements are floats. Of bytes, `parts` says how many fours of each piece count. */
-INLINE vf32 blend_vector(vf32 corners[4], vf32 across, vf32 down, const byte_coder *coder, size_t parts) {
-  if (coder == NULL) return blend_corners(corners, across, down);
+/* Of bytes, `parts` says how many fours of each piece count. */
+INLINE vf32 blend_vector(vf32 corners[4], vf32 across, vf32 down, pixel_coder *coder, size_t parts) {
+  if (!coder->has_bytes) {
+    const vf32 y = blend_corners(corners, across, down);
+    coder->probe = (vf32)((lane_mask)coder->probe | (lane_mask)f_nan_unless_finite(y));
+    return y;
+  }
   vf32 values[4][4];
   vi32 y[4];
   UNROLLED (i, 4) q_decode_floats(&coder->decode, (vu8)corners[i], values[i]);
@@ -47,7 +59,7 @@ INLINE bool has_room(const kern_resize_args *a, size_t x, size_t count, size_t s
   return furthest + spare <= last_input;
 }
 
-INLINE void blend_pieces(const kern_resize_args *a, size_t x, size_t bytes, const byte_coder *coder,
+INLINE void blend_pieces(const kern_resize_args *a, size_t x, size_t bytes, pixel_coder *coder,
                          size_t parts) {
   vf32 corners[4], across = f_splat(a->columns[x].fraction);
   lane_mask pieces;
@@ -65,7 +77,7 @@ INLINE void blend_pieces(const kern_resize_args *a, size_t x, size_t bytes, cons
 
 /* The first `reach` bytes of a pixel, in vectors of `count`. The last overlaps the one before. */
 INLINE void blend_channels(const kern_resize_args *a, size_t x, size_t bytes, size_t reach, size_t count,
-                           const byte_coder *coder) {
+                           pixel_coder *coder) {
   const char *from[4];
   UNROLLED (i, 4) from[i] = corner_of(a, &a->columns[x], i, bytes);
   const vf32 across = f_splat(a->columns[x].fraction), down = f_splat(a->fraction);
@@ -78,7 +90,7 @@ INLINE void blend_channels(const kern_resize_args *a, size_t x, size_t bytes, si
   }
 }
 
-INLINE void resize_row(const kern_resize_args *args, size_t element, const byte_coder *coder) {
+INLINE void resize_row(const kern_resize_args *args, size_t element, pixel_coder *coder) {
   const kern_resize_args a = *args; /* a copy, which stores cannot alias */
   const size_t bytes = a.shape->input_channels * element, last = a.columns[a.pixels - 1].second;
   const size_t spare = divide_up(bytes <= PIECE ? PIECE : SIMD_BYTES, bytes) - 1;
@@ -95,16 +107,33 @@ INLINE void resize_row(const kern_resize_args *args, size_t element, const byte_
   for (; x < a.pixels; x++) blend_channels(&a, x, bytes, bytes, bytes, coder);
 }
 
+NOINLINE void redo_what_is_not_finite(const kern_resize_args *a) {
+  const size_t bytes = a->shape->input_channels * sizeof(float);
+  for (size_t x = 0; x < a->pixels; x++)
+    for (size_t at = 0; at < bytes; at += SIMD_BYTES) {
+      const size_t count = min_size(bytes - at, SIMD_BYTES);
+      char *to = (char *)a->output + x * bytes + at;
+      vf32 corners[4];
+      UNROLLED (i, 4) corners[i] = load_first(corner_of(a, &a->columns[x], i, bytes) + at, count);
+      const float across = a->columns[x].fraction;
+      const vf32 y = load_first(to, count),
+                 again = weighted_sum(weighted_sum(corners[0], corners[1], across),
+                                      weighted_sum(corners[2], corners[3], across), a->fraction);
+      store_first(to, count, f_select(f_is_nan(f_nan_unless_finite(y)), again, y));
+    }
+}
+
 static void run(const kern_resize_args *args) {
   const kern_type type = args->shape->type;
+  if (type == KERN_TYPE_F32) {
+    pixel_coder floats = {.has_bytes = false};
+    resize_row(args, sizeof(float), &floats);
+    if (any_is_nan(floats.probe)) redo_what_is_not_finite(args);
+    return;
+  }
   const int32_t lowest = type == KERN_TYPE_S8 ? INT8_MIN : 0;
-  if (type == KERN_TYPE_F32)
-    resize_row(args, sizeof(float), NULL);
-  else
-    resize_row(args, 1,
-               &(byte_coder){q_decoder_of(type, 0),
-                             q_bounds_of(&(kern_shape){
-                                 .type = type, .output_min = lowest, .output_max = lowest + UINT8_MAX})});
+  const kern_shape range = {.type = type, .output_min = lowest, .output_max = lowest + UINT8_MAX};
+  resize_row(args, 1, &(pixel_coder){true, q_decoder_of(type, 0), .bounds = q_bounds_of(&range)});
 }
 
 const kern_kernel resize = {KERNEL("resize", RESIZE, RANK_GENERAL),

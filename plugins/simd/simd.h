@@ -161,6 +161,20 @@ INLINE vf32 f_square_root(vf32 x) {
 }
 
 INLINE lane_mask f_is_nan(vf32 x) { return x != x; } // NOLINT(misc-redundant-expression)
+/* NaN where x is NaN or infinite, and elsewhere 0. Sums of these tell whether any vector had such a lane. */
+INLINE vf32 f_nan_unless_finite(vf32 x) { return f_sub(x, x); }
+
+INLINE bool any_is_nan(vf32 x) {
+#if defined(SIMD_NEON) && defined(__aarch64__)
+  return vmaxvq_u32((uint32x4_t)f_is_nan(x)) != 0;
+#elif defined(SIMD_NEON)
+  const lane_mask is_nan = f_is_nan(x);
+  return is_nan[0] | is_nan[1] | is_nan[2] | is_nan[3];
+#else
+  return holds_nan(f_record_nans(no_nans(), x, x));
+#endif
+}
+
 /* NaN if either is. */
 INLINE vf32 f_smaller(vf32 a, vf32 b) { return (vf32)((lane_mask)f_at_most(a, b) | f_is_nan(b)); }
 INLINE vf32 f_larger(vf32 a, vf32 b) { return (vf32)((lane_mask)f_at_least(a, b) | f_is_nan(b)); }

@@ -91,6 +91,42 @@ INLINE void transform_sums(const vf32 m[MOST_REACH], vf32 y[MOST_SIDE], size_t s
   y[3] = plus_times(plus_times(m[5], odd, A / 2), far_odd, 2 * B);
 }
 
+/* The inverse of transform_weights, from the points that it needs: 0, the first pair and infinity. */
+INLINE void recover_taps(const vf32 points[4], vf32 g[TAPS], size_t side) {
+  g[0] = points[0];
+  g[1] = f_mul(f_sub(points[1], points[2]), f_splat(side == 2 ? 1 : -0.75f / A));
+  g[2] = points[3];
+}
+
+/* One row of a tile as direct sums, without the bias. Rows count through all the call's images. */
+NOINLINE void sum_directly(const kern_dwconv_args *a, size_t y, size_t x, size_t channel, size_t side,
+                           vf32 sums[MOST_SIDE]) {
+  const vector_weights w = weights_of_vector(products_of(a->shape, side), a->constants, channel);
+  const size_t needed[] = {0, 1, 2, side + 1}, top = y % a->output_height - a->pad_top,
+               left = x - a->pad_left;
+  const float *image = (const float *)a->input + y / a->output_height * a->input_height * a->input_row_stride;
+  UNROLLED (p, MOST_SIDE) sums[p] = f_splat(0);
+  for (size_t c = 0; c < a->shape->input_channels; c++) {
+    vf32 points[4], rows[4][TAPS], taps[TAPS];
+    for (size_t i = 0; i < 4; i++) {
+      const char *row = w.first + c * w.unit_step + needed[i] * reach_of(side) * w.point_step;
+      UNROLLED (k, 4) points[k] = *(const vf32 *)(row + needed[k] * w.point_step);
+      recover_taps(points, rows[i], side);
+    }
+    for (size_t kx = 0; kx < TAPS; kx++) {
+      UNROLLED (i, 4) points[i] = rows[i][kx];
+      recover_taps(points, taps, side);
+      for (size_t ky = 0; ky < TAPS; ky++)
+        UNROLLED (p, MOST_SIDE) {
+          const size_t row = top + ky, column = left + kx + p; /* which wrap around on the padding */
+          if (p < side && row < a->input_height && column < a->input_width)
+            sums[p] = plus_times(sums[p], taps[ky],
+                                 image[row * a->input_row_stride + column * a->input_pixel_stride + c]);
+        }
+    }
+  }
+}
+
 typedef struct {
   vf32 bias;
   float_ending rest;
@@ -103,6 +139,12 @@ INLINE ending ending_of(const kern_conv_args *args, const char *header, size_t c
 INLINE void finish_row(const ending *e, vf32 sums[MOST_SIDE], size_t count, size_t side,
                        const kern_conv_args *args, size_t y, size_t x, size_t channel) {
   const kern_dwconv_args *a = &args->image;
+  /* The transforms spread a NaN or an infinity over the tile. Every point reaches one of the row's ends. */
+  if (__builtin_expect(any_is_nan(f_nan_unless_finite(f_add(sums[0], sums[side - 1]))), 0)) {
+    vf32 direct[MOST_SIDE];
+    sum_directly(a, y, x, channel, side, direct);
+    UNROLLED (p, side) sums[p] = direct[p];
+  }
   UNROLLED (p, side) sums[p] = f_add(sums[p], e->bias);
   end_pixels(&e->rest, sums, count, side,
              e->rest.residual_bytes

@@ -194,6 +194,31 @@ INLINE void transform_tiles(const kern_dwconv_args *a, line l, const tile *tiles
     }
 }
 
+/* A tile as direct sums. The weight of tap k is what the first output would be if only input k were 1. */
+NOINLINE void sum_directly(const kern_dwconv_args *a, const tile *t, size_t channel, vf32 bias,
+                           vf32 y[TILE_OUTPUTS]) {
+  const line l = line_of(a->shape);
+  const vector_weights w = weights_of_vector(products_of(a->shape), a->constants, channel);
+  const size_t channels = a->shape->input_channels, inputs = l.is_vertical ? a->input_height : a->input_width,
+               step = (l.is_vertical ? a->input_row_stride : a->input_pixel_stride) * l.dilation;
+  UNROLLED (p, TILE_OUTPUTS) y[p] = bias;
+  for (size_t tap = 0; tap < l.length; tap++) {
+    const size_t section = tap / l.taps;
+    vf32 impulse[MOST_POINTS] = {{0}}, shares[MOST_POINTS] = {{0}};
+    impulse[tap - first_tap(&l, section)] = f_splat(1);
+    WITH_TAPS(l, transform_inputs(impulse, shares, taps));
+    for (size_t c = 0; c < channels; c++) {
+      const char *points = w.first + (section * channels + c) * w.unit_step;
+      vf32 weight = f_splat(0);
+      for (size_t i = 0; i + 1 < points_for(l.taps); i++)
+        weight = f_madd(weight, shares[i], *(const vf32 *)(points + i * w.point_step));
+      UNROLLED (p, TILE_OUTPUTS)
+        if (t->along + (tap + p) * l.dilation < inputs)
+          y[p] = f_madd(y[p], weight, f_splat(((const float *)a->input)[t->input + (tap + p) * step + c]));
+    }
+  }
+}
+
 INLINE void finish_vector(const kern_conv_args *args, line l, const tile *tiles, size_t count,
                           const vf32 *sums, size_t vectors, vf32 bias, size_t channel, size_t taps) {
   const kern_dwconv_args *a = &args->image;
@@ -208,6 +233,12 @@ INLINE void finish_vector(const kern_conv_args *args, line l, const tile *tiles,
     vf32 m[MOST_POINTS], y[TILE_OUTPUTS];
     UNROLLED (k, points_for(taps)) m[k] = sums[k * vectors];
     transform_sums(m, bias, y, taps);
+    /* The transforms spread a NaN or an infinity over the tile. Every point reaches one of its ends. */
+    if (__builtin_expect(any_is_nan(f_nan_unless_finite(f_add(y[0], y[TILE_OUTPUTS - 1]))), 0)) {
+      vf32 direct[TILE_OUTPUTS];
+      sum_directly(a, t, channel, bias, direct);
+      UNROLLED (p, TILE_OUTPUTS) y[p] = direct[p];
+    }
     end_pixels(&e, y, t->outputs, TILE_OUTPUTS, residual ? residual + t->residual : NULL, output + t->output);
   }
 }

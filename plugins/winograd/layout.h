@@ -23,6 +23,21 @@ INLINE size_t units_of(products p) { return divide_up(p.depth, UNIT_TAPS); }
 INLINE size_t vector_size(products p) { return p.header_bytes + p.points * units_of(p) * WEIGHT_BYTES; }
 INLINE uint64_t packed_bytes(products p) { return (uint64_t)divide_up(p.channels, LANES) * vector_size(p); }
 
+/* Where the weights of one vector of output channels lie. */
+typedef struct {
+  const char *first;
+  size_t unit_step, point_step;
+} vector_weights;
+
+INLINE vector_weights weights_of_vector(products p, const void *packed, size_t channel) {
+  size_t group = channel - channel % KERN_POINTWISE_CHANNEL_STEP;
+  while (next_group(group, p.channels) <= channel) group = next_group(group, p.channels);
+  const size_t vectors = vectors_from(group, p.channels), unit_step = vectors * WEIGHT_BYTES;
+  return (vector_weights){(const char *)packed + group / LANES * vector_size(p) + vectors * p.header_bytes +
+                              (channel - group) / LANES * WEIGHT_BYTES,
+                          unit_step, units_of(p) * unit_step};
+}
+
 /* Rows that are a large power of two apart would share their L1 sets. */
 INLINE size_t spread_out(size_t bytes) { return bytes + (bytes % 1024 ? 0 : CACHE_LINE); }
 INLINE size_t input_pitch(products p) { return spread_out(divide_up(p.depth, CHUNK) * SIMD_BYTES); }

@@ -62,6 +62,20 @@ TEST(it_is_used_only_where_it_is_allowed_safe_and_faster) {
   problem_destroy(&p);
 }
 
+TEST(weights_of_one_sign_and_sparse_ones_get_direct_sums) {
+  enum { DEPTH = 9 * 64 };
+  problem p = layer(KERN_TYPE_F32, 28, 28, 64, 64);
+  prepare(&p);
+  float *filter = (float *)p.weights.data + (size_t)5 * DEPTH;
+  for (size_t i = 0; i < DEPTH; i++) filter[i] = fabsf(filter[i]);
+  assert_int_equal(operator_for(&p, NULL), KERN_OPERATOR_CONV);
+  memset(filter, 0, DEPTH * sizeof *filter);
+  assert_int_equal(operator_for(&p, NULL), KERN_OPERATOR_WINOGRAD);
+  filter[3] = 1, filter[70] = -1;
+  assert_int_equal(operator_for(&p, NULL), KERN_OPERATOR_CONV);
+  problem_destroy(&p);
+}
+
 static void *copy_of_output(const problem *p) {
   return memcpy(checked_calloc(p->output.bytes, 1), p->output.data, p->output.bytes);
 }
@@ -133,6 +147,24 @@ TEST(lines_too_give_the_same_bits_on_any_threads) {
   }
 }
 
+/* The reference has direct sums, and a NaN or an infinity must match it exactly. */
+TEST(a_nan_or_an_infinity_reaches_only_the_outputs_whose_windows_hold_it) {
+  static const uint32_t windows[][3] = {{3, 3, 1}, {1, 3, 1}, {4, 1, 2}, {1, 5, 1}, {7, 1, 1}, {1, 11, 2}};
+  static const float strays[] = {NAN, INFINITY, -INFINITY};
+  for (size_t i = 0; i < (is_quick_run() ? 2 : COUNT_OF(windows)); i++) {
+    problem p = with_residual(layer(KERN_TYPE_F32, 14, 23, 17, 83), i % 2 == 0);
+    p.layer.kernel_height = windows[i][0], p.layer.kernel_width = windows[i][1];
+    p.layer.dilation_height = p.layer.dilation_width = windows[i][2];
+    p.layer.clamp = false;
+    p.batch = 2;
+    prepare(&p);
+    for (size_t at = 0, k = 0; at < p.input.bytes / sizeof(float); at += 701)
+      ((float *)p.input.data)[at] = strays[k++ % COUNT_OF(strays)];
+    assert_true(for_each_kernel(&p, same_bits_on_any_threads) >= 1);
+    problem_destroy(&p);
+  }
+}
+
 static void is_right(const problem *p) { assert_right(p, NULL); }
 
 /* With 227 channels of -128, a sum just fits the 26 bits that the larger tile tells. With 228 it does not. */
@@ -154,5 +186,7 @@ TEST(sums_of_the_most_extreme_bytes_are_exact_or_left_to_another_kernel) {
 }
 
 RUN_TESTS(CASE(it_is_used_only_where_it_is_allowed_safe_and_faster),
+          CASE(weights_of_one_sign_and_sparse_ones_get_direct_sums),
+          CASE(a_nan_or_an_infinity_reaches_only_the_outputs_whose_windows_hold_it),
           CASE(blocks_threads_and_callers_change_no_bit), CASE(lines_too_give_the_same_bits_on_any_threads),
           CASE(sums_of_the_most_extreme_bytes_are_exact_or_left_to_another_kernel))

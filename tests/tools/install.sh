@@ -22,8 +22,8 @@ expect 'SONAME.*libkern\.so\.1\]' readelf -d "$library"
 expect ' kern_version@@KERN_1\.0$' nm -D --defined-only "$library"
 ! nm -D --defined-only "$library" "$libdir"/kern/*.so | grep -E '^[0-9a-f]+ ' | grep -vE ' (kern_|KERN_1)' || fail "more than kern_* is exported"
 ! readelf -d "$library" "$prefix/bin/kern" "$libdir"/kern/*.so | grep -iE 'xnnpack|dnnl' || fail "something installed needs a peer"
-(($(stat -Lc %s "$library") < 700000)) || fail "the stripped core is over 700 KB"
-(($(cat "$libdir"/kern/*.so | wc -c) < 4000000)) || fail "the plugins are over 4 MB"
+(($(stat -Lc %s "$library") < 1000000)) || fail "the stripped core is over 1 MB"
+(($(cat "$libdir"/kern/*.so | wc -c) < 5000000)) || fail "the plugins are over 5 MB"
 
 while IFS=: read -r page link; do
   [[ -e $(dirname "$page")/$link ]] || fail "$page links to $link, which is not installed"

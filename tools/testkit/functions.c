@@ -1,7 +1,7 @@
 #include "testkit/functions.h"
 
 #include "testkit/draw.h"
-#include "testkit/names.h"
+#include "testkit/problem.h"
 
 #include <float.h>
 #include <math.h>
@@ -9,6 +9,11 @@
 #define FLOATS KERN_TYPE_BIT(KERN_TYPE_F32)
 #define NUMBERS (FLOATS | KERN_TYPE_BIT(KERN_TYPE_I32) | KERN_TYPE_BIT(KERN_TYPE_I64))
 #define TRUTHS KERN_TYPE_BIT(KERN_TYPE_BOOL)
+
+static double nearest_half(double a) {
+  if (!(fabs(a) < 65520)) return a * INFINITY;
+  return a - remainder(a, exp2(fmax(logb(a), -14) - 10));
+}
 
 /* The name, the input's types, the result, and how far a float may be off: absolutely, or else relatively. */
 // clang-format off
@@ -61,7 +66,10 @@
   X(COSH, FLOATS, cosh(a), 0, 0x1p-22) \
   X(INVERSE_SINH, FLOATS, asinh(a), 0, 0x1p-22) \
   X(INVERSE_COSH, FLOATS, acosh(a), 0, 0x1p-22) \
-  X(INVERSE_TANH, FLOATS, atanh(a), 0, 0x1p-22)
+  X(INVERSE_TANH, FLOATS, atanh(a), 0, 0x1p-22) \
+  X(SOFTPLUS, FLOATS, a > 700 ? a : log1p(exp(a)), FLT_MIN, 0x1p-19) \
+  X(NEAREST_HALF, FLOATS, nearest_half(a), 0, 0) \
+  X(QUANTIZE, FLOATS, isnan(a) ? 0 : rintf((float)(a / b)), 0, 0)
 // clang-format on
 
 typedef struct {
@@ -98,6 +106,10 @@ void draw_function(problem *p, const draw_request *request) {
                        ? (kern_type)random_below(request->r, KERN_TYPE_BOOL + 1)
                    : compares ? KERN_TYPE_BOOL
                               : request->type;
+  if (row->function != KERN_FUNCTION_QUANTIZE) return;
+  p->output_type = one_in(request->r, 2) ? KERN_TYPE_S8 : KERN_TYPE_U8;
+  p->requantize.zero_point = draw_in_type(p->output_type, request->r);
+  p->output_scale = one_in(request->r, 2) ? 1 : 0.03f + 0.01f * random_unit(request->r); /* 1 gives ties */
 }
 
 /* Small ones meet each other, so that comparisons tie. No product of two passes what a double holds
@@ -150,7 +162,11 @@ static double in_type(double value, kern_type type, bool is_from_float) {
 expectation expect_function(const problem *p, double a, double b) {
   const bool is_float = p->layer.type == KERN_TYPE_F32;
   if (p->layer.type == KERN_TYPE_BOOL) a = a != 0, b = b != 0;
-  const result r = result_of(p->function, a, b, is_float);
+  result r = result_of(p->function, a, p->function == KERN_FUNCTION_QUANTIZE ? p->output_scale : b, is_float);
+  if (p->function == KERN_FUNCTION_QUANTIZE) {
+    const kern_shape s = kit_of(p->op)->shape(p);
+    r.value = fmax(s.output_min, fmin(r.value + s.output_zero_point, s.output_max));
+  }
   const double value = in_type(r.value, p->output_type, is_float);
   return (expectation){
       .value = value, .tolerance = isinf(value) ? 0 : fmax(r.absolute_error, r.relative_error * fabs(value))};

@@ -4,12 +4,12 @@
 #include <kern/kern.h>
 
 static inline const char *type_name(kern_type type) {
-  static const char *const names[] = {"f32", "s8", "u8", "i32", "i64", "bool"};
+  static const char *const names[] = {"f32", "s8", "u8", "i32", "i64", "bool", "f64"};
   return names[type];
 }
 
 static inline size_t size_of_type(kern_type type) {
-  static const size_t sizes[] = {4, 1, 1, 4, 8, 1};
+  static const size_t sizes[] = {4, 1, 1, 4, 8, 1, 8};
   return sizes[type];
 }
 

@@ -69,6 +69,11 @@ static size_t place_in_file(const header *h, size_t index) {
   return h->is_transposed ? place : index;
 }
 
+size_t npy_rank(const void *bytes, size_t size) {
+  header h;
+  return read_header(bytes, size, &h) ? h.rank : 0;
+}
+
 void npy_fit_open_axes(const void *bytes, size_t size, const kern_tensor_info *t, size_t *dims) {
   header h;
   if (!read_header(bytes, size, &h) || h.rank > t->rank) return;

@@ -5,6 +5,8 @@
 #include <stdio.h>
 
 bool npy_has_magic(const void *bytes, size_t size);
+/* 0 if the header is damaged. */
+size_t npy_rank(const void *bytes, size_t size);
 /* Fills a tensor from a file's bytes. The shapes must agree but for axes of size 1, unless the tensor is
  * flat. Floats of either width are quantized if the tensor is. On failure it explains why in `complaint`. */
 bool npy_read(const void *bytes, size_t size, const kern_tensor_info *t, void *data, char *complaint,

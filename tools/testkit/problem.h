@@ -35,7 +35,8 @@ static inline kern_extended_shape problem_shape(const problem *p) {
                                .output_type = p->output_type,
                                .length = p->op == KERN_OPERATOR_FFT ? p->n : 0,
                                .is_complex = p->is_complex,
-                               .has_7_bit_weights = p->has_7_bit_weights};
+                               .has_7_bit_weights = p->has_7_bit_weights,
+                               .scale = p->output_scale};
 }
 
 /* A small problem of this operator and one of these types. */

@@ -45,6 +45,15 @@ kern_status add_checked_output(graph *g, tensor *t) {
   return add_output(g, t);
 }
 
+kern_status add_to_state(network *net, state_tensors t) {
+  TRY(add_output(net->start, t.first));
+  TRY(add_input(net->graphs[0], t.before));
+  TRY(add_output(net->graphs[0], t.after));
+  TRY(ARENA_APPEND(&net->memory, net->state, net->state_count));
+  net->state[net->state_count - 1] = (kern_tensor_info){t.before->name, .index = t.file_index};
+  return KERN_OK;
+}
+
 kern_status copy_name(arena *memory, const char *prefix, const uint8_t *name, size_t length,
                       const char **text) {
   enum { LONGEST = 1023 };

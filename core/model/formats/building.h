@@ -16,6 +16,14 @@ kern_status append_checked_node(graph *g, const node *description);
 kern_status add_checked_input(graph *g, tensor *t);
 kern_status add_checked_output(graph *g, tensor *t);
 
+typedef struct {
+  tensor *first;          /* in the start graph */
+  tensor *before, *after; /* a run of the main graph */
+  size_t file_index;      /* or SIZE_MAX */
+} state_tensors;
+/* After the main graph's other inputs and outputs. */
+kern_status add_to_state(network *net, state_tensors t);
+
 /* A copy of a name after `prefix`, cut to a sane length and without control characters. */
 kern_status copy_name(arena *memory, const char *prefix, const uint8_t *name, size_t length,
                       const char **text);

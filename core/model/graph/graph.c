@@ -11,7 +11,11 @@ bool has_constant_inputs(const node *n) {
 }
 
 kern_status new_tensor(graph *g, const tensor *like, extents shape, tensor **made) {
-  const tensor fresh = {.name = like->name, .id = g->tensor_count++, .type = like->type, .q = like->q};
+  const tensor fresh = {.name = like->name,
+                        .id = g->tensor_count++,
+                        .type = like->type,
+                        .q = like->q,
+                        .is_float16 = like->is_float16};
   TRY(arena_copy(g->memory, &fresh, sizeof fresh, (void *)made));
   return set_shape(*made, shape);
 }

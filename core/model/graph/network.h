@@ -10,6 +10,7 @@ typedef struct {
    * leaves in such an output, the next one finds in the input. The others are branches and parts of loops. */
   graph **graphs;
   size_t graph_count, state_count;
+  kern_tensor_info *state;
   graph *start; /* it has no inputs, and its outputs are the state before the first run */
 
   /* The caller's inputs and outputs, with the shapes that the file stores. */

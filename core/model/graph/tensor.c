@@ -88,8 +88,3 @@ shape_text describe_shape(const extents *shape) {
     at += (size_t)snprintf(s.text + at, sizeof s.text - at, "%s%zu", i ? "x" : "", shape->dims[i]);
   return s;
 }
-
-const char *type_text(kern_type type) {
-  static const char *const names[] = {"FLOAT32", "INT8", "UINT8", "INT32", "INT64", "BOOL", "COMPLEX64"};
-  return names[type];
-}

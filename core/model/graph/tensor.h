@@ -7,8 +7,6 @@
 
 #include <kern/model.h>
 
-/* Two floats, the real part first. It exists only inside a model, where most nodes can only move it. */
-#define TYPE_COMPLEX ((kern_type)(KERN_TYPE_BOOL + 1))
 #define MOVABLE_TYPES (ANY_TYPE | KERN_TYPE_BIT(TYPE_COMPLEX))
 
 typedef struct {
@@ -31,15 +29,14 @@ typedef struct tensor {
   scale_list scales;
   const void *data;      /* of a constant */
   bool is_permanent;     /* whether the constant belongs to the model, and not just to one of its plans */
+  bool is_float16;       /* in its file. It is F32 all the same */
   bool is_input;         /* of its graph */
   const char *lacking;   /* what kern would need to use it, or NULL */
   struct node *producer; /* or NULL */
   size_t readers;        /* the nodes' inputs and the graph's outputs that it is */
 } tensor;
 
-static inline size_t element_size(const tensor *t) {
-  return t->type == TYPE_COMPLEX ? 2 * sizeof(float) : type_size(t->type);
-}
+static inline size_t element_size(const tensor *t) { return type_size(t->type); }
 /* On some 32-bit systems, that is less than its size for an int64_t. */
 static inline bool is_aligned_for(kern_type type, const void *data) {
   return ((uintptr_t)data & (min_size(type_size(type), _Alignof(int64_t)) - 1)) == 0;
@@ -116,4 +113,3 @@ typedef struct {
   char text[KERN_MAX_RANK * 21 + 1];
 } shape_text;
 shape_text describe_shape(const extents *shape);
-const char *type_text(kern_type type);

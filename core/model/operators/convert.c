@@ -6,8 +6,11 @@
 kern_status add_conversion(planner *p, tensor *x, tensor *y) {
   if (is_quantized(x) && is_quantized(y))
     return add_quantized_rectifier(p, (rectifier_options){NO_CLAMP, 1}, x, y);
-  return add_map(p, kernel_of_operator(is_quantized(x) ? KERN_OPERATOR_DEQUANTIZE : KERN_OPERATOR_QUANTIZE),
-                 one_row(y), x, NULL, y);
+  const map_kernel kernel = is_quantized(x) ? kernel_of_operator(KERN_OPERATOR_DEQUANTIZE)
+                            : p->settings->has_fixed_point
+                                ? kernel_of_operator(KERN_OPERATOR_QUANTIZE)
+                                : kernel_of_function(KERN_FUNCTION_QUANTIZE, x->type, NO_CLAMP);
+  return add_map(p, kernel, one_row(y), x, NULL, y);
 }
 
 kern_status dequantize_constant(planner *p, const tensor *from, tensor *to) {

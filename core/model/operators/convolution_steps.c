@@ -1,5 +1,6 @@
 #include "model/operators/convolution_steps.h"
 
+#include "model/operators/merged_groups.h"
 #include "operators/conv.h"
 #include "operators/dwconv.h"
 #include "operators/winograd.h"
@@ -28,6 +29,7 @@ static void set_padding(rectangle *image, const convolution_request *c) {
 typedef struct {
   window_step window;
   kern_conv *op;
+  const merged_conv *groups; /* NULL, or what `op` is the merged one of */
   size_t residual_channels;
   bool splits_channels;
 } dense_step;
@@ -47,6 +49,7 @@ static void run_dense(const step *s, const step_args *args) {
                                  stride, d->residual_channels, share.channels.begin, share.channels.end,
                                  args->scratch},
                     &r, images);
+    if (d->groups) keep_nans_in_their_groups(d->groups, &r);
     first += images * pixels;
   }
 }
@@ -115,12 +118,15 @@ static void divide_for_winograd(const convolution_request *c, const kern_shape *
 
 kern_status add_dense_step(planner *p, const convolution_request *c) {
   const size_t *dims = c->x->shape.dims, element = element_size(c->x), channels = c->desc->output_channels;
+  const merged_conv *groups = c->is_merged ? c->op : NULL;
+  kern_conv *op = groups ? groups->merged : c->op;
   dense_step d = {{.batch = dims[0],
                    .input_offset = c->group * c->desc->input_channels * element,
                    .output_offset = c->group * channels * element},
-                  c->op,
+                  op,
+                  groups,
                   c->residual ? last_dim(c->residual) : 0,
-                  conv_is_winograd(c->op)
+                  conv_is_winograd(op)
                       ? winograd_splits_channels(pixel_count(c->y), channels, context_of(p)->threads.count)
                       : splits_channels(p, c)};
   conv_measure(d.op, &d.window.batch, dims[1], dims[2], &d.window.image);

@@ -13,6 +13,7 @@ typedef struct {
   size_t group, depth;        /* the weights of one output channel */
   void *op;                   /* it may have been made with more padding */
   owned_operator owned;
+  bool is_merged; /* `op` is then a merged_conv */
 } convolution_request;
 
 kern_status add_dense_step(planner *p, const convolution_request *c);

@@ -1,4 +1,5 @@
-#include "model/operators/folded_terms.h"
+/* The factors and shifts that rewrites have given a float layer go into its weights and its bias. */
+#include "model/operators/layer_weights.h"
 
 /* A list's value for each of `count` places, of which every `run` neighbours are one channel. */
 static kern_status spread_list(arena *memory, const tensor *list, float fallback, size_t count, size_t run,
@@ -19,7 +20,10 @@ static void multiply_row(const float *restrict row, const float *restrict factor
   for (; i < count; i++) result[i] = row[i] * factors[i] * factor;
 }
 
-kern_status fold_terms(arena *memory, const node *n, float_weights *w) {
+kern_status fold_terms(arena *memory, const node *n, layer_weights *w) {
+  if (!n->inputs[OUTPUT_FACTORS_INPUT] && !n->inputs[INPUT_FACTORS_INPUT] && !n->inputs[INPUT_SHIFTS_INPUT])
+    return KERN_OK;
+  const float *given = w->weights, *given_bias = w->bias;
   const size_t columns = w->is_depthwise ? w->outputs : w->depth, rows = w->outputs * w->depth / columns,
                multiplier = w->is_depthwise ? w->outputs / last_dim(n->inputs[0]) : 1;
   float *output_factors = NULL, *factors = NULL, *shifts = NULL, *bias = NULL, *weights = NULL;
@@ -31,13 +35,12 @@ kern_status fold_terms(arena *memory, const node *n, float_weights *w) {
   for (size_t c = 0; c < w->outputs; c++) {
     double shifted = 0;
     for (size_t k = 0; n->inputs[INPUT_SHIFTS_INPUT] && k < w->depth; k++)
-      shifted += w->is_depthwise ? (double)w->weights[k * columns + c] * shifts[c]
-                                 : (double)w->weights[c * columns + k] * shifts[k];
-    bias[c] = (float)(shifted * output_factors[c] + (w->bias ? w->bias[c] : 0));
+      shifted += (double)given[weight_index(w, c, k)] * shifts[w->is_depthwise ? c : k];
+    bias[c] = (float)(shifted * output_factors[c] + (given_bias ? given_bias[c] : 0));
     if (w->is_depthwise) factors[c] *= output_factors[c];
   }
   for (size_t row = 0; row < rows; row++)
-    multiply_row(w->weights + row * columns, factors, w->is_depthwise ? 1 : output_factors[row], columns,
+    multiply_row(given + row * columns, factors, w->is_depthwise ? 1 : output_factors[row], columns,
                  weights + row * columns);
   w->weights = weights;
   w->bias = bias;

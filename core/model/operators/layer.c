@@ -4,8 +4,8 @@
 #include "model/operators/convolution_steps.h"
 #include "model/operators/double_rounding.h"
 #include "model/operators/dynamic_range.h"
-#include "model/operators/folded_terms.h"
 #include "model/operators/layer_state.h"
+#include "model/operators/merged_groups.h"
 #include "operators/conv.h"
 #include "operators/scales.h"
 
@@ -21,7 +21,8 @@ kern_status check_weights(const node *n, size_t output_axis) {
   const tensor *weights = n->inputs[WEIGHTS_INPUT], *bias = n->inputs[BIAS_INPUT];
   const scale_list *scales = &weights->scales;
   const size_t channels = weights->shape.dims[output_axis];
-  const kern_type bias_type = is_quantized(output_of(n)) ? KERN_TYPE_I32 : KERN_TYPE_F32;
+  const kern_type bias_type =
+      is_quantized(output_of(n)) && !ending_of(n)->has_real_bias ? KERN_TYPE_I32 : KERN_TYPE_F32;
   if (bias && (bias->type != bias_type || element_count(bias) != channels))
     return REFUSE("its bias is %s %s, not %zu %s", describe_shape(&bias->shape).text, type_text(bias->type),
                   channels, type_text(bias_type));
@@ -38,12 +39,15 @@ kern_status check_weights(const node *n, size_t output_axis) {
   return KERN_OK;
 }
 
-/* Each as the runtime to match works it out; docs/using.md has the table. */
-static double scale_of_channel(const planner *p, const layer *l, double output, size_t channel) {
+/* This and the scales are each as the runtime to match works them out; docs/using.md has the table. */
+static kern_status find_units(planner *p, layer *l) {
   const scale_list *scales = &l->weights->scales;
-  const double product = l->request->x->q.scale * scales->values[channel % scales->count];
-  if (p->settings->has_fixed_point) return cap_scale(product / output);
-  return (float)cap_scale((isnormal((float)product) ? (float)product : product) / output);
+  TRY(ARENA_NEW(p->scratch, l->units, l->channels));
+  for (size_t c = 0; c < l->channels; c++) {
+    const double product = l->request->x->q.scale * scales->values[c % scales->count];
+    l->units[c] = !p->settings->has_fixed_point && isnormal((float)product) ? (float)product : product;
+  }
+  return KERN_OK;
 }
 
 static kern_status describe_requantization(planner *p, layer *l) {
@@ -55,7 +59,10 @@ static kern_status describe_requantization(planner *p, layer *l) {
   const bool clamps = bounds.min != 0 || bounds.max != 0;
   double *scales = NULL;
   TRY(ARENA_NEW(p->scratch, scales, channels));
-  for (size_t c = 0; clamps && c < channels; c++) scales[c] = scale_of_channel(p, l, y.q.scale, c);
+  for (size_t c = 0; clamps && c < channels; c++) {
+    scales[c] = cap_scale(l->units[c] / y.q.scale);
+    if (!p->settings->has_fixed_point) scales[c] = (float)scales[c];
+  }
   l->requantize = (kern_requantize_desc){.struct_size = sizeof l->requantize,
                                          .scheme = scheme_of(p),
                                          .type = y.type,
@@ -121,21 +128,6 @@ static kern_status arrange_weights(planner *p, const layer *l, tensor **weights)
   return fold_copy(p, pattern, l->weights, *weights);
 }
 
-/* Each output gets weights that stand for 0 on the inputs of the groups that it is merged with. */
-static kern_status merge_weights(layer *l) {
-  const size_t inputs = last_dim(l->weights), taps = l->depth / l->merged / inputs,
-               run = inputs * element_size(l->y), bytes = l->channels * l->depth * element_size(l->y);
-  const size_t outputs = l->shown.output_channels / l->merged;
-  char *to = NULL;
-  TRY(ARENA_NEW(&l->copies, to, bytes));
-  if (is_quantized(l->y)) memset(to, l->weights->q.zero_point, bytes);
-  for (size_t i = 0; i < l->channels * taps; i++)
-    memcpy(to + (i * l->merged + i / taps / outputs % l->merged) * run,
-           (const char *)l->weights_to_pack + i * run, run);
-  l->weights_to_pack = to;
-  return KERN_OK;
-}
-
 /* Gives each channel one of the tensor's values, which have four bytes. */
 static kern_status repeat_for_channels(planner *p, const layer *l, const tensor *t, const void **values) {
   *values = t ? t->data : NULL;
@@ -158,39 +150,55 @@ static kern_status copy_into_form(planner *p, layer *l) {
     TRY(new_tensor(&own, l->y, bytes->shape, &weights));
     TRY(dequantize_constant(&copier, bytes, weights));
   }
-  l->weights_to_pack = weights->data;
-  if (has_folded_terms(l->request->node)) {
-    float_weights folded = {weights->data, l->channel_bias, l->channels, l->depth / l->merged,
-                            l->request->is_depthwise};
-    TRY(fold_terms(&l->copies, l->request->node, &folded));
-    l->weights_to_pack = folded.weights;
-    l->channel_bias = folded.bias;
-  }
-  return l->merged > 1 ? merge_weights(l) : KERN_OK;
+  l->to_pack.weights = weights->data;
+  return KERN_OK;
+}
+
+static kern_status adjust_weights(const planner *p, layer *l) {
+  layer_weights *w = &l->to_pack;
+  if (is_quantized(l->y))
+    return l->bias && l->ending->has_real_bias ? quantize_bias(&l->copies, l->weights, w, l->units) : KERN_OK;
+  if (l->is_dynamic) return KERN_OK;
+  TRY(fold_terms(&l->copies, l->request->node, w));
+  return p->settings->is_exact ? KERN_OK : drop_decayed_weights(&l->copies, w);
 }
 
 static kern_status prepare_to_pack(planner *p, layer *l) {
   enum { MOST_GROWTH = 2, MOST_WINOGRAD_GROWTH = 8 };
   const uint64_t bytes = (uint64_t)l->channels * l->depth * element_size(l->is_dynamic ? l->weights : l->y);
-  TRY(arena_charge(step_memory(p), (l->method ? MOST_WINOGRAD_GROWTH : MOST_GROWTH) * bytes));
-  if (is_quantized(l->y)) TRY(describe_requantization(p, l));
-  TRY(repeat_for_channels(p, l, l->bias, &l->channel_bias));
+  TRY(arena_charge(step_memory(p),
+                   (l->method || l->merged > 1 ? MOST_WINOGRAD_GROWTH : MOST_GROWTH) * bytes));
+  l->to_pack = (layer_weights){.outputs = l->channels, l->depth / l->merged, l->request->is_depthwise};
+  TRY(repeat_for_channels(p, l, l->bias, &l->to_pack.bias));
   TRY(repeat_for_channels(p, l, l->slopes, &l->channel_slopes));
-  return copy_into_form(p, l);
+  if (is_quantized(l->y)) TRY(find_units(p, l));
+  TRY(copy_into_form(p, l));
+  TRY(adjust_weights(p, l));
+  if (is_quantized(l->y)) TRY(describe_requantization(p, l));
+  l->unmerged = l->to_pack;
+  if (l->merged == 1) return KERN_OK;
+  return merge_weights(&l->copies, l->weights, element_size(l->y), l->shown.output_channels / l->merged,
+                       l->merged, &l->to_pack);
 }
 
+static bool has_merged_floats(const layer *l) { return l->merged > 1 && !is_quantized(l->y); }
+
 static kern_status pack_group(planner *p, layer *l, size_t first_channel, owned_operator *made) {
-  if (l->weights_to_pack == NULL) TRY(prepare_to_pack(p, l));
+  if (l->to_pack.weights == NULL) TRY(prepare_to_pack(p, l));
   kern_conv_desc d = with_even_padding(l->shown);
   kern_requantize_desc requantize = l->requantize;
   kern_residual_desc sum;
   const kern_activation_desc activation = {
       sizeof activation, l->ending->activation,
       .slopes = l->slopes ? (const float *)l->channel_slopes + first_channel : NULL};
-  d.weights = (const char *)l->weights_to_pack + first_channel * l->depth * element_size(l->y);
-  d.bias = l->channel_bias ? (const int32_t *)l->channel_bias + first_channel : NULL;
+  d.weights = (const char *)l->to_pack.weights + first_channel * l->depth * element_size(l->y);
+  d.bias = l->to_pack.bias ? (const int32_t *)l->to_pack.bias + first_channel : NULL;
   d.activation = &activation;
   if (l->is_dynamic) return create_dynamic(context_of(p), &d, &l->weights->scales, made);
+  if (has_merged_floats(l))
+    return create_merged(context_of(p), &d,
+                         (const float *)l->unmerged.weights + first_channel * l->unmerged.depth, l->merged,
+                         made);
   if (is_quantized(l->y)) {
     requantize.scales += first_channel;
     d.requantize = &requantize;
@@ -216,22 +224,15 @@ static kern_status find_or_pack(planner *p, layer *l, convolution_request *r) {
 }
 
 static kern_status add_exact_rounding(planner *p, layer *l, const convolution_request *r) {
-  if (l->requantize.scales == NULL) TRY(describe_requantization(p, l));
+  if (l->units == NULL) {
+    TRY(find_units(p, l));
+    TRY(describe_requantization(p, l));
+  }
   kern_conv_desc d = l->shown;
   d.weights = l->weights->data;
   d.bias = l->bias ? l->bias->data : NULL;
   d.requantize = &l->requantize;
   return add_double_rounding(p, &d, r->x, r->y);
-}
-
-/* Groups with few outputs would leave lanes empty, so neighbours are taken together. A zero times an infinity
- * is NaN, so exact floats keep their groups apart. */
-static size_t groups_to_merge(const planner *p, const tensor *y, size_t groups) {
-  enum { GOOD_OUTPUTS = 8 };
-  size_t merged =
-      p->settings->is_exact && !is_quantized(y) ? 1 : max_size(GOOD_OUTPUTS / (last_dim(y) / groups), 1);
-  while (groups % merged) merged--;
-  return merged;
 }
 
 static layer layer_of(const planner *p, const layer_request *request) {
@@ -246,7 +247,7 @@ static layer layer_of(const planner *p, const layer_request *request) {
              .copies.left = p->scratch->left};
   const size_t channels = last_dim(request->x);
   l.groups = request->is_depthwise || request->arrangement ? 1 : channels / last_dim(l.weights);
-  l.merged = groups_to_merge(p, l.y, l.groups);
+  l.merged = groups_to_merge(last_dim(l.y), l.groups);
   l.groups /= l.merged;
   l.channels = last_dim(l.y) * max_size(request->pixels_together, 1);
   l.depth = (size_t)request->window->taps[0] * (size_t)request->window->taps[1] *
@@ -296,7 +297,8 @@ static void allow_winograd(const planner *p, layer *l) {
 static kern_status add_groups(planner *p, layer *l) {
   const layer_request *request = l->request;
   for (size_t group = 0; group < l->groups; group++) {
-    convolution_request r = {&l->shown, request->x, l->residual, l->y, group, .depth = l->depth};
+    convolution_request r = {
+        &l->shown, request->x, l->residual, l->y, group, l->depth, .is_merged = has_merged_floats(l)};
     TRY(find_or_pack(p, l, &r));
     TRY(l->is_dynamic           ? add_dynamic_steps(p, &r, request->has_own_rows)
         : request->is_depthwise ? add_depthwise_step(p, &r)
@@ -309,7 +311,7 @@ static kern_status add_groups(planner *p, layer *l) {
 kern_status add_layer(planner *p, const layer_request *request) {
   layer l = layer_of(p, request);
   l.is_dynamic = can_be_dynamic(p, &l);
-  if (!l.is_dynamic && !request->is_depthwise) allow_winograd(p, &l);
+  if (!l.is_dynamic && !request->is_depthwise && !has_merged_floats(&l)) allow_winograd(p, &l);
   const kern_status status = add_groups(p, &l);
   arena_release(&l.copies);
   return status;

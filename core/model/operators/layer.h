@@ -29,7 +29,13 @@ typedef struct {
     quantization q;
     float_range clamp;
   } addend;
+  bool has_real_bias; /* it is of floats even if the sums are of integers */
 } layer_ending;
+
+/* For a format whose bias may be of floats under any weights. It may be NULL. */
+static inline layer_ending ending_with_bias(const tensor *bias) {
+  return (layer_ending){NO_CLAMP, .has_real_bias = bias && bias->type == KERN_TYPE_F32};
+}
 
 static inline layer_ending *ending_of(const node *n) { return n->options; }
 

@@ -1,7 +1,7 @@
 /* A layer while it is being packed and added. */
 #pragma once
 
-#include "model/operators/layer.h"
+#include "model/operators/layer_weights.h"
 
 /* What the groups of a node share. Most nodes are one group. */
 typedef struct {
@@ -15,8 +15,10 @@ typedef struct {
   bool is_dynamic;
   const void *method; /* conv_method() */
   /* These are made only if some group has to be packed. */
-  const void *weights_to_pack, *channel_bias, *channel_slopes;
-  arena copies; /* of the weights, on their way to being packed */
+  layer_weights to_pack, unmerged;
+  const void *channel_slopes;
+  double *units; /* of 8-bit sums: the real value of one step, for each channel */
+  arena copies;  /* of the weights, on their way to being packed */
 } layer;
 
 /* An operator needs to know only the larger padding along each axis. That is mostly the same for images of

@@ -166,14 +166,18 @@ map_kernel kernel_of_function(kern_function function, kern_type type, float_rang
                       function, clamp};
 }
 
+/* A plugin's CAST may take any output for one of the types that it knows. */
+static bool needs_scalar_kernel(const planner *p, map_kernel k, const tensor *y) {
+  return k.op == KERN_OPERATOR_UNARY && (p->needs_same_bits || y->type == KERN_TYPE_F64);
+}
+
 static kern_status create_binding(const planner *p, map_kernel k, const tensor *a, const tensor *b,
                                   const tensor *y, binding **bound) {
   if (k.op >= KERN_OPERATOR_UNARY)
-    return family_create(
-        context_of(p),
-        &(family_desc){k.op, k.function, a->type, y->type, k.clamp.min, k.clamp.max,
-                       k.op == KERN_OPERATOR_UNARY && p->needs_same_bits ? "scalar.unary" : NULL},
-        bound);
+    return family_create(context_of(p),
+                         &(family_desc){k.op, k.function, a->type, y->type, k.clamp.min, k.clamp.max,
+                                        needs_scalar_kernel(p, k, y) ? "scalar.unary" : NULL, y->q},
+                         bound);
   const elementwise_desc desc = {
       k.op,          is_quantized(a) ? a->type : y->type, k.clamp.min, k.clamp.max, scheme_of(p), a->q, b->q,
       .output = y->q};

@@ -1,5 +1,6 @@
 #include "model/operators/noise.h"
 
+#include "machine/system.h"
 #include "model/plan/planner.h"
 
 static kern_status infer(node *n) {
@@ -25,17 +26,37 @@ static void run_noise(const step *s, const step_args *args) {
         (float)(int32_t)(mixed(start + (i + 1) * golden_ratio) >> 40 | 1) * 0x1p-24f;
 }
 
+static void run_entropy(const step *s, const step_args *args) {
+  (void)s;
+  uint64_t bits = (uint64_t)integer_in(args->inputs[0], KERN_TYPE_I64, 0);
+  draw_random_bits(&bits);
+  set_integer(args->outputs[0], KERN_TYPE_I64, 0, (int64_t)bits);
+}
+
+/* It is a step of its own, so that all threads get the same bits. */
+static kern_status add_entropy(planner *p, tensor **draw) {
+  tensor *count = *draw;
+  TRY(new_tensor(p->graph, count, count->shape, draw));
+  return add_step(p, (step_request){.name = "entropy",
+                                    .run = run_entropy,
+                                    .inputs = OPERANDS(whole(count)),
+                                    .outputs = OPERANDS(whole(*draw)),
+                                    .division.items = 1});
+}
+
 static kern_status lower(planner *p, const node *n) {
-  tensor *y = output_of(n);
+  const noise_options *o = n->options;
+  tensor *y = output_of(n), *draw = n->inputs[0];
+  if (!o->is_repeatable) TRY(add_entropy(p, &draw));
   return add_step(p, (step_request){.name = "noise",
                                     .run = run_noise,
-                                    DETAILS(*(const uint64_t *)n->options),
-                                    .inputs = OPERANDS(whole(n->inputs[0])),
+                                    DETAILS(o->seed),
+                                    .inputs = OPERANDS(whole(draw)),
                                     .outputs = OPERANDS(in_items_of(sizeof(float), y)),
                                     .division = {element_count(y), .work = work_of(element_count(y), 48)}});
 }
 
-const node_kind noise_kind = {.options_size = sizeof(uint64_t),
+const node_kind noise_kind = {.options_size = sizeof(noise_options),
                               .types = KERN_TYPE_BIT(KERN_TYPE_I64),
                               .parameters = PARAMETERS_FROM(1),
                               .flags = TAKES_EMPTY | CHANGES_TYPE,

@@ -4,5 +4,9 @@
 
 #include "model/graph/graph.h"
 
-/* The options are the seed, a uint64_t. */
+typedef struct {
+  uint64_t seed;
+  bool is_repeatable; /* otherwise each run takes bits from the system in place of the first input */
+} noise_options;
+
 extern const node_kind noise_kind;

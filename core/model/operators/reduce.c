@@ -60,13 +60,15 @@ static kern_status fill_with_identity(planner *p, kern_function function, tensor
              is_extreme = is_minimum || function == KERN_FUNCTION_MAXIMUM;
   const int plain = function == KERN_FUNCTION_MULTIPLY;
   const float real = !is_extreme ? (float)plain : is_minimum ? FLT_MAX : -FLT_MAX;
+  const double precise = real;
   const int32_t narrow = !is_extreme ? plain : is_minimum ? INT32_MAX : INT32_MIN;
   const int64_t wide = !is_extreme ? plain : is_minimum ? INT64_MAX : INT64_MIN;
   const uint8_t truth = is_minimum;
   const uint8_t byte = (uint8_t)(int32_t)(is_quantized(y) ? bound_in(y, real) : 0);
   const void *const by_type[] = {
       [KERN_TYPE_F32] = &real,   [KERN_TYPE_S8] = &byte,  [KERN_TYPE_U8] = &byte,
-      [KERN_TYPE_I32] = &narrow, [KERN_TYPE_I64] = &wide, [KERN_TYPE_BOOL] = &truth};
+      [KERN_TYPE_I32] = &narrow, [KERN_TYPE_I64] = &wide, [KERN_TYPE_BOOL] = &truth,
+      [KERN_TYPE_F64] = &precise};
   tensor *one = NULL;
   TRY(new_constant(p->graph, y, (extents){0}, by_type[y->type], &one));
   return add_broadcast(p, one, &one->shape, y);

@@ -57,9 +57,7 @@ static kern_status plan_body(const planner *outer, body_request r, plan *inner) 
   r.body(&f, r.node, given[0], given + 1);
   TRY(f.status);
   for (size_t k = 1; k <= r.count; k++) TRY(add_output(&g, given[k]));
-  TRY(make_plan(&p));
-  inner->flushes_denormals = false; /* the outer plan has seen to that */
-  return KERN_OK;
+  return make_plan(&p);
 }
 
 static kern_status add_scan(planner *p, body_request r, tensor *const *results) {

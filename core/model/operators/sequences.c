@@ -15,8 +15,11 @@ static int64_t whole_at(const node *n, size_t index) {
 /* False if the increment is 0, or leads away from the end. */
 static bool count_values(const node *n, double *count) {
   if (output_of(n)->type == KERN_TYPE_F32) {
-    const float distance = real_at(n, END) - real_at(n, FIRST), increments = distance / real_at(n, INCREMENT);
-    *count = ceilf(increments);
+    const float distance = real_at(n, END) - real_at(n, FIRST);
+    const double increments = ((const range_options *)n->options)->counts_in_doubles
+                                  ? ((double)real_at(n, END) - real_at(n, FIRST)) / real_at(n, INCREMENT)
+                                  : (float)(distance / real_at(n, INCREMENT));
+    *count = ceil(increments);
     return real_at(n, INCREMENT) != 0 && increments >= 0;
   }
   const bool rises = whole_at(n, INCREMENT) > 0;
@@ -53,7 +56,8 @@ static kern_status lower_range(planner *p, const node *n) {
   return KERN_OK;
 }
 
-const node_kind range_kind = {.types = F32_TYPE | INTEGER_TYPES,
+const node_kind range_kind = {.options_size = sizeof(range_options),
+                              .types = F32_TYPE | INTEGER_TYPES,
                               .parameters = PARAMETERS_FROM(0),
                               .flags = TAKES_EMPTY,
                               .infer = infer_range,

@@ -51,6 +51,7 @@ static kern_status infer(node *n) {
     w->taps[axis] = (int64_t)weights->shape.dims[1 + axis];
     TRY(check_range("its window's side", (uint64_t)w->taps[axis], 1, KERN_MAX_KERNEL_SIDE));
     TRY(check_range("its stride", (uint64_t)stride, 1, MOST_PHASES));
+    TRY(check_range("its dilation", (uint64_t)w->dilation[axis], 1, KERN_MAX_STEP));
     const int64_t windows = (side + stride - (w->is_same ? 1 : w->taps[axis])) / stride;
     const int64_t excess = (windows - 1) * stride + w->taps[axis] - side;
     if (!o->has_own_padding) w->before[axis] = excess > 0 ? excess / 2 : 0;
@@ -60,19 +61,37 @@ static kern_status infer(node *n) {
 
 /* ---- Phases ---- */
 
-/* A phase along one axis. Its output j is the node's `first + j * stride`, and reads inputs from `start +
- * j`. */
+/* A phase along one axis. Its output j is the node's `first + j * stride`, and reads inputs from `start + j`,
+ * which are `dilation` apart. Its taps are the node's from `last_tap` down, `tap_step` apart. */
 typedef struct {
-  int64_t first, count, start, taps, last_tap;
+  int64_t first, count, start, taps, last_tap, tap_step, dilation;
 } phase_axis;
 
-/* With a stride longer than the window, a phase may have no taps. It gets one that lies on the padding. */
+static int64_t reach_of_phase(const phase_axis *a) { return (a->taps - 1) * a->dilation + 1; }
+
+static int64_t common_divisor(int64_t a, int64_t b) {
+  for (int64_t rest = 0; b != 0; a = b, b = rest) rest = a % b;
+  return a;
+}
+
+/* A phase may have no taps, as with a stride longer than the window. It gets one that lies on the padding. */
 static phase_axis axis_of_phase(const window *w, size_t axis, int64_t first, int64_t outputs) {
-  const int64_t stride = w->stride[axis], place = first + w->before[axis], first_tap = place % stride;
-  const int64_t taps = (w->taps[axis] - first_tap + stride - 1) / stride,
+  const int64_t stride = w->stride[axis], dilation = w->dilation[axis], place = first + w->before[axis];
+  const int64_t common = common_divisor(stride, dilation), tap_step = stride / common,
                 count = (outputs - first + stride - 1) / stride;
-  if (taps == 0) return (phase_axis){first, count, -count, 1, 0};
-  return (phase_axis){first, count, place / stride - (taps - 1), taps, first_tap + (taps - 1) * stride};
+  int64_t first_tap = 0;
+  while (first_tap < tap_step && (place - first_tap * dilation) % stride != 0) first_tap++;
+  if (first_tap == tap_step || first_tap >= w->taps[axis])
+    return (phase_axis){first, count, -count, 1, 0, 0, 1};
+  const int64_t taps = (w->taps[axis] - first_tap + tap_step - 1) / tap_step,
+                last_tap = first_tap + (taps - 1) * tap_step;
+  return (phase_axis){first,
+                      count,
+                      (place - last_tap * dilation) / stride,
+                      taps,
+                      last_tap,
+                      taps > 1 ? tap_step : 0,
+                      taps > 1 ? dilation / common : 1};
 }
 
 typedef struct {
@@ -110,7 +129,7 @@ typedef struct {
 static axis_share share_of(const phase_axis *a, int64_t stride, int64_t inputs, span wanted) {
   const int64_t begin = ((int64_t)wanted.begin - a->first + stride - 1) / stride,
                 end = ((int64_t)wanted.end - a->first + stride - 1) / stride;
-  const int64_t start = a->start + begin, reach = a->start + end + a->taps - 1;
+  const int64_t start = a->start + begin, reach = a->start + end + reach_of_phase(a) - 1;
   const int64_t first = start > 0 ? start : 0, last = reach < inputs ? reach : inputs;
   return (axis_share){(size_t)(a->first + begin * stride), (size_t)(end - begin),
                       first < last ? (size_t)first : 0, first < last ? (size_t)(last - first) : 0,
@@ -183,7 +202,8 @@ static size_t pixel_under(const transposed_step *s, size_t item, int64_t taps_be
 
 static span pixels_read(const step *given, span items) {
   const transposed_step *s = given->details;
-  return (span){pixel_under(s, items.begin, s->window.taps[0] - 1, 0), pixel_under(s, items.end - 1, 0, 1)};
+  return (span){pixel_under(s, items.begin, (s->window.taps[0] - 1) * s->window.dilation[0], 0),
+                pixel_under(s, items.end - 1, 0, 1)};
 }
 
 static void choose_paths(step *given, size_t items) {
@@ -200,7 +220,7 @@ static void choose_paths(step *given, size_t items) {
 
 /* ---- Planning ---- */
 
-/* A phase takes every stride-th tap, backwards. `pixels` neighbouring phases may be taken as one. */
+/* A phase takes its taps backwards. `pixels` neighbouring phases may be taken as one. */
 static copy_pattern arrangement_of(const tensor *weights, const convolution_options *o,
                                    const phase_axis axes[2], size_t pixels) {
   const extents *shape = &weights->shape;
@@ -211,8 +231,8 @@ static copy_pattern arrangement_of(const tensor *weights, const convolution_opti
   for (size_t axis = 0; axis < 2; axis++) {
     const ptrdiff_t stride = stride_of(shape, 1 + axis);
     pattern.from_offset += (size_t)axes[axis].last_tap * (size_t)stride;
-    pattern.axes[pattern.rank++] = (copy_axis){
-        (size_t)axes[axis].taps, axes[axis].taps > 1 ? -stride * (ptrdiff_t)o->window.stride[axis] : 0, 0};
+    pattern.axes[pattern.rank++] =
+        (copy_axis){(size_t)axes[axis].taps, -stride * (ptrdiff_t)axes[axis].tap_step, 0};
   }
   pattern.axes[pattern.rank++] = o->is_depthwise ? outputs : (copy_axis){shape->dims[3], 1, 0};
   return pattern;
@@ -220,11 +240,13 @@ static copy_pattern arrangement_of(const tensor *weights, const convolution_opti
 
 static kern_status pack_phase(planner *p, const node *n, size_t pixels, phase *ph) {
   const convolution_options *o = n->options;
-  window w = {.stride = {1, 1}, .dilation = {1, 1}};
+  window w = {.stride = {1, 1}};
   for (size_t axis = 0; axis < 2; axis++) {
     const phase_axis *a = &ph->axes[axis];
-    const int64_t beyond = a->start + a->count + a->taps - 1 - (int64_t)n->inputs[0]->shape.dims[1 + axis];
+    const int64_t beyond =
+        a->start + a->count + reach_of_phase(a) - 1 - (int64_t)n->inputs[0]->shape.dims[1 + axis];
     w.taps[axis] = a->taps;
+    w.dilation[axis] = a->dilation;
     w.before[axis] = a->start < 0 ? -a->start : 0;
     w.after[axis] = beyond > 0 ? beyond : 0;
   }
@@ -239,7 +261,7 @@ static kern_status pack_phase(planner *p, const node *n, size_t pixels, phase *p
 static size_t pixels_together(const node *n) {
   const convolution_options *o = n->options;
   const window *w = &o->window;
-  const bool just_meet = w->taps[1] == w->stride[1] && w->before[1] == 0 &&
+  const bool just_meet = w->taps[1] == w->stride[1] && w->dilation[1] == 1 && w->before[1] == 0 &&
                          (int64_t)output_of(n)->shape.dims[2] % w->stride[1] == 0;
   return just_meet && !o->is_depthwise ? (size_t)w->stride[1] : 1;
 }

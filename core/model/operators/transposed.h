@@ -4,10 +4,10 @@
 
 #include "model/operators/convolution.h"
 
-/* Its options are a convolution's, without dilation. The weights are outputs x height x width x the inputs of
+/* Its options are a convolution's. The weights are outputs x height x width x the inputs of
  * one group. After a layer's inputs comes the output's shape. The padding is that of the convolution which
- * would turn such an output back, unless it has its own in the window's `before`. A loose shape gives way
- * wherever it does not fit the input. */
+ * would turn such an output back, unless it has its own in the window's `before`, as it must with dilation. A
+ * loose shape gives way wherever it does not fit the input. */
 enum { OUTPUT_SHAPE_INPUT = LAYER_INPUTS, TRANSPOSED_INPUTS };
 
 extern const node_kind transposed_kind;

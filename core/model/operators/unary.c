@@ -10,7 +10,7 @@ static kern_status lower_unary(planner *p, const node *n) {
   if (n->function == KERN_FUNCTION_ABSOLUTE)
     return add_quantized_rectifier(p, (rectifier_options){NO_CLAMP, -1}, x, y);
   uint8_t table[TABLE_BYTES];
-  fill_table(&(table_desc){n->function, x->type, y->type, x->q, y->q}, table);
+  fill_table(&(table_desc){n->function, x->type, y->type, x->q, y->q, !p->settings->has_fixed_point}, table);
   return add_lookup(p, table, x, y);
 }
 

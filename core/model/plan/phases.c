@@ -41,7 +41,6 @@ static kern_status arrange_steps(planner *p) {
 }
 
 kern_status make_plan(planner *p) {
-  p->plan->flushes_denormals = !p->settings->is_exact;
   for (const node *n = p->graph->first; n; n = n->next) TRY(blame(n->origin, lower_node(p, n)));
   TRY(place_inputs_and_outputs(p));
   TRY(list_steps(p->plan));

@@ -1,7 +1,6 @@
 #include "model/plan/plan.h"
 
 #include "dispatch/context.h"
-#include "machine/float_mode.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -63,12 +62,10 @@ kern_status plan_run(const plan *self, plan_buffers buffers) {
     buffers.workspace = (char *)buffers.workspace + -(uintptr_t)buffers.workspace % WORKSPACE_ALIGNMENT;
   if (buffers.seconds) memset(buffers.seconds, 0, self->step_count * sizeof *buffers.seconds);
   run_job job = {self, buffers, &failure};
-  const unsigned long mode = self->flushes_denormals ? start_flushing_denormals() : 0; /* workers copy it */
   if (self->team.members > 1)
     team_run(&self->ctx->threads, &self->team, run_part, &job);
   else if (self->team.members == 1)
     run_part(&job, 0, 0);
-  stop_flushing_denormals(mode);
   return failure.check ? blame(failure.check->origin, REFUSE("%s", failure.cause)) : KERN_OK;
 }
 

@@ -23,7 +23,6 @@ typedef struct {
   step *first, **steps; /* the list has all that were made, and the array those that run */
   call *calls;
   size_t *first_calls; /* of each of the team's parts, and then the number of calls */
-  bool flushes_denormals;
   team_plan team;
   size_t step_count, workspace_size;
 } plan;

@@ -4,6 +4,7 @@
 #include "model/operators/unary.h"
 #include "model/rewrite/layer_draft.h"
 #include "model/rewrite/rewrite.h"
+#include "scalar/functions.h"
 
 enum { TERM = ROOT + 1, SOURCE, LIST };
 
@@ -11,19 +12,27 @@ static bool is_factor(const node *n) {
   return n->function == KERN_FUNCTION_MULTIPLY || n->function == KERN_FUNCTION_DIVIDE;
 }
 
-/* A factor that is huge or tiny throughout could take the weights out of the range of floats. */
+/* Of what the node multiplies by, or adds. Infinite if any is NaN. */
+static float largest_term(const node *term, const tensor *list) {
+  float largest = 0;
+  for (size_t i = 0; i < element_count(list); i++) {
+    const float value = ((const float *)list->data)[i];
+    largest = isnan(value)
+                  ? INFINITY
+                  : fmaxf(largest, fabsf(term->function == KERN_FUNCTION_DIVIDE ? 1 / value : value));
+  }
+  return largest;
+}
+
+/* A factor that is huge or tiny throughout could take the weights out of the range of floats. A huge shift
+ * may be there to round. */
 static bool is_foldable(const node *term, const match *m) {
   const tensor *list = m->tensors[LIST];
   const bool commutes = term->function == KERN_FUNCTION_ADD || term->function == KERN_FUNCTION_MULTIPLY;
   if (!is_channel_list(list, m->tensors[SOURCE]) || (!commutes && list != term->inputs[1])) return false;
-  float largest = 0;
-  for (size_t i = 0; i < element_count(list); i++) {
-    const float value = ((const float *)list->data)[i],
-                size = fabsf(term->function == KERN_FUNCTION_DIVIDE ? 1 / value : value);
-    if (!(size < 0x1p40f)) return false;
-    largest = fmaxf(largest, size);
-  }
-  return is_factor(term) ? largest > 0x1p-40f : commutes || term->function == KERN_FUNCTION_SUBTRACT;
+  const float largest = largest_term(term, list);
+  if (is_factor(term)) return largest > 0x1p-40f && largest < 0x1p40f;
+  return (commutes || term->function == KERN_FUNCTION_SUBTRACT) && largest < 0x1p12f;
 }
 
 static tensor *as_list(formula *f, tensor *t) { return reshaped(f, t, (extents){1, {element_count(t)}}); }
@@ -75,15 +84,24 @@ static kern_status fold_after(planner *p, const match *m) {
 
 /* ---- Before a layer ---- */
 
-/* A shift would not reach the padding. And it must not be what takes a large offset off exact values, which
- * the sums would round. The results of layers and curves have been rounded as much already. */
-static bool can_take_shift(const node *layer, const tensor *x) {
+static bool rounds_its_results(const node *n) {
+  return n && (n->kind->flags & HAS_WEIGHTS ||
+               (n->kind == &unary_kind &&
+                (find_function(n->function)->is_slow || n->function == KERN_FUNCTION_HARD_SWISH)));
+}
+
+/* A shift would not reach the padding. And it must not be what takes an offset off exact values, which the
+ * sums would round. So it must be small, and follow a layer or a curve, whose results have been rounded as
+ * much already. */
+static bool can_take_shift(const node *layer, const match *m) {
+  enum { LARGEST_SHIFT = 32 };
+  const tensor *x = m->tensors[SOURCE];
   const window *w = &((const convolution_options *)layer->options)->window;
   if (layer->kind == &convolution_kind && (w->before[0] || w->before[1] || w->after[0] || w->after[1]))
     return false;
   if (x->producer && x->producer->kind == &binary_kind && is_factor(x->producer))
     x = x->producer->inputs[x->producer->inputs[0]->data != NULL];
-  return x->producer && (x->producer->kind->flags & HAS_WEIGHTS || x->producer->kind == &unary_kind);
+  return rounds_its_results(x->producer) && largest_term(node_in(m, TERM), m->tensors[LIST]) <= LARGEST_SHIFT;
 }
 
 static bool reads_whole_pixels(const node *layer) {
@@ -98,7 +116,7 @@ static bool fits_before(const planner *p, const match *m) {
   (void)p;
   const node *layer = node_in(m, ROOT);
   return is_foldable(node_in(m, TERM), m) && has_float_weights(layer) && reads_whole_pixels(layer) &&
-         (is_factor(node_in(m, TERM)) || can_take_shift(layer, m->tensors[SOURCE]));
+         (is_factor(node_in(m, TERM)) || can_take_shift(layer, m));
 }
 
 static kern_status fold_before(planner *p, const match *m) {

@@ -57,6 +57,15 @@ static kern_status reserve(growing_buffer *b, size_t size) {
   return b->bytes ? KERN_OK : KERN_ERROR_MEMORY;
 }
 
+kern_status fill_buffer(growing_buffer *b, const void *contents, size_t bytes) {
+  growing_buffer filled = b->bytes && bytes <= b->size ? *b : (growing_buffer){0};
+  TRY(reserve(&filled, bytes));
+  if (bytes) memmove(filled.bytes, contents, bytes);
+  if (filled.bytes != b->bytes) free(b->bytes);
+  *b = filled;
+  return KERN_OK;
+}
+
 /* Makes room for the tensor at home, where its value then is. */
 static kern_status settle(frame *f, size_t id, const extents *shape, size_t bytes, void **data) {
   growing_buffer *b = &f->homes[id].sides[f->homes[id].side];

@@ -10,6 +10,9 @@ typedef struct {
   size_t size;
 } growing_buffer;
 
+/* The contents may lie in the buffer itself. If it fails, the buffer is as it was. */
+kern_status fill_buffer(growing_buffer *b, const void *contents, size_t bytes);
+
 /* Where a tensor is written. It has two sides, so that one can be read while the other is written. */
 typedef struct {
   growing_buffer sides[2];

@@ -12,7 +12,7 @@
 
 static bool has_open_axes(const network *net) {
   for (size_t i = 0; i < net->input_count; i++)
-    if (net->inputs[i].open_axes) return true;
+    if (net->inputs[i].open_axes || net->inputs[i].has_open_rank) return true;
   return false;
 }
 
@@ -70,7 +70,7 @@ static kern_status excuse_stored_shapes(kern_model *model) {
   return arena_copy(&model->network.memory, reason, strlen(reason) + 1, (void *)&model->needs_runner);
 }
 
-static kern_status describe_inputs_and_outputs(kern_model *model) {
+static kern_status describe_tensors(kern_model *model) {
   network *net = &model->network;
   const graph *g = main_graph(model);
   const bool has_output_shapes = model->stored && model->stored->end == g->node_count;
@@ -79,10 +79,12 @@ static kern_status describe_inputs_and_outputs(kern_model *model) {
   for (size_t i = 0; i < net->output_count; i++) {
     tensor t = *g->outputs[i];
     if (has_output_shapes) t.shape = model->stored->outputs[i].shape;
-    if (t.shape.rank != g->outputs[i]->shape.rank)
+    if (t.shape.rank != net->outputs[i].rank)
       net->outputs[i].open_axes = 0, net->outputs[i].axis_names = NULL;
     TRY(describe_tensor(&net->memory, &t, &net->outputs[i]));
   }
+  for (size_t i = 0; i < net->state_count; i++)
+    TRY(describe_tensor(&net->memory, net->start->outputs[i], &net->state[i]));
   return KERN_OK;
 }
 
@@ -103,7 +105,7 @@ static kern_status build(kern_model *model, file_contents file, const kern_model
     TRY(excuse_stored_shapes(model));
   }
   if (!may_plan_again) arena_release(&net->constants);
-  return describe_inputs_and_outputs(model);
+  return describe_tensors(model);
 }
 
 static kern_status read_options(const kern_model_options *given, kern_model_options *options) {

@@ -20,6 +20,7 @@ static kern_status reshape_inputs(network *net, const kern_model_options *option
     for (size_t axis = 0; axis < shape.rank; axis++) shape.dims[axis] = given->shape[axis];
     tensor *t = net->graphs[0]->inputs[i];
     if (shape.rank != t->shape.rank) net->inputs[i].open_axes = 0, net->inputs[i].axis_names = NULL;
+    net->inputs[i].has_open_rank = 0;
     TRY(set_shape(t, shape));
   }
   return KERN_OK;
@@ -39,7 +40,7 @@ static void fix_unchanging_state(network *net) {
       continue;
     }
     before[kept] = before[i], after[kept] = after[i], start->outputs[kept] = start->outputs[i];
-    kept++;
+    net->state[kept++] = net->state[i];
   }
   net->state_count = start->output_count = kept;
   g->input_count = net->input_count + kept;

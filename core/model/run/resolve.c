@@ -58,26 +58,31 @@ static void mark_permanent(tensor *const *tensors, size_t count) {
 }
 
 /* It works on a copy, whose outputs an expansion may replace. */
-static kern_status fold_and_remove(planner *p, node *n) {
+static kern_status fold_in_place(planner *p, const node *n) {
   node *copy = NULL;
   bool is_needed = false;
   TRY(new_node(p->graph, n, &copy));
-  TRY(resolve_node(p, copy, &is_needed));
+  const kern_status status = resolve_node(p, copy, &is_needed);
   for (size_t i = 0; i < n->output_count; i++) {
     n->outputs[i]->shape = copy->outputs[i]->shape;
-    n->outputs[i]->data = copy->outputs[i]->data;
+    n->outputs[i]->data = status == KERN_OK ? copy->outputs[i]->data : NULL;
   }
-  remove_node(p->graph, n);
-  return KERN_OK;
+  return status;
 }
 
+/* A branch or a loop's body may never run. So a node that fails there stays, and fails the run that reaches
+ * it. */
 static kern_status fold_nodes(planner *p, const constant_owner *owner) {
   graph *g = p->graph;
+  const bool may_never_run = g != owner->net->graphs[0] && g != owner->net->start;
   for (node *n = g->first, *next = NULL; n; n = next) {
     next = n->next;
     mark_permanent(n->inputs, n->input_count);
     if (!has_constant_inputs(n) || (n->kind->flags & RUNS_GRAPHS)) continue;
-    TRY(fold_and_remove(p, n));
+    const kern_status status = fold_in_place(p, n);
+    if (may_never_run && (status == KERN_ERROR_ARGUMENT || status == KERN_ERROR_UNSUPPORTED)) continue;
+    TRY(status);
+    remove_node(g, n);
     discard_spent_input(owner, n);
   }
   mark_permanent(g->outputs, g->output_count);

@@ -9,13 +9,18 @@ struct kern_runner {
   frame_set frames;
 };
 
-void kern_runner_reset(kern_runner *runner) {
-  if (runner == NULL) return;
+static value *state_value(const kern_runner *runner, size_t index) {
   const network *net = &runner->frames.model->network;
-  for (size_t i = 0; i < net->state_count; i++) {
-    const tensor *first = net->start->outputs[i], *state = net->graphs[0]->inputs[net->input_count + i];
-    runner->frames.frames->values[state->id] = (value){first->shape, first->data, NULL};
-  }
+  return &runner->frames.frames->values[net->graphs[0]->inputs[net->input_count + index]->id];
+}
+
+static void reset_state(kern_runner *runner, size_t index) {
+  const tensor *first = runner->frames.model->network.start->outputs[index];
+  *state_value(runner, index) = (value){first->shape, first->data, NULL};
+}
+
+void kern_runner_reset(kern_runner *runner) {
+  for (size_t i = 0; runner && i < runner->frames.model->network.state_count; i++) reset_state(runner, i);
 }
 
 kern_status kern_runner_create(const kern_model *model, kern_runner **runner) {
@@ -52,30 +57,35 @@ static kern_status refuse_shape(const kern_tensor_info *wanted, const extents *g
   return REFUSE("its shape is %s, but the model takes %s", describe_shape(given).text, text.text);
 }
 
-static kern_status take_input(const kern_tensor_info *wanted, const kern_tensor *given, value *taken) {
-  if (given->type != wanted->type)
+/* Of any shape within the limits. */
+static kern_status take_tensor(kern_type type, const kern_tensor *given, value *taken) {
+  if (given->type != type)
     return REFUSE("it is %s, but the model takes %s",
-                  (unsigned)given->type <= KERN_TYPE_BOOL ? type_text(given->type) : "of no known type",
-                  type_text(wanted->type));
+                  (unsigned)given->type < PUBLIC_TYPE_COUNT ? type_text(given->type) : "of no known type",
+                  type_text(type));
   if (given->rank > KERN_MAX_RANK)
-    return REFUSE("it has %zu axes, but the model takes %zu", given->rank, wanted->rank);
+    return REFUSE("it has %zu axes, more than the limit of %d", given->rank, KERN_MAX_RANK);
   const size_t *shape = given->shape;
   if (given->rank) REQUIRE_POINTER(shape);
-  bool fits = given->rank == wanted->rank;
   taken->shape.rank = given->rank;
-  for (size_t i = 0; i < given->rank; i++) {
-    taken->shape.dims[i] = shape[i];
-    fits = fits && (shape[i] == wanted->shape[i] || wanted->open_axes >> i & 1);
-  }
-  if (!fits) return refuse_shape(wanted, &taken->shape);
+  for (size_t i = 0; i < given->rank; i++) taken->shape.dims[i] = shape[i];
   if (!is_within_limit(&taken->shape))
     return REFUSE("it has more than the limit of %d elements", KERN_MAX_TENSOR_ELEMENTS);
   const void *data = taken->data = given->data;
   if (elements_in(&taken->shape) == 0) return KERN_OK;
   REQUIRE_POINTER(data);
-  return is_aligned_for(given->type, data)
-             ? KERN_OK
-             : REFUSE("its data are not aligned for %s", type_text(given->type));
+  return is_aligned_for(type, data) ? KERN_OK : REFUSE("its data are not aligned for %s", type_text(type));
+}
+
+static kern_status take_input(const kern_tensor_info *wanted, const kern_tensor *given, value *taken) {
+  TRY(take_tensor(wanted->type, given, taken));
+  extents *shape = &taken->shape;
+  if (wanted->has_open_rank) return KERN_OK;
+  if (wanted->rank == 0 && elements_in(shape) == 1) shape->rank = 0;
+  bool fits = shape->rank == wanted->rank;
+  for (size_t i = 0; fits && i < shape->rank; i++)
+    fits = shape->dims[i] == wanted->shape[i] || wanted->open_axes >> i & 1;
+  return fits ? KERN_OK : refuse_shape(wanted, shape);
 }
 
 /* A caller may well give the last run's output as an input. This run then writes to its other side. */
@@ -104,10 +114,10 @@ static kern_status run(kern_runner *runner, const kern_tensor *inputs, kern_tens
   stop_hiding_invalid_operations(&before);
   TRY(status);
 
-  for (size_t i = 0; i < net->state_count;
-       i++) { /* the next run writes the other side, and so may fail harmlessly */
+  /* The next run writes the other side, and so may fail harmlessly. */
+  for (size_t i = 0; i < net->state_count; i++) {
     const size_t next = g->outputs[net->output_count + i]->id;
-    f->values[g->inputs[net->input_count + i]->id] = f->values[next];
+    *state_value(runner, i) = f->values[next];
     f->homes[next].side ^= 1;
   }
   for (size_t i = 0; i < net->output_count; i++) {
@@ -130,4 +140,32 @@ kern_status kern_runner_time_steps(kern_runner *runner, const kern_tensor *input
   runner->frames.observer = observer;
   runner->frames.observer_argument = argument;
   return run(runner, inputs, outputs);
+}
+
+static kern_status check_state_index(const kern_runner *runner, size_t index) {
+  REQUIRE_POINTER(runner);
+  const size_t count = runner->frames.model->network.state_count;
+  return index < count ? KERN_OK : REFUSE("index is %zu, but the state has %zu tensors", index, count);
+}
+
+kern_status kern_runner_get_state(const kern_runner *runner, size_t index, kern_tensor *state) {
+  TRY(check_state_index(runner, index));
+  REQUIRE_POINTER(state);
+  const value *v = state_value(runner, index);
+  *state =
+      (kern_tensor){runner->frames.model->network.state[index].type, v->shape.rank, v->shape.dims, v->data};
+  return KERN_OK;
+}
+
+kern_status kern_runner_set_state(kern_runner *runner, size_t index, const kern_tensor *state) {
+  TRY(check_state_index(runner, index));
+  if (state == NULL) return reset_state(runner, index), KERN_OK;
+  const network *net = &runner->frames.model->network;
+  value given = {0};
+  TRY(failed_in(take_tensor(net->state[index].type, state, &given), "state %zu", index));
+  tensor_home *home = &runner->frames.frames->homes[net->graphs[0]->outputs[net->output_count + index]->id];
+  growing_buffer *b = &home->sides[!home->side]; /* the one that the next run does not write */
+  TRY(fill_buffer(b, given.data, elements_in(&given.shape) * type_size(state->type)));
+  *state_value(runner, index) = (value){given.shape, b->bytes, NULL};
+  return KERN_OK;
 }

@@ -17,6 +17,7 @@ USE(subtract_q8, "elementwise/q8.c")
 USE(multiply_q8, "elementwise/q8.c")
 USE(prelu_q8, "elementwise/q8.c")
 USE(quantize, "elementwise/convert.c")
+USE(unary_quantize, "elementwise/convert.c")
 USE(dequantize, "elementwise/convert.c")
 USE(dynamic_quantize, "elementwise/dynamic.c")
 

@@ -102,6 +102,33 @@ TEST(state_carries_over_and_a_failed_run_leaves_it) {
   kern_model_destroy(model);
 }
 
+TEST(state_can_be_read_and_set) {
+  kern_model *model = load_model(STREAM_MODEL, NULL, 0);
+  kern_runner *runner = make_runner(model), *other = make_runner(model);
+  kern_tensor kept;
+  size_t count = 0;
+  assert_stream_gives(runner, 1, 1, 0, 11);
+  for (; kern_model_state(model, count); count++) {
+    ASSERT_OK(kern_runner_get_state(runner, count, &kept));
+    assert_true(kept.type == kern_model_state(model, count)->type &&
+                kern_model_state(model, count)->index == SIZE_MAX);
+    ASSERT_OK(kern_runner_set_state(other, count, &kept));
+    ASSERT_OK(kern_runner_set_state(runner, count, &kept));
+  }
+  assert_stream_gives(runner, 1, 2, 2, 444);
+  assert_stream_gives(other, 1, 2, 2, 444);
+  ASSERT_REFUSED(kern_runner_set_state(other, 0, &(kern_tensor){.type = KERN_TYPE_BOOL}),
+                 "state 0: it is BOOL");
+  ASSERT_REFUSED(kern_runner_get_state(other, count, &kept), "but the state has");
+  ASSERT_REFUSED(kern_runner_get_state(other, 0, NULL), "state is NULL");
+  assert_stream_gives(other, -20, 1, 1, 178);
+  while (count-- > 0) ASSERT_OK(kern_runner_set_state(other, count, NULL));
+  assert_stream_gives(other, 2, 0, 0, 3);
+  kern_runner_destroy(runner);
+  kern_runner_destroy(other);
+  kern_model_destroy(model);
+}
+
 TEST(a_runner_checks_its_arguments) {
   kern_model *model = load_model(OPEN_MODEL, NULL, 0);
   kern_runner *runner = make_runner(model);
@@ -179,5 +206,6 @@ TEST(a_plugin_on_the_common_entry_gets_its_scratch) {
 
 RUN_TESTS(CASE(a_runner_takes_any_size_and_keeps_its_model_alive),
           CASE(the_bytes_may_be_gone_before_a_new_size_is_planned), CASE(an_output_may_be_the_next_input),
-          CASE(state_carries_over_and_a_failed_run_leaves_it), CASE(a_runner_checks_its_arguments),
-          CASE(runners_of_one_model_plan_at_once), CASE(a_plugin_on_the_common_entry_gets_its_scratch))
+          CASE(state_carries_over_and_a_failed_run_leaves_it), CASE(state_can_be_read_and_set),
+          CASE(a_runner_checks_its_arguments), CASE(runners_of_one_model_plan_at_once),
+          CASE(a_plugin_on_the_common_entry_gets_its_scratch))

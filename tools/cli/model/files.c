@@ -40,23 +40,24 @@ typedef struct {
 } input_shapes;
 
 /* Reads one input's part of --shape, and returns what follows it. An empty part keeps the stored shape. */
-static const char *read_shape(const char *all, const char *at, size_t rank, size_t *dims) {
+static const char *read_shape(const char *all, const char *at, bool has_open_rank, kern_tensor *t) {
   size_t given[KERN_MAX_RANK], count = 0;
-  for (char *end = NULL; count < rank && isdigit((unsigned char)*at);
+  for (char *end = NULL; count < (has_open_rank ? KERN_MAX_RANK : t->rank) && isdigit((unsigned char)*at);
        at = end + (*end == 'x' && isdigit((unsigned char)end[1])))
     given[count++] = (size_t)fmin((double)strtoull(at, &end, 10), INT32_MAX);
+  const size_t rank = t->rank = has_open_rank ? count : t->rank;
   if ((*at && *at != ',') || (count > 0 && count + 1 < rank))
     usage_error("--shape is \"%s\"; for an input of %zu axes it must be as many sizes joined by x, of which "
                 "the first may be left out",
                 all, rank);
-  memcpy(dims + rank - count, given, count * sizeof *dims);
+  memcpy((size_t *)t->shape + rank - count, given, count * sizeof *given);
   return at;
 }
 
-static void take_given_shapes(const char *text, input_shapes *shapes) {
+static void take_given_shapes(const char *text, const kern_model *model, input_shapes *shapes) {
   const char *at = text;
   for (size_t i = 0; i < shapes->count; i++) {
-    at = read_shape(text, at, shapes->tensors[i].rank, shapes->dims[i]);
+    at = read_shape(text, at, kern_model_input(model, i)->has_open_rank, &shapes->tensors[i]);
     if ((*at == ',') != (i + 1 < shapes->count))
       usage_error(
           "--shape is \"%s\"; it must have a shape for each of the model's %zu inputs, with commas between",
@@ -65,14 +66,31 @@ static void take_given_shapes(const char *text, input_shapes *shapes) {
   }
 }
 
+static void take_shape_of_array(const input_file *f, kern_tensor *t) {
+  if (f->sound.samples || f->picture.rgba)
+    fatal("the model does not say how many axes its input has, so it is not clear how to give it %s; give "
+          "--shape",
+          f->path);
+  t->rank = npy_rank(f->bytes, f->size);
+  npy_fit_open_axes(f->bytes, f->size, &(kern_tensor_info){.rank = t->rank, .open_axes = UINT32_MAX},
+                    (size_t *)t->shape);
+}
+
+static void prepare_sound(const settings *s, const kern_model *model, input_file *f, size_t place) {
+  f->roles = find_sound_roles(s, model, place);
+  resample(f->path, &f->sound, rate_for(s, model, &f->roles, &f->sound));
+}
+
 static void fit_to_file(const settings *s, const kern_model *model, input_file *f, size_t place,
                         input_shapes *shapes) {
+  if (kern_model_input(model, place)->has_open_rank) {
+    take_shape_of_array(f, &shapes->tensors[place]);
+    return;
+  }
   if (f->sound.samples) {
-    f->roles = find_sound_roles(s, model, place);
-    resample(f->path, &f->sound, rate_for(s, model, &f->roles, &f->sound));
+    prepare_sound(s, model, f, place);
     place = f->roles.samples;
   }
-  if (s->input_shapes) return;
   const kern_tensor_info *t = kern_model_input(model, place);
   if (f->sound.samples)
     fit_open_axes_to_sound(model, &f->roles, &f->sound, shapes->dims[place]);
@@ -92,11 +110,13 @@ static bool find_shapes(const settings *s, const kern_model *model, input_file *
   if (s->input_count != shapes->count && !is_lone_sound && (s->input_count || strcmp(s->command, "run") == 0))
     usage_error("the model has %zu input%s, so give that many files, not %zu", shapes->count,
                 shapes->count == 1 ? "" : "s", s->input_count);
-  if (s->input_shapes) take_given_shapes(s->input_shapes, shapes);
-  for (size_t i = 0; files && i < s->input_count; i++) fit_to_file(s, model, &files[i], i, shapes);
+  if (s->input_shapes) take_given_shapes(s->input_shapes, model, shapes);
+  for (size_t i = 0; files && s->input_shapes == NULL && i < s->input_count; i++)
+    fit_to_file(s, model, &files[i], i, shapes);
   bool differs = false;
   for (size_t i = 0; i < shapes->count; i++)
-    differs |= memcmp(shapes->dims[i], kern_model_input(model, i)->shape,
+    differs |= shapes->tensors[i].rank != kern_model_input(model, i)->rank ||
+               memcmp(shapes->dims[i], kern_model_input(model, i)->shape,
                       shapes->tensors[i].rank * sizeof(size_t)) != 0;
   return differs;
 }
@@ -123,7 +143,7 @@ void feed_inputs(const settings *s, input_file *files, const model_buffers *b) {
     input_file *f = &files[i];
     const kern_tensor_info *t = kern_model_input(b->model, i);
     if (f->sound.samples) {
-      f->roles = find_sound_roles(s, b->model, i); /* again, at the shapes that it runs on */
+      prepare_sound(s, b->model, f, i); /* at the shapes that it runs on */
       f->windows = windows_of(s, b->model, &f->roles, &f->sound);
       f->preparation = describe_sound(b->model, &f->roles, &f->sound, f->windows);
       feed_window(&f->roles, &f->sound, f->windows, 0, b);

@@ -26,6 +26,7 @@ static void print_tensors(const kern_model *model, const char *word, tensor_at *
     if (t->signature_name) printf(", \"%s\" in the signature", t->signature_name);
     for (size_t axis = 0; axis < t->rank; axis++)
       if (t->open_axes >> axis & 1) printf(", axis %zu open", axis);
+    if (t->has_open_rank && at == kern_model_input) fputs(", of any shape", stdout);
     putchar('\n');
   }
 }

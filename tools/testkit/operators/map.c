@@ -21,7 +21,13 @@ static void draw(problem *p, const draw_request *request) {
 }
 
 static kern_shape shape(const problem *p) {
-  return (kern_shape){.op = p->op, .type = p->layer.type, .min = p->layer.min, .max = p->layer.max};
+  kern_shape s = {.op = p->op, .type = p->layer.type, .min = p->layer.min, .max = p->layer.max};
+  if (p->function == KERN_FUNCTION_QUANTIZE) {
+    s.output_zero_point = p->requantize.zero_point;
+    s.output_min = p->output_type == KERN_TYPE_S8 ? INT8_MIN : 0;
+    s.output_max = s.output_min + UINT8_MAX;
+  }
+  return s;
 }
 
 static layout output_layout(const problem *p) {

@@ -32,7 +32,9 @@ static kern_status look_up_outputs(scope *s, message m, size_t spare, tensor ***
   return KERN_OK;
 }
 
-static void take_type(tensor *t, const tensor *like) { t->type = like->type, t->lacking = like->lacking; }
+static void take_type(tensor *t, const tensor *like) {
+  t->type = like->type, t->is_float16 = like->is_float16, t->lacking = like->lacking;
+}
 
 /* ---- If ---- */
 

@@ -22,7 +22,7 @@ kern_status read_initializers(scope *s, message graph_message) {
     tensor *t = NULL;
     TRY(new_named_tensor(s, child_of(c.contents, TENSOR_NAME), &t));
     TRY(read_constant(s, c.contents, t));
-    TRY(define_name(s, child_of(c.contents, TENSOR_NAME), t));
+    TRY(define_constant(s, child_of(c.contents, TENSOR_NAME), t));
   }
   FOR_EACH_FIELD (c, graph_message, GRAPH_SPARSE) {
     const message name = child_of(child_of(c.contents, 1), TENSOR_NAME); /* that of its values */
@@ -104,6 +104,7 @@ static kern_status set_output_type(const node_reader *r, const operator_row *row
     return set_type(r->scope, named->integers[0], y);
   const tensor *like = letter == 'z' ? optional_input(n, row->most_inputs - 1)
                                      : optional_input(n, letter == 'a' ? 0 : (size_t)(letter - '0'));
+  y->is_float16 = like && like->is_float16;
   if (strchr(letters, letter))
     y->type = (kern_type)(strchr(letters, letter) - letters);
   else
@@ -113,7 +114,7 @@ static kern_status set_output_type(const node_reader *r, const operator_row *row
 
 static kern_status read_operator(node_reader *r, const operator_row *row) {
   node *n = &r->node;
-  onnx_options options = {row, r->scope->opset, .variant = r->scope->file->operator_count};
+  onnx_options options = {row, .opset = r->scope->opset};
   n->kind = &row->kind, n->options = &options;
   TRY(read_attributes(r, row->attributes, &options));
   if (r->lacking == NULL) TRY(check_tensor_counts(r, row));
@@ -136,7 +137,7 @@ static kern_status read_constant_node(node_reader *r) {
   for (size_t i = 0; i < COUNT_OF(names) && options.attribute_count == 1 && r->node.output_count == 1; i++) {
     if (strcmp(options.attributes[0].name, names[i]) != 0) continue;
     TRY(read_attribute_tensor(r->scope, attribute_named(r, names[i]), output_of(&r->node)));
-    return define_name(r->scope, child_of(r->message, NODE_OUTPUT), output_of(&r->node));
+    return define_constant(r->scope, child_of(r->message, NODE_OUTPUT), output_of(&r->node));
   }
   return REFUSE("it must have one value and one output");
 }
@@ -191,14 +192,23 @@ static kern_status read_node(node_reader *r) {
   return add_read_node(r, NULL);
 }
 
-kern_status read_nodes(scope *s, message m, uint32_t field) {
-  size_t index = 0;
-  FOR_EACH_FIELD (c, m, field) {
-    node_reader r = {s, c.contents, .node.origin.index = index++};
-    TRY(name_as_text(s, "", child_of(c.contents, NODE_OPERATOR), &r.node.origin.name));
+static kern_status read_listed_nodes(scope *s, const listed_node *nodes, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    node_reader r = {s, nodes[i].message, .node.origin.index = nodes[i].index};
+    TRY(name_as_text(s, "", child_of(r.message, NODE_OPERATOR), &r.node.origin.name));
     TRY(blame(r.node.origin, read_node(&r)));
   }
   return KERN_OK;
+}
+
+kern_status read_nodes(scope *s, message m, uint32_t field) {
+  arena lists = {.left = s->graph->memory->left};
+  listed_node *nodes = NULL;
+  size_t count = 0;
+  kern_status status = list_nodes_in_order(&lists, m, field, &nodes, &count);
+  if (status == KERN_OK) status = read_listed_nodes(s, nodes, count);
+  arena_release(&lists);
+  return status;
 }
 // NOLINTEND(misc-no-recursion)
 

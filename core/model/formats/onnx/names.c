@@ -46,7 +46,7 @@ static kern_status add_entry(file_reader *file, void **tree, const void *entry, 
   return KERN_OK;
 }
 
-static const named_tensor *find_name(const scope *s, message name) {
+static named_tensor *find_name(const scope *s, message name) {
   void *const *place = (void *const *)tfind(&(named_tensor){s, name, NULL}, &s->file->names, compare_names);
   return place ? *place : NULL;
 }
@@ -62,6 +62,14 @@ kern_status define_name(scope *s, message name, tensor *t) {
   if (is_new) return KERN_OK;
   TRY(name_as_text(s, "", name, &text));
   return REFUSE("tensor \"%s\" has a value already", text);
+}
+
+kern_status define_constant(scope *s, message name, tensor *t) {
+  named_tensor *earlier = find_name(s, name);
+  const tensor *old = earlier ? earlier->tensor : NULL;
+  if (earlier == NULL || (old && (old->is_input || old->producer))) return define_name(s, name, t);
+  earlier->tensor = t;
+  return KERN_OK;
 }
 
 /* A constant is used where it lies, and anything else becomes one more input. */
@@ -84,8 +92,8 @@ kern_status look_up(scope *s, message name, tensor **found) {
   if (s->outer == NULL || s->outer->graph == s->graph) {
     const char *text = NULL;
     TRY(name_as_text(s, "", name, &text));
-    return REFUSE(
-        "it reads tensor \"%s\" before anything writes it; the graph has a cycle, or is out of order", text);
+    return REFUSE("it reads tensor \"%s\" before anything writes it; the graph has a cycle, or lacks it",
+                  text);
   }
   tensor *outer = NULL;
   TRY(look_up(s->outer, name, &outer));

@@ -79,7 +79,7 @@ static kern_status add_info(const scope *s, message value, kern_tensor_info **in
 }
 
 /* Old files list their weights among the inputs. */
-static kern_status read_inputs(scope *s, message main_graph, const kern_model_options *options) {
+static kern_status read_inputs(scope *s, message main_graph) {
   network *net = s->file->net;
   FOR_EACH_FIELD (c, main_graph, GRAPH_INPUT) {
     const message name = child_of(c.contents, VALUE_NAME);
@@ -88,11 +88,7 @@ static kern_status read_inputs(scope *s, message main_graph, const kern_model_op
     TRY(new_named_tensor(s, name, &t));
     TRY(add_info(s, c.contents, &net->inputs, &net->input_count, &t->lacking));
     kern_tensor_info *info = &net->inputs[net->input_count - 1];
-    const bool is_given_shape =
-        net->input_count <= options->input_shape_count && options->input_shapes[net->input_count - 1].shape;
     if (info->stored_type == NULL && t->lacking == NULL) return REFUSE("input \"%s\" has no type", t->name);
-    if (info->shape == NULL && !is_given_shape && t->lacking == NULL)
-      t->lacking = "inputs of any rank, unless options.input_shapes gives one";
     info->index = t->id, t->type = info->type;
     TRY(set_shape(t, shape_in(info)));
     TRY(add_input(s->graph, t));
@@ -148,16 +144,13 @@ static kern_status add_count_of_runs(const scope *s, tensor *count) {
   tensor *next = plus(&f, count, constant_of(&f, count, (extents){0}, &(int64_t){1}));
   TRY(f.status);
   TRY(new_constant(net->start, count, (extents){0}, &(int64_t){0}, &first));
-  TRY(add_output(net->start, first));
-  TRY(add_input(s->graph, count));
-  net->state_count = 1;
-  return add_output(s->graph, next);
+  return add_to_state(net, (state_tensors){first, count, next, SIZE_MAX});
 }
 
 static kern_status only_describe(scope *s, message main_graph, const kern_model_options *options) {
   FOR_EACH_FIELD (c, main_graph, GRAPH_INITIALIZER)
-    TRY(define_name(s, child_of(c.contents, TENSOR_NAME), NULL));
-  TRY(read_inputs(s, main_graph, options));
+    TRY(define_constant(s, child_of(c.contents, TENSOR_NAME), NULL));
+  TRY(read_inputs(s, main_graph));
   return read_outputs(s, main_graph, options, true);
 }
 
@@ -177,7 +170,7 @@ static kern_status read_model(file_reader *file, message model, const kern_model
   if (options->flags & KERN_MODEL_DESCRIBE) return only_describe(s, main_graph, options);
   FOR_EACH_FIELD (c, model, MODEL_FUNCTION) TRY(define_function(file, c.contents));
   TRY(read_initializers(s, main_graph));
-  TRY(read_inputs(s, main_graph, options));
+  TRY(read_inputs(s, main_graph));
   TRY(read_nodes(s, main_graph, GRAPH_NODE));
   TRY(read_outputs(s, main_graph, options, false));
   if (file->draw) TRY(add_count_of_runs(s, file->draw));

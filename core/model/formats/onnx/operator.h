@@ -49,12 +49,13 @@ typedef struct {
   int64_t opset;
   const attribute *attributes;
   size_t attribute_count;
-  size_t variant; /* what `prepare` tells a node that it makes; otherwise the number of the operator in its
-                     file */
+  size_t variant; /* what `prepare` tells a node that it makes */
 } onnx_options;
 
 /* The variant of a QuantizeLinear or a DequantizeLinear that may not have a scale for each index. */
 #define HAS_ONE_SCALE SIZE_MAX
+/* That of the DequantizeLinear of a QLinearConv's bias. */
+#define IS_IN_UNITS_OF_SUMS (SIZE_MAX - 1)
 
 void expand_operator(formula *f, node *n);
 enum { MANY = KERN_MAX_MODEL_TENSORS };

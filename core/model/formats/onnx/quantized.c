@@ -15,7 +15,6 @@ typedef struct {
   formula formula;
   const operator_row *quantize, *dequantize;
   tensor **twins; /* by the ids of the file's tensors */
-  bool is_exact;
 } fuser;
 
 static bool is_named(const node *n, const char *name) {
@@ -85,7 +84,9 @@ static const node *weights_behind(const fuser *u, const tensor *real, size_t axi
     return NULL;
   const size_t rank = (n->inputs[0]->data ? n->inputs[0] : n->inputs[0]->producer->inputs[0])->shape.rank;
   const int64_t given = integer_attribute(n, "axis", 1);
-  if (rank < 2 || (axis == 1 && rank != 2)) return NULL;
+  if (rank < 2 || (axis == 1 && rank != 2) || integer_attribute(n, "block_size", 0) != 0 ||
+      n->inputs[SCALE]->shape.rank > 1)
+    return NULL;
   return element_count(n->inputs[SCALE]) == 1 || given == (int64_t)axis ||
                  given + (int64_t)rank == (int64_t)axis
              ? n
@@ -106,7 +107,23 @@ static tensor *applied_to(fuser *u, const node *n, const tensor *like, tensor *c
   return apply(&u->formula, (operation){n->kind, 0, n->options}, like, inputs, count);
 }
 
-/* It gets a bias in units of its sums, and the weights' scales as a fourth input. */
+/* Sums of integers round the bias to their own unit, the input's scale times the weights'. That must be small
+ * beside a step of the output, unless the bias is whole units already. */
+static bool can_round_bias(const fuser *u, const node *bias, double input_scale, const tensor *scales,
+                           double output_scale) {
+  const tensor *own = is_operator(bias, u->dequantize) ? bias->inputs[SCALE] : NULL;
+  const bool has_own =
+      own && own->data && own->type == KERN_TYPE_F32 && element_count(own) == element_count(scales);
+  for (size_t i = 0; i < element_count(scales); i++) {
+    const double unit = input_scale * ((const float *)scales->data)[i];
+    if (unit > output_scale / 64 &&
+        !(has_own && fabs(((const float *)own->data)[i] - unit) <= 0x1p-22 * unit))
+      return false;
+  }
+  return true;
+}
+
+/* It gets the weights' scales as a fourth input. */
 static tensor *layer_of_bytes(fuser *u, const node *n, size_t output_axis, const tensor *like) {
   formula *f = &u->formula;
   quantization q;
@@ -114,11 +131,12 @@ static tensor *layer_of_bytes(fuser *u, const node *n, size_t output_axis, const
   const node *weights = weights_behind(u, n->inputs[1], output_axis, &q);
   if (x == NULL || weights == NULL) return NULL;
   tensor *scales = weights->inputs[SCALE];
-  if (bias) {
-    tensor *units = times(f, APPLY(f, PLAIN(reshape), scales, scales, integer_of(f, -1)),
-                          number_of(f, (float)x->q.scale));
-    bias = cast_to(f, KERN_TYPE_I32, unary_of(f, KERN_FUNCTION_ROUND, over(f, bias, units)));
-  }
+  if (bias && is_operator(bias->producer, u->dequantize) &&
+      options_of(bias->producer)->variant == IS_IN_UNITS_OF_SUMS)
+    bias = bias->producer->inputs[0];
+  else if (bias && (bias->type != KERN_TYPE_F32 ||
+                    !can_round_bias(u, bias->producer, x->q.scale, scales, like->q.scale)))
+    return NULL;
   return applied_to(u, n, like, (tensor *[]){x, twin_of_bytes(f, weights->inputs[0], q), bias, scales}, 4);
 }
 
@@ -166,17 +184,14 @@ static void replace_with(formula *f, node *n, const node_kind *kind, tensor *x) 
     f->status = replace_node(f->graph, n, &(node){kind, .origin = n->origin, .input_count = 1, .inputs = &x});
 }
 
-/* kern's own conversion rounds a tie away from zero, which an exact model must not. */
 static void fuse_quantize(fuser *u, node *n) {
   formula *f = &u->formula;
   tensor *bytes = output_of(n), like;
   if (!describe_twin(n, bytes, &like) || n->inputs[0]->type != KERN_TYPE_F32 || n->inputs[0]->data) return;
-  tensor *twin = u->twins[bytes->id] = fused(u, n->inputs[0], &like);
-  if (twin)
-    replace_with(f, n, &identity_kind,
-                 converted(f, twin, &(tensor){.type = bytes->type, .q = in_type(like.q, bytes->type)}));
-  else if (!u->is_exact)
-    u->twins[bytes->id] = converted(f, n->inputs[0], &like);
+  tensor *twin = fused(u, n->inputs[0], &like);
+  const tensor of_file = {.type = bytes->type, .q = in_type(like.q, bytes->type)};
+  u->twins[bytes->id] = twin ? twin : converted(f, n->inputs[0], &like);
+  replace_with(f, n, &identity_kind, converted(f, twin ? twin : n->inputs[0], &of_file));
 }
 
 static void fuse_dequantize(fuser *u, node *n) {
@@ -227,6 +242,7 @@ static void spell_out(fuser *u, node *n, bool is_convolution) {
                           .attribute_count = 1};
   const operation dequantize = {&u->dequantize->kind, 0, &options};
   inputs[1] = apply(f, dequantize, real, given + 3, 3);
+  options.variant = IS_IN_UNITS_OF_SUMS;
   if (optional_input(n, 8)) inputs[2] = APPLY(f, dequantize, real, given[8], times(f, given[1], given[4]));
   options.attribute_count = 0, options.variant = HAS_ONE_SCALE;
   inputs[0] = apply(f, dequantize, real, given, 3);
@@ -245,9 +261,7 @@ static void start_in_front_of(fuser *u, graph *g, node *n) {
 }
 
 kern_status fuse_quantized(graph *g, bool is_exact) {
-  fuser u = {.quantize = find_row("QuantizeLinear"),
-             .dequantize = find_row("DequantizeLinear"),
-             .is_exact = is_exact};
+  fuser u = {.quantize = find_row("QuantizeLinear"), .dequantize = find_row("DequantizeLinear")};
   const operator_row *convolution = find_row("QLinearConv"), *product = find_row("QLinearMatMul"),
                      *multiply = find_row("Mul");
   for (node *n = g->first; n; n = n->next) {

@@ -81,6 +81,8 @@ kern_status new_scope(scope description, scope **made);
 kern_status new_named_tensor(scope *s, message name, tensor **made);
 /* With NULL, the name stands for an input that is left out. */
 kern_status define_name(scope *s, message name, tensor *t);
+/* Likewise. Of two constants with one name the later counts, as in ONNX Runtime. */
+kern_status define_constant(scope *s, message name, tensor *t);
 bool is_defined_in(const scope *s, message name);
 kern_status look_up(scope *s, message name, tensor **found);
 /* The number of this draw of random numbers: it differs from run to run, and from turn to turn. */
@@ -107,6 +109,15 @@ message attribute_named(const node_reader *r, const char *name);
 kern_status read_attributes(node_reader *r, const char *allowed, onnx_options *options);
 /* The value of an attribute of numbers, or of a tensor. */
 kern_status read_attribute_tensor(scope *s, message m, tensor *t);
+
+/* node_order.c */
+typedef struct {
+  message message;
+  size_t index; /* in the file's order */
+} listed_node;
+/* Those in that field, each after the ones whose outputs it reads. */
+kern_status list_nodes_in_order(arena *memory, message m, uint32_t field, listed_node **sorted,
+                                size_t *count);
 
 /* graphs.c */
 /* The version of ONNX's own operators among such fields, or 0. */

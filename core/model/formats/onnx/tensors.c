@@ -31,6 +31,7 @@ kern_status set_type(const scope *s, int64_t in_file, tensor *t) {
   } types[] = {{FILE_FLOAT, KERN_TYPE_F32},  {2, KERN_TYPE_U8},  {3, KERN_TYPE_S8},
                {6, KERN_TYPE_I32},           {7, KERN_TYPE_I64}, {9, KERN_TYPE_BOOL},
                {FILE_FLOAT16, KERN_TYPE_F32}};
+  t->is_float16 = in_file == FILE_FLOAT16;
   for (size_t i = 0; i < COUNT_OF(types); i++)
     if (types[i].in_file == in_file) return t->type = types[i].type, KERN_OK;
   return arena_print(&s->file->net->memory, &t->lacking, "the type %s", stored_type_name(in_file));

@@ -33,7 +33,7 @@ kern_status read_value_info(const scope *s, message value, kern_tensor_info *inf
   tensor t = {0};
   TRY(name_as_text(s, "", child_of(value, VALUE_NAME), &info->name));
   TRY(read_declared_shape(s, child_of(of_tensor, TENSOR_SHAPE), info));
-  if (child_of(of_tensor, TENSOR_SHAPE).bytes == NULL) info->shape = NULL;
+  info->has_open_rank = child_of(of_tensor, TENSOR_SHAPE).bytes == NULL;
   if (element != 0) TRY(set_type(s, element, &t));
   if (element == FILE_FLOAT16) t.lacking = "FLOAT16 as an input or output";
   if (type.size > 0 && of_tensor.bytes == NULL)

@@ -74,9 +74,12 @@ static kern_status describe(const subgraph_reader *r, int64_t index, const char 
   tensor *t = NULL;
   TRY(tensor_at(r, index, &t));
   const flat_table table = tensor_table(r, index);
-  *info =
-      (kern_tensor_info){t->name, .index = (size_t)index, .open_axes = read_open_axes(table, t->shape.rank),
-                         .signature_name = signature_name, .meaning = meaning_by_operator(t)};
+  *info = (kern_tensor_info){t->name,
+                             .rank = t->shape.rank,
+                             .index = (size_t)index,
+                             .open_axes = read_open_axes(table, t->shape.rank),
+                             .signature_name = signature_name,
+                             .meaning = meaning_by_operator(t)};
   return KERN_OK;
 }
 

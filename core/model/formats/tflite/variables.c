@@ -10,6 +10,7 @@
 typedef struct variable {
   const char *container, *name; /* the first is NULL for a tensor that is marked as a variable */
   tensor *first;                /* its last value in the start graph, or NULL */
+  size_t file_index;            /* of a marked tensor of the main graph; else SIZE_MAX */
   const tensor *like;           /* any of its values, or NULL */
 } variable;
 
@@ -52,7 +53,7 @@ static bool has_names(const variable *v, const variable *wanted) {
 /* A branch or a loop may pass the handle on, so it needs some value. */
 kern_status read_variable_handle(operator_reader *op) {
   subgraph_reader *r = op->subgraph;
-  variable wanted = {0};
+  variable wanted = {.file_index = SIZE_MAX};
   TRY(read_name(r->graph->memory, "", flat_list(op->options, 0, 1), &wanted.container));
   TRY(read_name(r->graph->memory, "", flat_list(op->options, 1, 1), &wanted.name));
   size_t i = 0;
@@ -151,7 +152,7 @@ kern_status replace_marked_variable(operator_reader *op, int64_t index, tensor *
   file_reader *file = r->file;
   size_t number = number_behind(r, r->tensors[index]);
   if (number == 0) {
-    variable v = {.name = next->name};
+    variable v = {.name = next->name, .file_index = r->role == AS_MAIN ? (size_t)index : SIZE_MAX};
     void *zeros = NULL;
     TRY(new_value(file->net->start, next, &v.first));
     TRY(make_constant(file->net->start, v.first, (void *)&zeros));
@@ -177,11 +178,9 @@ kern_status add_state(subgraph_reader *main_reader) {
   const file_reader *file = main_reader->file;
   for (size_t i = 0; i < main_reader->use_count; i++) {
     const variable_use *use = &main_reader->uses[i];
-    if (use->given == NULL) continue;
-    TRY(add_output(file->net->start, file->variables[i].first));
-    TRY(add_input(main_reader->graph, use->given));
-    TRY(add_output(main_reader->graph, use->latest));
-    file->net->state_count++;
+    const variable *v = &file->variables[i];
+    if (use->given)
+      TRY(add_to_state(file->net, (state_tensors){v->first, use->given, use->latest, v->file_index}));
   }
   return KERN_OK;
 }

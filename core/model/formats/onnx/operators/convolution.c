@@ -20,7 +20,7 @@ static void arrange_weights(formula *f, node *n, const operator_row *how) {
 }
 
 static tensor *convolved(formula *f, const node *n, tensor *images, tensor *weights, const sliding *g) {
-  const convolution_options options = {.ending.clamp = NO_CLAMP, .window = window_of(g)};
+  const convolution_options options = {ending_with_bias(n->inputs[BIAS]), .window = window_of(g)};
   tensor *inputs[LAYER_INPUTS] = {images, weights, n->inputs[BIAS]};
   return apply(f, WITH_OPTIONS(convolution, &options), output_of(n), inputs, LAYER_INPUTS);
 }
@@ -160,15 +160,6 @@ static tensor *as_convolution(formula *f, const node *n, sliding g) {
   return y;
 }
 
-/* With zeros between the taps along that axis. */
-static tensor *dilated(formula *f, tensor *w, size_t axis, const window_axis *a) {
-  if (a->dilation == 1) return w;
-  int32_t *sources = NULL;
-  tensor *table = new_table(f, KERN_TYPE_I32, (extents){1, {(size_t)reach_along(a)}}, (void *)&sources);
-  for (int64_t tap = 0; tap < a->taps; tap++) sources[tap * a->dilation] = (int32_t)tap + 1;
-  return gathered(f, padded(f, w, axis, 1, 0, NULL), axis, table);
-}
-
 /* kern's own is dense or depthwise, so any other groups go one by one. */
 static tensor *with_strides(formula *f, const node *n, const sliding *g, size_t groups) {
   tensor *x = to_images(f, n->inputs[0]), *w = n->inputs[WEIGHTS], *bias = n->inputs[BIAS], **parts = NULL;
@@ -176,10 +167,7 @@ static tensor *with_strides(formula *f, const node *n, const sliding *g, size_t 
   const size_t inputs = last_dim(x) / groups, outputs = w->shape.dims[0] / groups;
   convolution_options options = {.ending.clamp = NO_CLAMP, .window = window_of(g), .has_own_padding = true};
   size_t shape[4] = {x->shape.dims[0], 1, 1, outputs};
-  for (size_t i = 0, axis = 3 - g->rank; i < g->rank; i++, axis++) {
-    w = dilated(f, w, axis, &g->axes[i]);
-    shape[axis] = (size_t)g->axes[i].outputs, options.window.dilation[axis - 1] = 1;
-  }
+  for (size_t i = 0; i < g->rank; i++) shape[3 - g->rank + i] = (size_t)g->axes[i].outputs;
   if (bias) bias = reshaped(f, bias, (extents){1, {w->shape.dims[0]}});
   MUST(f, ARENA_NEW(f->graph->memory, parts, groups));
   for (size_t i = 0; i < groups; i++) {

@@ -26,9 +26,12 @@ static tensor *expand_mean(formula *f, node *n) {
   return over(f, expand_binary(f, n), number_of(f, (float)n->input_count));
 }
 
+/* Integers have more bits than floats, so they are raised as integers, or to a float as doubles. */
 static tensor *expand_power(formula *f, node *n) {
   tensor *x = n->inputs[0], *exponent = n->inputs[1];
-  const kern_type type = is_integer(x) && exponent->type != KERN_TYPE_F32 ? x->type : KERN_TYPE_F32;
+  const kern_type type = !is_integer(x)                    ? KERN_TYPE_F32
+                         : exponent->type == KERN_TYPE_F32 ? KERN_TYPE_F64
+                                                           : KERN_TYPE_I64;
   exponent = cast_to(f, type, exponent);
   if (x->type == KERN_TYPE_F32 && exponent->data && element_count(exponent) == 1 &&
       exponent->shape.rank <= x->shape.rank && one_float(f, exponent, "exponent") == 2)
@@ -70,7 +73,10 @@ static tensor *expand_where(formula *f, node *n) {
   return chosen(f, n->inputs[0], n->inputs[1], n->inputs[2]);
 }
 
-static tensor *expand_cast(formula *f, node *n) { return cast_to(f, output_of(n)->type, n->inputs[0]); }
+static tensor *expand_cast(formula *f, node *n) {
+  tensor *y = cast_to(f, output_of(n)->type, n->inputs[0]);
+  return output_of(n)->is_float16 ? unary_of(f, KERN_FUNCTION_NEAREST_HALF, y) : y;
+}
 
 /* The second input has told its type by now. Without it, the cast of a constant is a constant. */
 static void prepare_cast_like(formula *f, node *n) { give_inputs(f, n, (tensor *[]){n->inputs[0]}, 1); }
@@ -83,16 +89,23 @@ static tensor *expand_relu(formula *f, node *n) {
                        : clamped(f, x, (float_range){0, INFINITY});
 }
 
-/* NaN if only a run can tell. */
-static float bound_of(formula *f, const tensor *t, float fallback) {
-  if (t == NULL) return fallback;
-  return t->data && t->type == KERN_TYPE_F32 ? one_float(f, t, "bound") : NAN;
+/* NaN if only a run can tell. On bytes it is rounded as the QuantizeLinear after it would. */
+static float bound_of(formula *f, const tensor *bound, const tensor *x) {
+  if (bound->data == NULL || bound->type != KERN_TYPE_F32) return NAN;
+  const float value = one_float(f, bound, "bound"), scale = (float)x->q.scale;
+  return is_quantized(x) ? nearbyintf(value / scale) * scale : value;
 }
 
+/* A bound that is left out is the type's finite extreme, so infinities do not pass. */
 static tensor *expand_clip(formula *f, node *n) {
+  enum { LARGEST_FLOAT16 = 65504 };
   tensor *x = n->inputs[0], *low = optional_input(n, 1), *high = optional_input(n, 2);
-  const float min = bound_of(f, low, -INFINITY), max = bound_of(f, high, INFINITY);
-  if (!is_integer(x) && !isnan(min) && !isnan(max)) return clamped(f, x, (float_range){fminf(min, max), max});
+  if (!is_integer(x)) {
+    const float largest = output_of(n)->is_float16 ? LARGEST_FLOAT16 : FLT_MAX;
+    low = low ? low : number_of(f, -largest), high = high ? high : number_of(f, largest);
+    const float min = bound_of(f, low, x), max = bound_of(f, high, x);
+    if (!isnan(min) && !isnan(max)) return clamped(f, x, (float_range){fminf(min, max), max});
+  }
   if (low) x = binary_of(f, KERN_FUNCTION_MAXIMUM, x, reshaped(f, low, (extents){0}));
   return high ? binary_of(f, KERN_FUNCTION_MINIMUM, x, reshaped(f, high, (extents){0})) : x;
 }
@@ -150,17 +163,9 @@ static tensor *expand_swish(formula *f, node *n) {
   return times(f, x, unary_of(f, KERN_FUNCTION_LOGISTIC, multiplied(f, x, alpha)));
 }
 
-/* max(x, 0) + log(1 + e^-|x|), which cannot overflow. */
-static tensor *expand_softplus(formula *f, node *n) {
-  tensor *x = n->inputs[0];
-  tensor *small =
-      unary_of(f, KERN_FUNCTION_EXPONENTIAL, multiplied(f, unary_of(f, KERN_FUNCTION_ABSOLUTE, x), -1));
-  tensor *rest = unary_of(f, KERN_FUNCTION_LOGARITHM, plus(f, small, number_of(f, 1)));
-  return plus(f, expand_relu(f, n), rest);
-}
-
 static tensor *expand_mish(formula *f, node *n) {
-  return times(f, n->inputs[0], unary_of(f, KERN_FUNCTION_TANH, expand_softplus(f, n)));
+  return times(f, n->inputs[0],
+               unary_of(f, KERN_FUNCTION_TANH, unary_of(f, KERN_FUNCTION_SOFTPLUS, n->inputs[0])));
 }
 
 static tensor *expand_softsign(formula *f, node *n) {
@@ -191,6 +196,7 @@ const operator_row elementwise_rows[] = {
     CURVE("Ceil", CEILING),
     CURVE("Round", ROUND),
     CURVE("Erf", ERROR_FUNCTION),
+    CURVE("Softplus", SOFTPLUS),
     CURVE("Sin", SINE),
     CURVE("Cos", COSINE),
     CURVE("Tan", TANGENT),
@@ -239,7 +245,6 @@ const operator_row elementwise_rows[] = {
     ACTIVATION("Celu", "alpha:f", expand_celu),
     ACTIVATION("Gelu", "approximate=none|tanh", expand_gelu),
     ACTIVATION("Swish", "alpha:f", expand_swish),
-    ACTIVATION("Softplus", "", expand_softplus),
     ACTIVATION("Softsign", "", expand_softsign),
     ACTIVATION("Mish", "", expand_mish),
     {0},

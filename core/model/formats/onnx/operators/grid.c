@@ -27,9 +27,11 @@ static taps taps_around(formula *f, const node *n, tensor *place) {
   if (mode == NEAREST)
     return (taps){unary_of(f, KERN_FUNCTION_ROUND, place), filled(f, number_of(f, 1), place->shape)};
   const bool is_cubic = mode >= CUBIC;
-  tensor *places = plus(f, unary_of(f, KERN_FUNCTION_FLOOR, place),
-                        constant_of(f, place, (extents){1, {is_cubic ? 4 : 2}}, offsets + !is_cubic));
-  tensor *distances = unary_of(f, KERN_FUNCTION_ABSOLUTE, minus(f, places, place));
+  /* Far away, a float cannot tell neighbouring places apart. So the weights go by the fraction alone. */
+  tensor *whole = unary_of(f, KERN_FUNCTION_FLOOR, place),
+         *steps = constant_of(f, place, (extents){1, {is_cubic ? 4 : 2}}, offsets + !is_cubic);
+  tensor *places = plus(f, whole, steps);
+  tensor *distances = unary_of(f, KERN_FUNCTION_ABSOLUTE, minus(f, steps, minus(f, place, whole)));
   return (taps){places, is_cubic ? cubic_weights(f, distances) : minus(f, number_of(f, 1), distances)};
 }
 
@@ -37,6 +39,7 @@ static taps taps_around(formula *f, const node *n, tensor *place) {
 static taps taps_along(formula *f, const node *n, tensor *coordinates, size_t size) {
   const bool aligns_corners = choice_of(n, "align_corners");
   const float last = (float)size - 1, extent = aligns_corners ? last : (float)size;
+  coordinates = clamped(f, coordinates, (float_range){-0x1p64f, 0x1p64f}); /* so that the place is finite */
   taps t = taps_around(
       f, n, shifted(f, multiplied(f, shifted(f, coordinates, 1), extent / 2), aligns_corners ? 0 : -0.5f));
   if (choice_of(n, "padding_mode") == REFLECTION && size > 1) {
@@ -82,8 +85,11 @@ static tensor *expand_grid_sample(formula *f, node *n) {
   tensor *pixels = with_axes_swapped(
       f, reshaped(f, x, (extents){3, {d[0], d[1], elements_between(&x->shape, FIRST_SPACE_AXIS, rank)}}), 1,
       2);
-  tensor *y =
-      APPLY(f, WITH_OPTIONS(gather, (&(gather_options){.axis = 1, .batch_axes = 1})), x, pixels, all.places);
+  /* Zero times an infinity is NaN, so a tap without weight takes a pixel of zeros, after the others. */
+  all.places = chosen(f, binary_of(f, KERN_FUNCTION_EQUAL, all.weights, number_of(f, 0)),
+                      integer_of(f, (int32_t)pixels->shape.dims[1]), all.places);
+  tensor *y = APPLY(f, WITH_OPTIONS(gather, (&(gather_options){.axis = 1, .batch_axes = 1})), x,
+                    padded(f, pixels, 1, 0, 1, NULL), all.places);
   y = times(f, y, reshaped(f, all.weights, (extents){4, {d[0], points, y->shape.dims[2], 1}}));
   return reshaped(f, with_axes_swapped(f, reduced(f, KERN_FUNCTION_ADD, y, 1u << 2), 1, 3), shape);
 }

@@ -8,7 +8,7 @@
 static bool suits_own_pool(const tensor *x, const sliding *g) {
   bool suits = g->rank <= 2 && !has_no_elements(x);
   for (const window_axis *a = g->axes; a < g->axes + g->rank; a++)
-    suits &= a->dilation == 1 && a->before < a->taps && a->after + a->overhang < a->taps &&
+    suits &= a->outputs > 0 && a->dilation == 1 && a->before < a->taps && a->after + a->overhang < a->taps &&
              a->taps <= KERN_MAX_KERNEL_SIDE;
   return suits;
 }

@@ -14,8 +14,8 @@ static bool is_layer(const node *n) {
 }
 
 static tensor *layer_of(formula *f, const node *n, tensor *x, tensor *bias, bool has_outputs_last) {
-  const matmul_options options = {
-      .ending.clamp = NO_CLAMP, .shares_scale = true, .has_outputs_last = has_outputs_last};
+  const matmul_options options = {ending_with_bias(bias), .shares_scale = true,
+                                  .has_outputs_last = has_outputs_last};
   tensor *w = optional_input(n, SCALES) ? with_scales(f, n->inputs[1], n->inputs[SCALES], has_outputs_last)
                                         : n->inputs[1];
   tensor *inputs[LAYER_INPUTS] = {x, w, bias};

@@ -1,5 +1,4 @@
-/* Random numbers. They follow from the seed, or else the operator's place in its file, and from the number of
- * the draw. */
+/* Random numbers. With a seed they follow from that and from the number of the draw. */
 #include "model/formats/onnx/operator.h"
 #include "model/operators/noise.h"
 
@@ -11,10 +10,11 @@ static tensor *noise_of(formula *f, const node *n, uint64_t stream) {
   extents shape = n->inputs[1]->shape;
   if (is_parameter(n->kind, 1)) MUST(f, read_shape(n->inputs[1], &shape));
   const attribute *given = find_attribute(n, "seed");
-  uint32_t bits = (uint32_t)options_of(n)->variant;
+  uint32_t bits = 0;
   if (given) memcpy(&bits, given->floats, sizeof bits);
-  const uint64_t seed = stream << 33 | (uint64_t)(given != NULL) << 32 | bits;
-  return APPLY(f, WITH_OPTIONS(noise, &seed), output_of(n), n->inputs[0], list_of(f, shape.dims, shape.rank));
+  const noise_options options = {stream << 33 | UINT64_C(1) << 32 | bits, .is_repeatable = given != NULL};
+  return APPLY(f, WITH_OPTIONS(noise, &options), output_of(n), n->inputs[0],
+               list_of(f, shape.dims, shape.rank));
 }
 
 static tensor *expand_uniform(formula *f, node *n) {

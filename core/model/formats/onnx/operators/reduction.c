@@ -27,9 +27,11 @@ static tensor *reduction_of(formula *f, const node *n, kern_function function, t
   return reshaped(f, reduced(f, function, x, axes), shape_after(n, axes));
 }
 
-/* Integers go by way of floats. */
-static tensor *curve_of(formula *f, kern_function function, tensor *x) {
-  return cast_to(f, x->type, unary_of(f, function, cast_to(f, KERN_TYPE_F32, x)));
+/* Sums of integers go by way of doubles where only a curve of them has to fit the type. */
+static tensor *as_reals(formula *f, tensor *x) { return is_integer(x) ? cast_to(f, KERN_TYPE_F64, x) : x; }
+
+static tensor *curve_of_sums(formula *f, const node *n, kern_function curve, tensor *reals) {
+  return cast_to(f, n->inputs[0]->type, unary_of(f, curve, reduction_of(f, n, KERN_FUNCTION_ADD, reals)));
 }
 
 static tensor *expand_plain(formula *f, node *n) {
@@ -49,12 +51,28 @@ static tensor *expand_extreme(formula *f, node *n) {
   return filled(f, number_like(f, x, end), shape_after(n, axes_of(f, n)));
 }
 
+/* Their sum may not fit 64 bits, so the quotients and the remainders are added up apart. It rounds toward 0.
+ */
+static tensor *mean_of_integers(formula *f, const node *n, size_t count) {
+  tensor *x = cast_to(f, KERN_TYPE_I64, n->inputs[0]), *divisor = number_like(f, x, (double)count),
+         *zero = number_like(f, x, 0);
+  tensor *wholes =
+      reduction_of(f, n, KERN_FUNCTION_ADD, binary_of(f, KERN_FUNCTION_FLOOR_DIVIDE, x, divisor));
+  tensor *rests = reduction_of(f, n, KERN_FUNCTION_ADD, binary_of(f, KERN_FUNCTION_FLOOR_MODULO, x, divisor));
+  tensor *floor = plus(f, wholes, over(f, rests, divisor));
+  tensor *has_rest =
+      binary_of(f, KERN_FUNCTION_GREATER, binary_of(f, KERN_FUNCTION_REMAINDER, rests, divisor), zero);
+  tensor *goes_up =
+      binary_of(f, KERN_FUNCTION_MINIMUM, has_rest, binary_of(f, KERN_FUNCTION_LESS, floor, zero));
+  return cast_to(f, n->inputs[0]->type, plus(f, floor, cast_to(f, KERN_TYPE_I64, goes_up)));
+}
+
 static tensor *expand_mean(formula *f, node *n) {
   tensor *x = n->inputs[0];
-  if (x->type == KERN_TYPE_F32 && !has_no_elements(x)) return reduction_of(f, n, 0, x);
-  tensor *sums = reduction_of(f, n, KERN_FUNCTION_ADD, x);
-  const size_t count = element_count(x) / max_size(element_count(sums), 1);
-  return over(f, sums, number_like(f, x, (double)count));
+  const extents shape = shape_after(n, axes_of(f, n));
+  if (has_no_elements(x)) return filled(f, number_like(f, x, is_integer(x) ? 0 : NAN), shape);
+  return is_integer(x) ? mean_of_integers(f, n, element_count(x) / elements_in(&shape))
+                       : reduction_of(f, n, 0, x);
 }
 
 static tensor *expand_l1(formula *f, node *n) {
@@ -66,10 +84,12 @@ static tensor *expand_sum_of_squares(formula *f, node *n) {
 }
 
 static tensor *expand_l2(formula *f, node *n) {
-  return curve_of(f, KERN_FUNCTION_SQUARE_ROOT, expand_sum_of_squares(f, n));
+  tensor *x = as_reals(f, n->inputs[0]);
+  return curve_of_sums(f, n, KERN_FUNCTION_SQUARE_ROOT, times(f, x, x));
 }
+
 static tensor *expand_log_sum(formula *f, node *n) {
-  return curve_of(f, KERN_FUNCTION_LOGARITHM, expand_plain(f, n));
+  return curve_of_sums(f, n, KERN_FUNCTION_LOGARITHM, as_reals(f, n->inputs[0]));
 }
 
 /* The maximum is taken out first, so that nothing overflows. An infinite one would turn the difference into
@@ -116,7 +136,7 @@ const operator_row reduction_rows[] = {
     REDUCE("ReduceL1", expand_l1, WIDE, 0),
     REDUCE("ReduceL2", expand_l2, WIDE, 0),
     REDUCE("ReduceSumSquare", expand_sum_of_squares, WIDE, 0),
-    REDUCE("ReduceLogSum", expand_log_sum, WIDE, KERN_FUNCTION_ADD),
+    REDUCE("ReduceLogSum", expand_log_sum, WIDE, 0),
     REDUCE("ReduceLogSumExp", expand_log_sum_exp, F32_TYPE, 0),
     PLACE("ArgMin", KERN_FUNCTION_MINIMUM),
     PLACE("ArgMax", KERN_FUNCTION_MAXIMUM),

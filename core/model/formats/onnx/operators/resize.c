@@ -11,12 +11,25 @@ typedef enum { HALF_PIXEL, SYMMETRIC, PYTORCH, CORNERS, ASYMMETRIC, CENTRES, CRO
 typedef enum { TIES_DOWN, TIES_UP, DOWN, UP } nearest_mode;
 typedef enum { STRETCH, NOT_LARGER, NOT_SMALLER } aspect_policy;
 
-/* It is all in floats, like ONNX Runtime's, since their rounding decides which pixel is the nearest. */
+/* A scale that sizes give stays their fraction, so that a tie between two pixels is exactly one. */
+typedef struct {
+  double numerator, denominator;
+} fraction;
+
 typedef struct {
   size_t from, to;
-  float scale, length; /* the second is the output's size before it is made whole */
-  float start, end;    /* of the region to crop, from 0 to 1 */
+  fraction scale;
+  double start, end; /* of the region to crop, from 0 to 1 */
 } resized_axis;
+
+static double value_of(fraction x) { return x.numerator / x.denominator; }
+
+/* A scale such as 0.7 is a little off as a float. ONNX Runtime computes with it in floats, whose rounding
+ * decides a size or the nearest pixel. This does the same, for as long as a float can tell half a pixel. */
+static double as_in_floats(double x) { return fabs(x) < 0x1p22 ? (float)x : x; }
+
+/* With such a scale, ONNX Runtime also takes a place this close to a tie for one. */
+static const double NEAR_TIE = 1e-6;
 
 /* Before opset 11 the scales are the second input, and there is one way to find a place. */
 static bool is_old(const node *n) { return options_of(n)->opset < 11; }
@@ -36,23 +49,30 @@ static const float *floats_of(formula *f, const tensor *t, const char *what, siz
   return t->data;
 }
 
-static void set_scale(formula *f, resized_axis *a, float scale, float rounding) {
-  a->scale = scale, a->length = scale * (float)a->from;
-  NEED(f, scale > 0 && a->length < (float)INT32_MAX, "it cannot resize by %g", (double)scale);
-  a->to = (size_t)(a->length + rounding);
+static void set_size(formula *f, resized_axis *a, fraction scale, double size) {
+  NEED(f, value_of(scale) > 0 && size < INT32_MAX, "it cannot resize by %g", value_of(scale));
+  a->scale = scale, a->to = (size_t)size;
+}
+
+static void take_scale(formula *f, resized_axis *a, float scale) {
+  set_size(f, a, (fraction){scale, 1}, as_in_floats((double)scale * (double)a->from));
+  const fraction of_sizes = {(double)a->to, (double)a->from};
+  if (a->from > 0 && (float)value_of(of_sizes) == scale) a->scale = of_sizes;
 }
 
 static void read_sizes(formula *f, const node *n, const size_t *listed, size_t count, resized_axis *axes) {
   const aspect_policy policy = (aspect_policy)choice_of(n, "keep_aspect_ratio_policy");
   MUST(f, require_integers(n->inputs[3], "sizes", count));
-  float common = NAN;
+  fraction common = {1, 1};
   for (size_t i = 0; i < count; i++) {
     resized_axis *a = &axes[listed[i]];
-    a->to = to_dimension(integer_at(n->inputs[3], i)), a->length = (float)a->to;
-    a->scale = a->to == a->from ? 1 : a->length / (float)a->from;
-    common = policy == NOT_LARGER ? fminf(common, a->scale) : fmaxf(common, a->scale);
+    a->to = to_dimension(integer_at(n->inputs[3], i));
+    if (a->to != a->from) a->scale = (fraction){(double)a->to, (double)a->from};
+    if (i == 0 || (value_of(a->scale) < value_of(common)) == (policy == NOT_LARGER)) common = a->scale;
   }
-  for (size_t i = 0; i < count && policy != STRETCH; i++) set_scale(f, &axes[listed[i]], common, 0.5f);
+  for (size_t i = 0; i < count && policy != STRETCH; i++)
+    set_size(f, &axes[listed[i]], common,
+             (double)axes[listed[i]].from * common.numerator / common.denominator + 0.5);
 }
 
 static void read_resized_axes(formula *f, const node *n, resized_axis *axes) {
@@ -63,12 +83,12 @@ static void read_resized_axes(formula *f, const node *n, resized_axis *axes) {
       f, named ? constant_of(f, OF_TYPE(KERN_TYPE_I64), (extents){1, {named->count}}, named->integers) : NULL,
       shape->rank, listed);
   for (size_t i = 0; i < shape->rank; i++)
-    axes[i] = (resized_axis){shape->dims[i], shape->dims[i], 1, (float)shape->dims[i], 0, 1};
+    axes[i] = (resized_axis){shape->dims[i], shape->dims[i], {1, 1}, 0, 1};
   const tensor *scales = filled_input(n, is_old(n) ? 1 : 2);
   NEED(f, (scales == NULL) != (filled_input(n, 3) == NULL), "it must have either scales or sizes");
   if (scales == NULL) read_sizes(f, n, listed, count, axes);
   for (size_t i = 0; i < count; i++) {
-    if (scales) set_scale(f, &axes[listed[i]], floats_of(f, scales, "scales", count)[i], 0);
+    if (scales) take_scale(f, &axes[listed[i]], floats_of(f, scales, "scales", count)[i]);
     if (transformation_of(n) != CROP) continue;
     const float *region = floats_of(f, optional_input(n, 1), "roi", 2 * count);
     axes[listed[i]].start = region[i], axes[listed[i]].end = region[count + i];
@@ -76,30 +96,26 @@ static void read_resized_axes(formula *f, const node *n, resized_axis *axes) {
 }
 
 static bool is_unchanged(const resized_axis *a) {
-  return a->to == a->from && a->scale == 1 && a->start == 0 && a->end == 1;
+  return a->to == a->from && value_of(a->scale) == 1 && a->start == 0 && a->end == 1;
 }
 
 /* ---- Places ---- */
 
-static float source_of(const node *n, const resized_axis *a, size_t index) {
-  const float i = (float)index, last = (float)a->from - 1, centre = (i + 0.5f) / a->scale;
-  switch (transformation_of(n)) {
-  case SYMMETRIC:
-    return (float)a->from / 2 * (1 - (float)a->to / a->length) + centre - 0.5f;
-  case PYTORCH:
-    return a->to > 1 ? centre - 0.5f : 0;
-  case CORNERS:
-    return a->to > 1 ? i * last / (a->length - 1) : 0;
-  case ASYMMETRIC:
-    return i / a->scale;
-  case CENTRES:
-    return centre;
-  case CROP:
-    return a->to > 1 ? a->start * last + i * (a->end - a->start) * last / (a->length - 1)
-                     : (a->start + a->end) * last / 2;
-  default:
-    return centre - 0.5f;
+/* Each form divides once, so a place that is whole, or a tie, comes out exact. */
+static double source_of(const node *n, const resized_axis *a, size_t index) {
+  const double i = (double)index, last = (double)a->from - 1, gaps = (double)a->to - 1;
+  const transformation form = transformation_of(n);
+  if (form == CORNERS || form == CROP) {
+    if (gaps > 0) return a->start * last + i * (a->end - a->start) * last / gaps;
+    return form == CROP ? (a->start + a->end) * last / 2 : 0;
   }
+  if (form == PYTORCH && gaps == 0) return 0;
+  const double from_origin = form == SYMMETRIC ? i - gaps / 2 : form == ASYMMETRIC ? i : i + 0.5;
+  double scaled = from_origin * a->scale.denominator / a->scale.numerator;
+  if (a->scale.denominator == 1 && choice_of(n, "mode") == NEAREST) scaled = as_in_floats(scaled);
+  return form == SYMMETRIC                       ? scaled + last / 2
+         : form == ASYMMETRIC || form == CENTRES ? scaled
+                                                 : scaled - 0.5;
 }
 
 static uint32_t within(const resized_axis *a, double place) {
@@ -107,18 +123,19 @@ static uint32_t within(const resized_axis *a, double place) {
 }
 
 static uint32_t nearest_to(const node *n, const resized_axis *a, double place) {
-  const nearest_mode mode = !is_old(n)     ? (nearest_mode)choice_of(n, "nearest_mode")
-                            : a->scale < 1 ? UP
-                                           : DOWN;
-  return within(a, mode == TIES_DOWN ? ceil(place - 0.5)
-                   : mode == TIES_UP ? floor(place + 0.5)
+  const nearest_mode mode = !is_old(n)               ? (nearest_mode)choice_of(n, "nearest_mode")
+                            : value_of(a->scale) < 1 ? UP
+                                                     : DOWN;
+  const double half = 0.5 + (a->scale.denominator == 1 ? NEAR_TIE : 0);
+  return within(a, mode == TIES_DOWN ? ceil(place - half)
+                   : mode == TIES_UP ? floor(place + half)
                    : mode == DOWN    ? floor(place)
                                      : ceil(place));
 }
 
 /* By how much the filter is widened. */
 static double widening_of(const node *n, const resized_axis *a) {
-  return choice_of(n, "antialias") && a->scale < 1 ? 1 / (double)a->scale : 1;
+  return choice_of(n, "antialias") && value_of(a->scale) < 1 ? a->scale.denominator / a->scale.numerator : 1;
 }
 
 /* ---- Images ---- */
@@ -128,11 +145,11 @@ static tensor *blends_along(formula *f, const node *n, const resized_axis *a) {
   tensor *table =
       new_table(f, KERN_TYPE_I32, (extents){2, {a->to, sizeof *blends / sizeof(int32_t)}}, (void *)&blends);
   for (size_t i = 0; i < a->to; i++) {
-    const float place = is_unchanged(a) ? (float)i : fminf(fmaxf(source_of(n, a, i), 0), (float)a->from - 1);
+    const double place = is_unchanged(a) ? (double)i : fmin(fmax(source_of(n, a, i), 0), (double)a->from - 1);
     const uint32_t first = choice_of(n, "mode") == NEAREST ? nearest_to(n, a, place) : within(a, place);
     blends[i] = choice_of(n, "mode") == NEAREST
                     ? (kern_blend){first, first, 0}
-                    : (kern_blend){first, within(a, first + 1.0), place - (float)first};
+                    : (kern_blend){first, within(a, first + 1.0), (float)(place - first)};
   }
   return table;
 }
@@ -146,16 +163,21 @@ static tensor *blended(formula *f, const node *n, tensor *images, const resized_
 /* ---- One axis ---- */
 
 static double weight_at(const node *n, double distance) {
-  const double d = fabs(distance), a = float_attribute(n, "cubic_coeff_a", -0.75f);
+  const double a = float_attribute(n, "cubic_coeff_a", -0.75f);
+  /* The filters are 0 at whole distances, and the rounding of a place must not leave a weight there. */
+  const double d =
+      fabs(fabs(distance) - round(fabs(distance))) < 0x1p-40 ? round(fabs(distance)) : fabs(distance);
   if (choice_of(n, "mode") == LINEAR) return fmax(1 - d, 0);
   return d <= 1 ? ((a + 2) * d - (a + 3)) * d * d + 1 : d < 2 ? ((a * d - 5 * a) * d + 8 * a) * d - 4 * a : 0;
 }
 
+/* Zero times an infinity is NaN, so a tap without weight takes a zero after the end of the axis. */
 static tensor *filtered(formula *f, const node *n, tensor *x, size_t axis, const resized_axis *a) {
   const double widening = widening_of(n, a), radius = widening * (choice_of(n, "mode") == CUBIC ? 2 : 1);
   const size_t taps = (size_t)fmin(ceil(2 * radius), INT32_MAX);
   int32_t *places = NULL;
   float *weights = NULL;
+  size_t zeros = 0;
   tensor *y = new_table(f, KERN_TYPE_I32, (extents){2, {taps, a->to}}, (void *)&places);
   tensor *factors = new_table(f, KERN_TYPE_F32, y->shape, (void *)&weights);
   for (size_t i = 0; i < a->to; i++) {
@@ -168,9 +190,12 @@ static tensor *filtered(formula *f, const node *n, tensor *x, size_t axis, const
                                ? 0
                                : (float)weight_at(n, (place - centre) / widening);
     }
-    for (size_t at = i; at < taps * a->to; at += a->to) weights[at] = (float)(weights[at] / sum);
+    for (size_t at = i; at < taps * a->to; at += a->to) {
+      weights[at] = (float)(weights[at] / sum);
+      if (weights[at] == 0) places[at] = (int32_t)a->from, zeros = 1;
+    }
   }
-  y = gathered(f, x, axis, y);
+  y = gathered(f, padded(f, x, axis, 0, zeros, NULL), axis, y);
   extents column = {y->shape.rank - axis, {taps, a->to, 1, 1, 1, 1, 1, 1}};
   return reshaped(f, reduced(f, KERN_FUNCTION_ADD, times(f, y, reshaped(f, factors, column)), 1u << axis),
                   without_axis(y->shape, axis));
@@ -187,7 +212,7 @@ static tensor *extrapolated(formula *f, const node *n, tensor *y, size_t axis, c
   uint8_t *is_inside = NULL;
   tensor *table = new_table(f, KERN_TYPE_BOOL, (extents){1, {a->to}}, (void *)&is_inside);
   for (size_t i = 0; i < a->to; i++)
-    is_inside[i] = source_of(n, a, i) >= 0 && source_of(n, a, i) <= (float)a->from - 1;
+    is_inside[i] = source_of(n, a, i) >= 0 && source_of(n, a, i) <= (double)a->from - 1;
   tensor *outside = cast_to(f, y->type, number_of(f, float_attribute(n, "extrapolation_value", 0)));
   return chosen(f, along_axis(f, table, axis, y->shape.rank), y, outside);
 }

@@ -141,7 +141,8 @@ static tensor *expand_range(formula *f, node *n) {
   const kern_function onward = one_float(f, cast_to(f, KERN_TYPE_F32, increment), "delta") > 0
                                    ? KERN_FUNCTION_MAXIMUM
                                    : KERN_FUNCTION_MINIMUM;
-  return APPLY(f, PLAIN(range), first, first, binary_of(f, onward, first, end), increment);
+  return APPLY(f, WITH_OPTIONS(range, &(range_options){.counts_in_doubles = true}), first, first,
+               binary_of(f, onward, first, end), increment);
 }
 
 /* Whether the column of each place of a matrix, less its row, compares so with that diagonal. */

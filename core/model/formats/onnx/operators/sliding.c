@@ -45,14 +45,17 @@ sliding fit_sliding(formula *f, const node *n, const size_t *taps) {
     if (choice_of(n, "auto_pad") >= ODD_PAD_AFTER)
       share_padding(n, a, (side - 1) / a->stride * a->stride + reach_along(a) - side);
     const int64_t room = a->before + side + a->after - reach_along(a),
-                  rounding = choice_of(n, "ceil_mode") ? a->stride - 1 : 0;
-    NEED(f, room + rounding >= 0, "its window reaches over %lld pixels, but its input is %s",
-         (long long)reach_along(a), describe_shape(&n->inputs[0]->shape).text);
+                  rounding = choice_of(n, "ceil_mode") && room > 0 ? a->stride - 1 : 0;
+    /* As in ONNX Runtime, a pool's quotient goes toward 0. So a window that is a little too large gives one
+     * output, and a larger one none. */
     a->outputs = (room + rounding) / a->stride + 1;
+    NEED(f, taps ? room >= 0 : a->outputs >= 0, "its window reaches over %lld pixels, but its input is %s",
+         (long long)reach_along(a), describe_shape(&n->inputs[0]->shape).text);
     /* Rounding up adds no window that would start on the padding. */
     if (choice_of(n, "ceil_mode") && a->outputs > 1 && (a->outputs - 1) * a->stride >= a->before + side)
       a->outputs--;
-    if ((a->outputs - 1) * a->stride > room) a->overhang = (a->outputs - 1) * a->stride - room;
+    if (a->outputs > 0 && (a->outputs - 1) * a->stride > room)
+      a->overhang = (a->outputs - 1) * a->stride - room;
   }
   return g;
 }
