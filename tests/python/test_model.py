@@ -3,7 +3,9 @@
 import gc
 import os
 import pickle
+import signal
 import sys
+import threading
 import threading
 import tracemalloc
 import weakref
@@ -131,6 +133,34 @@ def test_each_model_has_threads_of_its_own_also_after_a_fork():
     if child == 0:
         os._exit(threads_gained())
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 2
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_child_can_use_what_has_state_though_a_thread_was_running_it_at_the_fork():
+    folder = FLOAT_MODEL.parents[1] / "lstm-f32"
+    stream = libkern.Stream(np.ones((64, 1, 3), np.float32))
+    for use, x in (
+        (libkern.Model(folder / "model.tflite"), np.load(folder / "input.npy")),
+        (stream, np.ones((4000, 64), np.float32)),
+    ):
+        is_done = threading.Event()
+
+        def keep_busy(use=use, x=x, is_done=is_done):
+            while not is_done.is_set():
+                use(x)
+
+        thread = threading.Thread(target=keep_busy)
+        thread.start()
+        try:
+            for _ in range(10):
+                if (child := os.fork()) == 0:
+                    signal.alarm(10)
+                    use(x)
+                    os._exit(0)
+                assert os.waitpid(child, 0)[1] == 0
+        finally:
+            is_done.set()
+            thread.join()
 
 
 def test_calls_keep_no_references():

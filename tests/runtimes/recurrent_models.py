@@ -24,7 +24,7 @@ class Lstm:
             has = {"input gate": True}
         outputs = int(self.random.integers(1, 20)) if has.get("projection") else cells
         gates = [has["input gate"], True, True, True]
-        is_time_major = bool(self.random.integers(2))
+        is_time_major = self.is_time_major = bool(self.random.integers(2))
         sides = (turns, batch) if is_time_major else (batch, turns)
         self.x = self.activations((*sides, depth), 0.03)
         state = self.activations((batch, outputs), 0.006)

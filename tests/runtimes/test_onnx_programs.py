@@ -8,6 +8,7 @@ import unittest
 from pathlib import Path
 
 import numpy as np
+from onnx import helper
 from onnx_writer import OnnxWriter, declare, onnxruntime
 
 sys.path.insert(0, os.environ["KERN_BUILD"] + "/python")
@@ -91,6 +92,33 @@ class Programs(unittest.TestCase):
             session = libkern.onnxruntime.InferenceSession(content, providers=["CUDAExecutionProvider"])
         self.assertRaisesRegex(ValueError, "inputs are", session.run, None, {x: w.feed[x]})
         self.assertRaisesRegex(ValueError, "outputs are", session.run, ["absent"], w.feed)
+
+    def test_what_the_file_leaves_undeclared_and_what_programs_overwrite(self):
+        w = OnnxWriter()
+        x, rate = w.input(np.float32([1, -2])), w.input(np.array(3))
+        fixed = w.finish(w("Neg", x), w("Greater", rate, 2))
+        w.inputs[0] = declare(x)
+        any_rank = w.finish(declare(w("Mul", x, w("Cast", rate, to=1))))
+        seen = []
+        for module in (libkern.onnxruntime, onnxruntime):
+            options = module.SessionOptions()
+            options.intra_op_num_threads = -1
+            first, second = (module.InferenceSession(content, options) for content in (fixed, any_rank))
+            first.get_outputs()[0].shape[0] = first.get_inputs()[0].shape[0] = 99
+            first.get_modelmeta().custom_metadata_map["mine"] = "too"
+            arguments = first.get_inputs() + first.get_outputs() + second.get_inputs()
+            results = second.run(None, {x: np.ones((2, 3), np.float32), rate: np.array([3])})
+            seen.append([list(map(str, arguments)), first.get_modelmeta().custom_metadata_map, results])
+        np.testing.assert_equal(*seen)
+
+    def test_a_map_as_an_output_is_refused_by_name(self):
+        w = OnnxWriter()
+        scores = helper.make_map_type_proto(7, helper.make_tensor_type_proto(1, []))
+        y = w("ZipMap", w.input(np.float32([[1]])), domain="ai.onnx.ml", classlabels_int64s=[1])
+        content = w.finish(helper.make_value_info(y, helper.make_sequence_type_proto(scores)))
+        self.assertRaisesRegex(
+            libkern.UnsupportedError, "ZipMap", libkern.onnxruntime.InferenceSession, content
+        )
 
     def check_package(self, program):
         got, expected = answer_of(program, True), answer_of(program, False)

@@ -166,6 +166,29 @@ def two_signatures(has_variable=False):
     return content
 
 
+def use_state_at_random(interpreter, lstm, time_axis, seed):
+    """Gives the output and the state after each of some calls."""
+    random, shape = np.random.default_rng(seed), list(lstm.x.shape)
+    variables = lstm.state.index, lstm.state.index + 1
+    for action in random.integers(0, 7, 30):
+        index = int(random.choice(variables))
+        values = interpreter.get_tensor(index)
+        values[...] = random.uniform(-1, 1, values.shape) * (1 if values.dtype == np.float32 else 99)
+        if action == 0:
+            interpreter.tensor(index)()[0] = values[0]
+        elif action == 1:
+            interpreter.set_tensor(index, values)
+        elif action == 2:
+            interpreter.reset_all_variables()
+        elif action == 3:
+            shape[time_axis] = int(random.integers(1, 4))
+            interpreter.resize_tensor_input(lstm.x.index, shape)
+        interpreter.allocate_tensors()
+        interpreter.set_tensor(lstm.x.index, random.uniform(-2, 2, shape).astype(lstm.x.dtype))
+        interpreter.invoke()
+        yield from map(interpreter.get_tensor, (lstm.y.index, *variables))
+
+
 class InterpreterTest(unittest.TestCase):
     def both(self, content, **options):
         return [module.Interpreter(model_content=content, **options) for module in (kern, litert)]
@@ -224,6 +247,38 @@ class InterpreterTest(unittest.TestCase):
         interpreter.allocate_tensors()
         interpreter.invoke()
         self.assertRaisesRegex(ValueError, "preserve_all_tensors", interpreter.get_tensor, lstm.y.index)
+
+    def test_resource_variables_outlast_resizing_and_resetting(self):
+        w = Writer()
+        start_variables(w, total=np.float32(0))
+        x = w.tensor((2,), np.float32)
+        y = apply(
+            w, "ADD", [read_variable(w, "total", ()), apply(w, "SUM", [x, w.constant(np.int32([0]))], ())]
+        )
+        assign_variable(w, "total", y)
+        w.signature("serving_default", {"x": x}, {"y": y})
+        for interpreter in self.both(w.finish([x], [y])):
+            runner, totals = interpreter.get_signature_runner(), []
+            for length in (2, 2, 3, 3, 2):
+                totals.append(runner(x=np.ones(length, np.float32))["y"])
+                interpreter.reset_all_variables()
+            self.assertEqual(totals, [2, 4, 7, 10, 12])
+
+    def test_an_lstm_s_state_can_be_written_and_starts_afresh_after_a_resize(self):
+        for seed, form in enumerate(("float32", "int8") * 3):
+            lstm, seen = Lstm(seed, form, is_plain=True), []
+            time = 0 if lstm.is_time_major else 1
+            lstm.w.graph.tensors[0].shapeSignature = [
+                -1 if axis == time and seed > 1 else n for axis, n in enumerate(lstm.x.shape)
+            ]
+            content = lstm.w.finish([lstm.x], [lstm.y])
+            for interpreter in self.both(
+                content, experimental_op_resolver_type=litert.OpResolverType.BUILTIN_REF
+            ):
+                interpreter.allocate_tensors()
+                seen.append(list(use_state_at_random(interpreter, lstm, time, seed)))
+            for ours, theirs in zip(*seen, strict=True):
+                np.testing.assert_allclose(ours, theirs, 0, 1e-5, strict=True)
 
     def test_views_that_are_held_stay_current(self):
         interpreter = kern.Interpreter(model_content=two_signatures())

@@ -6,6 +6,9 @@
 Everything here may be called from many threads at once, and releases the GIL while it computes.
 """
 
+import os
+
+from . import _native
 from ._convolution import Conv2d, DepthwiseConv2d, conv2d, depthwise_conv2d
 from ._model import Model, TensorInfo
 from ._native import UnsupportedError, cpu_name, isa, version
@@ -32,3 +35,9 @@ __all__ = [
     "rmax",
     "window",
 ]
+
+os.register_at_fork(
+    before=_native.before_fork,
+    after_in_parent=_native.after_fork_in_parent,
+    after_in_child=_native.after_fork_in_child,
+)

@@ -12,18 +12,22 @@ from ._loading import Stored, describe_file, inputs_of, outputs_of, tensors_of, 
 ODD_TYPES = {"BOOL": np.bool_, "STRING": np.bytes_, "INT4": np.int8, "RESOURCE": np.object_}
 
 
+def dtype_of(t: Stored) -> Any:
+    type_name = text(t.type_name or b"")
+    return ODD_TYPES.get(type_name) or getattr(np, type_name.lower(), np.object_)
+
+
 def details(t: Stored, shape: Sequence[int] | None) -> dict[str, Any]:
     """With the shape that it has by now, if that is known."""
     shape = t.shape if shape is None else shape
     signature = [-1 if t.is_open(axis) else n for axis, n in enumerate(t.shape)]
     scales, zero_points = np.frombuffer(t.scales, np.float32), np.frombuffer(t.zero_points, np.int32)
-    type_name = text(t.type_name)
     return {
         "name": text(t.name),
         "index": t.file_index,
         "shape": np.array(shape, np.int32),
         "shape_signature": np.array(signature if t.open_axes else shape, np.int32),
-        "dtype": ODD_TYPES.get(type_name) or getattr(np, type_name.lower(), np.object_),
+        "dtype": dtype_of(t),
         "quantization": (scales.item(), zero_points.item()) if len(scales) == 1 else (0.0, 0),
         "quantization_parameters": {
             "scales": scales.copy(),

@@ -92,12 +92,13 @@ class Stored(NamedTuple):
     open_axes: int
     signature_name: bytes | None
     axis_names: tuple[bytes | None, ...]
-    type_name: bytes
+    type_name: bytes | None  # None if the file declares no type
     graph: int
     scales: bytes  # of float32
     zero_points: bytes  # of int32
     scale_axis: int
     is_computed: int
+    has_open_rank: int
 
     def is_open(self, axis: int) -> bool:
         return bool(self.open_axes >> axis & 1)
@@ -109,6 +110,10 @@ def inputs_of(model: Handle) -> list[Stored]:
 
 def outputs_of(model: Handle) -> list[Stored]:
     return [Stored(*fields) for fields in listed(_native.model_output, model)]
+
+
+def state_of(model: Handle) -> list[Stored]:
+    return [Stored(*fields) for fields in listed(_native.model_state, model)]
 
 
 def tensors_of(model: Handle) -> list[Stored]:

@@ -10,6 +10,8 @@ from . import _native
 from ._arrays import DTYPES, Array, Threads, dense
 from ._loading import EXACT, Source, Stored, describe_options, inputs_of, listed, load, outputs_of, text
 
+MAX_RANK = 8
+
 
 class TensorFields(NamedTuple):
     name: str
@@ -23,10 +25,15 @@ class TensorInfo(TensorFields):
     """An 8-bit element q stands for (q - zero_point) * scale. For other types, both are 0."""
 
     open_axes: tuple[int, ...] = ()  # these take any size; `shape` has the stored one
+    has_open_rank: bool = False  # the file does not say how many axes it has, so an input takes any
     signature_name: str | None = None
     file_index: int = 0
 
     def takes(self, shape: Sequence[int]) -> bool:
+        if self.has_open_rank:
+            return True
+        if not self.shape:
+            return all(size == 1 for size in shape)
         return len(shape) == len(self.shape) and all(
             given == stored or axis in self.open_axes
             for axis, (given, stored) in enumerate(zip(shape, self.shape, strict=True))
@@ -36,6 +43,7 @@ class TensorInfo(TensorFields):
 def describe(t: Stored) -> TensorInfo:
     info = TensorInfo(text(t.name), t.shape, DTYPES[t.type], t.scale, t.zero_point)
     info.open_axes = tuple(filter(t.is_open, range(len(t.shape))))
+    info.has_open_rank = bool(t.has_open_rank)
     info.signature_name = None if t.signature_name is None else text(t.signature_name)
     info.file_index = t.file_index
     return info
@@ -43,6 +51,8 @@ def describe(t: Stored) -> TensorInfo:
 
 def checked_input(value: ArrayLike, index: int, expected: TensorInfo) -> Array:
     array = dense(value, f"input {index} ({expected.name!r})", expected.dtype)
+    if array.ndim > MAX_RANK:
+        raise ValueError(f"input {index} ({expected.name!r}) has more than the limit of {MAX_RANK} axes")
     if array.shape != expected.shape and not expected.takes(array.shape):
         shape = tuple(None if axis in expected.open_axes else n for axis, n in enumerate(expected.shape))
         raise ValueError(f"input {index} ({expected.name!r}) must have the shape {shape}, not {array.shape}")

@@ -1,6 +1,5 @@
 """Depthwise convolution of a signal that arrives in pieces."""
 
-import threading
 from typing import Any
 
 import numpy as np
@@ -35,7 +34,7 @@ class Stream:
             weights[:, :, None], bias, (1, stride), on_left, (1, dilation), groups, **options
         )
         self._handle = _native.create_stream(self._layer.handle)
-        self._stride, self._lock = stride, threading.Lock()
+        self._stride = stride
 
     def push(self, input: ArrayLike) -> Array:
         """Takes (steps, channels), and returns the (steps, outputs) that they complete."""
@@ -44,12 +43,10 @@ class Stream:
         if x.ndim != 2 or x.shape[1] != layer.in_channels:
             raise ValueError(f"input must have the shape (steps, {layer.in_channels}), not {x.shape}")
         y = np.empty((-(-len(x) // self._stride), layer.out_channels), layer.dtype)
-        with self._lock:
-            return y[: _native.push(self._handle, len(x), x, y)]
+        return y[: _native.push(self._handle, len(x), x, y)]
 
     __call__ = push
 
     def reset(self) -> None:
         """Starts a new signal."""
-        with self._lock:
-            _native.reset_stream(self._handle)
+        _native.reset_stream(self._handle)

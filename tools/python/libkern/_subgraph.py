@@ -9,12 +9,18 @@ from numpy.typing import ArrayLike
 from ._arrays import Array, dense
 from ._loading import Stored
 from ._model import Model, TensorInfo
+from ._variables import Variables
 
 KEPT_INNER_TENSORS, MOST_OUTPUTS = 8, 256
 
 
 def results_of(model: Model, inputs: Sequence[Array]) -> dict[int, Array]:
     return {t.file_index: y for t, y in zip(model.outputs, model(*inputs), strict=True)}
+
+
+def takes_as_it_is(t: TensorInfo, shape: tuple[int, ...]) -> bool:
+    """In LiteRT, a scalar that is resized to [1] gains that axis."""
+    return len(shape) == len(t.shape) and t.takes(shape)
 
 
 class Subgraph:
@@ -33,6 +39,7 @@ class Subgraph:
             [t.file_index for t in tensors() if t.is_computed and t.size_in_bytes] if preserves else []
         )
         self._others = self._load_others()
+        self.variables = Variables([self.model, *self._others], tensors)
         self.has_run = False
         self._inner: list[int] = []
         self._given: dict[int, Array] | None = None  # None until the tensors are allocated
@@ -49,8 +56,10 @@ class Subgraph:
         return [self._load_giving(self._preserved[i : i + MOST_OUTPUTS]) for i in starts]
 
     def _reload(self, inner: list[int]) -> None:
-        self.model = self._load_giving([t.file_index for t in self.outputs] + inner if inner else None)
-        self._inner, self._others = inner, self._load_others()
+        model = self._load_giving([t.file_index for t in self.outputs] + inner if inner else None)
+        others = self._load_others()
+        self.variables.move_to([model, *others])
+        self.model, self._inner, self._others = model, inner, others
 
     def _input_at(self, index: int) -> TensorInfo:
         for t in self.inputs:
@@ -65,7 +74,7 @@ class Subgraph:
 
     def resize(self, index: int, shape: tuple[int, ...], strict: bool) -> None:
         t = self._input_at(index)
-        if strict and not t.takes(shape):
+        if strict and not takes_as_it_is(t, shape):
             raise RuntimeError(f"with strict, only the open axes {t.open_axes} of {t.shape} may change")
         if shape != self._shapes[index]:
             self._shapes[index], self._given = shape, None
@@ -73,13 +82,14 @@ class Subgraph:
     def allocate(self) -> None:
         if self._given is not None:
             return
-        if not all(t.takes(self._shapes[t.file_index]) for t in self.model.inputs):
+        if not all(takes_as_it_is(t, self._shapes[t.file_index]) for t in self.model.inputs):
             try:
                 self._reload(self._inner)
             except ValueError as error:
                 raise RuntimeError(*error.args) from None
         self._given = {t.file_index: np.zeros(self._shapes[t.file_index], t.dtype) for t in self.inputs}
         self._invoked_on, self._results, self._viewed = None, {}, {}
+        self.variables.reset_tensors()
 
     def known_shapes(self, with_outputs: bool) -> dict[int, tuple[int, ...]]:
         """Before the first run on resized inputs, only a trial on zeros tells those of the outputs."""
@@ -92,15 +102,17 @@ class Subgraph:
         return planned | {i: y.shape for i, y in self._results.items()} | self._shapes
 
     def set(self, index: int, value: ArrayLike) -> None:
-        t, given = self._input_at(index), self._allocated()
+        given, is_viewed = self._allocated(), index in self._viewed or index in self.variables
+        what = f"tensor {index}" if index in self.variables else f"input {self._input_at(index).name!r}"
+        held = self.current(index)
         try:
-            array = dense(value, f"input {t.name!r}", t.dtype)
+            array = dense(value, what, held.dtype)
         except TypeError as error:
             raise ValueError(*error.args) from None
-        if array.shape != self._shapes[index]:
-            raise ValueError(f"input {t.name!r} must have the shape {self._shapes[index]}, not {array.shape}")
-        if index in self._viewed:
-            given[index][...] = array
+        if array.shape != held.shape:
+            raise ValueError(f"{what} must have the shape {held.shape}, not {array.shape}")
+        if is_viewed:
+            held[...] = array
         else:
             given[index] = array.copy()
 
@@ -108,12 +120,14 @@ class Subgraph:
         if self._given is None:
             raise RuntimeError("call allocate_tensors() first")
         inputs = [x.copy() if i in self._viewed else x for i, x in self._given.items()]
+        self.variables.before_run()
         try:
             results = results_of(self.model, inputs)
             for other in self._others:
                 results = results_of(other, inputs) | results
         except ValueError as error:
             raise RuntimeError(*error.args) from None
+        self.variables.after_run()
         self._results, self._invoked_on, self.has_run = results, inputs, True
         for index, viewed in self._viewed.items():
             if index not in self._given and index in results and results[index].shape == viewed.shape:
@@ -124,6 +138,8 @@ class Subgraph:
         given = self._allocated()
         if index in given:
             return given[index]
+        if index in self.variables:
+            return self.variables.view(index)
         if self._invoked_on is None:
             for t in self.outputs:
                 if t.file_index == index:
@@ -149,13 +165,11 @@ class Subgraph:
 
     def view(self, index: int) -> Array:
         array, held = self.current(index), self._viewed.get(index)
+        if index in self.variables:
+            return array
         if held is None or held.shape != array.shape:
             held = self._viewed[index] = array.copy()  # the last run's input must stay as it was
         held[...] = array
         if index in self._shapes:
             self._allocated()[index] = held
         return held
-
-    def reset(self) -> None:
-        for model in (self.model, *self._others):
-            model.reset()

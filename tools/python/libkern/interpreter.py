@@ -151,8 +151,8 @@ class Interpreter:
         return functools.partial(self._first.view, operator.index(tensor_index))
 
     def reset_all_variables(self) -> None:
-        for graph in self._graphs.values():
-            graph.reset()
+        """As in LiteRT, those are the first graph's variable tensors, and not resource variables."""
+        self._first.variables.reset_tensors()
 
     def _native_handle(self) -> NoReturn:
         raise ValueError("kern has no tflite::Interpreter to hand to native code")

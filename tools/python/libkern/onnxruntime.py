@@ -14,7 +14,7 @@ import numpy as np
 
 from ._arrays import Array
 from ._loading import Source, Stored, describe_file, inputs_of, listed, outputs_of, text
-from ._model import Model
+from ._model import Model, TensorInfo
 from ._native import Handle, model_metadata
 
 __version__ = "1.23.0"  # the release whose calls this follows
@@ -44,7 +44,7 @@ class ExecutionOrder(enum.IntEnum):
 class SessionOptions:
     """The first two fields count. The others tune or trace machinery that kern does not have."""
 
-    intra_op_num_threads: int = 0  # for all usable cores
+    intra_op_num_threads: int = 0  # 0 or less for all usable cores
     graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL  # 0 is `exact`
     inter_op_num_threads: int = 0
     execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
@@ -81,11 +81,20 @@ class RunOptions:
     logid: str = ""
 
 
-@dataclass(frozen=True)
 class NodeArg:
-    name: str
-    type: str
-    shape: list[int | str | None]  # an open axis has its name, or None
+    def __init__(self, name: str, type: str, shape: Sequence[int | str | None]) -> None:
+        self.name, self.type, self._shape = name, type, tuple(shape)
+
+    @property
+    def shape(self) -> list[int | str | None]:
+        """A new list, since programs write to it. An open axis has its name, or None."""
+        return list(self._shape)
+
+    def __repr__(self) -> str:
+        return f"NodeArg(name={self.name!r}, type={self.type!r}, shape={self.shape})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, NodeArg) and vars(self) == vars(other)
 
 
 @dataclass(frozen=True)
@@ -96,13 +105,20 @@ class ModelMetadata:
     description: str
     graph_name: str
     graph_description: str
-    custom_metadata_map: dict[str, str]
+    _custom: Mapping[str, str]
+
+    @property
+    def custom_metadata_map(self) -> dict[str, str]:
+        return dict(self._custom)
 
 
-def declared(t: Stored) -> NodeArg:
+def describe_argument(t: Stored, loaded: TensorInfo, has_fixed_shapes: bool) -> NodeArg:
+    """As the file declares it. What that leaves out comes from the loaded model."""
     names = [None if name is None else text(name) for name in t.axis_names]
     shape = [names[axis] if t.is_open(axis) else size for axis, size in enumerate(t.shape)]
-    return NodeArg(text(t.name), f"tensor({text(t.type_name).lower().replace('float32', 'float')})", shape)
+    if t.has_open_rank:
+        shape = [size if has_fixed_shapes else None for size in loaded.shape]
+    return NodeArg(text(t.name), f"tensor({loaded.dtype.name.replace('float32', 'float')})", shape)
 
 
 def read_metadata(handle: Handle) -> ModelMetadata:
@@ -113,7 +129,7 @@ def read_metadata(handle: Handle) -> ModelMetadata:
     if not own:
         raise ValueError("the model is a .tflite file, and not an ONNX one; libkern.Model runs both")
     own["version"] = int(own["version"] or 2**63 - 1)  # which stands for none there too
-    return ModelMetadata(**own, custom_metadata_map=custom)
+    return ModelMetadata(**own, _custom=custom)
 
 
 class InferenceSession:
@@ -135,12 +151,17 @@ class InferenceSession:
             warnings.warn("kern writes neither an optimized model nor a profile", stacklevel=2)
         stored = describe_file(path_or_bytes, None)
         self._metadata = read_metadata(stored)
-        self._inputs = list(map(declared, inputs_of(stored)))
-        self._outputs = list(map(declared, outputs_of(stored)))
+        inputs, outputs = inputs_of(stored), outputs_of(stored)
         del stored  # before the weights are read again
-        self._places = {output.name: place for place, output in enumerate(self._outputs)}
         exact = options.graph_optimization_level == GraphOptimizationLevel.ORT_DISABLE_ALL
-        self._model = Model(path_or_bytes, options.intra_op_num_threads or "auto", exact)
+        self._model = model = Model(path_or_bytes, max(options.intra_op_num_threads, 0) or "auto", exact)
+        is_fixed = not any(t.open_axes or t.has_open_rank for t in model.inputs)
+        self._inputs = [describe_argument(*pair, is_fixed) for pair in zip(inputs, model.inputs, strict=True)]
+        self._outputs = [
+            describe_argument(*pair, is_fixed) for pair in zip(outputs, model.outputs, strict=True)
+        ]
+        self._input_names = [t.name for t in self._inputs]
+        self._places = {output.name: place for place, output in enumerate(self._outputs)}
 
     def run(
         self,
@@ -150,13 +171,11 @@ class InferenceSession:
     ) -> list[Array]:
         """Without names it gives all outputs. Lists become arrays of the input's type."""
         inputs = self._model.inputs
-        if len(input_feed) != len(inputs) or not all(t.name in input_feed for t in self._inputs):
-            raise ValueError(
-                f"the model's inputs are {[t.name for t in self._inputs]}, not {list(input_feed)}"
-            )
+        if len(input_feed) != len(inputs) or not all(name in input_feed for name in self._input_names):
+            raise ValueError(f"the model's inputs are {self._input_names}, not {list(input_feed)}")
         if output_names and not all(name in self._places for name in output_names):
             raise ValueError(f"the model's outputs are {list(self._places)}, not {list(output_names)}")
-        given = [input_feed[t.name] for t in self._inputs]
+        given = [input_feed[name] for name in self._input_names]
         arrays = [
             np.array(x, t.dtype) if isinstance(x, list) else x for x, t in zip(given, inputs, strict=True)
         ]

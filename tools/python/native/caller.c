@@ -49,18 +49,23 @@ static call *take_call(caller *self) {
   return NULL;
 }
 
-static void wait_for_turn(const caller *self) {
-  if (!self->turn || PyThread_acquire_lock(self->turn, NOWAIT_LOCK)) return;
-  PyThreadState *thread_state = PyEval_SaveThread();
-  PyThread_acquire_lock(self->turn, WAIT_LOCK);
-  PyEval_RestoreThread(thread_state);
-}
+typedef enum { UNUSABLE, OTHER_SHAPES, STORED_SHAPES } input_fit; /* from the worst */
 
-static void end_turn(const caller *self) {
-  if (self->turn) PyThread_release_lock(self->turn);
+static input_fit fit_of(const kern_tensor_info *stored, const kern_tensor *given) {
+  if (given->rank != stored->rank) {
+    if (stored->has_open_rank) return OTHER_SHAPES;
+    bool is_scalar = stored->rank == 0;
+    for (size_t axis = 0; axis < given->rank; axis++) is_scalar &= given->shape[axis] == 1;
+    return is_scalar ? STORED_SHAPES : UNUSABLE;
+  }
+  input_fit fit = STORED_SHAPES;
+  for (size_t axis = 0; axis < stored->rank; axis++) {
+    if (given->shape[axis] == stored->shape[axis]) continue;
+    if (!(stored->open_axes >> axis & 1)) return UNUSABLE;
+    fit = OTHER_SHAPES;
+  }
+  return fit;
 }
-
-typedef enum { UNUSABLE, STORED_SHAPES, OTHER_SHAPES } input_fit;
 
 static input_fit read_inputs(const caller *self, call *c, PyObject *arrays) {
   if (PyTuple_Size(arrays) != (Py_ssize_t)self->input_count) return UNUSABLE;
@@ -68,14 +73,9 @@ static input_fit read_inputs(const caller *self, call *c, PyObject *arrays) {
   for (size_t i = 0; i < self->input_count; i++) {
     const kern_tensor_info *stored = kern_model_input(self->model, i);
     array_view *view = &c->views[i];
-    if (!view_array(PyTuple_GetItem(arrays, (Py_ssize_t)i), stored->type, view) ||
-        view->tensor.rank != stored->rank)
-      return UNUSABLE;
-    for (size_t axis = 0; axis < stored->rank; axis++) {
-      if (view->shape[axis] == stored->shape[axis]) continue;
-      if (!(stored->open_axes >> axis & 1)) return UNUSABLE;
-      fit = OTHER_SHAPES;
-    }
+    if (!view_array(PyTuple_GetItem(arrays, (Py_ssize_t)i), stored->type, view)) return UNUSABLE;
+    const input_fit own = fit_of(stored, &view->tensor);
+    if (own < fit) fit = own;
     c->tensors[i] = view->tensor;
     c->addresses[i] = (void *)view->tensor.data;
   }
@@ -109,8 +109,12 @@ static PyObject *run_directly(const caller *self, call *c) {
   return raise_status(status);
 }
 
+static kern_status make_runner(const caller *self, call *c) {
+  return c->runner ? KERN_OK : kern_runner_create(self->model, &c->runner);
+}
+
 static PyObject *run_on_runner(const caller *self, call *c) {
-  kern_status status = c->runner ? KERN_OK : kern_runner_create(self->model, &c->runner);
+  kern_status status = make_runner(self, c);
   if (!status) WITHOUT_GIL(status, kern_runner_run(c->runner, c->tensors, c->tensors + self->input_count));
   PyObject *outputs = status ? raise_status(status) : make_outputs(self, c);
   for (size_t i = 0, place = self->input_count; outputs && i < self->output_count; i++, place++)
@@ -118,20 +122,25 @@ static PyObject *run_on_runner(const caller *self, call *c) {
   return outputs;
 }
 
-/* Returns NULL without an exception if the arrays cannot be used as they are. */
-static PyObject *run(caller *self, PyObject *arrays) {
-  wait_for_turn(self);
+typedef PyObject *call_action(const caller *self, call *c, PyObject *arguments);
+
+static PyObject *in_turn(caller *self, call_action *action, PyObject *arguments) {
+  wait_for_turn(self->turn);
   call *c = take_call(self);
-  PyObject *outputs = NULL;
+  PyObject *result = c ? action(self, c, arguments) : NULL;
   if (c) {
-    const input_fit fit = read_inputs(self, c, arrays);
-    if (fit != UNUSABLE)
-      outputs = fit == OTHER_SHAPES || self->needs_runner ? run_on_runner(self, c) : run_directly(self, c);
     c->next_idle = self->idle;
     self->idle = c;
   }
-  end_turn(self);
-  return outputs;
+  end_turn(self->turn);
+  return result;
+}
+
+/* Returns NULL without an exception if the arrays cannot be used as they are. */
+static PyObject *run(const caller *self, call *c, PyObject *arrays) {
+  const input_fit fit = read_inputs(self, c, arrays);
+  if (fit == UNUSABLE) return NULL;
+  return fit == OTHER_SHAPES || self->needs_runner ? run_on_runner(self, c) : run_directly(self, c);
 }
 
 static PyObject *call_model(PyObject *object, PyObject *arguments, PyObject *keywords) {
@@ -139,11 +148,11 @@ static PyObject *call_model(PyObject *object, PyObject *arguments, PyObject *key
   if (!self->model) return PyErr_Format(PyExc_TypeError, "the model was never loaded");
   if (keywords && PyDict_Size(keywords))
     return PyErr_Format(PyExc_TypeError, "the model takes no keywords; its run() takes inputs by name");
-  PyObject *outputs = run(self, arguments);
+  PyObject *outputs = in_turn(self, run, arguments);
   if (outputs || PyErr_Occurred()) return outputs;
   /* The subclass makes usable arrays of them, or says what is wrong. */
   PyObject *arrays = PyObject_CallMethod(object, "_checked_inputs", "(O)", arguments);
-  outputs = arrays ? run(self, arrays) : NULL;
+  outputs = arrays ? in_turn(self, run, arrays) : NULL;
   Py_XDECREF(arrays);
   /* Only a lack of memory can keep a checked array from being read. */
   return outputs || PyErr_Occurred() ? outputs : PyErr_NoMemory();
@@ -152,10 +161,45 @@ static PyObject *call_model(PyObject *object, PyObject *arguments, PyObject *key
 static PyObject *reset(PyObject *object, PyObject *unused) {
   (void)unused;
   const caller *self = (caller *)object;
-  wait_for_turn(self);
+  wait_for_turn(self->turn);
   if (self->turn && self->idle) kern_runner_reset(self->idle->runner);
-  end_turn(self);
+  end_turn(self->turn);
   Py_RETURN_NONE;
+}
+
+static PyObject *copy_state(const caller *self, call *c, PyObject *arguments) {
+  size_t index = 0;
+  kern_tensor state;
+  if (!PyArg_ParseTuple(arguments, "n", &index)) return NULL;
+  kern_status status = make_runner(self, c);
+  if (!status) status = kern_runner_get_state(c->runner, index, &state);
+  if (status) return raise_status(status);
+  array_maker maker = {0};
+  void *data = NULL;
+  PyObject *array = make_array(&maker, &state, &data);
+  if (array && maker.bytes) memcpy(data, state.data, maker.bytes);
+  Py_XDECREF(maker.arguments);
+  return array;
+}
+
+static PyObject *replace_state(const caller *self, call *c, PyObject *arguments) {
+  size_t index = 0;
+  PyObject *array = NULL;
+  array_view view;
+  if (!PyArg_ParseTuple(arguments, "nO", &index, &array)) return NULL;
+  const kern_tensor_info *stored = kern_model_state(self->model, index);
+  if (array != Py_None && !(stored && view_array(array, stored->type, &view)))
+    return PyErr_Format(PyExc_ValueError, "that is no value for state %zu", index);
+  const kern_status status = make_runner(self, c);
+  return none_or_raise(
+      status ? status : kern_runner_set_state(c->runner, index, array == Py_None ? NULL : &view.tensor));
+}
+
+static PyObject *get_state(PyObject *object, PyObject *arguments) {
+  return in_turn((caller *)object, copy_state, arguments);
+}
+static PyObject *set_state(PyObject *object, PyObject *arguments) {
+  return in_turn((caller *)object, replace_state, arguments);
 }
 
 static PyObject *attach(PyObject *object, PyObject *owner) {
@@ -184,6 +228,8 @@ static void release_caller(PyObject *object) {
 
 static PyMethodDef methods[] = {
     {"_attach", attach, METH_O, NULL},
+    {"_get_state", get_state, METH_VARARGS, NULL},
+    {"_set_state", set_state, METH_VARARGS, NULL},
     {"reset", reset, METH_NOARGS, "Sets the state to what it was before the first call."},
     {"__reduce__", refuse_pickling, METH_NOARGS, NULL},
     {0}};

@@ -31,7 +31,9 @@ PyObject *handle_or_raise(kern_status status, handle_kind kind, void *pointer) {
   }
   self->kind = kind;
   self->pointer = pointer;
-  return &self->head;
+  if (kind != STREAM || (self->turn = PyThread_allocate_lock())) return &self->head;
+  Py_DECREF(&self->head);
+  return PyErr_NoMemory();
 }
 
 int to_pointer(PyObject *object, void *pointer) {
@@ -46,6 +48,7 @@ int to_pointer(PyObject *object, void *pointer) {
 static void release_handle(PyObject *object) {
   const handle *self = (handle *)object;
   destroy(self->kind, self->pointer);
+  if (self->turn) PyThread_free_lock(self->turn);
   PyObject_Free(object);
   Py_DECREF((PyObject *)handle_type);
 }

@@ -65,12 +65,12 @@ static PyObject *axis_names_of(const kern_tensor_info *t) {
 /* In the order of _loading.Stored. None past the end of a list, as for the functions below. */
 static PyObject *tensor_or_none(const kern_tensor_info *t) {
   if (!t) Py_RETURN_NONE;
-  return Py_BuildValue("yiNnfinIyNyny#y#nn", t->name, (int)t->type, shape_tuple(t->rank, t->shape), t->bytes,
-                       (double)t->scale, (int)t->zero_point, t->index, (unsigned)t->open_axes,
-                       t->signature_name, axis_names_of(t), t->stored_type, t->graph,
-                       t->scales ? (const char *)t->scales : "", t->scale_count * sizeof *t->scales,
-                       t->zero_points ? (const char *)t->zero_points : "",
-                       t->scale_count * sizeof *t->zero_points, t->scale_axis, t->is_computed);
+  return Py_BuildValue(
+      "yiNnfinIyNyny#y#nnn", t->name, (int)t->type, shape_tuple(t->rank, t->shape), t->bytes,
+      (double)t->scale, (int)t->zero_point, t->index, (unsigned)t->open_axes, t->signature_name,
+      axis_names_of(t), t->stored_type, t->graph, t->scales ? (const char *)t->scales : "",
+      t->scale_count * sizeof *t->scales, t->zero_points ? (const char *)t->zero_points : "",
+      t->scale_count * sizeof *t->zero_points, t->scale_axis, t->is_computed, t->has_open_rank);
 }
 
 static PyObject *signature_or_none(const char *name) { return Py_BuildValue("y", name); }
@@ -93,6 +93,7 @@ static PyObject *metadata_or_none(const kern_metadata *entry) {
   }
 LIST_FUNCTION(model_input, tensor_or_none)
 LIST_FUNCTION(model_output, tensor_or_none)
+LIST_FUNCTION(model_state, tensor_or_none)
 LIST_FUNCTION(model_tensor, tensor_or_none)
 LIST_FUNCTION(model_signature, signature_or_none)
 LIST_FUNCTION(model_metadata, metadata_or_none)
@@ -107,6 +108,7 @@ static PyObject *state_and_workspace(PyObject *module, PyObject *object) {
 PyMethodDef model_functions[] = {{"load", load, METH_VARARGS, NULL},
                                  {"model_input", model_input, METH_VARARGS, NULL},
                                  {"model_output", model_output, METH_VARARGS, NULL},
+                                 {"model_state", model_state, METH_VARARGS, NULL},
                                  {"model_tensor", model_tensor, METH_VARARGS, NULL},
                                  {"model_signature", model_signature, METH_VARARGS, NULL},
                                  {"model_metadata", model_metadata, METH_VARARGS, NULL},

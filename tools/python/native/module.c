@@ -66,7 +66,8 @@ static bool add_contents(PyObject *module) {
   const bool has_caller = caller_type && PyModule_AddType(module, (PyTypeObject *)caller_type) == 0;
   Py_XDECREF(caller_type);
   return has_caller && PyModule_AddFunctions(module, operator_functions) == 0 &&
-         PyModule_AddFunctions(module, model_functions) == 0;
+         PyModule_AddFunctions(module, model_functions) == 0 &&
+         PyModule_AddFunctions(module, fork_functions) == 0;
 }
 
 PyMODINIT_FUNC PyInit__native(void);

@@ -23,6 +23,11 @@ static inline PyObject *none_or_raise(kern_status status) {
     PyEval_RestoreThread(thread_state);                                                                      \
   } while (0)
 
+/* ---- turns.c. A NULL lock stands for an object without state ---- */
+
+void wait_for_turn(PyThread_type_lock lock);
+void end_turn(PyThread_type_lock lock);
+
 /* ---- handles.c: Python objects that own what the library makes ---- */
 
 typedef enum { CONTEXT, MODEL, CONV, DWCONV, STREAM } handle_kind;
@@ -30,6 +35,7 @@ typedef struct {
   PyObject head;
   handle_kind kind;
   void *pointer;
+  PyThread_type_lock turn; /* of a stream */
 } handle;
 
 extern PyType_Spec handle_spec;
@@ -66,5 +72,5 @@ PyObject *shape_tuple(size_t rank, const size_t *shape);
 
 /* ---- The module's contents ---- */
 
-extern PyMethodDef operator_functions[], model_functions[];
+extern PyMethodDef operator_functions[], model_functions[], fork_functions[];
 extern PyType_Spec caller_spec;

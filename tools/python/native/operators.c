@@ -130,20 +130,25 @@ static PyObject *create_stream(PyObject *module, PyObject *layer) {
 
 static PyObject *push(PyObject *module, PyObject *arguments) {
   (void)module;
-  void *stream = NULL, *x = NULL, *y = NULL;
+  handle *stream = NULL;
+  void *x = NULL, *y = NULL;
   size_t steps = 0, completed = 0;
-  if (!PyArg_ParseTuple(arguments, "O&nO&O&", to_pointer, &stream, &steps, to_data, &x, to_data, &y))
+  if (!PyArg_ParseTuple(arguments, "O!nO&O&", handle_type, &stream, &steps, to_data, &x, to_data, &y))
     return NULL;
   kern_status status = KERN_OK;
-  WITHOUT_GIL(status, kern_dwconv_stream_push(stream, steps, x, y, &completed));
+  wait_for_turn(stream->turn);
+  WITHOUT_GIL(status, kern_dwconv_stream_push(stream->pointer, steps, x, y, &completed));
+  end_turn(stream->turn);
   return status ? raise_status(status) : PyLong_FromSize_t(completed);
 }
 
-static PyObject *reset_stream(PyObject *module, PyObject *object) {
+static PyObject *reset_stream(PyObject *module, PyObject *arguments) {
   (void)module;
-  void *stream = NULL;
-  if (!to_pointer(object, &stream)) return NULL;
-  kern_dwconv_stream_reset(stream);
+  handle *stream = NULL;
+  if (!PyArg_ParseTuple(arguments, "O!", handle_type, &stream)) return NULL;
+  wait_for_turn(stream->turn);
+  kern_dwconv_stream_reset(stream->pointer);
+  end_turn(stream->turn);
   Py_RETURN_NONE;
 }
 
@@ -191,7 +196,7 @@ PyMethodDef operator_functions[] = {{"create_layer", create_layer, METH_VARARGS,
                                     {"run_layer", run_layer, METH_VARARGS, NULL},
                                     {"create_stream", create_stream, METH_O, NULL},
                                     {"push", push, METH_VARARGS, NULL},
-                                    {"reset_stream", reset_stream, METH_O, NULL},
+                                    {"reset_stream", reset_stream, METH_VARARGS, NULL},
                                     {"rmax", rmax, METH_VARARGS, NULL},
                                     {"window", window, METH_VARARGS, NULL},
                                     {"requantize", requantize, METH_VARARGS, NULL},
