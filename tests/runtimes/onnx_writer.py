@@ -8,6 +8,9 @@ from onnx import helper, numpy_helper
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
+from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument, RuntimeException
+
+PEER_ERRORS = Fail, InvalidArgument, RuntimeException
 
 
 def declare(name, dtype=np.float32, shape=None):

@@ -5,7 +5,7 @@ import random
 
 import numpy as np
 from onnx import TensorProto
-from onnx_writer import OnnxWriter, run_in_onnxruntime
+from onnx_writer import PEER_ERRORS, OnnxWriter, run_in_onnxruntime
 
 
 class RandomOnnx(OnnxWriter):
@@ -129,7 +129,9 @@ def resize(w, x, v):
         return w("Upsample" if w.opset < 10 else "Resize", x, np.maximum(scales, 1), mode=mode)
     places = w.pick(["half_pixel", "pytorch_half_pixel", "asymmetric", "align_corners"])
     nearest = w.pick(["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"])
-    by_size = places == "align_corners" or w.between(0, 1)
+    by_size = w.between(0, 1) or 0.5 in scales[np.array(v.shape) == 1]
+    if by_size and nearest in ("floor", "ceil"):
+        nearest = "round_prefer_" + nearest  # the peer's floats can miss a place that is exactly whole
     given = [np.float32([]), np.int64(np.ceil(scales * v.shape))] if by_size else [scales]
     return w(
         "Resize",
@@ -340,24 +342,46 @@ def random_onnx(seed, steps=None, opset=None):
     return w, outputs if x in outputs else [*outputs, x]
 
 
+def random_open_onnx(seed):
+    """The writer, the output, and feeds of several sizes. A step is taken back if it does not suit them all."""
+    w = RandomOnnx(seed)
+    rank, channels = w.pick([1, 2, 2, 2, 3]), w.pick([1, 3, 4, 6, 16, 32])
+    images = [w.values(w.between(1, 3), channels, *w.each(rank, 1, (70, 20, 6)[rank - 1])) for _ in range(3)]
+    given = x = w.input(v := images[0], ["batch", channels, *[None] * rank])
+    for step in w.random.choices(STEPS, k=w.between(2, 8)):
+        before = list(w.nodes), list(w.constants), list(w.inputs), dict(w.feed)
+        y = w("Identity", step(w, x, v))
+        try:
+            results = [run_in_onnxruntime(w.finish(y), w.feed | {given: image})[0] for image in images]
+        except PEER_ERRORS:
+            results = []
+        if results and all(0 < result.size < 60000 for result in results):
+            x, v = y, results[0]
+        else:
+            w.nodes, w.constants, w.inputs, w.feed = before
+    return w, w("Identity", x), [w.feed | {given: image} for image in images]
+
+
 # ---- 8 bits ----
 
 QUANTIZED_KINDS = "Conv QLinearConv ConvInteger MatMul Gemm Dynamic Add Mul MaxPool GlobalAveragePool Sigmoid"
 
 
-def random_quantized_onnx(seed):
+def random_quantized_onnx(seed, has_ties=False):
     """One operator between DequantizeLinear and QuantizeLinear, or its form of integers. Its input has 8
-    bits."""
+    bits. With `has_ties`, its scales are powers of two."""
     w = RandomOnnx(seed, 21)
+
+    def as_scale(value):
+        return np.float32(np.exp2(np.round(np.log2(value))) if has_ties else value)
+
     dtype = w.pick([np.int8, np.uint8])
 
     def any_bytes(*shape, of=dtype):
         return w.numbers.integers(np.iinfo(of).min, np.iinfo(of).max, shape, of, endpoint=True)
 
     def scaling(scale):
-        return np.float32(scale * w.random.uniform(0.8, 1.2)), dtype(
-            np.iinfo(dtype).min + w.between(100, 150)
-        )
+        return as_scale(scale * w.random.uniform(0.8, 1.2)), dtype(np.iinfo(dtype).min + w.between(100, 150))
 
     v = any_bytes(w.between(1, 2), w.pick([3, 8]), *w.each(w.between(1, 2), 4, 9))
     given, x_scaling, y_scaling = w.input(v), scaling(0.02), scaling(0.05)
@@ -374,12 +398,12 @@ def random_quantized_onnx(seed):
     # Without VNNI, ONNX Runtime's own sums saturate unless the weights have 7 bits.
     weights, scales = (
         any_bytes(*shape, of=np.int8) // 2,
-        np.float32(w.numbers.uniform(0.002, 0.004, w.pick([(), outputs]))),
+        as_scale(w.numbers.uniform(0.002, 0.004, w.pick([(), outputs]))),
     )
     bias, zeros = w.numbers.integers(-9000, 9000, outputs, np.int32), np.zeros(scales.shape, np.int8)
     real_weights = w("DequantizeLinear", weights, scales, zeros, axis=int("Conv" not in kind))
     real_bias = w("DequantizeLinear", bias, scales * x_scaling[0], axis=0)
-    if w.between(0, 4) == 0:
+    if w.between(0, 4) == 0 and not has_ties:
         real_bias = w.input(w.values(outputs))
     if kind == "QLinearConv":
         return w, w(

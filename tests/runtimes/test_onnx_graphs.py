@@ -6,10 +6,11 @@ import subprocess
 import sys
 import tempfile
 import unittest
+from unittest import mock
 
 import numpy as np
 from onnx_writer import OnnxWriter, run_in_onnxruntime
-from random_onnx import network_of_usual_steps, random_onnx, random_quantized_onnx
+from random_onnx import network_of_usual_steps, random_onnx, random_open_onnx, random_quantized_onnx
 
 sys.path.insert(0, os.environ["KERN_BUILD"] + "/python")
 import libkern
@@ -18,19 +19,40 @@ CASES = int(os.environ.get("KERN_TEST_CASES", 400))
 
 
 class RandomGraphs(unittest.TestCase):
-    def both_results(self, w, outputs, exact):
+    def both_results(self, w, outputs, exact, feeds=None):
+        """Three threads, which share all that they can, give the bits of one."""
         content = w.finish(*outputs)
-        got = libkern.Model(content, exact=exact)(*w.feed.values())
-        np.testing.assert_equal(libkern.Model(content, threads=2, exact=exact)(*w.feed.values()), got)
-        for y, expected in zip(got, run_in_onnxruntime(content, w.feed), strict=True):
-            self.assertEqual((y.dtype, y.shape), (expected.dtype, expected.shape))
-            yield y, expected
+        model = libkern.Model(content, exact=exact)
+        with mock.patch.dict(os.environ, KERN_CHAIN_BYTES="2000"):
+            shared = libkern.Model(content, threads=3, exact=exact)
+            all_shared = [shared(*feed.values()) for feed in feeds or [w.feed]]
+        for feed, of_threads in zip(feeds or [w.feed], all_shared, strict=True):
+            got = model(*feed.values())
+            self.assertEqual([y.tobytes() for y in of_threads], [y.tobytes() for y in got])
+            for y, expected in zip(got, run_in_onnxruntime(content, feed), strict=True):
+                self.assertEqual((y.dtype, y.shape), (expected.dtype, expected.shape))
+                yield y, expected
 
     def test_floats(self):
         for seed in range(CASES):
             with self.subTest(seed=seed):
                 for y, expected in self.both_results(*random_onnx(seed), exact=seed % 2):
                     np.testing.assert_allclose(y, expected, 0, 1e-4 * np.abs(expected).max(initial=1))
+
+    def test_floats_at_several_sizes(self):
+        for seed in range(CASES):
+            with self.subTest(seed=seed):
+                w, output, feeds = random_open_onnx(seed)
+                for y, expected in self.both_results(w, [output], seed % 4 == 0, feeds):
+                    np.testing.assert_allclose(y, expected, 0, 1e-4 * np.abs(expected).max(initial=1))
+
+    def test_ties_go_to_even(self):
+        """With scales that are powers of two, the peer's floats are exact."""
+        for seed in range(CASES):
+            with self.subTest(seed=seed):
+                w, output = random_quantized_onnx(seed, has_ties=True)
+                for y, expected in self.both_results(w, [output], exact=seed % 2):
+                    np.testing.assert_allclose(y, expected, 1e-5 * (y.dtype == np.float32))
 
     def test_bytes(self):
         """The peer rounds the result of floats, so it can be a step off where that is nearly a tie."""

@@ -1,5 +1,5 @@
 """The operator tests in the onnx package. Each gives the expected results, or is refused for what kern
-lacks."""
+lacks. Those that pass are pinned; KERN_TEST_UPDATE=1 writes their list anew."""
 
 import os
 import sys
@@ -9,12 +9,19 @@ from pathlib import Path
 import numpy as np
 import onnx
 from onnx import numpy_helper
+from onnx_writer import run_in_onnxruntime
 
 sys.path.insert(0, os.environ["KERN_BUILD"] + "/python")
 import libkern
 
 CASES = Path(onnx.__file__).parent / "backend/test/data/node"
-LEAST_PASSED = 1050
+PASSING = Path(__file__).with_name("passing_onnx_cases.txt")
+# Their stored results come from ONNX's Python reference, which goes by a fractional length. The specification's text,
+# ONNX Runtime and PyTorch go by the output's.
+DISPUTED = (
+    "test_resize_downsample_scales_cubic_align_corners",
+    "test_resize_downsample_scales_linear_align_corners",
+)
 
 
 def tensors(folder, side):
@@ -25,7 +32,11 @@ def tensors(folder, side):
 def check(case, **options):
     model = libkern.Model(case / "model.onnx", **options)
     for folder in sorted(case.glob("test_data_set_*")):
-        for got, expected in zip(model(*tensors(folder, "input")), tensors(folder, "output"), strict=True):
+        inputs, results = tensors(folder, "input"), tensors(folder, "output")
+        if case.name in DISPUTED:
+            feed = {t.name: x for t, x in zip(model.inputs, inputs, strict=True)}
+            results = run_in_onnxruntime((case / "model.onnx").read_bytes(), feed)
+        for got, expected in zip(model(*inputs), results, strict=True):
             assert (got.dtype, got.shape) == (expected.dtype, expected.shape), (
                 got.dtype,
                 got.shape,
@@ -42,16 +53,17 @@ def check(case, **options):
 
 class OperatorTests(unittest.TestCase):
     def check_all(self, **options):
-        cases, passed = sorted(CASES.iterdir()), 0
+        cases, passed = sorted(CASES.iterdir()), []
         for case in cases:
             with self.subTest(case.name):
                 try:
                     check(case, **options)
-                    passed += 1
+                    passed.append(case.name.removeprefix("test_"))
                 except libkern.UnsupportedError as error:
                     self.assertIn("lacks", str(error))
-        print(f"\n{passed} of ONNX's {len(cases)} operator tests pass")
-        self.assertGreaterEqual(passed, LEAST_PASSED)
+        if os.environ.get("KERN_TEST_UPDATE"):
+            PASSING.write_text("".join(f"{name}\n" for name in passed))
+        self.assertEqual(set(passed), set(PASSING.read_text().split()))
 
     def test_none_is_wrong(self):
         self.check_all()

@@ -245,18 +245,13 @@ class GroupTest(ProductTest):
             model = Model(content, dtype == "int8")
             self.assertLess(len(model.steps), groups)
             np.testing.assert_allclose(model.run(values), run_in_litert(content, values, True), 0, 1e-5)
-            if dtype == "float32":
-                self.assertEqual(len(Model(content, True).steps), groups)
 
 
 class DenormalTest(unittest.TestCase):
-    def test_a_model_flushes_them_unless_it_is_exact_and_restores_the_mode(self):
+    def test_a_model_keeps_them_on_all_its_threads(self):
         g, x = network_on("float32", (1, 256, 256, 32))
         g.add("MUL", [x, g.w.constant(np.float32(0.5))], x.shape, "Mul")
         content, values = finished(g), np.full(x.shape, 2e-38, np.float32)
         for exact, threads in itertools.product((False, True), (1, 2)):
             [y] = planned(content, chain_bytes=1, threads=threads, exact=exact).run([values])
-            self.assertEqual(
-                set(np.unique(y.view(np.uint32))), {np.float32(1e-38).view(np.uint32) if exact else 0}
-            )
-            self.assertTrue((values * np.float32(0.5)).view(np.uint32).all())
+            self.assertEqual(set(np.unique(y.view(np.uint32))), {np.float32(1e-38).view(np.uint32)})

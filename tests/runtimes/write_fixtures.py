@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from detector_models import detector, detector_input, upsampler
-from onnx_writer import run_in_onnxruntime
+from onnx_writer import OnnxWriter, declare, run_in_onnxruntime
 from random_graph import graph_of_every_layer
 from random_network import network_of_every_block
 from random_onnx import STEPS, network_of_usual_steps, random_onnx, random_quantized_onnx
@@ -65,6 +65,12 @@ for step in set(STEPS):
     graphs = (random_onnx(seed, [step], 21) for seed in itertools.count())
     models = (w.finish(*outputs) for w, outputs in graphs if len(w.nodes) > 1)
     (SEEDS / f"{step.__name__}.onnx").write_bytes(next(model for model in models if len(model) < 1500))
+w = OnnxWriter()
+x = w.input(np.float32([1]))
+w.inputs[0] = declare(x)
+(SEEDS / "undeclared.onnx").write_bytes(
+    w.finish(declare(w("Neg", x)), declare(w("Identity", np.ones((2, 1, 2), np.float32))))
+)
 for seed in range(16):
     w, y = random_quantized_onnx(seed)
     (SEEDS / f"bytes{seed}.onnx").write_bytes(w.finish(y))
