@@ -13,7 +13,8 @@ old=$PWD/build/released-$1 new=$PWD/build/release
 build_commit "$1" "$old" -DKERN_PORTABLE=ON
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-on_new_library() { LD_LIBRARY_PATH=$new/lib "$@"; }
+# A program's own search path comes before LD_LIBRARY_PATH.
+on_new_library() { LD_PRELOAD=$new/lib/libkern.so.1 "$@"; }
 
 heading "Programs of $1"
 expect "vector +loaded +$new/" on_new_library "$old/build/bin/kern" info
@@ -49,11 +50,16 @@ done
 for operator in rmax requantize; do
   expect 'was verified' "$new/bin/kern" bench "$operator" --plugin-path "$old/build/lib/kern" --size 999 --min-time 0
 done
+# Whatever a model needs and the release's plugin lacks, the scalar kernels do.
+model=tests/core/model/fixtures/onnx-s8
+"$new/bin/kern" run "$model"/{model.onnx,input.npy} --output "$work/own" >/dev/null
+"$new/bin/kern" run "$model"/{model.onnx,input.npy} --output "$work/released" --plugin-path "$old/build/lib/kern" --isa vector >/dev/null
+cmp "$work"/{own,released}/output0.npy || fail "a quantized model gives other bits with the release's plugin"
 
 heading "Tuning files of $1"
 for type in f32 s8; do
   "$old/build/bin/kern" tune --type "$type" --min-time 0 --output "$work/tuning" >/dev/null
   expect "tuning +$(($(wc -l <"$work/tuning") - 3)) entries in use" "$new/bin/kern" info --tuning "$work/tuning"
 done
-kernel=$(awk '$3 == 32 { print $NF; exit }' "$work/tuning")
+kernel=$(awk '$2 == "s8" && $3 == 32 { print $NF; exit }' "$work/tuning")
 expect "kernel +$kernel" "$new/bin/kern" info --tuning "$work/tuning" --shape 112x112x32 --type s8
