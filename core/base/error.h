@@ -23,8 +23,3 @@ __attribute__((format(printf, 2, 3))) kern_status failed_in(kern_status status, 
   do {                                                                                                       \
     if ((pointer) == NULL) return REFUSE(#pointer " is NULL; it must point to memory");                      \
   } while (0)
-
-/* Zeroed, aligned to a cache line, released with free(). On failure: NULL, with the error set. */
-void *allocate(size_t count, size_t size, const char *purpose);
-/* Gives the system back the whole pages among these bytes of an allocation, which nothing may read again. */
-void discard_pages(const void *start, size_t bytes);

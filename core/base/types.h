@@ -7,16 +7,22 @@
 #define TYPE_COMPLEX ((kern_type)(KERN_TYPE_F64 + 1))
 enum { PUBLIC_TYPE_COUNT = TYPE_COMPLEX, TYPE_COUNT };
 
+/* A quantized element stands for a real value, by its tensor's scale and zero point if it has those. */
+typedef enum { REAL_KIND, QUANTIZED_KIND, INTEGER_KIND, BOOLEAN_KIND, COMPLEX_KIND } type_kind;
+
 typedef struct {
   const char *name;
   size_t bits;
+  type_kind kind;
 } element_type;
 
 extern const element_type element_types[TYPE_COUNT];
 
-/* These two are for a type that has been checked. */
+/* These are for a type that has been checked. */
 static inline size_t type_size(kern_type type) { return element_types[type].bits / 8; }
 static inline const char *type_text(kern_type type) { return element_types[type].name; }
+static inline bool is_quantized_type(kern_type type) { return element_types[type].kind == QUANTIZED_KIND; }
+static inline bool is_integer_type(kern_type type) { return element_types[type].kind == INTEGER_KIND; }
 
 static inline int32_t lowest_of(kern_type type) { return type == KERN_TYPE_S8 ? INT8_MIN : 0; }
 

@@ -1,5 +1,6 @@
 #include "dispatch/context.h"
 
+#include "base/memory.h"
 #include "base/validate.h"
 #include "dispatch/loader.h"
 #include "machine/cpu.h"

@@ -1,6 +1,6 @@
 #include "dispatch/kernel_table.h"
 
-#include "base/error.h"
+#include "base/memory.h"
 #include "dispatch/former_names.h"
 #include "machine/cpu.h"
 

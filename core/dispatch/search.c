@@ -1,6 +1,6 @@
 #include "dispatch/search.h"
 
-#include "base/error.h"
+#include "base/memory.h"
 #include "dispatch/plugin_entry.h"
 #include "dispatch/plugin_file.h"
 #include "machine/features.h"

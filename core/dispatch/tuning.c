@@ -1,6 +1,6 @@
 #include "dispatch/tuning.h"
 
-#include "base/error.h"
+#include "base/memory.h"
 #include "machine/files.h"
 
 #include <stdio.h>

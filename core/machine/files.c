@@ -1,6 +1,6 @@
 #include "machine/files.h"
 
-#include "base/error.h"
+#include "base/memory.h"
 #include "machine/system.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "machine/pool.h"
 
-#include "base/error.h"
+#include "base/memory.h"
 #include "base/sizes.h"
 
 #include <errno.h>

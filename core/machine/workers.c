@@ -1,6 +1,6 @@
 #include "machine/workers.h"
 
-#include "base/error.h"
+#include "base/memory.h"
 #include "machine/waiting.h"
 
 #include <time.h>

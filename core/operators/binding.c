@@ -1,5 +1,6 @@
 #include "operators/binding.h"
 
+#include "base/memory.h"
 #include "base/validate.h"
 
 #include <stdlib.h>

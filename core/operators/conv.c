@@ -1,5 +1,6 @@
 #include "operators/conv.h"
 
+#include "base/memory.h"
 #include "base/validate.h"
 #include "machine/float_mode.h"
 #include "operators/arithmetic.h"
@@ -231,7 +232,7 @@ void conv_run_part(void *argument, const rectangle *part) {
 
 /* Winograd's kernels read all their weights for each piece, so they get whole parts. */
 void conv_run_images(conv_call *call, const rectangle *first, size_t images) {
-  const bool is_quantized = first->shape->type != KERN_TYPE_F32;
+  const bool is_quantized = is_quantized_type(first->shape->type);
   if (!conv_is_winograd(call->op) || (is_quantized && call->residual == call->image->output)) {
     for (size_t i = 0; i < images; i++) {
       const rectangle image = image_after(first, i);
@@ -308,7 +309,7 @@ static void run_channel_groups(void *argument, size_t begin, size_t end) {
 static kern_status check_residual(const kern_conv *op, const rectangle *image, size_t pixels,
                                   const void *residual, size_t output_bytes) {
   const kern_shape *shape = image->shape;
-  if (shape->type != KERN_TYPE_F32 && (residual != NULL) != (op->ending.add != NULL))
+  if (is_quantized_type(shape->type) && (residual != NULL) != (op->ending.add != NULL))
     return REFUSE(residual ? "residual is given, but the descriptor had no residual to say its scales"
                            : "residual is NULL, but the descriptor has one");
   return check_residual_overlap(shape, pixels, residual, op->residual_pixel_stride, image->output,

@@ -26,7 +26,7 @@ static kern_status describe(const kern_dwconv_desc *d, kern_shape *shape, geomet
   const void *weights = d->weights;
   REQUIRE_POINTER(weights);
   shape->finite_weights =
-      d->type != KERN_TYPE_F32 || are_finite(weights, (size_t)taps * shape->output_channels);
+      is_quantized_type(d->type) || are_finite(weights, (size_t)taps * shape->output_channels);
   return arithmetic_describe(ARITHMETIC_DESC_OF(*d), shape, scales);
 }
 

@@ -1,5 +1,6 @@
 #include "operators/ending.h"
 
+#include "base/memory.h"
 #include "base/validate.h"
 
 #include <math.h>

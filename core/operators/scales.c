@@ -1,5 +1,6 @@
 #include "operators/scales.h"
 
+#include "base/memory.h"
 #include "base/validate.h"
 
 #include <string.h>

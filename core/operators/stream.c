@@ -1,6 +1,7 @@
 /* Depthwise convolution of a signal that arrives in pieces. The stream holds the steps from the next window's
  * start on. A short piece joins them there. Of a long one only the start does, and the rest is read in place.
  */
+#include "base/memory.h"
 #include "base/validate.h"
 #include "machine/float_mode.h"
 #include "operators/dwconv.h"

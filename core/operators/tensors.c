@@ -1,5 +1,7 @@
 #include "operators/tensors.h"
 
+#include "base/memory.h"
+
 #include <string.h>
 
 void *transpose_to_hwc(const kern_shape *shape, size_t filters, size_t channels, const void *chw) {

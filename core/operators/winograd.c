@@ -88,11 +88,11 @@ kernel_choice choose_winograd(const kernel_table *table, const kern_shape *direc
   shape->op = KERN_OPERATOR_WINOGRAD;
   /* Large weights can only rule a kernel out, so they are not read unless one would win. */
   kernel_choice chosen = winning_kernel(table, direct, shape, forced_kernel);
-  if (chosen.kernel && weights && shape->type != KERN_TYPE_F32) {
+  if (chosen.kernel && weights && is_quantized_type(shape->type)) {
     transformed->weight_magnitude = largest_magnitude(shape, weights, depth);
     chosen = winning_kernel(table, direct, shape, forced_kernel);
   }
-  const bool is_safe = chosen.kernel == NULL || weights == NULL || shape->type != KERN_TYPE_F32 ||
+  const bool is_safe = chosen.kernel == NULL || weights == NULL || is_quantized_type(shape->type) ||
                        suit_floats(weights, shape->output_channels, depth, forced_kernel);
   return is_safe ? chosen : none;
 }

@@ -91,7 +91,7 @@ static void reduce_one(const kern_reduce_args *args, size_t first, size_t output
   int64_t y = load_integer(args->input, type, first);
   for (size_t k = 1; k < args->count; k++)
     y = function_of_integers(function, y, load_integer(args->input, type, first + k * args->input_stride));
-  if (function == KERN_FUNCTION_ADD && KERN_TYPE_BIT(type) & Q8_TYPES) {
+  if (function == KERN_FUNCTION_ADD && is_quantized_type(type)) {
     const kern_shape *s = &args->call.shape->base;
     y = requantize_one((int32_t)(y - (int64_t)args->count * s->input_zero_point),
                        ((const kern_constants *)args->call.constants)->scales, s);

@@ -81,7 +81,7 @@ bool is_known_function(const kern_shape *shape) {
   if (shape->op == KERN_OPERATOR_ARG_REDUCE)
     return (function == KERN_FUNCTION_MINIMUM || function == KERN_FUNCTION_MAXIMUM) &&
            (output == KERN_TYPE_I32 || output == KERN_TYPE_I64);
-  if (shape->op == KERN_OPERATOR_REDUCE && KERN_TYPE_BIT(shape->type) & Q8_TYPES)
+  if (shape->op == KERN_OPERATOR_REDUCE && is_quantized_type(shape->type))
     return reduces(function) && function != KERN_FUNCTION_MULTIPLY && output == shape->type;
   if (info == NULL || !(info->types & KERN_TYPE_BIT(shape->type))) return false;
   if (shape->op == KERN_OPERATOR_REDUCE ? !reduces(function)

@@ -1,11 +1,36 @@
 #include "model/graph/arena.h"
 
+#include "base/memory.h"
+#include "base/sizes.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { HEADER_BYTES = 64 }; /* starts with the address of the block before */
+/* AddressSanitizer cannot see the objects within a block, so it is told of them. */
+#ifdef __has_feature
+#  if __has_feature(address_sanitizer)
+#    define IS_SANITIZED
+#  endif
+#endif
+#if defined(IS_SANITIZED) || defined(__SANITIZE_ADDRESS__)
+#  include <sanitizer/asan_interface.h>
+enum { GAP_BYTES = 1 };
+#else
+#  define ASAN_POISON_MEMORY_REGION(start, bytes) ((void)0)
+#  define ASAN_UNPOISON_MEMORY_REGION(start, bytes) ((void)0)
+enum { GAP_BYTES = 0 };
+#endif
+
+/* A block starts with a header, which has the address of the block before. Blocks start small, since most
+ * arenas stay so. The largest are still ones that malloc recycles, and does not map anew. */
+enum {
+  ALIGNMENT = 64,
+  HEADER_BYTES = ALIGNMENT,
+  FIRST_BLOCK_BYTES = 4 << 10,
+  LARGEST_BLOCK_BYTES = 64 << 10
+};
 
 kern_status arena_charge(arena *a, uint64_t bytes) {
   if (bytes > a->left)
@@ -15,15 +40,40 @@ kern_status arena_charge(arena *a, uint64_t bytes) {
   return KERN_OK;
 }
 
-kern_status arena_allocate(arena *a, size_t count, size_t size, void *result) {
-  const uint64_t bytes = (uint64_t)count * size + HEADER_BYTES;
-  TRY(arena_charge(a, bytes));
-  char *block = allocate(1, bytes < SIZE_MAX ? (size_t)bytes : SIZE_MAX, "the model");
-  if (block == NULL) return KERN_ERROR_MEMORY;
-  memcpy(block, &a->newest, sizeof a->newest);
+/* Returns where its contents start, or NULL. */
+static char *add_block(arena *a, uint64_t bytes) {
+  char *block =
+      allocate(1, bytes < SIZE_MAX - HEADER_BYTES ? HEADER_BYTES + (size_t)bytes : SIZE_MAX, "the model");
+  if (block == NULL) return NULL;
+  memcpy(block, (const void *)&a->newest, sizeof a->newest);
   a->newest = block;
-  block += HEADER_BYTES;
-  memcpy(result, &block, sizeof block);
+  ASAN_POISON_MEMORY_REGION(block + HEADER_BYTES, (size_t)bytes);
+  return block + HEADER_BYTES;
+}
+
+/* A large object gets a block of its own, so that the rest of the current one is not lost. */
+static char *take_bytes(arena *a, uint64_t bytes) {
+  if (bytes > a->room) {
+    const size_t block_bytes =
+        a->block_bytes ? min_size(2 * a->block_bytes, LARGEST_BLOCK_BYTES) : FIRST_BLOCK_BYTES;
+    if (bytes > block_bytes / 4) return add_block(a, bytes);
+    char *contents = add_block(a, block_bytes);
+    if (contents == NULL) return NULL;
+    a->unused = contents, a->room = a->block_bytes = block_bytes;
+  }
+  a->unused += bytes, a->room -= (size_t)bytes;
+  return a->unused - bytes;
+}
+
+kern_status arena_allocate(arena *a, size_t count, size_t size, void *result) {
+  /* An empty object still gets an address of its own. */
+  const uint64_t bytes = (uint64_t)count * size,
+                 taken = ((bytes ? bytes + GAP_BYTES - 1 : 0) | (ALIGNMENT - 1)) + 1;
+  TRY(arena_charge(a, taken));
+  char *object = take_bytes(a, taken);
+  if (object == NULL) return KERN_ERROR_MEMORY;
+  ASAN_UNPOISON_MEMORY_REGION(object, (size_t)bytes);
+  memcpy(result, (const void *)&object, sizeof object);
   return KERN_OK;
 }
 
@@ -68,4 +118,5 @@ void arena_release(arena *a) {
     memcpy(&a->newest, block, sizeof a->newest);
     free(block);
   }
+  *a = (arena){.left = a->left};
 }

@@ -4,8 +4,10 @@
 #include "base/error.h"
 
 typedef struct {
-  void *newest;
-  uint64_t left; /* bytes */
+  uint64_t left; /* of its limit, in bytes */
+  void *newest;  /* block */
+  char *unused;  /* the rest of the block that small objects are cut from */
+  size_t room, block_bytes;
 } arena;
 
 /* Counts memory that is held elsewhere against the arena's limit. */
@@ -26,4 +28,6 @@ __attribute__((format(printf, 3, 4))) kern_status arena_print(arena *a, const ch
 void arena_release(arena *a);
 
 /* An empty arena, with the limit for a file of that size. */
-static inline arena arena_for_file(size_t bytes) { return (arena){NULL, 64 * ((uint64_t)bytes + (1 << 20))}; }
+static inline arena arena_for_file(size_t bytes) {
+  return (arena){.left = 64 * ((uint64_t)bytes + (1 << 20))};
+}

@@ -41,8 +41,8 @@ static inline size_t element_size(const tensor *t) { return type_size(t->type); 
 static inline bool is_aligned_for(kern_type type, const void *data) {
   return ((uintptr_t)data & (min_size(type_size(type), _Alignof(int64_t)) - 1)) == 0;
 }
-static inline bool is_quantized(const tensor *t) { return KERN_TYPE_BIT(t->type) & Q8_TYPES; }
-static inline bool is_integer(const tensor *t) { return KERN_TYPE_BIT(t->type) & INTEGER_TYPES; }
+static inline bool is_quantized(const tensor *t) { return is_quantized_type(t->type); }
+static inline bool is_integer(const tensor *t) { return is_integer_type(t->type); }
 static inline size_t last_dim(const tensor *t) {
   return t->shape.rank ? t->shape.dims[t->shape.rank - 1] : 1;
 }

@@ -1,5 +1,6 @@
 #include "model/operators/dynamic_range.h"
 
+#include "base/memory.h"
 #include "base/validate.h"
 #include "model/operators/window.h"
 

@@ -1,5 +1,7 @@
 #include "model/operators/merged_groups.h"
 
+#include "base/memory.h"
+
 #include <stdlib.h>
 #include <string.h>
 

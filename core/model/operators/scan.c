@@ -3,6 +3,7 @@
  * which comes the inner plan's workspace. */
 #include "model/operators/scan.h"
 
+#include "base/memory.h"
 #include "model/plan/phases.h"
 
 #include <stdlib.h>

@@ -25,9 +25,9 @@ typedef struct {
 } top_step;
 
 INLINE int64_t key_at(const char *row, kern_type type, size_t i) {
-  return type == KERN_TYPE_F32            ? key_of_float(((const float *)row)[i])
-         : KERN_TYPE_BIT(type) & Q8_TYPES ? byte_at(row, i, type)
-                                          : integer_in(row, type, i);
+  return type == KERN_TYPE_F32     ? key_of_float(((const float *)row)[i])
+         : is_quantized_type(type) ? byte_at(row, i, type)
+                                   : integer_in(row, type, i);
 }
 
 /* Each of `taken` stretches has an element as large as the least of their maxima. So nothing less can win. */

@@ -5,6 +5,7 @@
  *   for each piece of the output that fits the cache, for each phase: convolve */
 #include "model/operators/transposed.h"
 
+#include "base/memory.h"
 #include "base/validate.h"
 #include "operators/conv.h"
 #include "operators/dwconv.h"

@@ -1,5 +1,7 @@
 #include "model/plan/shared.h"
 
+#include "base/memory.h"
+
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,5 +1,6 @@
 #include "model/run/frames.h"
 
+#include "base/memory.h"
 #include "model/operators/control.h"
 
 #include <stdlib.h>

@@ -1,5 +1,6 @@
 /* Loading goes one way: the file becomes a network, that is prepared, and the stored shapes get their
  * plan. */
+#include "base/memory.h"
 #include "base/validate.h"
 #include "machine/files.h"
 #include "machine/float_mode.h"

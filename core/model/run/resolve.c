@@ -91,7 +91,7 @@ static kern_status fold_nodes(planner *p, const constant_owner *owner) {
 
 kern_status fold_constants(plan_settings *settings, const constant_owner *owner, graph *g,
                            uint64_t *folded_work) {
-  arena scratch = {NULL, g->memory->left};
+  arena scratch = {.left = g->memory->left};
   planner p = {settings, g, .scratch = &scratch, .folded_work = *folded_work};
   const kern_status status = fold_nodes(&p, owner);
   *folded_work = p.folded_work;

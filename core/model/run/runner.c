@@ -1,4 +1,5 @@
 /* A runner: the caller's tensors and the state, around the frames of a model's graphs. */
+#include "base/memory.h"
 #include "machine/float_mode.h"
 #include "model/run/frames.h"
 

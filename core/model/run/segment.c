@@ -2,6 +2,7 @@
  * plan. */
 #include "model/run/segment.h"
 
+#include "base/memory.h"
 #include "model/plan/phases.h"
 #include "model/rewrite/rewrite.h"
 #include "model/run/resolve.h"

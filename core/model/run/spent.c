@@ -1,5 +1,7 @@
 #include "model/run/spent.h"
 
+#include "base/memory.h"
+
 /* Views share their source's bytes, and a file may give many tensors the same ones. */
 static bool any_shares_bytes(tensor *const *tensors, size_t count, const tensor *t) {
   const size_t bytes = byte_count(t);

@@ -1,4 +1,5 @@
 /* Weights in other files. The model names those, so each must be shown to lie in its folder. */
+#include "base/memory.h"
 #include "machine/files.h"
 #include "model/formats/onnx/reader.h"
 

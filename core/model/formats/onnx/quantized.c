@@ -27,7 +27,7 @@ static bool is_named(const node *n, const char *name) {
  * twin. */
 static bool read_scales(const tensor *scales, const tensor *zeros, kern_type type, quantization *q) {
   if (scales->data == NULL || scales->type != KERN_TYPE_F32 || has_no_elements(scales) ||
-      !(KERN_TYPE_BIT(type) & Q8_TYPES))
+      !is_quantized_type(type))
     return false;
   if (zeros && (zeros->data == NULL || zeros->type != type || element_count(zeros) != element_count(scales)))
     return false;

@@ -1,4 +1,5 @@
 /* Types, and the constants that a TensorProto holds. */
+#include "base/memory.h"
 #include "model/formats/constants.h"
 #include "model/formats/onnx/reader.h"
 

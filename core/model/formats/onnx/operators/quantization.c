@@ -29,7 +29,7 @@ static tensor *expand_dequantize(formula *f, node *n) {
 }
 
 static tensor *saturated(formula *f, kern_type type, tensor *steps) {
-  if (!(KERN_TYPE_BIT(type) & Q8_TYPES)) LACK(f, "quantizing to other than 8 bits");
+  if (!is_quantized_type(type)) LACK(f, "quantizing to other than 8 bits");
   const float lowest = (float)lowest_of(type);
   return cast_to(f, type, clamped(f, steps, (float_range){lowest, lowest + UINT8_MAX}));
 }
