@@ -14,8 +14,7 @@ static kern_status fail_to_read(void) {
               strerror(errno));
 }
 
-/* Mapping the file would save a copy, but would kill the process if someone cut the file meanwhile. */
-static kern_status read_open_file(int fd, size_t limit, char **bytes, size_t *size) {
+static kern_status measure(int fd, size_t limit, size_t *size) {
   struct stat file;
   if (fstat(fd, &file) != 0) return fail_to_read();
   if (!S_ISREG(file.st_mode))
@@ -23,10 +22,26 @@ static kern_status read_open_file(int fd, size_t limit, char **bytes, size_t *si
   if ((uint64_t)file.st_size > limit)
     return REFUSE("the file is too large: its size is %lld bytes, and the limit is %zu",
                   (long long)file.st_size, limit);
-  *bytes = allocate(1, (size_t)file.st_size + 1, "the file");
-  if (*bytes == NULL) return KERN_ERROR_MEMORY;
-  for (ssize_t count = 1; count != 0 && *size < (size_t)file.st_size;) {
-    count = read(fd, *bytes + *size, (size_t)file.st_size - *size);
+  *size = (size_t)file.st_size;
+  return KERN_OK;
+}
+
+kern_status open_file(const char *path, size_t limit, opened_file *file) {
+  file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY); /* a pipe would else block */
+  if (file->fd < 0) return fail_to_read();
+  const kern_status status = measure(file->fd, limit, &file->size);
+  if (status != KERN_OK) close_file(file);
+  return status;
+}
+
+void close_file(const opened_file *file) { close(file->fd); }
+
+/* Mapping the file would save a copy, but would kill the process if someone cut the file meanwhile. */
+kern_status read_part(const opened_file *file, size_t offset, void *bytes, size_t *size) {
+  const size_t wanted = *size;
+  *size = 0;
+  for (ssize_t count = 1; count != 0 && *size < wanted;) {
+    count = pread(file->fd, (char *)bytes + *size, wanted - *size, (off_t)(offset + *size));
     if (count < 0 && errno != EINTR) return fail_to_read();
     *size += count > 0 ? (size_t)count : 0;
   }
@@ -36,9 +51,11 @@ static kern_status read_open_file(int fd, size_t limit, char **bytes, size_t *si
 kern_status read_whole_file(const char *path, size_t limit, char **bytes, size_t *size) {
   *bytes = NULL;
   *size = 0;
-  const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY); /* a pipe would else block */
-  if (fd < 0) return fail_to_read();
-  const kern_status status = read_open_file(fd, limit, bytes, size);
-  close(fd);
+  opened_file file;
+  TRY(open_file(path, limit, &file));
+  *bytes = allocate(1, file.size + 1, "the file");
+  *size = file.size;
+  const kern_status status = *bytes ? read_part(&file, 0, *bytes, size) : KERN_ERROR_MEMORY;
+  close_file(&file);
   return status;
 }

@@ -47,6 +47,7 @@ static char *add_block(arena *a, uint64_t bytes) {
   if (block == NULL) return NULL;
   memcpy(block, (const void *)&a->newest, sizeof a->newest);
   a->newest = block;
+  a->size += (size_t)bytes;
   ASAN_POISON_MEMORY_REGION(block + HEADER_BYTES, (size_t)bytes);
   return block + HEADER_BYTES;
 }

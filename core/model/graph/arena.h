@@ -8,6 +8,7 @@ typedef struct {
   void *newest;  /* block */
   char *unused;  /* the rest of the block that small objects are cut from */
   size_t room, block_bytes;
+  size_t size; /* of all its blocks */
 } arena;
 
 /* Counts memory that is held elsewhere against the arena's limit. */

@@ -6,6 +6,7 @@
 struct formula;
 struct node;
 struct planner;
+struct tensor;
 
 typedef enum {
   NEEDS_SCALES = 1,     /* on its 8-bit tensors, since it calculates with them */
@@ -35,6 +36,10 @@ typedef struct {
   /* Or in place of both: adds the nodes that it stands for at these shapes, and replaces its outputs with
    * theirs. So a format can keep an operator whose form depends on a rank or a size until those are known. */
   void (*expand)(struct formula *f, struct node *n);
+  /* NULL, or tried once at loading, when only constants have shapes. It returns the output of the last node
+   * that it has added in the place of this one; or NULL, and adds none, if it cannot do without the shapes.
+   */
+  struct tensor *(*expand_early)(struct formula *f, struct node *n);
 } node_kind;
 
 #define PARAMETERS_FROM(index) (UINT32_MAX << (index))

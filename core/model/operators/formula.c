@@ -44,6 +44,14 @@ kern_status expand_node(formula *f, node *n) {
   return f->status;
 }
 
+kern_status expand_node_early(formula *f, node *n, tensor **result) {
+  jmp_buf escape;
+  f->escape = &escape;
+  if (setjmp(escape) == 0) *result = n->kind->expand_early(f, n);
+  f->escape = NULL;
+  return f->status;
+}
+
 bool goes_on(formula *f, kern_status status) {
   if (f->status == KERN_OK) f->status = status;
   if (f->status != KERN_OK && f->escape) longjmp(*f->escape, 1);

@@ -29,8 +29,9 @@ typedef struct formula {
 formula formula_of_steps(planner *p, const node *n);
 /* One whose nodes go in front of that one, in a graph with shapes. */
 formula formula_in_front_of(planner *p, node *n);
-/* Runs the node's `expand`. Returns the formula's status. */
+/* These run the node's `expand` and its `expand_early`, and return the formula's status. */
 kern_status expand_node(formula *f, node *n);
+kern_status expand_node_early(formula *f, node *n, tensor **result);
 /* Keeps the status if it is the first failure. Returns whether all is well. */
 bool goes_on(formula *f, kern_status status);
 

@@ -11,9 +11,8 @@
 
 #include <string.h>
 
-kern_status refuse_weights(const node *n) {
-  return REFUSE("its weights, %s, do not fit its input, %s",
-                describe_shape(&n->inputs[WEIGHTS_INPUT]->shape).text,
+kern_status refuse_weights_of_shape(const node *n, const extents *weights) {
+  return REFUSE("its weights, %s, do not fit its input, %s", describe_shape(weights).text,
                 describe_shape(&n->inputs[0]->shape).text);
 }
 
@@ -214,12 +213,14 @@ static kern_status find_or_pack(planner *p, layer *l, convolution_request *r) {
   const bool is_shared = !p->is_folding && l->weights->is_permanent;
   operator_key key;
   TRY(key_of(l, first_channel, &key));
-  r->op = is_shared ? find_shared(&p->settings->shared, key) : NULL;
+  r->op = is_shared ? find_packed(&p->settings->packed_weights, key) : NULL;
   if (r->op) return KERN_OK;
   TRY(pack_group(p, l, first_channel, &r->owned));
   r->op = r->owned.op;
-  const kern_status status = is_shared ? offer_shared(&p->settings->shared, key, &r->owned) : KERN_OK;
+  const kern_status status = is_shared ? offer_packed(&p->settings->packed_weights, key, &r->owned) : KERN_OK;
   if (status != KERN_OK) release_owned(r->owned);
+  if (r->owned.op && !p->is_folding)
+    p->plan->owned_bytes += l->shown.output_channels * l->depth * element_size(l->y);
   return status;
 }
 
@@ -256,15 +257,19 @@ static layer layer_of(const planner *p, const layer_request *request) {
   return l;
 }
 
-kern_status pack_layer(planner *p, const layer_request *request, void **op, owned_operator *owned) {
-  layer l = layer_of(p, request);
+static kern_status pack_only(planner *p, layer *l, void **op, owned_operator *owned) {
   convolution_request r = {0};
-  const kern_status status = find_or_pack(p, &l, &r);
-  arena_release(&l.copies);
+  const kern_status status = find_or_pack(p, l, &r);
+  arena_release(&l->copies);
   TRY(status);
   *op = r.op;
   *owned = r.owned;
   return KERN_OK;
+}
+
+kern_status pack_layer(planner *p, const layer_request *request, void **op, owned_operator *owned) {
+  layer l = layer_of(p, request);
+  return pack_only(p, &l, op, owned);
 }
 
 /* Depthwise weights are too few to gain from being bytes. */
@@ -315,4 +320,25 @@ kern_status add_layer(planner *p, const layer_request *request) {
   const kern_status status = add_groups(p, &l);
   arena_release(&l.copies);
   return status;
+}
+
+kern_status pack_layer_ahead(planner *p, const layer_request *request, packed_layer *made) {
+  layer l = layer_of(p, request);
+  l.is_dynamic = can_be_dynamic(p, &l);
+  owned_operator owned;
+  *made = (packed_layer){l.shown, .is_dynamic = l.is_dynamic};
+  TRY(pack_only(p, &l, &made->op, &owned));
+  release_owned(owned);
+  return owned.op ? REFUSE("its weights have too many packings") : KERN_OK;
+}
+
+kern_status add_packed_layer(planner *p, const layer_request *request, const packed_layer *packed) {
+  const node *n = request->node;
+  const convolution_request r = {&packed->desc,
+                                 request->x,
+                                 n->inputs[RESIDUAL_INPUT],
+                                 output_of(n),
+                                 .depth = packed->desc.input_channels,
+                                 packed->op};
+  return packed->is_dynamic ? add_dynamic_steps(p, &r, request->has_own_rows) : add_dense_step(p, &r);
 }

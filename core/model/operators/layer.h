@@ -41,7 +41,10 @@ static inline layer_ending *ending_of(const node *n) { return n->options; }
 
 /* The types, the bias and the scales, for weights whose output channels go along that axis. */
 kern_status check_weights(const node *n, size_t output_axis);
-kern_status refuse_weights(const node *n);
+kern_status refuse_weights_of_shape(const node *n, const extents *weights);
+static inline kern_status refuse_weights(const node *n) {
+  return refuse_weights_of_shape(n, &n->inputs[WEIGHTS_INPUT]->shape);
+}
 
 /* The node as a convolution. */
 typedef struct {
@@ -61,3 +64,15 @@ kern_status add_layer(planner *p, const layer_request *request);
 /* For a node with steps of its own: makes only the operator, which is a kern_conv or a kern_dwconv. Sets
  * `owned` too, unless the model keeps it. */
 kern_status pack_layer(planner *p, const layer_request *request, void **op, owned_operator *owned);
+
+/* A dense float layer of one group, which the model's store keeps. It serves images of any size. */
+typedef struct {
+  kern_conv_desc desc; /* without what it points to */
+  void *op;
+  bool is_dynamic;
+} packed_layer;
+
+/* It is refused if the store will not keep it. */
+kern_status pack_layer_ahead(planner *p, const layer_request *request, packed_layer *made);
+/* The node has no weights. The request's window is that of the packing. */
+kern_status add_packed_layer(planner *p, const layer_request *request, const packed_layer *packed);

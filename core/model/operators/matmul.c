@@ -3,18 +3,28 @@
 
 #include "model/operators/product.h"
 #include "model/operators/requantize.h"
+#include "model/weights/spent.h"
+
+static const window one_tap = {.taps = {1, 1}, .stride = {1, 1}, .dilation = {1, 1}};
+
+static kern_status infer_product(const node *n, const extents *weights) {
+  const matmul_options *o = n->options;
+  const tensor *x = n->inputs[0];
+  const size_t depth = weights->dims[!o->has_outputs_last];
+  if (o->takes_only_matrices) TRY(require_rank(x, "first input", 2));
+  if (o->flattens ? element_count(x) % depth != 0 : x->shape.rank == 0 || last_dim(x) != depth)
+    return refuse_weights_of_shape(n, weights);
+  extents shape = o->flattens ? (extents){2, {element_count(x) / depth}} : x->shape;
+  shape.dims[shape.rank - 1] = weights->dims[o->has_outputs_last];
+  return set_shape(output_of(n), shape);
+}
 
 static kern_status infer(node *n) {
-  const matmul_options *o = n->options;
-  const tensor *x = n->inputs[0], *weights = n->inputs[WEIGHTS_INPUT];
+  const tensor *weights = n->inputs[WEIGHTS_INPUT];
   TRY(require_rank(weights, "weights", 2));
-  const size_t depth = weights->shape.dims[!o->has_outputs_last];
-  if (o->flattens ? element_count(x) % depth != 0 : x->shape.rank == 0 || last_dim(x) != depth)
-    return refuse_weights(n);
-  TRY(check_weights(n, o->has_outputs_last));
-  extents shape = o->flattens ? (extents){2, {element_count(x) / depth}} : x->shape;
-  shape.dims[shape.rank - 1] = weights->shape.dims[o->has_outputs_last];
-  return set_shape(output_of(n), shape);
+  if (has_no_elements(weights)) return FAIL(KERN_ERROR_UNSUPPORTED, "kern lacks it for empty weights");
+  TRY(infer_product(n, &weights->shape));
+  return check_weights(n, ((const matmul_options *)n->options)->has_outputs_last);
 }
 
 bool rounds_as_double(const planner *p, const node *n) {
@@ -22,24 +32,94 @@ bool rounds_as_double(const planner *p, const node *n) {
          ((const matmul_options *)n->options)->is_exact_in_double && is_quantized(output_of(n));
 }
 
+static kern_status request_layer(planner *p, const node *n, size_t depth, copy_pattern *by_output,
+                                 layer_request *request) {
+  const matmul_options *o = n->options;
+  const size_t outputs = last_dim(output_of(n));
+  *by_output = (copy_pattern){.rank = 2, .axes = {{outputs, 1, 0}, {depth, (ptrdiff_t)outputs, 0}}};
+  *request = (layer_request){n, .window = &one_tap, .rounds_as_double = rounds_as_double(p, n),
+                             .has_own_rows = !o->shares_scale,
+                             .arrangement = o->has_outputs_last ? by_output : NULL};
+  return view_of(p, n->inputs[0], (extents){4, {1, 1, element_count(n->inputs[0]) / depth, depth}},
+                 &request->x);
+}
+
+static size_t depth_of(const node *n) {
+  return element_count(n->inputs[WEIGHTS_INPUT]) / outputs_of_matmul(n);
+}
+
+size_t outputs_of_matmul(const node *n) {
+  return n->inputs[WEIGHTS_INPUT]->shape.dims[((const matmul_options *)n->options)->has_outputs_last];
+}
+
 static kern_status lower(planner *p, const node *n) {
-  static const window one_tap = {.taps = {1, 1}, .stride = {1, 1}, .dilation = {1, 1}};
-  const bool has_outputs_last = ((const matmul_options *)n->options)->has_outputs_last;
-  const size_t outputs = last_dim(output_of(n)), depth = element_count(n->inputs[WEIGHTS_INPUT]) / outputs;
-  const copy_pattern by_output = {.rank = 2, .axes = {{outputs, 1, 0}, {depth, (ptrdiff_t)outputs, 0}}};
-  tensor *pixels = NULL;
-  TRY(view_of(p, n->inputs[0], (extents){4, {1, 1, element_count(n->inputs[0]) / depth, depth}}, &pixels));
-  return add_layer(p, &(layer_request){n, pixels, &one_tap, .rounds_as_double = rounds_as_double(p, n),
-                                       .has_own_rows = !((const matmul_options *)n->options)->shares_scale,
-                                       .arrangement = has_outputs_last ? &by_output : NULL});
+  copy_pattern by_output;
+  layer_request request;
+  TRY(request_layer(p, n, depth_of(n), &by_output, &request));
+  return add_layer(p, &request);
 }
 
 const node_kind matmul_kind = {.options_size = sizeof(matmul_options),
                                .types = F32_TYPE | Q8_TYPES,
                                .parameters = LAYER_PARAMETERS,
-                               .flags = NEEDS_SCALES | HAS_WEIGHTS | CLAMPS,
+                               .flags = NEEDS_SCALES | HAS_WEIGHTS | CLAMPS | TAKES_EMPTY,
                                .infer = infer,
                                .lower = lower};
+
+/* ---- Packed at loading ---- */
+
+bool is_worth_packing_ahead(const node *n) {
+  if (n->kind != &matmul_kind || output_of(n)->type != KERN_TYPE_F32) return false;
+  const tensor *weights = n->inputs[WEIGHTS_INPUT], *bias = n->inputs[BIAS_INPUT];
+  for (size_t i = BIAS_INPUT; i < LAYER_INPUTS; i++)
+    if (n->inputs[i] && (i == RESIDUAL_INPUT || n->inputs[i]->data == NULL)) return false;
+  return weights->data && weights->shape.rank == 2 && byte_count(weights) >= LARGE_WEIGHTS_BYTES &&
+         (bias == NULL || bias->type == KERN_TYPE_F32);
+}
+
+/* Packing does not depend on the number of rows, so it is done for a copy of the node that has one. */
+kern_status pack_matmul_ahead(planner *p, node *n) {
+  node *one_row = NULL;
+  TRY(new_node(p->graph, n, &one_row));
+  TRY(new_tensor(p->graph, n->inputs[0], (extents){2, {1, depth_of(n)}}, &one_row->inputs[0]));
+  TRY(new_tensor(p->graph, output_of(n), (extents){0}, &one_row->outputs[0]));
+  TRY(infer(one_row));
+  copy_pattern by_output;
+  layer_request request;
+  packed_layer *packed = NULL;
+  TRY(request_layer(p, one_row, depth_of(n), &by_output, &request));
+  TRY(ARENA_NEW(p->graph->memory, packed, 1));
+  TRY(pack_layer_ahead(p, &request, packed));
+  matmul_options options = *(const matmul_options *)n->options;
+  options.packed = packed;
+  return replace_node(p->graph, n,
+                      &(node){&packed_matmul_kind, .options = &options, n->origin, LAYER_INPUTS,
+                              .inputs = (tensor *[LAYER_INPUTS]){n->inputs[0]}});
+}
+
+static kern_status infer_packed(node *n) {
+  const matmul_options *o = n->options;
+  extents weights = {.rank = 2};
+  weights.dims[o->has_outputs_last] = o->packed->desc.output_channels;
+  weights.dims[!o->has_outputs_last] = o->packed->desc.input_channels;
+  return infer_product(n, &weights);
+}
+
+static kern_status lower_packed(planner *p, const node *n) {
+  const packed_layer *packed = ((const matmul_options *)n->options)->packed;
+  copy_pattern by_output;
+  layer_request request;
+  TRY(request_layer(p, n, packed->desc.input_channels, &by_output, &request));
+  return add_packed_layer(p, &request, packed);
+}
+
+const node_kind packed_matmul_kind = {.options_size = sizeof(matmul_options),
+                                      .types = F32_TYPE,
+                                      .flags = TAKES_EMPTY,
+                                      .infer = infer_packed,
+                                      .lower = lower_packed};
+
+/* ---- With weights that vary ---- */
 
 static kern_status infer_varying(node *n) {
   const tensor *x = n->inputs[0], *weights = n->inputs[WEIGHTS_INPUT];

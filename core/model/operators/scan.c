@@ -69,6 +69,7 @@ static kern_status add_scan(planner *p, body_request r, tensor *const *results) 
   if (status != KERN_OK) return destroy_plan(inner), status;
   step_memory(p)->left =
       inner->memory.left < step_memory(p)->left ? inner->memory.left : step_memory(p)->left;
+  if (!p->is_folding) p->plan->owned_bytes += plan_size(inner);
   const size_t turns = r.inputs[0]->shape.dims[0];
   scan_step s = {turns, r.count, byte_count(r.inputs[0]) / turns, byte_count(results[0]) / turns, {0}};
   operand inputs[1 + MOST_STATES] = {whole(r.inputs[0])}, outputs[MOST_STATES];

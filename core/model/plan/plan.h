@@ -25,7 +25,10 @@ typedef struct {
   size_t *first_calls; /* of each of the team's parts, and then the number of calls */
   team_plan team;
   size_t step_count, workspace_size;
+  size_t owned_bytes; /* roughly, of the packed weights that it does not share */
 } plan;
+
+static inline size_t plan_size(const plan *self) { return self->memory.size + self->owned_bytes; }
 
 typedef struct {
   const void *const *inputs;

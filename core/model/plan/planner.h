@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/plan/plan.h"
-#include "model/plan/shared.h"
+#include "model/weights/store.h"
 
 /* What all the plans of a model have in common. */
 typedef struct {
@@ -10,7 +10,7 @@ typedef struct {
   bool is_exact;
   bool has_fixed_point; /* it is exact, in a format whose reference rescales integers without floats */
   bool keeps_constants; /* whether the permanent ones outlast planning */
-  shared_operators shared;
+  weight_store packed_weights;
 } plan_settings;
 
 /* Steps that run in turn on each band of the last one's items. */

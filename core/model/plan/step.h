@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/graph/graph.h"
+#include "model/weights/store.h"
 
 typedef struct {
   size_t begin, end;
@@ -25,16 +26,6 @@ typedef struct {
 } step_args;
 
 typedef void (*step_function)(const step *s, const step_args *args);
-
-/* An operator that a step uses, and how to destroy it; or nothing. */
-typedef struct {
-  void *op;
-  void (*destroy)(void *op);
-} owned_operator;
-
-static inline void release_owned(owned_operator owned) {
-  if (owned.op) owned.destroy(owned.op);
-}
 
 typedef enum { NOWHERE, IN_WORKSPACE, IN_INPUT, IN_OUTPUT, IN_CONSTANT } memory_area;
 

@@ -14,22 +14,25 @@ static bool is_usable_sum(const node *n) {
 }
 
 static bool is_dense(const node *n) {
-  if (n->kind != &convolution_kind) return n->kind == &matmul_kind;
+  if (n->kind != &convolution_kind) return n->kind == &matmul_kind || n->kind == &packed_matmul_kind;
   return !((const convolution_options *)n->options)->is_depthwise &&
          last_dim(n->inputs[0]) == last_dim(n->inputs[WEIGHTS_INPUT]);
 }
 
-/* A float sum has one clamp, after the residual. A quantized one is requantized and clamped before it too. */
-static bool can_take_residual(const planner *p, const tensor *t) {
+/* A float sum has one clamp, after the residual. A quantized one is requantized and clamped before it too. A
+ * layer that is packed already cannot get another. */
+static bool can_take_residual(const planner *p, const node *sum, const tensor *t) {
   const node *n = t->producer;
+  if (n && n->kind == &packed_matmul_kind && !is_unbounded(*clamp_of(sum))) return false;
   return n && t->readers == 1 && is_dense(n) && n->inputs[RESIDUAL_INPUT] == NULL &&
-         !rounds_as_double(p, n) && (is_quantized(t) || is_unbounded(*clamp_of(n)));
+         !rounds_as_double(p, n) && (is_quantized(t) || is_unbounded(ending_of(n)->clamp));
 }
 
 /* The later of two layers is usually the main branch, and the other a shortcut. */
 static bool fits(const planner *p, const match *m) {
   const tensor *layer = m->tensors[LAYER], *other = m->tensors[RESIDUAL];
-  return can_take_residual(p, layer) && !(can_take_residual(p, other) && other->id > layer->id);
+  const node *sum = node_in(m, ROOT);
+  return can_take_residual(p, sum, layer) && !(can_take_residual(p, sum, other) && other->id > layer->id);
 }
 
 static tensor *without_added_channels(tensor *t) {
@@ -52,6 +55,6 @@ static kern_status fuse(planner *p, const match *m) {
 }
 
 const rule residuals_rules[] = {{NODE(ROOT, BINARY(ADD), .holds = is_usable_sum, .commutes = true,
-                                      .inputs = {NODE(LAYER, .kind_flags = HAS_WEIGHTS), ANY(RESIDUAL)}),
+                                      .inputs = {NODE(LAYER, .holds = is_dense), ANY(RESIDUAL)}),
                                  fits, fuse},
                                 {0}};

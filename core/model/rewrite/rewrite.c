@@ -36,3 +36,7 @@ kern_status rewrite_graph(planner *p) {
 kern_status rewrite_without_shapes(graph *g) {
   return is_skipped("lists") ? KERN_OK : apply_rules(&(planner){.graph = g}, lists_rules);
 }
+
+kern_status fuse_before_packing(planner *p) {
+  return is_skipped("terms") || p->settings->is_exact ? KERN_OK : apply_rules(p, early_terms_rules);
+}

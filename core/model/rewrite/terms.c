@@ -26,10 +26,10 @@ static float largest_term(const node *term, const tensor *list) {
 
 /* A factor that is huge or tiny throughout could take the weights out of the range of floats. A huge shift
  * may be there to round. */
-static bool is_foldable(const node *term, const match *m) {
+static bool is_foldable(const node *term, const match *m, const tensor *source) {
   const tensor *list = m->tensors[LIST];
   const bool commutes = term->function == KERN_FUNCTION_ADD || term->function == KERN_FUNCTION_MULTIPLY;
-  if (!is_channel_list(list, m->tensors[SOURCE]) || (!commutes && list != term->inputs[1])) return false;
+  if (!is_channel_list(list, source) || (!commutes && list != term->inputs[1])) return false;
   const float largest = largest_term(term, list);
   if (is_factor(term)) return largest > 0x1p-40f && largest < 0x1p40f;
   return (commutes || term->function == KERN_FUNCTION_SUBTRACT) && largest < 0x1p12f;
@@ -59,11 +59,24 @@ static bool has_float_weights(const node *layer) {
 
 /* ---- After a layer ---- */
 
+static bool can_fold_after(const match *m, const tensor *sums) {
+  const node *layer = node_in(m, SOURCE);
+  return is_foldable(node_in(m, ROOT), m, sums) &&
+         (has_float_weights(layer) || !is_factor(node_in(m, ROOT))) &&
+         layer->inputs[RESIDUAL_INPUT] == NULL && ending_of(layer)->activation == KERN_ACTIVATION_NONE;
+}
+
 static bool fits_after(const planner *p, const match *m) {
   (void)p;
+  return can_fold_after(m, m->tensors[SOURCE]);
+}
+
+/* Of the sums' shape, only the last axis is certain at loading. */
+static bool fits_before_packing(const planner *p, const match *m) {
+  (void)p;
   const node *layer = node_in(m, SOURCE);
-  return is_foldable(node_in(m, ROOT), m) && (has_float_weights(layer) || !is_factor(node_in(m, ROOT))) &&
-         layer->inputs[RESIDUAL_INPUT] == NULL && ending_of(layer)->activation == KERN_ACTIVATION_NONE;
+  return is_worth_packing_ahead(layer) &&
+         can_fold_after(m, &(tensor){.shape = {1, {outputs_of_matmul(layer)}}});
 }
 
 static kern_status fold_after(planner *p, const match *m) {
@@ -115,8 +128,8 @@ static bool reads_whole_pixels(const node *layer) {
 static bool fits_before(const planner *p, const match *m) {
   (void)p;
   const node *layer = node_in(m, ROOT);
-  return is_foldable(node_in(m, TERM), m) && has_float_weights(layer) && reads_whole_pixels(layer) &&
-         (is_factor(node_in(m, TERM)) || can_take_shift(layer, m));
+  return is_foldable(node_in(m, TERM), m, m->tensors[SOURCE]) && has_float_weights(layer) &&
+         reads_whole_pixels(layer) && (is_factor(node_in(m, TERM)) || can_take_shift(layer, m));
 }
 
 static kern_status fold_before(planner *p, const match *m) {
@@ -133,12 +146,13 @@ static kern_status fold_before(planner *p, const match *m) {
   return replace_with_draft(p, node_in(m, ROOT), layer);
 }
 
-const rule output_terms_rules[] = {
-    {NODE(ROOT, .kind = &binary_kind, .commutes = true,
-          .inputs = {NODE(SOURCE, .kind_flags = HAS_WEIGHTS, .has_one_reader = true, .holds = is_plain_float),
-                     ANY(LIST)}),
-     fits_after, fold_after},
-    {0}};
+#define TERM_AFTER_LAYER                                                                                     \
+  NODE(ROOT, .kind = &binary_kind, .commutes = true,                                                         \
+       .inputs = {NODE(SOURCE, .kind_flags = HAS_WEIGHTS, .has_one_reader = true, .holds = is_plain_float),  \
+                  ANY(LIST)})
+
+const rule output_terms_rules[] = {{TERM_AFTER_LAYER, fits_after, fold_after}, {0}};
+const rule early_terms_rules[] = {{TERM_AFTER_LAYER, fits_before_packing, fold_after}, {0}};
 
 const rule input_terms_rules[] = {
     {NODE(ROOT, .kind_flags = HAS_WEIGHTS,

@@ -2,6 +2,7 @@
  * convolution along one axis, for one, is made an image and back. */
 #include "model/operators/views.h"
 
+#include "model/operators/matmul.h"
 #include "model/rewrite/rewrite.h"
 
 enum { MOST_INPUTS = 2 };
@@ -12,6 +13,7 @@ static tensor *behind_views(tensor *t) {
   return t;
 }
 
+static bool is_layer(const node *n) { return n->kind->flags & HAS_WEIGHTS || n->kind == &packed_matmul_kind; }
 static bool is_list(const tensor *t) { return element_count(t) == last_dim(t); }
 
 /* The tensor whose shape the node would work in; or NULL. Lists stay lists only if the last axis does. */
@@ -24,8 +26,7 @@ static const tensor *leading_source(const node *n) {
     if (!is_whole && !is_list(x)) return NULL;
     has_list |= !is_whole && element_count(x) > 1;
     has_view |= is_whole && source != x;
-    if (is_whole && source->producer && (leader == NULL || source->producer->kind->flags & HAS_WEIGHTS))
-      leader = source;
+    if (is_whole && source->producer && (leader == NULL || is_layer(source->producer))) leader = source;
   }
   return has_view && leader && (!has_list || last_dim(leader) == last_dim(y)) ? leader : NULL;
 }

@@ -78,25 +78,38 @@ static kern_status settle(frame *f, size_t id, const extents *shape, size_t byte
 
 /* ---- Segments ---- */
 
+/* Two always stay, so that a program which alternates between large plans does not make them over and over.
+ */
+static void drop_oldest(segment *newest) {
+  size_t count = 1;
+  uint64_t bytes = plan_size(&newest->plan);
+  segment **link = &newest->next;
+  for (; *link; link = &(*link)->next) {
+    bytes += plan_size(&(*link)->plan);
+    if (++count > 2 && (count > KERN_KEPT_PLANS || bytes > KERN_KEPT_PLAN_BYTES)) break;
+  }
+  destroy_segments(*link);
+  *link = NULL;
+}
+
 static kern_status find_segment(frame_set *all, frame *f, size_t position, const segment **found) {
   kern_model *model = all->model;
   const segment *stored = f == all->frames && position == 0 ? model->stored : NULL;
   if (stored && stored->end > 0 && segment_fits(stored, f->values)) return *found = stored, KERN_OK;
 
-  segment **link = &f->kept[position], **last_link = link;
-  size_t count = 0;
-  for (; *link && !segment_fits(*link, f->values); link = &(*link)->next, count++) last_link = link;
+  segment **link = &f->kept[position];
+  while (*link && !segment_fits(*link, f->values)) link = &(*link)->next;
   segment *s = *link;
-  if (s) {
-    *link = s->next;
-  } else {
+  const bool is_new = s == NULL;
+  if (is_new)
     TRY(plan_segment(
         &(segment_request){&model->settings, f->outline, position, f->values, model->network.stored_bytes},
         &s));
-    if (count == KERN_KEPT_PLANS) destroy_segment(*last_link), *last_link = NULL;
-  }
+  else
+    *link = s->next;
   s->next = f->kept[position];
   *found = f->kept[position] = s;
+  if (is_new) drop_oldest(s);
   return KERN_OK;
 }
 

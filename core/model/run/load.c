@@ -1,21 +1,16 @@
-/* Loading goes one way: the file becomes a network, that is prepared, and the stored shapes get their
+/* Loading goes one way: the file becomes a network, that is compiled, and the stored shapes get their
  * plan. */
 #include "base/memory.h"
 #include "base/validate.h"
 #include "machine/files.h"
 #include "machine/float_mode.h"
+#include "model/compile/compile.h"
 #include "model/formats/formats.h"
-#include "model/run/prepare.h"
+#include "model/run/model.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-static bool has_open_axes(const network *net) {
-  for (size_t i = 0; i < net->input_count; i++)
-    if (net->inputs[i].open_axes || net->inputs[i].has_open_rank) return true;
-  return false;
-}
 
 typedef struct {
   const char *bytes;
@@ -94,11 +89,12 @@ static kern_status build(kern_model *model, file_contents file, const kern_model
   TRY(read_network((model_file){(const uint8_t *)file.bytes, file.size, file.path}, options, net));
   model->settings.has_fixed_point = model->settings.is_exact && !net->rescales_in_floats;
   if (options->flags & KERN_MODEL_DESCRIBE) return KERN_OK;
-  TRY(prepare_network(model, &(constant_owner){net, file.bytes, file.owner ? 0 : file.size}, options));
+  TRY(compile_network(&model->settings, &(constant_owner){net, file.bytes, file.owner ? 0 : file.size},
+                      options, &model->outlines));
   model->needs_runner = net->state_count                   ? "it has state"
                         : !model->outlines->is_one_segment ? "values decide its shapes or its branches"
                                                            : NULL;
-  const bool may_plan_again = model->needs_runner || has_open_axes(net);
+  const bool may_plan_again = !has_one_plan(net, model->outlines);
   if (may_plan_again) TRY(keep_constants(model, file));
   const kern_status status = plan_stored_shapes(model);
   if (status != KERN_OK) {
@@ -169,7 +165,7 @@ kern_status kern_model_load(kern_context *ctx, const char *path, const kern_mode
 void kern_model_destroy(kern_model *model) {
   if (model == NULL || --model->references > 0) return;
   destroy_segment(model->stored);
-  release_shared(&model->settings.shared);
+  release_store(&model->settings.packed_weights);
   arena_release(&model->network.memory);
   arena_release(&model->network.constants);
   free(model->file);

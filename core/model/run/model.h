@@ -1,4 +1,4 @@
-/* A loaded model. Only its count of references and its shared operators ever change. */
+/* A loaded model. Only its count of references and its store of packed weights ever change. */
 #pragma once
 
 #include "model/graph/network.h"

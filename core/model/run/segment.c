@@ -3,9 +3,9 @@
 #include "model/run/segment.h"
 
 #include "base/memory.h"
+#include "model/compile/resolve.h"
 #include "model/plan/phases.h"
 #include "model/rewrite/rewrite.h"
-#include "model/run/resolve.h"
 
 #include <stdlib.h>
 #include <string.h>

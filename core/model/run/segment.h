@@ -3,8 +3,8 @@
  * once that value is there. */
 #pragma once
 
+#include "model/compile/outline.h"
 #include "model/plan/planner.h"
-#include "model/run/outline.h"
 
 /* A tensor between segments. A graph has an array of them, by the tensors' ids. */
 typedef struct {

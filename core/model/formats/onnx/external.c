@@ -1,5 +1,4 @@
 /* Weights in other files. The model names those, so each must be shown to lie in its folder. */
-#include "base/memory.h"
 #include "machine/files.h"
 #include "model/formats/onnx/reader.h"
 
@@ -13,21 +12,7 @@
 
 enum { TENSOR_EXTERNAL_DATA = 13 };
 
-typedef struct {
-  char *path, *bytes; /* the first has no links */
-  size_t size;
-} data_file;
-
-void release_data_file(void *given) {
-  data_file *d = given;
-  free(d->path);
-  free(d->bytes);
-  free(d);
-}
-
-static int compare_paths(const void *a, const void *b) {
-  return strcmp(((const data_file *)a)->path, ((const data_file *)b)->path);
-}
+static int compare_paths(const void *a, const void *b) { return strcmp(a, b); }
 
 static bool lies_within(const char *path, const char *folder) {
   const size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
@@ -53,22 +38,18 @@ static kern_status resolve_stated(const char *model, const char *stated, char **
   return REFUSE("that leads outside the model's folder");
 }
 
-/* Each file is read once, and raises the limits on memory as the model's own bytes do. */
-static kern_status open_data_file(file_reader *file, const char *stated, const data_file **found) {
-  data_file *d = allocate(1, sizeof *d, "the model");
-  if (d == NULL) return KERN_ERROR_MEMORY;
-  const kern_status status = resolve_stated(file->file.path, stated, &d->path);
-  void *const *place = status == KERN_OK ? (void *const *)tsearch(d, &file->data_files, compare_paths) : NULL;
-  *found = place ? *place : NULL;
-  if (*found != d) {
-    release_data_file(d);
-    return place || status != KERN_OK ? status
-                                      : FAIL(KERN_ERROR_MEMORY, "out of memory: the model's files need more");
+/* The first time, a file raises the limits on memory as the model's own bytes do. This takes `path`. */
+static kern_status count_data_file(file_reader *file, char *path, size_t size) {
+  char *const *place = (char *const *)tsearch(path, &file->data_files, compare_paths);
+  if (place == NULL || *place != path) {
+    free(path);
+    return place ? KERN_OK : FAIL(KERN_ERROR_MEMORY, "out of memory: the model's files need more");
   }
   network *net = file->net;
-  TRY(read_whole_file(d->path, KERN_MAX_MODEL_BYTES - net->stored_bytes, &d->bytes, &d->size));
-  const uint64_t more = arena_for_file(d->size).left - arena_for_file(0).left;
-  net->stored_bytes += d->size, net->memory.left += more, net->constants.left += more;
+  if (size > KERN_MAX_MODEL_BYTES - net->stored_bytes)
+    return REFUSE("the model's files are too large: the limit is %d bytes together", KERN_MAX_MODEL_BYTES);
+  const uint64_t more = arena_for_file(size).left - arena_for_file(0).left;
+  net->stored_bytes += size, net->memory.left += more, net->constants.left += more;
   return KERN_OK;
 }
 
@@ -90,25 +71,39 @@ static message entry_of(message tensor_message, const char *key) {
   return value;
 }
 
-static kern_status find_in_file(file_reader *file, message tensor_message, const char *stated,
-                                message *bytes) {
-  const data_file *d = NULL;
-  if (file->file.path == NULL)
-    return REFUSE("a model that is loaded from bytes has no folder; load it by its path");
-  TRY(open_data_file(file, stated, &d));
+static kern_status read_from(const opened_file *data, message tensor_message, arena *memory, message *bytes) {
   uint64_t offset = 0;
-  const bool has_offset = read_decimal(entry_of(tensor_message, "offset"), &offset) && offset <= d->size;
-  uint64_t length = d->size - offset;
-  if (!has_offset || !read_decimal(entry_of(tensor_message, "length"), &length) || length > d->size - offset)
-    return REFUSE("its offset and length do not lie within that file's %zu bytes", d->size);
-  bytes->bytes = (const uint8_t *)d->bytes + offset, bytes->size = (size_t)length;
-  return KERN_OK;
+  const bool has_offset = read_decimal(entry_of(tensor_message, "offset"), &offset) && offset <= data->size;
+  uint64_t length = data->size - offset;
+  if (!has_offset || !read_decimal(entry_of(tensor_message, "length"), &length) ||
+      length > data->size - offset)
+    return REFUSE("its offset and length do not lie within that file's %zu bytes", data->size);
+  uint8_t *contents = NULL;
+  bytes->size = min_size(bytes->size, (size_t)length);
+  TRY(ARENA_NEW(memory, contents, bytes->size));
+  bytes->bytes = contents;
+  return read_part(data, (size_t)offset, contents, &bytes->size);
 }
 
-kern_status find_external_bytes(file_reader *file, message tensor_message, const char *name, message *bytes) {
+static kern_status open_and_read(file_reader *file, message tensor_message, const char *stated,
+                                 message *bytes) {
+  if (file->file.path == NULL)
+    return REFUSE("a model that is loaded from bytes has no folder; load it by its path");
+  char *path = NULL;
+  opened_file data;
+  kern_status status = resolve_stated(file->file.path, stated, &path);
+  if (status == KERN_OK) status = open_file(path, KERN_MAX_MODEL_BYTES, &data);
+  if (status != KERN_OK) return free(path), status;
+  status = count_data_file(file, path, data.size);
+  if (status == KERN_OK) status = read_from(&data, tensor_message, &file->net->constants, bytes);
+  close_file(&data);
+  return status;
+}
+
+kern_status read_external_bytes(file_reader *file, message tensor_message, const char *name, message *bytes) {
   const message given = entry_of(tensor_message, "location");
   const char *stated = NULL;
   TRY(copy_name(&file->net->memory, "", given.bytes, given.size, &stated));
-  return failed_in(find_in_file(file, tensor_message, stated, bytes),
+  return failed_in(open_and_read(file, tensor_message, stated, bytes),
                    "tensor \"%.100s\" has external data in \"%.160s\"", name, stated);
 }

@@ -219,7 +219,7 @@ static bool touches_what_is_lacking(const node *n) {
 }
 
 kern_status complete_graph(const scope *s) {
-  TRY(fuse_quantized(s->graph, s->file->is_exact));
+  TRY(fuse_quantized(s->graph));
   for (node *n = s->graph->first; n; n = n->next) {
     if (n->kind->expand == NULL || options_of(n)->row->prepare == NULL || touches_what_is_lacking(n))
       continue;

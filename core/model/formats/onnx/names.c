@@ -3,6 +3,7 @@
 #include "model/formats/onnx/reader.h"
 
 #include <search.h>
+#include <stdlib.h>
 
 kern_status name_as_text(const scope *s, const char *prefix, message name, const char **text) {
   return copy_name(&s->file->net->memory, prefix, name.bytes, name.size, text);
@@ -156,5 +157,5 @@ static void leave_to_arena(void *entry) { (void)entry; }
 void release_trees(file_reader *file) {
   tdestroy(file->names, leave_to_arena);
   tdestroy(file->functions, leave_to_arena);
-  tdestroy(file->data_files, release_data_file);
+  tdestroy(file->data_files, free);
 }

@@ -179,7 +179,7 @@ static kern_status read_model(file_reader *file, message model, const kern_model
 
 kern_status onnx_read(model_file given, const kern_model_options *options, network *net) {
   bool is_damaged = false;
-  file_reader file = {net, given, .is_exact = options->flags & KERN_MODEL_EXACT};
+  file_reader file = {net, .file = given};
   net->rescales_in_floats = true;
   const kern_status status = read_model(&file, (message){given.bytes, given.size, &is_damaged}, options);
   release_trees(&file);

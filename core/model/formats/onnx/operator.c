@@ -19,6 +19,10 @@ const operator_row *find_row(const char *name) {
   return NULL;
 }
 
+bool is_named(const node *n, const char *name) {
+  return n && n->kind->expand && strcmp(options_of(n)->row->name, name) == 0;
+}
+
 void expand_operator(formula *f, node *n) {
   const operator_row *row = options_of(n)->row;
   const kern_type type = output_of(n)->type;

@@ -61,9 +61,10 @@ void expand_operator(formula *f, node *n);
 enum { MANY = KERN_MAX_MODEL_TENSORS };
 #define NUMBERS (ANY_TYPE & ~BOOL_TYPE)
 #define INPUT(index) (1u << (index))
-/* The `kind` of a row, from the types of its first input and the inputs whose values it needs. */
-#define TAKES(type_bits, parameter_bits)                                                                     \
-  .kind = {sizeof(onnx_options), (type_bits), (parameter_bits), .expand = expand_operator}
+/* The `kind` of a row, from the types of its first input and the inputs whose values it needs. Further
+ * members may follow. */
+#define TAKES(type_bits, parameter_bits, ...)                                                                \
+  .kind = {sizeof(onnx_options), (type_bits), (parameter_bits), .expand = expand_operator, __VA_ARGS__}
 
 /* Each is in the file of its name in operators/, and ends with a row without a name. */
 extern const operator_row elementwise_rows[], shape_rows[], indexing_rows[], reduction_rows[],
@@ -74,6 +75,7 @@ const operator_row *find_row(const char *name);
 
 static inline const onnx_options *options_of(const node *n) { return n->options; }
 static inline bool is_operator(const node *n, const operator_row *row) { return n && n->kind == &row->kind; }
+bool is_named(const node *n, const char *name);
 
 /* ---- Attributes ---- */
 
@@ -130,3 +132,7 @@ tensor *reduced(formula *f, kern_function function, tensor *x, uint32_t axes);
 static inline uint32_t axes_from(size_t first, size_t rank) { return (1u << rank) - (1u << first); }
 /* 8-bit weights, with a scale for each index along that axis, or one for all. */
 tensor *with_scales(formula *f, tensor *weights, const tensor *scales, size_t axis);
+/* operators/product.c: x times constant 8-bit weights, inputs x outputs. x is quantized at each run. */
+tensor *dynamic_layer(formula *f, tensor *x, tensor *weights, const tensor *scales);
+/* dynamic_layers.c: for the `expand_early` of a Mul. */
+tensor *fuse_dynamic_layer(formula *f, node *n);

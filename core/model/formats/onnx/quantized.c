@@ -17,10 +17,6 @@ typedef struct {
   tensor **twins; /* by the ids of the file's tensors */
 } fuser;
 
-static bool is_named(const node *n, const char *name) {
-  return n && n->kind->expand && strcmp(options_of(n)->row->name, name) == 0;
-}
-
 /* ---- Scales ---- */
 
 /* False unless they are constant and usable, and the zero points are all the same. The result is that of the
@@ -202,33 +198,6 @@ static void fuse_dequantize(fuser *u, node *n) {
   replace_with(&u->formula, n, &convert_kind, twin);
 }
 
-/* ---- Mul(Cast(MatMulInteger(x's bytes, weights, ...)), Mul(x's scale, weights' scales)) is a dynamic-range
- * layer ---- */
-
-static bool is_result(const tensor *t, const node *n, size_t index) {
-  return index < n->output_count && t == n->outputs[index];
-}
-
-static void fuse_dynamic(fuser *u, node *n, const node *cast, const node *scaling) {
-  if (!is_named(cast, "Cast") || !is_named(scaling, "Mul") || output_of(n)->type != KERN_TYPE_F32) return;
-  const node *product = cast->inputs[0]->producer;
-  const node *source = is_named(product, "MatMulInteger") ? product->inputs[0]->producer : NULL;
-  if (!is_named(source, "DynamicQuantizeLinear") || !is_result(product->inputs[0], source, 0) ||
-      !is_result(optional_input(product, 2), source, 2))
-    return;
-  const size_t side = is_result(scaling->inputs[0], source, 1);
-  tensor *weights = product->inputs[1], *scales = scaling->inputs[side];
-  quantization q;
-  if (!is_result(scaling->inputs[!side], source, 1) || weights->data == NULL || weights->shape.rank != 2 ||
-      scales->shape.rank > 1 || !read_scales(scales, optional_input(product, 3), weights->type, &q) ||
-      q.zero_point != 0)
-    return;
-  formula *f = &u->formula;
-  tensor *inputs[] = {source->inputs[0], twin_of_bytes(f, weights, q), NULL, scales};
-  replace_with(f, n, &identity_kind,
-               apply_row(f, find_row("MatMul"), n, 0, output_of(n), inputs, COUNT_OF(inputs)));
-}
-
 /* ---- QLinearConv and QLinearMatMul are first spelled out ---- */
 
 static void spell_out(fuser *u, node *n, bool is_convolution) {
@@ -260,10 +229,9 @@ static void start_in_front_of(fuser *u, graph *g, node *n) {
   u->formula.before = n;
 }
 
-kern_status fuse_quantized(graph *g, bool is_exact) {
+kern_status fuse_quantized(graph *g) {
   fuser u = {.quantize = find_row("QuantizeLinear"), .dequantize = find_row("DequantizeLinear")};
-  const operator_row *convolution = find_row("QLinearConv"), *product = find_row("QLinearMatMul"),
-                     *multiply = find_row("Mul");
+  const operator_row *convolution = find_row("QLinearConv"), *product = find_row("QLinearMatMul");
   for (node *n = g->first; n; n = n->next) {
     if ((!is_operator(n, convolution) && !is_operator(n, product)) || output_of(n)->lacking) continue;
     start_in_front_of(&u, g, n);
@@ -278,8 +246,6 @@ kern_status fuse_quantized(graph *g, bool is_exact) {
       fuse_quantize(&u, n);
     else if (is_operator(n, u.dequantize))
       fuse_dequantize(&u, n);
-    for (size_t i = 0; i < 2 && !is_exact && is_operator(n, multiply); i++)
-      fuse_dynamic(&u, n, n->inputs[i]->producer, n->inputs[!i]->producer);
     TRY(u.formula.status);
   }
   return KERN_OK;

@@ -44,7 +44,6 @@ enum { FILE_FLOAT = 1, FILE_FLOAT16 = 10 };
 typedef struct {
   network *net;
   model_file file;
-  bool is_exact;
   void *names, *functions, *data_files; /* trees of <search.h> */
   size_t operator_count, tensor_count;
   tensor *draw; /* NULL, or the state that counts the runs, for random numbers */
@@ -97,10 +96,8 @@ void release_trees(file_reader *file);
 kern_status set_type(const scope *s, int64_t in_file, tensor *t);
 const char *stored_type_name(int64_t in_file);
 kern_status read_constant(scope *s, message m, tensor *t);
-/* external.c: the bytes of a tensor that are in another file. They last until release_trees. */
-kern_status find_external_bytes(file_reader *file, message tensor_message, const char *name, message *bytes);
-void release_data_file(void *given);
-
+/* external.c: reads up to `bytes->size` of a tensor that is in another file, into the network's constants. */
+kern_status read_external_bytes(file_reader *file, message tensor_message, const char *name, message *bytes);
 /* attributes.c */
 /* One of the node's attributes, after following a function's references. Without bytes if it has none
  * such. */
@@ -141,4 +138,4 @@ kern_status read_loop(node_reader *r);
 kern_status read_value_info(const scope *s, message value, kern_tensor_info *info, const char **lacking);
 
 /* quantized.c: makes 8-bit operators of those between DequantizeLinear and QuantizeLinear. */
-kern_status fuse_quantized(graph *g, bool is_exact);
+kern_status fuse_quantized(graph *g);

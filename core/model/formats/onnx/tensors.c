@@ -60,6 +60,11 @@ static kern_status read_listed(message m, size_t size, graph *g, const tensor *t
   return KERN_OK;
 }
 
+static bool is_within_function(const scope *s) {
+  while (s && s->caller == NULL) s = s->outer;
+  return s != NULL;
+}
+
 kern_status read_constant(scope *s, message m, tensor *t) {
   const int64_t type = integer_field(m, TENSOR_TYPE, 0);
   TRY(set_type(s, type, t));
@@ -69,19 +74,16 @@ kern_status read_constant(scope *s, message m, tensor *t) {
   const size_t size = type == FILE_FLOAT16 ? 2 : element_size(t);
   const bool is_external = integer_field(m, TENSOR_IS_EXTERNAL, 0) == 1;
   message bytes = child_of(m, TENSOR_BYTES);
-  if (is_external) TRY(find_external_bytes(s->file, m, t->name, &bytes));
+  if (is_external) {
+    bytes.size = bytes_of(element_count(t), size);
+    TRY(read_external_bytes(s->file, m, t->name, &bytes));
+  }
   if (bytes.bytes == NULL) TRY(read_listed(m, size, s->graph, t, &bytes));
-  if (is_external ? bytes.size < (uint64_t)element_count(t) * size
-                  : bytes.size != (uint64_t)element_count(t) * size)
+  if (bytes.size != (uint64_t)element_count(t) * size)
     return REFUSE("tensor \"%s\" is %s %s, but has %zu bytes", t->name, describe_shape(&t->shape).text,
                   stored_type_name(type), bytes.size);
-  if (type == FILE_FLOAT16)
-    TRY(widen_constant(s->graph, t, bytes.bytes));
-  else
-    TRY(is_external ? arena_copy(s->graph->constants, bytes.bytes, byte_count(t), (void *)&t->data)
-                    : align_constant(s->graph, t, bytes.bytes));
-  /* Functions are read once for each call, and tensors may share external bytes. */
-  const bool is_read_once = s->outer == NULL && s->caller == NULL && !is_external;
+  TRY((type == FILE_FLOAT16 ? widen_constant : align_constant)(s->graph, t, bytes.bytes));
+  const bool is_read_once = is_external || !is_within_function(s); /* which is read for each call */
   if (t->data != bytes.bytes && is_read_once && s->file->file.path) discard_pages(bytes.bytes, bytes.size);
   return KERN_OK;
 }

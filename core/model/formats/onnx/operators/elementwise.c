@@ -1,6 +1,7 @@
 /* Arithmetic, logic, activations and casts. */
 #include "model/formats/onnx/operator.h"
 #include "model/operators/binary.h"
+#include "model/operators/matmul.h"
 #include "model/operators/rectifier.h"
 #include "model/operators/unary.h"
 
@@ -14,6 +15,19 @@ static tensor *expand_binary(formula *f, node *n) {
   tensor *y = n->inputs[0];
   for (size_t i = 1; i < n->input_count; i++) y = APPLY(f, combine, output_of(n), y, n->inputs[i]);
   return y;
+}
+
+/* Whether it is a float layer, or a layer with constant terms after it. */
+static bool follows_layer(const tensor *t) {
+  return t->producer && (t->producer->kind == &matmul_kind || t->producer->kind == &binary_kind);
+}
+
+/* A constant term after a layer may have to go into its weights, and those may be packed at loading. */
+static tensor *expand_term_early(formula *f, node *n) {
+  const tensor *a = n->inputs[0], *b = n->inputs[1];
+  if (a->type != KERN_TYPE_F32 || b->type != KERN_TYPE_F32) return NULL;
+  if ((follows_layer(a) && b->data) || (follows_layer(b) && a->data)) return expand_binary(f, n);
+  return options_of(n)->row->function == KERN_FUNCTION_MULTIPLY ? fuse_dynamic_layer(f, n) : NULL;
 }
 
 static tensor *with_number(formula *f, kern_function function, tensor *x, double value) {
@@ -177,6 +191,11 @@ static tensor *expand_softsign(formula *f, node *n) {
 #define CURVE(name, function) UNARY(name, function, F32_TYPE, 0)
 #define BINARY(name, output, function, types, traits)                                                        \
   { name, 2, 2, output, "", expand_binary, TAKES(types, 0), KERN_FUNCTION_##function, traits }
+#define TERM(name, function, traits)                                                                         \
+  {                                                                                                          \
+    name, 2, 2, "0", "", expand_binary, TAKES(NUMBERS, 0, .expand_early = expand_term_early),                \
+        KERN_FUNCTION_##function, traits                                                                     \
+  }
 #define ACTIVATION(name, attributes, expand)                                                                 \
   { name, 1, 1, "0", attributes, expand, TAKES(F32_TYPE, 0) }
 /* Both matter only to types of float that kern lacks. */
@@ -208,10 +227,10 @@ const operator_row elementwise_rows[] = {
     CURVE("Asinh", INVERSE_SINH),
     CURVE("Acosh", INVERSE_COSH),
     CURVE("Atanh", INVERSE_TANH),
-    BINARY("Add", "0", ADD, NUMBERS, WIDENS_BYTES | COMPUTES_BYTES),
-    BINARY("Sub", "0", SUBTRACT, NUMBERS, WIDENS_BYTES | COMPUTES_BYTES),
-    BINARY("Mul", "0", MULTIPLY, NUMBERS, WIDENS_BYTES | COMPUTES_BYTES),
-    BINARY("Div", "0", DIVIDE, NUMBERS, WIDENS_BYTES),
+    TERM("Add", ADD, WIDENS_BYTES | COMPUTES_BYTES),
+    TERM("Sub", SUBTRACT, WIDENS_BYTES | COMPUTES_BYTES),
+    TERM("Mul", MULTIPLY, WIDENS_BYTES | COMPUTES_BYTES),
+    TERM("Div", DIVIDE, WIDENS_BYTES),
     BINARY("PRelu", "0", PRELU, F32_TYPE, 0),
     BINARY("Equal", "b", EQUAL, ANY_TYPE, WIDENS_BYTES),
     BINARY("Less", "b", LESS, NUMBERS, WIDENS_BYTES),

@@ -9,17 +9,26 @@ enum { BIAS = 2, SCALES };
 
 static bool is_layer(const node *n) {
   const tensor *x = n->inputs[0], *w = n->inputs[1];
-  return w->data && w->shape.rank == 2 && !has_no_elements(x) && !has_no_elements(w) &&
+  return w->data && w->shape.rank == 2 && !has_no_elements(w) &&
          (optional_input(n, SCALES) || (x->type == KERN_TYPE_F32 && w->type == KERN_TYPE_F32));
 }
 
+static expansion expand_gemm;
+
 static tensor *layer_of(formula *f, const node *n, tensor *x, tensor *bias, bool has_outputs_last) {
   const matmul_options options = {ending_with_bias(bias), .shares_scale = true,
-                                  .has_outputs_last = has_outputs_last};
+                                  .has_outputs_last = has_outputs_last,
+                                  .takes_only_matrices = options_of(n)->row->expand == expand_gemm};
   tensor *w = optional_input(n, SCALES) ? with_scales(f, n->inputs[1], n->inputs[SCALES], has_outputs_last)
                                         : n->inputs[1];
   tensor *inputs[LAYER_INPUTS] = {x, w, bias};
   return apply(f, WITH_OPTIONS(matmul, &options), output_of(n), inputs, LAYER_INPUTS);
+}
+
+tensor *dynamic_layer(formula *f, tensor *x, tensor *weights, const tensor *scales) {
+  const matmul_options options = {{.clamp = NO_CLAMP}, .shares_scale = true, .has_outputs_last = true};
+  tensor *inputs[LAYER_INPUTS] = {x, with_scales(f, weights, scales, 1)};
+  return apply(f, WITH_OPTIONS(matmul, &options), x, inputs, LAYER_INPUTS);
 }
 
 /* As in NumPy, a list is taken as one row or one column, which the result then lacks. */
@@ -45,6 +54,10 @@ static tensor *expand_matmul(formula *f, node *n) {
   return general_product(f, n, n->inputs[0], n->inputs[1]);
 }
 
+static tensor *expand_matmul_early(formula *f, node *n) {
+  return n->inputs[0]->type == KERN_TYPE_F32 && is_layer(n) ? expand_matmul(f, n) : NULL;
+}
+
 /* The first matrix may have a zero point for each row, and the second one for each column. */
 static tensor *expand_integers(formula *f, node *n) {
   tensor *a = less_zero_point(f, n->inputs[0], optional_input(n, 2), n->inputs[0]->shape.rank - 2);
@@ -52,17 +65,28 @@ static tensor *expand_integers(formula *f, node *n) {
       f, n, a, less_zero_point(f, n->inputs[1], optional_input(n, 3), n->inputs[1]->shape.rank - 1));
 }
 
+/* Whether it is just a layer, with a constant bias for each output or none. */
+static bool is_plain_layer(const node *n) {
+  const tensor *c = optional_input(n, BIAS);
+  if (!is_layer(n) || integer_attribute(n, "transA", 0) || float_attribute(n, "alpha", 1) != 1) return false;
+  const size_t outputs = n->inputs[1]->shape.dims[!integer_attribute(n, "transB", 0)];
+  return c == NULL || (float_attribute(n, "beta", 1) == 1 && c->data && last_dim(c) == outputs &&
+                       element_count(c) == outputs);
+}
+
+static tensor *expand_gemm_early(formula *f, node *n) {
+  return n->inputs[0]->type == KERN_TYPE_F32 && is_plain_layer(n) ? expand_gemm(f, n) : NULL;
+}
+
 static tensor *expand_gemm(formula *f, node *n) {
   const float alpha = float_attribute(n, "alpha", 1), beta = float_attribute(n, "beta", 1);
   const bool has_outputs_last = !integer_attribute(n, "transB", 0);
   tensor *a = n->inputs[0], *b = n->inputs[1], *c = beta != 0 ? optional_input(n, BIAS) : NULL, *y = NULL;
+  if (is_plain_layer(n)) return layer_of(f, n, a, c, has_outputs_last);
   MUST(f, require_rank(a, "first input", 2));
   MUST(f, require_rank(b, "second input", 2));
   if (integer_attribute(n, "transA", 0)) a = with_axes_swapped(f, a, 0, 1);
   if (c) c = multiplied(f, c, beta);
-  const size_t outputs = b->shape.dims[has_outputs_last];
-  if (is_layer(n) && alpha == 1 && c && c->data && last_dim(c) == outputs && element_count(c) == outputs)
-    return layer_of(f, n, a, c, has_outputs_last);
   y = is_layer(n) ? layer_of(f, n, a, NULL, has_outputs_last)
                   : general_product(f, n, a, has_outputs_last ? b : with_axes_swapped(f, b, 0, 1));
   y = multiplied(f, y, alpha);
@@ -73,10 +97,11 @@ static tensor *expand_gemm(formula *f, node *n) {
 }
 
 const operator_row product_rows[] = {
-    {"MatMul", 2, 2, "0", "", expand_matmul, TAKES(F32_TYPE | Q8_TYPES, INPUT(SCALES)),
+    {"MatMul", 2, 2, "0", "", expand_matmul,
+     TAKES(F32_TYPE | Q8_TYPES, INPUT(SCALES), .expand_early = expand_matmul_early),
      .traits = COMPUTES_BYTES},
     {"Gemm", 2, 3, "0", "alpha:f beta:f transA:i transB:i", expand_gemm,
-     TAKES(F32_TYPE | Q8_TYPES, INPUT(SCALES))},
+     TAKES(F32_TYPE | Q8_TYPES, INPUT(SCALES), .expand_early = expand_gemm_early)},
     {"MatMulInteger", 2, 4, "i", "", expand_integers, TAKES(Q8_TYPES, 0)},
     {"QLinearMatMul", 8, 8, "7", "", NULL, TAKES(Q8_TYPES, 0)},
     {0},

@@ -1,8 +1,8 @@
-#include "model/run/resolve.h"
+#include "model/compile/resolve.h"
 
+#include "model/compile/support.h"
 #include "model/operators/formula.h"
 #include "model/operators/views.h"
-#include "model/run/support.h"
 
 static kern_status check_filled(const node *n, const tensor *t) {
   if (!has_no_elements(t) || (n->kind->flags & TAKES_EMPTY)) return KERN_OK;
@@ -50,51 +50,4 @@ static kern_status resolve(planner *p, node *n, bool *is_needed) {
 
 kern_status resolve_node(planner *p, node *n, bool *is_needed) {
   return blame(n->origin, resolve(p, n, is_needed));
-}
-
-static void mark_permanent(tensor *const *tensors, size_t count) {
-  for (size_t i = 0; i < count; i++)
-    if (tensors[i]) tensors[i]->is_permanent = tensors[i]->data != NULL;
-}
-
-/* It works on a copy, whose outputs an expansion may replace. */
-static kern_status fold_in_place(planner *p, const node *n) {
-  node *copy = NULL;
-  bool is_needed = false;
-  TRY(new_node(p->graph, n, &copy));
-  const kern_status status = resolve_node(p, copy, &is_needed);
-  for (size_t i = 0; i < n->output_count; i++) {
-    n->outputs[i]->shape = copy->outputs[i]->shape;
-    n->outputs[i]->data = status == KERN_OK ? copy->outputs[i]->data : NULL;
-  }
-  return status;
-}
-
-/* A branch or a loop's body may never run. So a node that fails there stays, and fails the run that reaches
- * it. */
-static kern_status fold_nodes(planner *p, const constant_owner *owner) {
-  graph *g = p->graph;
-  const bool may_never_run = g != owner->net->graphs[0] && g != owner->net->start;
-  for (node *n = g->first, *next = NULL; n; n = next) {
-    next = n->next;
-    mark_permanent(n->inputs, n->input_count);
-    if (!has_constant_inputs(n) || (n->kind->flags & RUNS_GRAPHS)) continue;
-    const kern_status status = fold_in_place(p, n);
-    if (may_never_run && (status == KERN_ERROR_ARGUMENT || status == KERN_ERROR_UNSUPPORTED)) continue;
-    TRY(status);
-    remove_node(g, n);
-    discard_spent_input(owner, n);
-  }
-  mark_permanent(g->outputs, g->output_count);
-  return KERN_OK;
-}
-
-kern_status fold_constants(plan_settings *settings, const constant_owner *owner, graph *g,
-                           uint64_t *folded_work) {
-  arena scratch = {.left = g->memory->left};
-  planner p = {settings, g, .scratch = &scratch, .folded_work = *folded_work};
-  const kern_status status = fold_nodes(&p, owner);
-  *folded_work = p.folded_work;
-  arena_release(&scratch);
-  return status;
 }

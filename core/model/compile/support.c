@@ -1,8 +1,8 @@
-#include "model/run/support.h"
+#include "model/compile/support.h"
 
+#include "model/compile/outline.h"
 #include "model/operators/control.h"
 #include "model/operators/layer.h"
-#include "model/run/outline.h"
 #include "scalar/functions.h"
 
 #include <stdio.h>

@@ -1,11 +1,12 @@
-#include "model/run/prepare.h"
+#include "model/compile/compile.h"
 
 #include "base/validate.h"
+#include "model/compile/fold.h"
+#include "model/compile/pack.h"
+#include "model/compile/support.h"
 #include "model/operators/matmul.h"
 #include "model/operators/views.h"
 #include "model/rewrite/rewrite.h"
-#include "model/run/resolve.h"
-#include "model/run/support.h"
 
 static kern_status reshape_inputs(network *net, const kern_model_options *options) {
   if (options->input_shape_count == 0) return KERN_OK;
@@ -75,27 +76,44 @@ static kern_status give_outputs_own_nodes(graph *g) {
   return KERN_OK;
 }
 
-kern_status prepare_network(kern_model *model, const constant_owner *owner,
-                            const kern_model_options *options) {
-  network *net = &model->network;
+bool has_open_axes(const network *net) {
+  for (size_t i = 0; i < net->input_count; i++)
+    if (net->inputs[i].open_axes || net->inputs[i].has_open_rank) return true;
+  return false;
+}
+
+bool has_one_plan(const network *net, const outline *outlines) {
+  return outlines->is_one_segment && net->state_count == 0 && !has_open_axes(net);
+}
+
+static kern_status make_outlines(network *net, outline **outlines) {
+  TRY(ARENA_NEW(&net->memory, *outlines, net->graph_count));
+  for (size_t i = 0; i < net->graph_count; i++) TRY(make_outline(net->graphs[i], &(*outlines)[i]));
+  return KERN_OK;
+}
+
+kern_status compile_network(plan_settings *settings, const constant_owner *owner,
+                            const kern_model_options *options, outline **outlines) {
+  network *net = owner->net;
   uint64_t folded_work = 0;
   /* What the wanted outputs do not need may be anything. Without such a wish, an operator that kern lacks
    * counts even if it is unused, since it may be there for its effect. */
   if (options->output_count) remove_unused_nodes(net->graphs[0]);
   if (net->state_count && is_supported(net->start)) {
-    TRY(fold_constants(&model->settings, owner, net->start, &folded_work));
+    TRY(fold_constants(settings, owner, net->start, &folded_work));
     fix_unchanging_state(net);
   }
   for (size_t i = 0; i < net->graph_count; i++) TRY(find_weights_that_vary(net->graphs[i]));
   TRY(check_support(net));
   TRY(reshape_inputs(net, options));
-  TRY(ARENA_NEW(&net->memory, model->outlines, net->graph_count));
   for (size_t i = 0; i < net->graph_count; i++) {
     remove_unused_nodes(net->graphs[i]);
-    TRY(fold_constants(&model->settings, owner, net->graphs[i], &folded_work));
+    TRY(fold_constants(settings, owner, net->graphs[i], &folded_work));
     TRY(rewrite_without_shapes(net->graphs[i]));
     if (i == 0) TRY(give_outputs_own_nodes(net->graphs[i]));
-    TRY(make_outline(net->graphs[i], &model->outlines[i]));
   }
-  return KERN_OK;
+  TRY(make_outlines(net, outlines));
+  if (has_one_plan(net, *outlines)) return KERN_OK;
+  TRY(pack_large_layers(settings, owner));
+  return make_outlines(net, outlines);
 }

@@ -1,6 +1,7 @@
-#include "model/plan/shared.h"
+#include "model/weights/store.h"
 
 #include "base/memory.h"
+#include "base/sizes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,35 +9,35 @@
 /* Shapes can change a layer's padding, or what is fused with it. That must not add packings without end. */
 enum { MOST_PACKINGS = 8 };
 
-typedef struct shared_entry {
-  struct shared_entry *next;
+typedef struct store_entry {
+  struct store_entry *next;
   owned_operator owned;
   const void *weights;
   size_t details_size;
   char details[];
-} shared_entry;
+} store_entry;
 
-static _Atomic(shared_entry *) *bucket_of(shared_operators *all, const void *weights) {
+static _Atomic(store_entry *) *bucket_of(weight_store *all, const void *weights) {
   const uint64_t mixed = (uint64_t)(uintptr_t)weights * UINT64_C(0x9E3779B97F4A7C15);
   return &all->buckets[(mixed >> 32) % COUNT_OF(all->buckets)];
 }
 
-void *find_shared(shared_operators *all, operator_key key) {
-  for (const shared_entry *e = *bucket_of(all, key.weights); e; e = e->next)
+void *find_packed(weight_store *all, operator_key key) {
+  for (const store_entry *e = *bucket_of(all, key.weights); e; e = e->next)
     if (e->weights == key.weights && e->details_size == key.details_size &&
         memcmp(e->details, key.details, key.details_size) == 0)
       return e->owned.op;
   return NULL;
 }
 
-kern_status offer_shared(shared_operators *all, operator_key key, owned_operator *made) {
-  _Atomic(shared_entry *) *bucket = bucket_of(all, key.weights);
+kern_status offer_packed(weight_store *all, operator_key key, owned_operator *made) {
+  _Atomic(store_entry *) *bucket = bucket_of(all, key.weights);
   size_t packings = 0;
-  for (const shared_entry *e = *bucket; e; e = e->next) packings += e->weights == key.weights;
+  for (const store_entry *e = *bucket; e; e = e->next) packings += e->weights == key.weights;
   if (packings >= MOST_PACKINGS) return KERN_OK;
-  shared_entry *entry = allocate(1, sizeof *entry + key.details_size, "the model");
+  store_entry *entry = allocate(1, sizeof *entry + key.details_size, "the model");
   if (entry == NULL) return KERN_ERROR_MEMORY;
-  *entry = (shared_entry){*bucket, *made, key.weights, key.details_size};
+  *entry = (store_entry){*bucket, *made, key.weights, key.details_size};
   memcpy(entry->details, key.details, key.details_size);
   while (!atomic_compare_exchange_weak(bucket, &entry->next, entry)) {
   }
@@ -44,9 +45,9 @@ kern_status offer_shared(shared_operators *all, operator_key key, owned_operator
   return KERN_OK;
 }
 
-void release_shared(shared_operators *all) {
+void release_store(weight_store *all) {
   for (size_t i = 0; i < COUNT_OF(all->buckets); i++)
-    for (shared_entry *e = all->buckets[i], *next = NULL; e; e = next) {
+    for (store_entry *e = all->buckets[i], *next = NULL; e; e = next) {
       next = e->next;
       release_owned(e->owned);
       free(e);

@@ -1,4 +1,4 @@
-#include "model/run/spent.h"
+#include "model/weights/spent.h"
 
 #include "base/memory.h"
 
@@ -30,12 +30,9 @@ static bool is_still_read(const network *net, const tensor *t) {
 
 /* Each search goes through the whole network. They are few, since each follows a large allocation, and those
  * are limited. */
-void discard_spent_input(const constant_owner *owner, const node *folded) {
-  enum { LARGE_BYTES = 128 << 10 };
-  const tensor *t = folded->input_count ? folded->inputs[0] : NULL;
-  if (t == NULL || byte_count(t) < LARGE_BYTES || byte_count(output_of(folded)) < LARGE_BYTES) return;
-  if (overlaps(t->data, byte_count(t), owner->borrowed, owner->borrowed_bytes) ||
-      any_shares_bytes(folded->outputs, folded->output_count, t) || is_still_read(owner->net, t))
-    return;
-  discard_pages(t->data, byte_count(t));
+void discard_if_spent(const constant_owner *owner, const tensor *t) {
+  if (byte_count(t) >= LARGE_WEIGHTS_BYTES &&
+      !overlaps(t->data, byte_count(t), owner->borrowed, owner->borrowed_bytes) &&
+      !is_still_read(owner->net, t))
+    discard_pages(t->data, byte_count(t));
 }

@@ -1,4 +1,4 @@
-#include "model/run/outline.h"
+#include "model/compile/outline.h"
 
 kern_status find_known_tensors(const graph *g, bool **is_known) {
   TRY(ARENA_NEW(g->memory, *is_known, g->tensor_count));

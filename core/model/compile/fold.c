@@ -1,0 +1,89 @@
+#include "model/compile/fold.h"
+
+#include "model/compile/resolve.h"
+#include "model/operators/formula.h"
+
+static void mark_permanent(tensor *const *tensors, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    if (tensors[i]) tensors[i]->is_permanent = tensors[i]->data != NULL;
+}
+
+/* NULL unless folding the node has made a large copy of its first input. */
+static const tensor *copied_input(const node *folded) {
+  const tensor *x = optional_input(folded, 0);
+  bool is_copied = x && byte_count(output_of(folded)) >= LARGE_WEIGHTS_BYTES;
+  for (size_t i = 0; is_copied && i < folded->output_count; i++)
+    is_copied = !overlaps(x->data, byte_count(x), folded->outputs[i]->data, byte_count(folded->outputs[i]));
+  return is_copied ? x : NULL;
+}
+
+/* It works on a copy, whose outputs an expansion may replace. */
+static kern_status fold_in_place(planner *p, const constant_owner *owner, node *n) {
+  node *copy = NULL;
+  bool is_needed = false;
+  TRY(new_node(p->graph, n, &copy));
+  const kern_status status = resolve_node(p, copy, &is_needed);
+  for (size_t i = 0; i < n->output_count; i++) {
+    n->outputs[i]->shape = copy->outputs[i]->shape;
+    n->outputs[i]->data = status == KERN_OK ? copy->outputs[i]->data : NULL;
+  }
+  TRY(status);
+  remove_node(p->graph, n);
+  if (copied_input(n)) discard_if_spent(owner, copied_input(n));
+  return KERN_OK;
+}
+
+typedef struct {
+  formula formula;
+  const tensor *copied; /* NULL, or weights that the expansion has converted */
+} early_expansion;
+
+static kern_status add_early(const formula *f, const node *description) {
+  if (!has_constant_inputs(description)) return add_node(f->graph, description, f->before);
+  node *n = NULL;
+  TRY(new_node(f->graph, description, &n));
+  TRY(n->kind->infer(n));
+  TRY(fold_node(f->planner, n));
+  if (copied_input(n)) ((early_expansion *)f)->copied = copied_input(n);
+  return KERN_OK;
+}
+
+static kern_status expand_early(planner *p, const constant_owner *owner, node *n) {
+  early_expansion e = {
+      .formula = {p->graph, p, add_early, n->origin, .name = output_of(n)->name, .before = n}};
+  tensor *result = NULL;
+  TRY(blame(n->origin, expand_node_early(&e.formula, n, &result)));
+  if (result == NULL) return KERN_OK;
+  TRY(replace_node(p->graph, n, result->producer));
+  remove_node(p->graph, result->producer);
+  if (e.copied) discard_if_spent(owner, e.copied);
+  return KERN_OK;
+}
+
+/* A branch or a loop's body may never run. So a node that fails there stays, and fails the run that reaches
+ * it. */
+static kern_status fold_nodes(planner *p, const constant_owner *owner) {
+  graph *g = p->graph;
+  const bool may_never_run = g != owner->net->graphs[0] && g != owner->net->start;
+  for (node *n = g->first, *next = NULL; n; n = next) {
+    next = n->next;
+    const kern_status status = n->kind->flags & RUNS_GRAPHS ? KERN_OK
+                               : has_constant_inputs(n)     ? fold_in_place(p, owner, n)
+                               : n->kind->expand_early      ? expand_early(p, owner, n)
+                                                            : KERN_OK;
+    if (!may_never_run || status == KERN_ERROR_MEMORY) TRY(status);
+  }
+  for (const node *n = g->first; n; n = n->next) mark_permanent(n->inputs, n->input_count);
+  mark_permanent(g->outputs, g->output_count);
+  return KERN_OK;
+}
+
+kern_status fold_constants(plan_settings *settings, const constant_owner *owner, graph *g,
+                           uint64_t *folded_work) {
+  arena scratch = {.left = g->memory->left};
+  planner p = {settings, g, .scratch = &scratch, .folded_work = *folded_work};
+  const kern_status status = fold_nodes(&p, owner);
+  *folded_work = p.folded_work;
+  arena_release(&scratch);
+  return status;
+}

@@ -1,0 +1,33 @@
+/* A model's packed weights. Its plans find them here, so that each is packed once. Entries are only ever
+ * added, and atomically, so threads that plan at once need no lock. */
+#pragma once
+
+#include <kern/kern.h>
+
+#include <stdatomic.h>
+
+/* An operator that a step uses, and how to destroy it; or nothing. */
+typedef struct {
+  void *op;
+  void (*destroy)(void *op);
+} owned_operator;
+
+static inline void release_owned(owned_operator owned) {
+  if (owned.op) owned.destroy(owned.op);
+}
+
+typedef struct {
+  _Atomic(struct store_entry *) buckets[256];
+} weight_store;
+
+typedef struct {
+  const void *weights; /* permanent ones */
+  const void *details; /* all else that the operator depends on, as bytes */
+  size_t details_size;
+} operator_key;
+
+/* NULL if there is none. */
+void *find_packed(weight_store *all, operator_key key);
+/* Takes the operator and clears `*made`, unless these weights have too many packings already. */
+kern_status offer_packed(weight_store *all, operator_key key, owned_operator *made);
+void release_store(weight_store *all);
