@@ -1,22 +1,27 @@
 #include "base/memory.h"
+#include "base/sizes.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Touching pages for the first time is most of what loading a large model costs. Asking for many at once
- * saves a fault for each, and a piece is small enough to be still in the cache when it is zeroed. The request
- * is only advice. Huge pages would be slower still on some virtual machines. */
+enum { PIECE = 128 << 10 };
+
+/* The request is only advice. Huge pages would be slower still on some virtual machines. */
+void populate_pages(void *start, size_t bytes) {
+  enum { POPULATE_WRITE = 23 /* since Linux 5.14 */ };
+  const size_t into_page = bytes >= PIECE ? (uintptr_t)start % (size_t)sysconf(_SC_PAGESIZE) : 0;
+  if (bytes >= PIECE) madvise((char *)start - into_page, bytes + into_page, POPULATE_WRITE);
+}
+
+/* Touching pages for the first time is most of what loading a large model costs. A piece is small enough to
+ * be still in the cache when it is zeroed. */
 static void *zeroed(char *memory, size_t bytes) {
-  enum { PIECE = 128 << 10, POPULATE_WRITE = 23 /* since Linux 5.14 */ };
-  char *at = memory;
-  for (; bytes >= PIECE; at += PIECE, bytes -= PIECE) {
-    const size_t into_page = (uintptr_t)at % (size_t)sysconf(_SC_PAGESIZE);
-    madvise(at - into_page, PIECE + into_page, POPULATE_WRITE);
-    memset(at, 0, PIECE);
+  for (size_t done = 0; done < bytes; done += PIECE) {
+    populate_pages(memory + done, min_size(bytes - done, PIECE));
+    memset(memory + done, 0, min_size(bytes - done, PIECE));
   }
-  memset(at, 0, bytes);
   return memory;
 }
 

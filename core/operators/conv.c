@@ -176,9 +176,9 @@ static void add_residual(const conv_call *call, const rectangle *piece, const re
   const char *residual = residual_of(call, piece);
   const size_t rows = has_dense_rows(piece) ? 1 : piece->output_height;
   for (size_t y = 0; y < rows; y++)
-    elementwise_run(call->op->ending.add,
-                    (kern_elementwise_args){
-                        .rows = piece->output_height / rows * piece->output_width,
+    elementwise_run(
+        call->op->ending.add,
+        (kern_map_args){.rows = piece->output_height / rows * piece->output_width,
                         .length = end - begin,
                         .a = (const char *)convolved->output + y * convolved->output_row_stride + begin,
                         .b = residual + y * residual_row_stride(call) + begin,

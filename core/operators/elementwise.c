@@ -5,14 +5,14 @@
 
 #include <math.h>
 
-static bool is_sum(const elementwise_desc *d) {
+static bool is_sum(const kernel_desc *d) {
   return d->op == KERN_OPERATOR_ADD || d->op == KERN_OPERATOR_SUBTRACT;
 }
 
 /* The kernels of a sum in floats take input scales up to SATURATING_SCALE times the output's. An input whose
  * one step outweighs the other's whole range saturates the output, so its scale can shrink to where that is
  * still so. If it is too large even then, the two may cancel, and the sum is done in integers. */
-static void fit_scales_of_float_sum(elementwise_desc *d) {
+static void fit_scales_of_float_sum(kernel_desc *d) {
   const double most = SATURATING_SCALE * d->output.scale;
   double *larger = d->a.scale > d->b.scale ? &d->a.scale : &d->b.scale;
   if (*larger <= most) return;
@@ -21,7 +21,7 @@ static void fit_scales_of_float_sum(elementwise_desc *d) {
 }
 
 /* The scales that plugin.h describes. The integer sum is that of LiteRT's reference kernel. */
-static void work_out_scales(const elementwise_desc *d, double scales[KERN_ELEMENTWISE_SCALES]) {
+static void work_out_scales(const kernel_desc *d, double scales[KERN_ELEMENTWISE_SCALES]) {
   const double a = d->a.scale, b = d->b.scale, y = d->output.scale, common = 2 * fmax(a, b);
 
   if (is_sum(d) && d->scheme == KERN_REQUANTIZE_FP32) {
@@ -39,9 +39,9 @@ static void work_out_scales(const elementwise_desc *d, double scales[KERN_ELEMEN
   }
 }
 
-kern_status elementwise_create(kern_context *ctx, const elementwise_desc *desc, binding **op) {
-  elementwise_desc fitted = *desc;
-  const elementwise_desc *d = &fitted;
+static kern_status create_elementwise(kern_context *ctx, const kernel_desc *desc, binding **op) {
+  kernel_desc fitted = *desc;
+  const kernel_desc *d = &fitted;
   kern_shape shape = {.op = d->op, .type = d->type, .output_channels = KERN_ELEMENTWISE_SCALES};
   kern_scale packed[KERN_ELEMENTWISE_SCALES] = {{0}};
   if (d->type == KERN_TYPE_F32) {
@@ -68,7 +68,7 @@ kern_status elementwise_create(kern_context *ctx, const elementwise_desc *desc, 
   return binding_create(sizeof **op, ctx, &shape, NULL, (kern_constants){.scales = packed}, op);
 }
 
-kern_status family_create(kern_context *ctx, const family_desc *d, binding **op) {
+static kern_status create_family(kern_context *ctx, const kernel_desc *d, binding **op) {
   kern_extended_shape shape = {{.op = d->op, .type = d->type, .min = d->min, .max = d->max},
                                sizeof shape,
                                d->function,
@@ -79,7 +79,14 @@ kern_status family_create(kern_context *ctx, const family_desc *d, binding **op)
     shape.base.output_min = lowest_of(d->output_type);
     shape.base.output_max = lowest_of(d->output_type) + UINT8_MAX;
   }
-  return binding_create(sizeof **op, ctx, &shape.base, d->kernel, (kern_constants){0}, op);
+  const kern_scale unused = {0}; /* a kernel for all types may pack the scale of a sum of bytes */
+  shape.base.output_channels = d->op == KERN_OPERATOR_REDUCE;
+  return binding_create(sizeof **op, ctx, &shape.base, d->name,
+                        (kern_constants){.scales = shape.base.output_channels ? &unused : NULL}, op);
+}
+
+kern_status kernel_create(kern_context *ctx, const kernel_desc *desc, binding **op) {
+  return (desc->op < KERN_OPERATOR_UNARY ? create_elementwise : create_family)(ctx, desc, op);
 }
 
 static double steps_of_result(const table_desc *d, int32_t q) {

@@ -15,43 +15,37 @@ typedef struct {
 /* Converters give a tensor that was always 0 a scale near the smallest float, so all of these occur. */
 static inline bool is_usable_scale(double scale) { return scale >= FLT_TRUE_MIN && scale <= FLT_MAX; }
 
+/* An elementwise operator, or UNARY or a later one that has no constants. */
 typedef struct {
   kern_operator op;
-  kern_type type;
-  float min, max; /* the clamp of ADD, SUBTRACT and MULTIPLY; in steps if they are quantized */
+  kern_function function;      /* of a family */
+  kern_type type, output_type; /* the second is a family's */
+  float min, max;              /* the clamp of a binary function; in steps if it is quantized */
   kern_requantize_scheme scheme;
   quantization a, b, output;
   bool may_round_otherwise; /* a SOFTMAX need not give the same bits on every ISA */
-} elementwise_desc;
+  const char *name;         /* NULL, or that of the kernel to take */
+} kernel_desc;
 
 /* Destroy it with binding_destroy. */
-kern_status elementwise_create(kern_context *ctx, const elementwise_desc *desc, binding **op);
+kern_status kernel_create(kern_context *ctx, const kernel_desc *desc, binding **op);
 
-/* Fills in the size, the shape and the constants. */
-static inline void elementwise_run(const binding *op, kern_elementwise_args args) {
-  args.struct_size = sizeof args;
-  args.shape = &op->shape;
-  args.constants = op->constants;
-  if (args.a_stride == args.length && args.output_stride == args.length &&
-      (args.b_stride == args.length || args.b == NULL || op->shape.op == KERN_OPERATOR_LOOKUP) &&
-      op->shape.op != KERN_OPERATOR_SOFTMAX) { /* dense rows are one long row */
-    args.length *= args.rows;
-    args.rows = 1;
+/* Runs an elementwise operator, UNARY or BINARY. Of the call, the arguments need only the scratch. */
+static inline void elementwise_run(const binding *op, kern_map_args m) {
+  const kern_operator which = op->shape.op;
+  if (which >= KERN_OPERATOR_UNARY) {
+    m.call = binding_call(op, sizeof m, m.call.scratch);
+    op->kernel->code.run(&m.call);
+    return;
   }
-  op->kernel->code.elementwise(&args);
+  const bool is_one_row = m.a_stride == m.length && m.output_stride == m.length &&
+                          which != KERN_OPERATOR_SOFTMAX &&
+                          (m.b_stride == m.length || m.b == NULL || which == KERN_OPERATOR_LOOKUP);
+  op->kernel->code.elementwise(&(kern_elementwise_args){sizeof(kern_elementwise_args), &op->shape,
+                                                        op->constants, is_one_row ? 1 : m.rows,
+                                                        is_one_row ? m.rows * m.length : m.length, m.a, m.b,
+                                                        m.output, m.a_stride, m.b_stride, m.output_stride});
 }
-
-/* A binding of UNARY, or of a later operator without constants. The clamp is BINARY's. */
-typedef struct {
-  kern_operator op;
-  kern_function function;
-  kern_type type, output_type;
-  float min, max;
-  const char *kernel;  /* NULL, or the name of the one to take */
-  quantization output; /* of KERN_FUNCTION_QUANTIZE */
-} family_desc;
-
-kern_status family_create(kern_context *ctx, const family_desc *desc, binding **op);
 
 enum { TABLE_BYTES = 256 };
 

@@ -13,8 +13,7 @@ static kern_status check_scale(const char *field, double scale) {
 }
 
 /* `d` describes the value so far as its `a`, and is left describing the sum so. */
-static kern_status create_add(kern_context *ctx, const kern_residual_desc *given, elementwise_desc *d,
-                              ending *e) {
+static kern_status create_add(kern_context *ctx, const kern_residual_desc *given, kernel_desc *d, ending *e) {
   if (d->type == KERN_TYPE_F32)
     return REFUSE("residual is set; it must be NULL for type F32, which needs no scales");
   kern_residual_desc r;
@@ -25,7 +24,7 @@ static kern_status create_add(kern_context *ctx, const kern_residual_desc *given
   TRY(check_in_type("residual.", "residual_zero_point", r.residual_zero_point, d->type));
   TRY(check_in_type("residual.", "sum_zero_point", r.sum_zero_point, d->type));
   TRY(check_bounds_given("residual.", r.clamp, r.min, r.max));
-  elementwise_desc add = *d;
+  kernel_desc add = *d;
   if (r.clamp) {
     TRY(check_in_type("residual.", "min", r.min, d->type));
     TRY(check_in_type("residual.", "max", r.max, d->type));
@@ -37,10 +36,10 @@ static kern_status create_add(kern_context *ctx, const kern_residual_desc *given
   add.a.scale = r.convolution_scale;
   add.b = (quantization){r.residual_scale, r.residual_zero_point};
   d->a = add.output = (quantization){r.sum_scale, r.sum_zero_point};
-  return elementwise_create(ctx, &add, &e->add);
+  return kernel_create(ctx, &add, &e->add);
 }
 
-static kern_status describe_quantized_activation(const kern_activation_desc *a, elementwise_desc *d) {
+static kern_status describe_quantized_activation(const kern_activation_desc *a, kernel_desc *d) {
   TRY(check_scale("activation.input_scale", a->input_scale));
   TRY(check_scale("activation.output_scale", a->output_scale));
   TRY(check_in_type("activation.", "output_zero_point", a->output_zero_point, d->type));
@@ -53,7 +52,7 @@ static kern_status describe_quantized_activation(const kern_activation_desc *a, 
 }
 
 static kern_status create_activation(kern_context *ctx, const kern_shape *shape,
-                                     const kern_activation_desc *given, elementwise_desc *d, ending *e) {
+                                     const kern_activation_desc *given, kernel_desc *d, ending *e) {
   kern_activation_desc a;
   TRY(read_struct("activation", given, &a, sizeof a));
   TRY(check_enum("activation.", "kind", (int)a.kind, "KERN_ACTIVATION_NONE, _PRELU, _HARD_SWISH"));
@@ -73,7 +72,7 @@ static kern_status create_activation(kern_context *ctx, const kern_shape *shape,
     fill_table(&(table_desc){KERN_FUNCTION_HARD_SWISH, d->type, d->type, d->a, .output = d->output},
                e->operand);
   d->op = is_prelu ? KERN_OPERATOR_PRELU : is_float ? KERN_OPERATOR_HARD_SWISH : KERN_OPERATOR_LOOKUP;
-  return elementwise_create(ctx, d, &e->activate);
+  return kernel_create(ctx, d, &e->activate);
 }
 
 kern_status ending_create(kern_context *ctx, const kern_shape *shape, const kern_requantize_desc *requantize,
@@ -81,7 +80,7 @@ kern_status ending_create(kern_context *ctx, const kern_shape *shape, const kern
                           ending *e) {
   kern_requantize_desc r = {0};
   if (requantize) TRY(read_struct("requantize", requantize, &r, sizeof r));
-  elementwise_desc d = {
+  kernel_desc d = {
       .type = shape->type, .min = -INFINITY, .max = INFINITY, .scheme = r.scheme, .a = {1, r.zero_point}};
   if (residual) TRY(create_add(ctx, residual, &d, e));
   return activation ? create_activation(ctx, shape, activation, &d, e) : KERN_OK;
@@ -101,13 +100,13 @@ void ending_activate(const ending *e, const rectangle *r, size_t begin, size_t e
                pixels = r->output_height / rows * r->output_width;
   for (size_t y = 0; y < rows; y++) {
     char *output = (char *)r->output + (y * r->output_row_stride + begin) * element;
-    elementwise_run(e->activate, (kern_elementwise_args){.rows = pixels,
-                                                         .length = end - begin,
-                                                         .a = output,
-                                                         .b = operand,
-                                                         .output = output,
-                                                         .a_stride = stride,
-                                                         .output_stride = stride});
+    elementwise_run(e->activate, (kern_map_args){.rows = pixels,
+                                                 .length = end - begin,
+                                                 .a = output,
+                                                 .b = operand,
+                                                 .output = output,
+                                                 .a_stride = stride,
+                                                 .output_stride = stride});
   }
 }
 

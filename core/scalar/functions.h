@@ -17,6 +17,10 @@ static inline bool is_unary(kern_function function) { return function >= KERN_FU
 static inline bool is_comparison(kern_function function) {
   return function >= KERN_FUNCTION_EQUAL && function <= KERN_FUNCTION_GREATER_EQUAL;
 }
+static inline bool is_division(kern_function function) {
+  return function == KERN_FUNCTION_DIVIDE || function == KERN_FUNCTION_FLOOR_DIVIDE ||
+         function == KERN_FUNCTION_FLOOR_MODULO || function == KERN_FUNCTION_REMAINDER;
+}
 /* Whether the function of an extended shape belongs to its operator, and has its types. */
 bool is_known_function(const kern_shape *shape);
 

@@ -47,7 +47,8 @@ typedef enum {
   KERN_ERROR_ARGUMENT,    /**< a value is invalid, or names something that does not exist */
   KERN_ERROR_UNSUPPORTED, /**< the named ISA or kernel exists, but not for this CPU or shape */
   KERN_ERROR_MEMORY,      /**< memory, threads or file descriptors ran short; trying again may work */
-  KERN_ERROR_PLUGIN       /**< the named plugin is damaged or cannot be loaded */
+  KERN_ERROR_PLUGIN,      /**< the named plugin is damaged or cannot be loaded */
+  KERN_ERROR_CANCELLED    /**< since 1.3: kern_runner_cancel() has stopped the run */
 } kern_status;
 
 typedef enum {

@@ -17,14 +17,20 @@ extern "C" {
 #endif
 
 /* Limits. Past them a model is refused while it loads. */
-#define KERN_MAX_MODEL_BYTES INT32_MAX /**< the file, and the workspace */
-#define KERN_MAX_MODEL_OPERATORS (1 << 14)
-#define KERN_MAX_MODEL_TENSORS (1 << 16)
+#if SIZE_MAX > UINT32_MAX
+#  define KERN_MAX_MODEL_BYTES ((size_t)16 << 30) /**< its files together */
+#  define KERN_MAX_TENSOR_ELEMENTS ((size_t)1 << 31)
+#else
+#  define KERN_MAX_MODEL_BYTES ((size_t)INT32_MAX)
+#  define KERN_MAX_TENSOR_ELEMENTS ((size_t)1 << 28)
+#endif
+#define KERN_DEFAULT_MAX_MEMORY KERN_MAX_MODEL_BYTES /**< since 1.3 */
+#define KERN_MAX_MODEL_OPERATORS (1 << 17)
+#define KERN_MAX_MODEL_TENSORS (1 << 19)
 #define KERN_MAX_MODEL_EDGES 256 /**< the most inputs, and the most outputs */
 #define KERN_MAX_MODEL_VARIABLES 1024
 #define KERN_MAX_NESTING 16 /**< of branches and loops */
 #define KERN_MAX_RANK 8
-#define KERN_MAX_TENSOR_ELEMENTS (1 << 28)
 
 #define KERN_MAX_FFT_LENGTH (1 << 20)
 #define KERN_MAX_PIECES 4096 /**< of different sizes, that a tensor is split into */
@@ -68,6 +74,9 @@ typedef struct {
   /** A run fails once it has tested the conditions of loops and branches so often. 0:
    * KERN_DEFAULT_MAX_TURNS. */
   size_t max_turns;
+  /** Since 1.3. The most bytes that the workspace and the results of one plan may take together. Shapes that
+   * need more are refused before anything is allocated. 0: KERN_DEFAULT_MAX_MEMORY. */
+  size_t max_memory;
 } kern_model_options;
 
 /** What an input or an output holds. The last four are those of a detector, and have an entry for each box.
@@ -245,6 +254,7 @@ KERN_API kern_status kern_model_run(const kern_model *model, const void *const *
 /* ---- Runners ---- */
 
 typedef struct kern_runner kern_runner;
+struct kern_step_info;
 
 /** Makes a runner, which owns a workspace, the state and the outputs. It keeps its model alive, and shares
  * the packed weights with the model's other runners.
@@ -256,7 +266,7 @@ typedef struct kern_runner kern_runner;
 KERN_API kern_status kern_runner_create(const kern_model *model, kern_runner **runner);
 
 /** Runs the model. Shapes that are new get a plan, which is kept; with those that have one, it allocates
- * nothing. A run that fails leaves `outputs` and the state as they were.
+ * nothing, whichever way its branches go. A run that fails leaves `outputs` and the state as they were.
  * @param runner The runner.
  * @param inputs One for each of the model's. An open axis takes any size, and a scalar any shape of one
  * element. They may be the last run's outputs.
@@ -267,8 +277,40 @@ KERN_API kern_status kern_runner_create(const kern_model *model, kern_runner **r
  *   of range, to an integer's division by 0 or negative power, or to more than `max_turns`.
  * @retval KERN_ERROR_UNSUPPORTED The inputs lead to an empty tensor where kern takes none.
  * @retval KERN_ERROR_MEMORY Memory ran short.
+ * @retval KERN_ERROR_CANCELLED kern_runner_cancel() was called.
  * @threads One at a time may use a runner. */
 KERN_API kern_status kern_runner_run(kern_runner *runner, const kern_tensor *inputs, kern_tensor *outputs);
+
+/** Since 1.3. What one run does besides. */
+typedef struct {
+  size_t struct_size;
+  /** NULL, or one for each output. One that is not wanted gets NULL as its data, and the steps that lead only
+   * to it are mostly left out. */
+  const bool *wanted;
+  /** NULL, or asked once for each wanted output that has elements, as soon as its shape is known. It returns
+   * where to write that one, or NULL for the runner's own memory. The place must be aligned for the type, and
+   * lie apart from the inputs and the other outputs. Inputs that are refused leave it untouched. */
+  void *(*place_output)(void *argument, size_t index, const kern_tensor *form, size_t bytes);
+  /** NULL, or as for kern_runner_time_steps(). */
+  void (*observer)(void *argument, const struct kern_step_info *step, double seconds);
+  void *argument; /**< for both. They are called on the run's own thread, and must not use the runner */
+} kern_run_options;
+
+/** Since 1.3. As kern_runner_run(), with options.
+ * @param runner,inputs,outputs As for kern_runner_run().
+ * @param options NULL for none.
+ * @retval KERN_ERROR_ARGUMENT As for kern_runner_run(); or an output's place is not aligned, or overlaps
+ *   another tensor.
+ * @retval KERN_ERROR_UNSUPPORTED,KERN_ERROR_MEMORY,KERN_ERROR_CANCELLED As for kern_runner_run().
+ * @threads One at a time may use a runner. */
+KERN_API kern_status kern_runner_run_with(kern_runner *runner, const kern_tensor *inputs,
+                                          kern_tensor *outputs, const kern_run_options *options);
+
+/** Since 1.3. Makes the run that is under way fail soon, with KERN_ERROR_CANCELLED and the state as it was.
+ * It does nothing to a run that starts later. A signal handler may call it.
+ * @param runner A runner, or NULL.
+ * @any_thread */
+KERN_API void kern_runner_cancel(kern_runner *runner);
 
 /** Sets the state to what it was when the runner was made.
  * @param runner A runner, or NULL.
@@ -293,6 +335,13 @@ KERN_API kern_status kern_runner_get_state(const kern_runner *runner, size_t ind
  * @threads One at a time may use a runner. */
 KERN_API kern_status kern_runner_set_state(kern_runner *runner, size_t index, const kern_tensor *state);
 
+/** Since 1.3. A runner compiles the model for open sizes, and then only binds it to each new shape. If this
+ * number keeps growing, some operator needs its sizes fixed. docs/models.md lists those.
+ * @param runner A runner, or NULL.
+ * @return How often it has had to compile.
+ * @threads One at a time may use a runner. */
+KERN_API size_t kern_runner_compilations(const kern_runner *runner);
+
 /** Releases a runner, and its outputs.
  * @param runner A runner, or NULL.
  * @destroys */
@@ -300,7 +349,7 @@ KERN_API void kern_runner_destroy(kern_runner *runner);
 
 /* ---- The plan, for tools that show, time or tune it. It may change from release to release. ---- */
 
-typedef struct {
+typedef struct kern_step_info {
   const char *name;               /**< such as "conv" or "copy" */
   const kern_kernel_info *kernel; /**< NULL if it only moves data */
   const kern_tensor_info *input,
@@ -309,6 +358,9 @@ typedef struct {
   const kern_conv_desc *layer; /**< of a convolution of either kind, without what it points to; else NULL */
   size_t stage;                /**< the steps of a stage run in turn, a few rows at a time */
   size_t parts, bands; /**< how many threads share the stage, and in how many turns each does its part */
+  /** Since 1.3. The file's operator that it came from, or the chief one of several: its type, and its name.
+   * In a .tflite file, or if it has none, that is the name of its first output. */
+  const char *node_type, *node_name;
 } kern_step_info;
 
 /** @param model The model.

@@ -72,7 +72,8 @@ static void read_results(const model_buffers *b) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   kern_model *model = NULL;
   const unsigned choices = size ? data[size - 1] : 0;
-  const kern_model_options options = {sizeof options, choices & 1 ? KERN_MODEL_EXACT : 0, .max_turns = 8};
+  const kern_model_options options = {sizeof options, choices & 1 ? KERN_MODEL_EXACT : 0, .max_turns = 8,
+                                      .max_memory = 16 << 20};
   setenv("KERN_CHAIN_BYTES", choices & 2 ? "300" : "", 1); /* or small models would form no chains */
   const kern_status status = kern_model_load_bytes(NULL, data, size, &options, &model);
   EXPECT(status == KERN_OK ? model != NULL : model == NULL && kern_last_error()[0]);

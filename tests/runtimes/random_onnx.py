@@ -342,13 +342,13 @@ def random_onnx(seed, steps=None, opset=None):
     return w, outputs if x in outputs else [*outputs, x]
 
 
-def random_open_onnx(seed):
-    """The writer, the output, and feeds of several sizes. A step is taken back if it does not suit them all."""
-    w = RandomOnnx(seed)
+def random_open_onnx(seed, steps=STEPS, opset=None):
+    """The writer, the output, and feeds of several sizes. A step that does not suit all is taken back."""
+    w = RandomOnnx(seed, opset)
     rank, channels = w.pick([1, 2, 2, 2, 3]), w.pick([1, 3, 4, 6, 16, 32])
     images = [w.values(w.between(1, 3), channels, *w.each(rank, 1, (70, 20, 6)[rank - 1])) for _ in range(3)]
     given = x = w.input(v := images[0], ["batch", channels, *[None] * rank])
-    for step in w.random.choices(STEPS, k=w.between(2, 8)):
+    for step in w.random.choices(steps, k=w.between(2, 8)):
         before = list(w.nodes), list(w.constants), list(w.inputs), dict(w.feed)
         y = w("Identity", step(w, x, v))
         try:

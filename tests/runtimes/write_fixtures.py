@@ -10,6 +10,7 @@ from onnx_writer import OnnxWriter, declare, run_in_onnxruntime
 from random_graph import graph_of_every_layer
 from random_network import network_of_every_block
 from random_onnx import STEPS, network_of_usual_steps, random_onnx, random_quantized_onnx
+from onnx_models import branches_model
 from recurrent_models import Lstm, list_model
 from runner_models import apply, counting_model, open_network, stream_model
 from tflite_writer import Writer, run_in_litert
@@ -58,6 +59,9 @@ for name, is_quantized in (("onnx-f32", False), ("onnx-s8", True)):
     (FIXTURES / name / "model.onnx").write_bytes(w.finish(y))
     np.save(FIXTURES / name / "input.npy", *w.feed.values())
     np.save(FIXTURES / name / "output0.npy", *run_in_onnxruntime(w.finish(y), w.feed))
+
+(FIXTURES / "branches-f32").mkdir(exist_ok=True)
+(FIXTURES / "branches-f32/model.onnx").write_bytes(branches_model())
 
 SEEDS = Path(__file__).parents[1] / "fuzz/onnx"
 SEEDS.mkdir(exist_ok=True)

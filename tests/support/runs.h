@@ -1,10 +1,13 @@
-/* Runs of the two fixtures that need a runner. tests/runtimes/runner_models.py says what they compute. */
+/* Runs of the fixtures that need a runner. runner_models.py and onnx_models.py in tests/runtimes say what
+ * they compute. */
 #pragma once
 
 #include "support/models.h"
 
 #define OPEN_MODEL MODEL_FIXTURE_FOLDER "/open-f32"
 #define STREAM_MODEL MODEL_FIXTURE_FOLDER "/stream-f32"
+
+#define BRANCHES_MODEL MODEL_FIXTURE_FOLDER "/branches-f32"
 
 enum { MOST_TEST_PIXELS = 128 * 128 };
 
@@ -33,4 +36,14 @@ static inline kern_status run_stream(kern_runner *runner, float x, int32_t index
                                 {KERN_TYPE_I32, 0, NULL, &index},
                                 {KERN_TYPE_I32, 0, NULL, &count}};
   return kern_runner_run(runner, inputs, output);
+}
+
+/* On the floats 1, 2 and 3. There are three outputs. */
+static inline kern_status run_branches(kern_runner *runner, bool holds, int64_t index, kern_tensor *outputs,
+                                       const kern_run_options *options) {
+  static const float x[] = {1, 2, 3};
+  const kern_tensor inputs[] = {{KERN_TYPE_F32, 1, (size_t[]){3}, x},
+                                {KERN_TYPE_BOOL, 0, NULL, &holds},
+                                {KERN_TYPE_I64, 0, NULL, &index}};
+  return kern_runner_run_with(runner, inputs, outputs, options);
 }

@@ -3,7 +3,9 @@
 #include "base/validate.h"
 #include "model/compile/fold.h"
 #include "model/compile/pack.h"
+#include "model/compile/resolve.h"
 #include "model/compile/support.h"
+#include "model/operators/control.h"
 #include "model/operators/matmul.h"
 #include "model/operators/views.h"
 #include "model/rewrite/rewrite.h"
@@ -58,16 +60,30 @@ static kern_status find_weights_that_vary(const graph *g) {
   return KERN_OK;
 }
 
-/* Each output of the main graph gets a buffer of its own, which a segment must fill. */
+/* A branch can write straight to the caller's buffers only if no node follows it. */
+static void skip_identity(graph *g, tensor *output) {
+  node *identity = output->producer;
+  tensor *result = identity && identity->kind == &identity_kind ? identity->inputs[0] : NULL;
+  node *source = result ? result->producer : NULL;
+  if (source == NULL || source->kind == &loop_kind || result->readers > 1 || !has_same_scale(result, output))
+    return;
+  for (size_t i = 0; i < source->output_count; i++)
+    if (source->outputs[i] == result) source->outputs[i] = output;
+  remove_node(g, identity);
+  output->producer = source;
+}
+
+/* Each output of the main graph gets a buffer of its own, which a segment or a branch must fill. */
 static kern_status give_outputs_own_nodes(graph *g) {
   for (size_t i = 0; i < g->output_count; i++) {
     tensor *t = g->outputs[i], *copy = NULL;
+    skip_identity(g, t);
     const node *source = t->producer;
-    if (source && !(source->kind->flags & RUNS_GRAPHS) && t->readers == 1) continue;
+    if (source && source->kind != &loop_kind && t->readers == 1) continue;
     TRY(new_tensor(g, t, t->shape, &copy));
     TRY(add_node(g,
-                 &(node){&identity_kind, .origin = {i, "an output"}, .input_count = 1, .output_count = 1,
-                         .inputs = &t, .outputs = &copy},
+                 &(node){&identity_kind, .origin = {i, .name = "an output"}, .input_count = 1,
+                         .output_count = 1, .inputs = &t, .outputs = &copy},
                  NULL));
     t->readers--;
     copy->readers++;
@@ -95,12 +111,12 @@ static kern_status make_outlines(network *net, outline **outlines) {
 kern_status compile_network(plan_settings *settings, const constant_owner *owner,
                             const kern_model_options *options, outline **outlines) {
   network *net = owner->net;
-  uint64_t folded_work = 0;
+  fold_budget budget = budget_for_loading(settings);
   /* What the wanted outputs do not need may be anything. Without such a wish, an operator that kern lacks
    * counts even if it is unused, since it may be there for its effect. */
   if (options->output_count) remove_unused_nodes(net->graphs[0]);
   if (net->state_count && is_supported(net->start)) {
-    TRY(fold_constants(settings, owner, net->start, &folded_work));
+    TRY(fold_constants(settings, owner, net->start, NULL));
     fix_unchanging_state(net);
   }
   for (size_t i = 0; i < net->graph_count; i++) TRY(find_weights_that_vary(net->graphs[i]));
@@ -108,7 +124,7 @@ kern_status compile_network(plan_settings *settings, const constant_owner *owner
   TRY(reshape_inputs(net, options));
   for (size_t i = 0; i < net->graph_count; i++) {
     remove_unused_nodes(net->graphs[i]);
-    TRY(fold_constants(settings, owner, net->graphs[i], &folded_work));
+    TRY(fold_constants(settings, owner, net->graphs[i], &budget));
     TRY(rewrite_without_shapes(net->graphs[i]));
     if (i == 0) TRY(give_outputs_own_nodes(net->graphs[i]));
   }

@@ -5,7 +5,7 @@
 
 static void mark_permanent(tensor *const *tensors, size_t count) {
   for (size_t i = 0; i < count; i++)
-    if (tensors[i]) tensors[i]->is_permanent = tensors[i]->data != NULL;
+    if (tensors[i] && tensors[i]->data) tensors[i]->lifetime = OF_MODEL;
 }
 
 /* NULL unless folding the node has made a large copy of its first input. */
@@ -17,18 +17,25 @@ static const tensor *copied_input(const node *folded) {
   return is_copied ? x : NULL;
 }
 
-/* It works on a copy, whose outputs an expansion may replace. */
+/* It works on a copy, whose outputs an expansion may replace. A node that would take too much stays. */
 static kern_status fold_in_place(planner *p, const constant_owner *owner, node *n) {
+  graph *g = p->graph, unfolded = {g->memory, g->constants, .tensor_count = g->tensor_count};
   node *copy = NULL;
   bool is_needed = false;
-  TRY(new_node(p->graph, n, &copy));
+  TRY(new_node(g, n, &copy));
+  g->constants->is_exhausted = false;
+  p->graph = &unfolded;
   const kern_status status = resolve_node(p, copy, &is_needed);
+  p->graph = g, g->tensor_count = unfolded.tensor_count;
+
+  bool is_folded = status == KERN_OK;
+  for (size_t i = 0; i < n->output_count; i++) is_folded &= copy->outputs[i]->data != NULL;
   for (size_t i = 0; i < n->output_count; i++) {
     n->outputs[i]->shape = copy->outputs[i]->shape;
-    n->outputs[i]->data = status == KERN_OK ? copy->outputs[i]->data : NULL;
+    n->outputs[i]->data = is_folded ? copy->outputs[i]->data : NULL;
   }
-  TRY(status);
-  remove_node(p->graph, n);
+  if (!is_folded) return g->constants->is_exhausted ? KERN_OK : status;
+  remove_node(g, n);
   if (copied_input(n)) discard_if_spent(owner, copied_input(n));
   return KERN_OK;
 }
@@ -49,8 +56,10 @@ static kern_status add_early(const formula *f, const node *description) {
 }
 
 static kern_status expand_early(planner *p, const constant_owner *owner, node *n) {
+  planner unlimited = *p;
+  unlimited.budget = NULL;
   early_expansion e = {
-      .formula = {p->graph, p, add_early, n->origin, .name = output_of(n)->name, .before = n}};
+      .formula = {p->graph, &unlimited, add_early, n->origin, .name = output_of(n)->name, .before = n}};
   tensor *result = NULL;
   TRY(blame(n->origin, expand_node_early(&e.formula, n, &result)));
   if (result == NULL) return KERN_OK;
@@ -79,11 +88,11 @@ static kern_status fold_nodes(planner *p, const constant_owner *owner) {
 }
 
 kern_status fold_constants(plan_settings *settings, const constant_owner *owner, graph *g,
-                           uint64_t *folded_work) {
+                           fold_budget *budget) {
   arena scratch = {.left = g->memory->left};
-  planner p = {settings, g, .scratch = &scratch, .folded_work = *folded_work};
-  const kern_status status = fold_nodes(&p, owner);
-  *folded_work = p.folded_work;
+  const kern_status status = fold_nodes(
+      &(planner){settings, g, .scratch = &scratch, .store = &settings->packed_weights, .budget = budget},
+      owner);
   arena_release(&scratch);
   return status;
 }

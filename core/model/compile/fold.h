@@ -4,7 +4,7 @@
 #include "model/plan/planner.h"
 #include "model/weights/spent.h"
 
-/* Replaces with constants all that does not depend on the graph's inputs, expands the nodes that need no
- * shapes, and marks every constant permanent. */
+/* Replaces with constants all that does not depend on the graph's inputs and fits the budget, if any, expands
+ * the nodes that need no shapes, and marks every constant permanent. */
 kern_status fold_constants(plan_settings *settings, const constant_owner *owner, graph *g,
-                           uint64_t *folded_work);
+                           fold_budget *budget);

@@ -51,7 +51,8 @@ kern_status pack_large_layers(plan_settings *settings, const constant_owner *own
   if (is_skipped("packing")) return KERN_OK;
   arena scratch = arena_for_file(owner->net->stored_bytes);
   plan charged = {settings->ctx, .memory = scratch}; /* packed weights count against a plan's limit */
-  const kern_status status = pack_layers(&(planner){settings, .plan = &charged, .scratch = &scratch}, owner);
+  const kern_status status = pack_layers(
+      &(planner){settings, .plan = &charged, .scratch = &scratch, .store = &settings->packed_weights}, owner);
   plan_release(&charged);
   arena_release(&scratch);
   return status;

@@ -33,9 +33,10 @@ enum {
 };
 
 kern_status arena_charge(arena *a, uint64_t bytes) {
+  a->is_exhausted |= bytes > a->left;
   if (bytes > a->left)
-    return REFUSE("the model's constants and plan need more memory than the limit: 64 times the file's size, "
-                  "plus 64 MiB");
+    return REFUSE(
+        "the model's constants and plan need more memory than the limit, which goes by the file's size");
   a->left -= bytes;
   return KERN_OK;
 }

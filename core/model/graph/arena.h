@@ -8,7 +8,8 @@ typedef struct {
   void *newest;  /* block */
   char *unused;  /* the rest of the block that small objects are cut from */
   size_t room, block_bytes;
-  size_t size; /* of all its blocks */
+  size_t size;       /* of all its blocks */
+  bool is_exhausted; /* whether it has refused a request for passing its limit */
 } arena;
 
 /* Counts memory that is held elsewhere against the arena's limit. */
@@ -29,6 +30,4 @@ __attribute__((format(printf, 3, 4))) kern_status arena_print(arena *a, const ch
 void arena_release(arena *a);
 
 /* An empty arena, with the limit for a file of that size. */
-static inline arena arena_for_file(size_t bytes) {
-  return (arena){.left = 64 * ((uint64_t)bytes + (1 << 20))};
-}
+static inline arena arena_for_file(uint64_t bytes) { return (arena){.left = 64 * (bytes + (1 << 20))}; }

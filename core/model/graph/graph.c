@@ -11,13 +11,20 @@ bool has_constant_inputs(const node *n) {
 }
 
 kern_status new_tensor(graph *g, const tensor *like, extents shape, tensor **made) {
-  const tensor fresh = {.name = like->name,
-                        .id = g->tensor_count++,
-                        .type = like->type,
-                        .q = like->q,
-                        .is_float16 = like->is_float16};
-  TRY(arena_copy(g->memory, &fresh, sizeof fresh, (void *)made));
-  return set_shape(*made, shape);
+  tensor *t = NULL;
+  TRY(ARENA_NEW(g->memory, t, 1));
+  t->name = like->name, t->id = g->tensor_count++, t->type = like->type, t->q = like->q,
+  t->is_float16 = like->is_float16;
+  *made = t;
+  return set_shape(t, shape);
+}
+
+kern_status copy_tensor(graph *g, const tensor *source, extents shape, tensor **copy) {
+  TRY(new_tensor(g, source, shape, copy));
+  (*copy)->scales = source->scales;
+  (*copy)->data = source->data;
+  (*copy)->lifetime = source->lifetime;
+  return KERN_OK;
 }
 
 kern_status make_constant(graph *g, tensor *t, void *data_pointer) {
@@ -26,11 +33,45 @@ kern_status make_constant(graph *g, tensor *t, void *data_pointer) {
   return KERN_OK;
 }
 
-kern_status make_shape_constant(graph *g, tensor *t, const extents *shape) {
-  void *values = NULL;
-  TRY(make_constant(g, t, (void *)&values));
-  for (size_t i = 0; i < shape->rank; i++) set_integer(values, t->type, i, (int64_t)shape->dims[i]);
+kern_status set_values(graph *g, tensor *t, const sym_int *values) {
+  const size_t count = element_count(t);
+  void *data = NULL;
+  t->symbolic = NULL;
+  for (size_t i = 0; i < count; i++)
+    if (simplified(values[i]).symbol)
+      return arena_copy(g->constants, values, count * sizeof *values, (void *)&t->symbolic);
+  TRY(make_constant(g, t, (void *)&data));
+  for (size_t i = 0; i < count; i++) set_whole_number(data, t->type, i, values[i].value);
   return KERN_OK;
+}
+
+kern_status set_values_to_shape(graph *g, tensor *t, const extents *shape) {
+  sym_int sizes[KERN_MAX_RANK] = {{0}};
+  for (size_t i = 0; i < shape->rank; i++) sizes[i] = size_at(shape, i);
+  return set_values(g, t, sizes);
+}
+
+kern_status pin_values(graph *g, tensor *t) {
+  if (t->symbolic == NULL) return KERN_OK;
+  for (size_t i = 0; i < element_count(t); i++) pinned(t->symbolic[i]);
+  return set_values(g, t, t->symbolic);
+}
+
+kern_status pin_what_it_reads(graph *g, const node *n) {
+  const bool takes_open_sizes = n->kind->flags & TAKES_OPEN_SIZES;
+  for (size_t i = 0; i < n->input_count; i++) {
+    tensor *t = n->inputs[i];
+    if (t == NULL) continue;
+    if (!takes_open_sizes) pin_shape(&t->shape);
+    const bool takes_symbols = takes_open_sizes && (is_integer(t) || n->kind->flags & TAKES_SYMBOLIC_FLOATS);
+    if (is_parameter(n->kind, i) && !takes_symbols) TRY(pin_values(g, t));
+  }
+  return KERN_OK;
+}
+
+kern_status infer_node(graph *g, node *n) {
+  TRY(pin_what_it_reads(g, n));
+  return n->kind->infer(n);
 }
 
 kern_status new_constant(graph *g, const tensor *like, extents shape, const void *data, tensor **made) {
@@ -64,6 +105,7 @@ kern_status new_node(graph *g, const node *description, node **made) {
                      (void *)&block));
   node *n = *made = &block->node;
   *n = *d;
+  if (d->origin.label == NULL && d->output_count) n->origin.label = d->outputs[0]->name;
   n->options = block->options;
   n->inputs = (tensor **)((char *)block->options + options_size);
   n->outputs = n->inputs + d->input_count;

@@ -6,10 +6,11 @@
 #include "model/graph/kind.h"
 #include "model/graph/tensor.h"
 
-/* The file's operator that a node came from, for messages. */
+/* The file's operator that a node came from, for messages and profiles. */
 typedef struct {
   size_t index;
-  const char *name;
+  const char *name;  /* of its type */
+  const char *label; /* its own name, or NULL */
 } node_origin;
 
 typedef struct node {
@@ -38,13 +39,23 @@ static inline tensor *optional_input(const node *n, size_t index) {
 }
 
 bool has_constant_inputs(const node *n);
+/* Pins the open sizes of its inputs, and the values of its parameters, unless its kind takes them. */
+kern_status pin_what_it_reads(graph *g, const node *n);
+/* That, and then the kind's `infer`. */
+kern_status infer_node(graph *g, node *n);
 
 /* A new tensor with the name, the type and the first scale of `like`. */
 kern_status new_tensor(graph *g, const tensor *like, extents shape, tensor **made);
+/* The same, with all its scales and any contents. */
+kern_status copy_tensor(graph *g, const tensor *source, extents shape, tensor **copy);
 /* Gives it zeroed contents, for the caller to fill. */
 kern_status make_constant(graph *g, tensor *t, void *data_pointer);
-/* Makes a list of integers a constant, with those dimensions as its values. */
-kern_status make_shape_constant(graph *g, tensor *t, const extents *shape);
+/* Makes it a constant with those values, or symbolic if any has a symbol. */
+kern_status set_values(graph *g, tensor *t, const sym_int *values);
+/* Likewise, for a list of those sizes. */
+kern_status set_values_to_shape(graph *g, tensor *t, const extents *shape);
+/* Makes a symbolic tensor a constant. */
+kern_status pin_values(graph *g, tensor *t);
 /* A new constant with a copy of the data. */
 kern_status new_constant(graph *g, const tensor *like, extents shape, const void *data, tensor **made);
 

@@ -18,20 +18,25 @@ typedef enum {
   CLAMPS = 64,          /* its options start with a float_range, to which it clamps its results */
   IS_ELEMENTWISE = 128, /* each output depends only on the inputs at its own place */
   READS_ONLY_SHAPES = 256,
-  RUNS_GRAPHS = 512,       /* it has no steps; a runner does it between two plans */
-  SCALES_PARAMETERS = 1024 /* any of its parameters may have a scale for each channel */
+  RUNS_GRAPHS = 512,        /* it has no steps; a runner does it between two plans */
+  SCALES_PARAMETERS = 1024, /* any of its parameters may have a scale for each channel */
+  /* Its `infer` or its `expand` keeps to the rules of shape.h, and takes symbolic integers as parameters.
+   * Any other kind is compiled anew for each size of its inputs. */
+  TAKES_OPEN_SIZES = 2048,
+  TAKES_SYMBOLIC_FLOATS = 4096 /* as parameters */
 } kind_flag;
 
 typedef struct {
   size_t options_size;
   uint32_t types; /* of KERN_TYPE_BIT: those that its first input may have */
-  /* A bit for each input that is a parameter, such as a shape, an axis or weights. A plan is made for the
-   * parameters' values, so both functions can read them. */
+  /* A bit for each input that is a parameter, such as a shape, an axis or weights. Its functions can read
+   * the values of those. */
   uint32_t parameters;
   uint32_t flags; /* of kind_flag */
   /* Checks the inputs, and sets the outputs' shapes. It may complete the options. */
   kern_status (*infer)(struct node *n);
-  /* Adds the steps. With constant inputs these run at once, so it also computes constants. */
+  /* Adds the steps, for sizes of which none is open. While folding these run at once, so it also computes
+   * constants. */
   kern_status (*lower)(struct planner *p, const struct node *n);
   /* Or in place of both: adds the nodes that it stands for at these shapes, and replaces its outputs with
    * theirs. So a format can keep an operator whose form depends on a rank or a size until those are known. */
@@ -40,6 +45,8 @@ typedef struct {
    * that it has added in the place of this one; or NULL, and adds none, if it cannot do without the shapes.
    */
   struct tensor *(*expand_early)(struct formula *f, struct node *n);
+  /* If it only copies elements, a bit for each input that they come from. The last counts for all later. */
+  uint32_t moved_inputs;
 } node_kind;
 
 #define PARAMETERS_FROM(index) (UINT32_MAX << (index))

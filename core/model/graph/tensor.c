@@ -2,53 +2,53 @@
 
 #include "base/error.h"
 
-#include <stdio.h>
+#include <math.h>
 
-size_t elements_between(const extents *shape, size_t first, size_t end) {
-  size_t product = 1;
-  while (first < end) product *= shape->dims[first++];
-  return product;
-}
-
-size_t to_dimension(int64_t value) {
-  return value < 0 || value > KERN_MAX_TENSOR_ELEMENTS ? KERN_MAX_TENSOR_ELEMENTS + 1 : (size_t)value;
-}
-
-bool is_within_limit(const extents *shape) {
-  uint64_t elements = 1; /* an empty axis must not hide huge ones */
-  for (size_t i = 0; i < shape->rank; i++)
-    if (shape->dims[i] > KERN_MAX_TENSOR_ELEMENTS ||
-        (elements *= max_size(shape->dims[i], 1)) > KERN_MAX_TENSOR_ELEMENTS)
-      return false;
-  return true;
+/* Broadcasting, and much else, treats the sizes 0 and 1 in a way of their own. */
+static void guard_open_sizes(extents *shape) {
+  for (size_t i = 0; i < shape->rank; i++) {
+    const sym_int size = size_at(shape, i);
+    if (size.symbol) set_size(shape, i, sym_is_above(size, 1) ? simplified(size) : fixed(pinned(size)));
+  }
 }
 
 kern_status set_shape(tensor *t, extents shape) {
   if (!is_within_limit(&shape))
-    return REFUSE("tensor \"%s\" has a negative size, or more than the limit of %d elements", t->name,
+    return REFUSE("tensor \"%s\" has a negative size, or more than the limit of %zu elements", t->name,
                   KERN_MAX_TENSOR_ELEMENTS);
+  guard_open_sizes(&shape);
   t->shape = shape;
   return KERN_OK;
 }
 
-kern_status resolve_axis(int64_t given, size_t rank, size_t *axis) {
-  if (given < -(int64_t)rank || given >= (int64_t)rank)
-    return REFUSE("there is no axis %lld among %zu", (long long)given, rank);
-  *axis = (size_t)(given < 0 ? given + (int64_t)rank : given);
-  return KERN_OK;
+bool has_whole_numbers(const tensor *t) {
+  if (!has_values(t) || element_count(t) > MOST_SYMBOLIC_ELEMENTS) return false;
+  if (t->type != KERN_TYPE_F32) return is_integer(t) || t->type == KERN_TYPE_BOOL;
+  for (size_t i = 0; t->data && i < element_count(t); i++) {
+    const float x = ((const float *)t->data)[i];
+    if (!(fabsf(x) <= LARGEST_WHOLE_FLOAT && x == truncf(x)) || (x == 0 && signbit(x))) return false;
+  }
+  return true;
 }
 
-kern_status insert_axis(extents *shape, int64_t given, size_t size, size_t *axis) {
-  if (shape->rank == KERN_MAX_RANK)
-    return REFUSE("its output would have more than the limit of %d axes", KERN_MAX_RANK);
-  TRY(resolve_axis(given, shape->rank + 1, axis));
-  for (size_t i = shape->rank++; i > *axis; i--) shape->dims[i] = shape->dims[i - 1];
-  shape->dims[*axis] = size;
-  return KERN_OK;
+sym_int whole_number_at(const tensor *t, size_t index) {
+  return t->symbolic                 ? t->symbolic[index]
+         : t->type == KERN_TYPE_F32  ? fixed((int64_t)((const float *)t->data)[index])
+         : t->type == KERN_TYPE_BOOL ? fixed(((const uint8_t *)t->data)[index] != 0)
+                                     : fixed(integer_in(t->data, t->type, index));
+}
+
+void set_whole_number(void *data, kern_type type, size_t index, int64_t value) {
+  if (type == KERN_TYPE_F32)
+    ((float *)data)[index] = (float)value;
+  else if (type == KERN_TYPE_BOOL)
+    ((uint8_t *)data)[index] = value != 0;
+  else
+    set_integer(data, type, index, value);
 }
 
 kern_status require_integers(const tensor *t, const char *what, size_t count) {
-  if (is_integer(t) && t->data && element_count(t) == count) return KERN_OK;
+  if (is_integer(t) && has_values(t) && element_count(t) == count) return KERN_OK;
   return REFUSE("its %s must be %zu integers, not %s %s", what, count, describe_shape(&t->shape).text,
                 type_text(t->type));
 }
@@ -56,9 +56,10 @@ kern_status require_integers(const tensor *t, const char *what, size_t count) {
 kern_status read_shape(const tensor *t, extents *shape) {
   *shape = (extents){.rank = min_size(element_count(t), KERN_MAX_RANK)};
   TRY(require_integers(t, "shape", shape->rank));
-  for (size_t i = 0; i < shape->rank; i++) shape->dims[i] = to_dimension(integer_at(t, i));
+  for (size_t i = 0; i < shape->rank; i++) set_size(shape, i, sym_at(t, i));
+  guard_open_sizes(shape);
   if (is_within_limit(shape)) return KERN_OK;
-  return REFUSE("its shape has a negative size, or more than the limit of %d elements",
+  return REFUSE("its shape has a negative size, or more than the limit of %zu elements",
                 KERN_MAX_TENSOR_ELEMENTS);
 }
 
@@ -80,11 +81,4 @@ kern_status read_axis(const tensor *t, size_t rank, size_t *axis) {
 kern_status require_rank(const tensor *t, const char *what, size_t rank) {
   if (t->shape.rank == rank) return KERN_OK;
   return REFUSE("its %s must have %zu axes, not the shape %s", what, rank, describe_shape(&t->shape).text);
-}
-
-shape_text describe_shape(const extents *shape) {
-  shape_text s = {"scalar"};
-  for (size_t i = 0, at = 0; i < shape->rank; i++)
-    at += (size_t)snprintf(s.text + at, sizeof s.text - at, "%s%zu", i ? "x" : "", shape->dims[i]);
-  return s;
 }

@@ -19,7 +19,7 @@ static kern_status infer_spectrogram(node *n) {
   TRY(check_range("its stride", (uint64_t)o->hop, 1, KERN_MAX_TENSOR_ELEMENTS));
   const size_t *from = n->inputs[0]->shape.dims, frame = (size_t)o->frame;
   const size_t frames = from[0] < frame ? 0 : (from[0] - frame) / (size_t)o->hop + 1;
-  return set_shape(output_of(n), (extents){3, {from[1], frames, transform_length(o) / 2 + 1}});
+  return set_shape(output_of(n), SHAPE(from[1], frames, transform_length(o) / 2 + 1));
 }
 
 static kern_status lower_spectrogram(planner *p, const node *n) {
@@ -27,9 +27,9 @@ static kern_status lower_spectrogram(planner *p, const node *n) {
   formula steps = formula_of_steps(p, n), *f = &steps;
   tensor *x = n->inputs[0], *y = output_of(n);
   const size_t channels = y->shape.dims[0], count = y->shape.dims[1], length = (size_t)o->frame;
-  tensor *frames = fresh(f, x, (extents){3, {channels, count, length}});
+  tensor *frames = fresh(f, x, SHAPE(channels, count, length));
   float *weights = NULL;
-  tensor *window = new_table(f, KERN_TYPE_F32, (extents){1, {length}}, (void *)&weights);
+  tensor *window = new_table(f, KERN_TYPE_F32, SHAPE(length), (void *)&weights);
   TRY(f->status);
   for (size_t i = 0; i < length; i++)
     weights[i] = (float)(0.5 - 0.5 * cos(2 * M_PI * (double)i / (double)length));
@@ -98,8 +98,8 @@ static kern_status lower_cepstrum(planner *p, const node *n) {
   formula steps = formula_of_steps(p, n), *f = &steps;
   tensor *x = n->inputs[0], *y = output_of(n);
   float *band_weights = NULL, *cosine_weights = NULL;
-  tensor *bands = new_table(f, KERN_TYPE_F32, (extents){2, {count, last_dim(x)}}, (void *)&band_weights),
-         *cosines = new_table(f, KERN_TYPE_F32, (extents){2, {last_dim(y), count}}, (void *)&cosine_weights);
+  tensor *bands = new_table(f, KERN_TYPE_F32, SHAPE(count, last_dim(x)), (void *)&band_weights),
+         *cosines = new_table(f, KERN_TYPE_F32, SHAPE(last_dim(y), count), (void *)&cosine_weights);
   TRY(f->status);
   fill_bands(n, band_weights);
   fill_cosines(last_dim(y), count, cosine_weights);

@@ -28,7 +28,7 @@ static kern_status infer(node *n) {
 }
 
 static extents as_image(const extents *s) {
-  return s->rank == 4 ? *s : (extents){4, {s->dims[0], s->dims[1], 1, s->dims[2]}};
+  return s->rank == 4 ? *s : SHAPE(s->dims[0], s->dims[1], 1, s->dims[2]);
 }
 
 static copy_pattern reversed(copy_pattern pattern) {
@@ -47,7 +47,7 @@ static kern_status lower(planner *p, const node *n) {
          *padded = NULL;
   const extents image = as_image(&space->shape), small = as_image(&batch->shape);
   const size_t down = (size_t)o->window.dilation[0], across = (size_t)o->window.dilation[1];
-  const extents whole = {4, {image.dims[0], small.dims[1] * down, small.dims[2] * across, image.dims[3]}};
+  const extents whole = SHAPE(image.dims[0], small.dims[1] * down, small.dims[2] * across, image.dims[3]);
   const bool has_margins = !are_equal(&image, &whole);
   if (has_margins) TRY(new_tensor(p->graph, output_of(n), whole, &padded));
   const size_t corner[4] = {0, (size_t)o->window.before[0], (size_t)o->window.before[1], 0};

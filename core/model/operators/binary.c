@@ -65,6 +65,8 @@ kern_status add_binary(planner *p, kern_function function, float_range clamp, te
                        tensor *y) {
   enum { LEAST_REPEATS = 16, LEAST_FOR_TRUTHS = 64 /* of which a vector holds more */ };
   map_kernel kernel = kernel_of_function(function, a->type, clamp_in(y, clamp));
+  if (element_count(a) == element_count(y) && element_count(b) == element_count(y))
+    return add_map(p, kernel, one_row(y), a, b, y);
   const row_layout rows = lay_out_rows(&a->shape, &b->shape, &y->shape, true);
   const bool repeats_well = (rows.a_step == 0 || rows.b_step == 0) &&
                             rows.length >= (y->type == KERN_TYPE_BOOL ? LEAST_FOR_TRUTHS : LEAST_REPEATS);
@@ -104,16 +106,16 @@ static void check_operands(const step *s, const step_args *args) {
 static kern_status lower(planner *p, const node *n) {
   tensor *b = n->inputs[1];
   if (is_quantized(b) && !find_function(n->function)->own_operator) return lower_binary_of_bytes(p, n);
-  const bool divides = n->function == KERN_FUNCTION_DIVIDE || n->function == KERN_FUNCTION_FLOOR_DIVIDE ||
-                       n->function == KERN_FUNCTION_FLOOR_MODULO || n->function == KERN_FUNCTION_REMAINDER;
+
   const integer_operands o = {b->type, element_count(b), n->function == KERN_FUNCTION_POWER};
-  if ((divides || o.are_exponents) && is_integer(b))
+  if ((is_division(n->function) || o.are_exponents) && is_integer(b))
     TRY(add_check(p, b, (step_request){.run = check_operands, DETAILS(o)}));
   return add_binary(p, n->function, *clamp_of(n), n->inputs[0], b, output_of(n));
 }
 
 const node_kind binary_kind = {.options_size = sizeof(float_range),
                                .types = ANY_TYPE,
-                               .flags = NEEDS_SCALES | TAKES_EMPTY | CHANGES_TYPE | CLAMPS | IS_ELEMENTWISE,
+                               .flags = NEEDS_SCALES | TAKES_EMPTY | CHANGES_TYPE | CLAMPS | IS_ELEMENTWISE |
+                                        TAKES_OPEN_SIZES,
                                .infer = infer,
                                .lower = lower};

@@ -16,7 +16,7 @@ static tensor *in_fixed_point(formula *f, tensor *x, int shift, double scale) {
   for (int32_t q = lowest_of(x->type); q <= lowest_of(x->type) + UINT8_MAX; q++)
     table[(uint8_t)q] = (int32_t)clamp_integer(
         rescale((q - x->q.zero_point) * (1 << shift), &fixed, KERN_ROUNDING_TWICE), INT32_MIN, INT32_MAX);
-  tensor *entries = constant_of(f, OF_TYPE(KERN_TYPE_I32), (extents){1, {TABLE_BYTES}}, table);
+  tensor *entries = constant_of(f, OF_TYPE(KERN_TYPE_I32), SHAPE(TABLE_BYTES), table);
   return APPLY(f, PLAIN(gather), entries, entries, cast_to(f, KERN_TYPE_I32, cast_to(f, KERN_TYPE_U8, x)));
 }
 

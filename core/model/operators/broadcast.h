@@ -16,11 +16,11 @@ static inline size_t broadcast_stride(const extents *input, const extents *outpu
 
 /* False if the shapes do not fit. */
 static inline bool broadcast_together(const extents *a, const extents *b, extents *both) {
-  *both = (extents){.rank = max_size(a->rank, b->rank)};
-  for (size_t i = 0; i < both->rank; i++) {
-    const size_t first = dim_under(a, both->rank, i), second = dim_under(b, both->rank, i);
-    if (first != second && first != 1 && second != 1) return false;
-    both->dims[i] = first == 1 ? second : first;
+  const extents *shorter = a->rank < b->rank ? a : b;
+  *both = a->rank < b->rank ? *b : *a;
+  for (size_t i = 0, axis = both->rank - shorter->rank; i < shorter->rank; i++, axis++) {
+    if (both->dims[axis] == 1) set_size(both, axis, size_at(shorter, i));
+    if (shorter->dims[i] != 1 && !sym_equal(size_at(both, axis), size_at(shorter, i))) return false;
   }
   return true;
 }

@@ -40,7 +40,7 @@ static kern_status lower(planner *p, const node *n) {
 }
 
 const node_kind convert_kind = {.types = F32_TYPE | Q8_TYPES,
-                                .flags =
-                                    NEEDS_SCALES | TAKES_EMPTY | CHANGES_TYPE | DEQUANTIZES | IS_ELEMENTWISE,
+                                .flags = NEEDS_SCALES | TAKES_EMPTY | CHANGES_TYPE | DEQUANTIZES |
+                                         IS_ELEMENTWISE | TAKES_OPEN_SIZES,
                                 .infer = infer,
                                 .lower = lower};

@@ -4,7 +4,7 @@ static kern_status infer(node *n) {
   convolution_options *o = n->options;
   TRY(require_rank(n->inputs[0], "input", 4));
   TRY(require_rank(n->inputs[WEIGHTS_INPUT], "weights", 4));
-  const size_t *weights = n->inputs[WEIGHTS_INPUT]->shape.dims, inputs = last_dim(n->inputs[0]);
+  const size_t *weights = n->inputs[WEIGHTS_INPUT]->shape.dims, inputs = pin_size(&n->inputs[0]->shape, 3);
   const bool fits = o->is_depthwise ? weights[0] == 1 && weights[3] % inputs == 0
                                     : inputs % weights[3] == 0 && weights[0] % (inputs / weights[3]) == 0;
   if (!fits) return refuse_weights(n);
@@ -12,7 +12,7 @@ static kern_status infer(node *n) {
   TRY(check_weights(n, output_axis));
   o->window.taps[0] = (int64_t)weights[1];
   o->window.taps[1] = (int64_t)weights[2];
-  return infer_window(n, &o->window, weights[output_axis]);
+  return infer_window(n, &o->window, fixed((int64_t)weights[output_axis]));
 }
 
 /* Groups of one input each are a depthwise layer. So is a layer with one input channel, whose few outputs
@@ -39,6 +39,6 @@ static kern_status lower(planner *p, const node *n) {
 const node_kind convolution_kind = {.options_size = sizeof(convolution_options),
                                     .types = F32_TYPE | Q8_TYPES,
                                     .parameters = LAYER_PARAMETERS,
-                                    .flags = NEEDS_SCALES | HAS_WEIGHTS | CLAMPS,
+                                    .flags = NEEDS_SCALES | HAS_WEIGHTS | CLAMPS | TAKES_OPEN_SIZES,
                                     .infer = infer,
                                     .lower = lower};

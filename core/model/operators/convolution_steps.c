@@ -85,7 +85,7 @@ kern_status create_dense(kern_context *ctx, const kern_conv_desc *desc, bool rou
 static void name_dense_path(step *s, size_t items) {
   const dense_step *d = s->details;
   const rectangle typical = d->splits_channels ? d->window.image : typical_rectangle(s, items);
-  s->info.kernel = &conv_path_of(d->op, &typical, NULL)->info;
+  s->info->kernel = &conv_path_of(d->op, &typical, NULL)->info;
 }
 
 step_request dense_request(const convolution_request *c, const window_step *w, bool by_channels,
@@ -129,7 +129,7 @@ kern_status add_dense_step(planner *p, const convolution_request *c) {
                   conv_is_winograd(op)
                       ? winograd_splits_channels(pixel_count(c->y), channels, context_of(p)->threads.count)
                       : splits_channels(p, c)};
-  conv_measure(d.op, &d.window.batch, dims[1], dims[2], &d.window.image);
+  TRY(release_on_failure(c, conv_measure(d.op, &d.window.batch, dims[1], dims[2], &d.window.image)));
   set_padding(&d.window.image, c);
   operand inputs[] = {in_pixels(c->x), in_pixels(c->residual)}, output = in_pixels(c->y);
   step_request r = dense_request(c, &d.window, d.splits_channels, inputs, &output);
@@ -139,7 +139,7 @@ kern_status add_dense_step(planner *p, const convolution_request *c) {
   r.kernel = kern_conv_kernel(d.op);
   r.run = run_dense;
   r.scratch_bytes = conv_scratch_size(d.op);
-  r.choose_path = name_dense_path;
+  if (p->describes_steps && !p->is_folding) r.choose_path = name_dense_path;
   return add_step(p, r);
 }
 
@@ -158,7 +158,7 @@ static void run_depthwise(const step *s, const step_args *args) {
 static void choose_path(step *s, size_t items) {
   depthwise_step *d = s->details;
   d->path = dwconv_choose_path(d->path.op, typical_rectangle(s, items));
-  s->info.kernel = &d->path.kernel->info;
+  if (s->info) s->info->kernel = &d->path.kernel->info;
 }
 
 static void destroy_depthwise(void *op) { kern_dwconv_destroy(op); }
@@ -200,7 +200,7 @@ kern_status create_depthwise(kern_context *ctx, const kern_conv_desc *desc, owne
 kern_status add_depthwise_step(planner *p, const convolution_request *c) {
   const size_t *dims = c->x->shape.dims;
   depthwise_step d = {{.batch = dims[0]}, {.op = c->op}};
-  dwconv_measure(c->op, dims[1], dims[2], &d.window.image);
+  TRY(release_on_failure(c, dwconv_measure(c->op, dims[1], dims[2], &d.window.image)));
   set_padding(&d.window.image, c);
   step_request r = request_for(c);
   r.details = &d, r.details_size = sizeof d;

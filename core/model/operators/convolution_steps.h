@@ -16,6 +16,11 @@ typedef struct {
   bool is_merged; /* `op` is then a merged_conv */
 } convolution_request;
 
+static inline kern_status release_on_failure(const convolution_request *c, kern_status status) {
+  if (status != KERN_OK) release_owned(c->owned);
+  return status;
+}
+
 kern_status add_dense_step(planner *p, const convolution_request *c);
 kern_status add_depthwise_step(planner *p, const convolution_request *c);
 

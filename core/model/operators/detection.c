@@ -28,15 +28,14 @@ static kern_status infer(node *n) {
                 *anchors = &n->inputs[DETECTOR_ANCHORS]->shape;
   TRY(check_options(o));
   const size_t boxes = anchors->dims[0];
-  if (!are_equal(anchors, &(extents){2, {boxes, 4}}) ||
-      !are_equal(offsets, &(extents){3, {1, boxes, max_size(offsets->dims[2], 4)}}) ||
-      !are_equal(scores, &(extents){3, {1, boxes, scores->dims[2]}}) ||
-      scores->dims[2] - (size_t)o->classes > 1)
+  if (!are_equal(anchors, &SHAPE(boxes, 4)) ||
+      !are_equal(offsets, &SHAPE(1, boxes, max_size(offsets->dims[2], 4))) ||
+      !are_equal(scores, &SHAPE(1, boxes, scores->dims[2])) || scores->dims[2] - (size_t)o->classes > 1)
     return REFUSE("its boxes, %s, its scores, %s, and its anchors, %s, do not fit %lld classes",
                   describe_shape(offsets).text, describe_shape(scores).text, describe_shape(anchors).text,
                   (long long)o->classes);
   const size_t room = to_dimension(o->most_detections * o->classes_of_a_box);
-  const extents shapes[] = {{3, {1, room, 4}}, {2, {1, room}}, {2, {1, room}}, {1, {1}}};
+  const extents shapes[] = {SHAPE(1, room, 4), SHAPE(1, room), SHAPE(1, room), SHAPE(1)};
   for (size_t i = 0; i < COUNT_OF(shapes); i++) {
     if (n->outputs[i]->type != KERN_TYPE_F32) return REFUSE("its outputs must be FLOAT32");
     TRY(set_shape(n->outputs[i], shapes[i]));

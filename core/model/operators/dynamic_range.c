@@ -57,7 +57,7 @@ kern_status create_dynamic(kern_context *ctx, const kern_conv_desc *d, const sca
 /* ---- To bytes. The items are the rows that get a scale ---- */
 
 static void run_quantize(const step *s, const step_args *args) {
-  const binding *bound = s->owned.op;
+  const binding *bound = s->bound;
   const size_t length = first_output(s)->pitch, first = args->items.begin;
   const kern_dynamic_quantize_args rows = {binding_call(bound, sizeof rows, args->scratch),
                                            args->items.end - first,
@@ -78,24 +78,22 @@ static kern_status repeat_own_scale(planner *p, const tensor *x, tensor *scales)
 
 static kern_status add_quantize_step(planner *p, tensor *x, size_t rows, tensor **bytes, tensor **scales) {
   const size_t length = element_count(x) / rows;
-  TRY(new_tensor(p->graph, &(tensor){x->name, .type = KERN_TYPE_I64}, (extents){1, {rows}}, scales));
+  TRY(new_tensor(p->graph, &(tensor){x->name, .type = KERN_TYPE_I64}, SHAPE(rows), scales));
   _Static_assert(sizeof(kern_row_scale) == sizeof(int64_t), "a scale fills an element of its tensor");
   if (is_quantized(x)) return *bytes = x, repeat_own_scale(p, x, *scales);
   TRY(new_tensor(p->graph, &(tensor){x->name, .type = KERN_TYPE_S8}, x->shape, bytes));
-  binding *bound = NULL;
-  TRY(family_create(
-      context_of(p),
-      &(family_desc){KERN_OPERATOR_DYNAMIC_QUANTIZE, .type = x->type, .output_type = KERN_TYPE_S8}, &bound));
-  return add_kernel_step(p, bound,
-                         (step_request){.name = "to_bytes",
+  return add_kernel_step(
+      p, (kernel_desc){KERN_OPERATOR_DYNAMIC_QUANTIZE, .type = x->type, .output_type = KERN_TYPE_S8},
 
-                                        .run = run_quantize,
+      (step_request){.name = "to_bytes",
 
-                                        .inputs = OPERANDS(in_items_of(length * sizeof(float), x)),
-                                        .outputs = OPERANDS(in_items_of(length, *bytes),
-                                                            in_items_of(sizeof(kern_row_scale), *scales)),
+                     .run = run_quantize,
 
-                                        .division = {rows, .work = 3 * (uint64_t)byte_count(x)}});
+                     .inputs = OPERANDS(in_items_of(length * sizeof(float), x)),
+                     .outputs =
+                         OPERANDS(in_items_of(length, *bytes), in_items_of(sizeof(kern_row_scale), *scales)),
+
+                     .division = {rows, .work = 3 * (uint64_t)byte_count(x)}});
 }
 
 /* ---- The products ---- */
@@ -147,9 +145,7 @@ kern_status add_dynamic_steps(planner *p, const convolution_request *c, bool sca
   const size_t *from = c->x->shape.dims;
   const size_t rows = scales_pixels ? element_count(c->x) / from[3] : from[0];
   tensor *bytes = NULL, *scales = NULL;
-  const kern_status status = add_quantize_step(p, c->x, rows, &bytes, &scales);
-  if (status != KERN_OK) release_owned(c->owned);
-  TRY(status);
+  TRY(release_on_failure(c, add_quantize_step(p, c->x, rows, &bytes, &scales)));
   const dynamic_conv *op = c->op;
   const kern_conv_desc *w = c->desc;
   const size_t height = outputs_along(from[1] + w->pad_top + w->pad_bottom, w->kernel_height,
@@ -169,8 +165,8 @@ kern_status add_dynamic_steps(planner *p, const convolution_request *c, bool sca
   r.name = "dynamic";
   r.details = &d, r.details_size = sizeof d;
   r.inputs.count = COUNT_OF(inputs);
-  r.kernel = &op->bound.kernel->info;
+  r.bound = &op->bound;
   r.run = run_products;
-  r.scratch_bytes = binding_scratch_size(&op->bound);
+
   return add_step(p, r);
 }

@@ -26,7 +26,7 @@ formula formula_of_steps(planner *p, const node *n) {
 static kern_status insert_with_shapes(const formula *f, const node *description) {
   node *n = NULL;
   TRY(new_node(f->graph, description, &n));
-  TRY(n->kind->infer(n));
+  TRY(infer_node(f->graph, n));
   if (has_constant_inputs(n)) return fold_node(f->planner, n);
   insert_node(f->graph, n, f->before);
   return KERN_OK;
@@ -112,9 +112,27 @@ tensor *integer_of(formula *f, int32_t value) {
 }
 
 tensor *list_of(formula *f, const size_t *values, size_t count) {
-  int32_t list[2 * KERN_MAX_RANK] = {0};
-  for (size_t i = 0; i < count; i++) list[i] = (int32_t)values[i];
-  return constant_of(f, OF_TYPE(KERN_TYPE_I32), (extents){1, {count}}, list);
+  sym_int list[2 * KERN_MAX_RANK] = {{0}};
+  for (size_t i = 0; i < count; i++) list[i] = fixed((int64_t)values[i]);
+  return sym_list_of(f, list, count);
+}
+
+static tensor *integers_of(formula *f, extents shape, const sym_int *values) {
+  tensor *t = fresh(f, OF_TYPE(KERN_TYPE_I64), shape);
+  if (f->status == KERN_OK) goes_on(f, set_values(f->graph, t, values));
+  return t;
+}
+
+tensor *sym_integer_of(formula *f, sym_int value) { return integers_of(f, (extents){0}, &value); }
+
+tensor *sym_list_of(formula *f, const sym_int *values, size_t count) {
+  return integers_of(f, SHAPE(count), values);
+}
+
+tensor *list_of_sizes(formula *f, const extents *shape) {
+  tensor *t = fresh(f, OF_TYPE(KERN_TYPE_I64), SHAPE(shape->rank));
+  if (f->status == KERN_OK) goes_on(f, set_values_to_shape(f->graph, t, shape));
+  return t;
 }
 
 tensor *unary_of(formula *f, kern_function function, tensor *x) {
@@ -151,21 +169,21 @@ tensor *layer_of_rows(formula *f, tensor *x, tensor *weights, tensor *bias, tens
 }
 
 tensor *reshaped(formula *f, tensor *x, extents shape) {
-  return are_equal(&x->shape, &shape) ? x
-                                      : APPLY(f, PLAIN(reshape), x, x, list_of(f, shape.dims, shape.rank));
+  return are_equal(&x->shape, &shape) ? x : APPLY(f, PLAIN(reshape), x, x, list_of_sizes(f, &shape));
 }
 
-tensor *cropped(formula *f, tensor *x, size_t axis, size_t first, size_t count) {
+tensor *sym_cropped(formula *f, tensor *x, size_t axis, sym_int first, sym_int count) {
   extents size = x->shape;
-  size_t corner[KERN_MAX_RANK] = {0};
-  if (f->status != KERN_OK || count == size.dims[axis]) return x;
-  corner[axis] = first, size.dims[axis] = count;
-  return APPLY(f, PLAIN(crop), x, x, list_of(f, corner, size.rank), list_of(f, size.dims, size.rank));
+  sym_int corner[KERN_MAX_RANK] = {{0}};
+  if (f->status != KERN_OK || sym_equal(count, size_at(&size, axis))) return x;
+  corner[axis] = first;
+  set_size(&size, axis, count);
+  return APPLY(f, PLAIN(crop), x, x, sym_list_of(f, corner, size.rank), list_of_sizes(f, &size));
 }
 
 tensor *along_axis(formula *f, tensor *list, size_t axis, size_t rank) {
   extents shape = {.rank = rank};
-  for (size_t i = 0; i < rank; i++) shape.dims[i] = i == axis ? element_count(list) : 1;
+  for (size_t i = 0; i < rank; i++) set_size(&shape, i, i == axis ? total_size(&list->shape) : fixed(1));
   return reshaped(f, list, shape);
 }
 
@@ -177,7 +195,7 @@ tensor *padded(formula *f, tensor *x, size_t axis, size_t before, size_t after, 
 
 tensor *with_size(formula *f, tensor *x, size_t axis, size_t size) {
   if (f->status != KERN_OK) return x;
-  const size_t kept = min_size(size, x->shape.dims[axis]);
+  const size_t kept = min_size(size, pin_size(&x->shape, axis));
   return padded(f, cropped(f, x, axis, 0, kept), axis, 0, size - kept, NULL);
 }
 

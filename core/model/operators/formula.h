@@ -61,6 +61,9 @@ tensor *number_of(formula *f, float value);
 tensor *integer_of(formula *f, int32_t value);
 
 tensor *list_of(formula *f, const size_t *values, size_t count);
+tensor *sym_integer_of(formula *f, sym_int value);
+tensor *sym_list_of(formula *f, const sym_int *values, size_t count);
+tensor *list_of_sizes(formula *f, const extents *shape);
 
 tensor *unary_of(formula *f, kern_function function, tensor *x);
 tensor *binary_of(formula *f, kern_function function, tensor *a, tensor *b);
@@ -86,7 +89,10 @@ tensor *layer_of_rows(formula *f, tensor *x, tensor *weights, tensor *bias, tens
 /* ---- These need shapes ---- */
 
 tensor *reshaped(formula *f, tensor *x, extents shape);
-tensor *cropped(formula *f, tensor *x, size_t axis, size_t first, size_t count);
+tensor *sym_cropped(formula *f, tensor *x, size_t axis, sym_int first, sym_int count);
+static inline tensor *cropped(formula *f, tensor *x, size_t axis, size_t first, size_t count) {
+  return sym_cropped(f, x, axis, fixed((int64_t)first), fixed((int64_t)count));
+}
 /* Along one axis. The value may be NULL, for 0. */
 tensor *padded(formula *f, tensor *x, size_t axis, size_t before, size_t after, tensor *value);
 /* Cut at its end, or padded there with zeros. */

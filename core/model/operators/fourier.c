@@ -7,7 +7,7 @@
 
 /* The items are rows. */
 static void run_fft(const step *s, const step_args *args) {
-  const binding *bound = s->owned.op;
+  const binding *bound = s->bound;
   const size_t first = args->items.begin;
   const kern_fft_args rows = {binding_call(bound, sizeof rows, args->scratch), args->items.end - first,
                               (const void *)(args->inputs[0] + first * s->operands[0].pitch),
@@ -19,7 +19,7 @@ static void run_fft(const step *s, const step_args *args) {
 /* A quarter turn on from each root lies another, which is exact where it should be 0. */
 static kern_status make_roots(planner *p, size_t length, tensor **roots) {
   float *values = NULL;
-  TRY(new_tensor(p->graph, &(tensor){"roots", .type = TYPE_COMPLEX}, (extents){1, {length}}, roots));
+  TRY(new_tensor(p->graph, &(tensor){"roots", .type = TYPE_COMPLEX}, SHAPE(length), roots));
   TRY(make_constant(p->graph, *roots, (void *)&values));
   const size_t quarter = length / 4;
   for (size_t k = 0; k < length; k++) {
@@ -40,13 +40,13 @@ static kern_status add_fft(planner *p, tensor *x, tensor *y) {
   binding *bound = NULL;
   TRY(make_roots(p, length, &roots));
   TRY(binding_create(sizeof *bound, context_of(p), &shape.base, NULL, (kern_constants){0}, &bound));
-  return add_kernel_step(p, bound,
-                         (step_request){.run = run_fft,
-                                        .inputs = OPERANDS(in_rows(x), whole(roots)),
-                                        .outputs = OPERANDS(in_rows(y)),
-                                        .division = {element_count(x) / length, ROWS_IN_A_VECTOR,
-                                                     .work = work_of(element_count(x), 40)},
-                                        .folding_work = element_count(x)});
+  return add_step_with(p, bound,
+                       (step_request){.run = run_fft,
+                                      .inputs = OPERANDS(in_rows(x), whole(roots)),
+                                      .outputs = OPERANDS(in_rows(y)),
+                                      .division = {element_count(x) / length, ROWS_IN_A_VECTOR,
+                                                   .work = work_of(element_count(x), 40)},
+                                      .folding_work = element_count(x)});
 }
 
 tensor *transformed(formula *f, tensor *x, size_t length) {
@@ -93,6 +93,7 @@ const node_kind real_fft_kind = {.types = F32_TYPE,
 
 static kern_status infer_of_floats(node *n) {
   extents shape = n->inputs[0]->shape;
+  pin_size(&shape, shape.rank - 2), pin_size(&shape, shape.rank - 1);
   size_t *length = &shape.dims[shape.rank - 2];
   if (length[0] > KERN_MAX_FFT_LENGTH)
     return REFUSE("its length is %zu, past the limit of %d", length[0], KERN_MAX_FFT_LENGTH);
@@ -110,17 +111,22 @@ static kern_status lower_of_floats(planner *p, const node *n) {
   return share_storage(p, output_of(n), y);
 }
 
-const node_kind fft_of_floats_kind = {.types = F32_TYPE, .infer = infer_of_floats, .lower = lower_of_floats};
+const node_kind fft_of_floats_kind = {
+    .types = F32_TYPE, .flags = TAKES_OPEN_SIZES, .infer = infer_of_floats, .lower = lower_of_floats};
 
 static kern_status describe_frames(const node *n, strided_copy *copy) {
   const size_t *dims = n->inputs[0]->shape.dims, *options = n->options, length = options[0], hop = options[1];
-  copy->shape = (extents){4, {dims[0], 1, (dims[2] - length) / hop + 1, length}};
+  const extents *from = &n->inputs[0]->shape;
+  if (sym_is_below(size_at(from, 2), (int64_t)length)) return REFUSE("its frames are longer than its signal");
+  const sym_int count =
+      sym_divide(sym_offset(size_at(from, 2), (int64_t)hop - (int64_t)length), fixed((int64_t)hop));
+  copy->shape = SYM_SHAPE(size_at(from, 0), fixed(1), count, fixed((int64_t)length));
   read_along(copy, dims[0], (ptrdiff_t)dims[2]);
   read_along(copy, copy->shape.dims[2], (ptrdiff_t)hop);
   read_along(copy, length, 1);
   return KERN_OK;
 }
-STRIDED_KIND(frames, 2 * sizeof(size_t));
+STRIDED_KIND(frames, 2 * sizeof(size_t), TAKES_OPEN_SIZES);
 
 /* ---- Parts ---- */
 
@@ -132,7 +138,7 @@ static kern_status lower_part(planner *p, const node *n) {
   const complex_part part = *(const complex_part *)n->options;
   formula steps = formula_of_steps(p, n), *f = &steps;
   tensor *y = output_of(n), *pairs = NULL, *result = NULL;
-  TRY(retyped_view(p, n->inputs[0], y, (extents){2, {element_count(y), 2}}, &pairs));
+  TRY(retyped_view(p, n->inputs[0], y, SHAPE(element_count(y), 2), &pairs));
   tensor *planes = with_axes_swapped(f, pairs, 0, 1);
   if (part == SQUARED_MAGNITUDE) {
     result = reduced_along(f, KERN_FUNCTION_ADD, times(f, planes, planes), 0);

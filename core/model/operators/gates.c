@@ -9,7 +9,7 @@ static void *row_of(const step *s, char *const *addresses, size_t operand_index,
 
 /* The items are rows. The outputs' addresses follow the inputs'. */
 static void run_gates(const step *s, const step_args *args) {
-  const binding *bound = s->owned.op;
+  const binding *bound = s->bound;
   const size_t first = args->items.begin;
   const kern_gates_args rows = {
       binding_call(bound, sizeof rows, args->scratch), args->items.end - first,
@@ -22,14 +22,14 @@ static void run_gates(const step *s, const step_args *args) {
 static tensor *add_gates(formula *f, tensor *sums, tensor *state, tensor *recurrent_sums, tensor *new_cells,
                          float_range cell_clamp) {
   tensor *y = fresh(f, state, state->shape);
-  const family_desc desc = {.op = new_cells ? KERN_OPERATOR_LSTM_GATES : KERN_OPERATOR_GRU_GATES,
+  const kernel_desc desc = {.op = new_cells ? KERN_OPERATOR_LSTM_GATES : KERN_OPERATOR_GRU_GATES,
                             .min = cell_clamp.min,
                             .max = cell_clamp.max};
-  binding *bound = NULL;
-  if (f->status != KERN_OK || !goes_on(f, family_create(context_of(f->planner), &desc, &bound))) return y;
+  if (f->status != KERN_OK) return y;
+
   const operand outputs[] = {in_rows(y), in_rows(new_cells)};
   goes_on(f, add_kernel_step(
-                 f->planner, bound,
+                 f->planner, desc,
                  (step_request){.run = run_gates,
                                 .inputs = OPERANDS(in_rows(sums), in_rows(state), in_rows(recurrent_sums)),
                                 .outputs = {outputs, new_cells ? 2 : 1},

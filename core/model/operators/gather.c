@@ -25,13 +25,16 @@ static kern_status describe(const node *n, gather_step *s, extents *shape) {
   size_t axis = 0, place = 0;
   TRY(resolve_axis(o->axis, from->rank, &axis));
   const size_t batch_axes = to_dimension(o->batch_axes + (o->batch_axes < 0 ? (int64_t)indices.rank : 0));
-  const size_t depth = !o->has_tuples ? 1 : indices.rank ? indices.dims[--indices.rank] : KERN_MAX_RANK + 1;
-  if (batch_axes > min_size(axis, indices.rank) || axis + depth > from->rank ||
-      memcmp(from->dims, indices.dims, batch_axes * sizeof *from->dims) != 0)
+  const size_t depth = !o->has_tuples ? 1
+                       : indices.rank ? pin_size(&indices, --indices.rank)
+                                      : KERN_MAX_RANK + 1;
+  bool fits = batch_axes <= min_size(axis, indices.rank) && axis + depth <= from->rank;
+  for (size_t i = 0; fits && i < batch_axes; i++) fits = sym_equal(size_at(from, i), size_at(&indices, i));
+  if (!fits)
     return REFUSE("its indices, %s, do not fit its input, %s", describe_shape(&n->inputs[1]->shape).text,
                   describe_shape(from).text);
   *s = (gather_step){n->inputs[1]->type,
-                     {.rank = depth},
+                     {0},
                      elements_between(from, 0, batch_axes),
                      elements_between(from, batch_axes, axis),
                      elements_between(&indices, batch_axes, indices.rank),
@@ -41,10 +44,9 @@ static kern_status describe(const node *n, gather_step *s, extents *shape) {
                      n->function,
                      n->inputs[0]->type};
   *shape = (extents){0};
-  for (size_t i = 0; i < from->rank; i++)
-    *(i - axis < depth ? &s->sizes.dims[i - axis] : &shape->dims[shape->rank++]) = from->dims[i];
+  for (size_t i = 0; i < from->rank; i++) append_size(i - axis < depth ? &s->sizes : shape, size_at(from, i));
   for (size_t i = batch_axes; i < indices.rank; i++)
-    TRY(insert_axis(shape, (int64_t)(axis + i - batch_axes), indices.dims[i], &place));
+    TRY(insert_axis(shape, (int64_t)(axis + i - batch_axes), size_at(&indices, i), &place));
   return KERN_OK;
 }
 
@@ -153,9 +155,10 @@ static kern_status lower(planner *p, const node *n) {
 
 const node_kind gather_kind = {.options_size = sizeof(gather_options),
                                .types = MOVABLE_TYPES,
-                               .flags = TAKES_EMPTY | MIXES_TYPES,
+                               .flags = TAKES_EMPTY | MIXES_TYPES | TAKES_OPEN_SIZES,
                                .infer = infer,
-                               .lower = lower};
+                               .lower = lower,
+                               .moved_inputs = 1};
 
 /* ---- Scattering ---- */
 
@@ -237,6 +240,7 @@ static kern_status lower_scatter(planner *p, const node *n) {
 
 const node_kind scatter_kind = {.options_size = sizeof(gather_options),
                                 .types = ANY_TYPE,
-                                .flags = TAKES_EMPTY | MIXES_TYPES,
+                                .flags = TAKES_EMPTY | MIXES_TYPES | TAKES_OPEN_SIZES,
                                 .infer = infer_scatter,
-                                .lower = lower_scatter};
+                                .lower = lower_scatter,
+                                .moved_inputs = 1 | 1u << 2};

@@ -6,7 +6,7 @@
 
 static kern_status infer(node *n) {
   extents shape = n->inputs[GRU_SUMS]->shape;
-  shape.dims[2] = last_dim(n->inputs[GRU_FIRST_OUTPUT]);
+  set_size(&shape, 2, last_size(n->inputs[GRU_FIRST_OUTPUT]));
   return set_shape(output_of(n), shape);
 }
 
@@ -42,5 +42,6 @@ static kern_status lower(planner *p, const node *n) {
 const node_kind gru_kind = {.options_size = sizeof(gru_options),
                             .types = F32_TYPE,
                             .parameters = PARAMETERS_FROM(GRU_GATE_WEIGHTS),
+                            .flags = TAKES_OPEN_SIZES,
                             .infer = infer,
                             .lower = lower};

@@ -16,7 +16,7 @@ tensor *integer_sums(formula *f, tensor *x, tensor *weights, tensor *bias) {
 /* The items are the batch's rows. */
 static void run_cells(const step *s, const step_args *args) {
   const lstm_options *o = s->details;
-  const binding *bound = s->owned.op;
+  const binding *bound = s->bound;
   const size_t cells = first_output(s)->pitch;
   for (size_t first = args->items.begin * cells; first < args->items.end * cells; first += cells) {
     const kern_integer_lstm_args row = {
@@ -48,10 +48,10 @@ void take_integer_turn(formula *f, const node *n, tensor *input_sums, tensor **s
                                                          NULL, (kern_constants){0}, &bound)))
     return;
   f->status =
-      add_kernel_step(f->planner, bound,
-                      (step_request){.run = run_cells,
-                                     DETAILS(*o),
-                                     .inputs = OPERANDS(in_rows(input_sums), in_rows(sums), in_rows(old)),
-                                     .outputs = OPERANDS(in_rows(states[0]), in_rows(states[1])),
-                                     .division.items = old->shape.dims[0]});
+      add_step_with(f->planner, bound,
+                    (step_request){.run = run_cells,
+                                   DETAILS(*o),
+                                   .inputs = OPERANDS(in_rows(input_sums), in_rows(sums), in_rows(old)),
+                                   .outputs = OPERANDS(in_rows(states[0]), in_rows(states[1])),
+                                   .division.items = old->shape.dims[0]});
 }

@@ -9,7 +9,8 @@
 static kern_status part_shape(const node *n, size_t index, extents *shape, size_t *axis) {
   *shape = n->inputs[index]->shape;
   const join_options *o = n->options;
-  return o->adds_axis ? insert_axis(shape, o->axis, 1, axis) : resolve_axis(o->axis, shape->rank, axis);
+  return o->adds_axis ? insert_axis(shape, o->axis, fixed(1), axis)
+                      : resolve_axis(o->axis, shape->rank, axis);
 }
 
 static kern_status infer_join(node *n) {
@@ -19,11 +20,12 @@ static kern_status infer_join(node *n) {
   for (size_t i = 1; i < n->input_count; i++) {
     TRY(part_shape(n, i, &part, &axis));
     bool fits = part.rank == shape.rank;
-    for (size_t k = 0; fits && k < shape.rank; k++) fits = k == axis || part.dims[k] == shape.dims[k];
+    for (size_t k = 0; fits && k < shape.rank; k++)
+      fits = k == axis || sym_equal(size_at(&part, k), size_at(&shape, k));
     if (!fits)
       return REFUSE("it cannot join %s and %s along axis %zu", describe_shape(&n->inputs[0]->shape).text,
                     describe_shape(&n->inputs[i]->shape).text, axis);
-    shape.dims[axis] = to_dimension((int64_t)shape.dims[axis] + (int64_t)part.dims[axis]);
+    set_size(&shape, axis, sym_add(size_at(&shape, axis), size_at(&part, axis)));
   }
   return set_shape(output_of(n), shape);
 }
@@ -62,6 +64,7 @@ static kern_status lower_join(planner *p, const node *n) {
 
 const node_kind join_kind = {.options_size = sizeof(join_options),
                              .types = MOVABLE_TYPES,
-                             .flags = TAKES_EMPTY,
+                             .flags = TAKES_EMPTY | TAKES_OPEN_SIZES,
                              .infer = infer_join,
-                             .lower = lower_join};
+                             .lower = lower_join,
+                             .moved_inputs = UINT32_MAX};

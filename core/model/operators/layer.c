@@ -22,7 +22,8 @@ kern_status check_weights(const node *n, size_t output_axis) {
   const size_t channels = weights->shape.dims[output_axis];
   const kern_type bias_type =
       is_quantized(output_of(n)) && !ending_of(n)->has_real_bias ? KERN_TYPE_I32 : KERN_TYPE_F32;
-  if (bias && (bias->type != bias_type || element_count(bias) != channels))
+  const size_t least = ending_of(n)->repeats_bias ? 1 : channels;
+  if (bias && (bias->type != bias_type || (element_count(bias) != channels && element_count(bias) != least)))
     return REFUSE("its bias is %s %s, not %zu %s", describe_shape(&bias->shape).text, type_text(bias->type),
                   channels, type_text(bias_type));
   if (is_quantized(weights) && scales->count == 0)
@@ -119,8 +120,8 @@ static kern_status arrange_weights(planner *p, const layer *l, tensor **weights)
   copy_pattern pattern = *l->request->arrangement;
   fill_in_order(&pattern);
   TRY(new_tensor(p->graph, l->weights,
-                 l->request->is_depthwise ? (extents){2, {l->depth, outputs}}
-                                          : (extents){3, {l->channels / outputs, outputs, l->depth}},
+                 l->request->is_depthwise ? SHAPE(l->depth, outputs)
+                                          : SHAPE(l->channels / outputs, outputs, l->depth),
                  weights));
   (*weights)->scales = l->weights->scales;
   (*weights)->scales.axis = 1;
@@ -141,7 +142,7 @@ static kern_status repeat_for_channels(planner *p, const layer *l, const tensor 
 /* These copies are as large as the weights, so they last only while their layer is added. */
 static kern_status copy_into_form(planner *p, layer *l) {
   graph own = {p->graph->memory, .constants = &l->copies};
-  planner copier = {p->settings, &own, .scratch = &l->copies};
+  planner copier = {p->settings, &own, .scratch = &l->copies, .store = p->store};
   tensor *weights = l->weights;
   if (l->request->arrangement) TRY(arrange_weights(&copier, l, &weights));
   if (weights->type != l->y->type && !l->is_dynamic) { /* 8-bit weights under floats */
@@ -210,17 +211,21 @@ static kern_status pack_group(planner *p, layer *l, size_t first_channel, owned_
 /* Sets the request's `op`, and also `owned` unless the model keeps it. */
 static kern_status find_or_pack(planner *p, layer *l, convolution_request *r) {
   const size_t first_channel = r->group * l->shown.output_channels;
-  const bool is_shared = !p->is_folding && l->weights->is_permanent;
+  const bool is_shared = !p->is_folding && l->weights->lifetime != OF_PLAN;
+  weight_store *store = l->weights->lifetime == OF_MODEL ? &p->settings->packed_weights : p->store;
   operator_key key;
   TRY(key_of(l, first_channel, &key));
-  r->op = is_shared ? find_packed(&p->settings->packed_weights, key) : NULL;
+  r->op = is_shared ? find_packed(store, key) : NULL;
   if (r->op) return KERN_OK;
   TRY(pack_group(p, l, first_channel, &r->owned));
   r->op = r->owned.op;
-  const kern_status status = is_shared ? offer_packed(&p->settings->packed_weights, key, &r->owned) : KERN_OK;
+  const kern_status status = is_shared ? offer_packed(store, key, &r->owned) : KERN_OK;
   if (status != KERN_OK) release_owned(r->owned);
-  if (r->owned.op && !p->is_folding)
-    p->plan->owned_bytes += l->shown.output_channels * l->depth * element_size(l->y);
+  const size_t bytes = l->shown.output_channels * l->depth * element_size(l->y);
+  if (r->owned.op == NULL)
+    store->bytes += bytes;
+  else if (!p->is_folding)
+    p->plan->owned_bytes += bytes;
   return status;
 }
 

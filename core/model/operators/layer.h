@@ -30,6 +30,7 @@ typedef struct {
     float_range clamp;
   } addend;
   bool has_real_bias; /* it is of floats even if the sums are of integers */
+  bool repeats_bias;  /* it may be one value for all channels */
 } layer_ending;
 
 /* For a format whose bias may be of floats under any weights. It may be NULL. */

@@ -34,16 +34,16 @@ static packing_details details_of(const layer *l) {
   return details;
 }
 
-/* The bias and the other lists count by their address if they are permanent, and else by the group's values,
- * since each plan's rewrites make them anew. */
+/* The bias and the other lists count by their address if they last as long as the weights, and else by the
+ * group's values, since each program's rewrites make them anew. */
 kern_status key_of(layer *l, size_t first_channel, operator_key *key) {
   packing_details details = details_of(l);
   const char *values[LAYER_INPUTS] = {0};
   size_t size = sizeof details;
   for (size_t i = BIAS_INPUT; i < LAYER_INPUTS; i++) {
     const tensor *list = i == RESIDUAL_INPUT ? NULL : l->request->node->inputs[i];
-    if (list && list->is_permanent) details.lists[i] = list->data;
-    if (list == NULL || list->is_permanent) continue;
+    if (list && list->lifetime >= l->weights->lifetime) details.lists[i] = list->data;
+    if (list == NULL || list->lifetime >= l->weights->lifetime) continue;
     const bool is_cut = l->groups > 1 && element_count(list) > 1;
     const size_t bytes = is_cut ? byte_count(list) / l->groups : byte_count(list);
     values[i] = (const char *)list->data + (is_cut ? first_channel * element_size(list) : 0);

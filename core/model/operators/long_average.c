@@ -67,9 +67,8 @@ kern_status add_long_average(planner *p, const kern_shape *shape, window_step wi
   TRY(binding_create(sizeof *bound, context_of(p), &block, NULL, (kern_constants){.scales = &(kern_scale){0}},
                      &bound));
   const long_average_step s = {windows, bound};
-  request.kernel = &bound->kernel->info;
+
   request.run = run_long_average;
   request.details = &s, request.details_size = sizeof s;
-  request.owned = owned_binding(bound);
-  return add_step(p, request);
+  return add_step_with(p, bound, request);
 }

@@ -4,7 +4,7 @@
 
 kern_status add_lookup(planner *p, const uint8_t entries[TABLE_BYTES], tensor *x, tensor *y) {
   tensor *table = NULL;
-  TRY(new_constant(p->graph, y, (extents){1, {TABLE_BYTES}}, entries, &table));
+  TRY(new_constant(p->graph, y, SHAPE(TABLE_BYTES), entries, &table));
   return add_map(p, kernel_of_operator(KERN_OPERATOR_LOOKUP), one_row(y), x, table, y);
 }
 
@@ -18,6 +18,6 @@ static kern_status lower(planner *p, const node *n) {
 
 const node_kind lookup_kind = {.types = Q8_TYPES,
                                .parameters = PARAMETERS_FROM(1),
-                               .flags = CHANGES_TYPE,
+                               .flags = CHANGES_TYPE | TAKES_OPEN_SIZES,
                                .infer = infer_same_shape,
                                .lower = lower};

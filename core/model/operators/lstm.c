@@ -14,7 +14,7 @@ static const lstm_options *options_of(const node *n) { return n->options; }
 static kern_status check_part(const node *n, size_t input, const char *what, kern_type type, size_t rows,
                               size_t columns) {
   const tensor *t = n->inputs[input];
-  const extents shape = rows ? (extents){2, {rows, columns}} : (extents){1, {columns}};
+  const extents shape = rows ? SHAPE(rows, columns) : SHAPE(columns);
   const bool is_weights = rows && input >= LSTM_WEIGHTS;
   if (t == NULL ||
       (are_equal(&t->shape, &shape) && (t->type == type || (is_weights && t->type == KERN_TYPE_S8))))
@@ -25,8 +25,11 @@ static kern_status check_part(const node *n, size_t input, const char *what, ker
 
 static kern_status infer(node *n) {
   const lstm_options *o = options_of(n);
-  const tensor *x = n->inputs[LSTM_SEQUENCE];
+  tensor *x = n->inputs[LSTM_SEQUENCE];
   TRY(require_rank(x, "input", 3));
+  /* Only the number of time steps stays open. */
+  pin_size(&x->shape, o->is_time_major), pin_size(&x->shape, 2);
+  pin_shape(&n->inputs[LSTM_FIRST_OUTPUT]->shape), pin_shape(&n->inputs[LSTM_FIRST_CELLS]->shape);
   const kern_type type = x->type, cell_type = is_quantized(x) ? KERN_TYPE_I32 : type;
   const size_t batch = x->shape.dims[o->is_time_major], cells = last_dim(n->inputs[LSTM_FIRST_CELLS]),
                outputs = n->inputs[LSTM_PROJECTION] ? last_dim(n->inputs[LSTM_FIRST_OUTPUT]) : cells,
@@ -44,7 +47,8 @@ static kern_status infer(node *n) {
     return REFUSE("it adds up more than the limit of %d products", MOST_DYNAMIC_DEPTH);
   TRY(set_shape(n->outputs[LSTM_LAST_OUTPUT], n->inputs[LSTM_FIRST_OUTPUT]->shape));
   TRY(set_shape(n->outputs[LSTM_LAST_CELLS], n->inputs[LSTM_FIRST_CELLS]->shape));
-  return set_shape(output_of(n), (extents){3, {x->shape.dims[0], x->shape.dims[1], outputs}});
+  return set_shape(output_of(n),
+                   SYM_SHAPE(size_at(&x->shape, 0), size_at(&x->shape, 1), fixed((int64_t)outputs)));
 }
 
 /* ---- A time step in floats ---- */
@@ -128,6 +132,6 @@ static kern_status lower(planner *p, const node *n) {
 const node_kind lstm_kind = {.options_size = sizeof(lstm_options),
                              .types = F32_TYPE | KERN_TYPE_BIT(KERN_TYPE_S8),
                              .parameters = PARAMETERS_FROM(LSTM_WEIGHTS),
-                             .flags = NEEDS_SCALES | MIXES_TYPES | SCALES_PARAMETERS,
+                             .flags = NEEDS_SCALES | MIXES_TYPES | SCALES_PARAMETERS | TAKES_OPEN_SIZES,
                              .infer = infer,
                              .lower = lower};

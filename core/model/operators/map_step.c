@@ -5,17 +5,16 @@
 #include <string.h>
 
 typedef struct {
-  const binding *bound;
-  row_layout rows;
   size_t a_size, b_size, y_size; /* an element's bytes; 0 for a table, which stays put */
   /* Of a plain map. The strides go from pixel to pixel, in elements. */
   size_t pixel_length, strides[3];
   bool has_gaps;
+  row_layout rows; /* a step keeps only the axes that are used */
 } map_step;
 
 /* For short rows of which one input has only one. Copies of that, side by side, let many rows pass for
  * one. */
-static void run_with_repeated_row(const map_step *s, kern_elementwise_args args) {
+static void run_with_repeated_row(const binding *bound, const map_step *s, kern_map_args args) {
   _Alignas(64) char copies[2048];
   const bool repeats_a = args.a_stride == 0;
   const size_t row_bytes = args.length * s->y_size, rows = args.rows, length = args.length;
@@ -28,28 +27,13 @@ static void run_with_repeated_row(const map_step *s, kern_elementwise_args args)
   *repeated = copies;
   args.rows = rows / group;
   args.length = args.output_stride = *(repeats_a ? &args.b_stride : &args.a_stride) = group * length;
-  elementwise_run(s->bound, args);
+  elementwise_run(bound, args);
   if (rows % group == 0) return;
   *other = (const char *)*other + args.rows * bytes;
   args.output = (char *)args.output + args.rows * bytes;
   args.rows = 1;
   args.length = rows % group * length;
-  elementwise_run(s->bound, args);
-}
-
-static void run_family(const map_step *s, const kern_elementwise_args *rows, void *scratch) {
-  const kern_map_args args = {binding_call(s->bound, sizeof args, scratch),
-                              rows->rows,
-                              rows->length,
-                              rows->a,
-                              rows->b,
-                              rows->output,
-                              rows->a_stride,
-                              rows->b_stride,
-                              rows->output_stride,
-                              s->rows.a_step,
-                              s->rows.b_step};
-  s->bound->kernel->code.run(&args.call);
+  elementwise_run(bound, args);
 }
 
 /* The items are the output's elements. It does whole rows together, and any part of a row on its own. */
@@ -68,21 +52,23 @@ static void run_map(const step *given, const step_args *args) {
       a += rest % r->axes[i].count * r->axes[i].a_stride;
       b += rest % r->axes[i].count * r->axes[i].b_stride;
     }
-    const kern_elementwise_args some_rows = {.rows = rows,
-                                             .length = length,
-                                             .a = args->inputs[0] + a * s->a_size,
-                                             .b = s->b_size ? args->inputs[1] + b * s->b_size
-                                                            : args->inputs[1],
-                                             .output = args->outputs[0] + begin * s->y_size,
-                                             .a_stride = r->axes[0].a_stride,
-                                             .b_stride = r->axes[0].b_stride,
-                                             .output_stride = r->length};
-    if (s->bound->shape.op >= KERN_OPERATOR_UNARY)
-      run_family(s, &some_rows, args->scratch);
-    else if (rows >= MANY_ROWS && length < GOOD_ROW && (some_rows.a_stride == 0) != (some_rows.b_stride == 0))
-      run_with_repeated_row(s, some_rows);
+    const kern_map_args some_rows = {{.scratch = args->scratch},
+                                     rows,
+                                     length,
+                                     args->inputs[0] + a * s->a_size,
+                                     s->b_size ? args->inputs[1] + b * s->b_size : args->inputs[1],
+                                     args->outputs[0] + begin * s->y_size,
+                                     r->axes[0].a_stride,
+                                     r->axes[0].b_stride,
+                                     r->length,
+                                     r->a_step,
+                                     r->b_step};
+    if (given->bound->shape.op < KERN_OPERATOR_UNARY && rows >= MANY_ROWS && length < GOOD_ROW &&
+        (some_rows.a_stride == 0) != (some_rows.b_stride == 0))
+      run_with_repeated_row(given->bound, s, some_rows);
     else
-      elementwise_run(s->bound, some_rows);
+      elementwise_run(given->bound, some_rows);
+
     begin += rows * length;
   }
 }
@@ -93,28 +79,21 @@ static void run_plain_map(const step *given, const step_args *args) {
   const map_step *s = given->details;
   const size_t first = args->items.begin, count = args->items.end - first, channels = s->pixel_length;
   const size_t rows = s->has_gaps ? count : 1, length = s->has_gaps ? channels : count * channels;
-  const kern_kernel *code = &s->bound->kernel->code;
+
   const char *a = args->inputs[0] + first * given->operands[0].pitch,
              *b = s->b_size ? args->inputs[1] + first * given->operands[1].pitch : args->inputs[1];
   char *y = args->outputs[0] + first * first_output(given)->pitch;
-  if (s->bound->shape.op < KERN_OPERATOR_UNARY) {
-    code->elementwise(&(kern_elementwise_args){sizeof(kern_elementwise_args), &s->bound->shape,
-                                               s->bound->constants, rows, length, a, b, y, s->strides[0],
-                                               s->strides[1], s->strides[2]});
-    return;
-  }
-  const kern_map_args map = {binding_call(s->bound, sizeof map, args->scratch),
-                             rows,
-                             length,
-                             a,
-                             b,
-                             y,
-                             s->strides[0],
-                             s->strides[1],
-                             s->strides[2],
-                             s->rows.a_step,
-                             s->rows.b_step};
-  code->run(&map.call);
+  elementwise_run(given->bound, (kern_map_args){{.scratch = args->scratch},
+                                                rows,
+                                                length,
+                                                a,
+                                                b,
+                                                y,
+                                                s->strides[0],
+                                                s->strides[1],
+                                                s->strides[2],
+                                                s->rows.a_step,
+                                                s->rows.b_step});
 }
 
 static void find_gaps(step *given, size_t items) {
@@ -171,38 +150,40 @@ static bool needs_scalar_kernel(const planner *p, map_kernel k, const tensor *y)
   return k.op == KERN_OPERATOR_UNARY && (p->needs_same_bits || y->type == KERN_TYPE_F64);
 }
 
-static kern_status create_binding(const planner *p, map_kernel k, const tensor *a, const tensor *b,
-                                  const tensor *y, binding **bound) {
-  if (k.op >= KERN_OPERATOR_UNARY)
-    return family_create(context_of(p),
-                         &(family_desc){k.op, k.function, a->type, y->type, k.clamp.min, k.clamp.max,
-                                        needs_scalar_kernel(p, k, y) ? "scalar.unary" : NULL, y->q},
-                         bound);
-  const elementwise_desc desc = {
-      k.op,          is_quantized(a) ? a->type : y->type, k.clamp.min, k.clamp.max, scheme_of(p), a->q, b->q,
-      .output = y->q};
-  return elementwise_create(context_of(p), &desc, bound);
+static kernel_desc describe_kernel(const planner *p, map_kernel k, const tensor *a, const tensor *b,
+                                   const tensor *y) {
+  const kern_type type = k.op >= KERN_OPERATOR_UNARY || is_quantized(a) ? a->type : y->type;
+  return (kernel_desc){k.op,
+                       k.function,
+                       type,
+                       y->type,
+                       k.clamp.min,
+                       k.clamp.max,
+                       scheme_of(p),
+                       a->q,
+                       b->q,
+                       y->q,
+                       .name = needs_scalar_kernel(p, k, y) ? "scalar.unary" : NULL};
 }
 
 kern_status add_map(planner *p, map_kernel kernel, row_layout rows, tensor *a, tensor *b, tensor *y) {
   const bool is_binary = b && kernel.op != KERN_OPERATOR_LOOKUP;
-  binding *bound = NULL;
-  TRY(create_binding(p, kernel, a, is_binary ? b : a, y, &bound));
+
   const bool is_plain = rows.length == element_count(y);
   const size_t pixel = is_plain ? pixel_length_for(y) : 1;
-  const map_step s = {
-      bound, rows, element_size(a), is_binary ? element_size(b) : 0, element_size(y), .pixel_length = pixel};
+  const map_step s = {element_size(a), is_binary ? element_size(b) : 0, element_size(y), pixel, .rows = rows};
   return add_kernel_step(
-      p, bound,
+      p, describe_kernel(p, kernel, a, is_binary ? b : a, y),
       (step_request){
           .name = kernel.function ? find_function(kernel.function)->name : NULL,
           .run = is_plain ? run_plain_map : run_map,
-          DETAILS(s),
+          .details = &s,
+          .details_size = offsetof(map_step, rows.axes) + max_size(rows.rank, 1) * sizeof(row_axis),
           .inputs = OPERANDS(operand_beside(a, y, pixel), is_binary ? operand_beside(b, y, pixel) : whole(b)),
           .outputs = OPERANDS(operand_beside(y, y, pixel)),
           .division = {element_count(y) / pixel, .grain = grain_for(&rows, y) / pixel,
                        .work = element_count(y) * work_per_element(kernel, y)},
-          .choose_path = find_gaps});
+          .choose_path = pixel > 1 ? find_gaps : NULL});
 }
 
 kern_status infer_same_shape(node *n) { return set_shape(output_of(n), n->inputs[0]->shape); }

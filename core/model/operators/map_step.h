@@ -17,7 +17,7 @@ typedef struct {
   row_axis axes[KERN_MAX_RANK];
 } row_layout;
 
-/* For one input of the output's shape. b is NULL, or a table. */
+/* For inputs of the output's shape. */
 static inline row_layout one_row(const tensor *y) {
   return (row_layout){element_count(y), 1, 1, 1, {{1, 0, 0}}};
 }

@@ -12,10 +12,13 @@ static kern_status infer_product(const node *n, const extents *weights) {
   const tensor *x = n->inputs[0];
   const size_t depth = weights->dims[!o->has_outputs_last];
   if (o->takes_only_matrices) TRY(require_rank(x, "first input", 2));
-  if (o->flattens ? element_count(x) % depth != 0 : x->shape.rank == 0 || last_dim(x) != depth)
+  const sym_int length = fixed((int64_t)depth);
+  if (o->flattens ? !sym_is(sym_remainder(total_size(&x->shape), length), 0)
+                  : x->shape.rank == 0 || !sym_equal(last_size(x), length))
     return refuse_weights_of_shape(n, weights);
-  extents shape = o->flattens ? (extents){2, {element_count(x) / depth}} : x->shape;
-  shape.dims[shape.rank - 1] = weights->dims[o->has_outputs_last];
+
+  extents shape = o->flattens ? SYM_SHAPE(sym_divide(total_size(&x->shape), length), length) : x->shape;
+  set_size(&shape, shape.rank - 1, size_at(weights, o->has_outputs_last));
   return set_shape(output_of(n), shape);
 }
 
@@ -40,8 +43,7 @@ static kern_status request_layer(planner *p, const node *n, size_t depth, copy_p
   *request = (layer_request){n, .window = &one_tap, .rounds_as_double = rounds_as_double(p, n),
                              .has_own_rows = !o->shares_scale,
                              .arrangement = o->has_outputs_last ? by_output : NULL};
-  return view_of(p, n->inputs[0], (extents){4, {1, 1, element_count(n->inputs[0]) / depth, depth}},
-                 &request->x);
+  return view_of(p, n->inputs[0], SHAPE(1, 1, element_count(n->inputs[0]) / depth, depth), &request->x);
 }
 
 static size_t depth_of(const node *n) {
@@ -62,7 +64,7 @@ static kern_status lower(planner *p, const node *n) {
 const node_kind matmul_kind = {.options_size = sizeof(matmul_options),
                                .types = F32_TYPE | Q8_TYPES,
                                .parameters = LAYER_PARAMETERS,
-                               .flags = NEEDS_SCALES | HAS_WEIGHTS | CLAMPS | TAKES_EMPTY,
+                               .flags = NEEDS_SCALES | HAS_WEIGHTS | CLAMPS | TAKES_EMPTY | TAKES_OPEN_SIZES,
                                .infer = infer,
                                .lower = lower};
 
@@ -81,7 +83,7 @@ bool is_worth_packing_ahead(const node *n) {
 kern_status pack_matmul_ahead(planner *p, node *n) {
   node *one_row = NULL;
   TRY(new_node(p->graph, n, &one_row));
-  TRY(new_tensor(p->graph, n->inputs[0], (extents){2, {1, depth_of(n)}}, &one_row->inputs[0]));
+  TRY(new_tensor(p->graph, n->inputs[0], SHAPE(1, depth_of(n)), &one_row->inputs[0]));
   TRY(new_tensor(p->graph, output_of(n), (extents){0}, &one_row->outputs[0]));
   TRY(infer(one_row));
   copy_pattern by_output;
@@ -115,7 +117,7 @@ static kern_status lower_packed(planner *p, const node *n) {
 
 const node_kind packed_matmul_kind = {.options_size = sizeof(matmul_options),
                                       .types = F32_TYPE,
-                                      .flags = TAKES_EMPTY,
+                                      .flags = TAKES_EMPTY | TAKES_OPEN_SIZES,
                                       .infer = infer_packed,
                                       .lower = lower_packed};
 
@@ -134,8 +136,8 @@ static kern_status lower_varying(planner *p, const node *n) {
          *y = output_of(n);
   const size_t outputs = last_dim(y), depth = element_count(weights) / outputs;
   tensor *sums = product_of(f, &(product_options){{false, !o->has_outputs_last}},
-                            reshaped(f, x, (extents){2, {element_count(x) / depth, depth}}), weights);
-  if (bias) sums = plus(f, sums, reshaped(f, bias, (extents){1, {outputs}}));
+                            reshaped(f, x, SHAPE(element_count(x) / depth, depth)), weights);
+  if (bias) sums = plus(f, sums, reshaped(f, bias, SHAPE(outputs)));
   if (!is_quantized(y)) return finish(f, reshaped(f, clamped(f, sums, o->ending.clamp), y->shape), y);
   return finish_with_sums(
       f, sums, (requantization){x->q.scale * weights->q.scale, KERN_ROUNDING_ONCE, o->ending.clamp}, y);

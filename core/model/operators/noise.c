@@ -59,6 +59,6 @@ static kern_status lower(planner *p, const node *n) {
 const node_kind noise_kind = {.options_size = sizeof(noise_options),
                               .types = KERN_TYPE_BIT(KERN_TYPE_I64),
                               .parameters = PARAMETERS_FROM(1),
-                              .flags = TAKES_EMPTY | CHANGES_TYPE,
+                              .flags = TAKES_EMPTY | CHANGES_TYPE | TAKES_OPEN_SIZES,
                               .infer = infer,
                               .lower = lower};

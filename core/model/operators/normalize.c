@@ -38,43 +38,46 @@ static kern_status lower_unit_length(planner *p, const node *n) {
 typedef struct {
   size_t length;
   float epsilon;
-  float *scales, *shifts;
+
 } standardize_step;
 
 /* The items are rows. */
 static void run_standardize(const step *given, const step_args *args) {
   const standardize_step *s = given->details;
-  const binding *bound = given->owned.op;
+  const binding *bound = given->bound;
   const size_t first = args->items.begin * s->length;
   const kern_standardize_args rows = {binding_call(bound, sizeof rows, args->scratch),
                                       args->items.end - args->items.begin,
                                       s->length,
                                       (const float *)args->inputs[0] + first,
-                                      s->scales,
-                                      s->shifts,
+                                      (const float *)args->inputs[1],
+                                      (const float *)args->inputs[2],
                                       (float *)args->outputs[0] + first,
                                       s->epsilon};
   bound->kernel->code.run(&rows.call);
 }
 
-static kern_status repeat_list(planner *p, const tensor *list, size_t length, float **values) {
-  TRY(ARENA_NEW(step_memory(p), *values, length));
-  for (size_t i = 0; i < length; i++) (*values)[i] = ((const float *)list->data)[i % last_dim(list)];
+static kern_status repeat_list(planner *p, tensor **list, size_t length) {
+  const tensor *given = *list;
+  float *values = NULL;
+  if (element_count(given) == length) return KERN_OK;
+  TRY(new_tensor(p->graph, given, SHAPE(length), list));
+  TRY(make_constant(p->graph, *list, (void *)&values));
+  for (size_t i = 0; i < length; i++) values[i] = *(const float *)given->data;
   return KERN_OK;
 }
 
 static kern_status lower_standardize(planner *p, const node *n) {
-  tensor *x = n->inputs[0];
-  standardize_step s = {last_dim(x), .epsilon = *(const float *)n->options};
-  TRY(repeat_list(p, n->inputs[1], s.length, &s.scales));
-  TRY(repeat_list(p, n->inputs[2], s.length, &s.shifts));
-  binding *bound = NULL;
-  TRY(family_create(context_of(p), &(family_desc){.op = KERN_OPERATOR_STANDARDIZE}, &bound));
+  tensor *x = n->inputs[0], *scales = n->inputs[1], *shifts = n->inputs[2];
+  const standardize_step s = {last_dim(x), .epsilon = *(const float *)n->options};
+  TRY(repeat_list(p, &scales, s.length));
+  TRY(repeat_list(p, &shifts, s.length));
   return add_kernel_step(
-      p, bound,
+      p, (kernel_desc){.op = KERN_OPERATOR_STANDARDIZE},
+
       (step_request){.run = run_standardize,
                      DETAILS(s),
-                     .inputs = OPERANDS(in_rows(x)),
+                     .inputs = OPERANDS(in_rows(x), whole(scales), whole(shifts)),
                      .outputs = OPERANDS(in_rows(output_of(n))),
                      .division = {element_count(x) / s.length, .work = work_of(element_count(x), 16)}});
 }
@@ -82,12 +85,15 @@ static kern_status lower_standardize(planner *p, const node *n) {
 const node_kind standardize_kind = {.options_size = sizeof(float),
                                     .types = F32_TYPE,
                                     .parameters = PARAMETERS_FROM(1),
+                                    .flags = TAKES_OPEN_SIZES,
                                     .infer = infer,
                                     .lower = lower_standardize};
-const node_kind log_softmax_kind = {
-    .types = F32_TYPE | Q8_TYPES, .flags = NEEDS_SCALES, .infer = infer, .lower = lower_log_softmax};
+const node_kind log_softmax_kind = {.types = F32_TYPE | Q8_TYPES,
+                                    .flags = NEEDS_SCALES | TAKES_OPEN_SIZES,
+                                    .infer = infer,
+                                    .lower = lower_log_softmax};
 const node_kind unit_length_kind = {.options_size = sizeof(float),
                                     .types = F32_TYPE | Q8_TYPES,
-                                    .flags = NEEDS_SCALES,
+                                    .flags = NEEDS_SCALES | TAKES_OPEN_SIZES,
                                     .infer = infer,
                                     .lower = lower_unit_length};

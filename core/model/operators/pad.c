@@ -17,10 +17,9 @@ static kern_status infer_pad(node *n) {
   if (optional_input(n, VALUE) && element_count(n->inputs[VALUE]) != 1)
     return REFUSE("its value must be one element, not %s", describe_shape(&n->inputs[VALUE]->shape).text);
   for (size_t i = 0; i < shape.rank; i++) {
-    const int64_t before = integer_at(n->inputs[AMOUNTS], 2 * i),
-                  after = integer_at(n->inputs[AMOUNTS], 2 * i + 1);
-    if (before < 0 || after < 0) return REFUSE("it pads by a negative amount");
-    shape.dims[i] = to_dimension(before + (int64_t)shape.dims[i] + after);
+    const sym_int before = sym_at(n->inputs[AMOUNTS], 2 * i), after = sym_at(n->inputs[AMOUNTS], 2 * i + 1);
+    if (sym_is_below(before, 0) || sym_is_below(after, 0)) return REFUSE("it pads by a negative amount");
+    set_size(&shape, i, sym_add(size_at(&shape, i), sym_add(before, after)));
   }
   return set_shape(output_of(n), shape);
 }
@@ -42,7 +41,7 @@ static kern_status lower_pad(planner *p, const node *n) {
 
 const node_kind pad_kind = {.types = MOVABLE_TYPES,
                             .parameters = 1u << AMOUNTS,
-                            .flags = TAKES_EMPTY,
+                            .flags = TAKES_EMPTY | TAKES_OPEN_SIZES,
                             .infer = infer_pad,
                             .lower = lower_pad};
 
@@ -53,7 +52,7 @@ static kern_status infer_mirror(node *n) {
   const extents *from = &n->inputs[0]->shape;
   TRY(infer_pad(n));
   for (size_t i = 0; i < from->rank; i++)
-    if (max_size(amount(n, i, 0), amount(n, i, 1)) + skipped(n) > from->dims[i])
+    if (sym_is_below(size_at(from, i), (int64_t)(max_size(amount(n, i, 0), amount(n, i, 1)) + skipped(n))))
       return REFUSE("axis %zu of %s is too short to mirror so far", i, describe_shape(from).text);
   return KERN_OK;
 }
@@ -94,5 +93,6 @@ static kern_status lower_mirror(planner *p, const node *n) {
 const node_kind mirror_pad_kind = {.options_size = sizeof(mirror_options),
                                    .types = MOVABLE_TYPES,
                                    .parameters = 1u << AMOUNTS,
+                                   .flags = TAKES_OPEN_SIZES,
                                    .infer = infer_mirror,
                                    .lower = lower_mirror};

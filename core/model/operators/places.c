@@ -6,8 +6,9 @@
 
 static kern_status infer(node *n) {
   const tensor *x = n->inputs[0];
-  TRY(set_shape(n->outputs[0], (extents){2, {x->shape.rank, max_size(element_count(x), 1)}}));
-  return set_shape(n->outputs[1], (extents){1, {1}});
+  const sym_int room = has_no_elements(x) ? fixed(1) : total_size(&x->shape);
+  TRY(set_shape(n->outputs[0], SYM_SHAPE(fixed((int64_t)x->shape.rank), room)));
+  return set_shape(n->outputs[1], SHAPE(1));
 }
 
 static void run_places(const step *s, const step_args *args) {
@@ -34,5 +35,7 @@ static kern_status lower(planner *p, const node *n) {
                                     .division.items = 1});
 }
 
-const node_kind true_places_kind = {
-    .types = BOOL_TYPE, .flags = TAKES_EMPTY | CHANGES_TYPE, .infer = infer, .lower = lower};
+const node_kind true_places_kind = {.types = BOOL_TYPE,
+                                    .flags = TAKES_EMPTY | CHANGES_TYPE | TAKES_OPEN_SIZES,
+                                    .infer = infer,
+                                    .lower = lower};

@@ -66,11 +66,10 @@ kern_status add_pool(planner *p, const pool_request *request) {
   s.bound = bound;
   s.window.image.shape = &bound->shape;
   s.window.image.constants = bound->constants;
-  r.kernel = &bound->kernel->info;
+
   r.run = run_pool;
   r.details = &s, r.details_size = sizeof s;
-  r.owned = owned_binding(bound);
-  return add_step(p, r);
+  return add_step_with(p, bound, r);
 }
 
 static kern_status infer(node *n) {
@@ -78,7 +77,7 @@ static kern_status infer(node *n) {
   TRY(require_rank(n->inputs[0], "input", 4));
   if (is_quantized(output_of(n)) && !is_unbounded(o->clamp) && !is_usable_scale(output_of(n)->q.scale))
     return REFUSE("it has a fused activation, so its output needs a scale");
-  return infer_window(n, &o->window, last_dim(n->inputs[0]));
+  return infer_window(n, &o->window, last_size(n->inputs[0]));
 }
 
 /* Where windows overlap much, pooling down the columns and then along the rows takes far fewer taps. That
@@ -119,6 +118,6 @@ static kern_status lower(planner *p, const node *n) {
 
 const node_kind pool_kind = {.options_size = sizeof(pool_options),
                              .types = F32_TYPE | Q8_TYPES,
-                             .flags = CLAMPS,
+                             .flags = CLAMPS | TAKES_OPEN_SIZES,
                              .infer = infer,
                              .lower = lower};

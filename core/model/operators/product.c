@@ -19,6 +19,13 @@ static matrices matrices_of(const node *n, size_t input) {
              : (matrices){batch, rows, columns, columns, 1};
 }
 
+enum { ROWS, COLUMNS };
+static sym_int side_of(const node *n, size_t input, size_t side) {
+  const extents *shape = &n->inputs[input]->shape;
+  return size_at(shape,
+                 shape->rank - 2 + (side ^ ((const product_options *)n->options)->is_transposed[input]));
+}
+
 static kern_status check_types(const node *n) {
   const tensor *a = n->inputs[0], *b = n->inputs[1], *y = output_of(n);
   if (is_quantized(a) ? b->type == a->type && (y->type == a->type || y->type == KERN_TYPE_I32)
@@ -34,9 +41,10 @@ static kern_status infer(node *n) {
   extents shape;
   if (first->rank >= 2 && second->rank >= 2) {
     const matrices a = matrices_of(n, 0), b = matrices_of(n, 1);
-    if (a.columns == b.rows && broadcast_together(&a.batch, &b.batch, &shape)) {
-      shape.dims[shape.rank++] = a.rows;
-      shape.dims[shape.rank++] = b.columns;
+    if (sym_equal(side_of(n, 0, COLUMNS), side_of(n, 1, ROWS)) &&
+        broadcast_together(&a.batch, &b.batch, &shape)) {
+      append_size(&shape, side_of(n, 0, ROWS));
+      append_size(&shape, side_of(n, 1, COLUMNS));
       return set_shape(output_of(n), shape);
     }
   }
@@ -45,7 +53,6 @@ static kern_status infer(node *n) {
 }
 
 typedef struct {
-  const binding *bound;
   kern_matmul_args one; /* of a whole matrix, without its pointers */
   extents batch;
   size_t a_strides[KERN_MAX_RANK], b_strides[KERN_MAX_RANK];
@@ -78,14 +85,14 @@ static void run_product(const step *given, const step_args *args) {
       a += rest % s->batch.dims[axis] * s->a_strides[axis];
       b += rest % s->batch.dims[axis] * s->b_strides[axis];
     }
-    m.call = binding_call(s->bound, sizeof m, args->scratch);
+    m.call = binding_call(given->bound, sizeof m, args->scratch);
     m.rows = min_size(m.rows - item % m.rows, args->items.end - item);
     m.a = (const float *)args->inputs[0] + a;
     m.b = (const float *)args->inputs[1] + b;
     m.output = (float *)args->outputs[0] + item * m.columns;
     item += m.rows;
     if (m.columns == 1) m = transposed(m);
-    s->bound->kernel->code.run(&m.call);
+    given->bound->kernel->code.run(&m.call);
   }
 }
 
@@ -115,17 +122,13 @@ static kern_status lower_floats(planner *p, const node *n) {
                              .b_depth_stride = b.row_stride,
                              .b_column_stride = b.column_stride,
                              .output_stride = b.columns};
-  binding *bound = NULL;
-  TRY(family_create(context_of(p),
-                    &(family_desc){KERN_OPERATOR_MATMUL, .type = y->type, .output_type = y->type}, &bound));
-  s.bound = bound;
   const uint64_t multiply_adds = work_of(element_count(y), a.columns),
                  packing = (uint64_t)b.rows * b.columns * element_size(y);
   /* A part of a matrix packs all of b again, so many small ones are kept whole. */
   const size_t grain =
       rows / a.rows >= 2 * context_of(p)->threads.count && a.rows <= 256 ? a.rows : GOOD_ROWS;
   return add_kernel_step(
-      p, bound,
+      p, (kernel_desc){KERN_OPERATOR_MATMUL, .type = y->type, .output_type = y->type},
       (step_request){.run = run_product,
                      DETAILS(s),
 
@@ -161,7 +164,7 @@ static size_t most_steps(const tensor *x) {
 tensor *product_of_whole_numbers(formula *f, const product_options *o, tensor *a, tensor *b, size_t largest) {
   const size_t a_axis = a->shape.rank - 1 - o->is_transposed[0],
                b_axis = b->shape.rank - 2 + o->is_transposed[1];
-  const size_t depth = f->status == KERN_OK ? a->shape.dims[a_axis] : 0, most = (1 << 24) / largest;
+  const size_t depth = f->status == KERN_OK ? pin_size(&a->shape, a_axis) : 0, most = (1 << 24) / largest;
   tensor *sums = NULL;
   for (size_t first = 0; first < depth; first += most) {
     const size_t count = min_size(depth - first, most);
@@ -193,6 +196,7 @@ static kern_status lower(planner *p, const node *n) {
 
 const node_kind product_kind = {.options_size = sizeof(product_options),
                                 .types = F32_TYPE | Q8_TYPES,
-                                .flags = NEEDS_SCALES | CHANGES_TYPE | MIXES_TYPES | DEQUANTIZES,
+                                .flags = NEEDS_SCALES | CHANGES_TYPE | MIXES_TYPES | DEQUANTIZES |
+                                         TAKES_OPEN_SIZES,
                                 .infer = infer,
                                 .lower = lower};

@@ -12,7 +12,7 @@ static kern_status describe_transpose(const node *n, strided_copy *copy) {
     TRY(resolve_axis(integer_at(n->inputs[1], i), from->rank, &axis));
     if (seen >> axis & 1) return REFUSE("its order has axis %zu twice", axis);
     seen |= 1u << axis;
-    copy->shape.dims[i] = from->dims[axis];
+    set_size(&copy->shape, i, size_at(from, axis));
     read_along(copy, copy->shape.dims[i], stride_of(from, axis));
   }
   return KERN_OK;
@@ -23,9 +23,9 @@ static kern_status describe_tile(const node *n, strided_copy *copy) {
   TRY(require_integers(n->inputs[1], "multiples", from->rank));
   copy->shape = *from;
   for (size_t i = 0; i < from->rank; i++) {
-    const int64_t copies = integer_at(n->inputs[1], i);
-    copy->shape.dims[i] = to_dimension(copies * (int64_t)from->dims[i]);
-    read_along(copy, to_dimension(copies), 0);
+    const sym_int copies = sym_at(n->inputs[1], i);
+    set_size(&copy->shape, i, sym_multiply(copies, size_at(from, i)));
+    read_along(copy, to_dimension(copies.value), 0);
     read_along(copy, from->dims[i], stride_of(from, i));
   }
   return KERN_OK;
@@ -42,9 +42,8 @@ static kern_status describe_depth_to_space(const node *n, strided_copy *copy) {
   read_along(copy, side, (ptrdiff_t)(side * channels));
   read_along(copy, from->dims[2], stride_of(from, 2));
   read_along(copy, side * channels, 1);
-  copy->shape = (extents){4,
-                          {from->dims[0], to_dimension((int64_t)from->dims[1] * block),
-                           to_dimension((int64_t)from->dims[2] * block), channels}};
+  copy->shape = SHAPE(from->dims[0], to_dimension((int64_t)from->dims[1] * block),
+                      to_dimension((int64_t)from->dims[2] * block), channels);
   return KERN_OK;
 }
 
@@ -55,9 +54,8 @@ static kern_status describe_space_to_depth(const node *n, strided_copy *copy) {
   const size_t side = (size_t)block, channels = from->dims[3];
   if (block < 1 || side > KERN_MAX_KERNEL_SIDE || from->dims[1] % side != 0 || from->dims[2] % side != 0)
     return REFUSE("it cannot cut %s into blocks of side %d", describe_shape(from).text, (int)block);
-  copy->shape = (extents){4,
-                          {from->dims[0], from->dims[1] / side, from->dims[2] / side,
-                           to_dimension((int64_t)channels * block * block)}};
+  copy->shape = SHAPE(from->dims[0], from->dims[1] / side, from->dims[2] / side,
+                      to_dimension((int64_t)channels * block * block));
   if (elements_in(from) == 0) return KERN_OK;
   read_along(copy, from->dims[0] * from->dims[1] / side, stride_of(from, 1) * block);
   read_along(copy, from->dims[2] / side, (ptrdiff_t)(side * channels));
@@ -101,9 +99,9 @@ kern_status add_broadcast(planner *p, tensor *x, const extents *shape, tensor *y
   return add_copy(p, copy.pattern, x, y);
 }
 
-STRIDED_KIND(transpose, 0);
-STRIDED_KIND(tile, 0);
-STRIDED_KIND(depth_to_space, sizeof(int32_t));
-STRIDED_KIND(space_to_depth, sizeof(int32_t));
-STRIDED_KIND(reverse, 0);
-STRIDED_KIND(broadcast, 0);
+STRIDED_KIND(transpose, 0, TAKES_OPEN_SIZES);
+STRIDED_KIND(tile, 0, TAKES_OPEN_SIZES);
+STRIDED_KIND(depth_to_space, sizeof(int32_t), 0);
+STRIDED_KIND(space_to_depth, sizeof(int32_t), 0);
+STRIDED_KIND(reverse, 0, TAKES_OPEN_SIZES);
+STRIDED_KIND(broadcast, 0, TAKES_OPEN_SIZES);

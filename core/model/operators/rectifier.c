@@ -33,6 +33,6 @@ static kern_status lower(planner *p, const node *n) {
 
 const node_kind rectifier_kind = {.options_size = sizeof(rectifier_options),
                                   .types = F32_TYPE | Q8_TYPES,
-                                  .flags = NEEDS_SCALES | TAKES_EMPTY | IS_ELEMENTWISE,
+                                  .flags = NEEDS_SCALES | TAKES_EMPTY | IS_ELEMENTWISE | TAKES_OPEN_SIZES,
                                   .infer = infer_same_shape,
                                   .lower = lower};

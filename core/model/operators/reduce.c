@@ -22,7 +22,7 @@ static kern_status infer(node *n) {
   TRY(find_axes(n, &axes));
   extents shape = {0};
   for (size_t i = 0; i < from->rank; i++)
-    if (!(axes >> i & 1) || o->keeps_axes) shape.dims[shape.rank++] = axes >> i & 1 ? 1 : from->dims[i];
+    if (!(axes >> i & 1) || o->keeps_axes) append_size(&shape, axes >> i & 1 ? fixed(1) : size_at(from, i));
   return set_shape(output_of(n), shape);
 }
 
@@ -32,7 +32,6 @@ typedef struct {
 } three_axes;
 
 typedef struct {
-  const binding *bound;
   size_t outer, count, inner, element_size, output_size;
 } reduce_step;
 
@@ -42,7 +41,7 @@ static void run_reduce(const step *given, const step_args *args) {
   const bool is_one_row = s->outer == 1;
   const size_t first = args->items.begin, items = args->items.end - first, row = s->count * s->inner;
   const kern_reduce_args reduction = {
-      binding_call(s->bound, sizeof reduction, args->scratch),
+      binding_call(given->bound, sizeof reduction, args->scratch),
       .rows = is_one_row ? 1 : items,
       .count = s->count,
       .length = is_one_row ? items : s->inner,
@@ -51,7 +50,7 @@ static void run_reduce(const step *given, const step_args *args) {
       .input_row_stride = row,
       .input_stride = s->inner,
       .output_row_stride = s->inner};
-  s->bound->kernel->code.run(&reduction.call);
+  given->bound->kernel->code.run(&reduction.call);
 }
 
 /* What the function gives for no elements at all. */
@@ -74,48 +73,47 @@ static kern_status fill_with_identity(planner *p, kern_function function, tensor
   return add_broadcast(p, one, &one->shape, y);
 }
 
+static kern_status add_reducing_step(planner *p, three_axes t, tensor *y, step_request r) {
+  enum { VECTOR_ELEMENTS = 64 };
+  const reduce_step s = {t.outer, t.count, t.inner, element_size(t.x), element_size(y)};
+  const bool is_one_row = t.outer == 1;
+  r.run = run_reduce;
+  r.details = &s, r.details_size = sizeof s;
+  r.inputs = OPERANDS(is_one_row ? whole(t.x) : in_items_of(byte_count(t.x) / t.outer, t.x));
+  r.outputs = OPERANDS(in_items_of(is_one_row ? s.output_size : byte_count(y) / t.outer, y));
+  r.division = (step_division){is_one_row ? t.inner : t.outer, is_one_row ? VECTOR_ELEMENTS : 1,
+                               .work = byte_count(t.x) + 16 * (uint64_t)element_count(y)};
+  r.folding_work = element_count(t.x);
+  return add_step(p, r);
+}
+
+static kern_status add_step_of_family(planner *p, kernel_desc desc, three_axes t, tensor *y) {
+  step_request r = {0};
+  desc.type = t.x->type, desc.output_type = y->type;
+  TRY(find_kernel(p, desc, &r.bound));
+  return add_reducing_step(p, t, y, r);
+}
+
 /* The scale is that of a sum of bytes. */
-static kern_status bind_reduction(const planner *p, kern_function function, const three_axes *t,
-                                  const tensor *y, kern_scale scale, binding **bound) {
-  if (is_quantized(y) && function == KERN_FUNCTION_ADD && t->count > KERN_MAX_POOL_AREA)
+static kern_status add_reduction(planner *p, kern_function function, three_axes t, tensor *y,
+                                 kern_scale scale) {
+  const char *name = p->needs_same_bits ? "scalar.reduce" : NULL;
+  if (element_size(y) > 1)
+    return add_step_of_family(p, (kernel_desc){KERN_OPERATOR_REDUCE, function, .name = name}, t, y);
+  if (is_quantized(y) && function == KERN_FUNCTION_ADD && t.count > KERN_MAX_POOL_AREA)
     return REFUSE("it adds up more than the limit of %d bytes", KERN_MAX_POOL_AREA);
   const kern_extended_shape shape = {{KERN_OPERATOR_REDUCE, y->type, .output_channels = 1,
-                                      .input_zero_point = t->x->q.zero_point,
+                                      .input_zero_point = t.x->q.zero_point,
                                       .rounding = rounding_of(scheme_of(p)), .large_scales = scale.shift < 32,
                                       .output_zero_point = y->q.zero_point, .output_min = lowest_of(y->type),
                                       .output_max = lowest_of(y->type) + UINT8_MAX},
                                      sizeof shape,
                                      function,
                                      .output_type = y->type};
-  return binding_create(sizeof **bound, context_of(p), &shape.base,
-                        p->needs_same_bits ? "scalar.reduce" : NULL, (kern_constants){.scales = &scale},
-                        bound);
-}
-
-static kern_status add_reducing_step(planner *p, binding *bound, three_axes t, tensor *y) {
-  enum { VECTOR_ELEMENTS = 64 };
-  const reduce_step s = {bound, t.outer, t.count, t.inner, element_size(t.x), element_size(y)};
-  const bool is_one_row = t.outer == 1;
-  return add_kernel_step(
-      p, bound,
-      (step_request){
-
-          .run = run_reduce,
-          DETAILS(s),
-
-          .inputs = OPERANDS(is_one_row ? whole(t.x) : in_items_of(byte_count(t.x) / t.outer, t.x)),
-          .outputs = OPERANDS(in_items_of(is_one_row ? s.output_size : byte_count(y) / t.outer, y)),
-
-          .division = {is_one_row ? t.inner : t.outer, is_one_row ? VECTOR_ELEMENTS : 1,
-                       .work = byte_count(t.x) + 16 * (uint64_t)element_count(y)},
-          .folding_work = element_count(t.x)});
-}
-
-static kern_status add_reduction(planner *p, kern_function function, three_axes t, tensor *y,
-                                 kern_scale scale) {
-  binding *bound = NULL;
-  TRY(bind_reduction(p, function, &t, y, scale, &bound));
-  return add_reducing_step(p, bound, t, y);
+  binding *own = NULL;
+  TRY(binding_create(sizeof *own, context_of(p), &shape.base, name, (kern_constants){.scales = &scale},
+                     &own));
+  return add_reducing_step(p, t, y, (step_request){.bound = own, .owned = owned_binding(own)});
 }
 
 /* Of the stretches of neighbours among the axes, the one with the most elements. Axes of size 1 do not part a
@@ -150,7 +148,7 @@ static kern_status bring_together(planner *p, uint32_t axes, size_t outputs, thr
       if ((axes >> i & 1) != (pass ^ come_last))
         pattern.axes[pattern.rank++] = (copy_axis){x->shape.dims[i], stride_of(&x->shape, i), 0};
   fill_in_order(&pattern);
-  TRY(new_tensor(p->graph, x, (extents){3, {t->outer, t->count, t->inner}}, &t->x));
+  TRY(new_tensor(p->graph, x, SHAPE(t->outer, t->count, t->inner), &t->x));
   return add_copy(p, pattern, x, t->x);
 }
 
@@ -220,12 +218,8 @@ static kern_status infer_index(node *n) {
 static kern_status lower_index(planner *p, const node *n) {
   three_axes t;
   TRY(as_three_axes(p, n, n->function, &t));
-  binding *bound = NULL;
-  TRY(family_create(
-      context_of(p),
-      &(family_desc){KERN_OPERATOR_ARG_REDUCE, n->function, t.x->type, .output_type = output_of(n)->type},
-      &bound));
-  return add_reducing_step(p, bound, t, output_of(n));
+  return add_step_of_family(p, (kernel_desc){KERN_OPERATOR_ARG_REDUCE, .function = n->function}, t,
+                            output_of(n));
 }
 
 /* A pool goes down the pixels once for each vector of channels, which suits a few of many channels. */
@@ -252,18 +246,18 @@ static kern_status lower_mean(planner *p, const node *n) {
 const node_kind reduce_kind = {.options_size = sizeof(reduce_options),
                                .types = ANY_TYPE,
                                .parameters = PARAMETERS_FROM(1),
-                               .flags = NEEDS_SCALES | TAKES_EMPTY,
+                               .flags = NEEDS_SCALES | TAKES_EMPTY | TAKES_OPEN_SIZES,
                                .infer = infer,
                                .lower = lower_reduce};
 const node_kind mean_kind = {.options_size = sizeof(reduce_options),
                              .types = F32_TYPE | Q8_TYPES,
                              .parameters = PARAMETERS_FROM(1),
-                             .flags = NEEDS_SCALES,
+                             .flags = NEEDS_SCALES | TAKES_OPEN_SIZES,
                              .infer = infer,
                              .lower = lower_mean};
 const node_kind arg_reduce_kind = {.options_size = sizeof(reduce_options),
                                    .types = ANY_TYPE,
                                    .parameters = PARAMETERS_FROM(1),
-                                   .flags = TAKES_EMPTY | CHANGES_TYPE,
+                                   .flags = TAKES_EMPTY | CHANGES_TYPE | TAKES_OPEN_SIZES,
                                    .infer = infer_index,
                                    .lower = lower_index};

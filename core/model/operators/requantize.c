@@ -4,7 +4,7 @@
 
 /* The items are elements. */
 static void run_requantize(const step *s, const step_args *args) {
-  const binding *bound = s->owned.op;
+  const binding *bound = s->bound;
   const size_t first = args->items.begin;
   bound->kernel->code.requantize(
       &(kern_requantize_args){&bound->shape, bound->constants, args->items.end - first,
@@ -27,9 +27,9 @@ kern_status finish_with_sums(formula *f, tensor *sums, requantization r, tensor 
                             .output_max = (int32_t)bounds.max};
   binding *bound = NULL;
   TRY(binding_create(sizeof *bound, context_of(p), &shape, NULL, (kern_constants){.scales = &scale}, &bound));
-  return add_kernel_step(p, bound,
-                         (step_request){.run = run_requantize,
-                                        .inputs = OPERANDS(in_items_of(sizeof(int32_t), sums)),
-                                        .outputs = OPERANDS(in_items_of(1, y)),
-                                        .division = {element_count(y), .grain = VECTOR_ELEMENTS}});
+  return add_step_with(p, bound,
+                       (step_request){.run = run_requantize,
+                                      .inputs = OPERANDS(in_items_of(sizeof(int32_t), sums)),
+                                      .outputs = OPERANDS(in_items_of(1, y)),
+                                      .division = {element_count(y), .grain = VECTOR_ELEMENTS}});
 }

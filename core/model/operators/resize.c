@@ -13,7 +13,7 @@ static kern_status infer(node *n) {
   if (o->is_bilinear && o->aligns_corners && o->has_half_pixels)
     return REFUSE("it has both align_corners and half_pixel_centers");
   extents shape = n->inputs[0]->shape;
-  for (size_t axis = 0; axis < 2; axis++) shape.dims[1 + axis] = to_dimension(integer_at(n->inputs[1], axis));
+  for (size_t axis = 0; axis < 2; axis++) set_size(&shape, 1 + axis, sym_at(n->inputs[1], axis));
   return set_shape(output_of(n), shape);
 }
 
@@ -95,7 +95,7 @@ static kern_status add_resize(planner *p, const node *n, kern_blend *const sourc
   operand input = in_pixels(x), output = in_pixels(y);
   input.allows_gaps = output.allows_gaps = bound == NULL;
   return add_step(p, (step_request){.name = bound ? NULL : "nearest",
-                                    .kernel = bound ? &bound->kernel->info : NULL,
+                                    .bound = bound,
                                     .run = run_resize,
                                     DETAILS(s),
                                     .owned = owned_binding(bound),
@@ -140,5 +140,6 @@ const node_kind blend_kind = {.options_size = sizeof(resize_options),
 const node_kind resize_kind = {.options_size = sizeof(resize_options),
                                .types = F32_TYPE | Q8_TYPES,
                                .parameters = PARAMETERS_FROM(1),
+                               .flags = TAKES_OPEN_SIZES,
                                .infer = infer,
                                .lower = lower};

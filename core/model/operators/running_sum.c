@@ -4,7 +4,7 @@
 
 /* The items are the rows, which go along the axes before the summed one. */
 static void run_running_sum(const step *s, const step_args *args) {
-  const binding *bound = s->owned.op;
+  const binding *bound = s->bound;
   const size_t offset = args->items.begin * first_output(s)->pitch;
   kern_running_sum_args rows = *(const kern_running_sum_args *)s->details;
   rows.call = binding_call(bound, sizeof rows, args->scratch);
@@ -24,11 +24,8 @@ static kern_status lower(planner *p, const node *n) {
                                      .length = (size_t)stride_of(&x->shape, axis),
                                      .is_reversed = o->is_reversed,
                                      .is_exclusive = o->is_exclusive};
-  binding *bound = NULL;
-  TRY(family_create(context_of(p),
-                    &(family_desc){KERN_OPERATOR_RUNNING_SUM, .type = x->type, .output_type = x->type},
-                    &bound));
-  return add_kernel_step(p, bound,
+  return add_kernel_step(p, (kernel_desc){KERN_OPERATOR_RUNNING_SUM, .type = x->type, .output_type = x->type},
+
                          (step_request){.run = run_running_sum,
                                         DETAILS(one),
                                         .inputs = OPERANDS(in_items_of(row_bytes, x)),
@@ -39,6 +36,6 @@ static kern_status lower(planner *p, const node *n) {
 const node_kind running_sum_kind = {.options_size = sizeof(running_sum_options),
                                     .types = F32_TYPE | INTEGER_TYPES,
                                     .parameters = PARAMETERS_FROM(1),
-                                    .flags = TAKES_EMPTY,
+                                    .flags = TAKES_EMPTY | TAKES_OPEN_SIZES,
                                     .infer = infer_same_shape,
                                     .lower = lower};

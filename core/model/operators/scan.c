@@ -19,7 +19,7 @@ static void run_scan(const step *given, const step_args *args) {
   const void *inputs[1 + MOST_STATES];
   void *outputs[MOST_STATES];
   for (size_t k = 0; k < s->count; k++) outputs[k] = args->inputs[1 + k];
-  for (size_t turn = 0; turn < s->turns; turn++) {
+  for (size_t turn = 0; turn < s->turns && !must_stop(args->failure); turn++) {
     inputs[0] = args->inputs[0] + turn * s->slice_bytes;
     for (size_t k = 0; k < s->count; k++) {
       inputs[1 + k] = outputs[k];
@@ -27,7 +27,7 @@ static void run_scan(const step *given, const step_args *args) {
                    : (s->turns - turn) % 2 ? args->outputs[k]
                                            : scratch + s->offsets[k];
     }
-    plan_run(given->owned.op, (plan_buffers){inputs, outputs, scratch + s->offsets[s->count], NULL});
+    plan_run(given->owned.op, (plan_buffers){inputs, outputs, .workspace = scratch + s->offsets[s->count]});
   }
 }
 
@@ -46,7 +46,9 @@ typedef struct {
 /* Its tensors are numbered on from those of the outer graph, so that it can use that one's constants. */
 static kern_status plan_body(const planner *outer, body_request r, plan *inner) {
   graph g = {outer->graph->memory, outer->graph->constants, .tensor_count = outer->graph->tensor_count};
-  planner p = {outer->settings, &g, inner, outer->scratch, outer->origin, .is_nested = true};
+  planner p = {
+      outer->settings,        &g, inner, outer->scratch, outer->store, outer->origin, .is_nested = true,
+      .describes_steps = true};
   tensor *given[1 + MOST_STATES] = {0};
   for (size_t k = 0; k <= r.count; k++) {
     extents shape = r.inputs[k]->shape;
@@ -87,18 +89,18 @@ static kern_status add_scan(planner *p, body_request r, tensor *const *results) 
                               bytes_of((uint64_t)s.offsets[r.count] + inner->workspace_size + 1, 1),
                           .division.items = 1};
   for (size_t i = inner->step_count; i-- > 0;) {
-    request.multiply_adds += work_of(turns, inner->steps[i]->info.multiply_adds);
-    if (inner->steps[i]->info.kernel) request.kernel = inner->steps[i]->info.kernel;
+    request.multiply_adds += work_of(turns, inner->steps[i]->info->multiply_adds);
+    if (inner->steps[i]->info->kernel) request.kernel = inner->steps[i]->info->kernel;
   }
   return add_step(p, request);
 }
 
 tensor *scanned(formula *f, const node *n, scan_body *body, tensor *sequence, tensor **states, size_t count) {
   tensor *inputs[1 + MOST_STATES] = {sequence}, *results[MOST_STATES] = {&f->stand_in};
-  const size_t turns = sequence->shape.dims[0];
   extents all = states[0]->shape;
   size_t axis = 0;
-  if (f->status != KERN_OK || !goes_on(f, insert_axis(&all, 0, turns, &axis))) return &f->stand_in;
+  if (f->status != KERN_OK || !goes_on(f, insert_axis(&all, 0, size_at(&sequence->shape, 0), &axis)))
+    return &f->stand_in;
   for (size_t k = 0; k < count; k++) {
     inputs[1 + k] = states[k];
     states[k] = results[k] = fresh(f, states[k], k ? states[k]->shape : all);

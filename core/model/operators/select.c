@@ -19,7 +19,7 @@ static extents shape_of_input(const node *n, size_t index) {
   extents shape = n->inputs[index]->shape;
   const bool picks_slices =
       index == CONDITION && shape.rank == 1 && ((const select_options *)n->options)->picks_slices;
-  while (picks_slices && shape.rank < n->inputs[IF_TRUE]->shape.rank) shape.dims[shape.rank++] = 1;
+  while (picks_slices && shape.rank < n->inputs[IF_TRUE]->shape.rank) append_size(&shape, fixed(1));
   return shape;
 }
 
@@ -80,15 +80,16 @@ static kern_status lower_select(planner *p, const node *n) {
 
 const node_kind select_kind = {.options_size = sizeof(select_options),
                                .types = BOOL_TYPE,
-                               .flags = TAKES_EMPTY | CHANGES_TYPE | MIXES_TYPES,
+                               .flags = TAKES_EMPTY | CHANGES_TYPE | MIXES_TYPES | TAKES_OPEN_SIZES,
                                .infer = infer_select,
-                               .lower = lower_select};
+                               .lower = lower_select,
+                               .moved_inputs = 1u << IF_TRUE | 1u << IF_FALSE};
 
 enum { INDICES, DEPTH, ON, OFF };
 
 static kern_status with_new_axis(const node *n, size_t size, extents *shape, size_t *axis) {
   *shape = n->inputs[INDICES]->shape;
-  return insert_axis(shape, *(const int32_t *)n->options, size, axis);
+  return insert_axis(shape, *(const int32_t *)n->options, fixed((int64_t)size), axis);
 }
 
 static kern_status infer_one_hot(node *n) {

@@ -7,59 +7,85 @@
 
 enum { FIRST, END, INCREMENT };
 
-static float real_at(const node *n, size_t index) { return *(const float *)n->inputs[index]->data; }
-static int64_t whole_at(const node *n, size_t index) {
-  return integer_in(n->inputs[index]->data, n->inputs[index]->type, 0);
+static float real_at(const node *n, size_t index) {
+  const tensor *t = n->inputs[index];
+  return t->data ? *(const float *)t->data : (float)pinned(t->symbolic[0]);
 }
 
-/* False if the increment is 0, or leads away from the end. */
-static bool count_values(const node *n, double *count) {
-  if (output_of(n)->type == KERN_TYPE_F32) {
-    const float distance = real_at(n, END) - real_at(n, FIRST);
-    const double increments = ((const range_options *)n->options)->counts_in_doubles
-                                  ? ((double)real_at(n, END) - real_at(n, FIRST)) / real_at(n, INCREMENT)
-                                  : (float)(distance / real_at(n, INCREMENT));
-    *count = ceil(increments);
-    return real_at(n, INCREMENT) != 0 && increments >= 0;
-  }
-  const bool rises = whole_at(n, INCREMENT) > 0;
-  const int64_t low = whole_at(n, rises ? FIRST : END), high = whole_at(n, rises ? END : FIRST);
-  const uint64_t distance = (uint64_t)high - (uint64_t)low, increment = (uint64_t)whole_at(n, INCREMENT);
-  if (increment == 0 || high < low) return false;
-  const uint64_t increments = distance == 0 ? 0 : (distance - 1) / (rises ? increment : -increment) + 1;
-  *count = (double)increments;
+/* These two return false if the increment is 0, or leads away from the end. */
+static bool count_reals(const node *n, sym_int *count) {
+  const float distance = real_at(n, END) - real_at(n, FIRST);
+  const double increments = ((const range_options *)n->options)->counts_in_doubles
+                                ? ((double)real_at(n, END) - real_at(n, FIRST)) / real_at(n, INCREMENT)
+                                : (float)(distance / real_at(n, INCREMENT));
+  if (real_at(n, INCREMENT) == 0 || !(increments >= 0)) return false;
+  *count = fixed((int64_t)fmin(ceil(increments), FARTHEST_PLACE));
+  return true;
+}
+
+static bool count_whole_numbers(const node *n, sym_int *count) {
+  const int64_t increment = pinned(whole_number_at(n->inputs[INCREMENT], 0));
+  const sym_int low = whole_number_at(n->inputs[increment > 0 ? FIRST : END], 0),
+                high = whole_number_at(n->inputs[increment > 0 ? END : FIRST], 0);
+  if (increment == 0 || sym_less(high, low)) return false;
+  const sym_int distance = sym_subtract(high, low); /* it may wrap */
+  const uint64_t stride = increment > 0 ? (uint64_t)increment : -(uint64_t)increment;
+  if (stride == 1 || sym_is(distance, 0))
+    *count = distance;
+  else if (stride <= INT64_MAX && sym_is_above(distance, 0))
+    *count = sym_offset(sym_divide(sym_offset(distance, -1), fixed((int64_t)stride)), 1);
+  else
+    *count = fixed((int64_t)(((uint64_t)pinned(distance) - 1) / stride + 1));
   return true;
 }
 
 static kern_status infer_range(node *n) {
-  for (size_t i = FIRST; i <= INCREMENT; i++)
+  bool are_whole = true;
+  for (size_t i = FIRST; i <= INCREMENT; i++) {
     if (n->inputs[i]->type != output_of(n)->type || element_count(n->inputs[i]) != 1)
       return REFUSE("its start, limit and delta must each be one %s", type_text(output_of(n)->type));
-  double count = 0;
-  if (!count_values(n, &count)) return REFUSE("its delta does not lead from its start to its limit");
-  return set_shape(output_of(n), (extents){1, {to_dimension((int64_t)fmin(count, INT32_MAX))}});
+    are_whole &= has_whole_numbers(n->inputs[i]);
+  }
+  sym_int count = {0};
+  if (!(are_whole ? count_whole_numbers : count_reals)(n, &count))
+    return REFUSE("its delta does not lead from its start to its limit");
+  return set_shape(output_of(n), SYM_SHAPE(count));
 }
 
-/* Floats add up the increments, as LiteRT's do. */
-static kern_status lower_range(planner *p, const node *n) {
-  tensor *y = output_of(n);
-  const size_t count = element_count(y);
-  void *values = NULL;
-  TRY(make_constant(p->graph, y, (void *)&values));
-  float *reals = values;
-  for (size_t i = 0; i < count; i++)
-    if (y->type == KERN_TYPE_F32)
-      reals[i] = i ? reals[i - 1] + real_at(n, INCREMENT) : real_at(n, FIRST);
+typedef struct {
+  kern_type type;
+  size_t count;
+} range_step;
+
+/* Floats add up the increments, as LiteRT's do. So it is one item. */
+static void run_range(const step *s, const step_args *args) {
+  const range_step *range = s->details;
+  const kern_type type = range->type;
+  const void *first = args->inputs[0], *increment = args->inputs[1];
+  float *reals = (void *)args->outputs[0];
+  for (size_t i = 0; i < range->count; i++)
+    if (type == KERN_TYPE_F32)
+      reals[i] = i ? reals[i - 1] + *(const float *)increment : *(const float *)first;
     else
-      set_integer(values, y->type, i,
-                  (int64_t)((uint64_t)whole_at(n, FIRST) + i * (uint64_t)whole_at(n, INCREMENT)));
-  return KERN_OK;
+      set_integer(
+          args->outputs[0], type, i,
+          (int64_t)((uint64_t)integer_in(first, type, 0) + i * (uint64_t)integer_in(increment, type, 0)));
+}
+
+static kern_status lower_range(planner *p, const node *n) {
+  const range_step s = {output_of(n)->type, element_count(output_of(n))};
+  return add_step(p, (step_request){.name = "range",
+                                    .run = run_range,
+                                    DETAILS(s),
+                                    .inputs = OPERANDS(whole(n->inputs[FIRST]), whole(n->inputs[INCREMENT])),
+                                    .outputs = OPERANDS(whole(output_of(n))),
+                                    .division.items = 1});
 }
 
 const node_kind range_kind = {.options_size = sizeof(range_options),
                               .types = F32_TYPE | INTEGER_TYPES,
                               .parameters = PARAMETERS_FROM(0),
-                              .flags = TAKES_EMPTY,
+                              .flags = TAKES_EMPTY | TAKES_OPEN_SIZES | TAKES_SYMBOLIC_FLOATS,
                               .infer = infer_range,
                               .lower = lower_range};
 
@@ -74,13 +100,13 @@ static kern_status find_common_shape(const node *n, extents *both) {
 static kern_status infer_common_shape(node *n) {
   extents both;
   TRY(find_common_shape(n, &both));
-  return set_shape(output_of(n), (extents){1, {both.rank}});
+  return set_shape(output_of(n), SHAPE(both.rank));
 }
 
 static kern_status lower_common_shape(planner *p, const node *n) {
   extents both;
   TRY(find_common_shape(n, &both));
-  return make_shape_constant(p->graph, output_of(n), &both);
+  return set_values_to_shape(p->graph, output_of(n), &both);
 }
 
 const node_kind common_shape_kind = {.types = INTEGER_TYPES,

@@ -1,6 +1,7 @@
 #include "model/operators/slice.h"
 
 #include "model/operators/strided.h"
+#include <stdlib.h>
 
 /* Takes `count` elements of the input's next axis. */
 static void take(const node *n, strided_copy *copy, int64_t first, int64_t count, int64_t increment) {
@@ -9,54 +10,63 @@ static void take(const node *n, strided_copy *copy, int64_t first, int64_t count
   read_along(copy, (size_t)count, count > 1 ? stride * (ptrdiff_t)increment : 0);
 }
 
-static kern_status append(strided_copy *copy, size_t size) {
+static kern_status append(strided_copy *copy, sym_int size) {
   size_t axis = 0;
   return insert_axis(&copy->shape, -1, size, &axis);
 }
 
-/* Going backwards, the place before the first element is -1. */
-static int64_t clip_index(int64_t index, int64_t size, int64_t increment) {
-  const int64_t low = increment > 0 ? 0 : -1, high = size + low,
-                from_start = index < 0 ? index + size : index;
-  return from_start < low ? low : from_start > high ? high : from_start;
+static sym_int next_size(const node *n, const strided_copy *copy) {
+  return size_at(&n->inputs[0]->shape, copy->pattern.rank);
 }
 
-static int64_t count_over(int64_t distance, int64_t increment) {
-  if (increment < 0) distance = -distance, increment = -increment;
-  return distance > 0 ? (distance - 1) / increment + 1 : 0;
+/* Going backwards, the place before the first element is -1. */
+static sym_int clip_index(sym_int index, sym_int size, int64_t increment) {
+  const int64_t low = increment > 0 ? 0 : -1;
+  return sym_clamp(sym_is_below(index, 0) ? sym_add(index, size) : index, fixed(low), sym_offset(size, low));
+}
+
+static sym_int count_between(sym_int first, sym_int end, int64_t increment) {
+  const sym_int distance = increment > 0 ? sym_subtract(end, first) : sym_subtract(first, end);
+  if (!sym_is_above(distance, 0)) return fixed(0);
+  return llabs(increment) == 1
+             ? distance
+             : sym_divide(sym_offset(distance, llabs(increment) - 1), fixed(llabs(increment)));
 }
 
 static kern_status slice_axis(const node *n, size_t entry, strided_copy *copy) {
   const index_options *o = n->options;
-  const int64_t size = (int64_t)n->inputs[0]->shape.dims[copy->pattern.rank],
-                increment = integer_at(n->inputs[3], entry);
-  const int64_t begin = integer_at(n->inputs[1], entry), end = integer_at(n->inputs[2], entry);
+  const sym_int size = next_size(n, copy), begin = sym_at(n->inputs[1], entry),
+                end = sym_at(n->inputs[2], entry);
+  const int64_t increment = integer_at(n->inputs[3], entry);
   if (increment == 0) return REFUSE("it has a stride of 0");
-  const int64_t first =
-      o->from_start >> entry & 1 ? (increment > 0 ? 0 : size - 1) : clip_index(begin, size, increment);
+
+  const sym_int first = !(o->from_start >> entry & 1) ? clip_index(begin, size, increment)
+                        : increment > 0               ? fixed(0)
+                                                      : sym_offset(size, -1);
   if (o->single >> entry & 1) {
-    if (first < 0 || first >= size)
-      return REFUSE("it takes index %lld of %lld", (long long)begin, (long long)size);
-    take(n, copy, first, 1, 1);
+    if (sym_is_below(first, 0) || !sym_less(first, size))
+      return REFUSE("it takes index %lld of %lld", (long long)begin.value, (long long)size.value);
+    take(n, copy, first.value, 1, 1);
     return KERN_OK;
   }
-  const int64_t edge = increment > 0 ? size : -1, left = count_over(edge - first, increment);
+
+  const sym_int left = count_between(first, increment > 0 ? size : fixed(-1), increment);
   const bool is_open = o->to_end >> entry & 1;
   /* A relative end counts from the start as it is by now, and LiteRT sizes the output by that end alone. */
-  const int64_t count = o->has_relative_ends ? count_over(end, increment)
+  const sym_int count = o->has_relative_ends ? count_between(fixed(0), end, increment)
                         : is_open            ? left
-                                  : count_over(clip_index(end, size, increment) - first, increment);
-  if (count > left || (is_open && count != left))
-    return REFUSE("its offset asks for %lld elements of an axis where %lld are left", (long long)count,
-                  (long long)left);
-  take(n, copy, first, count, increment);
-  return append(copy, (size_t)count);
+                                  : count_between(first, clip_index(end, size, increment), increment);
+  if (o->has_relative_ends && (is_open ? !sym_equal(count, left) : sym_less(left, count)))
+    return REFUSE("its offset asks for %lld elements of an axis where %lld are left", (long long)count.value,
+                  (long long)left.value);
+  take(n, copy, first.value, count.value, increment);
+  return append(copy, count);
 }
 
 static kern_status take_whole_axes(const node *n, size_t count, strided_copy *copy) {
   for (; count > 0; count--) {
-    const size_t size = n->inputs[0]->shape.dims[copy->pattern.rank];
-    take(n, copy, 0, (int64_t)size, 1);
+    const sym_int size = next_size(n, copy);
+    take(n, copy, 0, size.value, 1);
     TRY(append(copy, size));
   }
   return KERN_OK;
@@ -73,7 +83,7 @@ static kern_status describe_index(const node *n, strided_copy *copy) {
     return REFUSE("its indices do not fit its input, %s", describe_shape(&n->inputs[0]->shape).text);
   for (size_t i = 0; i < entries; i++)
     TRY(ellipses >> i & 1      ? take_whole_axes(n, rank - indexed, copy)
-        : o->new_axis >> i & 1 ? append(copy, 1)
+        : o->new_axis >> i & 1 ? append(copy, fixed(1))
                                : slice_axis(n, i, copy));
   TRY(take_whole_axes(n, rank - copy->pattern.rank, copy));
   return KERN_OK;
@@ -84,12 +94,12 @@ static kern_status describe_crop(const node *n, strided_copy *copy) {
   TRY(require_integers(n->inputs[1], "begin", shape.rank));
   TRY(require_integers(n->inputs[2], "size", shape.rank));
   for (size_t i = 0; i < shape.rank; i++) {
-    const int64_t first = integer_at(n->inputs[1], i), left = (int64_t)shape.dims[i] - first;
-    const int64_t count = integer_at(n->inputs[2], i) == -1 ? left : integer_at(n->inputs[2], i);
-    if (first < 0 || count < 0 || count > left)
+    const sym_int first = sym_at(n->inputs[1], i), left = sym_subtract(size_at(&shape, i), first),
+                  given = sym_at(n->inputs[2], i), count = sym_is(given, -1) ? left : given;
+    if (sym_is_below(first, 0) || sym_is_below(count, 0) || sym_less(left, count))
       return REFUSE("it reaches outside axis %zu of %s", i, describe_shape(&n->inputs[0]->shape).text);
-    take(n, copy, first, count, 1);
-    copy->shape.dims[i] = (size_t)count;
+    take(n, copy, first.value, count.value, 1);
+    set_size(&copy->shape, i, count);
   }
   return KERN_OK;
 }
@@ -118,7 +128,7 @@ static kern_status describe_piece(const node *n, strided_copy *copy) {
   size_t axis = 0;
   TRY(read_axis(n->inputs[1], from->rank, &axis));
   if (sizes) TRY(require_integers(sizes, "sizes", o->count));
-  const size_t total = from->dims[axis];
+  const size_t total = pin_size(&n->inputs[0]->shape, axis);
   int64_t count = (int64_t)(total / o->count), first = count * (int64_t)o->index;
   if (sizes ? !find_listed_piece(sizes, o->index, (int64_t)total, &first, &count)
             : total % o->count != 0 || (o->drops_axis && count != 1))
@@ -126,11 +136,11 @@ static kern_status describe_piece(const node *n, strided_copy *copy) {
                   sizes ? "those " : "", o->count);
   for (size_t i = 0; i < from->rank; i++) {
     take(n, copy, i == axis ? first : 0, i == axis ? count : (int64_t)from->dims[i], 1);
-    if (i != axis || !o->drops_axis) TRY(append(copy, copy->pattern.axes[i].count));
+    if (i != axis || !o->drops_axis) TRY(append(copy, i == axis ? fixed(count) : size_at(from, i)));
   }
   return KERN_OK;
 }
 
-STRIDED_KIND(piece, sizeof(piece_options));
-STRIDED_KIND(index, sizeof(index_options));
-STRIDED_KIND(crop, 0);
+STRIDED_KIND(piece, sizeof(piece_options), TAKES_OPEN_SIZES);
+STRIDED_KIND(index, sizeof(index_options), TAKES_OPEN_SIZES);
+STRIDED_KIND(crop, 0, TAKES_OPEN_SIZES);

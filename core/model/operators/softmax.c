@@ -8,7 +8,7 @@
 #include <math.h>
 
 typedef struct {
-  const binding *bound;
+
   size_t length;
 } softmax_step;
 
@@ -38,15 +38,15 @@ static void run_softmax(const step *given, const step_args *args) {
     const float *x = (const float *)args->inputs[0] + first * s->length;
     const size_t rows = min_size(args->items.end - first, most);
     float maxima[ROWS_AT_ONCE];
-    rmax_rows(s->bound->ctx, rows, s->length, x, s->length, maxima);
-    elementwise_run(s->bound, (kern_elementwise_args){.rows = rows,
-                                                      .length = s->length,
-                                                      .a = x,
-                                                      .b = maxima,
-                                                      .output = (float *)args->outputs[0] + first * s->length,
-                                                      .a_stride = s->length,
-                                                      .b_stride = 1,
-                                                      .output_stride = s->length});
+    rmax_rows(given->bound->ctx, rows, s->length, x, s->length, maxima);
+    elementwise_run(given->bound, (kern_map_args){.rows = rows,
+                                                  .length = s->length,
+                                                  .a = x,
+                                                  .b = maxima,
+                                                  .output = (float *)args->outputs[0] + first * s->length,
+                                                  .a_stride = s->length,
+                                                  .b_stride = 1,
+                                                  .output_stride = s->length});
     for (size_t row = first; s->length > LONGEST_ACCURATE_ROW && row < first + rows; row++)
       renormalize((float *)args->outputs[0] + row * s->length, s->length);
   }
@@ -107,25 +107,25 @@ static kern_status lower(planner *p, const node *n) {
     TRY(add_conversion(p, n->inputs[0], x));
   }
   if (beta != 1) TRY(apply_beta(p, beta, &x));
-  binding *bound = NULL;
-  const elementwise_desc desc = {KERN_OPERATOR_SOFTMAX, .may_round_otherwise = y == output_of(n) &&
-                                                                               !p->settings->is_exact &&
-                                                                               !p->needs_same_bits};
-  TRY(elementwise_create(context_of(p), &desc, &bound));
-  const softmax_step s = {bound, last_dim(x)};
-  TRY(add_step(
-      p, (step_request){.kernel = &bound->kernel->info,
-                        .run = run_softmax,
-                        DETAILS(s),
-                        .owned = owned_binding(bound),
-                        .inputs = OPERANDS(in_rows(x)),
-                        .outputs = OPERANDS(in_rows(y)),
-                        .division = {element_count(x) / s.length, .work = work_of(element_count(x), 48)}}));
+
+  const kernel_desc desc = {KERN_OPERATOR_SOFTMAX, .may_round_otherwise = y == output_of(n) &&
+                                                                          !p->settings->is_exact &&
+                                                                          !p->needs_same_bits};
+
+  const softmax_step s = {last_dim(x)};
+  TRY(add_kernel_step(
+      p, desc,
+      (step_request){.run = run_softmax,
+                     DETAILS(s),
+
+                     .inputs = OPERANDS(in_rows(x)),
+                     .outputs = OPERANDS(in_rows(y)),
+                     .division = {element_count(x) / s.length, .work = work_of(element_count(x), 48)}}));
   return y == output_of(n) ? KERN_OK : add_conversion(p, y, output_of(n));
 }
 
 const node_kind softmax_kind = {.options_size = sizeof(float),
                                 .types = F32_TYPE | Q8_TYPES,
-                                .flags = NEEDS_SCALES,
+                                .flags = NEEDS_SCALES | TAKES_OPEN_SIZES,
                                 .infer = infer_same_shape,
                                 .lower = lower};

@@ -34,10 +34,15 @@ static inline kern_status lower_strided(planner *p, const node *n, describe_copy
 }
 
 /* Defines name_kind from describe_name. All inputs but the first are parameters. */
-#define STRIDED_KIND(name, size_of_options)                                                                  \
+#define STRIDED_KIND(name, size_of_options, more_flags)                                                      \
   static kern_status infer_##name(node *n) { return infer_strided(n, describe_##name); }                     \
   static kern_status lower_##name(planner *p, const node *n) {                                               \
     return lower_strided(p, n, describe_##name);                                                             \
   }                                                                                                          \
-  const node_kind name##_kind = {size_of_options, MOVABLE_TYPES, PARAMETERS_FROM(1),                         \
-                                 TAKES_EMPTY,     infer_##name,  .lower = lower_##name}
+  const node_kind name##_kind = {.options_size = (size_of_options),                                          \
+                                 .types = MOVABLE_TYPES,                                                     \
+                                 .parameters = PARAMETERS_FROM(1),                                           \
+                                 .flags = TAKES_EMPTY | (more_flags),                                        \
+                                 .infer = infer_##name,                                                      \
+                                 .lower = lower_##name,                                                      \
+                                 .moved_inputs = 1}

@@ -14,13 +14,13 @@ typedef struct {
 static kern_status infer(node *n) {
   suppression_options *o = n->options;
   const extents *boxes = &n->inputs[0]->shape, *scores = &n->inputs[1]->shape;
-  if (scores->rank != 3 || !are_equal(boxes, &(extents){3, {scores->dims[0], scores->dims[2], 4}}))
+  if (scores->rank != 3 || !are_equal(boxes, &SHAPE(scores->dims[0], scores->dims[2], 4)))
     return REFUSE("its boxes, %s, do not fit its scores, %s", describe_shape(boxes).text,
                   describe_shape(scores).text);
   o->most_of_a_class = min_size(o->most_of_a_class, scores->dims[2]);
   TRY(set_shape(n->outputs[0],
-                (extents){2, {max_size(scores->dims[0] * scores->dims[1] * o->most_of_a_class, 1), 3}}));
-  return set_shape(n->outputs[1], (extents){1, {1}});
+                SHAPE(max_size(scores->dims[0] * scores->dims[1] * o->most_of_a_class, 1), 3)));
+  return set_shape(n->outputs[1], SHAPE(1));
 }
 
 static box box_at(const float *given, bool has_centres) {

@@ -9,12 +9,12 @@ enum { VALUES, INDICES };
 static kern_status infer(node *n) {
   extents shape = n->inputs[0]->shape;
   TRY(require_integers(n->inputs[1], "k", 1));
-  const size_t taken = to_dimension(integer_at(n->inputs[1], 0));
-  if (shape.rank == 0 || taken > last_dim(n->inputs[0]))
-    return REFUSE("it cannot take %lld elements from each row of %s", (long long)integer_at(n->inputs[1], 0),
+  const sym_int taken = sym_at(n->inputs[1], 0);
+  if (shape.rank == 0 || sym_is_below(taken, 0) || sym_less(last_size(n->inputs[0]), taken))
+    return REFUSE("it cannot take %lld elements from each row of %s", (long long)taken.value,
                   describe_shape(&shape).text);
   if (!is_integer(n->outputs[INDICES])) return REFUSE("its second output must be of integers");
-  shape.dims[shape.rank - 1] = taken;
+  set_size(&shape, shape.rank - 1, taken);
   TRY(set_shape(n->outputs[VALUES], shape));
   return set_shape(n->outputs[INDICES], shape);
 }
@@ -88,6 +88,6 @@ static kern_status lower(planner *p, const node *n) {
 
 const node_kind top_kind = {.types = ANY_TYPE & ~BOOL_TYPE,
                             .parameters = PARAMETERS_FROM(1),
-                            .flags = TAKES_EMPTY,
+                            .flags = TAKES_EMPTY | TAKES_OPEN_SIZES,
                             .infer = infer,
                             .lower = lower};

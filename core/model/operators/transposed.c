@@ -37,12 +37,14 @@ static kern_status infer(node *n) {
   TRY(require_rank(weights, "weights", 4));
   TRY(require_integers(size, "output shape", 4));
   extents shape = {.rank = 4};
-  for (size_t axis = 0; axis < 4; axis++) shape.dims[axis] = to_dimension(integer_at(size, axis));
+  for (size_t axis = 0; axis < 4; axis++) set_size(&shape, axis, sym_at(size, axis));
+  if (!o->has_own_padding) pin_shape(&shape), pin_shape(&n->inputs[0]->shape);
+  pin_size(&shape, 3), pin_size(&n->inputs[0]->shape, 3);
   if (o->has_loose_shape) fit_loose_shape(n, w, &shape);
   o->is_depthwise = last_dim(weights) != last_dim(x);
   if (o->is_depthwise && (last_dim(weights) != 1 || weights->shape.dims[0] % last_dim(x) != 0))
     return refuse_weights(n);
-  if (shape.dims[0] != x->shape.dims[0] || shape.dims[3] != weights->shape.dims[0])
+  if (!sym_equal(size_at(&shape, 0), size_at(&x->shape, 0)) || shape.dims[3] != weights->shape.dims[0])
     return REFUSE("its output shape, %s, does not fit its input and its weights",
                   describe_shape(&shape).text);
   TRY(check_weights(n, 0));
@@ -318,6 +320,6 @@ static kern_status lower(planner *p, const node *n) {
 const node_kind transposed_kind = {.options_size = sizeof(convolution_options),
                                    .types = F32_TYPE | Q8_TYPES,
                                    .parameters = LAYER_PARAMETERS | 1u << OUTPUT_SHAPE_INPUT,
-                                   .flags = NEEDS_SCALES | HAS_WEIGHTS | CLAMPS,
+                                   .flags = NEEDS_SCALES | HAS_WEIGHTS | CLAMPS | TAKES_OPEN_SIZES,
                                    .infer = infer,
                                    .lower = lower};

@@ -21,10 +21,10 @@ static kern_status lower_cast(planner *p, const node *n) {
 }
 
 const node_kind unary_kind = {.types = ANY_TYPE,
-                              .flags = NEEDS_SCALES | TAKES_EMPTY | IS_ELEMENTWISE,
+                              .flags = NEEDS_SCALES | TAKES_EMPTY | IS_ELEMENTWISE | TAKES_OPEN_SIZES,
                               .infer = infer_same_shape,
                               .lower = lower_unary};
 const node_kind cast_kind = {.types = ANY_TYPE,
-                             .flags = TAKES_EMPTY | CHANGES_TYPE | IS_ELEMENTWISE,
+                             .flags = TAKES_EMPTY | CHANGES_TYPE | IS_ELEMENTWISE | TAKES_OPEN_SIZES,
                              .infer = infer_same_shape,
                              .lower = lower_cast};

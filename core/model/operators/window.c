@@ -2,26 +2,39 @@
 
 #include "base/validate.h"
 
-kern_status infer_window(node *n, window *w, size_t channels) {
+/* Returns the padding on both sides together. */
+static sym_int pad_to_same(window *w, size_t axis, sym_int side, int64_t reach) {
+  const sym_int missing =
+      sym_apply(KERN_FUNCTION_MAXIMUM, fixed(0),
+                sym_subtract(fixed(reach - 1), sym_remainder(sym_offset(side, -1), fixed(w->stride[axis]))));
+  w->before[axis] = missing.value / 2;
+  w->after[axis] = missing.value - missing.value / 2;
+  return missing;
+}
+
+kern_status infer_window(node *n, window *w, sym_int channels) {
   const extents *image = &n->inputs[0]->shape;
-  extents shape = {4, {image->dims[0], 0, 0, channels}};
+  extents shape = *image;
+  bool has_open_padding = false;
+  set_size(&shape, 3, channels);
   for (size_t axis = 0; axis < 2; axis++) {
     TRY(check_range("its window's side", (uint64_t)w->taps[axis], 1, KERN_MAX_KERNEL_SIDE));
     TRY(check_range("its stride", (uint64_t)w->stride[axis], 1, KERN_MAX_STEP));
     TRY(check_range("its dilation", (uint64_t)w->dilation[axis], 1, KERN_MAX_STEP));
-    const int64_t side = (int64_t)image->dims[1 + axis], reach = (w->taps[axis] - 1) * w->dilation[axis] + 1;
+    const int64_t reach = (w->taps[axis] - 1) * w->dilation[axis] + 1, stride = w->stride[axis];
     TRY(check_range("its window's reach", (uint64_t)reach, 1, KERN_MAX_PADDING));
-    if (w->is_same) {
-      const int64_t missing = (side - 1) / w->stride[axis] * w->stride[axis] + reach - side;
-      w->before[axis] = missing > 0 ? missing / 2 : 0;
-      w->after[axis] = missing > 0 ? missing - missing / 2 : 0;
-    }
-    const int64_t padded = w->before[axis] + side + w->after[axis];
-    if (reach > padded)
+
+    const sym_int side = size_at(image, 1 + axis), padding = w->is_same
+                                                                 ? pad_to_same(w, axis, side, reach)
+                                                                 : fixed(w->before[axis] + w->after[axis]);
+    const sym_int strides = sym_add(side, sym_offset(padding, stride - reach));
+    has_open_padding |= padding.symbol != NULL;
+    if (sym_is_below(strides, stride))
       return REFUSE("its window reaches over %lld pixels, but its input is %s", (long long)reach,
                     describe_shape(image).text);
-    shape.dims[1 + axis] = (size_t)((padded - reach) / w->stride[axis] + 1);
+    set_size(&shape, 1 + axis, sym_divide(strides, fixed(stride)));
   }
+  w->is_same = has_open_padding;
   return set_shape(output_of(n), shape);
 }
 

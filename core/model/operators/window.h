@@ -13,8 +13,8 @@ typedef struct {
 } window;
 
 /* Sets the output's shape from the first input, the window and `channels`. It turns `is_same` into
- * padding. */
-kern_status infer_window(node *n, window *w, size_t channels);
+ * padding, and clears it unless that padding depends on an open size. */
+kern_status infer_window(node *n, window *w, sym_int channels);
 
 /* The start of such a step's details. The rectangle has neither tensors nor strides, which the step has. */
 typedef struct {

@@ -49,13 +49,12 @@ static bool has_windows(const stage *s) {
  * row. */
 static size_t grain_of(const stage *s) {
   const step *last = last_step_of(s);
-  const kern_tensor_info *y = last->info.output;
-  const size_t rows = image_rows(y->rank, y->shape);
   const step_division *d = &last->division;
-  return s->step_count > 1 && has_windows(s) && rows && d->items % rows == 0 &&
-                 d->items / rows % d->grain == 0
-             ? d->items / rows
-             : d->grain;
+  if (s->step_count == 1 || !has_windows(s)) return d->grain;
+  const extents *y =
+      &last->operands[last->operand_count > last->input_count ? last->input_count : 0].tensor->shape;
+  const size_t rows = image_rows(y->rank, y->dims);
+  return rows && d->items % rows == 0 && d->items / rows % d->grain == 0 ? d->items / rows : d->grain;
 }
 
 static bool is_far(size_t bytes, const limits *l) { return bytes > l->buffer_bytes / 2; }
@@ -67,9 +66,9 @@ static double far_work(const stage *s, const step *one, const limits *l) {
     const bool is_buffered =
         k >= one->input_count ? one != last_step_of(s) : buffer_source(s, one, k) != SIZE_MAX;
     if (one->operands[k].storage == NULL || is_buffered) continue;
-    const size_t bytes = byte_count(one->operands[k].storage->tensor) / s->parts;
-    if (is_far(bytes, l))
-      work += (bytes * s->parts > HUGE_BYTES ? HUGE_BYTE_WORK : FAR_BYTE_WORK) * (double)bytes;
+    const size_t bytes = one->operands[k].storage->bytes;
+    if (is_far(bytes, l) && is_far(bytes / s->parts, l))
+      work += (bytes > HUGE_BYTES ? HUGE_BYTE_WORK : FAR_BYTE_WORK) * (double)bytes / (double)s->parts;
   }
   return work;
 }
@@ -84,7 +83,12 @@ static double overflow_work(const stage *s, double buffered_bytes, size_t most_b
 
 /* Sets the stage's bands, and returns the work of its slowest part; infinite if it cannot be cut so. */
 static double estimate(stage *s, const limits *l) {
-  const span all = {0, last_step_of(s)->division.items};
+  const step_division *last = &last_step_of(s)->division;
+  s->bands = 1;
+  if (s->step_count == 1 && s->parts == 1 && !l->is_forced) /* most are, and binding must be quick */
+    return (double)(last->work + last->work_per_call) + CALL_WORK + far_work(s, s->steps[0], l);
+
+  const span all = {0, last->items};
   const size_t grains = divide_up(all.end, s->grain), longest = divide_up(grains, s->parts) * s->grain;
   if (s->parts > grains) return INFINITY;
   const size_t begin =
@@ -141,7 +145,7 @@ static kern_status choose_stages(planner *p, const limits *l, choice **best) {
       if (count > 1 && !can_be_buffered(self->steps[end - count], end - 1)) break;
       /* On one thread, a chain gains nothing by starting with a tensor that stays near anyway. */
       if (count > 1 && l->threads == 1 && !l->is_forced &&
-          !is_far(byte_count(first_output(self->steps[end - count])->tensor), l))
+          !is_far(first_output(self->steps[end - count])->storage->bytes, l))
         continue;
       consider(&(*best)[end], (*best)[end - count].work,
                (stage){&self->steps[end - count], .step_count = count}, l);

@@ -24,11 +24,11 @@ void fill_in_order(copy_pattern *pattern) {
 /* The pattern in bytes, innermost axis first, with as few axes as will do. The items go along the
  * outermost. */
 typedef struct {
-  copy_pattern pattern;
   size_t run_bytes; /* that are contiguous on both sides */
   /* NULL, or the TRANSPOSE kernel. The first axis is then dense in the output, and this one in the input. */
   const binding *transpose;
   size_t dense_source;
+  copy_pattern pattern; /* a step keeps only the axes that are used */
 } copy_step;
 
 void copy_in_parts(char *to, const char *from, size_t bytes) {
@@ -130,8 +130,8 @@ static size_t find_transposition(const copy_step *s) {
 }
 
 static copy_step simplify(const copy_pattern *given, size_t element) {
-  copy_step s = {{0, given->from_offset * element, given->to_offset * element, {{.count = 1}}},
-                 .run_bytes = element};
+  copy_step s = {element,
+                 .pattern = {0, given->from_offset * element, given->to_offset * element, {{.count = 1}}}};
   copy_axis *axes = s.pattern.axes;
   size_t rank = 0;
   for (size_t i = given->rank; i-- > 0;) {
@@ -179,20 +179,21 @@ static part_place slice_of(const copy_step *s, const tensor *to) {
 
 static kern_status add_copy_step(planner *p, copy_step s, tensor *from, tensor *to, part_place part) {
   enum { VECTOR_BYTES = 64 };
-  binding *bound = NULL;
+  const binding *bound = NULL;
   s.dense_source = find_transposition(&s);
-  if (s.dense_source)
-    TRY(family_create(context_of(p), &(family_desc){.op = KERN_OPERATOR_TRANSPOSE}, &bound));
+  if (s.dense_source) TRY(find_kernel(p, (kernel_desc){.op = KERN_OPERATOR_TRANSPOSE}, &bound));
   s.transpose = bound;
   const bool cuts_planes = bound && s.dense_source + 1 == s.pattern.rank;
   return add_step(p, (step_request){.name = bound ? NULL : "copy",
-                                    .kernel = bound ? &bound->kernel->info : NULL,
+                                    .bound = bound,
                                     .run = run_copy,
-                                    DETAILS(s),
-                                    .owned = owned_binding(bound),
+                                    .details = &s,
+                                    .details_size = offsetof(copy_step, pattern.axes) +
+                                                    s.pattern.rank * sizeof(copy_axis),
+
                                     .inputs = OPERANDS(copy_operand(&s, from, true)),
                                     .outputs = OPERANDS(copy_operand(&s, to, false)),
-                                    .scratch_bytes = bound ? binding_scratch_size(bound) : 0,
+
                                     .division = {s.pattern.axes[s.pattern.rank - 1].count,
                                                  .grain = cuts_planes ? VECTOR_BYTES / s.run_bytes : 1},
                                     .part = part,

@@ -41,7 +41,9 @@ static kern_status drop_copies(planner *p, bool (*fold)(const planner *p, const 
   size_t kept = 0;
   for (size_t i = 0; i < self->step_count; i++)
     if (!fold(p, self->steps[i])) self->steps[kept++] = self->steps[i];
+  if (kept == self->step_count) return KERN_OK;
   self->step_count = kept;
+  count_uses(p);
   return KERN_OK;
 }
 

@@ -15,13 +15,6 @@ bool is_skipped(const char *pass) {
   return skipped && (strstr(skipped, pass) || strcmp(skipped, "all") == 0);
 }
 
-static kern_status list_steps(plan *self) {
-  TRY(ARENA_NEW(&self->memory, self->steps, self->step_count));
-  size_t index = 0;
-  for (step *s = self->first; s; s = s->next) self->steps[index++] = s;
-  return KERN_OK;
-}
-
 static void give_each_step_a_stage(planner *p) {
   for (; p->stage_count < p->plan->step_count; p->stage_count++)
     p->stages[p->stage_count] = (stage){&p->plan->steps[p->stage_count], 1, 1, 1, 1};
@@ -29,22 +22,22 @@ static void give_each_step_a_stage(planner *p) {
 
 static kern_status arrange_steps(planner *p) {
   TRY(ARENA_NEW(p->scratch, p->stages, p->plan->step_count));
-  count_uses(p->plan);
+  count_uses(p);
   for (size_t i = 0; i < COUNT_OF(passes); i++) {
     if (is_skipped(passes[i].name)) continue;
     TRY(passes[i].run(p));
-    apply_layouts(p->plan);
-    count_uses(p->plan);
   }
   if (p->stage_count == 0) give_each_step_a_stage(p);
   return KERN_OK;
 }
 
 kern_status make_plan(planner *p) {
-  for (const node *n = p->graph->first; n; n = n->next) TRY(blame(n->origin, lower_node(p, n)));
+
   TRY(place_inputs_and_outputs(p));
-  TRY(list_steps(p->plan));
+  TRY(arena_copy(&p->plan->memory, (const void *)p->steps, p->plan->step_count * sizeof(step *),
+                 (void *)&p->plan->steps));
   TRY(arrange_steps(p));
+  TRY(find_users(p));
   TRY(schedule_calls(p));
   return place_tensors(p);
 }

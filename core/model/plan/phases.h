@@ -1,10 +1,11 @@
-/* From a graph with shapes to a plan. Each phase is in the file that its comment names. */
+/* From steps to a plan. Each phase is in the file that its comment names. */
 #pragma once
 
 #include "model/plan/planner.h"
 #include "model/plan/storage.h"
 
-/* phases.c: lowers the graph's nodes, and does all of the below. */
+/* phases.c: does all of the below, once the steps have been added. Of the graph it reads only the inputs and
+ * the outputs. */
 kern_status make_plan(planner *p);
 /* Whether $KERN_SKIP_PASSES names the pass, for tests and for timing it. No pass changes a result. */
 bool is_skipped(const char *pass);
@@ -18,10 +19,13 @@ kern_status fold_slices(planner *p);
 kern_status spread_pixels(planner *p);
 kern_status form_chains(planner *p);
 
+/* users.c: tells each step, and each output, which outputs need it. */
+kern_status find_users(planner *p);
+
 /* schedule.c: turns the stages into calls. */
 kern_status schedule_calls(planner *p);
 
 /* workspace.c: makes it hold at least so many bytes from its first cache line on. */
-kern_status grow_workspace(plan *self, uint64_t bytes);
+kern_status grow_workspace(const planner *p, uint64_t bytes);
 /* workspace.c: gives every operand its location, and the plan its workspace's size. */
 kern_status place_tensors(planner *p);

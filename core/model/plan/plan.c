@@ -46,7 +46,8 @@ static void run_part(void *argument, size_t part, size_t member) {
   const plan *self = job->plan;
   double *seconds = member == 0 ? job->buffers.seconds : NULL, before = seconds ? seconds_now() : 0;
   const call *end = self->calls + self->first_calls[part + 1];
-  for (const call *c = self->calls + self->first_calls[part]; c < end && job->failure->check == NULL; c++) {
+  for (const call *c = self->calls + self->first_calls[part]; c < end && !must_stop(job->failure); c++) {
+    if (!(c->step->users & ~job->buffers.unwanted)) continue;
     make_call(job, c);
     if (seconds == NULL) continue;
     const double now = seconds_now();
@@ -57,7 +58,7 @@ static void run_part(void *argument, size_t part, size_t member) {
 
 kern_status plan_run(const plan *self, plan_buffers buffers) {
   run_failure failure;
-  failure.check = NULL;
+  failure.check = NULL, failure.is_cancelled = buffers.is_cancelled;
   if (self->workspace_size)
     buffers.workspace = (char *)buffers.workspace + -(uintptr_t)buffers.workspace % WORKSPACE_ALIGNMENT;
   if (buffers.seconds) memset(buffers.seconds, 0, self->step_count * sizeof *buffers.seconds);
@@ -66,7 +67,8 @@ kern_status plan_run(const plan *self, plan_buffers buffers) {
     team_run(&self->ctx->threads, &self->team, run_part, &job);
   else if (self->team.members == 1)
     run_part(&job, 0, 0);
-  return failure.check ? blame(failure.check->origin, REFUSE("%s", failure.cause)) : KERN_OK;
+  if (failure.check) return blame(failure.check->origin, REFUSE("%s", failure.cause));
+  return must_stop(&failure) ? FAIL(KERN_ERROR_CANCELLED, "the run was cancelled") : KERN_OK;
 }
 
 void fail_check(const step *check, const step_args *args, const char *format, ...) {
@@ -78,6 +80,6 @@ void fail_check(const step *check, const step_args *args, const char *format, ..
 }
 
 void plan_release(plan *self) {
-  for (const step *s = self->first; s; s = s->next) release_owned(s->owned);
+  for (const step *s = self->owners; s; s = s->next_owner) release_owned(s->owned);
   arena_release(&self->memory);
 }

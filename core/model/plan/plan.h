@@ -20,11 +20,14 @@ typedef struct {
 typedef struct {
   kern_context *ctx;
   arena memory;
-  step *first, **steps; /* the list has all that were made, and the array those that run */
+  step **steps;
+  step *owners; /* a list of those that own an operator */
   call *calls;
   size_t *first_calls; /* of each of the team's parts, and then the number of calls */
   team_plan team;
   size_t step_count, workspace_size;
+  uint64_t output_bytes;
+  output_set *users;  /* for each output, those that cannot do without it */
   size_t owned_bytes; /* roughly, of the packed weights that it does not share */
 } plan;
 
@@ -33,11 +36,13 @@ static inline size_t plan_size(const plan *self) { return self->memory.size + se
 typedef struct {
   const void *const *inputs;
   void *const *outputs;
-  void *workspace; /* at any alignment */
-  double *seconds; /* NULL, or gets each step's time */
+  void *workspace;                 /* at any alignment */
+  double *seconds;                 /* NULL, or gets each step's time */
+  output_set unwanted;             /* those that no other needs may be NULL */
+  const atomic_bool *is_cancelled; /* or NULL */
 } plan_buffers;
 
-/* It fails only where a check does, and has then written no output. */
+/* Unless it is cancelled, it fails only where a check does, and has then written no output. */
 kern_status plan_run(const plan *self, plan_buffers buffers);
 void plan_release(plan *self);
 

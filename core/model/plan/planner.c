@@ -6,7 +6,6 @@
 #include <string.h>
 
 enum { MOST_STEPS = 4 * KERN_MAX_MODEL_OPERATORS };
-#define MOST_FOLDED_WORK (UINT64_C(1) << 24)
 
 static void destroy_binding(void *bound) { binding_destroy(bound); }
 owned_operator owned_binding(binding *bound) { return (owned_operator){bound, destroy_binding}; }
@@ -19,7 +18,7 @@ static kern_status make_room_for(planner *p, const tensor *t) {
 kern_status storage_of(planner *p, const tensor *t, storage **found) {
   TRY(make_room_for(p, t));
   if (p->storages[t->id] == NULL)
-    TRY(arena_copy(p->scratch, &(storage){t, .checks_before = p->check_count}, sizeof(storage),
+    TRY(arena_copy(p->scratch, &(storage){t, byte_count(t), .checks_before = p->check_count}, sizeof(storage),
                    (void *)&p->storages[t->id]));
   *found = p->storages[t->id];
   return KERN_OK;
@@ -27,7 +26,7 @@ kern_status storage_of(planner *p, const tensor *t, storage **found) {
 
 kern_status share_storage(planner *p, tensor *t, const tensor *source) {
   t->data = source->data;
-  t->is_permanent = source->is_permanent;
+  t->lifetime = source->lifetime;
   if (t->data) return KERN_OK;
   storage *shared = NULL;
   TRY(storage_of(p, source, &shared));
@@ -63,35 +62,39 @@ static const tensor *shown_output(const step_request *r) {
   return (r->outputs.count ? r->outputs : r->inputs).items[0].tensor;
 }
 
-static kern_status make_step(planner *p, const step_request *r, step *s) {
+static void make_step(const planner *p, const step_request *r, operand *operands, step *s) {
   *s = (step){.run = r->run,
               .details = (void *)r->details,
+              .operands = operands,
               .input_count = r->inputs.count,
               .operand_count = r->inputs.count + r->outputs.count,
-              .scratch_bytes = r->scratch_bytes,
+              .scratch_bytes = r->bound ? binding_scratch_size(r->bound) : r->scratch_bytes,
               .division = r->division,
               .choose_path = r->choose_path,
               .part = r->part,
               .slice = r->slice,
+              .bound = r->bound,
               .owned = r->owned,
               .origin = p->origin};
-  if (s->operand_count > MOST_OPERANDS)
-    return REFUSE("it has more than the limit of %d tensors", MOST_OPERANDS);
-  TRY(ARENA_NEW(step_memory(p), s->operands, s->operand_count));
   for (size_t k = 0; k < s->operand_count; k++)
-    s->operands[k] = k < s->input_count ? r->inputs.items[k] : r->outputs.items[k - s->input_count];
+    operands[k] = k < s->input_count ? r->inputs.items[k] : r->outputs.items[k - s->input_count];
+
   s->division.grain = max_size(s->division.grain, 1);
   if (s->division.work == 0)
-    s->division.work = byte_count(shown_output(r)) + 4 * (uint64_t)element_count(shown_output(r));
-  return KERN_OK;
+    s->division.work = (uint64_t)element_count(shown_output(r)) * (element_size(shown_output(r)) + 4);
 }
 
 static kern_status run_now(planner *p, const step_request *r) {
-  p->folded_work += r->multiply_adds + r->folding_work;
-  if (p->folded_work > MOST_FOLDED_WORK)
-    return REFUSE("the model's constants take more than the limit of 2^24 operations to compute");
+  const uint64_t work = r->multiply_adds + r->folding_work;
+  if (p->budget) {
+    p->budget->is_exceeded = work > p->budget->work;
+    if (p->budget->is_exceeded) return REFUSE("it takes too long to fold");
+    p->budget->work -= work;
+  }
+
   step s;
-  TRY(make_step(p, r, &s));
+  operand operands[MOST_OPERANDS];
+  make_step(p, r, operands, &s);
   char *addresses[MOST_OPERANDS], *scratch = NULL;
   for (size_t k = 0; k < s.operand_count; k++) {
     tensor *t = s.operands[k].tensor;
@@ -105,35 +108,55 @@ static kern_status run_now(planner *p, const step_request *r) {
   return failure.check ? REFUSE("%s", failure.cause) : KERN_OK;
 }
 
+static kern_status describe_step(planner *p, const step_request *r, step *s) {
+  struct {
+    kern_step_info info;
+    kern_tensor_info input, output;
+    kern_conv_desc layer;
+  } *made = NULL;
+  TRY(ARENA_NEW(&p->plan->memory, made, 1));
+  made->input.name = made->output.name = "";
+  TRY(describe_tensor(&p->plan->memory, s->operands[0].tensor, &made->input));
+  TRY(describe_tensor(&p->plan->memory, shown_output(r), &made->output));
+  if (r->layer) made->layer = *r->layer;
+  const kern_kernel_info *kernel = r->bound ? &r->bound->kernel->info : r->kernel;
+  made->info = (kern_step_info){r->name ? r->name : find_operator(operator_table, kernel->op)->name,
+                                kernel,
+                                &made->input,
+                                &made->output,
+                                r->multiply_adds,
+                                .layer = r->layer ? &made->layer : NULL,
+                                .node_type = p->origin.name,
+                                .node_name = p->origin.label ? p->origin.label : ""};
+  s->info = &made->info;
+  return KERN_OK;
+}
+
+/* A step, its operands and its details lie together. */
 static kern_status append(planner *p, const step_request *r) {
   plan *self = p->plan;
   if (self->step_count == MOST_STEPS)
     return REFUSE("the model takes more than the limit of %d steps", MOST_STEPS);
   struct {
     step step;
-    kern_tensor_info input, output;
-    kern_conv_desc layer;
     max_align_t details[];
   } *made = NULL;
-  TRY(arena_allocate(&self->memory, 1, sizeof *made + r->details_size, (void *)&made));
+  const size_t details_count = divide_up(r->details_size, sizeof(max_align_t));
+  TRY(arena_allocate(&self->memory, 1,
+                     sizeof *made + details_count * sizeof(max_align_t) +
+                         (r->inputs.count + r->outputs.count) * sizeof(operand),
+                     (void *)&made));
   step *s = &made->step;
-  TRY(make_step(p, r, s));
+  make_step(p, r, (operand *)(made->details + details_count), s);
+  if (r->details) s->details = memcpy(made->details, r->details, r->details_size);
   for (operand *o = s->operands; o < s->operands + s->operand_count; o++)
     if (o->tensor) TRY(storage_of(p, o->tensor, &o->storage));
-  made->input.name = made->output.name = "";
-  TRY(describe_tensor(&self->memory, s->operands[0].tensor, &made->input));
-  TRY(describe_tensor(&self->memory, shown_output(r), &made->output));
-  if (r->layer) made->layer = *r->layer;
-  if (r->details) s->details = memcpy(made->details, r->details, r->details_size);
-  s->info = (kern_step_info){r->name ? r->name : find_operator(operator_table, r->kernel->op)->name,
-                             r->kernel,
-                             &made->input,
-                             &made->output,
-                             r->multiply_adds,
-                             .layer = r->layer ? &made->layer : NULL};
-  *(p->last ? &p->last->next : &self->first) = s;
-  p->last = s;
-  self->step_count++;
+  if (p->describes_steps) TRY(describe_step(p, r, s));
+
+  TRY(ARENA_APPEND(p->scratch, p->steps, self->step_count));
+  p->steps[self->step_count - 1] = s;
+  self->team.work += s->division.work;
+  if (s->owned.op) s->next_owner = self->owners, self->owners = s;
   return KERN_OK;
 }
 
@@ -143,10 +166,37 @@ kern_status add_step(planner *p, step_request request) {
   return status;
 }
 
-kern_status add_kernel_step(planner *p, binding *bound, step_request request) {
-  request.kernel = &bound->kernel->info;
-  request.owned = owned_binding(bound);
-  request.scratch_bytes = binding_scratch_size(bound);
+kern_status find_kernel(planner *p, kernel_desc d, const binding **found) {
+  const struct {
+    double scales[3];
+    float clamp[2];
+    int32_t numbers[10];
+    uint64_t name;
+  } details = {{d.a.scale, d.b.scale, d.output.scale},
+               {d.min, d.max},
+               {d.op, d.function, d.type, d.output_type, d.scheme, d.a.zero_point, d.b.zero_point,
+                d.output.zero_point, d.may_round_otherwise},
+               (uintptr_t)d.name}; /* it has no padding bytes */
+  const operator_key key = {NULL, &details, sizeof details};
+  *found = find_packed(p->store, key);
+  if (*found) return KERN_OK;
+  binding *made = NULL;
+  TRY(kernel_create(context_of(p), &d, &made));
+  owned_operator owned = owned_binding(made);
+  const kern_status status = offer_packed(p->store, key, &owned);
+  release_owned(owned);
+  *found = status == KERN_OK ? made : NULL;
+  return status;
+}
+
+kern_status add_kernel_step(planner *p, kernel_desc desc, step_request request) {
+  TRY(find_kernel(p, desc, &request.bound));
+  return add_step(p, request);
+}
+
+kern_status add_step_with(planner *p, binding *own, step_request request) {
+  request.bound = own;
+  request.owned = owned_binding(own);
   return add_step(p, request);
 }
 

@@ -9,9 +9,17 @@ typedef struct {
   kern_context *ctx;
   bool is_exact;
   bool has_fixed_point; /* it is exact, in a format whose reference rescales integers without floats */
-  bool keeps_constants; /* whether the permanent ones outlast planning */
+  bool keeps_constants; /* whether its constants and its programs outlast its plans */
+  bool has_open_axes;
+  uint64_t stored_bytes; /* of its files */
+  size_t most_memory;    /* kern_model_options.max_memory */
   weight_store packed_weights;
 } plan_settings;
+
+/* An empty one, for a program, a plan or what is needed to make them. */
+static inline arena arena_for_plans(const plan_settings *s) {
+  return (arena){.left = arena_for_file(s->stored_bytes).left + s->most_memory / 16};
+}
 
 /* Steps that run in turn on each band of the last one's items. */
 typedef struct {
@@ -20,22 +28,32 @@ typedef struct {
   size_t grain, parts, bands; /* parts are whole grains of those items, and each has up to so many bands */
 } stage;
 
+/* What may yet be spent on computing constants. The run computes those that would take more. */
+typedef struct {
+  uint64_t work, bytes;
+  uint64_t largest_bytes; /* of a result that is much larger than its inputs */
+  bool is_exceeded;       /* by the last step, which was therefore refused */
+} fold_budget;
+
 typedef struct planner {
   plan_settings *settings;
   graph *graph;
-  plan *plan;         /* NULL if it only computes constants */
-  arena *scratch;     /* lasts while planning does */
-  node_origin origin; /* of the node whose steps are being added */
-  bool is_folding;    /* steps then run at once, and their outputs become constants */
-  bool is_nested;     /* its plan runs within a step of another, and so on one thread */
+  plan *plan;          /* NULL if it only computes constants */
+  arena *scratch;      /* lasts while planning does */
+  weight_store *store; /* lasts as long as the plan, or longer */
+  node_origin origin;  /* of the node whose steps are being added */
+  bool is_folding;     /* steps then run at once, and their outputs become constants */
+  bool describes_steps;
+  bool is_nested; /* its plan runs within a step of another, and so on one thread */
   /* While floats are on their way to 8 bits, UNARY and REDUCE steps take the scalar kernels. The others' last
    * bits differ between ISAs. */
   bool needs_same_bits;
-  uint64_t folded_work;
+  fold_budget *budget; /* NULL while whatever is folded has to be */
 
   struct storage **storages; /* by the tensors' ids */
   size_t storage_count, check_count;
-  step *last;
+  unsigned use_count_round;
+  step **steps; /* until the plan gets its own list */
   stage *stages;
   size_t stage_count, buffers_end; /* the offset in the workspace at which whole tensors start */
 } planner;
@@ -50,8 +68,9 @@ typedef struct {
   ((operand_list){(const operand[]){__VA_ARGS__}, COUNT_OF(((const operand[]){__VA_ARGS__}))})
 
 typedef struct {
-  const char *name; /* or NULL, for that of the kernel's operator */
-  const kern_kernel_info *kernel;
+  const char *name;               /* or NULL, for that of the kernel's operator */
+  const binding *bound;           /* NULL, or its kernel, which also tells its scratch */
+  const kern_kernel_info *kernel; /* for a step that runs others */
   step_function run;
   const void *details; /* copied */
   size_t details_size;
@@ -61,15 +80,20 @@ typedef struct {
   step_division division; /* without `work`, it is taken to be that of streaming the first output */
   void (*choose_path)(step *s, size_t items);
   part_place part, slice;
-  uint64_t multiply_adds, folding_work; /* both count toward the limit on folding */
+  uint64_t multiply_adds, folding_work; /* both count toward a fold_budget */
   const kern_conv_desc *layer;          /* copied */
 } step_request;
 
 #define DETAILS(value) .details = &(value), .details_size = sizeof(value)
 
 kern_status add_step(planner *p, step_request request);
-/* A step that takes the binding, which is then its `owned.op`. That sets its kernel and its scratch. */
-kern_status add_kernel_step(planner *p, binding *bound, step_request request);
+/* From the planner's store, which gets it if it has none such. */
+kern_status find_kernel(planner *p, kernel_desc desc, const binding **found);
+/* A step with that kernel. */
+kern_status add_kernel_step(planner *p, kernel_desc desc, step_request request);
+/* A step with a kernel of its own, which the plan takes. */
+kern_status add_step_with(planner *p, binding *own, step_request request);
+
 /* A step that reads all of `t`, and calls fail_check if the steps after it could not use those values. Of the
  * request it takes the function and the details. */
 kern_status add_check(planner *p, tensor *t, step_request request);
@@ -81,8 +105,9 @@ kern_status lower_node(planner *p, const node *n);
 kern_status fold_node(planner *p, const node *n);
 
 /* For a step's scratch. It cannot overflow, but stops just past what a workspace can hold. */
+#define MOST_WORKSPACE_BYTES (SIZE_MAX > UINT32_MAX ? SIZE_MAX >> 20 : SIZE_MAX >> 1)
 static inline size_t bytes_of(uint64_t count, size_t size) {
-  return count > KERN_MAX_MODEL_BYTES / size ? (size_t)KERN_MAX_MODEL_BYTES + 1 : (size_t)count * size;
+  return count > MOST_WORKSPACE_BYTES / size ? MOST_WORKSPACE_BYTES + 1 : (size_t)count * size;
 }
 
 /* For what a step's details point to. */

@@ -52,9 +52,35 @@ static void add_band(schedule *out, const stage *s, size_t part, const progress 
   }
 }
 
+/* A run can be cancelled only between calls, so a step that takes long gets several. */
+static void add_lone_calls(schedule *out, const stage *s, size_t part, span items) {
+  enum { LONG_WORK = 1 << 29, LEAST_STARTS = 32, MOST_CALLS = 4096 };
+  static const size_t no_shifts[MOST_OPERANDS];
+  const step_division *d = &s->steps[0]->division;
+  const uint64_t most =
+      d->work_per_call > LONG_WORK / LEAST_STARTS ? LEAST_STARTS * d->work_per_call : LONG_WORK;
+  const size_t count =
+      d->work < most
+          ? 1
+          : (size_t)(d->work / s->parts / most < MOST_CALLS ? d->work / s->parts / most + 1 : MOST_CALLS);
+  for (size_t i = 0; i < count; i++) {
+    const span piece = count > 1 ? piece_of(items, s->grain, count, i) : items;
+    if (piece.begin == piece.end) continue;
+    if (out->calls)
+      out->calls[out->call_count] =
+          (call){s->steps[0], piece, no_shifts, .scratch = part * out->region_bytes};
+    out->call_count++;
+  }
+}
+
 static void add_part(schedule *out, const stage *s, size_t part) {
   enum { TILE_ROWS = 2 }; /* of most depthwise kernels */
-  const span items = piece_of((span){0, last_step_of(s)->division.items}, s->grain, s->parts, part);
+  const span all = {0, last_step_of(s)->division.items},
+             items = s->parts > 1 ? piece_of(all, s->grain, s->parts, part) : all;
+  if (s->step_count == 1) {
+    add_lone_calls(out, s, part, items);
+    return;
+  }
   const size_t grain =
       items.end - items.begin >= TILE_ROWS * s->grain * s->bands ? TILE_ROWS * s->grain : s->grain;
   progress at = {0};
@@ -87,9 +113,7 @@ static void add_stages(schedule *out, const planner *p) {
 static void finish_step(const stage *s, size_t stage_index, size_t index) {
   step *one = s->steps[index];
   one->is_chained = s->step_count > 1;
-  one->info.stage = stage_index;
-  one->info.parts = s->parts;
-  one->info.bands = s->bands;
+  if (one->info) one->info->stage = stage_index, one->info->parts = s->parts, one->info->bands = s->bands;
   const bool is_near = index + 1 < s->step_count && buffer_source(s, one, 0) != SIZE_MAX;
   if (one->choose_path)
     one->choose_path(one, divide_up(one->division.items, s->parts * (is_near ? s->bands : 1)));
@@ -97,7 +121,7 @@ static void finish_step(const stage *s, size_t stage_index, size_t index) {
 
 /* Any more than the limit would be refused all the same. */
 static size_t scratch_room(const step *s) {
-  return s->scratch_bytes ? room_for(min_size(s->scratch_bytes, KERN_MAX_MODEL_BYTES)) : 0;
+  return s->scratch_bytes ? room_for(min_size(s->scratch_bytes, MOST_WORKSPACE_BYTES)) : 0;
 }
 
 /* The workspace starts with a region for each thread, which holds its scratch and buffers in every stage.
@@ -116,7 +140,7 @@ static kern_status place_buffers(planner *p, size_t regions, size_t *region_byte
   }
   *region_bytes = (size_t)largest;
   p->buffers_end = regions * *region_bytes;
-  return largest ? grow_workspace(p->plan, regions * largest) : KERN_OK;
+  return largest ? grow_workspace(p, regions * largest) : KERN_OK;
 }
 
 /* Counting the calls takes as long as writing them, so too many must be refused before that. */
@@ -141,8 +165,7 @@ kern_status schedule_calls(planner *p) {
   add_stages(&out, p);
   self->calls = out.calls;
   self->first_calls = out.first_calls;
-  self->team = (team_plan){out.most_parts, out.stage_count, out.first_parts, 0};
-  for (const step *s = self->first; s; s = s->next) self->team.work += s->division.work;
+  self->team = (team_plan){out.most_parts, out.stage_count, out.first_parts, self->team.work};
   for (size_t i = 0; i < p->stage_count; i++)
     for (size_t k = 0; k < p->stages[i].step_count; k++) finish_step(&p->stages[i], i, k);
   return KERN_OK;

@@ -3,6 +3,7 @@
 
 #include "model/graph/graph.h"
 #include "model/weights/store.h"
+#include <stdatomic.h>
 
 typedef struct {
   size_t begin, end;
@@ -10,11 +11,20 @@ typedef struct {
 
 typedef struct step step;
 
-/* What a check found wrong. */
+/* A bit for each output of a plan. The last stands for all later ones too. */
+typedef uint64_t output_set;
+static inline output_set output_bit(size_t index) { return UINT64_C(1) << min_size(index, 63); }
+#define ALL_OUTPUTS UINT64_MAX
+
+/* Why a run ends early: it is cancelled, or a check has found something wrong. */
 typedef struct {
-  const step *check; /* NULL while all is well */
+  const atomic_bool *is_cancelled; /* or NULL */
+  const step *check;               /* NULL while all is well */
   char cause[128];
 } run_failure;
+static inline bool must_stop(const run_failure *f) {
+  return f->check || (f->is_cancelled && atomic_load_explicit(f->is_cancelled, memory_order_relaxed));
+}
 
 typedef struct {
   /* Where each tensor starts. If a buffer holds only some of a tensor's rows, that is where it would start,
@@ -48,7 +58,7 @@ typedef struct {
   location place;
 } operand;
 
-enum { MOST_OPERANDS = 256 }; /* of one step */
+enum { MOST_OPERANDS = 16 }; /* of one step */
 
 static inline operand whole(tensor *t) { return (operand){.tensor = t}; }
 static inline operand in_items_of(size_t bytes, tensor *t) {
@@ -88,17 +98,19 @@ struct step {
   void *details;     /* its own struct */
   operand *operands; /* the inputs, and then the outputs. A step without outputs is a check */
   size_t input_count, operand_count;
+  output_set users; /* the outputs that need it */
   size_t scratch_bytes;
   step_division division;
   /* NULL, or called once the pitches are final, with the number of items in a typical call. */
   void (*choose_path)(step *s, size_t items);
   part_place part, slice; /* the input in the output, and the output in the input */
+  const binding *bound;   /* NULL, or its kernel */
   owned_operator owned;
   node_origin origin;
-  kern_step_info info;
+  kern_step_info *info; /* NULL unless the plan describes its steps */
   size_t index;
   bool is_chained;
-  step *next;
+  step *next_owner;
 };
 
 static inline operand *first_output(const step *s) { return &s->operands[s->input_count]; }

@@ -14,27 +14,23 @@ static void count_use(const step *s, size_t index) {
   uses->dense_uses += !o->allows_gaps || o->pitch != uses->pixel_bytes;
 }
 
-void count_uses(const plan *self) {
-  for (size_t i = 0; i < self->step_count; i++) {
-    step *s = self->steps[i];
-    s->index = i;
-    for (size_t k = 0; k < s->operand_count; k++)
-      if (s->operands[k].storage) s->operands[k].storage->uses = (storage_uses){0};
-  }
-  for (size_t i = 0; i < self->step_count; i++)
-    for (size_t k = 0; k < self->steps[i]->operand_count; k++)
-      if (self->steps[i]->operands[k].storage) count_use(self->steps[i], k);
+static void apply_layout(operand *o) {
+  const storage *t = o->storage;
+  if (t->pitch) o->pitch = t->pitch;
+  if (t->whole) o->storage = t->whole, o->place.offset = t->offset;
 }
 
-void apply_layouts(const plan *self) {
-  for (size_t i = 0; i < self->step_count; i++)
-    for (size_t k = 0; k < self->steps[i]->operand_count; k++) {
-      operand *o = &self->steps[i]->operands[k];
-      const storage *t = o->storage;
-      if (t && t->pitch) o->pitch = t->pitch;
-      if (t && t->whole) {
-        o->storage = t->whole;
-        o->place.offset = t->offset;
-      }
+void count_uses(planner *p) {
+  p->use_count_round++;
+  for (size_t i = 0; i < p->plan->step_count; i++) {
+    step *s = p->plan->steps[i];
+    s->index = i;
+    for (size_t k = 0; k < s->operand_count; k++) {
+      if (s->operands[k].storage == NULL) continue;
+      apply_layout(&s->operands[k]);
+      storage_uses *uses = &s->operands[k].storage->uses;
+      if (uses->round != p->use_count_round) *uses = (storage_uses){.round = p->use_count_round};
+      count_use(s, k);
     }
+  }
 }

@@ -1,7 +1,7 @@
 /* How the steps use a tensor's bytes, and where those are. Tensors that are views of each other share one. */
 #pragma once
 
-#include "model/plan/plan.h"
+#include "model/plan/planner.h"
 
 enum { GAP_BYTES = 64 }; /* after each pixel of a tensor of its own that has gaps */
 
@@ -10,10 +10,12 @@ typedef struct {
   size_t writers, last_writer, last_step;
   size_t pixel_bytes, dense_uses; /* the pixel of the uses that allow gaps, and how many uses do not */
   bool is_read_whole;
+  unsigned round; /* of count_uses() */
 } storage_uses;
 
 typedef struct storage {
   const tensor *tensor; /* the first that it was made for */
+  size_t bytes;
   size_t checks_before; /* in the plan, when it was made */
   storage_uses uses;
 
@@ -23,7 +25,8 @@ typedef struct storage {
   size_t pitch;          /* bytes from pixel to pixel if there are gaps; else 0 */
 
   location place;
-  size_t room; /* in the workspace, for the tensor or for its buffer */
+  output_set users; /* the outputs that need it */
+  size_t room;      /* in the workspace, for the tensor or for its buffer */
   struct storage *next_live;
 } storage;
 
@@ -39,7 +42,6 @@ static inline size_t room_for(size_t bytes) {
   return (lines + (lines % 16 ? 0 : 5)) * WORKSPACE_ALIGNMENT;
 }
 
-/* Numbers the steps, and records in each storage how they use it. */
-void count_uses(const plan *self);
-/* Moves the operands to where their storage now says that they lie. */
-void apply_layouts(const plan *self);
+/* Moves the operands to where their storage now says that they lie, numbers the steps, and records in each
+ * storage how they use it. */
+void count_uses(planner *p);

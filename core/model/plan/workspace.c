@@ -12,12 +12,19 @@ static kern_status place_output(planner *p, tensor *output, size_t index) {
   TRY(storage_of(p, output, &t));
   if (t->place.area != NOWHERE || output->data || t->checks_before < p->check_count) {
     tensor *copy = NULL;
+    p->origin = (node_origin){index, "an output", output->name};
     TRY(new_tensor(p->graph, output, output->shape, &copy));
     TRY(add_copy(p, (copy_pattern){.rank = 1, .axes = {{element_count(copy), 1, 1}}}, output, copy));
     TRY(storage_of(p, copy, &t));
   }
   t->place = (location){.area = IN_OUTPUT, .index = index};
   return KERN_OK;
+}
+
+static kern_status check_memory(const planner *p, uint64_t workspace_bytes) {
+  if (workspace_bytes + p->plan->output_bytes <= p->settings->most_memory) return KERN_OK;
+  return REFUSE("the model's workspace and results would pass the limit of %zu bytes, which max_memory sets",
+                p->settings->most_memory);
 }
 
 kern_status place_inputs_and_outputs(planner *p) {
@@ -27,32 +34,29 @@ kern_status place_inputs_and_outputs(planner *p) {
     TRY(storage_of(p, g->inputs[i], &t));
     t->place = (location){.area = IN_INPUT, .index = i};
   }
+  for (size_t i = 0; i < g->output_count; i++) p->plan->output_bytes += byte_count(g->outputs[i]);
+  TRY(check_memory(p, 0));
   for (size_t i = 0; i < g->output_count; i++) TRY(place_output(p, g->outputs[i], i));
   return KERN_OK;
 }
 
-/* A large constant that the model keeps is read where it lies. A copy starts at a cache line, which is worth
- * having for the small ones that are read over and over. */
 static kern_status place_constant(const planner *p, storage *t) {
-  enum { SMALL_BYTES = 16 << 10 };
   const tensor *constant = t->tensor;
   t->place = (location){.area = IN_CONSTANT, .constant = constant->data};
-  if (constant->is_permanent && p->settings->keeps_constants && byte_count(constant) > SMALL_BYTES)
-    return KERN_OK;
+  if (p->settings->keeps_constants) return KERN_OK;
   return arena_copy(&p->plan->memory, constant->data, byte_count(constant), (void *)&t->place.constant);
 }
 
-kern_status grow_workspace(plan *self, uint64_t bytes) {
+kern_status grow_workspace(const planner *p, uint64_t bytes) {
   const uint64_t size = bytes + WORKSPACE_ALIGNMENT - 1; /* the caller's may start anywhere */
-  if (size > KERN_MAX_MODEL_BYTES)
-    return REFUSE("the model's workspace would pass the limit of %d bytes", KERN_MAX_MODEL_BYTES);
-  self->workspace_size = max_size(self->workspace_size, (size_t)size);
+  TRY(check_memory(p, size));
+  p->plan->workspace_size = max_size(p->plan->workspace_size, (size_t)size);
   return KERN_OK;
 }
 
 /* `live` is a list in the order of the offsets, from which this also drops the tensors that are done with. */
 static kern_status place_in_workspace(const planner *p, storage **live, const stage *s, storage *t) {
-  const size_t bytes = byte_count(t->tensor),
+  const size_t bytes = t->bytes,
                room = room_for(t->pitch ? bytes / (t->pitch - GAP_BYTES) * t->pitch : bytes);
   size_t offset = p->buffers_end;
   while (*live) {
@@ -65,7 +69,7 @@ static kern_status place_in_workspace(const planner *p, storage **live, const st
     offset = other->place.offset + other->room;
     live = &other->next_live;
   }
-  TRY(grow_workspace(p->plan, (uint64_t)offset + room));
+  TRY(grow_workspace(p, (uint64_t)offset + room));
   t->place = (location){.area = IN_WORKSPACE, .offset = offset};
   t->room = room;
   t->next_live = *live;

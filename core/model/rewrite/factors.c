@@ -6,21 +6,20 @@
 
 enum { PRODUCT = ROOT + 1, NUMBER };
 
-static size_t smaller_input(const node *n) {
-  return element_count(n->inputs[1]) < element_count(n->inputs[0]);
-}
+static size_t smaller_input(const node *n) { return has_fewer_elements(n->inputs[1], n->inputs[0]); }
 
 /* A factor that is huge or tiny could take the input out of the range of floats. */
 static bool fits(const planner *p, const match *m) {
   (void)p;
   const node *n = node_in(m, ROOT), *product = node_in(m, PRODUCT);
-  const tensor *x = product->inputs[smaller_input(product)];
+
   const bool is_factor = n->function == KERN_FUNCTION_MULTIPLY ||
                          (n->function == KERN_FUNCTION_DIVIDE && n->inputs[1] == m->tensors[NUMBER]);
   float number = 0;
-  return is_factor && read_number(m->tensors[NUMBER], &number) && fabsf(number) > 0x1p-16f &&
-         fabsf(number) < 0x1p16f && x->type == KERN_TYPE_F32 &&
-         element_count(x) < element_count(output_of(n));
+  if (!is_factor || !read_number(m->tensors[NUMBER], &number)) return false;
+  const tensor *x = product->inputs[smaller_input(product)];
+  return fabsf(number) > 0x1p-16f && fabsf(number) < 0x1p16f && x->type == KERN_TYPE_F32 &&
+         has_fewer_elements(x, output_of(n));
 }
 
 static kern_status move_factor(planner *p, const match *m) {

@@ -57,7 +57,7 @@ static axis_order followed_by(axis_order first, axis_order second) {
 
 static extents reordered_shape(const extents *shape, axis_order o) {
   extents result = *shape;
-  for (size_t i = 0; i < o.rank; i++) result.dims[i] = shape->dims[o.from[i]];
+  for (size_t i = 0; i < o.rank; i++) set_size(&result, i, size_at(shape, o.from[i]));
   return result;
 }
 
@@ -130,10 +130,9 @@ static tensor *renamed_axes(formula *f, const tensor *axes, axis_order o) {
 
 static tensor *reordered_list(formula *f, const tensor *given, axis_order o) {
   const size_t each = element_count(given) / o.rank;
-  size_t list[2 * KERN_MAX_RANK];
-  for (size_t i = 0; i < o.rank * each; i++)
-    list[o.from[i / each] * each + i % each] = (size_t)integer_at(given, i);
-  return list_of(f, list, o.rank * each);
+  sym_int list[2 * KERN_MAX_RANK];
+  for (size_t i = 0; i < o.rank * each; i++) list[o.from[i / each] * each + i % each] = sym_at(given, i);
+  return sym_list_of(f, list, o.rank * each);
 }
 
 static uint32_t reordered_bits(uint32_t bits, axis_order o) {
@@ -162,7 +161,9 @@ static bool rename_options(node *copy, axis_order o) {
 static bool is_cheap_to_reorder(const mover *m, tensor *x, axis_order o, const tensor *y) {
   enum { SMALL_FRACTION = 8, MOST_CONSTANT = 1 << 20 };
   if (has_no_elements(x)) return false;
-  if (element_count(x) <= (x->data ? MOST_CONSTANT : element_count(y) / SMALL_FRACTION)) return true;
+  const sym_int most =
+      x->data ? fixed(MOST_CONSTANT) : sym_divide(total_size(&y->shape), fixed(SMALL_FRACTION));
+  if (!sym_less(most, total_size(&x->shape))) return true;
   return x->shape.rank == o.rank &&
          (existing(m, x, o) || is_free(&source_of(x)->shape, followed_by(order_of(x), o)));
 }
@@ -170,7 +171,7 @@ static bool is_cheap_to_reorder(const mover *m, tensor *x, axis_order o, const t
 static tensor *with_rank(formula *f, tensor *x, size_t rank) {
   extents shape = x->shape;
   size_t axis = 0;
-  while (shape.rank < rank && goes_on(f, insert_axis(&shape, 0, 1, &axis))) {
+  while (shape.rank < rank && goes_on(f, insert_axis(&shape, 0, fixed(1), &axis))) {
   }
   return reshaped(f, x, shape);
 }
@@ -180,7 +181,7 @@ static tensor *leading_input(const node *n, size_t data_count) {
   tensor *leader = NULL;
   for (size_t i = 0; i < data_count; i++)
     if (is_transposed(n->inputs[i]) && n->inputs[i]->shape.rank >= output_of(n)->shape.rank &&
-        (leader == NULL || element_count(n->inputs[i]) > element_count(leader)))
+        (leader == NULL || has_fewer_elements(leader, n->inputs[i])))
       leader = n->inputs[i];
   return leader;
 }
@@ -218,16 +219,15 @@ static void move_past(mover *m, node *n, size_t data_count, uint32_t axes, uint3
  * too, then the source can be reshaped instead. Each new axis gets the place that its group has there. */
 static bool find_places(const extents *from, axis_order o, const extents *to, size_t places[KERN_MAX_RANK]) {
   const extents source = reordered_shape(from, inverse_of(o));
-  size_t taken = 1, given = 1, place = 0, previous = 0;
+  size_t place = 0, previous = 0;
   for (size_t i = 0, k = 0; k < to->rank; places[k++] = place)
-    for (given *= to->dims[k]; taken < given; i++) {
+    for (; sym_less(size_between(from, 0, i), size_between(to, 0, k + 1)); i++) {
       if (from->dims[i] == 1) continue;
-      const bool starts_group = taken == given / to->dims[k];
+      const bool starts_group = sym_equal(size_between(from, 0, i), size_between(to, 0, k));
       if (!starts_group && (o.from[i] < previous || elements_between(&source, previous + 1, o.from[i]) > 1))
         return false;
       if (starts_group) place = o.from[i] + 1;
       previous = o.from[i];
-      taken *= from->dims[i];
     }
   return true;
 }

@@ -4,7 +4,7 @@
 
 bool is_channel_list(const tensor *t, const tensor *x) {
   return t->data && t->type == KERN_TYPE_F32 && t->shape.rank <= x->shape.rank &&
-         element_count(t) == last_dim(t) && (last_dim(t) == 1 || last_dim(t) == last_dim(x));
+         element_count(t) == last_dim(t) && (last_dim(t) == 1 || sym_equal(last_size(t), last_size(x)));
 }
 
 bool read_number(const tensor *t, float *value) {
@@ -18,8 +18,7 @@ bool is_plain_float(const node *n) {
 }
 
 kern_status replace_with_view(formula *f, node *n, tensor *source) {
-  const extents *shape = &output_of(n)->shape;
-  tensor *inputs[] = {source, list_of(f, shape->dims, shape->rank)};
+  tensor *inputs[] = {source, list_of_sizes(f, &output_of(n)->shape)};
   TRY(f->status);
   return replace_node(f->graph, n,
                       &(node){&reshape_kind, .origin = n->origin, .input_count = 2, .inputs = inputs});

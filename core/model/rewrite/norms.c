@@ -48,7 +48,7 @@ static bool fits(const planner *p, const match *m) {
   (void)p;
   const tensor *x = m->tensors[X], *scales = m->tensors[SCALES], *shifts = m->tensors[SHIFTS];
   return x && averaged_rows(m->tensors[MEAN]) == x && epsilon_of(m) >= 0 &&
-         has_same_shape(x, m->tensors[ROOT]) && last_dim(x) <= KERN_MAX_STANDARDIZED_ROW &&
+         has_same_shape(x, m->tensors[ROOT]) && !sym_is_above(last_size(x), KERN_MAX_STANDARDIZED_ROW) &&
          (scales == NULL || is_channel_list(scales, x)) && (shifts == NULL || is_channel_list(shifts, x));
 }
 

@@ -41,7 +41,7 @@ static tensor *without_added_channels(tensor *t) {
       has_no_elements(pad->inputs[0]))
     return t;
   for (size_t i = 0; i + 1 < element_count(pad->inputs[1]); i++)
-    if (integer_at(pad->inputs[1], i) != 0) return t;
+    if (!sym_is(sym_at(pad->inputs[1], i), 0)) return t;
   return pad->inputs[0];
 }
 

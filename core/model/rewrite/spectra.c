@@ -51,19 +51,23 @@ static bool find_window(const basis *b, float *taper) {
 
 static tensor *spectrum_of(formula *f, const node *n, const basis *b, tensor *taper) {
   const window *w = window_of(n);
-  const size_t along = w->taps[1] > 1, *dims = n->inputs[0]->shape.dims;
-  tensor *x = reshaped(f, n->inputs[0], (extents){4, {dims[0], 1, dims[1 + along], 1}});
+  const size_t along = w->taps[1] > 1;
+  extents *from = &n->inputs[0]->shape;
+  if (w->is_same) pin_shape(from);
+  tensor *x =
+      reshaped(f, n->inputs[0], SYM_SHAPE(size_at(from, 0), fixed(1), size_at(from, 1 + along), fixed(1)));
   x = padded(f, x, 2, (size_t)w->before[along], (size_t)w->after[along], NULL);
   const size_t framing[] = {b->length, (size_t)w->stride[along]};
   x = times(f, APPLY(f, WITH_OPTIONS(frames, framing), x, x), taper);
   x = APPLY(
       f, PLAIN(fft_of_floats), x,
-      reshaped(f, x, (extents){3, {element_count(output_of(n)) / last_dim(output_of(n)), b->length, 1}}));
+      reshaped(f, x,
+               SYM_SHAPE(size_between(&output_of(n)->shape, 0, 3), fixed((int64_t)b->length), fixed(1))));
   if (b->arrangement == BOTH_WITH_POSITIVE_SINES)
-    x = times(f, x, constant_of(f, x, (extents){1, {2}}, (float[]){1, -1}));
+    x = times(f, x, constant_of(f, x, SHAPE(2), (float[]){1, -1}));
   x = b->arrangement >= BOTH ? with_axes_swapped(f, x, 1, 2) : cropped(f, x, 2, b->arrangement == SINES, 1);
   x = reshaped(f, x, output_of(n)->shape);
-  if (n->inputs[BIAS_INPUT]) x = plus(f, x, reshaped(f, n->inputs[BIAS_INPUT], (extents){1, {b->outputs}}));
+  if (n->inputs[BIAS_INPUT]) x = plus(f, x, reshaped(f, n->inputs[BIAS_INPUT], SHAPE(b->outputs)));
   return clamped(f, x, *clamp_of(n));
 }
 
@@ -71,7 +75,7 @@ static kern_status try_transform(planner *p, node *n) {
   formula nodes = formula_in_front_of(p, n), *f = &nodes;
   const size_t outputs = last_dim(output_of(n)), length = element_count(n->inputs[WEIGHTS_INPUT]) / outputs;
   float *cosines = NULL, *values = NULL;
-  tensor *taper = new_table(f, KERN_TYPE_F32, (extents){1, {length}}, (void *)&values);
+  tensor *taper = new_table(f, KERN_TYPE_F32, SHAPE(length), (void *)&values);
   TRY(f->status);
   TRY(ARENA_NEW(p->scratch, cosines, length));
   for (size_t i = 0; i < length; i++) cosines[i] = (float)cos(2 * M_PI * (double)i / (double)length);

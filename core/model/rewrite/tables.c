@@ -33,14 +33,14 @@ static kern_status values_of(planner *p, const tensor *x, tensor **values) {
   uint8_t bytes[TABLE_BYTES];
   for (size_t i = 0; i < TABLE_BYTES; i++) bytes[i] = (uint8_t)i;
   const void *data = x->data ? x->data : lookup_of(x) ? lookup_of(x)->inputs[1]->data : bytes;
-  return new_constant(p->graph, x, (extents){1, {x->data ? 1 : TABLE_BYTES}}, data, values);
+  return new_constant(p->graph, x, SHAPE(x->data ? 1 : TABLE_BYTES), data, values);
 }
 
 static kern_status tabulate(planner *p, const match *m) {
   node *n = node_in(m, ROOT), trial = *n;
   tensor *inputs[MOST_INPUTS], *table = NULL;
   for (size_t i = 0; i < n->input_count; i++) TRY(values_of(p, n->inputs[i], &inputs[i]));
-  TRY(new_tensor(p->graph, output_of(n), (extents){1, {TABLE_BYTES}}, &table));
+  TRY(new_tensor(p->graph, output_of(n), SHAPE(TABLE_BYTES), &table));
   trial.inputs = inputs;
   trial.outputs = &table;
   TRY(fold_node(p, &trial));

@@ -35,7 +35,7 @@ static bool is_foldable(const node *term, const match *m, const tensor *source) 
   return (commutes || term->function == KERN_FUNCTION_SUBTRACT) && largest < 0x1p12f;
 }
 
-static tensor *as_list(formula *f, tensor *t) { return reshaped(f, t, (extents){1, {element_count(t)}}); }
+static tensor *as_list(formula *f, tensor *t) { return reshaped(f, t, SHAPE(element_count(t))); }
 
 /* What the node multiplies by, or adds. */
 static tensor *value_of_term(formula *f, kern_function function, const match *m) {
@@ -76,7 +76,7 @@ static bool fits_before_packing(const planner *p, const match *m) {
   (void)p;
   const node *layer = node_in(m, SOURCE);
   return is_worth_packing_ahead(layer) &&
-         can_fold_after(m, &(tensor){.shape = {1, {outputs_of_matmul(layer)}}});
+         can_fold_after(m, &(tensor){.shape = SHAPE(outputs_of_matmul(layer))});
 }
 
 static kern_status fold_after(planner *p, const match *m) {
@@ -89,6 +89,7 @@ static kern_status fold_after(planner *p, const match *m) {
     if (*bias) *bias = scaled_list(f, *bias, value);
   } else {
     *bias = shifted_list(f, *bias, value);
+    layer.ending.repeats_bias = true;
   }
   layer.ending.clamp = *clamp_of(n);
   TRY(f->status);
@@ -110,7 +111,8 @@ static bool can_take_shift(const node *layer, const match *m) {
   enum { LARGEST_SHIFT = 32 };
   const tensor *x = m->tensors[SOURCE];
   const window *w = &((const convolution_options *)layer->options)->window;
-  if (layer->kind == &convolution_kind && (w->before[0] || w->before[1] || w->after[0] || w->after[1]))
+  if (layer->kind == &convolution_kind &&
+      (w->is_same || w->before[0] || w->before[1] || w->after[0] || w->after[1]))
     return false;
   if (x->producer && x->producer->kind == &binary_kind && is_factor(x->producer))
     x = x->producer->inputs[x->producer->inputs[0]->data != NULL];
@@ -118,7 +120,8 @@ static bool can_take_shift(const node *layer, const match *m) {
 }
 
 static bool reads_whole_pixels(const node *layer) {
-  const size_t channels = last_dim(layer->inputs[0]), each = last_dim(layer->inputs[WEIGHTS_INPUT]);
+  const size_t channels = (size_t)pinned(last_size(layer->inputs[0])),
+               each = last_dim(layer->inputs[WEIGHTS_INPUT]);
   if (layer->kind == &matmul_kind)
     return channels * last_dim(output_of(layer)) == element_count(layer->inputs[WEIGHTS_INPUT]);
   return layer->kind == &convolution_kind &&

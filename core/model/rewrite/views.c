@@ -28,7 +28,7 @@ static const tensor *leading_source(const node *n) {
     has_view |= is_whole && source != x;
     if (is_whole && source->producer && (leader == NULL || is_layer(source->producer))) leader = source;
   }
-  return has_view && leader && (!has_list || last_dim(leader) == last_dim(y)) ? leader : NULL;
+  return has_view && leader && (!has_list || sym_equal(last_size(leader), last_size(y))) ? leader : NULL;
 }
 
 static bool can_move(const node *n) { return n->input_count <= MOST_INPUTS && leading_source(n); }
@@ -39,9 +39,9 @@ static kern_status move_view(planner *p, const match *m) {
   const extents shape = leading_source(n)->shape;
   tensor *inputs[MOST_INPUTS];
   for (size_t i = 0; i < n->input_count; i++) {
-    const size_t count = element_count(n->inputs[i]);
-    inputs[i] = reshaped(f, behind_views(n->inputs[i]),
-                         count == elements_in(&shape) ? shape : (extents){shape.rank > 0, {count}});
+    const bool is_whole = element_count(n->inputs[i]) == elements_in(&shape);
+    inputs[i] =
+        reshaped(f, behind_views(n->inputs[i]), is_whole ? shape : SYM_SHAPE(last_size(n->inputs[i])));
   }
   return replace_with_view(
       f, n, apply(f, (operation){n->kind, n->function, n->options}, output_of(n), inputs, n->input_count));

@@ -19,7 +19,7 @@ static kern_status make_layer(planner *p, const match *m) {
   node *n = node_in(m, ROOT), layer = *n;
   const tensor *b = n->inputs[1];
   tensor *inputs[LAYER_INPUTS] = {n->inputs[0]};
-  TRY(view_of(p, b, (extents){2, {b->shape.dims[b->shape.rank - 2], last_dim(b)}}, &inputs[WEIGHTS_INPUT]));
+  TRY(view_of(p, b, SHAPE(b->shape.dims[b->shape.rank - 2], last_dim(b)), &inputs[WEIGHTS_INPUT]));
   matmul_options options = {{.clamp = NO_CLAMP},
                             .has_outputs_last = !((const product_options *)n->options)->is_transposed[1]};
   inputs[WEIGHTS_INPUT]->scales = b->scales;

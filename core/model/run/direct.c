@@ -31,7 +31,7 @@ const char *kern_model_needs_runner(const kern_model *model) { return model ? mo
 
 const kern_step_info *kern_model_step(const kern_model *model, size_t index) {
   return model && model->stored && index < model->stored->plan.step_count
-             ? &model->stored->plan.steps[index]->info
+             ? model->stored->plan.steps[index]->info
              : NULL;
 }
 
@@ -75,11 +75,11 @@ static kern_status check_and_run(const kern_model *model, plan_buffers b) {
 
 kern_status kern_model_run(const kern_model *model, const void *const *inputs, void *const *outputs,
                            void *workspace) {
-  return check_and_run(model, (plan_buffers){inputs, outputs, workspace, NULL});
+  return check_and_run(model, (plan_buffers){inputs, outputs, .workspace = workspace});
 }
 
 kern_status kern_model_time_steps(const kern_model *model, const void *const *inputs, void *const *outputs,
                                   void *workspace, double *seconds) {
   REQUIRE_POINTER(seconds);
-  return check_and_run(model, (plan_buffers){inputs, outputs, workspace, seconds});
+  return check_and_run(model, (plan_buffers){inputs, outputs, workspace, .seconds = seconds});
 }

@@ -19,10 +19,14 @@ typedef struct {
   char **owner;     /* NULL, or the allocation that holds them, which the model may take */
 } file_contents;
 
+/* A copy starts at a cache line, which is worth having for the small constants that are read over and over.
+ */
 static kern_status copy_out_of_file(graph *g, tensor *const *tensors, size_t count, file_contents file) {
+  enum { SMALL_BYTES = 16 << 10 };
   for (size_t i = 0; i < count; i++) {
     tensor *t = tensors[i];
-    if (t && t->data && overlaps(t->data, 1, file.bytes, file.size))
+    if (t && t->data && overlaps(t->data, 1, file.bytes, file.size) &&
+        (file.owner == NULL || byte_count(t) <= SMALL_BYTES))
       TRY(arena_copy(g->constants, t->data, byte_count(t), (void *)&t->data));
   }
   return KERN_OK;
@@ -30,16 +34,22 @@ static kern_status copy_out_of_file(graph *g, tensor *const *tensors, size_t cou
 
 static kern_status keep_constants(kern_model *model, file_contents file) {
   model->settings.keeps_constants = true;
-  if (file.owner) {
-    model->file = *file.owner;
-    *file.owner = NULL;
-    return KERN_OK;
-  }
   for (size_t i = 0; i < model->network.graph_count; i++) {
     graph *g = model->network.graphs[i];
     for (const node *n = g->first; n; n = n->next) TRY(copy_out_of_file(g, n->inputs, n->input_count, file));
     TRY(copy_out_of_file(g, g->outputs, g->output_count, file));
   }
+  if (file.owner) model->file = *file.owner, *file.owner = NULL;
+  return KERN_OK;
+}
+
+static kern_status make_room_for_programs(kern_model *model) {
+  network *net = &model->network;
+  shared_programs **programs = NULL;
+  TRY(ARENA_NEW(&net->memory, programs, net->graph_count));
+  for (size_t i = 0; i < net->graph_count; i++)
+    TRY(ARENA_NEW(&net->memory, programs[i], net->graphs[i]->node_count + 1));
+  model->programs = programs;
   return KERN_OK;
 }
 
@@ -49,10 +59,12 @@ static kern_status plan_stored_shapes(kern_model *model) {
   value *values = allocate(g->tensor_count, sizeof *values, "the model");
   if (values == NULL) return KERN_ERROR_MEMORY;
   for (size_t i = 0; i < g->input_count; i++)
-    values[g->inputs[i]->id].shape =
-        (i < net->input_count ? g->inputs[i] : net->start->outputs[i - net->input_count])->shape;
-  const kern_status status = plan_segment(
-      &(segment_request){&model->settings, model->outlines, 0, values, net->stored_bytes}, &model->stored);
+    values[g->inputs[i]->id] = i < net->input_count
+                                   ? (value){g->inputs[i]->shape, .open_axes = open_axes_of(&net->inputs[i])}
+                                   : (value){.shape = net->start->outputs[i - net->input_count]->shape};
+  const kern_status status =
+      find_segment(&(program_request){&model->settings, model->outlines, 0, values, .describes_steps = true},
+                   &model->programs[0][0], &model->stored);
   free(values);
   return status;
 }
@@ -89,11 +101,14 @@ static kern_status build(kern_model *model, file_contents file, const kern_model
   TRY(read_network((model_file){(const uint8_t *)file.bytes, file.size, file.path}, options, net));
   model->settings.has_fixed_point = model->settings.is_exact && !net->rescales_in_floats;
   if (options->flags & KERN_MODEL_DESCRIBE) return KERN_OK;
+  model->settings.stored_bytes = net->stored_bytes;
   TRY(compile_network(&model->settings, &(constant_owner){net, file.bytes, file.owner ? 0 : file.size},
                       options, &model->outlines));
   model->needs_runner = net->state_count                   ? "it has state"
                         : !model->outlines->is_one_segment ? "values decide its shapes or its branches"
                                                            : NULL;
+  model->settings.has_open_axes = has_open_axes(net);
+  TRY(make_room_for_programs(model));
   const bool may_plan_again = !has_one_plan(net, model->outlines);
   if (may_plan_again) TRY(keep_constants(model, file));
   const kern_status status = plan_stored_shapes(model);
@@ -133,6 +148,8 @@ static kern_status load(kern_context *ctx, file_contents file, const kern_model_
   made->references = 1;
   made->network.memory = made->network.constants = arena_for_file(file.size);
   made->network.stored_bytes = file.size;
+  made->settings.most_memory =
+      options.max_memory ? min_size(options.max_memory, MOST_WORKSPACE_BYTES) : KERN_DEFAULT_MAX_MEMORY;
   made->most_turns = options.max_turns ? options.max_turns : KERN_DEFAULT_MAX_TURNS;
   const float_state before = hide_invalid_operations(); /* a damaged file may hold NaNs */
   const kern_status status = build(made, file, &options);
@@ -165,6 +182,9 @@ kern_status kern_model_load(kern_context *ctx, const char *path, const kern_mode
 void kern_model_destroy(kern_model *model) {
   if (model == NULL || --model->references > 0) return;
   destroy_segment(model->stored);
+  for (size_t i = 0; model->programs && i < model->network.graph_count; i++)
+    for (size_t position = 0; position <= model->network.graphs[i]->node_count; position++)
+      destroy_programs(model->programs[i][position]);
   release_store(&model->settings.packed_weights);
   arena_release(&model->network.memory);
   arena_release(&model->network.constants);

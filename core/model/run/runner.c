@@ -1,5 +1,6 @@
 /* A runner: the caller's tensors and the state, around the frames of a model's graphs. */
 #include "base/memory.h"
+#include "base/validate.h"
 #include "machine/float_mode.h"
 #include "model/run/frames.h"
 
@@ -17,7 +18,7 @@ static value *state_value(const kern_runner *runner, size_t index) {
 
 static void reset_state(kern_runner *runner, size_t index) {
   const tensor *first = runner->frames.model->network.start->outputs[index];
-  *state_value(runner, index) = (value){first->shape, first->data, NULL};
+  *state_value(runner, index) = (value){first->shape, .data = first->data};
 }
 
 void kern_runner_reset(kern_runner *runner) {
@@ -48,6 +49,10 @@ void kern_runner_destroy(kern_runner *runner) {
   free(runner);
 }
 
+size_t kern_runner_compilations(const kern_runner *runner) {
+  return runner ? runner->frames.compilations : 0;
+}
+
 static kern_status refuse_shape(const kern_tensor_info *wanted, const extents *given) {
   shape_text text = {"scalar"};
   for (size_t i = 0, at = 0; i < wanted->rank; i++) {
@@ -71,7 +76,7 @@ static kern_status take_tensor(kern_type type, const kern_tensor *given, value *
   taken->shape.rank = given->rank;
   for (size_t i = 0; i < given->rank; i++) taken->shape.dims[i] = shape[i];
   if (!is_within_limit(&taken->shape))
-    return REFUSE("it has more than the limit of %d elements", KERN_MAX_TENSOR_ELEMENTS);
+    return REFUSE("it has more than the limit of %zu elements", KERN_MAX_TENSOR_ELEMENTS);
   const void *data = taken->data = given->data;
   if (elements_in(&taken->shape) == 0) return KERN_OK;
   REQUIRE_POINTER(data);
@@ -81,6 +86,7 @@ static kern_status take_tensor(kern_type type, const kern_tensor *given, value *
 static kern_status take_input(const kern_tensor_info *wanted, const kern_tensor *given, value *taken) {
   TRY(take_tensor(wanted->type, given, taken));
   extents *shape = &taken->shape;
+  taken->open_axes = open_axes_of(wanted);
   if (wanted->has_open_rank) return KERN_OK;
   if (wanted->rank == 0 && elements_in(shape) == 1) shape->rank = 0;
   bool fits = shape->rank == wanted->rank;
@@ -90,57 +96,71 @@ static kern_status take_input(const kern_tensor_info *wanted, const kern_tensor 
 }
 
 /* A caller may well give the last run's output as an input. This run then writes to its other side. */
-static void step_aside(tensor_home *home, const kern_tensor *inputs, size_t count) {
+static void swap_if_aliased(tensor_home *home, const kern_tensor *inputs, size_t count) {
   const growing_buffer *b = &home->sides[home->side];
   bool is_read = false;
-  for (size_t i = 0; i < count; i++) is_read |= (uintptr_t)inputs[i].data - (uintptr_t)b->bytes < b->size;
+  for (size_t i = 0; b->bytes && i < count; i++) is_read |= lies_in(b, inputs[i].data);
   home->side ^= is_read;
 }
 
-static kern_status run(kern_runner *runner, const kern_tensor *inputs, kern_tensor *outputs) {
+/* The next run writes the other side, and so may fail harmlessly. */
+static void advance_state(kern_runner *runner) {
   const network *net = &runner->frames.model->network;
-  const graph *g = net->graphs[0];
   frame *f = runner->frames.frames;
+  for (size_t i = 0; i < net->state_count; i++) {
+    const size_t id = net->graphs[0]->outputs[net->output_count + i]->id;
+    value next = f->values[id];
+    next.open_axes = open_axes_after(state_value(runner, i), &next);
+    *state_value(runner, i) = next;
+    f->homes[id]->side ^= 1;
+  }
+}
+
+kern_status kern_runner_run_with(kern_runner *runner, const kern_tensor *inputs, kern_tensor *outputs,
+                                 const kern_run_options *options) {
+  REQUIRE_POINTER(runner);
+  frame_set *all = &runner->frames;
+  const network *net = &all->model->network;
+  const graph *g = net->graphs[0];
+  frame *f = all->frames;
+  atomic_store_explicit(&all->is_cancelled, false, memory_order_relaxed);
+  all->options = (kern_run_options){0};
+  if (options) TRY(read_struct("options", options, &all->options, sizeof all->options));
   if (net->input_count) REQUIRE_POINTER(inputs);
   REQUIRE_POINTER(outputs);
   for (size_t i = 0; i < net->input_count; i++) {
     const kern_status status = take_input(&net->inputs[i], &inputs[i], &f->values[g->inputs[i]->id]);
     if (status != KERN_OK) return failed_in(status, "input %zu (\"%.128s\")", i, net->inputs[i].name);
   }
-  for (size_t i = 0; i < net->output_count; i++)
-    step_aside(&f->homes[g->outputs[i]->id], inputs, net->input_count);
+  for (size_t i = 0; i < net->output_count; i++) {
+    swap_if_aliased(f->homes[g->outputs[i]->id], inputs, net->input_count);
+    all->places[i] = (output_place){0};
+    f->values[g->outputs[i]->id].data = NULL;
+  }
 
+  all->turns_left = all->model->most_turns;
   const float_state before = hide_invalid_operations();
-  const kern_status status = frames_run(&runner->frames);
+  const kern_status status = run_frame(all, f, true);
   stop_hiding_invalid_operations(&before);
   TRY(status);
-
-  /* The next run writes the other side, and so may fail harmlessly. */
-  for (size_t i = 0; i < net->state_count; i++) {
-    const size_t next = g->outputs[net->output_count + i]->id;
-    *state_value(runner, i) = f->values[next];
-    f->homes[next].side ^= 1;
-  }
-  for (size_t i = 0; i < net->output_count; i++) {
-    const value *v = &f->values[g->outputs[i]->id];
-    outputs[i] = (kern_tensor){net->outputs[i].type, v->shape.rank, v->shape.dims, v->data};
-  }
+  TRY(deliver_outputs(all, outputs));
+  advance_state(runner);
   return KERN_OK;
 }
 
 kern_status kern_runner_run(kern_runner *runner, const kern_tensor *inputs, kern_tensor *outputs) {
-  REQUIRE_POINTER(runner);
-  runner->frames.observer = NULL;
-  return run(runner, inputs, outputs);
+  return kern_runner_run_with(runner, inputs, outputs, NULL);
 }
 
 kern_status kern_runner_time_steps(kern_runner *runner, const kern_tensor *inputs, kern_tensor *outputs,
                                    kern_step_observer observer, void *argument) {
-  REQUIRE_POINTER(runner);
   REQUIRE_POINTER(observer);
-  runner->frames.observer = observer;
-  runner->frames.observer_argument = argument;
-  return run(runner, inputs, outputs);
+  return kern_runner_run_with(runner, inputs, outputs,
+                              &(kern_run_options){sizeof(kern_run_options), .observer = observer, argument});
+}
+
+void kern_runner_cancel(kern_runner *runner) {
+  if (runner) runner->frames.is_cancelled = true;
 }
 
 static kern_status check_state_index(const kern_runner *runner, size_t index) {
@@ -164,9 +184,9 @@ kern_status kern_runner_set_state(kern_runner *runner, size_t index, const kern_
   const network *net = &runner->frames.model->network;
   value given = {0};
   TRY(failed_in(take_tensor(net->state[index].type, state, &given), "state %zu", index));
-  tensor_home *home = &runner->frames.frames->homes[net->graphs[0]->outputs[net->output_count + index]->id];
+  tensor_home *home = runner->frames.frames->homes[net->graphs[0]->outputs[net->output_count + index]->id];
   growing_buffer *b = &home->sides[!home->side]; /* the one that the next run does not write */
   TRY(fill_buffer(b, given.data, elements_in(&given.shape) * type_size(state->type)));
-  *state_value(runner, index) = (value){given.shape, b->bytes, NULL};
+  *state_value(runner, index) = (value){given.shape, .data = b->bytes};
   return KERN_OK;
 }

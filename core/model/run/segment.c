@@ -1,155 +1,125 @@
-/* The segment's nodes are copied into a graph of their own, which gets shapes, is rewritten and becomes the
- * plan. */
+/* Binding goes through a program's nodes once. Each infers its shapes, now from plain numbers, and adds its
+ * steps. The plan's own passes then lay those out. */
 #include "model/run/segment.h"
 
 #include "base/memory.h"
-#include "model/compile/resolve.h"
 #include "model/plan/phases.h"
-#include "model/rewrite/rewrite.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct {
   planner planner;
-  const outline *outline;
-  value *values;
-  segment *segment;
-  size_t touched_end; /* the nodes before this position may have set some value's `planned` */
-} builder;
+  const program *program;
+  const int64_t *sizes;
+  tensor **bound; /* by the ids of the program's tensors */
+} binder;
 
-static kern_status add_port(builder *b, port **ports, size_t *count, const tensor *source,
-                            const tensor *planned) {
-  TRY(arena_append(&b->segment->plan.memory, (void *)ports, count, sizeof **ports));
-  (*ports)[*count - 1] = (port){source->id, byte_count(planned), planned->shape, planned->data};
+/* Its shape is left to the caller. */
+static kern_status bind_tensor(binder *b, const tensor *source, tensor **copy) {
+  TRY(ARENA_NEW(b->planner.scratch, *copy, 1));
+  memcpy(*copy, source, offsetof(tensor, shape));
+  b->bound[source->id] = *copy;
   return KERN_OK;
 }
 
-static kern_status copy_tensor(builder *b, const tensor *source, extents shape, tensor **copy) {
-  TRY(new_tensor(b->planner.graph, source, shape, copy));
-  (*copy)->scales = source->scales;
-  (*copy)->data = source->data;
-  (*copy)->is_permanent = source->is_permanent;
+/* Constants are shared with the program, since nothing writes to them. */
+static kern_status find_tensor(binder *b, tensor *source, tensor **found) {
+  *found = source && b->bound[source->id] ? b->bound[source->id] : source;
+  if (*found == NULL || (*found)->symbolic == NULL) return KERN_OK;
+  void *data = NULL;
+  TRY(bind_tensor(b, source, found));
+  (*found)->shape = source->shape;
+  TRY(make_constant(b->planner.graph, *found, (void *)&data));
+  for (size_t i = 0; i < element_count(source); i++)
+    set_whole_number(data, source->type, i, evaluated(source->symbolic[i], b->sizes));
+  (*found)->symbolic = NULL;
   return KERN_OK;
 }
 
-static kern_status take_as_input(builder *b, const tensor *source) {
-  value *v = &b->values[source->id];
-  TRY(copy_tensor(b, source, v->shape, &v->planned));
-  TRY(add_input(b->planner.graph, v->planned));
-  TRY(add_port(b, &b->segment->inputs, &b->segment->input_count, source, v->planned));
-  if (has_no_elements(v->planned)) make_empty_constant(v->planned);
-  return KERN_OK;
+/* A run has mostly driven the program out of the caches. Its nodes and their tensors lie in order. */
+static void prefetch_after(const node *n) {
+  enum { LINE = 64, DISTANCE = 2048, NODE_BYTES = 10 * LINE };
+  for (uintptr_t at = DISTANCE; at < DISTANCE + NODE_BYTES; at += LINE)
+    __builtin_prefetch(
+        (const void *)((uintptr_t)n + at)); // NOLINT(performance-no-int-to-ptr): it may be past the end
 }
 
-/* The segment then serves only while the tensor has the values that it has now. */
-static kern_status take_as_constant(builder *b, const tensor *source, tensor **copy) {
-  const value *v = &b->values[source->id];
-  TRY(copy_tensor(b, source, v->shape, copy));
-  TRY(arena_copy(&b->segment->plan.memory, v->data, byte_count(*copy), (void *)&(*copy)->data));
-  return add_port(b, &b->segment->conditions, &b->segment->condition_count, source, *copy);
-}
-
-static kern_status find_input(builder *b, const tensor *source, bool needs_value, tensor **input) {
-  value *v = &b->values[source->id];
-  if (v->planned == NULL)
-    TRY(source->data                       ? copy_tensor(b, source, source->shape, &v->planned)
-        : b->outline->is_known[source->id] ? take_as_constant(b, source, &v->planned)
-                                           : take_as_input(b, source));
-  *input = v->planned;
-  return needs_value && v->planned->data == NULL ? take_as_constant(b, source, input) : KERN_OK;
-}
-
-static bool has_value(const builder *b, const tensor *source) {
-  const value *v = &b->values[source->id];
-  if (source->data || (v->planned && v->planned->data)) return true;
-  const bool is_from_before = v->planned == NULL || v->planned->is_input;
-  return is_from_before && (v->data || elements_in(&v->shape) == 0);
-}
-
-static bool can_be_planned(const builder *b, const node *n) {
-  for (size_t i = 0; i < n->input_count; i++)
-    if (n->inputs[i] && is_parameter(n->kind, i) && !has_value(b, n->inputs[i])) return false;
-  return !(n->kind->flags & RUNS_GRAPHS);
-}
-
-static kern_status take_node(builder *b, const node *source) {
-  node *n = NULL;
-  TRY(new_node(b->planner.graph, source, &n));
-  for (size_t i = 0; i < n->input_count; i++)
-    if (n->inputs[i]) TRY(find_input(b, source->inputs[i], is_parameter(n->kind, i), &n->inputs[i]));
-  for (size_t i = 0; i < n->output_count; i++)
-    TRY(copy_tensor(b, source->outputs[i], (extents){0}, &n->outputs[i]));
-  bool is_needed = true;
-  TRY(resolve_node(&b->planner, n, &is_needed));
-  if (is_needed) insert_node(b->planner.graph, n, NULL);
-  for (size_t i = 0; i < n->output_count; i++) b->values[source->outputs[i]->id].planned = n->outputs[i];
-  return KERN_OK;
-}
-
-static kern_status give_output(builder *b, const tensor *source) {
-  tensor *planned = b->values[source->id].planned;
-  TRY(add_output(b->planner.graph, planned));
-  return add_port(b, &b->segment->outputs, &b->segment->output_count, source, planned);
-}
-
-static kern_status give_outputs(builder *b) {
-  const outline *o = b->outline;
-  const segment *s = b->segment;
-  if (o->graph->index == 0 && s->first == 0 && s->end == o->graph->node_count) {
-    for (size_t i = 0; i < o->graph->output_count; i++) TRY(give_output(b, o->graph->outputs[i]));
-    return KERN_OK;
-  }
-  for (size_t position = s->first; position < s->end; position++) {
-    const node *n = o->nodes[position];
-    for (size_t i = 0; i < n->output_count; i++)
-      if (o->last_reader[n->outputs[i]->id] >= s->end) TRY(give_output(b, n->outputs[i]));
+static kern_status bind_nodes(binder *b) {
+  tensor **tensors = NULL;
+  char *options = NULL;
+  TRY(ARENA_NEW(b->planner.scratch, tensors, b->program->most_tensors));
+  TRY(ARENA_NEW(b->planner.scratch, options, b->program->most_options));
+  for (const node *source = b->program->graph.first; source; source = source->next) {
+    prefetch_after(source);
+    node n = *source;
+    n.options = memcpy(options, source->options, n.kind->options_size);
+    n.inputs = tensors, n.outputs = tensors + n.input_count;
+    for (size_t i = 0; i < n.input_count; i++) TRY(find_tensor(b, source->inputs[i], &n.inputs[i]));
+    for (size_t i = 0; i < n.output_count; i++) TRY(bind_tensor(b, source->outputs[i], &n.outputs[i]));
+    TRY(blame(n.origin, n.kind->infer(&n)));
+    TRY(blame(n.origin, lower_node(&b->planner, &n)));
   }
   return KERN_OK;
 }
 
-static kern_status build(builder *b) {
-  const graph *source = b->outline->graph;
-  segment *s = b->segment;
-  for (size_t i = 0; s->first == 0 && i < source->input_count; i++) TRY(take_as_input(b, source->inputs[i]));
-  for (; s->end < source->node_count && can_be_planned(b, b->outline->nodes[s->end]); s->end++) {
-    b->touched_end = s->end + 1;
-    TRY(take_node(b, b->outline->nodes[s->end]));
+static kern_status bind_inputs(binder *b, const value *values, segment *s) {
+  const program *source = b->program;
+  TRY(ARENA_NEW(&s->plan.memory, s->inputs, s->input_count = source->input_count));
+  for (size_t i = 0; i < s->input_count; i++) {
+    tensor *t = NULL;
+    s->inputs[i] = (port){source->inputs[i].id, .shape = values[source->inputs[i].id].shape};
+    TRY(bind_tensor(b, source->graph.inputs[i], &t));
+    t->shape = s->inputs[i].shape;
+    TRY(add_input(b->planner.graph, t));
   }
-  TRY(give_outputs(b));
-  TRY(rewrite_graph(&b->planner));
+  TRY(ARENA_NEW(&s->plan.memory, s->conditions, s->condition_count = source->condition_count));
+  for (size_t i = 0; i < s->condition_count; i++) {
+    port *c = &s->conditions[i];
+    *c = source->conditions[i];
+    if (c->symbolic) TRY(arena_copy(&s->plan.memory, values[c->id].data, c->bytes, (void *)&c->data));
+  }
+  return KERN_OK;
+}
+
+static kern_status bind_outputs(binder *b, segment *s) {
+  const program *source = b->program;
+  TRY(ARENA_NEW(&s->plan.memory, s->outputs, s->output_count = source->output_count));
+  for (size_t i = 0; i < s->output_count; i++) {
+    tensor *t = NULL;
+    TRY(find_tensor(b, source->graph.outputs[i], &t));
+    if (t == source->graph.outputs[i]) TRY(copy_tensor(b->planner.graph, t, t->shape, &t));
+    TRY(add_output(b->planner.graph, t));
+    s->outputs[i] = source->outputs[i];
+    s->outputs[i].shape = t->shape, s->outputs[i].bytes = byte_count(t);
+  }
+  return KERN_OK;
+}
+
+static kern_status bind_all(binder *b, const value *values, segment *s) {
+  TRY(ARENA_NEW(b->planner.scratch, b->bound, b->program->graph.tensor_count));
+  TRY(bind_inputs(b, values, s));
+  TRY(bind_nodes(b));
+  TRY(bind_outputs(b, s));
   return make_plan(&b->planner);
 }
 
-static void forget(value *values, tensor *const *tensors, size_t count) {
-  for (size_t i = 0; i < count; i++)
-    if (tensors[i]) values[tensors[i]->id].planned = NULL;
-}
-
-/* Clearing all values instead would make a graph of many segments take quadratic time. */
-static void forget_planned_tensors(const builder *b) {
-  forget(b->values, b->outline->graph->inputs, b->segment->first == 0 ? b->outline->graph->input_count : 0);
-  for (size_t position = b->segment->first; position < b->touched_end; position++) {
-    const node *n = b->outline->nodes[position];
-    forget(b->values, n->inputs, n->input_count);
-    forget(b->values, n->outputs, n->output_count);
-  }
-}
-
-kern_status plan_segment(const segment_request *request, segment **made) {
+kern_status bind_program(const program_request *request, const program *source, const int64_t *sizes,
+                         segment **made) {
+  plan_settings *settings = request->settings;
   segment *s = allocate(1, sizeof *s, "a plan");
   if (s == NULL) return KERN_ERROR_MEMORY;
-  *s = (segment){{request->settings->ctx, .memory = arena_for_file(request->file_bytes)},
-                 request->first,
-                 .end = request->first};
-  arena scratch = arena_for_file(request->file_bytes);
-  graph g = {&scratch, .constants = &scratch};
-  builder b = {{request->settings, &g, &s->plan, .scratch = &scratch},
-               request->outline,
-               request->values,
-               .segment = s};
-  const kern_status status = build(&b);
-  forget_planned_tensors(&b);
+  arena scratch = arena_for_plans(settings);
+  *s =
+      (segment){{settings->ctx, .memory = scratch}, source->end, .describes_steps = request->describes_steps};
+  graph g = {&scratch, settings->keeps_constants ? &s->plan.memory : &scratch,
+             .tensor_count = source->graph.tensor_count};
+  binder b = {{settings, &g, &s->plan, &scratch,
+               settings->keeps_constants ? source->store : &settings->packed_weights,
+               .describes_steps = request->describes_steps},
+              source,
+              .sizes = sizes};
+  const kern_status status = bind_all(&b, request->values, s);
   arena_release(&scratch);
   if (status == KERN_OK)
     *made = s;
@@ -171,6 +141,8 @@ bool segment_fits(const segment *s, const value *values) {
 }
 
 void destroy_segment(segment *s) {
-  if (s) plan_release(&s->plan);
+  if (s == NULL) return;
+  plan_release(&s->plan);
+  if (s->unshared_program && --s->unshared_program->users == 0) destroy_program(s->unshared_program);
   free(s);
 }

@@ -1,43 +1,23 @@
-/* A segment is a plan for some neighbouring nodes of a graph, and what it was made for. Most graphs are one.
- * But where a value that is computed decides a shape or a branch, the segment ends. The next one is planned
- * once that value is there. */
+/* A segment is a program that is bound to one set of sizes: its plan, and what that is for. */
 #pragma once
 
-#include "model/compile/outline.h"
-#include "model/plan/planner.h"
-
-/* A tensor between segments. A graph has an array of them, by the tensors' ids. */
-typedef struct {
-  extents shape;
-  const void *data; /* NULL while only the shape is known */
-  tensor *planned;  /* while a segment is planned, what stands for it there; else NULL */
-} value;
-
-typedef struct {
-  size_t id, bytes;
-  extents shape;
-  const void *data; /* of a condition */
-} port;
+#include "model/compile/program.h"
 
 typedef struct segment {
   plan plan;
-  size_t first, end;      /* positions */
-  port *inputs, *outputs; /* those of the plan */
-  port *conditions;       /* the values that it was made for */
+  size_t end; /* a position */
+  bool describes_steps;
+  port *inputs, *outputs; /* as the program has them, but with no symbols */
+  port *conditions;
   size_t input_count, output_count, condition_count;
-  struct segment *next; /* for whoever keeps it */
+  /* These are for whoever keeps it. */
+  struct segment *next;
+  program *unshared_program; /* NULL, or its own, of which it is one of the users */
 } segment;
 
-typedef struct {
-  plan_settings *settings;
-  const outline *outline;
-  size_t first;
-  value *values;     /* set for all that the nodes before `first` have left */
-  size_t file_bytes; /* which bound its memory */
-} segment_request;
-
-/* A segment from position 0 has all the graph's inputs, in order. If it is the whole of the main graph, the
- * same goes for the outputs. */
-kern_status plan_segment(const segment_request *request, segment **made);
+/* `sizes` is what program_fits() made of the values. If the settings keep constants, the segment needs the
+ * program for as long as it lasts. */
+kern_status bind_program(const program_request *request, const program *source, const int64_t *sizes,
+                         segment **made);
 bool segment_fits(const segment *s, const value *values);
 void destroy_segment(segment *s);

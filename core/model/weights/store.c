@@ -17,13 +17,18 @@ typedef struct store_entry {
   char details[];
 } store_entry;
 
-static _Atomic(store_entry *) *bucket_of(weight_store *all, const void *weights) {
-  const uint64_t mixed = (uint64_t)(uintptr_t)weights * UINT64_C(0x9E3779B97F4A7C15);
-  return &all->buckets[(mixed >> 32) % COUNT_OF(all->buckets)];
+static _Atomic(store_entry *) *bucket_of(weight_store *all, operator_key key) {
+  uint64_t hash = (uintptr_t)key.weights;
+  for (size_t i = 0; key.weights == NULL && i < key.details_size / sizeof hash; i++) {
+    uint64_t word = 0;
+    memcpy(&word, (const char *)key.details + i * sizeof word, sizeof word);
+    hash = (hash << 7 | hash >> 57) ^ word;
+  }
+  return &all->buckets[(hash ^ hash >> 32) * UINT64_C(0x9E3779B97F4A7C15) >> 56];
 }
 
 void *find_packed(weight_store *all, operator_key key) {
-  for (const store_entry *e = *bucket_of(all, key.weights); e; e = e->next)
+  for (const store_entry *e = *bucket_of(all, key); e; e = e->next)
     if (e->weights == key.weights && e->details_size == key.details_size &&
         memcmp(e->details, key.details, key.details_size) == 0)
       return e->owned.op;
@@ -31,10 +36,10 @@ void *find_packed(weight_store *all, operator_key key) {
 }
 
 kern_status offer_packed(weight_store *all, operator_key key, owned_operator *made) {
-  _Atomic(store_entry *) *bucket = bucket_of(all, key.weights);
+  _Atomic(store_entry *) *bucket = bucket_of(all, key);
   size_t packings = 0;
   for (const store_entry *e = *bucket; e; e = e->next) packings += e->weights == key.weights;
-  if (packings >= MOST_PACKINGS) return KERN_OK;
+  if (key.weights && packings >= MOST_PACKINGS) return KERN_OK;
   store_entry *entry = allocate(1, sizeof *entry + key.details_size, "the model");
   if (entry == NULL) return KERN_ERROR_MEMORY;
   *entry = (store_entry){*bucket, *made, key.weights, key.details_size};

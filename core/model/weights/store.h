@@ -1,5 +1,6 @@
-/* A model's packed weights. Its plans find them here, so that each is packed once. Entries are only ever
- * added, and atomically, so threads that plan at once need no lock. */
+/* Packed weights, and kernels that are ready to run. Plans find them here, so that each is made once. A model
+ * has one store, and each of its programs another. Entries are only ever added, and atomically, so threads
+ * that plan at once need no lock. */
 #pragma once
 
 #include <kern/kern.h>
@@ -18,10 +19,11 @@ static inline void release_owned(owned_operator owned) {
 
 typedef struct {
   _Atomic(struct store_entry *) buckets[256];
+  atomic_size_t bytes; /* roughly. Whoever adds weights counts them */
 } weight_store;
 
 typedef struct {
-  const void *weights; /* permanent ones */
+  const void *weights; /* they last as long as the store. NULL for a kernel without any */
   const void *details; /* all else that the operator depends on, as bytes */
   size_t details_size;
 } operator_key;

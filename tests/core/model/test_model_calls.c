@@ -70,7 +70,7 @@ TEST(arguments_are_checked) {
   kern_model *model = load_model(MODEL, NULL, 0), *other = NULL;
   ASSERT_REFUSED(kern_model_load(NULL, NULL, NULL, &other), "path is NULL");
   ASSERT_REFUSED(kern_model_load_bytes(NULL, "", 0, NULL, NULL), "model is NULL");
-  ASSERT_REFUSED(kern_model_load_bytes(NULL, "", (size_t)INT32_MAX + 1, NULL, &other), "size");
+  ASSERT_REFUSED(kern_model_load_bytes(NULL, "", KERN_MAX_MODEL_BYTES + 1, NULL, &other), "size");
   ASSERT_REFUSED(kern_model_load_bytes(NULL, "", 0,
                                        &(kern_model_options){sizeof(kern_model_options), .flags = 4}, &other),
                  "flags");

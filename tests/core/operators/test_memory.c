@@ -218,10 +218,33 @@ TEST(a_runner_allocates_only_for_new_shapes_and_its_memory_is_bounded) {
   const long settled = live_bytes;
   for (size_t i = 0; i < 10000; i += is_quick_run() ? 97 : 1) {
     ASSERT_OK(run_on_image(runner, 1 + i / 100, 1 + i % 100, &output));
-    assert_true(live_bytes < settled + settled / 10);
+    assert_true(live_bytes < settled + settled / 2); /* small sizes have programs of their own */
   }
   kern_runner_destroy(runner);
   kern_model_destroy(model);
+}
+
+TEST(at_fixed_shapes_only_the_first_run_allocates_whichever_way_it_goes) {
+  kern_model *branches = load_model(BRANCHES_MODEL, NULL, 0),
+             *counting = load_model(MODEL_FIXTURE_FOLDER "/counting-f32", NULL, 0);
+  kern_tensor outputs[3];
+  for (int first = 0; first < 2; first++) {
+    kern_runner *runner = make_runner(branches), *with_state = make_runner(counting);
+    long before = 0;
+    for (int run = 0; run < 5; run++) {
+      const bool holds = (first + run) % 2;
+      const kern_tensor inputs[] = {{KERN_TYPE_F32, 1, (size_t[]){1}, &(float){holds ? -9 : 9}},
+                                    {KERN_TYPE_I32, 0, NULL, &(int32_t){2}}};
+      ASSERT_OK(run_branches(runner, holds, 0, outputs, NULL));
+      ASSERT_OK(kern_runner_run(with_state, inputs, outputs));
+      if (run == 0) before = attempts;
+    }
+    assert_int_equal(attempts, before);
+    kern_runner_destroy(runner);
+    kern_runner_destroy(with_state);
+  }
+  kern_model_destroy(branches);
+  kern_model_destroy(counting);
 }
 
 TEST(plans_share_their_packed_weights) {
@@ -251,20 +274,29 @@ static kern_status run_or_retry(const kern_model *model, bool *was_retried) {
 }
 
 TEST(each_allocation_of_a_runner_may_fail) {
-  kern_model *model = load_model(STREAM_MODEL, NULL, 0);
+  const long baseline = live_bytes;
   bool was_retried = false;
-  const long start = attempts, baseline = live_bytes;
-  ASSERT_OK(run_or_retry(model, &was_retried));
-  for (long n = 1, total = attempts - start; n <= total; n++) {
-    failing_attempt = attempts + n;
-    ASSERT_FAILS(run_or_retry(model, &was_retried), KERN_ERROR_MEMORY, "memory");
+  /* A model keeps what its runners compile, so each try has a new one. */
+  for (long n = 1, total = 1; n <= total + 1; n++) {
+    kern_model *model = load_model(STREAM_MODEL, NULL, 0);
+    const long start = attempts;
+    failing_attempt = n > 1 ? attempts + n - 1 : 0;
+    const kern_status status = run_or_retry(model, &was_retried);
+    if (n == 1) {
+      ASSERT_OK(status);
+      total = attempts - start;
+    } else {
+      ASSERT_FAILS(status, KERN_ERROR_MEMORY, "memory");
+    }
+    kern_model_destroy(model);
     assert_int_equal(live_bytes, baseline);
   }
+
   assert_true(was_retried);
-  kern_model_destroy(model);
 }
 
 RUN_TESTS(CASE(a_runner_allocates_only_for_new_shapes_and_its_memory_is_bounded),
+          CASE(at_fixed_shapes_only_the_first_run_allocates_whichever_way_it_goes),
           CASE(plans_share_their_packed_weights), CASE(each_allocation_of_a_runner_may_fail),
           CASE(running_allocates_nothing), CASE(an_operator_takes_at_most_twice_its_weights_and_bias),
           CASE(so_does_a_dense_convolution), CASE(each_allocation_may_fail_without_a_leak),

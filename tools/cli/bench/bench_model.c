@@ -83,7 +83,7 @@ typedef struct {
 } timed_step;
 
 typedef struct {
-  timed_step steps[4 * KERN_MAX_MODEL_OPERATORS];
+  timed_step steps[1 << 16];
   size_t count, latest;
 } timed_steps;
 

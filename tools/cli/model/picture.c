@@ -13,13 +13,15 @@
 // clang-format off
 #include <jpeglib.h> /* needs stdio.h before it */
 #include <jerror.h>
+
+enum { MOST_PIXELS = 1 << 28 };
 // clang-format on
 
 enum { UPRIGHT = 1 };
 
 picture blank_picture(const char *path, size_t height, size_t width, uint16_t white) {
-  if ((uint64_t)height * width > KERN_MAX_TENSOR_ELEMENTS)
-    fatal("%s has more than the limit of %d pixels", path, KERN_MAX_TENSOR_ELEMENTS);
+  if ((uint64_t)height * width > MOST_PIXELS)
+    fatal("%s has more than the limit of %d pixels", path, MOST_PIXELS);
   return (picture){height, width, checked_calloc(height * width, RGBA * sizeof white), white};
 }
 

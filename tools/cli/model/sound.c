@@ -12,6 +12,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MOST_SAMPLES = 1 << 28 };
+
 /* The file has been read already, since it may be a pipe. libsndfile gets it through these. */
 typedef struct {
   FILE *stream;
@@ -31,8 +33,7 @@ static sf_count_t read_from_file(void *to, sf_count_t bytes, void *file) {
 }
 
 static void check_length(const char *path, double samples) {
-  if (samples > KERN_MAX_TENSOR_ELEMENTS)
-    fatal("%s has more than the limit of %d samples", path, KERN_MAX_TENSOR_ELEMENTS);
+  if (samples > MOST_SAMPLES) fatal("%s has more than the limit of %d samples", path, MOST_SAMPLES);
 }
 
 /* Collects a sound's frames, each mixed to one sample. */

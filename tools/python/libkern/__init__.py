@@ -10,7 +10,7 @@ import os
 
 from . import _native
 from ._convolution import Conv2d, DepthwiseConv2d, conv2d, depthwise_conv2d
-from ._model import Model, TensorInfo
+from ._model import Model, TensorInfo, TimedStep
 from ._native import UnsupportedError, cpu_name, isa, version
 from ._replace import replace_runtimes
 from ._signals import requantize, rmax, window
@@ -25,6 +25,7 @@ __all__ = [
     "Model",
     "Stream",
     "TensorInfo",
+    "TimedStep",
     "UnsupportedError",
     "conv2d",
     "cpu_name",

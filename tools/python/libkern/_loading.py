@@ -1,6 +1,7 @@
 """Loads a model's file, and reads what the library tells of it."""
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -23,6 +24,7 @@ class Options(NamedTuple):
     outputs: list[bytes]
     input_shapes: list[Array | None]
     max_turns: int
+    max_memory: int
 
 
 def checked_name(name: Any, what: str) -> str:
@@ -39,6 +41,7 @@ def describe_options(
     outputs: Sequence[str] | None = None,
     shapes: Sequence[Sequence[int] | None] | None = None,
     max_turns: int | None = None,
+    max_memory: int | None = None,
 ) -> Options:
     names = [] if outputs is None else [outputs] if isinstance(outputs, str) else list(outputs)
     if outputs is not None and not names:
@@ -48,10 +51,11 @@ def describe_options(
         None if signature is None else checked_name(signature, "signature"),
         [checked_name(name, "an output").encode() for name in names],
         [
-            None if shape is None else np.array([integer(n, "a size", 0, 2**31 - 1) for n in shape], np.uintp)
+            None if shape is None else np.array([integer(n, "a size", 0, 2**31) for n in shape], np.uintp)
             for shape in (() if shapes is None else shapes)
         ],
         0 if max_turns is None else integer(max_turns, "max_turns", 1, 2**31 - 1),
+        0 if max_memory is None else integer(max_memory, "max_memory", 1, sys.maxsize),
     )
 
 

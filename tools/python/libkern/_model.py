@@ -40,6 +40,14 @@ class TensorInfo(TensorFields):
         )
 
 
+class TimedStep(NamedTuple):
+    node: str  # the name of the file's operator, or of its first output
+    operator: str  # its type, such as "Conv"
+    step: str  # what kern does for it, such as "conv" or "copy"
+    kernel: str | None
+    seconds: float
+
+
 def describe(t: Stored) -> TensorInfo:
     info = TensorInfo(text(t.name), t.shape, DTYPES[t.type], t.scale, t.zero_point)
     info.open_axes = tuple(filter(t.is_open, range(len(t.shape))))
@@ -70,8 +78,8 @@ class Model(_native.Caller):
     `threads` is a count or "auto". With `exact`, quantized layers give the bits of LiteRT's reference
     kernels, or of ONNX's integer operators. `signature` names the one to run, and `outputs` the tensors to
     give, inner ones included. `input_shapes` replaces the stored shapes, on fixed axes too. `max_turns`
-    limits the loops of one run. Raises UnsupportedError if the model needs what kern lacks, and ValueError
-    for a damaged file.
+    limits the loops of one run, and `max_memory` the bytes of its tensors. Raises UnsupportedError if the
+    model needs what kern lacks, and ValueError for a damaged file.
     """
 
     def __init__(
@@ -84,8 +92,9 @@ class Model(_native.Caller):
         *,
         input_shapes: Sequence[Sequence[int] | None] | None = None,
         max_turns: int | None = None,
+        max_memory: int | None = None,
     ) -> None:
-        options = describe_options(EXACT if exact else 0, signature, outputs, input_shapes, max_turns)
+        options = describe_options(EXACT if exact else 0, signature, outputs, input_shapes, max_turns, max_memory)
         self._adopt(load(source, threads, options))
 
     def _adopt(self, handle: _native.Handle) -> None:
@@ -103,14 +112,34 @@ class Model(_native.Caller):
             )
         return tuple(checked_input(x, index, self.inputs[index]) for index, x in enumerate(inputs))
 
-    def run(self, inputs: Mapping[str, ArrayLike]) -> dict[str, Array]:
-        """By the names in the signature, or else by the tensors' own. An input answers to either."""
+    def _outputs_at(self, places: Sequence[int], inputs: Sequence[ArrayLike]) -> list[Array]:
+        wanted = bytearray(len(self.outputs))
+        for place in places:
+            wanted[place] = 1
+        results = self(*inputs) if all(wanted) else self._call_for_some(tuple(inputs), bytes(wanted))
+        return [results[place] for place in places]
+
+    def run(self, inputs: Mapping[str, ArrayLike], outputs: Sequence[str] | None = None) -> dict[str, Array]:
+        """By the names in the signature, or else by the tensors' own. An input answers to either. With
+        `outputs`, it computes only those."""
         keys = [key_of(t) if key_of(t) in inputs else t.name for t in self.inputs]
         if len(inputs) != len(keys) or set(inputs) != set(keys):
             raise ValueError(f"the model's inputs are {[key_of(t) for t in self.inputs]}, not {list(inputs)}")
         if len({key_of(t) for t in self.outputs}) < len({(key_of(t), t.file_index) for t in self.outputs}):
             raise ValueError("some of the model's outputs have the same name; call it to get them as a list")
-        return dict(zip(map(key_of, self.outputs), self(*[inputs[key] for key in keys]), strict=True))
+        places = {key_of(t): place for place, t in enumerate(self.outputs)}
+        names = list(places) if outputs is None else [outputs] if isinstance(outputs, str) else list(outputs)
+        if not set(names) <= set(places):
+            raise ValueError(f"the model's outputs are {list(places)}, not {names}")
+        results = self._outputs_at([places[name] for name in names], [inputs[key] for key in keys])
+        return dict(zip(names, results, strict=True))
+
+    def profile(self, *inputs: ArrayLike) -> list[TimedStep]:
+        """Runs it once, and lists the steps in their order. The state goes on as after a call."""
+        return [
+            TimedStep(text(node), text(operator), text(step), text(kernel) if kernel else None, seconds)
+            for node, operator, step, kernel, seconds in self._time_steps(*inputs)
+        ]
 
     def copy(self) -> "Model":
         """A model that shares the weights and the threads, and has a fresh state of its own."""

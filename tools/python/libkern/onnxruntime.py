@@ -179,8 +179,9 @@ class InferenceSession:
         arrays = [
             np.array(x, t.dtype) if isinstance(x, list) else x for x, t in zip(given, inputs, strict=True)
         ]
-        outputs = self._model(*arrays)
-        return [outputs[self._places[name]] for name in output_names] if output_names else outputs
+        if not output_names:
+            return self._model(*arrays)
+        return self._model._outputs_at([self._places[name] for name in output_names], arrays)
 
     def get_inputs(self) -> list[NodeArg]:
         return list(self._inputs)

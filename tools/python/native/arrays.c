@@ -10,7 +10,7 @@ typedef struct {
   const Py_intptr_t *shape, *strides;
   void *data;
 } array_interface;
-enum { IS_DENSE = 0x1, IS_ALIGNED = 0x100, HAS_NATIVE_BYTE_ORDER = 0x200 };
+enum { IS_DENSE = 0x1, IS_ALIGNED = 0x100, HAS_NATIVE_BYTE_ORDER = 0x200, IS_WRITABLE = 0x400 };
 
 static struct {
   char kind;
@@ -20,13 +20,14 @@ static struct {
     [KERN_TYPE_F32] = {'f', 4, NULL}, [KERN_TYPE_S8] = {'i', 1, NULL},  [KERN_TYPE_U8] = {'u', 1, NULL},
     [KERN_TYPE_I32] = {'i', 4, NULL}, [KERN_TYPE_I64] = {'i', 8, NULL}, [KERN_TYPE_BOOL] = {'b', 1, NULL}};
 
-static PyObject *ndarray, *empty, *interface_name;
+static PyObject *ndarray, *empty, *asarray, *interface_name;
 
 bool import_numpy(void) {
   PyObject *numpy = PyImport_ImportModule("numpy");
   if (!numpy) return false;
   bool has_all = (ndarray = PyObject_GetAttrString(numpy, "ndarray")) &&
                  (empty = PyObject_GetAttrString(numpy, "empty")) &&
+                 (asarray = PyObject_GetAttrString(numpy, "asarray")) &&
                  (interface_name = PyUnicode_InternFromString("__array_struct__"));
   for (size_t i = 0; has_all && i < sizeof types / sizeof *types; i++) {
     types[i].dtype = PyObject_CallMethod(numpy, "dtype", "N",
@@ -93,5 +94,47 @@ PyObject *make_array(array_maker *maker, const kern_tensor *form, void **data) {
     is_known = maker->shape[axis] == form->shape[axis];
   PyObject *array = is_known || set_form(maker, form) ? PyObject_Call(empty, maker->arguments, NULL) : NULL;
   if (array && !to_data(array, data)) Py_CLEAR(array);
+  return array;
+}
+
+/* ---- Making an array takes the GIL, so a run writes large outputs to plain memory, which a block then owns
+ * ---- */
+
+typedef struct {
+  PyObject head;
+  array_interface interface;
+  Py_intptr_t shape[KERN_MAX_RANK];
+} block;
+
+PyTypeObject *block_type;
+
+static PyObject *describe_block(PyObject *self, void *unused) {
+  (void)unused;
+  return PyCapsule_New(&((block *)self)->interface, NULL, NULL);
+}
+
+static void release_block(PyObject *self) {
+  free(((block *)self)->interface.data);
+  release_instance(self);
+}
+
+static PyGetSetDef block_attributes[] = {{"__array_struct__", describe_block, NULL, NULL, NULL}, {0}};
+static PyType_Slot block_slots[] = {{Py_tp_dealloc, release_block}, {Py_tp_getset, block_attributes}, {0}};
+PyType_Spec block_spec = {"libkern._native.Block", sizeof(block), 0,
+                          Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, block_slots};
+
+PyObject *adopt_array(const kern_tensor *form) {
+  block *owner = (block *)PyType_GenericAlloc(block_type, 0);
+  if (!owner) return free((void *)form->data), NULL;
+  for (size_t axis = 0; axis < form->rank; axis++) owner->shape[axis] = (Py_intptr_t)form->shape[axis];
+  owner->interface = (array_interface){2,
+                                       (int)form->rank,
+                                       types[form->type].kind,
+                                       types[form->type].item_size,
+                                       IS_DENSE | IS_ALIGNED | HAS_NATIVE_BYTE_ORDER | IS_WRITABLE,
+                                       owner->shape,
+                                       .data = (void *)form->data};
+  PyObject *array = PyObject_CallFunctionObjArgs(asarray, owner, NULL);
+  Py_DECREF(&owner->head);
   return array;
 }

@@ -49,8 +49,7 @@ static void release_handle(PyObject *object) {
   const handle *self = (handle *)object;
   destroy(self->kind, self->pointer);
   if (self->turn) PyThread_free_lock(self->turn);
-  PyObject_Free(object);
-  Py_DECREF((PyObject *)handle_type);
+  release_instance(object);
 }
 
 PyObject *refuse_pickling(PyObject *self, PyObject *unused) {

@@ -28,9 +28,9 @@ static PyObject *load(PyObject *module, PyObject *arguments) {
   int is_path = 0;
   PyObject *outputs = NULL, *input_shapes = NULL;
   kern_model_options options = {.struct_size = sizeof options};
-  if (!PyArg_ParseTuple(arguments, "O&y#p(nzO!O!n)", to_pointer, &ctx, &source, &size, &is_path,
+  if (!PyArg_ParseTuple(arguments, "O&y#p(nzO!O!nn)", to_pointer, &ctx, &source, &size, &is_path,
                         &options.flags, &options.signature, &PyList_Type, &outputs, &PyList_Type,
-                        &input_shapes, &options.max_turns))
+                        &input_shapes, &options.max_turns, &options.max_memory))
     return NULL;
   options.output_count = (size_t)PyList_Size(outputs);
   options.input_shape_count = (size_t)PyList_Size(input_shapes);

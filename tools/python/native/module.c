@@ -62,6 +62,8 @@ static bool add_contents(PyObject *module) {
     return false;
   handle_type = (PyTypeObject *)PyType_FromSpec(&handle_spec);
   if (!handle_type || PyModule_AddType(module, handle_type)) return false;
+  block_type = (PyTypeObject *)PyType_FromSpec(&block_spec);
+  if (!block_type || !find_main_thread()) return false;
   PyObject *caller_type = PyType_FromSpec(&caller_spec);
   const bool has_caller = caller_type && PyModule_AddType(module, (PyTypeObject *)caller_type) == 0;
   Py_XDECREF(caller_type);

@@ -45,6 +45,12 @@ PyObject *handle_or_raise(kern_status status, handle_kind kind, void *pointer);
 /* For the format "O&": stores a handle's pointer, or NULL for None. */
 int to_pointer(PyObject *object, void *pointer);
 PyObject *refuse_pickling(PyObject *self, PyObject *unused);
+/* The end of a type's deallocator. */
+static inline void release_instance(PyObject *self) {
+  PyTypeObject *type = Py_TYPE(self);
+  ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
+  Py_DECREF((PyObject *)type);
+}
 
 /* ---- arrays.c ---- */
 
@@ -69,6 +75,20 @@ typedef struct {
 /* The elements are left unset. All arrays of one maker have the same type. */
 PyObject *make_array(array_maker *maker, const kern_tensor *form, void **data);
 PyObject *shape_tuple(size_t rank, const size_t *shape);
+
+/* An array around memory from aligned_alloc, which it takes even if this fails. */
+PyObject *adopt_array(const kern_tensor *form);
+extern PyType_Spec block_spec;
+extern PyTypeObject *block_type;
+
+/* ---- interrupts.c ---- */
+
+bool find_main_thread(void);
+/* As kern_runner_run_with(), without the GIL. On the main thread, SIGINT cancels it and then goes to Python.
+ */
+kern_status run_interruptibly(kern_runner *runner, const kern_tensor *inputs, kern_tensor *outputs,
+                              const kern_run_options *options);
+void after_fork_for_interrupts(void);
 
 /* ---- The module's contents ---- */
 

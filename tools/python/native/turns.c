@@ -49,6 +49,7 @@ static PyObject *after_fork_in_child(PyObject *module, PyObject *unused) {
   (void)module, (void)unused;
   waiting_forks = 0;
   turns = own_turns;
+  after_fork_for_interrupts();
   Py_RETURN_NONE;
 }
 

@@ -53,7 +53,7 @@ kern_status read_attribute_tensor(scope *s, message m, tensor *t) {
   TRY(read_values(s->graph->constants, m, type, &a));
   t->type = a.floats ? KERN_TYPE_F32 : KERN_TYPE_I64;
   t->data = a.floats ? (const void *)a.floats : a.integers;
-  return set_shape(t, type == OF_FLOATS || type == OF_INTEGERS ? (extents){1, {a.count}} : (extents){0});
+  return set_shape(t, type == OF_FLOATS || type == OF_INTEGERS ? SHAPE(a.count) : (extents){0});
 }
 
 /* An integer in decimal, or strings with commas between them. */

@@ -64,7 +64,7 @@ static tensor *as_signed(formula *f, tensor *weights) {
 static tensor *offsets_of(formula *f, const dynamic_product *d) {
   const size_t outputs = last_dim(d->weights);
   float *offsets = NULL;
-  tensor *list = new_table(f, KERN_TYPE_F32, (extents){1, {outputs}}, (void *)&offsets);
+  tensor *list = new_table(f, KERN_TYPE_F32, SHAPE(outputs), (void *)&offsets);
   bool has_any = false;
   for (size_t i = 0; i < outputs; i++) {
     const tensor *zeros = d->zero_points;
@@ -83,7 +83,7 @@ static tensor *layer_of(formula *f, const dynamic_product *d) {
   tensor *offsets = offsets_of(f, d), *added = NULL;
   if (offsets) {
     int8_t *values = NULL;
-    tensor *ones = new_table(f, KERN_TYPE_S8, (extents){2, {depth, 1}}, (void *)&values);
+    tensor *ones = new_table(f, KERN_TYPE_S8, SHAPE(depth, 1), (void *)&values);
     memset(values, 1, depth);
     added = times(f, dynamic_layer(f, d->x, ones, number_of(f, 1)), offsets);
   }

@@ -47,7 +47,7 @@ static kern_status count_data_file(file_reader *file, char *path, size_t size) {
   }
   network *net = file->net;
   if (size > KERN_MAX_MODEL_BYTES - net->stored_bytes)
-    return REFUSE("the model's files are too large: the limit is %d bytes together", KERN_MAX_MODEL_BYTES);
+    return REFUSE("the model's files are too large: the limit is %zu bytes together", KERN_MAX_MODEL_BYTES);
   const uint64_t more = arena_for_file(size).left - arena_for_file(0).left;
   net->stored_bytes += size, net->memory.left += more, net->constants.left += more;
   return KERN_OK;

@@ -196,6 +196,8 @@ static kern_status read_listed_nodes(scope *s, const listed_node *nodes, size_t 
   for (size_t i = 0; i < count; i++) {
     node_reader r = {s, nodes[i].message, .node.origin.index = nodes[i].index};
     TRY(name_as_text(s, "", child_of(r.message, NODE_OPERATOR), &r.node.origin.name));
+    if (child_of(r.message, NODE_NAME).size)
+      TRY(name_as_text(s, "", child_of(r.message, NODE_NAME), &r.node.origin.label));
     TRY(blame(r.node.origin, read_node(&r)));
   }
   return KERN_OK;

@@ -5,6 +5,7 @@
 #include "model/operators/rearrange.h"
 #include "model/operators/reduce.h"
 #include "model/operators/select.h"
+#include "model/operators/sequences.h"
 
 #include <string.h>
 
@@ -87,14 +88,15 @@ size_t axis_among(formula *f, int64_t given, size_t rank) {
   return axis;
 }
 
-int64_t one_integer(formula *f, const tensor *t, const char *what) {
+sym_int one_sym_int(formula *f, const tensor *t, const char *what) {
   MUST(f, require_integers(t, what, 1));
-  return integer_at(t, 0);
+  return sym_at(t, 0);
 }
 
 float one_float(formula *f, const tensor *t, const char *what) {
-  NEED(f, t->type == KERN_TYPE_F32 && t->data && element_count(t) == 1, "its %s must be one FLOAT32", what);
-  return *(const float *)t->data;
+  NEED(f, t->type == KERN_TYPE_F32 && has_values(t) && element_count(t) == 1, "its %s must be one FLOAT32",
+       what);
+  return t->data ? *(const float *)t->data : (float)pinned(t->symbolic[0]);
 }
 
 size_t listed_axes(formula *f, const tensor *t, size_t rank, size_t axes[KERN_MAX_RANK]) {
@@ -124,7 +126,7 @@ tensor *number_like(formula *f, const tensor *x, double value) {
 tensor *filled(formula *f, tensor *value, extents shape) {
   return are_equal(&value->shape, &shape)
              ? value
-             : APPLY(f, PLAIN(broadcast), value, value, list_of(f, shape.dims, shape.rank));
+             : APPLY(f, PLAIN(broadcast), value, value, list_of_sizes(f, &shape));
 }
 
 tensor *chosen(formula *f, tensor *condition, tensor *if_true, tensor *if_false) {
@@ -143,20 +145,17 @@ tensor *gathered(formula *f, tensor *x, size_t axis, tensor *indices) {
 }
 
 tensor *as_matrix(formula *f, tensor *x, size_t axis) {
-  return reshaped(
-      f, x,
-      (extents){2, {elements_between(&x->shape, 0, axis), elements_between(&x->shape, axis, x->shape.rank)}});
+  return reshaped(f, x,
+                  SYM_SHAPE(size_between(&x->shape, 0, axis), size_between(&x->shape, axis, x->shape.rank)));
 }
 
 tensor *multiplied(formula *f, tensor *x, float factor) {
   return factor == 1 ? x : times(f, x, number_of(f, factor));
 }
 
-tensor *counting(formula *f, size_t count) {
-  int64_t *values = NULL;
-  tensor *list = new_table(f, KERN_TYPE_I64, (extents){1, {count}}, (void *)&values);
-  for (size_t i = 0; i < count; i++) values[i] = (int64_t)i;
-  return list;
+tensor *counting(formula *f, sym_int count) {
+  tensor *end = sym_integer_of(f, count);
+  return APPLY(f, PLAIN(range), end, sym_integer_of(f, fixed(0)), end, sym_integer_of(f, fixed(1)));
 }
 
 tensor *place_of_extreme(formula *f, kern_function function, tensor *x, size_t axis) {
@@ -201,7 +200,7 @@ tensor *with_scales(formula *f, tensor *weights, const tensor *scales, size_t ax
        describe_shape(&weights->shape).text, count);
   tensor *scaled = fresh(f, weights, weights->shape);
   scaled->data = weights->data;
-  scaled->is_permanent = weights->is_permanent && scales->is_permanent;
+  scaled->lifetime = scales->lifetime == OF_MODEL ? weights->lifetime : OF_PLAN;
   scaled->scales = (scale_list){count, axis, scales->data, zero_points};
   scaled->q.scale = scaled->scales.values[0];
   return scaled;

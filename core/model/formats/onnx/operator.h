@@ -62,9 +62,13 @@ enum { MANY = KERN_MAX_MODEL_TENSORS };
 #define NUMBERS (ANY_TYPE & ~BOOL_TYPE)
 #define INPUT(index) (1u << (index))
 /* The `kind` of a row, from the types of its first input and the inputs whose values it needs. Further
- * members may follow. */
+ * members may follow. The second is for an expansion that reads open sizes as plain numbers. */
 #define TAKES(type_bits, parameter_bits, ...)                                                                \
-  .kind = {sizeof(onnx_options), (type_bits), (parameter_bits), .expand = expand_operator, __VA_ARGS__}
+  KIND_WITH(TAKES_OPEN_SIZES, type_bits, parameter_bits, __VA_ARGS__)
+#define TAKES_PINNED(type_bits, parameter_bits) KIND_WITH(0, type_bits, parameter_bits, )
+#define KIND_WITH(flag_bits, type_bits, parameter_bits, ...)                                                 \
+  .kind = {sizeof(onnx_options),      (type_bits), (parameter_bits), (flag_bits),                            \
+           .expand = expand_operator, __VA_ARGS__}
 
 /* Each is in the file of its name in operators/, and ends with a row without a name. */
 extern const operator_row elementwise_rows[], shape_rows[], indexing_rows[], reduction_rows[],
@@ -105,7 +109,10 @@ _Noreturn void abandon(formula *f, kern_status status);
 
 size_t axis_among(formula *f, int64_t given, size_t rank);
 /* The value of a parameter that is one integer, or one float. */
-int64_t one_integer(formula *f, const tensor *t, const char *what);
+sym_int one_sym_int(formula *f, const tensor *t, const char *what);
+static inline int64_t one_integer(formula *f, const tensor *t, const char *what) {
+  return pinned(one_sym_int(f, t, what));
+}
 float one_float(formula *f, const tensor *t, const char *what);
 /* The axes that a parameter lists, each once; or without it, all in order. Returns their count. */
 size_t listed_axes(formula *f, const tensor *t, size_t rank, size_t axes[KERN_MAX_RANK]);
@@ -120,7 +127,7 @@ tensor *gathered(formula *f, tensor *x, size_t axis, tensor *indices);
 tensor *as_matrix(formula *f, tensor *x, size_t axis);
 tensor *multiplied(formula *f, tensor *x, float factor);
 /* 0, 1, 2 and so on, as I64. */
-tensor *counting(formula *f, size_t count);
+tensor *counting(formula *f, sym_int count);
 /* Of the first MINIMUM or MAXIMUM along an axis, which stays with size 1. */
 tensor *place_of_extreme(formula *f, kern_function function, tensor *x, size_t axis);
 /* As floats. The zero point may be NULL, and a list of them goes along that axis. */

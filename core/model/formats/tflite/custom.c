@@ -67,7 +67,7 @@ kern_status read_transposed_with_bias(operator_reader *op) {
       *given = op->node.inputs,
       *inputs[TRANSPOSED_INPUTS] = {
           given[0], given[1],
-          given[2], [OUTPUT_SHAPE_INPUT] = constant_of(&f, OF_TYPE(KERN_TYPE_I32), (extents){1, {4}}, shape)};
+          given[2], [OUTPUT_SHAPE_INPUT] = constant_of(&f, OF_TYPE(KERN_TYPE_I32), SHAPE(4), shape)};
   TRY(f.status);
   return emit_on(op, inputs, TRANSPOSED_INPUTS, &o);
 }

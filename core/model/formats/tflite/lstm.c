@@ -50,8 +50,8 @@ static kern_status join_bytes(graph *g, gate_tensors group, bool keeps_scales, t
   char *bytes = NULL;
   float *scales = NULL;
   int32_t *zeros = NULL;
-  TRY(new_tensor(g, &(tensor){first->name, .type = KERN_TYPE_S8, .q.scale = 1},
-                 (extents){2, {rows, last_dim(first)}}, joined));
+  TRY(new_tensor(g, &(tensor){first->name, .type = KERN_TYPE_S8, .q.scale = 1}, SHAPE(rows, last_dim(first)),
+                 joined));
   TRY(make_constant(g, *joined, (void *)&bytes));
   TRY(ARENA_NEW(g->memory, scales, rows));
   TRY(ARENA_NEW(g->memory, zeros, rows));

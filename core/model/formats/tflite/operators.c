@@ -255,6 +255,6 @@ kern_status read_operator(subgraph_reader *r, flat_table from, size_t index) {
     return REFUSE("operator %zu names operator code %u, but there are %zu", index, number, file->codes.count);
   operator_code *code = &file->known_codes[number];
   if (code->name == NULL) TRY(read_code(flat_table_at(file->codes, number), r->graph->memory, code));
-  operator_reader op = {r, {.origin = {index, code->name}}, from, .lacking = code->lacking};
+  operator_reader op = {r, {.origin = {index, .name = code->name}}, from, .lacking = code->lacking};
   return blame(op.node.origin, add_nodes(&op, from, code->row));
 }

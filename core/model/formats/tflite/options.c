@@ -165,7 +165,7 @@ static kern_status emit_with_list(operator_reader *op, flat_vector list, size_t 
   graph *g = op->subgraph->graph;
   tensor *inputs[] = {op->node.inputs[0], NULL};
   int32_t *values = NULL;
-  TRY(new_tensor(g, &(tensor){.name = "options", .type = KERN_TYPE_I32}, (extents){1, {count}}, &inputs[1]));
+  TRY(new_tensor(g, &(tensor){.name = "options", .type = KERN_TYPE_I32}, SHAPE(count), &inputs[1]));
   TRY(make_constant(g, inputs[1], (void *)&values));
   for (size_t i = 0; i < count; i++) values[i] = (int32_t)flat_integer_at(list, i);
   return emit_on(op, inputs, COUNT_OF(inputs), NULL);

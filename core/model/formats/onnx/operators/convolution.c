@@ -38,21 +38,21 @@ static const size_t *taps_of(formula *f, const node *n) {
 
 static tensor *by_product(formula *f, const node *n, tensor *x, tensor *weights, bool are_whole) {
   MUST(f, weights->shape.rank == x->shape.rank ? KERN_OK : refuse_weights(n));
+  pin_shape(&x->shape), pin_shape(&weights->shape);
   const sliding g = fit_sliding(f, n, weights->shape.dims + FIRST_SPACE_AXIS);
   const size_t groups = read_groups(f, n, weights->shape.dims[0]),
                depth = elements_between(&weights->shape, 1, weights->shape.rank);
   MUST(f, x->shape.dims[1] == groups * weights->shape.dims[1] ? KERN_OK : refuse_weights(n));
-  extents shape = {x->shape.rank, {x->shape.dims[0], weights->shape.dims[0]}};
+  extents shape = SHAPE(x->shape.dims[0], weights->shape.dims[0]);
   size_t order[KERN_MAX_RANK] = {0, 1};
   for (size_t i = 0, axis = FIRST_SPACE_AXIS; i < g.rank; i++, axis += 2) {
     x = unfolded(f, x, axis, &g.axes[i], NULL);
     order[FIRST_SPACE_AXIS + i] = axis, order[FIRST_SPACE_AXIS + g.rank + i] = axis + 1;
-    shape.dims[FIRST_SPACE_AXIS + i] = (size_t)g.axes[i].outputs;
+    append_size(&shape, fixed(pinned(g.axes[i].outputs)));
   }
-  x = reshaped(
-      f, with_axes_in_order(f, x, order),
-      (extents){4, {shape.dims[0], groups, depth, elements_between(&shape, FIRST_SPACE_AXIS, shape.rank)}});
-  weights = reshaped(f, weights, (extents){3, {groups, shape.dims[1] / groups, depth}});
+  x = reshaped(f, with_axes_in_order(f, x, order),
+               SHAPE(shape.dims[0], groups, depth, elements_between(&shape, FIRST_SPACE_AXIS, shape.rank)));
+  weights = reshaped(f, weights, SHAPE(groups, shape.dims[1] / groups, depth));
   const product_options plain = {0};
   return reshaped(f,
                   are_whole ? product_of_whole_numbers(f, &plain, weights, x, LARGEST_PRODUCT_OF_BYTES)
@@ -86,12 +86,14 @@ static tensor *expand_plain(formula *f, node *n) {
     return n->inputs[BIAS] ? plus(f, y, along_axis(f, n->inputs[BIAS], 1, y->shape.rank)) : y;
   }
   const sliding g = fit_sliding(f, n, taps_of(f, n));
-  MUST(f,
-       x->shape.dims[1] / read_groups(f, n, x->shape.dims[1]) == last_dim(w) ? KERN_OK : refuse_weights(n));
-  if (x->shape.dims[0] == 0)
-    return filled(f, number_like(f, x, 0),
-                  (extents){x->shape.rank,
-                            {0, w->shape.dims[0], (size_t)g.axes[0].outputs, (size_t)g.axes[1].outputs}});
+  const size_t channels = pin_size(&x->shape, 1);
+  MUST(f, channels / read_groups(f, n, channels) == last_dim(w) ? KERN_OK : refuse_weights(n));
+  if (x->shape.dims[0] == 0) {
+    extents shape = SHAPE(0, w->shape.dims[0]);
+    for (size_t i = 0; i < g.rank; i++) append_size(&shape, g.axes[i].outputs);
+    return filled(f, number_like(f, x, 0), shape);
+  }
+
   if (n->inputs[SCALES]) w = with_scales(f, w, n->inputs[SCALES], 0);
   return from_images(f, convolved(f, n, to_images(f, x), w, &g), g.rank);
 }
@@ -111,12 +113,10 @@ static tensor *expand_transposed_filters(formula *f, node *n) {
   const size_t *d = w->shape.dims, groups = read_groups(f, n, d[0]), height = w->shape.rank == 4 ? d[2] : 1,
                width = last_dim(w);
   tensor *y = with_axes_in_order(
-      f,
-      reshaped(f, w,
-               (extents){4, {groups, d[0] / groups, d[1], elements_between(&w->shape, 2, w->shape.rank)}}),
+      f, reshaped(f, w, SHAPE(groups, d[0] / groups, d[1], elements_between(&w->shape, 2, w->shape.rank))),
       (size_t[]){0, 2, 3, 1});
   if (has_unit_strides(n)) y = reversed(f, y, 2);
-  return reshaped(f, y, (extents){4, {groups * d[1], height, width, d[0] / groups}});
+  return reshaped(f, y, SHAPE(groups * d[1], height, width, d[0] / groups));
 }
 
 static void prepare_transposed(formula *f, node *n) {
@@ -132,15 +132,15 @@ static sliding fit_transposed(formula *f, const node *n) {
   const size_t skipped = shape && shape->count == FIRST_SPACE_AXIS + g.rank ? FIRST_SPACE_AXIS : 0;
   for (size_t i = 0; i < g.rank; i++) {
     window_axis *a = &g.axes[i];
-    const int64_t side = (int64_t)n->inputs[0]->shape.dims[FIRST_SPACE_AXIS + i];
-    const int64_t whole =
-        (side - 1) * a->stride + reach_along(a) + listed_size(f, n, "output_padding", g.rank, i, 0);
+    const sym_int strides =
+        sym_multiply(size_at(&n->inputs[0]->shape, FIRST_SPACE_AXIS + i), fixed(a->stride));
+    const int64_t beyond = reach_along(a) - a->stride + listed_size(f, n, "output_padding", g.rank, i, 0);
     const bool is_same = choice_of(n, "auto_pad") >= ODD_PAD_AFTER;
-    a->outputs = listed_size(f, n, "output_shape", skipped + g.rank, skipped + i,
-                             is_same ? side * a->stride : whole - a->before - a->after);
-    NEED(f, a->outputs > 0 && a->outputs <= INT32_MAX, "its output would have a side of %lld",
-         (long long)a->outputs);
-    if (is_same || shape) share_padding(n, a, whole - a->outputs);
+    const int64_t given = listed_size(f, n, "output_shape", skipped + g.rank, skipped + i, -1);
+    a->outputs = given >= 0 ? fixed(given) : sym_offset(strides, is_same ? 0 : beyond - a->before - a->after);
+    NEED(f, sym_is_above(a->outputs, 0) && sym_is_below(a->outputs, FARTHEST_PLACE),
+         "its output would have a side of %lld", (long long)a->outputs.value);
+    if (is_same || shape) share_padding(n, a, beyond + pinned(sym_subtract(strides, a->outputs)));
   }
   return g;
 }
@@ -151,12 +151,13 @@ static tensor *as_convolution(formula *f, const node *n, sliding g) {
   for (size_t i = 0; i < g.rank; i++) {
     window_axis *a = &g.axes[i];
     const int64_t before = reach_along(a) - 1 - a->before,
-                  after = a->before + a->outputs - (int64_t)x->shape.dims[FIRST_SPACE_AXIS + i];
+                  after =
+                      a->before + pinned(sym_subtract(a->outputs, size_at(&x->shape, FIRST_SPACE_AXIS + i)));
     firsts[i] = before < 0 ? -before : 0, a->before = before + firsts[i], a->after = after < 0 ? 0 : after;
   }
   tensor *y = convolved(f, n, to_images(f, x), n->inputs[WEIGHTS], &g);
   for (size_t i = 0; i < g.rank; i++)
-    y = cropped(f, y, 3 - g.rank + i, (size_t)firsts[i], (size_t)g.axes[i].outputs);
+    y = sym_cropped(f, y, 3 - g.rank + i, fixed(firsts[i]), g.axes[i].outputs);
   return y;
 }
 
@@ -166,14 +167,15 @@ static tensor *with_strides(formula *f, const node *n, const sliding *g, size_t 
   if (last_dim(w) == 1) groups = 1;
   const size_t inputs = last_dim(x) / groups, outputs = w->shape.dims[0] / groups;
   convolution_options options = {.ending.clamp = NO_CLAMP, .window = window_of(g), .has_own_padding = true};
-  size_t shape[4] = {x->shape.dims[0], 1, 1, outputs};
-  for (size_t i = 0; i < g->rank; i++) shape[3 - g->rank + i] = (size_t)g->axes[i].outputs;
-  if (bias) bias = reshaped(f, bias, (extents){1, {w->shape.dims[0]}});
+  sym_int shape[] = {size_at(&x->shape, 0), fixed(1), fixed(1), fixed((int64_t)outputs)};
+  for (size_t i = 0; i < g->rank; i++) shape[3 - g->rank + i] = g->axes[i].outputs;
+  if (bias) bias = reshaped(f, bias, SHAPE(w->shape.dims[0]));
   MUST(f, ARENA_NEW(f->graph->memory, parts, groups));
   for (size_t i = 0; i < groups; i++) {
-    tensor *given[TRANSPOSED_INPUTS] = {
-        cropped(f, x, 3, i * inputs, inputs), cropped(f, w, 0, i * outputs, outputs),
-        bias ? cropped(f, bias, 0, i * outputs, outputs) : NULL, [OUTPUT_SHAPE_INPUT] = list_of(f, shape, 4)};
+    tensor *given[TRANSPOSED_INPUTS] = {cropped(f, x, 3, i * inputs, inputs),
+                                        cropped(f, w, 0, i * outputs, outputs),
+                                        bias ? cropped(f, bias, 0, i * outputs, outputs) : NULL,
+                                        [OUTPUT_SHAPE_INPUT] = sym_list_of(f, shape, 4)};
     parts[i] = apply(f, WITH_OPTIONS(transposed, &options), x, given, TRANSPOSED_INPUTS);
   }
   return joined(f, parts, groups, 3);
@@ -181,7 +183,7 @@ static tensor *with_strides(formula *f, const node *n, const sliding *g, size_t 
 
 static tensor *expand_transposed(formula *f, node *n) {
   const sliding g = fit_transposed(f, n);
-  const size_t channels = n->inputs[0]->shape.dims[1], groups = read_groups(f, n, channels);
+  const size_t channels = pin_size(&n->inputs[0]->shape, 1), groups = read_groups(f, n, channels);
   MUST(f, channels / groups == last_dim(n->inputs[WEIGHTS]) ? KERN_OK : refuse_weights(n));
   return from_images(f, has_unit_strides(n) ? as_convolution(f, n, g) : with_strides(f, n, &g, groups),
                      g.rank);

@@ -29,7 +29,7 @@ static taps taps_around(formula *f, const node *n, tensor *place) {
   const bool is_cubic = mode >= CUBIC;
   /* Far away, a float cannot tell neighbouring places apart. So the weights go by the fraction alone. */
   tensor *whole = unary_of(f, KERN_FUNCTION_FLOOR, place),
-         *steps = constant_of(f, place, (extents){1, {is_cubic ? 4 : 2}}, offsets + !is_cubic);
+         *steps = constant_of(f, place, SHAPE(is_cubic ? 4 : 2), offsets + !is_cubic);
   tensor *places = plus(f, whole, steps);
   tensor *distances = unary_of(f, KERN_FUNCTION_ABSOLUTE, minus(f, steps, minus(f, place, whole)));
   return (taps){places, is_cubic ? cubic_weights(f, distances) : minus(f, number_of(f, 1), distances)};
@@ -56,9 +56,9 @@ static taps taps_along(formula *f, const node *n, tensor *coordinates, size_t si
 /* Each tap of `a` with each of `b`. */
 static tensor *paired(formula *f, kern_function function, tensor *a, tensor *b) {
   const size_t *d = a->shape.dims, count = last_dim(b);
-  a = reshaped(f, a, (extents){4, {d[0], d[1], d[2], 1}});
-  return reshaped(f, binary_of(f, function, a, reshaped(f, b, (extents){4, {d[0], d[1], 1, count}})),
-                  (extents){3, {d[0], d[1], d[2] * count}});
+  a = reshaped(f, a, SHAPE(d[0], d[1], d[2], 1));
+  return reshaped(f, binary_of(f, function, a, reshaped(f, b, SHAPE(d[0], d[1], 1, count))),
+                  SHAPE(d[0], d[1], d[2] * count));
 }
 
 static tensor *expand_grid_sample(formula *f, node *n) {
@@ -70,8 +70,8 @@ static tensor *expand_grid_sample(formula *f, node *n) {
        "its grid, %s, does not fit its input, %s", describe_shape(&grid->shape).text,
        describe_shape(&x->shape).text);
   const size_t points = elements_between(&grid->shape, 1, rank - 1);
-  extents shape = {rank, {d[0], d[1]}};
-  tensor *coordinates = reshaped(f, grid, (extents){3, {d[0], points, space}});
+  extents shape = {rank, .dims = {d[0], d[1]}};
+  tensor *coordinates = reshaped(f, grid, SHAPE(d[0], points, space));
   taps all = {0};
   for (size_t i = 0; i < space; i++) {
     const size_t size = d[FIRST_SPACE_AXIS + i];
@@ -83,20 +83,19 @@ static tensor *expand_grid_sample(formula *f, node *n) {
     all.weights = i ? paired(f, KERN_FUNCTION_MULTIPLY, all.weights, t.weights) : t.weights;
   }
   tensor *pixels = with_axes_swapped(
-      f, reshaped(f, x, (extents){3, {d[0], d[1], elements_between(&x->shape, FIRST_SPACE_AXIS, rank)}}), 1,
-      2);
+      f, reshaped(f, x, SHAPE(d[0], d[1], elements_between(&x->shape, FIRST_SPACE_AXIS, rank))), 1, 2);
   /* Zero times an infinity is NaN, so a tap without weight takes a pixel of zeros, after the others. */
   all.places = chosen(f, binary_of(f, KERN_FUNCTION_EQUAL, all.weights, number_of(f, 0)),
                       integer_of(f, (int32_t)pixels->shape.dims[1]), all.places);
   tensor *y = APPLY(f, WITH_OPTIONS(gather, (&(gather_options){.axis = 1, .batch_axes = 1})), x,
                     padded(f, pixels, 1, 0, 1, NULL), all.places);
-  y = times(f, y, reshaped(f, all.weights, (extents){4, {d[0], points, y->shape.dims[2], 1}}));
+  y = times(f, y, reshaped(f, all.weights, SHAPE(d[0], points, y->shape.dims[2], 1)));
   return reshaped(f, with_axes_swapped(f, reduced(f, KERN_FUNCTION_ADD, y, 1u << 2), 1, 3), shape);
 }
 
 const operator_row grid_rows[] = {
     {"GridSample", 2, 2, "0",
      "align_corners=0|1 mode=linear|bilinear|nearest|cubic|bicubic padding_mode=zeros|border|reflection",
-     expand_grid_sample, TAKES(F32_TYPE, 0)},
+     expand_grid_sample, TAKES_PINNED(F32_TYPE, 0)},
     {0},
 };

@@ -16,19 +16,20 @@ static tensor *expand_concat(formula *f, node *n) {
 /* Without sizes the pieces are equal, except that the last may be smaller. */
 static tensor *expand_split(formula *f, node *n) {
   const tensor *sizes = optional_input(n, 1);
-  const size_t axis = read_axis_attribute(f, n), whole = n->inputs[0]->shape.dims[axis],
-               count = n->output_count;
+  const size_t axis = read_axis_attribute(f, n), count = n->output_count;
   NEED(f, integer_attribute(n, "num_outputs", (int64_t)count) == (int64_t)count,
        "its num_outputs is not its %zu outputs", count);
   if (sizes) MUST(f, require_integers(sizes, "split", count));
-  size_t first = 0;
+  const sym_int whole = size_at(&n->inputs[0]->shape, axis),
+                share = sym_divide(sym_offset(whole, (int64_t)count - 1), fixed((int64_t)count));
+  sym_int first = fixed(0);
   for (size_t i = 0; i < count; i++) {
-    const size_t size =
-        sizes ? to_dimension(integer_at(sizes, i)) : min_size((whole + count - 1) / count, whole - first);
-    NEED(f, i + 1 < count ? size <= whole - first : size == whole - first, "its pieces do not add up to %zu",
-         whole);
-    n->outputs[i] = cropped(f, n->inputs[0], axis, first, size);
-    first += size;
+    const sym_int left = sym_subtract(whole, first),
+                  size = sizes ? sym_at(sizes, i) : sym_clamp(share, fixed(0), left);
+    NEED(f, !sym_is_below(size, 0) && (i + 1 < count ? !sym_less(left, size) : sym_equal(size, left)),
+         "its pieces do not add up to %lld", (long long)whole.value);
+    n->outputs[i] = sym_cropped(f, n->inputs[0], axis, first, size);
+    first = sym_add(first, size);
   }
   return output_of(n);
 }
@@ -36,28 +37,25 @@ static tensor *expand_split(formula *f, node *n) {
 static tensor *expand_slice(formula *f, node *n) {
   enum { STARTS = 1, ENDS, AXES, STEPS };
   tensor *x = n->inputs[0];
-  const extents list = {1, {x->shape.rank}};
-  const size_t count = element_count(n->inputs[STARTS]);
+  const size_t rank = x->shape.rank, count = element_count(n->inputs[STARTS]);
   size_t axes[KERN_MAX_RANK];
   NEED(f, count <= listed_axes(f, optional_input(n, AXES), x->shape.rank, axes),
        "it has more starts than axes");
   for (size_t i = STARTS; i <= STEPS; i++)
     if (i <= ENDS || optional_input(n, i))
       MUST(f, require_integers(n->inputs[i], "starts, ends, axes and steps", count));
-  int64_t *starts = NULL, *ends = NULL, *steps = NULL;
-  tensor *inputs[] = {x, new_table(f, KERN_TYPE_I64, list, (void *)&starts),
-                      new_table(f, KERN_TYPE_I64, list, (void *)&ends),
-                      new_table(f, KERN_TYPE_I64, list, (void *)&steps)};
-  for (size_t i = 0; i < x->shape.rank; i++) ends[i] = INT32_MAX, steps[i] = 1;
+  sym_int starts[KERN_MAX_RANK] = {{0}}, ends[KERN_MAX_RANK], steps[KERN_MAX_RANK];
+  for (size_t i = 0; i < rank; i++) ends[i] = fixed(FARTHEST_PLACE), steps[i] = fixed(1);
   for (size_t i = 0; i < count; i++) {
-    const int64_t start = integer_at(n->inputs[STARTS], i);
+    const sym_int start = sym_at(n->inputs[STARTS], i);
     /* Unlike NumPy's, a start that lies before the axis moves to its first element even when going
      * backwards. */
-    starts[axes[i]] = start < -(int64_t)x->shape.dims[axes[i]] ? 0 : start;
-    ends[axes[i]] = integer_at(n->inputs[ENDS], i);
-    if (optional_input(n, STEPS)) steps[axes[i]] = integer_at(n->inputs[STEPS], i);
+    starts[axes[i]] = sym_is_below(sym_add(start, size_at(&x->shape, axes[i])), 0) ? fixed(0) : start;
+    ends[axes[i]] = sym_at(n->inputs[ENDS], i);
+    if (optional_input(n, STEPS)) steps[axes[i]] = sym_at(n->inputs[STEPS], i);
   }
-  return apply(f, PLAIN(index), x, inputs, COUNT_OF(inputs));
+  return APPLY(f, PLAIN(index), x, x, sym_list_of(f, starts, rank), sym_list_of(f, ends, rank),
+               sym_list_of(f, steps, rank));
 }
 
 /* ---- Pad ---- */
@@ -71,15 +69,15 @@ static int64_t source_of_padding(pad_mode mode, int64_t place, int64_t size) {
 }
 
 static tensor *padded_from_itself(formula *f, tensor *x, pad_mode mode, size_t axis,
-                                  const size_t amounts[2]) {
-  const size_t size = x->shape.dims[axis],
-               count = to_dimension((int64_t)amounts[0] + (int64_t)size + (int64_t)amounts[1]);
-  if (count == size) return x;
+                                  const sym_int amounts[2]) {
+  const int64_t before = pinned(amounts[0]), after = pinned(amounts[1]);
+  if (before + after == 0) return x;
+  const size_t size = pin_size(&x->shape, axis), count = to_dimension(before + (int64_t)size + after);
   NEED(f, size > 0, "it cannot take its padding from an empty axis");
   int32_t *sources = NULL;
-  tensor *table = new_table(f, KERN_TYPE_I32, (extents){1, {count}}, (void *)&sources);
+  tensor *table = new_table(f, KERN_TYPE_I32, SHAPE(count), (void *)&sources);
   for (size_t i = 0; i < count; i++)
-    sources[i] = (int32_t)source_of_padding(mode, (int64_t)i - (int64_t)amounts[0], (int64_t)size);
+    sources[i] = (int32_t)source_of_padding(mode, (int64_t)i - before, (int64_t)size);
   return gathered(f, x, axis, table);
 }
 
@@ -88,24 +86,28 @@ static tensor *expand_pad(formula *f, node *n) {
   enum { PADS = 1, VALUE, AXES };
   tensor *x = n->inputs[0], *value = optional_input(n, VALUE);
   const pad_mode mode = (pad_mode)choice_of(n, "mode");
-  size_t axes[KERN_MAX_RANK], amounts[2 * KERN_MAX_RANK] = {0};
+  size_t axes[KERN_MAX_RANK];
+  sym_int amounts[2 * KERN_MAX_RANK] = {{0}};
   const size_t rank = x->shape.rank, count = listed_axes(f, optional_input(n, AXES), rank, axes);
   MUST(f, require_integers(n->inputs[PADS], "pads", 2 * count));
   bool is_one_mirror = mode == REFLECT && !has_no_elements(x);
   for (size_t i = 0; i < count; i++) {
-    const int64_t before = integer_at(n->inputs[PADS], i), after = integer_at(n->inputs[PADS], count + i);
-    const int64_t first = before < 0 ? -before : 0,
-                  kept = (int64_t)x->shape.dims[axes[i]] - first + (after < 0 ? after : 0);
-    NEED(f, kept >= 0, "it cuts more from axis %zu than there is", axes[i]);
-    x = cropped(f, x, axes[i], (size_t)first, (size_t)kept);
-    amounts[2 * axes[i]] = before > 0 ? (size_t)before : 0,
-                amounts[2 * axes[i] + 1] = after > 0 ? (size_t)after : 0;
-    is_one_mirror &= before < kept && after < kept && kept > 0;
+    sym_int *added = amounts + 2 * axes[i], cut[2];
+    for (size_t side = 0; side < 2; side++) {
+      const sym_int amount = sym_at(n->inputs[PADS], side * count + i);
+      added[side] = sym_is_below(amount, 0) ? fixed(0) : amount;
+      cut[side] = sym_subtract(added[side], amount);
+    }
+    const sym_int kept = sym_subtract(size_at(&x->shape, axes[i]), sym_add(cut[0], cut[1]));
+    NEED(f, !sym_is_below(kept, 0), "it cuts more from axis %zu than there is", axes[i]);
+    x = sym_cropped(f, x, axes[i], cut[0], kept);
+    is_one_mirror = is_one_mirror && sym_less(added[0], kept) && sym_less(added[1], kept);
   }
+
   if (mode == CONSTANT)
-    return APPLY(f, PLAIN(pad), x, x, list_of(f, amounts, 2 * rank),
+    return APPLY(f, PLAIN(pad), x, x, sym_list_of(f, amounts, 2 * rank),
                  value && !has_no_elements(value) ? value : NULL);
-  if (is_one_mirror) return APPLY(f, PLAIN(mirror_pad), x, x, list_of(f, amounts, 2 * rank));
+  if (is_one_mirror) return APPLY(f, PLAIN(mirror_pad), x, x, sym_list_of(f, amounts, 2 * rank));
   for (size_t axis = 0; axis < rank; axis++) x = padded_from_itself(f, x, mode, axis, amounts + 2 * axis);
   return x;
 }
@@ -116,19 +118,21 @@ static tensor *expand_pad(formula *f, node *n) {
 static tensor *expand_gather(formula *f, node *n) {
   tensor *x = n->inputs[0], *indices = n->inputs[1];
   const size_t axis = read_axis_attribute(f, n);
-  if (indices->data && is_integer(indices) && indices->shape.rank == 0) {
-    const int64_t size = (int64_t)x->shape.dims[axis], index = integer_at(indices, 0);
-    if (index >= -size && index < size)
-      return reshaped(f, cropped(f, x, axis, (size_t)(index < 0 ? index + size : index), 1),
-                      without_axis(x->shape, axis));
+  if (has_values(indices) && is_integer(indices) && indices->shape.rank == 0) {
+    const sym_int size = size_at(&x->shape, axis), given = sym_at(indices, 0),
+                  index = sym_is_below(given, 0) ? sym_add(given, size) : given;
+    if (!sym_is_below(index, 0) && sym_less(index, size))
+      return reshaped(f, sym_cropped(f, x, axis, index, fixed(1)), without_axis(x->shape, axis));
   }
+
   return gathered(f, x, axis, indices);
 }
 
 static void check_elements(formula *f, const node *n, size_t axis) {
   const extents *x = &n->inputs[0]->shape, *indices = &n->inputs[1]->shape;
   bool fits = indices->rank == x->rank && is_integer(n->inputs[1]);
-  for (size_t i = 0; fits && i < x->rank; i++) fits = i == axis || indices->dims[i] <= x->dims[i];
+  for (size_t i = 0; fits && i < x->rank; i++)
+    fits = i == axis || !sym_less(size_at(x, i), size_at(indices, i));
   NEED(f, fits, "its indices, %s, do not fit its input, %s", describe_shape(indices).text,
        describe_shape(x).text);
 }
@@ -138,7 +142,7 @@ static tensor *expand_gather_elements(formula *f, node *n) {
   const size_t axis = read_axis_attribute(f, n), last = x->shape.rank - 1;
   check_elements(f, n, axis);
   for (size_t i = 0; i <= last; i++)
-    if (i != axis) x = cropped(f, x, i, 0, indices->shape.dims[i]);
+    if (i != axis) x = sym_cropped(f, x, i, fixed(0), size_at(&indices->shape, i));
   const gather_options options = {(int32_t)last, (int32_t)last, .counts_from_end = true};
   x = with_axes_swapped(f, x, axis, last), indices = with_axes_swapped(f, indices, axis, last);
   return with_axes_swapped(f, APPLY(f, WITH_OPTIONS(gather, &options), x, x, indices), axis, last);
@@ -169,7 +173,7 @@ static tensor *expand_scatter_elements(formula *f, node *n) {
   tensor *parts[KERN_MAX_RANK] = {0};
   for (size_t i = 0; i < shape->rank; i++)
     parts[i] = i == axis ? cast_to(f, KERN_TYPE_I64, n->inputs[1])
-                         : filled(f, along_axis(f, counting(f, shape->dims[i]), i, shape->rank), *shape);
+                         : filled(f, along_axis(f, counting(f, size_at(shape, i)), i, shape->rank), *shape);
   const join_options as_tuples = {(int32_t)shape->rank, .adds_axis = true};
   return scattered(f, n, apply(f, WITH_OPTIONS(join, &as_tuples), parts[0], parts, shape->rank));
 }
@@ -177,12 +181,12 @@ static tensor *expand_scatter_elements(formula *f, node *n) {
 static tensor *expand_one_hot(formula *f, node *n) {
   tensor *indices = cast_to(f, KERN_TYPE_I64, n->inputs[0]),
          *depth = reshaped(f, cast_to(f, KERN_TYPE_I64, n->inputs[1]), (extents){0}),
-         *values = reshaped(f, n->inputs[2], (extents){1, {2}});
+         *values = reshaped(f, n->inputs[2], SHAPE(2));
   extents shape = indices->shape;
   size_t axis = 0;
-  MUST(f, insert_axis(&shape, integer_attribute(n, "axis", -1), 1, &axis));
+  MUST(f, insert_axis(&shape, integer_attribute(n, "axis", -1), fixed(1), &axis));
   indices = reshaped(f, indices, shape);
-  tensor *places = along_axis(f, counting(f, to_dimension(integer_at(depth, 0))), axis, shape.rank);
+  tensor *places = along_axis(f, counting(f, sym_at(depth, 0)), axis, shape.rank);
   tensor *from_end = binary_of(f, KERN_FUNCTION_EQUAL, indices, minus(f, places, depth));
   tensor *is_hot =
       binary_of(f, KERN_FUNCTION_MAXIMUM, from_end, binary_of(f, KERN_FUNCTION_EQUAL, indices, places));
@@ -204,6 +208,6 @@ const operator_row indexing_rows[] = {
     {"Scatter", 3, 3, "0", "axis:i", expand_scatter_elements, TAKES(ANY_TYPE, 0)},
     {"ScatterElements", 3, 3, "0", "axis:i " REDUCTION, expand_scatter_elements, TAKES(ANY_TYPE, 0)},
     {"ScatterND", 3, 3, "0", REDUCTION, expand_scatter_nd, TAKES(ANY_TYPE, 0)},
-    {"OneHot", 3, 3, "2", "axis:i", expand_one_hot, TAKES(NUMBERS, INPUT(1))},
+    {"OneHot", 3, 3, "2", "axis:i", expand_one_hot, TAKES_PINNED(NUMBERS, INPUT(1))},
     {0},
 };

@@ -20,9 +20,9 @@ static standardization standardize(formula *f, const node *n, tensor *x, uint32_
 
 /* The second and third inputs have a value for each index of x's second axis. */
 static tensor *channel_list(formula *f, const node *n, size_t input, const tensor *x) {
-  const size_t rank = x->shape.rank, channels = rank > 1 ? x->shape.dims[1] : 1;
-  NEED(f, element_count(n->inputs[input]) == channels, "its scale and its bias must each have %zu values",
-       channels);
+  const size_t rank = x->shape.rank, channels = rank > 1 ? (size_t)pinned(size_at(&x->shape, 1)) : 1;
+  NEED(f, sym_is(total_size(&n->inputs[input]->shape), (int64_t)channels),
+       "its scale and its bias must each have %zu values", channels);
   return along_axis(f, n->inputs[input], 1, rank);
 }
 
@@ -35,7 +35,7 @@ static tensor *scaled_by_channel(formula *f, const node *n, tensor *x) {
  * lists come to one factor and one shift, which saves two passes over the tensor. */
 static tensor *standardized_by_channel(formula *f, const node *n, tensor *x) {
   const uint32_t axes = axes_from(2, x->shape.rank);
-  if (x->shape.rank == 3 && last_dim(x) <= KERN_MAX_STANDARDIZED_ROW)
+  if (x->shape.rank == 3 && !sym_is_above(last_size(x), KERN_MAX_STANDARDIZED_ROW))
     return scaled_by_channel(f, n, standardize(f, n, x, axes).y);
   tensor *mean = reduced(f, 0, x, axes);
   tensor *factor =
@@ -65,13 +65,14 @@ static tensor *expand_instance(formula *f, node *n) {
 
 /* Before opset 21 the scale and the bias go by group. */
 static tensor *expand_group(formula *f, node *n) {
-  const extents *shape = &n->inputs[0]->shape;
+  extents *shape = &n->inputs[0]->shape;
   const size_t groups = to_dimension(integer_attribute(n, "num_groups", 0));
-  NEED(f, shape->rank > 1 && groups > 0 && shape->dims[1] % groups == 0,
+  NEED(f, shape->rank > 1 && groups > 0 && pin_size(shape, 1) % groups == 0,
        "its num_groups does not divide its channels");
+  const sym_int count = fixed((int64_t)groups);
   tensor *y =
       reshaped(f, n->inputs[0],
-               (extents){3, {shape->dims[0], groups, elements_between(shape, 1, shape->rank) / groups}});
+               SYM_SHAPE(size_at(shape, 0), count, sym_divide(size_between(shape, 1, shape->rank), count)));
   if (options_of(n)->opset < 21) return reshaped(f, standardized_by_channel(f, n, y), *shape);
   return scaled_by_channel(f, n, reshaped(f, standardize(f, n, y, axes_from(2, 3)).y, *shape));
 }
@@ -121,7 +122,7 @@ static tensor *expand_local_response(formula *f, node *n) {
   const int64_t size = integer_attribute(n, "size", 0);
   NEED(f, x->shape.rank > 1 && size >= 1 && size <= KERN_MAX_KERNEL_SIDE,
        "its size is %lld, or it has no channels", (long long)size);
-  const window_axis channels = {size, 1, 1, (size - 1) / 2, size / 2, .outputs = (int64_t)x->shape.dims[1]};
+  const window_axis channels = {size, 1, 1, (size - 1) / 2, size / 2, .outputs = size_at(&x->shape, 1)};
   tensor *sums = folded_windows(f, KERN_FUNCTION_ADD, times(f, x, x), 1, &channels);
   tensor *base = plus(f, multiplied(f, sums, float_attribute(n, "alpha", 1e-4f) / (float)size),
                       number_of(f, float_attribute(n, "bias", 1)));
@@ -147,7 +148,7 @@ static tensor *log_softmax_of(formula *f, tensor *x) { return APPLY(f, PLAIN(log
 
 static tensor *hardmax_of(formula *f, tensor *x) {
   tensor *place = place_of_extreme(f, KERN_FUNCTION_MAXIMUM, x, x->shape.rank - 1);
-  return cast_to(f, KERN_TYPE_F32, binary_of(f, KERN_FUNCTION_EQUAL, place, counting(f, last_dim(x))));
+  return cast_to(f, KERN_TYPE_F32, binary_of(f, KERN_FUNCTION_EQUAL, place, counting(f, last_size(x))));
 }
 
 static tensor *expand_softmax(formula *f, node *n) { return along_rows(f, n, softmax_of); }

@@ -8,8 +8,8 @@
 static bool suits_own_pool(const tensor *x, const sliding *g) {
   bool suits = g->rank <= 2 && !has_no_elements(x);
   for (const window_axis *a = g->axes; a < g->axes + g->rank; a++)
-    suits &= a->outputs > 0 && a->dilation == 1 && a->before < a->taps && a->after + a->overhang < a->taps &&
-             a->taps <= KERN_MAX_KERNEL_SIDE;
+    suits &= sym_is_above(a->outputs, 0) && a->dilation == 1 && a->before < a->taps &&
+             a->after + a->overhang < a->taps && a->taps <= KERN_MAX_KERNEL_SIDE;
   return suits;
 }
 
@@ -41,7 +41,7 @@ static tensor *expand_average(formula *f, node *n) {
   }
   if (suits_own_pool(x, &g)) return own_pool(f, x, &g, true);
   extents space = x->shape;
-  space.dims[0] = space.dims[1] = 1;
+  set_size(&space, 0, fixed(1)), set_size(&space, 1, fixed(1));
   tensor *counts = by_axes(f, KERN_FUNCTION_ADD, filled(f, number_of(f, 1), space), &g);
   return over(f, by_axes(f, KERN_FUNCTION_ADD, x, &g), counts);
 }

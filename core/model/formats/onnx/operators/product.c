@@ -38,8 +38,8 @@ static tensor *general_product(formula *f, const node *n, tensor *a, tensor *b) 
   if (given_a.rank == 1) a = along_axis(f, a, 1, 2);
   if (given_b.rank == 1) b = along_axis(f, b, 0, 2);
   extents left = a->shape, right = b->shape, shape;
-  bool fits = left.rank > 0 && right.rank > 0 && last_dim(a) == right.dims[right.rank - 2];
-  if (fits) left.dims[left.rank - 1] = right.dims[right.rank - 2] = 1;
+  bool fits = left.rank > 0 && right.rank > 0 && sym_equal(last_size(a), size_at(&right, right.rank - 2));
+  if (fits) set_size(&left, left.rank - 1, fixed(1)), set_size(&right, right.rank - 2, fixed(1));
   NEED(f, fits && broadcast_together(&left, &right, &shape), "it cannot multiply %s by %s",
        describe_shape(&given_a).text, describe_shape(&given_b).text);
   tensor *y = has_no_elements(a) || has_no_elements(b) ? filled(f, number_like(f, output_of(n), 0), shape)

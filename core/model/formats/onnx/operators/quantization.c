@@ -6,19 +6,20 @@ enum { SCALE = 1, ZERO_POINT };
 
 /* A scale or a zero point as floats, ready to be broadcast with the first input. */
 static tensor *spread(formula *f, const node *n, size_t index) {
-  const extents *shape = &n->inputs[0]->shape;
+  extents *shape = &n->inputs[0]->shape;
   tensor *t = cast_to(f, KERN_TYPE_F32, n->inputs[index]);
   if (element_count(t) == 1) return reshaped(f, t, (extents){0});
   if (options_of(n)->variant == HAS_ONE_SCALE)
     LACK(f, "a scale for each row or column of anything but weights");
-  const size_t axis = axis_among(f, integer_attribute(n, "axis", 1), shape->rank), count = shape->dims[axis];
+  const size_t axis = axis_among(f, integer_attribute(n, "axis", 1), shape->rank),
+               count = pin_size(shape, axis);
   const size_t block = to_dimension(integer_attribute(n, "block_size", 0));
-  extents wanted = block ? *shape : (extents){1, {count}};
+  extents wanted = block ? *shape : SHAPE(count);
   if (block) wanted.dims[axis] = count / block + (count % block != 0);
   NEED(f, are_equal(&t->shape, &wanted), "its scale and its zero point must be %s, not %s",
        describe_shape(&wanted).text, describe_shape(&t->shape).text);
   if (block == 0) return along_axis(f, t, axis, shape->rank);
-  tensor *places = counting(f, count);
+  tensor *places = counting(f, size_at(shape, axis));
   return gathered(f, t, axis, over(f, places, number_like(f, places, (double)min_size(block, INT32_MAX))));
 }
 

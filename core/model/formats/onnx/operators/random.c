@@ -13,8 +13,7 @@ static tensor *noise_of(formula *f, const node *n, uint64_t stream) {
   uint32_t bits = 0;
   if (given) memcpy(&bits, given->floats, sizeof bits);
   const noise_options options = {stream << 33 | UINT64_C(1) << 32 | bits, .is_repeatable = given != NULL};
-  return APPLY(f, WITH_OPTIONS(noise, &options), output_of(n), n->inputs[0],
-               list_of(f, shape.dims, shape.rank));
+  return APPLY(f, WITH_OPTIONS(noise, &options), output_of(n), n->inputs[0], list_of_sizes(f, &shape));
 }
 
 static tensor *expand_uniform(formula *f, node *n) {

@@ -39,7 +39,7 @@ static bool resets_first(const node *n, size_t gates) {
 /* The file has the output gate before the forget gate. */
 static tensor *in_own_order(formula *f, tensor *t, size_t gates) {
   NEED(f, t->shape.dims[0] % gates == 0, "its weights do not fit its gates");
-  tensor *by_gate = reshaped(f, t, (extents){2, {gates, element_count(t) / gates}});
+  tensor *by_gate = reshaped(f, t, SHAPE(gates, element_count(t) / gates));
   return reshaped(f, gathered(f, by_gate, 0, list_of(f, (size_t[]){0, 2, 1, 3}, gates)), t->shape);
 }
 
@@ -94,8 +94,7 @@ typedef struct {
 static results run_lstm(formula *f, tensor *x, tensor *const *first, tensor *const *parts) {
   const lstm_options options = {
       .is_time_major = true, .has_tanh = true, .cell_clamp = NO_CLAMP, .projection_clamp = NO_CLAMP};
-  tensor *bias =
-      parts[BIAS] ? parts[BIAS] : filled(f, number_of(f, 0), (extents){1, {parts[WEIGHTS]->shape.dims[0]}});
+  tensor *bias = parts[BIAS] ? parts[BIAS] : filled(f, number_of(f, 0), SHAPE(parts[WEIGHTS]->shape.dims[0]));
   tensor *inputs[LSTM_INPUTS] = {x,    first[0],        first[1], parts[WEIGHTS], parts[RECURRENT_WEIGHTS],
                                  bias, parts[PEEPHOLES]};
   results r = {{x, x, x}};
@@ -109,23 +108,23 @@ static results run_gru(formula *f, const node *n, tensor *x, tensor *first, tens
                                .has_relu = !is_gated && choice_of(n, "activations") >= 2};
   tensor *y = APPLY(f, WITH_OPTIONS(gru, &options), x, layer_of_rows(f, x, parts[WEIGHTS], parts[BIAS], NULL),
                     first, parts[RECURRENT_WEIGHTS], parts[LAST_WEIGHTS], parts[LAST_BIAS]);
-  tensor *last = reshaped(f, cropped(f, y, 0, y->shape.dims[0] - 1, 1), first->shape);
+  tensor *last =
+      reshaped(f, sym_cropped(f, y, 0, sym_offset(size_at(&y->shape, 0), -1), fixed(1)), first->shape);
   return (results){{y, last, last}};
 }
 
 /* For the items of the batch from `item` on that x has. */
 static results run_items(formula *f, const node *n, size_t side, tensor *x, size_t item) {
   tensor *const *parts = n->inputs + FIRST_PART + side * PARTS, *first[2];
-  const extents state = {2, {x->shape.dims[1], parts[WEIGHTS]->shape.dims[0] / gates_of(n)}};
+  const extents state = SHAPE(x->shape.dims[1], parts[WEIGHTS]->shape.dims[0] / gates_of(n));
   for (size_t i = 0; i < 2; i++) {
     tensor *given = x->shape.dims[0] > 0 ? n->inputs[FIRST_OUTPUT + i] : NULL;
     first[i] = given ? reshaped(f, cropped(f, cropped(f, given, 0, side, 1), 1, item, state.dims[0]), state)
                      : filled(f, number_of(f, 0), state);
   }
   if (has_no_elements(x))
-    return (results){
-        {filled(f, number_of(f, 0), (extents){3, {x->shape.dims[0], state.dims[0], state.dims[1]}}), first[0],
-         first[1]}};
+    return (results){{filled(f, number_of(f, 0), SHAPE(x->shape.dims[0], state.dims[0], state.dims[1])),
+                      first[0], first[1]}};
   const bool goes_back = side == 1 || choice_of(n, "direction") == REVERSE;
   if (goes_back) x = reversed(f, x, 0);
   results r = gates_of(n) == LSTM_GATES ? run_lstm(f, x, first, parts) : run_gru(f, n, x, first[0], parts);
@@ -136,11 +135,13 @@ static results run_items(formula *f, const node *n, size_t side, tensor *x, size
 /* Items of different lengths run one by one. */
 static results run_direction(formula *f, const node *n, size_t side) {
   tensor *x = n->inputs[SEQUENCE], *lengths = n->inputs[LENGTHS], **items = NULL;
-  const size_t steps = x->shape.dims[0], batch = x->shape.dims[1];
+  const size_t batch = x->shape.dims[1];
   bool are_whole = true;
   if (lengths) MUST(f, require_integers(lengths, "sequence_lens", batch));
-  for (size_t i = 0; lengths && i < batch; i++) are_whole &= integer_at(lengths, i) == (int64_t)steps;
+  for (size_t i = 0; lengths && i < batch; i++)
+    are_whole &= sym_equal(sym_at(lengths, i), size_at(&x->shape, 0));
   if (are_whole) return run_items(f, n, side, x, 0);
+  const size_t steps = pin_size(&x->shape, 0);
   MUST(f, ARENA_NEW(f->graph->memory, items, LSTM_RESULTS * batch));
   results r;
   for (size_t i = 0; i < batch; i++) {
@@ -162,7 +163,9 @@ static tensor *expand_recurrent(formula *f, node *n) {
     if (i != SEQUENCE && n->inputs[i] == NULL) continue;
     MUST(f, require_rank(n->inputs[i], i == SEQUENCE ? "input" : "initial state", 3));
     if (has_batch_first) n->inputs[i] = with_axes_swapped(f, n->inputs[i], 0, 1);
-    const extents *shape = &n->inputs[i]->shape;
+    extents *shape = &n->inputs[i]->shape;
+    /* Only the number of time steps stays open. */
+    for (size_t axis = i == SEQUENCE; axis < shape->rank; axis++) pin_size(shape, axis);
     NEED(f,
          i == SEQUENCE ||
              (shape->dims[0] == directions && shape->dims[1] == n->inputs[SEQUENCE]->shape.dims[1]),
@@ -175,7 +178,7 @@ static tensor *expand_recurrent(formula *f, node *n) {
     size_t axis = 0;
     for (size_t side = 0; side < directions; side++) {
       extents shape = sides[side].each[k]->shape;
-      MUST(f, insert_axis(&shape, k == 0, 1, &axis));
+      MUST(f, insert_axis(&shape, k == 0, fixed(1), &axis));
       parts[side] = reshaped(f, sides[side].each[k], shape);
     }
     tensor *y = joined(f, parts, directions, axis);

@@ -16,7 +16,7 @@ static extents shape_after(const node *n, uint32_t axes) {
   extents shape = n->inputs[0]->shape;
   for (size_t i = shape.rank; i-- > 0;) {
     if (!(axes >> i & 1)) continue;
-    shape.dims[i] = 1;
+    set_size(&shape, i, fixed(1));
     if (!integer_attribute(n, "keepdims", 1)) shape = without_axis(shape, i);
   }
   return shape;
@@ -53,8 +53,8 @@ static tensor *expand_extreme(formula *f, node *n) {
 
 /* Their sum may not fit 64 bits, so the quotients and the remainders are added up apart. It rounds toward 0.
  */
-static tensor *mean_of_integers(formula *f, const node *n, size_t count) {
-  tensor *x = cast_to(f, KERN_TYPE_I64, n->inputs[0]), *divisor = number_like(f, x, (double)count),
+static tensor *mean_of_integers(formula *f, const node *n, sym_int count) {
+  tensor *x = cast_to(f, KERN_TYPE_I64, n->inputs[0]), *divisor = sym_integer_of(f, count),
          *zero = number_like(f, x, 0);
   tensor *wholes =
       reduction_of(f, n, KERN_FUNCTION_ADD, binary_of(f, KERN_FUNCTION_FLOOR_DIVIDE, x, divisor));
@@ -71,7 +71,7 @@ static tensor *expand_mean(formula *f, node *n) {
   tensor *x = n->inputs[0];
   const extents shape = shape_after(n, axes_of(f, n));
   if (has_no_elements(x)) return filled(f, number_like(f, x, is_integer(x) ? 0 : NAN), shape);
-  return is_integer(x) ? mean_of_integers(f, n, element_count(x) / elements_in(&shape))
+  return is_integer(x) ? mean_of_integers(f, n, sym_divide(total_size(&x->shape), total_size(&shape)))
                        : reduction_of(f, n, 0, x);
 }
 
@@ -108,7 +108,7 @@ static tensor *expand_place_of_extreme(formula *f, node *n) {
   const size_t axis = axis_among(f, integer_attribute(n, "axis", 0), x->shape.rank);
   const bool takes_last = integer_attribute(n, "select_last_index", 0);
   tensor *y = place_of_extreme(f, options_of(n)->row->function, takes_last ? reversed(f, x, axis) : x, axis);
-  if (takes_last) y = minus(f, number_like(f, y, (double)x->shape.dims[axis] - 1), y);
+  if (takes_last) y = minus(f, sym_integer_of(f, sym_offset(size_at(&x->shape, axis), -1)), y);
   return reshaped(f, y, shape_after(n, 1u << axis));
 }
 

@@ -49,13 +49,13 @@ static const float *floats_of(formula *f, const tensor *t, const char *what, siz
   return t->data;
 }
 
-static void set_size(formula *f, resized_axis *a, fraction scale, double size) {
+static void set_scale_and_size(formula *f, resized_axis *a, fraction scale, double size) {
   NEED(f, value_of(scale) > 0 && size < INT32_MAX, "it cannot resize by %g", value_of(scale));
   a->scale = scale, a->to = (size_t)size;
 }
 
 static void take_scale(formula *f, resized_axis *a, float scale) {
-  set_size(f, a, (fraction){scale, 1}, as_in_floats((double)scale * (double)a->from));
+  set_scale_and_size(f, a, (fraction){scale, 1}, as_in_floats((double)scale * (double)a->from));
   const fraction of_sizes = {(double)a->to, (double)a->from};
   if (a->from > 0 && (float)value_of(of_sizes) == scale) a->scale = of_sizes;
 }
@@ -71,8 +71,8 @@ static void read_sizes(formula *f, const node *n, const size_t *listed, size_t c
     if (i == 0 || (value_of(a->scale) < value_of(common)) == (policy == NOT_LARGER)) common = a->scale;
   }
   for (size_t i = 0; i < count && policy != STRETCH; i++)
-    set_size(f, &axes[listed[i]], common,
-             (double)axes[listed[i]].from * common.numerator / common.denominator + 0.5);
+    set_scale_and_size(f, &axes[listed[i]], common,
+                       (double)axes[listed[i]].from * common.numerator / common.denominator + 0.5);
 }
 
 static void read_resized_axes(formula *f, const node *n, resized_axis *axes) {
@@ -80,7 +80,7 @@ static void read_resized_axes(formula *f, const node *n, resized_axis *axes) {
   const attribute *named = find_attribute(n, "axes");
   size_t listed[KERN_MAX_RANK];
   const size_t count = listed_axes(
-      f, named ? constant_of(f, OF_TYPE(KERN_TYPE_I64), (extents){1, {named->count}}, named->integers) : NULL,
+      f, named ? constant_of(f, OF_TYPE(KERN_TYPE_I64), SHAPE(named->count), named->integers) : NULL,
       shape->rank, listed);
   for (size_t i = 0; i < shape->rank; i++)
     axes[i] = (resized_axis){shape->dims[i], shape->dims[i], {1, 1}, 0, 1};
@@ -143,7 +143,7 @@ static double widening_of(const node *n, const resized_axis *a) {
 static tensor *blends_along(formula *f, const node *n, const resized_axis *a) {
   kern_blend *blends = NULL;
   tensor *table =
-      new_table(f, KERN_TYPE_I32, (extents){2, {a->to, sizeof *blends / sizeof(int32_t)}}, (void *)&blends);
+      new_table(f, KERN_TYPE_I32, SHAPE(a->to, sizeof *blends / sizeof(int32_t)), (void *)&blends);
   for (size_t i = 0; i < a->to; i++) {
     const double place = is_unchanged(a) ? (double)i : fmin(fmax(source_of(n, a, i), 0), (double)a->from - 1);
     const uint32_t first = choice_of(n, "mode") == NEAREST ? nearest_to(n, a, place) : within(a, place);
@@ -178,7 +178,7 @@ static tensor *filtered(formula *f, const node *n, tensor *x, size_t axis, const
   int32_t *places = NULL;
   float *weights = NULL;
   size_t zeros = 0;
-  tensor *y = new_table(f, KERN_TYPE_I32, (extents){2, {taps, a->to}}, (void *)&places);
+  tensor *y = new_table(f, KERN_TYPE_I32, SHAPE(taps, a->to), (void *)&places);
   tensor *factors = new_table(f, KERN_TYPE_F32, y->shape, (void *)&weights);
   for (size_t i = 0; i < a->to; i++) {
     const double centre = source_of(n, a, i), first = floor(centre - radius) + 1;
@@ -196,21 +196,21 @@ static tensor *filtered(formula *f, const node *n, tensor *x, size_t axis, const
     }
   }
   y = gathered(f, padded(f, x, axis, 0, zeros, NULL), axis, y);
-  extents column = {y->shape.rank - axis, {taps, a->to, 1, 1, 1, 1, 1, 1}};
+  extents column = {y->shape.rank - axis, .dims = {taps, a->to, 1, 1, 1, 1, 1, 1}};
   return reshaped(f, reduced(f, KERN_FUNCTION_ADD, times(f, y, reshaped(f, factors, column)), 1u << axis),
                   without_axis(y->shape, axis));
 }
 
 static tensor *picked(formula *f, const node *n, tensor *x, size_t axis, const resized_axis *a) {
   int32_t *places = NULL;
-  tensor *table = new_table(f, KERN_TYPE_I32, (extents){1, {a->to}}, (void *)&places);
+  tensor *table = new_table(f, KERN_TYPE_I32, SHAPE(a->to), (void *)&places);
   for (size_t i = 0; i < a->to; i++) places[i] = (int32_t)nearest_to(n, a, source_of(n, a, i));
   return gathered(f, x, axis, table);
 }
 
 static tensor *extrapolated(formula *f, const node *n, tensor *y, size_t axis, const resized_axis *a) {
   uint8_t *is_inside = NULL;
-  tensor *table = new_table(f, KERN_TYPE_BOOL, (extents){1, {a->to}}, (void *)&is_inside);
+  tensor *table = new_table(f, KERN_TYPE_BOOL, SHAPE(a->to), (void *)&is_inside);
   for (size_t i = 0; i < a->to; i++)
     is_inside[i] = source_of(n, a, i) >= 0 && source_of(n, a, i) <= (double)a->from - 1;
   tensor *outside = cast_to(f, y->type, number_of(f, float_attribute(n, "extrapolation_value", 0)));
@@ -247,7 +247,8 @@ const operator_row resize_rows[] = {
      "extrapolation_value:f keep_aspect_ratio_policy=stretch|not_larger|not_smaller "
      "mode=nearest|linear|cubic "
      "nearest_mode=round_prefer_floor|round_prefer_ceil|floor|ceil",
-     expand_resize, TAKES(ANY_TYPE, PARAMETERS_FROM(1))},
-    {"Upsample", 2, 2, "0", "mode=nearest|linear scales:F>1", expand_resize, TAKES(ANY_TYPE, INPUT(1))},
+     expand_resize, TAKES_PINNED(ANY_TYPE, PARAMETERS_FROM(1))},
+    {"Upsample", 2, 2, "0", "mode=nearest|linear scales:F>1", expand_resize,
+     TAKES_PINNED(ANY_TYPE, INPUT(1))},
     {0},
 };

@@ -29,7 +29,7 @@ static void find_all_first(formula *f, node *n, operation finder, tensor *const 
 }
 
 static tensor *those_found(formula *f, const node *n, size_t axis) {
-  return cropped(f, n->inputs[0], axis, 0, (size_t)one_integer(f, n->inputs[1], "count"));
+  return sym_cropped(f, n->inputs[0], axis, fixed(0), one_sym_int(f, n->inputs[1], "count"));
 }
 
 static void prepare_non_zero(formula *f, node *n) {

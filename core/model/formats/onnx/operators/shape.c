@@ -25,15 +25,14 @@ static tensor *expand_reshape(formula *f, node *n) {
   tensor *x = n->inputs[0];
   const size_t rank = min_size(element_count(n->inputs[1]), KERN_MAX_RANK);
   MUST(f, require_integers(n->inputs[1], "shape", rank));
-  int64_t *sizes = NULL;
-  tensor *shape = new_table(f, KERN_TYPE_I64, (extents){1, {rank}}, (void *)&sizes);
+  sym_int sizes[KERN_MAX_RANK];
   for (size_t i = 0; i < rank; i++) {
-    sizes[i] = integer_at(n->inputs[1], i);
-    if (sizes[i] != 0 || choice_of(n, "allowzero")) continue;
+    sizes[i] = sym_at(n->inputs[1], i);
+    if (choice_of(n, "allowzero") || !sym_is(sizes[i], 0)) continue;
     NEED(f, i < x->shape.rank, "its shape copies axis %zu, which its input lacks", i);
-    sizes[i] = (int64_t)x->shape.dims[i];
+    sizes[i] = size_at(&x->shape, i);
   }
-  return APPLY(f, PLAIN(reshape), x, x, shape);
+  return APPLY(f, PLAIN(reshape), x, x, sym_list_of(f, sizes, rank));
 }
 
 static tensor *expand_flatten(formula *f, node *n) {
@@ -44,7 +43,7 @@ static tensor *expand_flatten(formula *f, node *n) {
 
 static tensor *expand_squeeze(formula *f, node *n) {
   return APPLY(f, PLAIN(squeeze), n->inputs[0], n->inputs[0],
-               optional_input(n, 1) ? n->inputs[1] : counting(f, 0));
+               optional_input(n, 1) ? n->inputs[1] : list_of(f, NULL, 0));
 }
 
 static tensor *expand_unsqueeze(formula *f, node *n) {
@@ -53,7 +52,7 @@ static tensor *expand_unsqueeze(formula *f, node *n) {
   if (shape.rank > KERN_MAX_RANK) LACK(f, "tensors of more than 8 axes");
   const uint32_t added = bits_of_axes(f, n->inputs[1], shape.rank);
   for (size_t i = 0, next = 0; i < shape.rank; i++)
-    shape.dims[i] = added >> i & 1 ? 1 : x->shape.dims[next++];
+    set_size(&shape, i, added >> i & 1 ? fixed(1) : size_at(&x->shape, next++));
   return reshaped(f, x, shape);
 }
 
@@ -82,30 +81,34 @@ static tensor *expand_tile(formula *f, node *n) {
   return APPLY(f, PLAIN(tile), n->inputs[0], n->inputs[0], n->inputs[1]);
 }
 
-static size_t read_block(formula *f, const node *n) {
+static sym_int read_block(formula *f, const node *n) {
   const int64_t side = integer_attribute(n, "blocksize", 0);
   MUST(f, require_rank(n->inputs[0], "input", 4));
   NEED(f, side >= 1 && side <= KERN_MAX_KERNEL_SIDE, "its blocksize is %lld", (long long)side);
-  return (size_t)side;
+  return fixed(side);
 }
 
 /* In the mode CRD, the places of a block come after the channels, and not before them. */
 static tensor *expand_depth_to_space(formula *f, node *n) {
-  const size_t side = read_block(f, n), *d = n->inputs[0]->shape.dims, channels = d[1] / (side * side);
+  const extents *from = &n->inputs[0]->shape;
+  const sym_int side = read_block(f, n), batch = size_at(from, 0), height = size_at(from, 2),
+                width = size_at(from, 3), channels = sym_divide(size_at(from, 1), sym_multiply(side, side));
   const bool is_crd = choice_of(n, "mode");
   tensor *y =
       reshaped(f, n->inputs[0],
-               (extents){6, {d[0], is_crd ? channels : side, side, is_crd ? side : channels, d[2], d[3]}});
+               SYM_SHAPE(batch, is_crd ? channels : side, side, is_crd ? side : channels, height, width));
   y = with_axes_in_order(f, y, is_crd ? (size_t[]){0, 1, 4, 2, 5, 3} : (size_t[]){0, 3, 4, 1, 5, 2});
-  return reshaped(f, y, (extents){4, {d[0], channels, d[2] * side, d[3] * side}});
+  return reshaped(f, y, SYM_SHAPE(batch, channels, sym_multiply(height, side), sym_multiply(width, side)));
 }
 
 static tensor *expand_space_to_depth(formula *f, node *n) {
-  const size_t side = read_block(f, n), *d = n->inputs[0]->shape.dims;
-  tensor *y = reshaped(f, n->inputs[0], (extents){6, {d[0], d[1], d[2] / side, side, d[3] / side, side}});
+  const extents *from = &n->inputs[0]->shape;
+  const sym_int side = read_block(f, n), batch = size_at(from, 0), channels = size_at(from, 1),
+                height = sym_divide(size_at(from, 2), side), width = sym_divide(size_at(from, 3), side);
+  tensor *y = reshaped(f, n->inputs[0], SYM_SHAPE(batch, channels, height, side, width, side));
   y = with_axes_in_order(f, y,
                          choice_of(n, "mode") ? (size_t[]){0, 1, 3, 5, 2, 4} : (size_t[]){0, 3, 5, 1, 2, 4});
-  return reshaped(f, y, (extents){4, {d[0], d[1] * side * side, d[2] / side, d[3] / side}});
+  return reshaped(f, y, SYM_SHAPE(batch, sym_multiply(channels, sym_multiply(side, side)), height, width));
 }
 
 /* ---- From shapes to values ---- */
@@ -119,14 +122,13 @@ static tensor *expand_shape(formula *f, node *n) {
   const extents *shape = &n->inputs[0]->shape;
   const size_t first = place_among(integer_attribute(n, "start", 0), shape->rank),
                end = max_size(first, place_among(integer_attribute(n, "end", INT64_MAX), shape->rank));
-  int64_t *sizes = NULL;
-  tensor *y = new_table(f, KERN_TYPE_I64, (extents){1, {end - first}}, (void *)&sizes);
-  for (size_t i = first; i < end; i++) sizes[i - first] = (int64_t)shape->dims[i];
-  return y;
+  extents sizes = {0};
+  for (size_t i = first; i < end; i++) append_size(&sizes, size_at(shape, i));
+  return list_of_sizes(f, &sizes);
 }
 
 static tensor *expand_size(formula *f, node *n) {
-  return constant_of(f, output_of(n), (extents){0}, &(int64_t){(int64_t)element_count(n->inputs[0])});
+  return sym_integer_of(f, total_size(&n->inputs[0]->shape));
 }
 
 /* The value is the second input by now, and gives the output its type. */
@@ -146,26 +148,25 @@ static tensor *expand_range(formula *f, node *n) {
 }
 
 /* Whether the column of each place of a matrix, less its row, compares so with that diagonal. */
-static tensor *beside_diagonal(formula *f, const tensor *x, kern_function comparison, int64_t diagonal) {
+static tensor *beside_diagonal(formula *f, const tensor *x, kern_function comparison, sym_int diagonal) {
   NEED(f, x->shape.rank >= 2, "its input must have at least 2 axes");
-  const size_t *sides = x->shape.dims + x->shape.rank - 2;
-  tensor *rows =
-      plus(f, along_axis(f, counting(f, sides[0]), 0, 2),
-           number_like(f, OF_TYPE(KERN_TYPE_I64), fmax(fmin((double)diagonal, INT32_MAX), INT32_MIN)));
-  return binary_of(f, comparison, counting(f, sides[1]), rows);
+  tensor *rows = along_axis(f, counting(f, size_at(&x->shape, x->shape.rank - 2)), 0, 2);
+  const sym_int offset = sym_clamp(diagonal, fixed(-FARTHEST_PLACE), fixed(FARTHEST_PLACE));
+  return binary_of(f, comparison, counting(f, last_size(x)), plus(f, rows, sym_integer_of(f, offset)));
 }
 
 static tensor *expand_eye_like(formula *f, node *n) {
   MUST(f, require_rank(n->inputs[0], "input", 2));
   return cast_to(f, output_of(n)->type,
-                 beside_diagonal(f, n->inputs[0], KERN_FUNCTION_EQUAL, integer_attribute(n, "k", 0)));
+                 beside_diagonal(f, n->inputs[0], KERN_FUNCTION_EQUAL, fixed(integer_attribute(n, "k", 0))));
 }
 
 static tensor *expand_triangle(formula *f, node *n) {
   tensor *x = n->inputs[0];
   const kern_function side =
       integer_attribute(n, "upper", 1) ? KERN_FUNCTION_GREATER_EQUAL : KERN_FUNCTION_LESS_EQUAL;
-  tensor *is_kept = beside_diagonal(f, x, side, optional_input(n, 1) ? one_integer(f, n->inputs[1], "k") : 0);
+  tensor *is_kept =
+      beside_diagonal(f, x, side, optional_input(n, 1) ? one_sym_int(f, n->inputs[1], "k") : fixed(0));
   return chosen(f, is_kept, x, number_like(f, x, 0));
 }
 
@@ -181,10 +182,12 @@ const operator_row shape_rows[] = {
     {"Tile", 2, 2, "0", "", expand_tile, TAKES(ANY_TYPE, INPUT(1))},
     {"DepthToSpace", 1, 1, "0", "blocksize:i mode=DCR|CRD", expand_depth_to_space, TAKES(ANY_TYPE, 0)},
     {"SpaceToDepth", 1, 1, "0", "blocksize:i mode=DCR|CRD", expand_space_to_depth, TAKES(ANY_TYPE, 0)},
-    {"Shape", 1, 1, "l", "start:i end:i", expand_shape, TAKES(ANY_TYPE, 0, .flags = READS_ONLY_SHAPES)},
-    {"Size", 1, 1, "l", "", expand_size, TAKES(ANY_TYPE, 0, .flags = READS_ONLY_SHAPES)},
+    {"Shape", 1, 1, "l", "start:i end:i", expand_shape,
+     KIND_WITH(TAKES_OPEN_SIZES | READS_ONLY_SHAPES, ANY_TYPE, 0, )},
+    {"Size", 1, 1, "l", "", expand_size, KIND_WITH(TAKES_OPEN_SIZES | READS_ONLY_SHAPES, ANY_TYPE, 0, )},
     {"ConstantOfShape", 1, 2, "1", "value:t>1", expand_constant_of_shape, TAKES(INTEGER_TYPES, INPUT(0))},
-    {"Range", 3, 3, "0", "stash_type=1", expand_range, TAKES(F32_TYPE | INTEGER_TYPES, PARAMETERS_FROM(0))},
+    {"Range", 3, 3, "0", "stash_type=1", expand_range,
+     KIND_WITH(TAKES_OPEN_SIZES | TAKES_SYMBOLIC_FLOATS, F32_TYPE | INTEGER_TYPES, PARAMETERS_FROM(0), )},
     {"EyeLike", 1, 1, "a", "dtype:i k:i", expand_eye_like, TAKES(ANY_TYPE, 0)},
     {"Trilu", 1, 2, "0", "upper:i", expand_triangle, TAKES(ANY_TYPE, INPUT(1))},
     {0},

@@ -1,6 +1,6 @@
 /* Fourier transforms and their windows. The last axis holds the one part of a real value, or the two of a
  * complex one. */
-#include "model/formats/onnx/operators/sliding.h"
+#include "model/formats/onnx/operator.h"
 #include "model/operators/fourier.h"
 
 enum { LONGEST_BY_PRODUCT = 4096 };
@@ -16,13 +16,13 @@ static tensor *by_product(formula *f, tensor *x, transform t) {
   if (t.length > LONGEST_BY_PRODUCT)
     LACK(f, "transforms of more than 4096 values that are not a power of two, or are inverse and onesided");
   extents shape = x->shape;
-  const size_t axis = shape.rank - 2, inputs = shape.dims[axis], parts = last_dim(x);
+  const size_t axis = shape.rank - 2, inputs = pin_size(&shape, axis), parts = pin_size(&shape, axis + 1);
   const bool gives_reals = t.is_halved && t.is_inverse;
   const size_t outputs = shape.dims[axis] = t.is_halved && !t.is_inverse ? t.length / 2 + 1 : t.length,
                output_parts = shape.dims[axis + 1] = gives_reals ? 1 : 2;
   float *weight = NULL;
   tensor *matrix =
-      new_table(f, KERN_TYPE_F32, (extents){2, {outputs * output_parts, inputs * parts}}, (void *)&weight);
+      new_table(f, KERN_TYPE_F32, SHAPE(outputs * output_parts, inputs * parts), (void *)&weight);
   for (size_t row = 0; row < outputs * output_parts; row++)
     for (size_t i = 0; i < inputs; i++) {
       const double turn = 2 * M_PI * (double)(row / output_parts * i % t.length) / (double)t.length,
@@ -42,6 +42,7 @@ static tensor *transform_of(formula *f, tensor *x, transform t) {
   NEED(f, t.length > 0, "its length must be positive");
   NEED(f, t.is_halved ? last_dim(x) == 1u + t.is_inverse : last_dim(x) == 1 || last_dim(x) == 2,
        "its input cannot have values of %zu parts", last_dim(x));
+  pin_size(&x->shape, last);
   x = with_size(f, x, last - 1, t.is_halved && t.is_inverse ? t.length / 2 + 1 : t.length);
   if (t.length < 2 || t.length & (t.length - 1) || (t.is_halved && t.is_inverse)) return by_product(f, x, t);
   if (!t.is_halved) x = with_size(f, x, last, 2);
@@ -54,7 +55,7 @@ static tensor *expand_transform(formula *f, node *n) {
   const int64_t given = optional_input(n, 2)        ? one_integer(f, n->inputs[2], "axis")
                         : options_of(n)->opset < 20 ? 1
                                                     : -2;
-  const size_t axis = axis_among(f, given, x->shape.rank), size = x->shape.dims[axis];
+  const size_t axis = axis_among(f, given, x->shape.rank), size = pin_size(&x->shape, axis);
   NEED(f, axis + 1 < x->shape.rank && size > 0, "its axis is the last one, or empty");
   transform t = {size, choice_of(n, "inverse"), choice_of(n, "onesided")};
   if (t.is_inverse && t.is_halved) t.length = 2 * (size - 1);
@@ -65,20 +66,25 @@ static tensor *expand_transform(formula *f, node *n) {
 
 static tensor *expand_short_time(formula *f, node *n) {
   tensor *x = n->inputs[0], *weights = optional_input(n, 2);
-  if (x->shape.rank == 2) x = reshaped(f, x, (extents){3, {x->shape.dims[0], x->shape.dims[1], 1}});
+  if (x->shape.rank == 2)
+    x = reshaped(f, x, SYM_SHAPE(size_at(&x->shape, 0), size_at(&x->shape, 1), fixed(1)));
   MUST(f, require_rank(x, "signal", 3));
-  const int64_t hop = one_integer(f, n->inputs[1], "frame_step"), samples = (int64_t)x->shape.dims[1];
+  const sym_int batch = size_at(&x->shape, 0), samples = size_at(&x->shape, 1);
+  const int64_t hop = one_integer(f, n->inputs[1], "frame_step");
   const int64_t length = optional_input(n, 3) ? one_integer(f, n->inputs[3], "frame_length")
-                         : weights            ? (int64_t)element_count(weights)
-                                              : samples;
-  NEED(f, hop > 0 && length > 0 && length <= samples, "its frames do not fit its signal of %lld samples",
-       (long long)samples);
-  NEED(f, weights == NULL || (int64_t)element_count(weights) == length,
+                                              : pinned(weights ? total_size(&weights->shape) : samples);
+  NEED(f, hop > 0 && length > 0 && !sym_is_below(samples, length),
+       "its frames do not fit its signal of %lld samples", (long long)samples.value);
+  NEED(f, weights == NULL || sym_is(total_size(&weights->shape), length),
        "its window is not as long as a frame");
-  /* With the taps and the outputs in each other's places, each frame comes out in one piece. */
-  const window_axis frames = {
-      .taps = (samples - length) / hop + 1, .stride = 1, .dilation = hop, .outputs = length};
-  x = unfolded(f, x, 1, &frames, NULL);
+  const size_t parts = pin_size(&x->shape, 2);
+  NEED(f, parts == 1 || parts == 2, "its input cannot have values of %zu parts", parts);
+
+  const size_t framing[] = {to_dimension(length) * parts, to_dimension(hop) * parts};
+  x = reshaped(f, x, SYM_SHAPE(batch, fixed(1), size_between(&x->shape, 1, 3), fixed(1)));
+  x = APPLY(f, WITH_OPTIONS(frames, framing), x, x);
+  x = reshaped(f, x, SYM_SHAPE(batch, size_at(&x->shape, 2), fixed(length), fixed((int64_t)parts)));
+
   if (weights) x = times(f, x, along_axis(f, weights, 0, 2));
   return transform_of(f, x, (transform){(size_t)length, .is_halved = choice_of(n, "onesided") == 0});
 }
@@ -87,7 +93,7 @@ static tensor *cosine_window(formula *f, const node *n, double constant, double 
   const size_t count = to_dimension(one_integer(f, n->inputs[0], "size"));
   const double period = (double)count - (integer_attribute(n, "periodic", 1) ? 0 : 1);
   float *values = NULL;
-  tensor *y = new_table(f, KERN_TYPE_F32, (extents){1, {count}}, (void *)&values);
+  tensor *y = new_table(f, KERN_TYPE_F32, SHAPE(count), (void *)&values);
   for (size_t i = 0; i < count; i++) {
     const double angle = 2 * M_PI * (double)i / period;
     values[i] = (float)(constant - first * cos(angle) + second * cos(2 * angle));

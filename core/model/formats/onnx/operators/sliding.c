@@ -37,25 +37,34 @@ void share_padding(const node *n, window_axis *a, int64_t total) {
   a->after = total - a->before;
 }
 
+/* That adds no window which would start on the padding. */
+static void round_up(window_axis *a, sym_int side, sym_int room) {
+  const sym_int stride = fixed(a->stride);
+  if (!sym_is(sym_remainder(room, stride), 0)) a->outputs = sym_offset(a->outputs, 1);
+  sym_int last = sym_multiply(sym_offset(a->outputs, -1), stride);
+  if (sym_is_above(a->outputs, 1) && !sym_less(last, sym_offset(side, a->before)))
+    a->outputs = sym_offset(a->outputs, -1), last = sym_subtract(last, stride);
+  if (sym_less(room, last)) a->overhang = pinned(sym_subtract(last, room));
+}
+
 sliding fit_sliding(formula *f, const node *n, const size_t *taps) {
   sliding g = read_sliding(f, n, taps);
   for (size_t i = 0; i < g.rank; i++) {
     window_axis *a = &g.axes[i];
-    const int64_t side = (int64_t)n->inputs[0]->shape.dims[FIRST_SPACE_AXIS + i];
+    const sym_int side = size_at(&n->inputs[0]->shape, FIRST_SPACE_AXIS + i), stride = fixed(a->stride);
     if (choice_of(n, "auto_pad") >= ODD_PAD_AFTER)
-      share_padding(n, a, (side - 1) / a->stride * a->stride + reach_along(a) - side);
-    const int64_t room = a->before + side + a->after - reach_along(a),
-                  rounding = choice_of(n, "ceil_mode") && room > 0 ? a->stride - 1 : 0;
+      share_padding(n, a, reach_along(a) - 1 - pinned(sym_remainder(sym_offset(side, -1), stride)));
+    const sym_int room = sym_offset(side, a->before + a->after - reach_along(a));
     /* As in ONNX Runtime, a pool's quotient goes toward 0. So a window that is a little too large gives one
      * output, and a larger one none. */
-    a->outputs = (room + rounding) / a->stride + 1;
-    NEED(f, taps ? room >= 0 : a->outputs >= 0, "its window reaches over %lld pixels, but its input is %s",
-         (long long)reach_along(a), describe_shape(&n->inputs[0]->shape).text);
-    /* Rounding up adds no window that would start on the padding. */
-    if (choice_of(n, "ceil_mode") && a->outputs > 1 && (a->outputs - 1) * a->stride >= a->before + side)
-      a->outputs--;
-    if (a->outputs > 0 && (a->outputs - 1) * a->stride > room)
-      a->overhang = (a->outputs - 1) * a->stride - room;
+    a->outputs = sym_offset(sym_divide(room, stride), 1);
+    NEED(f, !sym_is_below(taps ? room : a->outputs, 0),
+         "its window reaches over %lld pixels, but its input is %s", (long long)reach_along(a),
+         describe_shape(&n->inputs[0]->shape).text);
+    if (sym_is_below(room, 0))
+      a->overhang = sym_is(a->outputs, 1) ? -pinned(room) : 0;
+    else if (choice_of(n, "ceil_mode"))
+      round_up(a, side, room);
   }
   return g;
 }
@@ -72,8 +81,9 @@ window window_of(const sliding *g) {
 
 tensor *to_images(formula *f, tensor *x) {
   if (x->shape.rank == 4) return with_axes_in_order(f, x, (size_t[]){0, 2, 3, 1});
-  const size_t *d = x->shape.dims;
-  return reshaped(f, with_axes_swapped(f, x, 1, 2), (extents){4, {d[0], 1, d[2], d[1]}});
+  const extents *from = &x->shape;
+  return reshaped(f, with_axes_swapped(f, x, 1, 2),
+                  SYM_SHAPE(size_at(from, 0), fixed(1), size_at(from, 2), size_at(from, 1)));
 }
 
 tensor *from_images(formula *f, tensor *y, size_t space_rank) {
@@ -83,11 +93,11 @@ tensor *from_images(formula *f, tensor *y, size_t space_rank) {
 
 tensor *unfolded(formula *f, tensor *x, size_t axis, const window_axis *a, tensor *outside) {
   x = padded(f, x, axis, (size_t)a->before, to_dimension(a->after + a->overhang), outside);
+  const int64_t outputs = pinned(a->outputs);
   int32_t *places = NULL;
-  tensor *table =
-      new_table(f, KERN_TYPE_I32, (extents){2, {(size_t)a->taps, to_dimension(a->outputs)}}, (void *)&places);
+  tensor *table = new_table(f, KERN_TYPE_I32, SHAPE((size_t)a->taps, to_dimension(outputs)), (void *)&places);
   for (int64_t tap = 0; tap < a->taps; tap++)
-    for (int64_t i = 0; i < a->outputs; i++) *places++ = (int32_t)(i * a->stride + tap * a->dilation);
+    for (int64_t i = 0; i < outputs; i++) *places++ = (int32_t)(i * a->stride + tap * a->dilation);
   return gathered(f, x, axis, table);
 }
 

@@ -11,7 +11,7 @@ typedef enum { GIVEN_PADS, NO_PADS, ODD_PAD_AFTER, ODD_PAD_BEFORE } auto_pad;
 typedef struct {
   int64_t taps, stride, dilation, before, after;
   int64_t overhang; /* how far the last window goes past the padding */
-  int64_t outputs;
+  sym_int outputs;
 } window_axis;
 
 typedef struct {

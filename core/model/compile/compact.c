@@ -1,0 +1,91 @@
+#include "model/compile/compact.h"
+
+#include "base/error.h"
+
+#include <string.h>
+
+/* The layers of a network repeat the same few shapes, axes and numbers. */
+typedef struct small_constant {
+  tensor *tensor;
+  struct small_constant *next;
+} small_constant;
+
+typedef struct {
+  graph *graph;
+  arena *scratch;
+  tensor **copies; /* by the draft's ids */
+  small_constant *buckets[256];
+} compactor;
+
+static bool is_small_constant(const tensor *t) {
+  return has_values(t) && !t->is_input && !has_no_elements(t) && t->scales.count == 0 &&
+         element_count(t) <= (is_integer(t) ? 2 * KERN_MAX_RANK : 1);
+}
+
+static size_t hash_of(const tensor *t) {
+  uint64_t hash = 0;
+  for (size_t i = 0; i < element_count(t); i++) {
+    uint64_t bits = t->symbolic ? (uint64_t)t->symbolic[i].value : 0;
+    if (t->data) memcpy(&bits, (const char *)t->data + i * element_size(t), element_size(t));
+    hash = (hash + bits) * UINT64_C(0x9E3779B97F4A7C15);
+  }
+  return (size_t)(hash >> 56);
+}
+
+static bool are_alike(const tensor *a, const tensor *b) {
+  if (a->type != b->type || !has_same_scale(a, b) || !has_same_shape(a, b) || !a->data != !b->data)
+    return false;
+  if (a->data) return memcmp(a->data, b->data, byte_count(a)) == 0;
+  for (size_t i = 0; i < element_count(a); i++)
+    if (a->symbolic[i].symbol != b->symbolic[i].symbol || a->symbolic[i].value != b->symbolic[i].value)
+      return false;
+  return true;
+}
+
+static kern_status copy_with_values(graph *g, const tensor *source, tensor **copy) {
+  TRY(copy_tensor(g, source, has_values(source) ? source->shape : (extents){0}, copy));
+  tensor *t = *copy;
+  if (source->symbolic)
+    return arena_copy(g->memory, source->symbolic, element_count(t) * sizeof(sym_int), (void *)&t->symbolic);
+  scale_list *s = &t->scales;
+  if (t->data && s->count)
+    TRY(arena_copy(g->memory, s->zero_points, s->count * sizeof *s->zero_points, (void *)&s->zero_points));
+  if (t->data == NULL || t->lifetime == OF_MODEL) return KERN_OK;
+  t->lifetime = OF_PROGRAM;
+  if (s->count) TRY(arena_copy(g->memory, s->values, s->count * sizeof *s->values, (void *)&s->values));
+  return arena_copy(g->memory, t->data, byte_count(t), (void *)&t->data);
+}
+
+static kern_status find_or_copy(compactor *c, const tensor *source, tensor **copy) {
+  if (!is_small_constant(source) || source->producer) return copy_with_values(c->graph, source, copy);
+  small_constant **bucket = &c->buckets[hash_of(source)];
+  for (const small_constant *known = *bucket; known; known = known->next)
+    if (are_alike(known->tensor, source)) return *copy = known->tensor, KERN_OK;
+  TRY(copy_with_values(c->graph, source, copy));
+  return arena_copy(c->scratch, &(small_constant){*copy, *bucket}, sizeof **bucket, (void *)bucket);
+}
+
+static kern_status replace_with_copies(compactor *c, tensor **tensors, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    if (tensors[i] == NULL) continue;
+    tensor **copy = &c->copies[tensors[i]->id];
+    if (*copy == NULL) TRY(find_or_copy(c, tensors[i], copy));
+    tensors[i] = *copy;
+  }
+  return KERN_OK;
+}
+
+kern_status compact_graph(graph *draft, graph *compact) {
+  compactor c = {compact, .scratch = draft->memory};
+  TRY(ARENA_NEW(c.scratch, c.copies, draft->tensor_count));
+  TRY(replace_with_copies(&c, draft->inputs, draft->input_count));
+  for (size_t i = 0; i < draft->input_count; i++) TRY(add_input(compact, draft->inputs[i]));
+  for (const node *n = draft->first; n; n = n->next) {
+    TRY(replace_with_copies(&c, n->inputs, n->input_count));
+    TRY(replace_with_copies(&c, n->outputs, n->output_count));
+    TRY(add_node(compact, n, NULL));
+  }
+  TRY(replace_with_copies(&c, draft->outputs, draft->output_count));
+  for (size_t i = 0; i < draft->output_count; i++) TRY(add_output(compact, draft->outputs[i]));
+  return KERN_OK;
+}

@@ -1,0 +1,150 @@
+/* Branches and loops. */
+#include "model/operators/control.h"
+#include "model/run/frames.h"
+
+#include <string.h>
+
+static value value_of(const frame *f, const tensor *t) {
+  return t->data ? (value){t->shape, .data = t->data} : f->values[t->id];
+}
+
+static kern_status read_condition(value condition, bool *holds) {
+  if (elements_in(&condition.shape) != 1)
+    return REFUSE("its condition must be one BOOL, not %s", describe_shape(&condition.shape).text);
+  *holds = *(const uint8_t *)condition.data != 0;
+  return KERN_OK;
+}
+
+static kern_status take_turn(frame_set *all) {
+  if (all->is_cancelled) return FAIL(KERN_ERROR_CANCELLED, "the run was cancelled");
+  if (all->turns_left == 0)
+    return REFUSE("the run takes more than the limit of %zu turns of loops and branches",
+                  all->model->most_turns);
+  all->turns_left--;
+  return KERN_OK;
+}
+
+static kern_status call_graph(frame_set *all, const frame *caller, tensor *const *arguments,
+                              const graph *called, bool ends_run) {
+  frame *f = &all->frames[called->index];
+  for (size_t i = 0; i < called->input_count; i++)
+    f->values[called->inputs[i]->id] = value_of(caller, arguments[i]);
+  return run_frame(all, f, ends_run);
+}
+
+static value result_of(const frame_set *all, const graph *called, size_t index) {
+  return value_of(&all->frames[called->index], called->outputs[index]);
+}
+
+/* A called graph's frame serves its next call too, so the results are copied out of it. */
+static kern_status copy_result(const frame_set *all, frame *f, const tensor *t, value result) {
+  const size_t bytes = elements_in(&result.shape) * element_size(t);
+  void *data = NULL;
+  f->values[t->id].open_axes = open_axes_after(&f->values[t->id], &result);
+  TRY(allocate_value(all, f, t->id, &result.shape, bytes, &data));
+  if (bytes) memcpy(data, result.data, bytes);
+  return KERN_OK;
+}
+
+/* ---- Branches ---- */
+
+/* Whether a branch can write that result straight to where its caller wants it. */
+static bool can_be_redirected(const tensor *result) {
+  return result->producer && result->producer->kind != &loop_kind && result->readers == 1;
+}
+
+/* A graph may be a branch here and a loop's body elsewhere, so it gets its own homes back. */
+static kern_status run_side(frame_set *all, frame *f, const node *n, const graph *side, bool ends_run) {
+  frame *called = &all->frames[side->index];
+  for (size_t i = 0; i < n->output_count; i++)
+    if (can_be_redirected(side->outputs[i]))
+      called->homes[side->outputs[i]->id] = f->homes[n->outputs[i]->id];
+  const kern_status status = call_graph(all, f, n->inputs + 1, side, ends_run);
+  for (size_t i = 0; i < n->output_count; i++)
+    called->homes[side->outputs[i]->id] = &called->own_homes[side->outputs[i]->id];
+  TRY(status);
+
+  for (size_t i = 0; i < n->output_count; i++)
+    if (can_be_redirected(side->outputs[i]))
+      f->values[n->outputs[i]->id] = result_of(all, side, i);
+    else
+      TRY(copy_result(all, f, n->outputs[i], result_of(all, side, i)));
+  return KERN_OK;
+}
+
+/* The side that is not taken runs once too, as far as it can. A later run that takes it, perhaps in an audio
+ * callback, then finds its plans and its memory ready. */
+static kern_status rehearse(frame_set *all, frame *f, const node *n, const graph *side) {
+  enum { MOST_TURNS = 64 };
+  const bool was_rehearsing = all->is_rehearsing;
+  const size_t turns_left = all->turns_left;
+  all->is_rehearsing = true, all->turns_left = min_size(turns_left, MOST_TURNS);
+  const kern_status status = run_side(all, f, n, side, false);
+  all->is_rehearsing = was_rehearsing;
+  for (size_t i = 0; i < n->output_count; i++) f->values[n->outputs[i]->id].data = NULL;
+  if (!was_rehearsing) all->turns_left = turns_left;
+  return status == KERN_ERROR_MEMORY ? status : KERN_OK;
+}
+
+kern_status run_branch(frame_set *all, frame *f, const node *n, bool ends_run) {
+  const branch_options *o = n->options;
+  bool holds = false;
+  TRY(read_condition(value_of(f, n->inputs[0]), &holds));
+  TRY(take_turn(all));
+  const graph *other = holds ? o->if_false : o->if_true;
+  if (!all->frames[other->index].has_run) TRY(rehearse(all, f, n, other));
+  return run_side(all, f, n, holds ? o->if_true : o->if_false, ends_run);
+}
+
+/* ---- Loops ---- */
+
+/* The body may yet give the value before as another result, so that stays where it is. */
+static kern_status carry_result(const frame_set *all, frame *f, const tensor *t, value result) {
+  tensor_home *home = f->homes[t->id];
+  if (f->values[t->id].data == home->sides[home->side].bytes) home->side = !home->side;
+  return copy_result(all, f, t, result);
+}
+
+/* Adds one more item to those that the tensor has. */
+static kern_status stack_result(const frame_set *all, frame *f, const tensor *t, value item, size_t count) {
+  extents shape = item.shape;
+  size_t axis = 0;
+  TRY(insert_axis(&shape, 0, fixed((int64_t)count), &axis));
+  if (count > 0 && !are_equal(&shape, &f->values[t->id].shape))
+    return REFUSE("its turns give \"%s\" different shapes", t->name);
+  shape.dims[0]++;
+  const size_t bytes = elements_in(&item.shape) * element_size(t),
+               all_bytes = bytes_of((uint64_t)count + 1, max_size(bytes, 1));
+  if (!is_within_limit(&shape) || all_bytes > all->model->settings.most_memory)
+    return REFUSE("\"%s\" grows past the limit of %zu elements, or of max_memory", t->name,
+                  KERN_MAX_TENSOR_ELEMENTS);
+
+  growing_buffer *b = &f->homes[t->id]->sides[0];
+  TRY(grow_buffer(b, all_bytes));
+  if (bytes) memcpy(b->bytes + count * bytes, item.data, bytes);
+  f->values[t->id] = (value){shape, b->bytes, .open_axes = ALL_AXES};
+  return KERN_OK;
+}
+
+/* The node's outputs hold the values from turn to turn. One that the body only passes on is never copied. A
+ * stack of no turns has the shape that the graph gives it. */
+kern_status run_loop(frame_set *all, frame *f, const node *n) {
+  const loop_options *o = n->options;
+  for (size_t i = 0; i < n->output_count; i++)
+    f->values[n->outputs[i]->id] = i < n->input_count
+                                       ? value_of(f, n->inputs[i])
+                                       : (value){n->outputs[i]->shape, .data = n->outputs[i]->name};
+  for (size_t turn = 0;; turn++) {
+    bool holds = false;
+    TRY(take_turn(all));
+    TRY(call_graph(all, f, n->outputs, o->condition, false));
+    TRY(read_condition(result_of(all, o->condition, 0), &holds));
+    if (!holds) return KERN_OK;
+    TRY(call_graph(all, f, n->outputs, o->body, false));
+    for (size_t i = 0; i < n->output_count; i++)
+      if (i >= n->input_count)
+        TRY(stack_result(all, f, n->outputs[i], result_of(all, o->body, i), turn));
+      else if (o->body->outputs[i] != o->body->inputs[i])
+        TRY(carry_result(all, f, n->outputs[i], result_of(all, o->body, i)));
+  }
+}

@@ -1,0 +1,109 @@
+#include "model/run/segment_cache.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+/* A model that pins its sizes makes programs without end. Those past this many belong to their segments. */
+enum { MOST_SHARED_PROGRAMS = 8 };
+
+void destroy_segments(segment *kept) {
+  for (segment *next = NULL; kept; kept = next) {
+    next = kept->next;
+    destroy_segment(kept);
+  }
+}
+
+void destroy_programs(program *shared) {
+  for (program *next = NULL; shared; shared = next) {
+    next = shared->next;
+    destroy_program(shared);
+  }
+}
+
+/* Leaves `*made` NULL if the program does not fit. */
+static kern_status try_program(const program_request *r, const program *candidate, segment **made) {
+  int64_t *sizes = allocate(candidate->symbols.count, sizeof *sizes, "a plan");
+  const kern_status status = sizes == NULL ? KERN_ERROR_MEMORY
+                             : program_fits(candidate, r->values, sizes)
+                                 ? bind_program(r, candidate, sizes, made)
+                                 : KERN_OK;
+  free(sizes);
+  return status;
+}
+
+static bool share(shared_programs *shared, program *added) {
+  size_t count = 0;
+  uint64_t bytes = program_size(added);
+  for (const program *other = *shared; other; other = other->next) count++, bytes += program_size(other);
+  if (count >= MOST_SHARED_PROGRAMS || (count > 0 && bytes > KERN_KEPT_PLAN_BYTES)) return false;
+  added->next = *shared;
+  while (!atomic_compare_exchange_weak(shared, &added->next, added)) {
+  }
+  return true;
+}
+
+static void hold(program *unshared, segment *user) {
+  unshared->users++;
+  user->unshared_program = unshared;
+}
+
+static kern_status compile_and_bind(const program_request *r, shared_programs *shared, segment **made) {
+  program *compiled = NULL;
+  TRY(compile_program(r, &compiled));
+  if (r->compilations) ++*r->compilations;
+  const kern_status status = try_program(r, compiled, made);
+  if (*made == NULL || !r->settings->keeps_constants)
+    destroy_program(compiled);
+  else if (!share(shared, compiled))
+    hold(compiled, *made);
+  return status;
+}
+
+static kern_status make_segment(const program_request *r, shared_programs *shared, const segment *kept,
+                                segment **made) {
+  /* Loading has no values, so its program may have stopped at the first node. */
+  for (const program *p = *shared; p && *made == NULL; p = p->next)
+    if (p->end > p->first) TRY(try_program(r, p, made));
+  for (; kept && *made == NULL; kept = kept->next) {
+    if (kept->unshared_program) TRY(try_program(r, kept->unshared_program, made));
+    if (*made) hold(kept->unshared_program, *made);
+  }
+  return *made ? KERN_OK : compile_and_bind(r, shared, made);
+}
+
+static uint64_t size_of(const segment *s) {
+  const program *p = s->unshared_program;
+  return plan_size(&s->plan) + (p ? program_size(p) / p->users : 0);
+}
+
+/* Two always stay, so that a program which alternates between large plans does not make them over and over.
+ */
+static void drop_oldest(segment *newest) {
+  size_t count = 1;
+  uint64_t bytes = size_of(newest);
+  segment **link = &newest->next;
+  for (; *link; link = &(*link)->next) {
+    bytes += size_of(*link);
+    if (++count > 2 && (count > KERN_KEPT_PLANS || bytes > KERN_KEPT_PLAN_BYTES)) break;
+  }
+  destroy_segments(*link);
+  *link = NULL;
+}
+
+kern_status find_segment(const program_request *request, shared_programs *shared, segment **kept) {
+  segment **link = kept;
+  while (*link &&
+         !((*link)->describes_steps >= request->describes_steps && segment_fits(*link, request->values)))
+    link = &(*link)->next;
+  segment *s = *link;
+  const bool is_new = s == NULL;
+  if (is_new)
+    TRY(make_segment(request, shared, *kept, &s));
+  else
+    *link = s->next;
+  s->next = *kept;
+  *kept = s;
+  if (is_new) drop_oldest(s);
+  return KERN_OK;
+}

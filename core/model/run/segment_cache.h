@@ -1,0 +1,17 @@
+/* Finds the segment for the values at one place of a graph. In order of cost: one that is kept, a binding of
+ * a program that is kept, or a new program. */
+#pragma once
+
+#include "model/run/segment.h"
+
+#include <stdatomic.h>
+
+/* The programs that a model's runners share, for one place. They are only ever added, so that takes no lock.
+ */
+typedef _Atomic(program *) shared_programs;
+
+/* `kept` is one runner's list of segments for that place, with the last used first. The one that it finds is
+ * then the first. */
+kern_status find_segment(const program_request *request, shared_programs *shared, segment **kept);
+void destroy_segments(segment *kept);
+void destroy_programs(program *shared);
