@@ -37,7 +37,7 @@ extern "C" {
 #define KERN_DEFAULT_MAX_TURNS (1 << 20)
 #define KERN_KEPT_PLANS 32 /**< by a runner, for each place in the model where a plan starts */
 #define KERN_KEPT_PLAN_BYTES                                                                                 \
-  (16 << 20) /**< since 1.3: the most that those take together, beyond the last two */
+  (16 << 20) /**< since 1.3: the most that all those take together, beyond the last two of each place */
 
 typedef enum {
   /** Quantized layers give the bits of LiteRT 2.4's reference kernels or of ONNX's integer operators, and not

@@ -108,8 +108,8 @@ static kern_status make_outlines(network *net, outline **outlines) {
   return KERN_OK;
 }
 
-kern_status compile_network(plan_settings *settings, const constant_owner *owner,
-                            const kern_model_options *options, outline **outlines) {
+kern_status compile_network(plan_settings *settings, constant_owner *owner, const kern_model_options *options,
+                            outline **outlines) {
   network *net = owner->net;
   fold_budget budget = budget_for_loading(settings);
   /* What the wanted outputs do not need may be anything. Without such a wish, an operator that kern lacks
@@ -128,8 +128,10 @@ kern_status compile_network(plan_settings *settings, const constant_owner *owner
     TRY(rewrite_without_shapes(net->graphs[i]));
     if (i == 0) TRY(give_outputs_own_nodes(net->graphs[i]));
   }
+  discard_spent(owner);
   TRY(make_outlines(net, outlines));
   if (has_one_plan(net, *outlines)) return KERN_OK;
   TRY(pack_large_layers(settings, owner));
+  discard_spent(owner);
   return make_outlines(net, outlines);
 }

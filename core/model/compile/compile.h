@@ -7,8 +7,8 @@
 
 /* Checks it, folds its constants, gives the inputs the options' shapes, packs what can be packed ahead, and
  * makes an outline for each graph. */
-kern_status compile_network(plan_settings *settings, const constant_owner *owner,
-                            const kern_model_options *options, outline **outlines);
+kern_status compile_network(plan_settings *settings, constant_owner *owner, const kern_model_options *options,
+                            outline **outlines);
 
 bool has_open_axes(const network *net);
 /* Whether the plan for the stored shapes is all that it will ever need. */

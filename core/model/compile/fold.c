@@ -18,7 +18,7 @@ static const tensor *copied_input(const node *folded) {
 }
 
 /* It works on a copy, whose outputs an expansion may replace. A node that would take too much stays. */
-static kern_status fold_in_place(planner *p, const constant_owner *owner, node *n) {
+static kern_status fold_in_place(planner *p, constant_owner *owner, node *n) {
   graph *g = p->graph, unfolded = {g->memory, g->constants, .tensor_count = g->tensor_count};
   node *copy = NULL;
   bool is_needed = false;
@@ -55,7 +55,7 @@ static kern_status add_early(const formula *f, const node *description) {
   return KERN_OK;
 }
 
-static kern_status expand_early(planner *p, const constant_owner *owner, node *n) {
+static kern_status expand_early(planner *p, constant_owner *owner, node *n) {
   planner unlimited = *p;
   unlimited.budget = NULL;
   early_expansion e = {
@@ -71,7 +71,7 @@ static kern_status expand_early(planner *p, const constant_owner *owner, node *n
 
 /* A branch or a loop's body may never run. So a node that fails there stays, and fails the run that reaches
  * it. */
-static kern_status fold_nodes(planner *p, const constant_owner *owner) {
+static kern_status fold_nodes(planner *p, constant_owner *owner) {
   graph *g = p->graph;
   const bool may_never_run = g != owner->net->graphs[0] && g != owner->net->start;
   for (node *n = g->first, *next = NULL; n; n = next) {
@@ -87,8 +87,7 @@ static kern_status fold_nodes(planner *p, const constant_owner *owner) {
   return KERN_OK;
 }
 
-kern_status fold_constants(plan_settings *settings, const constant_owner *owner, graph *g,
-                           fold_budget *budget) {
+kern_status fold_constants(plan_settings *settings, constant_owner *owner, graph *g, fold_budget *budget) {
   arena scratch = {.left = g->memory->left};
   const kern_status status = fold_nodes(
       &(planner){settings, g, .scratch = &scratch, .store = &settings->packed_weights, .budget = budget},

@@ -6,5 +6,4 @@
 
 /* Replaces with constants all that does not depend on the graph's inputs and fits the budget, if any, expands
  * the nodes that need no shapes, and marks every constant permanent. */
-kern_status fold_constants(plan_settings *settings, const constant_owner *owner, graph *g,
-                           fold_budget *budget);
+kern_status fold_constants(plan_settings *settings, constant_owner *owner, graph *g, fold_budget *budget);

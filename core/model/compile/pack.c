@@ -30,7 +30,7 @@ static kern_status list_large_layers(planner *p, large_layer **layers, size_t *c
 
 /* Layers that share their weights, as the branches of a decoder do, go together. The weights are then let go
  * before the next are packed. A layer that cannot be packed stays, and its plan says why. */
-static kern_status pack_layers(planner *p, const constant_owner *owner) {
+static kern_status pack_layers(planner *p, constant_owner *owner) {
   large_layer *layers = NULL;
   size_t count = 0;
   for (size_t i = 0; i < owner->net->graph_count; i++) {
@@ -47,7 +47,7 @@ static kern_status pack_layers(planner *p, const constant_owner *owner) {
   return KERN_OK;
 }
 
-kern_status pack_large_layers(plan_settings *settings, const constant_owner *owner) {
+kern_status pack_large_layers(plan_settings *settings, constant_owner *owner) {
   if (is_skipped("packing")) return KERN_OK;
   arena scratch = arena_for_file(owner->net->stored_bytes);
   plan charged = {settings->ctx, .memory = scratch}; /* packed weights count against a plan's limit */

@@ -5,4 +5,4 @@
 #include "model/plan/planner.h"
 #include "model/weights/spent.h"
 
-kern_status pack_large_layers(plan_settings *settings, const constant_owner *owner);
+kern_status pack_large_layers(plan_settings *settings, constant_owner *owner);

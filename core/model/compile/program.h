@@ -50,7 +50,6 @@ typedef struct {
   size_t first;
   value *values;        /* set for all that the nodes before `first` have left */
   bool describes_steps; /* of the plan */
-  size_t *compilations; /* NULL, or counts them */
 } program_request;
 
 /* A program from position 0 has all the graph's inputs, in order. If it is the whole of the main graph, the

@@ -27,3 +27,8 @@ typedef struct {
   size_t signature_count;
   const char *lacking; /* what kern would need, apart from what nodes and tensors name; or NULL */
 } network;
+
+/* Calls the function for each use of a tensor, as a node's input or output or as a graph's output, until it
+ * fails. */
+kern_status visit_tensors(const network *net, kern_status (*visit)(void *argument, tensor *t),
+                          void *argument);

@@ -211,7 +211,8 @@ static kern_status pack_group(planner *p, layer *l, size_t first_channel, owned_
 /* Sets the request's `op`, and also `owned` unless the model keeps it. */
 static kern_status find_or_pack(planner *p, layer *l, convolution_request *r) {
   const size_t first_channel = r->group * l->shown.output_channels;
-  const bool is_shared = !p->is_folding && l->weights->lifetime != OF_PLAN;
+  const bool suits_only_few_pixels = l->shown.winograd && l->method == NULL && p->settings->plans_placeholder,
+             is_shared = !p->is_folding && l->weights->lifetime != OF_PLAN && !suits_only_few_pixels;
   weight_store *store = l->weights->lifetime == OF_MODEL ? &p->settings->packed_weights : p->store;
   operator_key key;
   TRY(key_of(l, first_channel, &key));
@@ -301,6 +302,11 @@ static void allow_winograd(const planner *p, layer *l) {
   d->winograd = true;
   d->typical_height = input_side(sides[0], d->kernel_height, d->dilation_height, even.pad_top);
   d->typical_width = input_side(sides[1], d->kernel_width, d->dilation_width, even.pad_left);
+  /* Each method has a packing of its own. For all but the shortest signals, a second one would cost more than
+   * it could save. */
+  enum { SHORTEST_SIGNAL = 8, USUAL_SIGNAL = 64 };
+  if (p->settings->has_open_axes && sides[0] == 1 && sides[1] > SHORTEST_SIGNAL && sides[1] < USUAL_SIGNAL)
+    d->typical_width = input_side(USUAL_SIGNAL, d->kernel_width, d->dilation_width, even.pad_left);
   l->method = conv_method(context_of(p), with_even_padding(*d));
 }
 

@@ -79,7 +79,11 @@ void fail_check(const step *check, const step_args *args, const char *format, ..
   args->failure->check = check;
 }
 
+void release_operators(plan *self) {
+  for (; self->owners; self->owners = self->owners->next_owner) release_owned(self->owners->owned);
+}
+
 void plan_release(plan *self) {
-  for (const step *s = self->owners; s; s = s->next_owner) release_owned(s->owned);
+  release_operators(self);
   arena_release(&self->memory);
 }

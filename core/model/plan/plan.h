@@ -44,6 +44,8 @@ typedef struct {
 
 /* Unless it is cancelled, it fails only where a check does, and has then written no output. */
 kern_status plan_run(const plan *self, plan_buffers buffers);
+/* After the first, only the descriptions of its steps are left. */
+void release_operators(plan *self);
 void plan_release(plan *self);
 
 /* For a check. It ends the run with this message. */

@@ -11,8 +11,9 @@ typedef struct {
   bool has_fixed_point; /* it is exact, in a format whose reference rescales integers without floats */
   bool keeps_constants; /* whether its constants and its programs outlast its plans */
   bool has_open_axes;
-  uint64_t stored_bytes; /* of its files */
-  size_t most_memory;    /* kern_model_options.max_memory */
+  bool plans_placeholder; /* while it plans for sizes that no run is likely to have */
+  uint64_t stored_bytes;  /* of its files */
+  size_t most_memory;     /* kern_model_options.max_memory */
   weight_store packed_weights;
 } plan_settings;
 

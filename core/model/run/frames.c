@@ -70,11 +70,12 @@ kern_status allocate_value(const frame_set *all, frame *f, size_t id, const exte
 
 static kern_status segment_at(frame_set *all, frame *f, size_t position, const segment **found) {
   kern_model *model = all->model;
-  const segment *stored = f == all->frames && position == 0 ? model->stored : NULL;
+  const segment *stored =
+      f == all->frames && position == 0 && !model->shows_stored_only ? model->stored : NULL;
   if (stored && stored->end > 0 && segment_fits(stored, f->values)) return *found = stored, KERN_OK;
-  TRY(find_segment(&(program_request){&model->settings, f->outline, position, f->values,
-                                      all->options.observer != NULL, &all->compilations},
-                   &model->programs[f->outline->graph->index][position], &f->kept[position]));
+  TRY(find_segment(
+      &(program_request){&model->settings, f->outline, position, f->values, all->options.observer != NULL},
+      &model->programs[f->outline->graph->index][position], &f->kept[position], &all->counts));
   *found = f->kept[position];
   return KERN_OK;
 }

@@ -33,7 +33,8 @@ typedef struct {
   kern_model *model;
   frame *frames; /* for each graph */
   growing_buffer workspace, seconds;
-  size_t turns_left, compilations;
+  size_t turns_left;
+  cache_counts counts;
   atomic_bool is_cancelled;
   bool is_rehearsing;       /* a branch that is not taken */
   kern_run_options options; /* of this run */

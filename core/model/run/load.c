@@ -7,6 +7,7 @@
 #include "model/compile/compile.h"
 #include "model/formats/formats.h"
 #include "model/run/model.h"
+#include "model/weights/file.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,27 +20,11 @@ typedef struct {
   char **owner;     /* NULL, or the allocation that holds them, which the model may take */
 } file_contents;
 
-/* A copy starts at a cache line, which is worth having for the small constants that are read over and over.
- */
-static kern_status copy_out_of_file(graph *g, tensor *const *tensors, size_t count, file_contents file) {
-  enum { SMALL_BYTES = 16 << 10 };
-  for (size_t i = 0; i < count; i++) {
-    tensor *t = tensors[i];
-    if (t && t->data && overlaps(t->data, 1, file.bytes, file.size) &&
-        (file.owner == NULL || byte_count(t) <= SMALL_BYTES))
-      TRY(arena_copy(g->constants, t->data, byte_count(t), (void *)&t->data));
-  }
-  return KERN_OK;
-}
-
 static kern_status keep_constants(kern_model *model, file_contents file) {
+  bool needs_file = false;
   model->settings.keeps_constants = true;
-  for (size_t i = 0; i < model->network.graph_count; i++) {
-    graph *g = model->network.graphs[i];
-    for (const node *n = g->first; n; n = n->next) TRY(copy_out_of_file(g, n->inputs, n->input_count, file));
-    TRY(copy_out_of_file(g, g->outputs, g->output_count, file));
-  }
-  if (file.owner) model->file = *file.owner, *file.owner = NULL;
+  TRY(copy_out_of_file(&model->network, file.bytes, file.size, file.owner ? &needs_file : NULL));
+  if (needs_file) model->file = *file.owner, *file.owner = NULL;
   return KERN_OK;
 }
 
@@ -63,8 +48,8 @@ static kern_status plan_stored_shapes(kern_model *model) {
                                    ? (value){g->inputs[i]->shape, .open_axes = open_axes_of(&net->inputs[i])}
                                    : (value){.shape = net->start->outputs[i - net->input_count]->shape};
   const kern_status status =
-      find_segment(&(program_request){&model->settings, model->outlines, 0, values, .describes_steps = true},
-                   &model->programs[0][0], &model->stored);
+      find_segment(&(program_request){&model->settings, model->outlines, 0, values, true},
+                   &model->programs[0][0], &model->stored, &(cache_counts){0});
   free(values);
   return status;
 }
@@ -96,13 +81,21 @@ static kern_status describe_tensors(kern_model *model) {
   return KERN_OK;
 }
 
+/* Whether more than the batch is open. The stored shapes are then mere placeholders. */
+static bool has_open_sides(const network *net) {
+  for (size_t i = 0; i < net->input_count; i++)
+    if (net->inputs[i].open_axes > 1) return true;
+  return false;
+}
+
 static kern_status build(kern_model *model, file_contents file, const kern_model_options *options) {
   network *net = &model->network;
   TRY(read_network((model_file){(const uint8_t *)file.bytes, file.size, file.path}, options, net));
   model->settings.has_fixed_point = model->settings.is_exact && !net->rescales_in_floats;
   if (options->flags & KERN_MODEL_DESCRIBE) return KERN_OK;
   model->settings.stored_bytes = net->stored_bytes;
-  TRY(compile_network(&model->settings, &(constant_owner){net, file.bytes, file.owner ? 0 : file.size},
+  TRY(compile_network(&model->settings,
+                      &(constant_owner){net, file.bytes, .borrowed_bytes = file.owner ? 0 : file.size},
                       options, &model->outlines));
   model->needs_runner = net->state_count                   ? "it has state"
                         : !model->outlines->is_one_segment ? "values decide its shapes or its branches"
@@ -111,7 +104,11 @@ static kern_status build(kern_model *model, file_contents file, const kern_model
   TRY(make_room_for_programs(model));
   const bool may_plan_again = !has_one_plan(net, model->outlines);
   if (may_plan_again) TRY(keep_constants(model, file));
+  model->shows_stored_only = model->settings.plans_placeholder =
+      model->needs_runner && has_open_sides(net) && !options->input_shape_count;
   const kern_status status = plan_stored_shapes(model);
+  model->settings.plans_placeholder = false;
+  if (model->stored && model->shows_stored_only) release_operators(&model->stored->plan);
   if (status != KERN_OK) {
     if (status == KERN_ERROR_MEMORY || !has_open_axes(net) || options->input_shape_count) return status;
     TRY(excuse_stored_shapes(model));

@@ -50,7 +50,7 @@ void kern_runner_destroy(kern_runner *runner) {
 }
 
 size_t kern_runner_compilations(const kern_runner *runner) {
-  return runner ? runner->frames.compilations : 0;
+  return runner ? runner->frames.counts.compilations : 0;
 }
 
 static kern_status refuse_shape(const kern_tensor_info *wanted, const extents *given) {

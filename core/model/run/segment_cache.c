@@ -51,7 +51,7 @@ static void hold(program *unshared, segment *user) {
 static kern_status compile_and_bind(const program_request *r, shared_programs *shared, segment **made) {
   program *compiled = NULL;
   TRY(compile_program(r, &compiled));
-  if (r->compilations) ++*r->compilations;
+
   const kern_status status = try_program(r, compiled, made);
   if (*made == NULL || !r->settings->keeps_constants)
     destroy_program(compiled);
@@ -60,8 +60,9 @@ static kern_status compile_and_bind(const program_request *r, shared_programs *s
   return status;
 }
 
-static kern_status make_segment(const program_request *r, shared_programs *shared, const segment *kept,
-                                segment **made) {
+/* Leaves `*made` NULL if none fits. */
+static kern_status bind_known_program(const program_request *r, shared_programs *shared, const segment *kept,
+                                      segment **made) {
   /* Loading has no values, so its program may have stopped at the first node. */
   for (const program *p = *shared; p && *made == NULL; p = p->next)
     if (p->end > p->first) TRY(try_program(r, p, made));
@@ -69,7 +70,7 @@ static kern_status make_segment(const program_request *r, shared_programs *share
     if (kept->unshared_program) TRY(try_program(r, kept->unshared_program, made));
     if (*made) hold(kept->unshared_program, *made);
   }
-  return *made ? KERN_OK : compile_and_bind(r, shared, made);
+  return KERN_OK;
 }
 
 static uint64_t size_of(const segment *s) {
@@ -79,31 +80,36 @@ static uint64_t size_of(const segment *s) {
 
 /* Two always stay, so that a program which alternates between large plans does not make them over and over.
  */
-static void drop_oldest(segment *newest) {
+static void drop_oldest(segment *newest, size_t most_bytes) {
   size_t count = 1;
   uint64_t bytes = size_of(newest);
   segment **link = &newest->next;
   for (; *link; link = &(*link)->next) {
     bytes += size_of(*link);
-    if (++count > 2 && (count > KERN_KEPT_PLANS || bytes > KERN_KEPT_PLAN_BYTES)) break;
+    if (++count > 2 && (count > KERN_KEPT_PLANS || bytes > most_bytes)) break;
   }
   destroy_segments(*link);
   *link = NULL;
 }
 
-kern_status find_segment(const program_request *request, shared_programs *shared, segment **kept) {
+kern_status find_segment(const program_request *request, shared_programs *shared, segment **kept,
+                         cache_counts *counts) {
   segment **link = kept;
   while (*link &&
          !((*link)->describes_steps >= request->describes_steps && segment_fits(*link, request->values)))
     link = &(*link)->next;
   segment *s = *link;
   const bool is_new = s == NULL;
-  if (is_new)
-    TRY(make_segment(request, shared, *kept, &s));
-  else
+  if (is_new) {
+    TRY(bind_known_program(request, shared, *kept, &s));
+    counts->compilations += s == NULL;
+    if (s == NULL) TRY(compile_and_bind(request, shared, &s));
+    counts->places += *kept == NULL;
+  } else {
     *link = s->next;
+  }
   s->next = *kept;
   *kept = s;
-  if (is_new) drop_oldest(s);
+  if (is_new) drop_oldest(s, KERN_KEPT_PLAN_BYTES / counts->places);
   return KERN_OK;
 }

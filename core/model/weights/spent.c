@@ -3,36 +3,37 @@
 #include "base/memory.h"
 
 /* Views share their source's bytes, and a file may give many tensors the same ones. */
-static bool any_shares_bytes(tensor *const *tensors, size_t count, const tensor *t) {
-  const size_t bytes = byte_count(t);
-  for (size_t i = 0; i < count; i++) {
-    const tensor *other = tensors[i];
-    if (other == NULL) continue;
-    const scale_list *s = &other->scales;
-    if ((other->data && overlaps(other->data, byte_count(other), t->data, bytes)) ||
-        overlaps(s->values, s->count * sizeof *s->values, t->data, bytes) ||
-        overlaps(s->zero_points, s->count * sizeof *s->zero_points, t->data, bytes))
-      return true;
-  }
-  return false;
+static bool reads(const tensor *t, struct spent_range range) {
+  const scale_list *s = &t->scales;
+  return (t->data && overlaps(t->data, byte_count(t), range.start, range.bytes)) ||
+         (s->count &&
+          (overlaps(s->values, s->count * sizeof *s->values, range.start, range.bytes) ||
+           overlaps(s->zero_points, s->count * sizeof *s->zero_points, range.start, range.bytes)));
 }
 
-static bool is_still_read(const network *net, const tensor *t) {
-  for (size_t i = 0; i < net->graph_count; i++) {
-    const graph *g = net->graphs[i];
-    if (any_shares_bytes(g->outputs, g->output_count, t)) return true;
-    for (const node *n = g->first; n; n = n->next)
-      if (any_shares_bytes(n->inputs, n->input_count, t) || any_shares_bytes(n->outputs, n->output_count, t))
-        return true;
-  }
-  return false;
+static kern_status spare_what_it_reads(void *argument, tensor *t) {
+  constant_owner *owner = argument;
+  for (size_t i = owner->waiting_count; (t->data || t->scales.count) && i-- > 0;)
+    if (reads(t, owner->waiting[i])) owner->waiting[i] = owner->waiting[--owner->waiting_count];
+  return KERN_OK;
 }
 
-/* Each search goes through the whole network. They are few, since each follows a large allocation, and those
- * are limited. */
-void discard_if_spent(const constant_owner *owner, const tensor *t) {
-  if (byte_count(t) >= LARGE_WEIGHTS_BYTES &&
-      !overlaps(t->data, byte_count(t), owner->borrowed, owner->borrowed_bytes) &&
-      !is_still_read(owner->net, t))
-    discard_pages(t->data, byte_count(t));
+void discard_spent(constant_owner *owner) {
+  if (owner->waiting_count) visit_tensors(owner->net, spare_what_it_reads, owner);
+  for (size_t i = 0; i < owner->waiting_count; i++)
+    discard_pages(owner->waiting[i].start, owner->waiting[i].bytes);
+  owner->waiting_count = 0, owner->waiting_bytes = 0;
+}
+
+/* Each search goes through the whole network, so they wait until a share of the weights is at stake. */
+void discard_if_spent(constant_owner *owner, const tensor *t) {
+  enum { SHARE = 32 };
+  if (byte_count(t) < LARGE_WEIGHTS_BYTES ||
+      overlaps(t->data, byte_count(t), owner->borrowed, owner->borrowed_bytes))
+    return;
+  owner->waiting[owner->waiting_count++] = (struct spent_range){t->data, byte_count(t)};
+  owner->waiting_bytes += byte_count(t);
+  if (owner->waiting_count == COUNT_OF(owner->waiting) ||
+      owner->waiting_bytes > owner->net->stored_bytes / SHARE)
+    discard_spent(owner);
 }

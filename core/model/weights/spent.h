@@ -11,8 +11,16 @@ typedef struct {
   network *net;
   const void *borrowed;
   size_t borrowed_bytes;
+  struct spent_range {
+    const char *start;
+    size_t bytes;
+  } waiting[64];
+  size_t waiting_count;
+  uint64_t waiting_bytes;
 } constant_owner;
 
-/* For a constant of which a large copy has just been made: gives its memory back if it is large itself,
- * unless the network still reads those bytes. */
-void discard_if_spent(const constant_owner *owner, const tensor *t);
+/* For a constant of which a large copy has just been made. If it is large itself, its memory is given back
+ * soon, unless the network still reads those bytes. */
+void discard_if_spent(constant_owner *owner, const tensor *t);
+/* Does so now, for all that wait. */
+void discard_spent(constant_owner *owner);
