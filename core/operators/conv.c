@@ -4,7 +4,7 @@
 #include "base/validate.h"
 #include "machine/float_mode.h"
 #include "operators/arithmetic.h"
-#include "operators/ending.h"
+#include "operators/epilogue.h"
 #include "operators/tensors.h"
 #include "operators/winograd.h"
 
@@ -15,7 +15,7 @@ struct kern_conv {
   binding bound;
   geometry geometry;
   size_t residual_pixel_stride;
-  ending ending;
+  epilogue epilogue;
   /* For kern_conv_run, if the kernel needs scratch: that of all threads, or NULL while a call has it. */
   char *_Atomic spare_scratch;
 };
@@ -92,7 +92,7 @@ kern_status conv_create(kern_context *ctx, const kern_conv_desc *desc, bool roun
   free(scales);
   kern_conv *made = (kern_conv *)bound;
   if (status == KERN_OK)
-    status = ending_create(ctx, &shape, d.requantize, d.residual, d.activation, &made->ending);
+    status = epilogue_create(ctx, &shape, d.requantize, d.residual, d.activation, &made->epilogue);
   if (status != KERN_OK) {
     kern_conv_destroy(made);
     return status;
@@ -127,7 +127,7 @@ kern_status kern_conv_create(kern_context *ctx, const kern_conv_desc *desc, kern
 
 void kern_conv_destroy(kern_conv *op) {
   if (op == NULL) return;
-  ending_destroy(&op->ending);
+  epilogue_destroy(&op->epilogue);
   free(op->spare_scratch);
   binding_destroy(&op->bound);
 }
@@ -159,8 +159,8 @@ static void run_kernel(const conv_call *call, const rectangle *part, size_t imag
     args.residual_row_stride = residual_row_stride(call);
     args.residual_pixel_stride = call->residual_pixel_stride;
     args.residual_channels = call->residual_channels;
-    args.activation = op->ending.activation;
-    args.slopes = op->ending.operand;
+    args.activation = op->epilogue.activation;
+    args.slopes = op->epilogue.operand;
   }
   if (!conv_is_winograd(op)) {
     op->bound.kernel->code.conv(&args);
@@ -177,7 +177,7 @@ static void add_residual(const conv_call *call, const rectangle *piece, const re
   const size_t rows = has_dense_rows(piece) ? 1 : piece->output_height;
   for (size_t y = 0; y < rows; y++)
     elementwise_run(
-        call->op->ending.add,
+        call->op->epilogue.add,
         (kern_map_args){.rows = piece->output_height / rows * piece->output_width,
                         .length = end - begin,
                         .a = (const char *)convolved->output + y * convolved->output_row_stride + begin,
@@ -188,17 +188,17 @@ static void add_residual(const conv_call *call, const rectangle *piece, const re
                         .output_stride = piece->output_pixel_stride});
 }
 
-static void end_quantized_piece(void *argument, const rectangle *piece) {
+static void run_quantized_epilogue(void *argument, const rectangle *piece) {
   const conv_call *call = argument;
   if (call->residual) add_residual(call, piece, piece, call->channel_begin, call->channel_end);
-  if (call->op->ending.activate)
-    ending_activate(&call->op->ending, piece, call->channel_begin, call->channel_end);
+  if (call->op->epilogue.activate)
+    epilogue_activate(&call->op->epilogue, piece, call->channel_begin, call->channel_end);
 }
 
 static void run_quantized_piece(void *argument, const rectangle *piece) {
   const conv_call *call = argument;
   run_kernel(call, piece, 1, call->channel_begin, call->channel_end);
-  end_quantized_piece(argument, piece);
+  run_quantized_epilogue(argument, piece);
 }
 
 /* The convolution must not overwrite a residual that is in the output, so it goes through the stack. */
@@ -215,14 +215,14 @@ static void run_piece_aside(void *argument, const rectangle *piece) {
     convolved.output_row_stride = piece->output_width * (end - begin);
     run_kernel(call, &convolved, 1, begin, end);
     add_residual(call, piece, &convolved, begin, end);
-    if (call->op->ending.activate) ending_activate(&call->op->ending, piece, begin, end);
+    if (call->op->epilogue.activate) epilogue_activate(&call->op->epilogue, piece, begin, end);
   }
 }
 
 void conv_run_part(void *argument, const rectangle *part) {
   const conv_call *call = argument;
   const size_t channels = call->channel_end - call->channel_begin;
-  if (part->shape->type == KERN_TYPE_F32 || (call->residual == NULL && call->op->ending.activate == NULL))
+  if (part->shape->type == KERN_TYPE_F32 || (call->residual == NULL && call->op->epilogue.activate == NULL))
     run_kernel(call, part, 1, call->channel_begin, call->channel_end);
   else if (call->residual == call->image->output)
     for_each_piece(part, ASIDE_BYTES / min_size(channels, ASIDE_CHANNELS), run_piece_aside, argument);
@@ -241,10 +241,10 @@ void conv_run_images(conv_call *call, const rectangle *first, size_t images) {
     return;
   }
   run_kernel(call, first, images, call->channel_begin, call->channel_end);
-  if (!is_quantized || (call->residual == NULL && call->op->ending.activate == NULL)) return;
+  if (!is_quantized || (call->residual == NULL && call->op->epilogue.activate == NULL)) return;
   rectangle all = *first;
   all.output_height *= images;
-  for_each_piece(&all, PIECE_BYTES / (call->channel_end - call->channel_begin), end_quantized_piece, call);
+  for_each_piece(&all, PIECE_BYTES / (call->channel_end - call->channel_begin), run_quantized_epilogue, call);
 }
 
 bool winograd_splits_channels(size_t pixels, size_t channels, size_t thread_count) {
@@ -309,7 +309,7 @@ static void run_channel_groups(void *argument, size_t begin, size_t end) {
 static kern_status check_residual(const kern_conv *op, const rectangle *image, size_t pixels,
                                   const void *residual, size_t output_bytes) {
   const kern_shape *shape = image->shape;
-  if (is_quantized_type(shape->type) && (residual != NULL) != (op->ending.add != NULL))
+  if (is_quantized_type(shape->type) && (residual != NULL) != (op->epilogue.add != NULL))
     return REFUSE(residual ? "residual is given, but the descriptor had no residual to say its scales"
                            : "residual is NULL, but the descriptor has one");
   return check_residual_overlap(shape, pixels, residual, op->residual_pixel_stride, image->output,

@@ -3,7 +3,7 @@
 #include "base/validate.h"
 #include "machine/float_mode.h"
 #include "operators/arithmetic.h"
-#include "operators/ending.h"
+#include "operators/epilogue.h"
 #include "operators/tensors.h"
 
 #include <stdlib.h>
@@ -71,7 +71,8 @@ kern_status kern_dwconv_create(kern_context *ctx, const kern_dwconv_desc *desc, 
     d.weights = transposed = transpose_to_hwc(&shape, 1, shape.output_channels, d.weights);
   kern_dwconv *made = NULL;
   kern_status status = bind(ctx, &shape, d.kernel, (kern_constants){d.weights, d.bias, scales}, &made);
-  if (status == KERN_OK) status = ending_create(ctx, &shape, d.requantize, NULL, d.activation, &made->ending);
+  if (status == KERN_OK)
+    status = epilogue_create(ctx, &shape, d.requantize, NULL, d.activation, &made->epilogue);
   free(transposed);
   free(scales);
   if (status != KERN_OK) {
@@ -86,7 +87,7 @@ kern_status kern_dwconv_create(kern_context *ctx, const kern_dwconv_desc *desc, 
 void kern_dwconv_destroy(kern_dwconv *op) {
   if (op == NULL || op->streams-- > 0) return;
   free(op->adds_padding.constants);
-  ending_destroy(&op->ending);
+  epilogue_destroy(&op->epilogue);
   binding_destroy((binding *)op);
 }
 
@@ -98,7 +99,7 @@ kern_status kern_dwconv_output_size(const kern_dwconv *op, size_t height, size_t
 
 typedef struct {
   const binding *bound;
-  const ending *ending;
+  const epilogue *epilogue;
   rectangle first_image;
   uint64_t work;
   kern_path path;
@@ -111,7 +112,7 @@ static const binding *binding_now(const kern_dwconv *op) {
 static kern_status describe_call(const kern_dwconv *op, size_t height, size_t width, const void *input,
                                  void *output, dwconv_call *call) {
   call->bound = binding_now(op);
-  call->ending = &op->ending;
+  call->epilogue = &op->epilogue;
   rectangle *image = &call->first_image;
   image->shape = &call->bound->shape;
   image->constants = call->bound->constants;
@@ -144,16 +145,16 @@ static void choose_path(dwconv_call *call, size_t batch) {
 
 typedef struct {
   const kern_kernel *kernel;
-  const ending *ending;
+  const epilogue *epilogue;
 } activated_job;
 
 static void run_and_activate(void *argument, const rectangle *piece) {
   const activated_job *job = argument;
   job->kernel->dwconv(piece);
-  ending_activate(job->ending, piece, 0, piece->shape->output_channels);
+  epilogue_activate(job->epilogue, piece, 0, piece->shape->output_channels);
 }
 
-static void run_kernel(const kern_kernel *kernel, const ending *e, const rectangle *part) {
+static void run_kernel(const kern_kernel *kernel, const epilogue *e, const rectangle *part) {
   enum { LEAST_ROWS = 6 }; /* a kernel starts each piece by loading the rows above it */
   if (e->activate == NULL) {
     kernel->dwconv(part);
@@ -166,7 +167,7 @@ static void run_kernel(const kern_kernel *kernel, const ending *e, const rectang
 
 static void run_part(void *argument, const rectangle *part) {
   const dwconv_call *call = argument;
-  run_kernel(call->path.kernel, call->ending, part);
+  run_kernel(call->path.kernel, call->epilogue, part);
 }
 
 kern_status kern_dwconv_run(const kern_dwconv *op, size_t batch, size_t height, size_t width,
@@ -227,11 +228,11 @@ void dwconv_run_path(void *path, const rectangle *part) {
   const dwconv_path *chosen = path;
   const binding *b = binding_now(chosen->op);
   if (b == &chosen->op->bound) {
-    run_kernel(&chosen->kernel->code, &chosen->op->ending, part);
+    run_kernel(&chosen->kernel->code, &chosen->op->epilogue, part);
     return;
   }
   rectangle padded = *part;
   padded.shape = &b->shape;
   padded.constants = b->constants;
-  run_kernel(&path_of(b, &padded)->code, &chosen->op->ending, &padded);
+  run_kernel(&path_of(b, &padded)->code, &chosen->op->epilogue, &padded);
 }

@@ -2,12 +2,12 @@
  * arguments and choose a path once, and then run it many times. */
 #pragma once
 
-#include "operators/ending.h"
+#include "operators/epilogue.h"
 
 struct kern_dwconv {
   binding bound;
   geometry geometry;
-  ending ending;
+  epilogue epilogue;
   /* Fast kernels leave out the taps on padding. With a denormal bias and flushes_results_only(), that differs
    * from adding zeros. So such a layer also gets a kernel that does add them; otherwise this is zero. */
   binding adds_padding;

@@ -10,7 +10,7 @@
  * which is the byte of a unit's weights. */
 #pragma once
 
-#include "product/float_ending.h"
+#include "product/float_epilogue.h"
 #include "simd/integer.h"
 #if HAS_MASKS
 #  include "simd/x86_masks.h"
@@ -249,16 +249,16 @@ INLINE void finish_stored(job *j, const lanes *from, size_t pixels, size_t vecto
 INLINE void finish_vector_as_floats(const job *j, const lanes *from, size_t pixels, size_t vectors, size_t v,
                                     size_t channels) {
   const float_scales s = ((const float_scales *)((const vi32 *)j->header + vectors))[v];
-  const float_ending e = float_ending_of(j->args, j->first_channel + v * LANES, channels * sizeof(float));
+  const float_epilogue e = float_epilogue_of(j->args, j->first_channel + v * LANES, channels * sizeof(float));
   const kern_row_scale *row = j->scales;
   const size_t row_step = j->scale_step;
   const float *residual = e.residual_bytes ? (const float *)j->residual + v * LANES : NULL;
   float *output = (float *)j->output + v * LANES;
   for (size_t p = 0; p < pixels; p++, row += row_step) {
     const vi32 sum = (vi32)((vu32)from[p * MAX_VECTORS + v] - s.weight_sums * (uint32_t)row->zero_point);
-    vf32 y[MOST_ENDING_PIXELS];
+    vf32 y[MOST_EPILOGUE_PIXELS];
     y[0] = f_add(f_mul(__builtin_convertvector(sum, vf32), f_mul(f_splat(row->scale), s.scales)), s.bias);
-    end_pixels(&e, y, 1, 1, residual ? residual + p * e.residual_step : NULL, output + p * e.output_step);
+    apply_epilogue(&e, y, 1, 1, residual ? residual + p * e.residual_step : NULL, output + p * e.output_step);
   }
 }
 

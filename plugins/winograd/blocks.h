@@ -10,8 +10,8 @@
  *   load_values(from, shape), padding_values(shape)
  *   transform_inputs(inputs, points, side)           along one axis
  *   transform_sums(points, outputs, side)            likewise
- *   ending, ending_of(args, header, channel, count)  what finishes one vector of channels
- *   finish_row(ending, sums, count, side, args, y, x, channel) */
+ *   epilogue, epilogue_of(args, header, channel, count)  what finishes one vector of channels
+ *   finish_row(epilogue, sums, count, side, args, y, x, channel) */
 #pragma once
 
 #include "winograd/products.h"
@@ -95,7 +95,7 @@ INLINE void transform_block(const kern_dwconv_args *given, corner c, size_t tile
 }
 
 /* One vector of one tile, of which `height` rows and `width` columns are in the image. */
-INLINE void finish_outputs(const ending *e, const kern_conv_args *args, const char *sums, size_t point_step,
+INLINE void finish_outputs(const epilogue *e, const kern_conv_args *args, const char *sums, size_t point_step,
                            corner c, size_t channel, size_t height, size_t width, size_t side) {
   lanes columns[MOST_REACH][MOST_SIDE];
   const size_t row_of_points = reach_of(side) * point_step;
@@ -125,7 +125,7 @@ INLINE void finish_block(const kern_conv_args *given, corner first, size_t tiles
       const size_t height = min_size(a->output_height - first.y, side),
                    width = min_size(a->output_width - first.x, side);
       const char *own = header + v * header_size(a->shape);
-      const ending e = ending_of(&args, own, start, count);
+      const epilogue e = epilogue_of(&args, own, start, count);
       finish_outputs(&e, &args, sums + v * SIMD_BYTES, step, first, start, height, width, side);
     }
 }

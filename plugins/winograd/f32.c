@@ -2,7 +2,7 @@
  * infinity. Those of side 4 use 0, A, -A, B, -B and infinity, which leave a quarter of the error that whole
  * numbers would. A vector's header is its bias. */
 #include "product/f32.h"
-#include "product/float_ending.h"
+#include "product/float_epilogue.h"
 
 typedef float element, stashed;
 typedef vf32 values;
@@ -129,14 +129,14 @@ NOINLINE void sum_directly(const kern_dwconv_args *a, size_t y, size_t x, size_t
 
 typedef struct {
   vf32 bias;
-  float_ending rest;
-} ending;
+  float_epilogue rest;
+} epilogue;
 
-INLINE ending ending_of(const kern_conv_args *args, const char *header, size_t channel, size_t count) {
-  return (ending){*(const vf32 *)header, float_ending_of(args, channel, count * sizeof(float))};
+INLINE epilogue epilogue_of(const kern_conv_args *args, const char *header, size_t channel, size_t count) {
+  return (epilogue){*(const vf32 *)header, float_epilogue_of(args, channel, count * sizeof(float))};
 }
 
-INLINE void finish_row(const ending *e, vf32 sums[MOST_SIDE], size_t count, size_t side,
+INLINE void finish_row(const epilogue *e, vf32 sums[MOST_SIDE], size_t count, size_t side,
                        const kern_conv_args *args, size_t y, size_t x, size_t channel) {
   const kern_dwconv_args *a = &args->image;
   /* The transforms spread a NaN or an infinity over the tile. Every point reaches one of the row's ends. */
@@ -146,11 +146,11 @@ INLINE void finish_row(const ending *e, vf32 sums[MOST_SIDE], size_t count, size
     UNROLLED (p, side) sums[p] = direct[p];
   }
   UNROLLED (p, side) sums[p] = f_add(sums[p], e->bias);
-  end_pixels(&e->rest, sums, count, side,
-             e->rest.residual_bytes
-                 ? args->residual + y * args->residual_row_stride + x * args->residual_pixel_stride + channel
-                 : NULL,
-             (float *)a->output + y * a->output_row_stride + x * a->output_pixel_stride + channel);
+  apply_epilogue(&e->rest, sums, count, side,
+                 e->rest.residual_bytes ? args->residual + y * args->residual_row_stride +
+                                              x * args->residual_pixel_stride + channel
+                                        : NULL,
+                 (float *)a->output + y * a->output_row_stride + x * a->output_pixel_stride + channel);
 }
 
 #include "winograd/kernels.h"

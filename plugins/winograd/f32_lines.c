@@ -2,7 +2,7 @@
  * one dilation apart. A long kernel is cut into sections of 3 to 5 taps, which add to the depth of the
  * products. The loops are those of blocks.h, and a vector's header is its bias. */
 #include "product/f32.h"
-#include "product/float_ending.h"
+#include "product/float_epilogue.h"
 #include "transpose/planes.h"
 #include "winograd/line_transforms.h"
 
@@ -222,8 +222,8 @@ NOINLINE void sum_directly(const kern_dwconv_args *a, const tile *t, size_t chan
 INLINE void finish_vector(const kern_conv_args *args, line l, const tile *tiles, size_t count,
                           const vf32 *sums, size_t vectors, vf32 bias, size_t channel, size_t taps) {
   const kern_dwconv_args *a = &args->image;
-  float_ending e =
-      float_ending_of(args, channel, min_size(args->channel_end - channel, LANES) * sizeof(float));
+  float_epilogue e =
+      float_epilogue_of(args, channel, min_size(args->channel_end - channel, LANES) * sizeof(float));
   e.output_step = (l.is_vertical ? a->output_row_stride : a->output_pixel_stride) * l.dilation;
   e.residual_step = (l.is_vertical ? args->residual_row_stride : args->residual_pixel_stride) * l.dilation;
   const float *residual = e.residual_bytes ? args->residual + channel : NULL;
@@ -239,7 +239,8 @@ INLINE void finish_vector(const kern_conv_args *args, line l, const tile *tiles,
       sum_directly(a, t, channel, bias, direct);
       UNROLLED (p, TILE_OUTPUTS) y[p] = direct[p];
     }
-    end_pixels(&e, y, t->outputs, TILE_OUTPUTS, residual ? residual + t->residual : NULL, output + t->output);
+    apply_epilogue(&e, y, t->outputs, TILE_OUTPUTS, residual ? residual + t->residual : NULL,
+                   output + t->output);
   }
 }
 

@@ -126,21 +126,21 @@ typedef struct {
   size_t channels;
   kern_rounding rounding;
   bool large_scales;
-} ending;
+} epilogue;
 
-INLINE ending ending_of(const kern_conv_args *args, const char *header, size_t channel, size_t count) {
+INLINE epilogue epilogue_of(const kern_conv_args *args, const char *header, size_t channel, size_t count) {
   const kern_shape *s = args->image.shape;
   (void)channel;
-  return (ending){q_bounds_of(s), (const vi32 *)header, count, s->rounding, s->large_scales};
+  return (epilogue){q_bounds_of(s), (const vi32 *)header, count, s->rounding, s->large_scales};
 }
 
 /* The integer roundings are long, and would gain little from being inline. */
-NOINLINE void rescale_in_any_way(const ending *e, vi32 y[MOST_SIDE], size_t side) {
+NOINLINE void rescale_in_any_way(const epilogue *e, vi32 y[MOST_SIDE], size_t side) {
   for (size_t p = 0; p < side; p++)
     y[p] = q_rescale(y[p], (const q_scale *)(e->header + 1), e->rounding, e->large_scales);
 }
 
-INLINE void finish_row(const ending *e, vi32 sums[MOST_SIDE], size_t count, size_t side,
+INLINE void finish_row(const epilogue *e, vi32 sums[MOST_SIDE], size_t count, size_t side,
                        const kern_conv_args *args, size_t y, size_t x, size_t channel) {
   const uint32_t inverse_of_nine = 0x38E38E39;
   UNROLLED (p, side) {

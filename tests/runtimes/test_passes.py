@@ -10,10 +10,10 @@ from kern_ctypes import Model, make_context
 from random_network import Network, random_network
 
 PASSES = (
-    "weights",
+    "constant_matmul",
     "dilation",
     "padding",
-    "tables",
+    "lookup_tables",
     "views",
     "residuals",
     "activations",
@@ -24,12 +24,12 @@ PASSES = (
     "chains",
 )
 ROUNDING_PASSES = (
-    "spectra",
-    "norms",
-    "curves",
-    "factors",
-    "summaries",
-    "terms",
+    "conv_to_fft",
+    "layer_norm",
+    "gated_activations",
+    "hoist_matmul_scale",
+    "hoist_broadcast_conv",
+    "fold_scale_shift",
 )  # test_rewrites.py has these
 THREADS = {count: make_context(threads=count) for count in (1, 2, 3)}
 FIRST_SEED, CASES = int(os.environ.get("KERN_TEST_SEED", "0")), int(os.environ.get("KERN_TEST_CASES", "150"))

@@ -74,7 +74,7 @@ class ListTest(unittest.TestCase):
         x = np.random.default_rng(1).integers(0, 9, (70, 3)).astype(np.float32)
         for content in (list_model(70), list_model(70, uses_update=True)):
             np.testing.assert_equal(litert_function(content)([x]), [x.cumsum(0)])
-            for skipped in ("", "lists"):
+            for skipped in ("", "tensor_lists"):
                 with mock.patch.dict(os.environ, KERN_SKIP_PASSES=skipped):
                     np.testing.assert_equal(libkern.Model(content)(x), [x.cumsum(0)])
 

@@ -32,7 +32,7 @@ static size_t hash_of(const tensor *t) {
   return (size_t)(hash >> 56);
 }
 
-static bool are_alike(const tensor *a, const tensor *b) {
+static bool are_same_constant(const tensor *a, const tensor *b) {
   if (a->type != b->type || !has_same_scale(a, b) || !has_same_shape(a, b) || !a->data != !b->data)
     return false;
   if (a->data) return memcmp(a->data, b->data, byte_count(a)) == 0;
@@ -60,7 +60,7 @@ static kern_status find_or_copy(compactor *c, const tensor *source, tensor **cop
   if (!is_small_constant(source) || source->producer) return copy_with_values(c->graph, source, copy);
   small_constant **bucket = &c->buckets[hash_of(source)];
   for (const small_constant *known = *bucket; known; known = known->next)
-    if (are_alike(known->tensor, source)) return *copy = known->tensor, KERN_OK;
+    if (are_same_constant(known->tensor, source)) return *copy = known->tensor, KERN_OK;
   TRY(copy_with_values(c->graph, source, copy));
   return arena_copy(c->scratch, &(small_constant){*copy, *bucket}, sizeof **bucket, (void *)bucket);
 }

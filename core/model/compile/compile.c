@@ -5,9 +5,9 @@
 #include "model/compile/pack.h"
 #include "model/compile/resolve.h"
 #include "model/compile/support.h"
-#include "model/operators/control.h"
-#include "model/operators/matmul.h"
-#include "model/operators/views.h"
+#include "model/operators/layers/fully_connected.h"
+#include "model/operators/movement/views.h"
+#include "model/operators/sequence/control.h"
 #include "model/rewrite/rewrite.h"
 
 static kern_status reshape_inputs(network *net, const kern_model_options *options) {
@@ -55,8 +55,8 @@ static kern_status find_weights_that_vary(const graph *g) {
   TRY(find_known_tensors(g, &is_known));
   for (node *n = g->first; n; n = n->next)
     for (size_t i = WEIGHTS_INPUT; i <= BIAS_INPUT; i++)
-      if (n->kind == &matmul_kind && n->inputs[i] && !is_known[n->inputs[i]->id])
-        n->kind = &varying_matmul_kind;
+      if (n->kind == &fully_connected_kind && n->inputs[i] && !is_known[n->inputs[i]->id])
+        n->kind = &varying_fully_connected_kind;
   return KERN_OK;
 }
 

@@ -1,6 +1,6 @@
 #include "model/compile/pack.h"
 
-#include "model/operators/matmul.h"
+#include "model/operators/layers/fully_connected.h"
 #include "model/plan/phases.h"
 #include "model/rewrite/rewrite.h"
 
@@ -40,7 +40,7 @@ static kern_status pack_layers(planner *p, constant_owner *owner) {
   if (count) qsort(layers, count, sizeof *layers, compare_weights);
   for (size_t i = 0; i < count; i++) {
     p->graph = layers[i].graph;
-    if (pack_matmul_ahead(p, layers[i].node) == KERN_ERROR_MEMORY) return KERN_ERROR_MEMORY;
+    if (pack_ahead(p, layers[i].node) == KERN_ERROR_MEMORY) return KERN_ERROR_MEMORY;
     if (i + 1 == count || compare_weights(&layers[i], &layers[i + 1]) != 0)
       discard_if_spent(owner, layers[i].weights);
   }

@@ -3,7 +3,7 @@
 #include "model/compile/shape_arithmetic.h"
 #include "model/compile/support.h"
 #include "model/operators/formula.h"
-#include "model/operators/views.h"
+#include "model/operators/movement/views.h"
 
 static kern_status check_filled(const node *n, const tensor *t) {
   if (!has_no_elements(t) || (n->kind->flags & TAKES_EMPTY)) return KERN_OK;

@@ -1,10 +1,10 @@
 #include "model/compile/shape_arithmetic.h"
 
-#include "model/operators/binary.h"
 #include "model/operators/broadcast.h"
 #include "model/operators/clamp.h"
-#include "model/operators/reduce.h"
-#include "model/operators/unary.h"
+#include "model/operators/elementwise/binary.h"
+#include "model/operators/elementwise/unary.h"
+#include "model/operators/reduce/reduce.h"
 #include "scalar/functions.h"
 
 /* ---- Nodes that move elements ---- */

@@ -1,8 +1,8 @@
 #include "model/compile/support.h"
 
 #include "model/compile/outline.h"
-#include "model/operators/control.h"
-#include "model/operators/layer.h"
+#include "model/operators/layers/layer.h"
+#include "model/operators/sequence/control.h"
 #include "scalar/functions.h"
 
 #include <stdio.h>
@@ -12,9 +12,9 @@
 typedef struct {
   char text[ERROR_BYTES - 400]; /* the rest is for the path */
   bool is_full;
-} wish_list;
+} unsupported_list;
 
-static void wish(wish_list *list, const char *what, const char *detail) {
+static void note_unsupported(unsupported_list *list, const char *what, const char *detail) {
   char item[160];
   const size_t length = (size_t)snprintf(item, sizeof item, "; %.100s%s;", what, detail),
                used = strlen(list->text);
@@ -25,10 +25,10 @@ static void wish(wish_list *list, const char *what, const char *detail) {
     memcpy(list->text + used - (used > 0), item, length + 1);
 }
 
-static void wish_for_tensor(const tensor *t, bool may_have_scales, wish_list *list) {
-  if (t->lacking) wish(list, t->lacking, "");
+static void survey_tensor(const tensor *t, bool may_have_scales, unsupported_list *list) {
+  if (t->lacking) note_unsupported(list, t->lacking, "");
   if (t->scales.count > 1 && !(may_have_scales && t->data))
-    wish(list, "a scale for each channel on anything but weights", "");
+    note_unsupported(list, "a scale for each channel on anything but weights", "");
 }
 
 /* What a function does to floats it can do to the values that bytes stand for. But LiteRT takes the bytes of
@@ -41,11 +41,11 @@ static uint32_t types_of(const node *n) {
   return n->kind->types & (function->types | (takes_bytes ? Q8_TYPES : 0));
 }
 
-static void wish_for_weights(const node *n, const bool *is_known, wish_list *list) {
+static void survey_weights(const node *n, const bool *is_known, unsupported_list *list) {
   const tensor *x = n->inputs[0], *weights = n->inputs[WEIGHTS_INPUT], *y = output_of(n);
   for (size_t i = WEIGHTS_INPUT; i <= BIAS_INPUT; i++)
     if (n->inputs[i] && !is_known[n->inputs[i]->id] && !n->inputs[i]->lacking)
-      wish(list, n->origin.name, " with weights that vary");
+      note_unsupported(list, n->origin.name, " with weights that vary");
   if (weights == NULL || weights->lacking || y->lacking) return;
   if ((weights->type == x->type || (x->type == KERN_TYPE_F32 && weights->type == KERN_TYPE_S8)) &&
       y->type == x->type)
@@ -53,7 +53,7 @@ static void wish_for_weights(const node *n, const bool *is_known, wish_list *lis
   char types[64];
   snprintf(types, sizeof types, " from %s to %s with %s weights", type_text(x->type), type_text(y->type),
            type_text(weights->type));
-  wish(list, n->origin.name, types);
+  note_unsupported(list, n->origin.name, types);
 }
 
 static bool takes_scale_list(const node *n, size_t index) {
@@ -62,12 +62,12 @@ static bool takes_scale_list(const node *n, size_t index) {
   return n->kind == &lacking_kind || (index == WEIGHTS_INPUT && (n->kind->flags & HAS_WEIGHTS));
 }
 
-static void wish_for_node(const node *n, const bool *is_known, wish_list *list) {
+static void survey_node(const node *n, const bool *is_known, unsupported_list *list) {
   for (size_t i = 0; i < n->input_count; i++)
-    if (n->inputs[i]) wish_for_tensor(n->inputs[i], takes_scale_list(n, i), list);
-  for (size_t i = 0; i < n->output_count; i++) wish_for_tensor(n->outputs[i], false, list);
+    if (n->inputs[i]) survey_tensor(n->inputs[i], takes_scale_list(n, i), list);
+  for (size_t i = 0; i < n->output_count; i++) survey_tensor(n->outputs[i], false, list);
   if (n->kind == &lacking_kind) {
-    wish(list, *(const char *const *)n->options, "");
+    note_unsupported(list, *(const char *const *)n->options, "");
     return;
   }
   const tensor *x = optional_input(n, 0);
@@ -75,25 +75,27 @@ static void wish_for_node(const node *n, const bool *is_known, wish_list *list) 
   char detail[24];
   snprintf(detail, sizeof detail, " on %s", type_text(x->type));
   if (!(types_of(n) & KERN_TYPE_BIT(x->type)))
-    wish(list, n->origin.name, detail);
+    note_unsupported(list, n->origin.name, detail);
   else if (n->kind->flags & HAS_WEIGHTS)
-    wish_for_weights(n, is_known, list);
+    survey_weights(n, is_known, list);
 }
 
 /* For a graph's inputs or outputs. */
-static void wish_for_ends(const graph *g, tensor *const *tensors, size_t count, wish_list *list) {
+static void survey_inputs_or_outputs(const graph *g, tensor *const *tensors, size_t count,
+                                     unsupported_list *list) {
   for (size_t i = 0; i < count; i++) {
-    wish_for_tensor(tensors[i], true, list);
-    if (g->index == 0 && tensors[i]->type == TYPE_COMPLEX) wish(list, "COMPLEX64 as an input or output", "");
+    survey_tensor(tensors[i], true, list);
+    if (g->index == 0 && tensors[i]->type == TYPE_COMPLEX)
+      note_unsupported(list, "COMPLEX64 as an input or output", "");
   }
 }
 
-static kern_status wish_for_graph(const graph *g, wish_list *list) {
+static kern_status survey_graph(const graph *g, unsupported_list *list) {
   bool *is_known = NULL;
   TRY(find_known_tensors(g, &is_known));
-  wish_for_ends(g, g->inputs, g->input_count, list);
-  for (const node *n = g->first; n; n = n->next) wish_for_node(n, is_known, list);
-  wish_for_ends(g, g->outputs, g->output_count, list);
+  survey_inputs_or_outputs(g, g->inputs, g->input_count, list);
+  for (const node *n = g->first; n; n = n->next) survey_node(n, is_known, list);
+  survey_inputs_or_outputs(g, g->outputs, g->output_count, list);
   return KERN_OK;
 }
 
@@ -133,16 +135,17 @@ kern_status check_node(const node *n) {
 }
 
 bool is_supported(const graph *g) {
-  wish_list list = {0};
-  return wish_for_graph(g, &list) == KERN_OK && list.text[0] == '\0' && check_all_types(g) == KERN_OK;
+  unsupported_list list = {0};
+  return survey_graph(g, &list) == KERN_OK && list.text[0] == '\0' && check_all_types(g) == KERN_OK;
 }
 
 kern_status check_support(network *net) {
-  wish_list list = {0};
-  if (net->lacking) wish(&list, net->lacking, "");
-  for (size_t i = 0; i < net->graph_count; i++) TRY(wish_for_graph(net->graphs[i], &list));
+  unsupported_list list = {0};
+  if (net->lacking) note_unsupported(&list, net->lacking, "");
+  for (size_t i = 0; i < net->graph_count; i++) TRY(survey_graph(net->graphs[i], &list));
   for (const node *n = net->start->first; n; n = n->next)
-    if (n->kind->flags & RUNS_GRAPHS) wish(&list, n->origin.name, " in computing the first state");
+    if (n->kind->flags & RUNS_GRAPHS)
+      note_unsupported(&list, n->origin.name, " in computing the first state");
   if (list.text[0])
     return FAIL(KERN_ERROR_UNSUPPORTED, "the model needs what kern lacks: %.*s%s", (int)strlen(list.text) - 3,
                 list.text + 2, list.is_full ? "; and more" : "");

@@ -1,15 +1,15 @@
 #include "model/operators/formula.h"
 
-#include "model/operators/binary.h"
-#include "model/operators/convert.h"
-#include "model/operators/matmul.h"
-#include "model/operators/pad.h"
-#include "model/operators/rearrange.h"
-#include "model/operators/rectifier.h"
-#include "model/operators/reduce.h"
-#include "model/operators/slice.h"
-#include "model/operators/unary.h"
-#include "model/operators/views.h"
+#include "model/operators/elementwise/binary.h"
+#include "model/operators/elementwise/convert.h"
+#include "model/operators/elementwise/rectifier.h"
+#include "model/operators/elementwise/unary.h"
+#include "model/operators/layers/fully_connected.h"
+#include "model/operators/movement/pad.h"
+#include "model/operators/movement/rearrange.h"
+#include "model/operators/movement/slice.h"
+#include "model/operators/movement/views.h"
+#include "model/operators/reduce/reduce.h"
 #include "scalar/functions.h"
 
 static kern_status add_steps(const formula *f, const node *description) {
@@ -58,7 +58,7 @@ bool goes_on(formula *f, kern_status status) {
   return f->status == KERN_OK;
 }
 
-tensor *fresh(formula *f, const tensor *like, extents shape) {
+tensor *new_temporary(formula *f, const tensor *like, extents shape) {
   tensor *t = NULL;
   const bool is_made =
       f->status == KERN_OK &&
@@ -75,7 +75,7 @@ static void add(formula *f, operation what, tensor *const *inputs, size_t count,
 
 void apply_for_several(formula *f, operation what, tensor *const *inputs, size_t count, tensor **results,
                        size_t result_count) {
-  for (size_t i = 0; i < result_count; i++) results[i] = fresh(f, results[i], (extents){0});
+  for (size_t i = 0; i < result_count; i++) results[i] = new_temporary(f, results[i], (extents){0});
   add(f, what, inputs, count, results, result_count);
 }
 
@@ -91,14 +91,14 @@ kern_status finish(formula *f, tensor *result, tensor *y) {
 }
 
 tensor *constant_of(formula *f, const tensor *like, extents shape, const void *data) {
-  tensor *t = fresh(f, like, shape);
+  tensor *t = new_temporary(f, like, shape);
   if (f->status == KERN_OK)
     goes_on(f, arena_copy(f->graph->constants, data, byte_count(t), (void *)&t->data));
   return t;
 }
 
 tensor *new_table(formula *f, kern_type type, extents shape, void *data_pointer) {
-  tensor *table = fresh(f, OF_TYPE(type), shape);
+  tensor *table = new_temporary(f, OF_TYPE(type), shape);
   if (f->status == KERN_OK) goes_on(f, make_constant(f->graph, table, data_pointer));
   return table;
 }
@@ -118,7 +118,7 @@ tensor *list_of(formula *f, const size_t *values, size_t count) {
 }
 
 static tensor *integers_of(formula *f, extents shape, const sym_int *values) {
-  tensor *t = fresh(f, OF_TYPE(KERN_TYPE_I64), shape);
+  tensor *t = new_temporary(f, OF_TYPE(KERN_TYPE_I64), shape);
   if (f->status == KERN_OK) goes_on(f, set_values(f->graph, t, values));
   return t;
 }
@@ -130,7 +130,7 @@ tensor *sym_list_of(formula *f, const sym_int *values, size_t count) {
 }
 
 tensor *list_of_sizes(formula *f, const extents *shape) {
-  tensor *t = fresh(f, OF_TYPE(KERN_TYPE_I64), SHAPE(shape->rank));
+  tensor *t = new_temporary(f, OF_TYPE(KERN_TYPE_I64), SHAPE(shape->rank));
   if (f->status == KERN_OK) goes_on(f, set_values_to_shape(f->graph, t, shape));
   return t;
 }
@@ -162,23 +162,23 @@ tensor *reduced_along(formula *f, kern_function function, tensor *x, int32_t axi
   return APPLY(f, ((operation){&reduce_kind, function, &options}), x, x, integer_of(f, axis));
 }
 
-tensor *layer_of_rows(formula *f, tensor *x, tensor *weights, tensor *bias, tensor *residual) {
-  const matmul_options options = {.ending.clamp = NO_CLAMP};
+tensor *fully_connected_of(formula *f, tensor *x, tensor *weights, tensor *bias, tensor *residual) {
+  const fully_connected_options options = {.epilogue.clamp = NO_CLAMP};
   tensor *inputs[LAYER_INPUTS] = {x, weights, bias, residual};
-  return apply(f, WITH_OPTIONS(matmul, &options), OF_TYPE(KERN_TYPE_F32), inputs, LAYER_INPUTS);
+  return apply(f, WITH_OPTIONS(fully_connected, &options), OF_TYPE(KERN_TYPE_F32), inputs, LAYER_INPUTS);
 }
 
 tensor *reshaped(formula *f, tensor *x, extents shape) {
   return are_equal(&x->shape, &shape) ? x : APPLY(f, PLAIN(reshape), x, x, list_of_sizes(f, &shape));
 }
 
-tensor *sym_cropped(formula *f, tensor *x, size_t axis, sym_int first, sym_int count) {
+tensor *sym_sliced(formula *f, tensor *x, size_t axis, sym_int first, sym_int count) {
   extents size = x->shape;
   sym_int corner[KERN_MAX_RANK] = {{0}};
   if (f->status != KERN_OK || sym_equal(count, size_at(&size, axis))) return x;
   corner[axis] = first;
   set_size(&size, axis, count);
-  return APPLY(f, PLAIN(crop), x, x, sym_list_of(f, corner, size.rank), list_of_sizes(f, &size));
+  return APPLY(f, PLAIN(slice), x, x, sym_list_of(f, corner, size.rank), list_of_sizes(f, &size));
 }
 
 tensor *along_axis(formula *f, tensor *list, size_t axis, size_t rank) {
@@ -196,7 +196,7 @@ tensor *padded(formula *f, tensor *x, size_t axis, size_t before, size_t after, 
 tensor *with_size(formula *f, tensor *x, size_t axis, size_t size) {
   if (f->status != KERN_OK) return x;
   const size_t kept = min_size(size, pin_size(&x->shape, axis));
-  return padded(f, cropped(f, x, axis, 0, kept), axis, 0, size - kept, NULL);
+  return padded(f, sliced(f, x, axis, 0, kept), axis, 0, size - kept, NULL);
 }
 
 tensor *with_axes_in_order(formula *f, tensor *x, const size_t *order) {

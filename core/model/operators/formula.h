@@ -84,14 +84,14 @@ tensor *dequantized(formula *f, tensor *x);
 /* That axis stays, with size 1. */
 tensor *reduced_along(formula *f, kern_function function, tensor *x, int32_t axis);
 /* In floats. The weights are constant, and outputs x inputs. The last two may be NULL. */
-tensor *layer_of_rows(formula *f, tensor *x, tensor *weights, tensor *bias, tensor *residual);
+tensor *fully_connected_of(formula *f, tensor *x, tensor *weights, tensor *bias, tensor *residual);
 
 /* ---- These need shapes ---- */
 
 tensor *reshaped(formula *f, tensor *x, extents shape);
-tensor *sym_cropped(formula *f, tensor *x, size_t axis, sym_int first, sym_int count);
-static inline tensor *cropped(formula *f, tensor *x, size_t axis, size_t first, size_t count) {
-  return sym_cropped(f, x, axis, fixed((int64_t)first), fixed((int64_t)count));
+tensor *sym_sliced(formula *f, tensor *x, size_t axis, sym_int first, sym_int count);
+static inline tensor *sliced(formula *f, tensor *x, size_t axis, size_t first, size_t count) {
+  return sym_sliced(f, x, axis, fixed((int64_t)first), fixed((int64_t)count));
 }
 /* Along one axis. The value may be NULL, for 0. */
 tensor *padded(formula *f, tensor *x, size_t axis, size_t before, size_t after, tensor *value);
@@ -103,4 +103,4 @@ tensor *along_axis(formula *f, tensor *list, size_t axis, size_t rank);
 tensor *with_axes_in_order(formula *f, tensor *x, const size_t *order);
 tensor *with_axes_swapped(formula *f, tensor *x, size_t first, size_t second);
 /* A tensor for the caller's own steps to write. */
-tensor *fresh(formula *f, const tensor *like, extents shape);
+tensor *new_temporary(formula *f, const tensor *like, extents shape);

@@ -11,7 +11,7 @@
 /* In work, as machine/threads.h measures it. Measured on Emerald Rapids. */
 enum {
   CALL_WORK = 8 << 10,     /* starting a kernel */
-  MEETING_WORK = 96 << 10, /* all threads wait for each other */
+  BARRIER_COST = 96 << 10, /* all threads wait for each other */
   FAR_BYTE_WORK = 2,       /* writing or reading a byte that does not stay in L2 */
   HUGE_BYTE_WORK = 4       /* the same in a tensor too large for L3, which also swells the workspace */
 };
@@ -96,7 +96,7 @@ static double estimate(stage *s, const limits *l) {
   progress part = {0};
   advance_to(s, (span){begin, min_size(begin + longest, all.end)}, &part);
 
-  double work = s->parts > 1 ? MEETING_WORK : 0, work_per_band = 0, buffered_bytes = 0;
+  double work = s->parts > 1 ? BARRIER_COST : 0, work_per_band = 0, buffered_bytes = 0;
   for (size_t i = 0; i < s->step_count; i++) {
     const step *one = s->steps[i];
     const double items = (double)(part.todo[i].end - part.todo[i].begin);

@@ -1,8 +1,8 @@
 /* A float activation becomes part of the node before it: a ReLU of any node that clamps, and a PReLU or a
  * hard swish of a layer with weights. On 8-bit values, tables.c has made it a lookup. */
-#include "model/operators/binary.h"
-#include "model/operators/rectifier.h"
-#include "model/operators/unary.h"
+#include "model/operators/elementwise/binary.h"
+#include "model/operators/elementwise/rectifier.h"
+#include "model/operators/elementwise/unary.h"
 #include "model/rewrite/layer_draft.h"
 #include "model/rewrite/rewrite.h"
 
@@ -14,11 +14,11 @@ static bool only_clamps(const node *n) { return rectifier_of(n)->slope == 1; }
 static bool can_clamp(const node *n) {
   const bool has_activation =
       n->function == KERN_FUNCTION_PRELU ||
-      ((n->kind->flags & HAS_WEIGHTS) && ending_of(n)->activation != KERN_ACTIVATION_NONE);
+      ((n->kind->flags & HAS_WEIGHTS) && epilogue_of(n)->activation != KERN_ACTIVATION_NONE);
   return output_of(n)->type == KERN_TYPE_F32 && !has_activation;
 }
 
-static bool has_no_ending(const node *n) { return can_clamp(n) && is_unbounded(*clamp_of(n)); }
+static bool has_no_epilogue(const node *n) { return can_clamp(n) && is_unbounded(*clamp_of(n)); }
 
 static kern_status fold_clamp(planner *p, const match *m) {
   node *n = node_in(m, ROOT);
@@ -31,7 +31,7 @@ static kern_status fold_clamp(planner *p, const match *m) {
 
 static kern_status fold_activation(planner *p, const match *m, kern_activation activation, tensor *slopes) {
   layer_draft activated = draft_of(node_in(m, SOURCE));
-  activated.ending.activation = activation;
+  activated.epilogue.activation = activation;
   activated.inputs[SLOPES_INPUT] = slopes;
   return replace_with_draft(p, node_in(m, ROOT), activated);
 }
@@ -57,7 +57,7 @@ static bool has_channel_slopes(const node *prelu) {
 }
 
 #define CLAMPING_NODE NODE(SOURCE, .kind_flags = CLAMPS, .has_one_reader = true, .holds = can_clamp)
-#define BARE_LAYER NODE(SOURCE, .kind_flags = HAS_WEIGHTS, .has_one_reader = true, .holds = has_no_ending)
+#define BARE_LAYER NODE(SOURCE, .kind_flags = HAS_WEIGHTS, .has_one_reader = true, .holds = has_no_epilogue)
 
 const rule activations_rules[] = {
     {NODE(ROOT, .kind = &rectifier_kind, .holds = only_clamps, .inputs = {CLAMPING_NODE}),

@@ -1,6 +1,6 @@
 /* TensorFlow writes a dilated convolution as a plain one on a batch of interleaved images. Here it becomes
  * one node again. */
-#include "model/operators/batch_blocks.h"
+#include "model/operators/movement/batch_blocks.h"
 #include "model/rewrite/layer_draft.h"
 #include "model/rewrite/rewrite.h"
 

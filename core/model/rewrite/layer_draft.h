@@ -1,8 +1,8 @@
 /* For rules that replace a node with a changed copy of a convolution or a product. */
 #pragma once
 
-#include "model/operators/matmul.h"
-#include "model/operators/transposed.h"
+#include "model/operators/layers/fully_connected.h"
+#include "model/operators/layers/transposed.h"
 
 #include <string.h>
 
@@ -10,9 +10,9 @@ typedef struct {
   node node;
   tensor *inputs[TRANSPOSED_INPUTS];
   union {
-    layer_ending ending;
+    layer_epilogue epilogue;
     convolution_options convolution;
-    matmul_options matmul;
+    fully_connected_options matmul;
   };
 } layer_draft;
 

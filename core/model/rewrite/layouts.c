@@ -6,13 +6,13 @@
  * renamed, and the transposition follows it. That is done only where the node's other inputs cost little to
  * reorder. */
 #include "model/operators/formula.h"
-#include "model/operators/join.h"
-#include "model/operators/pad.h"
-#include "model/operators/rearrange.h"
-#include "model/operators/reduce.h"
-#include "model/operators/running_sum.h"
-#include "model/operators/slice.h"
-#include "model/operators/views.h"
+#include "model/operators/movement/concat.h"
+#include "model/operators/movement/pad.h"
+#include "model/operators/movement/rearrange.h"
+#include "model/operators/movement/slice.h"
+#include "model/operators/movement/views.h"
+#include "model/operators/reduce/cumulative_sum.h"
+#include "model/operators/reduce/reduce.h"
 #include "model/rewrite/rewrite.h"
 
 #include <string.h>
@@ -24,8 +24,8 @@ typedef struct {
 
 typedef struct {
   formula formula;
-  tensor **twins; /* by a tensor's id: its latest transposition, which may be gone by now; or NULL */
-  size_t twin_count;
+  tensor **latest; /* by a tensor's id: its latest transposition, which may be gone by now; or NULL */
+  size_t latest_count;
 } mover;
 
 /* ---- Orders ---- */
@@ -73,20 +73,20 @@ static bool is_free(const extents *shape, axis_order o) {
 
 /* The tensor that already is x in that order, or NULL. */
 static tensor *existing(const mover *m, tensor *x, axis_order o) {
-  tensor *source = source_of(x), *twin = source->id < m->twin_count ? m->twins[source->id] : NULL;
+  tensor *source = source_of(x), *latest = source->id < m->latest_count ? m->latest[source->id] : NULL;
   const axis_order whole = followed_by(order_of(x), o);
   const extents shape = reordered_shape(&source->shape, whole);
   if (is_free(&source->shape, whole) && are_equal(&shape, &source->shape)) return source;
-  if (twin == NULL || !is_transposed(twin) || source_of(twin) != source) return NULL;
-  const axis_order known = order_of(twin);
-  return memcmp(&known, &whole, sizeof known) == 0 ? twin : NULL;
+  if (latest == NULL || !is_transposed(latest) || source_of(latest) != source) return NULL;
+  const axis_order known = order_of(latest);
+  return memcmp(&known, &whole, sizeof known) == 0 ? latest : NULL;
 }
 
 static void remember(mover *m, tensor *transposed) {
   const size_t id = source_of(transposed)->id;
-  while (m->twin_count <= id)
-    if (!goes_on(&m->formula, ARENA_APPEND(m->formula.planner->scratch, m->twins, m->twin_count))) return;
-  m->twins[id] = transposed;
+  while (m->latest_count <= id)
+    if (!goes_on(&m->formula, ARENA_APPEND(m->formula.planner->scratch, m->latest, m->latest_count))) return;
+  m->latest[id] = transposed;
 }
 
 static tensor *reordered(mover *m, tensor *x, axis_order o) {
@@ -112,10 +112,11 @@ static void replace_with_transposition(mover *m, node *n, tensor *source, axis_o
 static const struct {
   const node_kind *kind;
   uint32_t axes, lists;
-} takers[] = {{&crop_kind, 0, 2 | 4},   {&index_kind, 0, 2 | 4 | 8}, {&pad_kind, 0, 2},
-              {&mirror_pad_kind, 0, 2}, {&piece_kind, 2, 0},         {&reverse_kind, 2, 0},
-              {&reduce_kind, 2, 0},     {&mean_kind, 2, 0},          {&arg_reduce_kind, 2, 0},
-              {&running_sum_kind, 2, 0}};
+} axis_inputs[] = {{&slice_kind, 0, 2 | 4},  {&strided_slice_kind, 0, 2 | 4 | 8},
+                   {&pad_kind, 0, 2},        {&mirror_pad_kind, 0, 2},
+                   {&split_kind, 2, 0},      {&reverse_kind, 2, 0},
+                   {&reduce_kind, 2, 0},     {&mean_kind, 2, 0},
+                   {&arg_reduce_kind, 2, 0}, {&cumulative_sum_kind, 2, 0}};
 
 static bool reduces(const node *n) {
   return n->kind == &reduce_kind || n->kind == &mean_kind || n->kind == &arg_reduce_kind;
@@ -144,18 +145,18 @@ static uint32_t reordered_bits(uint32_t bits, axis_order o) {
 /* Gives its copy the options for the source's axes. False if it cannot take them. */
 static bool rename_options(node *copy, axis_order o) {
   if (reduces(copy)) ((reduce_options *)copy->options)->keeps_axes = true;
-  if (copy->kind == &join_kind) {
-    join_options *join = copy->options;
+  if (copy->kind == &concat_kind) {
+    concat_options *join = copy->options;
     if (join->adds_axis) return false;
     join->axis = (int32_t)o.from[(size_t)(join->axis + (int32_t)o.rank) % o.rank];
   }
-  if (copy->kind == &index_kind) {
-    index_options *index = copy->options;
+  if (copy->kind == &strided_slice_kind) {
+    strided_slice_options *index = copy->options;
     index->from_start = reordered_bits(index->from_start, o),
     index->to_end = reordered_bits(index->to_end, o);
     return !(index->ellipsis | index->new_axis | index->single) && element_count(copy->inputs[1]) == o.rank;
   }
-  return copy->kind != &piece_kind || !((const piece_options *)copy->options)->drops_axis;
+  return copy->kind != &split_kind || !((const split_options *)copy->options)->drops_axis;
 }
 
 static bool is_cheap_to_reorder(const mover *m, tensor *x, axis_order o, const tensor *y) {
@@ -198,7 +199,7 @@ static void move_past(mover *m, node *n, size_t data_count, uint32_t axes, uint3
   for (size_t i = 0; i < n->input_count; i++) {
     tensor **x = &copy->inputs[i];
     if (i < data_count)
-      *x = element_count(*x) == 1 && n->kind != &join_kind && *x != leader
+      *x = element_count(*x) == 1 && n->kind != &concat_kind && *x != leader
                ? *x
                : reordered(m, with_rank(f, *x, o.rank), back);
     else if ((axes | lists) >> i & 1)
@@ -281,9 +282,9 @@ static bool pads_images(const node *n) {
 
 static void move_forward(mover *m, node *n) {
   if (pads_images(n)) return;
-  if (n->kind->flags & IS_ELEMENTWISE || n->kind == &join_kind) move_past(m, n, n->input_count, 0, 0);
-  for (size_t i = 0; i < COUNT_OF(takers); i++)
-    if (n->kind == takers[i].kind) move_past(m, n, 1, takers[i].axes, takers[i].lists);
+  if (n->kind->flags & IS_ELEMENTWISE || n->kind == &concat_kind) move_past(m, n, n->input_count, 0, 0);
+  for (size_t i = 0; i < COUNT_OF(axis_inputs); i++)
+    if (n->kind == axis_inputs[i].kind) move_past(m, n, 1, axis_inputs[i].axes, axis_inputs[i].lists);
   if (m->formula.status != KERN_OK) return;
   if (is_view(n) && n->kind != &identity_kind) move_past_reshape(m, n);
   if (n->kind == &transpose_kind && m->formula.status == KERN_OK) simplify_transposition(m, n);

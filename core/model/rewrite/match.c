@@ -1,6 +1,6 @@
 #include "model/rewrite/match.h"
 
-#include "model/operators/views.h"
+#include "model/operators/movement/views.h"
 
 bool is_channel_list(const tensor *t, const tensor *x) {
   return t->data && t->type == KERN_TYPE_F32 && t->shape.rank <= x->shape.rank &&

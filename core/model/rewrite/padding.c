@@ -1,6 +1,6 @@
 /* Models from PyTorch and Keras pad explicitly wherever "same" padding would not do. That becomes the padding
  * of the convolution after it. */
-#include "model/operators/pad.h"
+#include "model/operators/movement/pad.h"
 #include "model/rewrite/layer_draft.h"
 #include "model/rewrite/rewrite.h"
 

@@ -1,7 +1,7 @@
 /* A sum after a dense layer becomes its residual. In floats, so does padding that gives the residual more
  * channels. */
-#include "model/operators/binary.h"
-#include "model/operators/pad.h"
+#include "model/operators/elementwise/binary.h"
+#include "model/operators/movement/pad.h"
 #include "model/rewrite/layer_draft.h"
 #include "model/rewrite/rewrite.h"
 
@@ -14,7 +14,8 @@ static bool is_usable_sum(const node *n) {
 }
 
 static bool is_dense(const node *n) {
-  if (n->kind != &convolution_kind) return n->kind == &matmul_kind || n->kind == &packed_matmul_kind;
+  if (n->kind != &convolution_kind)
+    return n->kind == &fully_connected_kind || n->kind == &packed_fully_connected_kind;
   return !((const convolution_options *)n->options)->is_depthwise &&
          last_dim(n->inputs[0]) == last_dim(n->inputs[WEIGHTS_INPUT]);
 }
@@ -23,9 +24,9 @@ static bool is_dense(const node *n) {
  * layer that is packed already cannot get another. */
 static bool can_take_residual(const planner *p, const node *sum, const tensor *t) {
   const node *n = t->producer;
-  if (n && n->kind == &packed_matmul_kind && !is_unbounded(*clamp_of(sum))) return false;
+  if (n && n->kind == &packed_fully_connected_kind && !is_unbounded(*clamp_of(sum))) return false;
   return n && t->readers == 1 && is_dense(n) && n->inputs[RESIDUAL_INPUT] == NULL &&
-         !rounds_as_double(p, n) && (is_quantized(t) || is_unbounded(ending_of(n)->clamp));
+         !rounds_as_double(p, n) && (is_quantized(t) || is_unbounded(epilogue_of(n)->clamp));
 }
 
 /* The later of two layers is usually the main branch, and the other a shortcut. */
@@ -48,9 +49,9 @@ static tensor *without_added_channels(tensor *t) {
 static kern_status fuse(planner *p, const match *m) {
   layer_draft summed = draft_of(node_in(m, LAYER));
   summed.inputs[RESIDUAL_INPUT] = without_added_channels(m->tensors[RESIDUAL]);
-  summed.ending.addend.q = m->tensors[LAYER]->q;
-  summed.ending.addend.clamp = summed.ending.clamp;
-  summed.ending.clamp = *clamp_of(node_in(m, ROOT));
+  summed.epilogue.addend.q = m->tensors[LAYER]->q;
+  summed.epilogue.addend.clamp = summed.epilogue.clamp;
+  summed.epilogue.clamp = *clamp_of(node_in(m, ROOT));
   return replace_with_draft(p, node_in(m, ROOT), summed);
 }
 

@@ -9,18 +9,18 @@ static const struct {
   kern_status (*run)(planner *p);
   bool rounds_otherwise; /* so the exact mode leaves it out */
 } passes[] = {{"layouts", .run = move_transpositions},
-              {"weights", .rules = weights_rules},
+              {"constant_matmul", .rules = constant_matmul_rules},
               {"dilation", .rules = dilation_rules},
               {"padding", .rules = padding_rules},
-              {"spectra", .run = find_spectra, .rounds_otherwise = true},
-              {"norms", norms_rules, .rounds_otherwise = true},
-              {"curves", curves_rules, .rounds_otherwise = true},
-              {"factors", factors_rules, .rounds_otherwise = true},
-              {"summaries", summaries_rules, .rounds_otherwise = true},
+              {"conv_to_fft", .run = convert_to_fft, .rounds_otherwise = true},
+              {"layer_norm", layer_norm_rules, .rounds_otherwise = true},
+              {"gated_activations", gated_activations_rules, .rounds_otherwise = true},
+              {"hoist_matmul_scale", hoist_matmul_scale_rules, .rounds_otherwise = true},
+              {"hoist_broadcast_conv", hoist_broadcast_conv_rules, .rounds_otherwise = true},
               {"views", .rules = views_rules},
-              {"tables", .rules = tables_rules},
-              {"terms", output_terms_rules, .rounds_otherwise = true},
-              {"terms", input_terms_rules, .rounds_otherwise = true},
+              {"lookup_tables", .rules = lookup_tables_rules},
+              {"fold_scale_shift", output_scale_shift_rules, .rounds_otherwise = true},
+              {"fold_scale_shift", input_scale_shift_rules, .rounds_otherwise = true},
               {"residuals", .rules = residuals_rules},
               {"activations", .rules = activations_rules},
               {"order", .run = order_by_branches}};
@@ -34,9 +34,10 @@ kern_status rewrite_graph(planner *p) {
 }
 
 kern_status rewrite_without_shapes(graph *g) {
-  return is_skipped("lists") ? KERN_OK : apply_rules(&(planner){.graph = g}, lists_rules);
+  return is_skipped("tensor_lists") ? KERN_OK : apply_rules(&(planner){.graph = g}, tensor_lists_rules);
 }
 
 kern_status fuse_before_packing(planner *p) {
-  return is_skipped("terms") || p->settings->is_exact ? KERN_OK : apply_rules(p, early_terms_rules);
+  return is_skipped("fold_scale_shift") || p->settings->is_exact ? KERN_OK
+                                                                 : apply_rules(p, early_scale_shift_rules);
 }

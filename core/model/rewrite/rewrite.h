@@ -10,9 +10,10 @@ kern_status rewrite_without_shapes(graph *g);
 kern_status fuse_before_packing(planner *p);
 
 /* Each is in the file that its name ends with. */
-extern const rule lists_rules[], weights_rules[], dilation_rules[], padding_rules[], tables_rules[],
-    views_rules[], curves_rules[], norms_rules[], factors_rules[], summaries_rules[], output_terms_rules[],
-    input_terms_rules[], early_terms_rules[], residuals_rules[], activations_rules[];
+extern const rule tensor_lists_rules[], constant_matmul_rules[], dilation_rules[], padding_rules[],
+    lookup_tables_rules[], views_rules[], gated_activations_rules[], layer_norm_rules[],
+    hoist_matmul_scale_rules[], hoist_broadcast_conv_rules[], output_scale_shift_rules[],
+    input_scale_shift_rules[], early_scale_shift_rules[], residuals_rules[], activations_rules[];
 kern_status move_transpositions(planner *p);
-kern_status find_spectra(planner *p);
+kern_status convert_to_fft(planner *p);
 kern_status order_by_branches(planner *p);

@@ -1,8 +1,8 @@
 /* Changes of shape move forward past elementwise nodes, so that those meet the layers which can take them. A
  * convolution along one axis, for one, is made an image and back. */
-#include "model/operators/views.h"
+#include "model/operators/movement/views.h"
 
-#include "model/operators/matmul.h"
+#include "model/operators/layers/fully_connected.h"
 #include "model/rewrite/rewrite.h"
 
 enum { MOST_INPUTS = 2 };
@@ -13,7 +13,9 @@ static tensor *behind_views(tensor *t) {
   return t;
 }
 
-static bool is_layer(const node *n) { return n->kind->flags & HAS_WEIGHTS || n->kind == &packed_matmul_kind; }
+static bool is_layer(const node *n) {
+  return n->kind->flags & HAS_WEIGHTS || n->kind == &packed_fully_connected_kind;
+}
 static bool is_list(const tensor *t) { return element_count(t) == last_dim(t); }
 
 /* The tensor whose shape the node would work in; or NULL. Lists stay lists only if the last axis does. */

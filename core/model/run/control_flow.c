@@ -1,5 +1,5 @@
 /* Branches and loops. */
-#include "model/operators/control.h"
+#include "model/operators/sequence/control.h"
 #include "model/run/frames.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "model/run/frames.h"
 
 #include "base/memory.h"
-#include "model/operators/control.h"
+#include "model/operators/sequence/control.h"
 
 #include <stdlib.h>
 

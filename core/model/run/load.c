@@ -56,7 +56,7 @@ static kern_status plan_stored_shapes(kern_model *model) {
 
 /* The size that a file stores for an open axis may be a mere placeholder, so it may be one that cannot
  * run. */
-static kern_status excuse_stored_shapes(kern_model *model) {
+static kern_status defer_plan_error(kern_model *model) {
   char reason[2100];
   snprintf(reason, sizeof reason, "it cannot run on the shapes that its file stores (%.2000s)",
            kern_last_error());
@@ -111,7 +111,7 @@ static kern_status build(kern_model *model, file_contents file, const kern_model
   if (model->stored && model->shows_stored_only) release_operators(&model->stored->plan);
   if (status != KERN_OK) {
     if (status == KERN_ERROR_MEMORY || !has_open_axes(net) || options->input_shape_count) return status;
-    TRY(excuse_stored_shapes(model));
+    TRY(defer_plan_error(model));
   }
   if (!may_plan_again) arena_release(&net->constants);
   return describe_tensors(model);

@@ -1,5 +1,5 @@
 /* If and Loop. Their graphs may read any tensor around them, and each that they do becomes one more input. */
-#include "model/operators/control.h"
+#include "model/operators/sequence/control.h"
 #include "model/formats/onnx/reader.h"
 
 /* Opens the graph that the attribute holds. */

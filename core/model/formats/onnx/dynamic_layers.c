@@ -5,8 +5,8 @@
  *
  * This makes it one layer. */
 #include "model/formats/onnx/operator.h"
-#include "model/operators/convert.h"
-#include "model/operators/views.h"
+#include "model/operators/elementwise/convert.h"
+#include "model/operators/movement/views.h"
 #include "scalar/scalar.h"
 
 #include <string.h>

@@ -1,11 +1,11 @@
 #include "model/formats/onnx/operator.h"
 
-#include "model/operators/gather.h"
-#include "model/operators/join.h"
-#include "model/operators/rearrange.h"
-#include "model/operators/reduce.h"
-#include "model/operators/select.h"
-#include "model/operators/sequences.h"
+#include "model/operators/elementwise/select.h"
+#include "model/operators/movement/concat.h"
+#include "model/operators/movement/gather.h"
+#include "model/operators/movement/range.h"
+#include "model/operators/movement/rearrange.h"
+#include "model/operators/reduce/reduce.h"
 
 #include <string.h>
 
@@ -30,7 +30,8 @@ void expand_operator(formula *f, node *n) {
   const bool widens = row->traits & WIDENS_BYTES && is_quantized(n->inputs[0]) && n->inputs[0]->q.scale == 0;
   for (size_t i = 0; widens && i < n->input_count; i++)
     if (n->inputs[i] && is_quantized(n->inputs[i])) n->inputs[i] = cast_to(f, KERN_TYPE_I32, n->inputs[i]);
-  if (widens && is_quantized(output_of(n))) n->outputs[0] = fresh(f, OF_TYPE(KERN_TYPE_I32), (extents){0});
+  if (widens && is_quantized(output_of(n)))
+    n->outputs[0] = new_temporary(f, OF_TYPE(KERN_TYPE_I32), (extents){0});
   tensor *y = row->expand(f, n);
   n->outputs[0] = y = widens ? cast_to(f, type, y) : y;
   NEED(f, y->type == type, "its inputs' types give %s, and not %s", type_text(y->type), type_text(type));
@@ -133,10 +134,10 @@ tensor *chosen(formula *f, tensor *condition, tensor *if_true, tensor *if_false)
   return APPLY(f, PLAIN(select), if_true, condition, if_true, if_false);
 }
 
-tensor *joined(formula *f, tensor *const *parts, size_t count, size_t axis) {
-  return count == 1
-             ? parts[0]
-             : apply(f, WITH_OPTIONS(join, &(join_options){.axis = (int32_t)axis}), parts[0], parts, count);
+tensor *concatenated(formula *f, tensor *const *parts, size_t count, size_t axis) {
+  return count == 1 ? parts[0]
+                    : apply(f, WITH_OPTIONS(concat, &(concat_options){.axis = (int32_t)axis}), parts[0],
+                            parts, count);
 }
 
 tensor *gathered(formula *f, tensor *x, size_t axis, tensor *indices) {
@@ -158,7 +159,7 @@ tensor *counting(formula *f, sym_int count) {
   return APPLY(f, PLAIN(range), end, sym_integer_of(f, fixed(0)), end, sym_integer_of(f, fixed(1)));
 }
 
-tensor *place_of_extreme(formula *f, kern_function function, tensor *x, size_t axis) {
+tensor *arg_extreme(formula *f, kern_function function, tensor *x, size_t axis) {
   const reduce_options options = {.keeps_axes = true};
   return APPLY(f, ((operation){&arg_reduce_kind, function, &options}), OF_TYPE(KERN_TYPE_I64), x,
                integer_of(f, (int32_t)axis));
@@ -198,7 +199,7 @@ tensor *with_scales(formula *f, tensor *weights, const tensor *scales, size_t ax
   for (size_t i = 0; i < count; i++) zero_points[i] = weights->q.zero_point;
   NEED(f, count == 1 || count == weights->shape.dims[axis], "its weights are %s, but have %zu scales",
        describe_shape(&weights->shape).text, count);
-  tensor *scaled = fresh(f, weights, weights->shape);
+  tensor *scaled = new_temporary(f, weights, weights->shape);
   scaled->data = weights->data;
   scaled->lifetime = scales->lifetime == OF_MODEL ? weights->lifetime : OF_PLAN;
   scaled->scales = (scale_list){count, axis, scales->data, zero_points};

@@ -121,7 +121,7 @@ uint32_t bits_of_axes(formula *f, const tensor *t, size_t rank);
 tensor *number_like(formula *f, const tensor *x, double value);
 tensor *filled(formula *f, tensor *value, extents shape);
 tensor *chosen(formula *f, tensor *condition, tensor *if_true, tensor *if_false);
-tensor *joined(formula *f, tensor *const *parts, size_t count, size_t axis);
+tensor *concatenated(formula *f, tensor *const *parts, size_t count, size_t axis);
 tensor *gathered(formula *f, tensor *x, size_t axis, tensor *indices);
 /* The axes before that one make the rows. */
 tensor *as_matrix(formula *f, tensor *x, size_t axis);
@@ -129,7 +129,7 @@ tensor *multiplied(formula *f, tensor *x, float factor);
 /* 0, 1, 2 and so on, as I64. */
 tensor *counting(formula *f, sym_int count);
 /* Of the first MINIMUM or MAXIMUM along an axis, which stays with size 1. */
-tensor *place_of_extreme(formula *f, kern_function function, tensor *x, size_t axis);
+tensor *arg_extreme(formula *f, kern_function function, tensor *x, size_t axis);
 /* As floats. The zero point may be NULL, and a list of them goes along that axis. */
 tensor *less_zero_point(formula *f, tensor *bytes, tensor *zero_point, size_t axis);
 enum { LARGEST_PRODUCT_OF_BYTES = UINT8_MAX * UINT8_MAX };

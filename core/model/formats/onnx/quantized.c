@@ -4,8 +4,8 @@
  * A tensor of the file's bytes has no scale. Its twin is S8, has the scale, and stands for the same real
  * values. */
 #include "model/formats/onnx/reader.h"
-#include "model/operators/convert.h"
-#include "model/operators/views.h"
+#include "model/operators/elementwise/convert.h"
+#include "model/operators/movement/views.h"
 
 #include <string.h>
 

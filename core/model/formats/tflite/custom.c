@@ -1,9 +1,9 @@
 /* The custom operators that LiteRT runs without being told how. */
 #include "model/formats/tflite/flexbuffer.h"
 #include "model/formats/tflite/reader.h"
-#include "model/operators/audio.h"
-#include "model/operators/detection.h"
-#include "model/operators/transposed.h"
+#include "model/operators/layers/transposed.h"
+#include "model/operators/signal/audio.h"
+#include "model/operators/vision/detection.h"
 
 static flat_vector options_of(const operator_reader *op) {
   return flat_list(op->table, OPERATOR_CUSTOM_OPTIONS, 1);
@@ -43,10 +43,10 @@ kern_status read_spectrogram(operator_reader *op) {
 
 /* LiteRT drops the fractions of the two limits. */
 kern_status read_mfcc(operator_reader *op) {
-  return emit(op, &(cepstrum_options){whole_option(op, "filterbank_channel_count", 0),
-                                      whole_option(op, "dct_coefficient_count", 0),
-                                      (double)whole_option(op, "lower_frequency_limit", 0),
-                                      (double)whole_option(op, "upper_frequency_limit", 0)});
+  return emit(op, &(mfcc_options){whole_option(op, "filterbank_channel_count", 0),
+                                  whole_option(op, "dct_coefficient_count", 0),
+                                  (double)whole_option(op, "lower_frequency_limit", 0),
+                                  (double)whole_option(op, "upper_frequency_limit", 0)});
 }
 
 /* MediaPipe's options are a C struct: the padding, and the strides across and down. */
@@ -56,7 +56,7 @@ kern_status read_transposed_with_bias(operator_reader *op) {
   if (fields.count < 3 || (flat_integer_at(fields, 0) != SAME && flat_integer_at(fields, 0) != VALID))
     return REFUSE("its options do not give its padding and its strides");
   const convolution_options o = {
-      .ending.clamp = NO_CLAMP,
+      .epilogue.clamp = NO_CLAMP,
       .window = {flat_integer_at(fields, 0) == SAME, .dilation = {1, 1},
                  .stride = {flat_integer_at(fields, 2), flat_integer_at(fields, 1)}},
       .has_loose_shape = true};

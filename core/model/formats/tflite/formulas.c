@@ -1,12 +1,12 @@
 /* The operators that become several nodes. */
 #include "base/validate.h"
 #include "model/formats/tflite/reader.h"
-#include "model/operators/binary.h"
-#include "model/operators/fourier.h"
-#include "model/operators/gather.h"
-#include "model/operators/rearrange.h"
-#include "model/operators/slice.h"
-#include "model/operators/views.h"
+#include "model/operators/elementwise/binary.h"
+#include "model/operators/movement/gather.h"
+#include "model/operators/movement/rearrange.h"
+#include "model/operators/movement/slice.h"
+#include "model/operators/movement/views.h"
+#include "model/operators/signal/fourier.h"
 
 formula formula_of_nodes(const operator_reader *op) {
   return formula_without_shapes(op->subgraph->graph, op->node.origin, output_of(&op->node)->name);
@@ -46,7 +46,7 @@ kern_status read_embedding_lookup(operator_reader *op) {
     return emit(op, NULL);
   }
   formula nodes = formula_of_nodes(op), *f = &nodes;
-  tensor *bytes = fresh(f, OF_TYPE(KERN_TYPE_S8), table->shape);
+  tensor *bytes = new_temporary(f, OF_TYPE(KERN_TYPE_S8), table->shape);
   bytes->data = table->data;
   extents column = table->shape;
   for (size_t i = 0; i < column.rank; i++) column.dims[i] = i ? 1 : table->scales.count;
@@ -79,7 +79,7 @@ static kern_status emit_pieces(operator_reader *op, tensor *x, tensor *axis, ten
     operator_reader piece = *op;
     piece.node.outputs += i, piece.node.output_count = 1;
     TRY(emit_on(&piece, (tensor *[]){x, axis, sizes}, 3,
-                &(piece_options){i, op->node.output_count, drops_axis}));
+                &(split_options){i, op->node.output_count, drops_axis}));
   }
   return KERN_OK;
 }

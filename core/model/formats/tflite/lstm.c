@@ -2,8 +2,8 @@
  * it marks as variables. */
 #include "model/formats/tflite/reader.h"
 
-#include "model/operators/join.h"
-#include "model/operators/lstm.h"
+#include "model/operators/movement/concat.h"
+#include "model/operators/sequence/lstm.h"
 #include "operators/scales.h"
 
 #include <string.h>
@@ -64,13 +64,13 @@ static kern_status join_bytes(graph *g, gate_tensors group, bool keeps_scales, t
 }
 
 /* NULL for a group that is left out. */
-static tensor *joined(formula *f, gate_tensors group) {
+static tensor *concatenated(formula *f, gate_tensors group) {
   for (size_t i = 0; i < group.count; i++) group.each[i] = dequantized(f, group.each[i]);
-  return group.count ? apply(f, PLAIN(join), group.each[0], group.each, group.count) : NULL;
+  return group.count ? apply(f, PLAIN(concat), group.each[0], group.each, group.count) : NULL;
 }
 
 static tensor *joined_weights(formula *f, gate_tensors group, const tensor *x) {
-  if (group.count == 0 || !is_quantized(group.each[0])) return joined(f, group);
+  if (group.count == 0 || !is_quantized(group.each[0])) return concatenated(f, group);
   tensor *weights = &f->stand_in;
   goes_on(f, join_bytes(f->graph, group, !is_quantized(x), &weights));
   return weights;
@@ -180,9 +180,9 @@ kern_status read_lstm(operator_reader *op) {
   tensor *x = n->inputs[0], *inputs[LSTM_INPUTS] = {x}, *outputs[LSTM_RESULTS] = {output_of(n)};
   inputs[LSTM_WEIGHTS] = joined_weights(f, group_at(op, WEIGHTS), x);
   inputs[LSTM_RECURRENT_WEIGHTS] = joined_weights(f, group_at(op, RECURRENT_WEIGHTS), x);
-  inputs[LSTM_BIAS] = joined(f, group_at(op, BIASES));
-  inputs[LSTM_PEEPHOLES] = joined(f, group_at(op, PEEPHOLES));
-  inputs[LSTM_NORM_SCALES] = joined(f, group_at(op, NORM_SCALES));
+  inputs[LSTM_BIAS] = concatenated(f, group_at(op, BIASES));
+  inputs[LSTM_PEEPHOLES] = concatenated(f, group_at(op, PEEPHOLES));
+  inputs[LSTM_NORM_SCALES] = concatenated(f, group_at(op, NORM_SCALES));
   inputs[LSTM_PROJECTION] =
       joined_weights(f, (gate_tensors){{n->inputs[PROJECTION]}, n->inputs[PROJECTION] != NULL}, x);
   inputs[LSTM_PROJECTION_BIAS] = n->inputs[PROJECTION_BIAS];

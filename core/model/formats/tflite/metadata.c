@@ -1,7 +1,7 @@
 /* What a model's inputs and outputs mean, from the FlatBuffer of its own that "TFLITE_METADATA" names. LiteRT
  * runs a model whose metadata is damaged, so here that only counts as absent. */
 #include "model/formats/tflite/reader.h"
-#include "model/operators/detection.h"
+#include "model/operators/vision/detection.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,35 +1,35 @@
 /* TFLite's operators, and the nodes that they become. */
 #include "model/formats/tflite/reader.h"
-#include "model/operators/audio.h"
-#include "model/operators/batch_blocks.h"
-#include "model/operators/binary.h"
-#include "model/operators/control.h"
-#include "model/operators/convert.h"
-#include "model/operators/convolution.h"
-#include "model/operators/detection.h"
-#include "model/operators/fourier.h"
-#include "model/operators/gather.h"
-#include "model/operators/join.h"
-#include "model/operators/lstm.h"
-#include "model/operators/matmul.h"
-#include "model/operators/normalize.h"
-#include "model/operators/pad.h"
-#include "model/operators/pool.h"
-#include "model/operators/product.h"
-#include "model/operators/rearrange.h"
-#include "model/operators/rectifier.h"
-#include "model/operators/reduce.h"
-#include "model/operators/resize.h"
-#include "model/operators/running_sum.h"
-#include "model/operators/select.h"
-#include "model/operators/sequences.h"
-#include "model/operators/slice.h"
-#include "model/operators/softmax.h"
-#include "model/operators/top.h"
-#include "model/operators/transposed.h"
-#include "model/operators/unary.h"
-#include "model/operators/update.h"
-#include "model/operators/views.h"
+#include "model/operators/elementwise/binary.h"
+#include "model/operators/elementwise/convert.h"
+#include "model/operators/elementwise/rectifier.h"
+#include "model/operators/elementwise/select.h"
+#include "model/operators/elementwise/unary.h"
+#include "model/operators/layers/convolution.h"
+#include "model/operators/layers/fully_connected.h"
+#include "model/operators/layers/matmul.h"
+#include "model/operators/layers/transposed.h"
+#include "model/operators/movement/batch_blocks.h"
+#include "model/operators/movement/concat.h"
+#include "model/operators/movement/gather.h"
+#include "model/operators/movement/pad.h"
+#include "model/operators/movement/range.h"
+#include "model/operators/movement/rearrange.h"
+#include "model/operators/movement/slice.h"
+#include "model/operators/movement/update.h"
+#include "model/operators/movement/views.h"
+#include "model/operators/reduce/cumulative_sum.h"
+#include "model/operators/reduce/normalize.h"
+#include "model/operators/reduce/reduce.h"
+#include "model/operators/reduce/softmax.h"
+#include "model/operators/reduce/top_k.h"
+#include "model/operators/sequence/control.h"
+#include "model/operators/sequence/lstm.h"
+#include "model/operators/signal/audio.h"
+#include "model/operators/signal/fourier.h"
+#include "model/operators/vision/detection.h"
+#include "model/operators/vision/pool.h"
+#include "model/operators/vision/resize.h"
 
 #include <string.h>
 
@@ -52,9 +52,9 @@ typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding): in the ord
 static const operator_row rows[] = {
   {"CONV_2D", 8, 1, 2, 3, 1, read_convolution, &convolution_kind, 0},
   {"DEPTHWISE_CONV_2D", 7, 2, 2, 3, 1, read_depthwise_convolution, &convolution_kind, 0},
-  {"FULLY_CONNECTED", 17, 8, 2, 3, 1, read_fully_connected, &matmul_kind, 0},
+  {"FULLY_CONNECTED", 17, 8, 2, 3, 1, read_fully_connected, &fully_connected_kind, 0},
   {"TRANSPOSE_CONV", 5, 49, 3, 4, 1, read_transposed_convolution, &transposed_kind, 0},
-  {"BATCH_MATMUL", 5, 101, 2, 2, 1, read_batch_matmul, &product_kind, 0},
+  {"BATCH_MATMUL", 5, 101, 2, 2, 1, read_batch_matmul, &matmul_kind, 0},
 
   {"ADD", 6, 11, 2, 2, 1, read_arithmetic, &binary_kind, KERN_FUNCTION_ADD},
   {"SUB", 5, 28, 2, 2, 1, read_arithmetic, &binary_kind, KERN_FUNCTION_SUBTRACT},
@@ -102,7 +102,7 @@ static const operator_row rows[] = {
   {"LEAKY_RELU", 2, 75, 1, 1, 1, read_leaky_relu, &rectifier_kind, 0},
   {"SOFTMAX", 4, 9, 1, 1, 1, read_softmax, &softmax_kind, 0},
   {"LOG_SOFTMAX", 2, 0, 1, 1, 1, read_plain, &log_softmax_kind, 0},
-  {"L2_NORMALIZATION", 2, 12, 1, 1, 1, read_l2_normalization, &unit_length_kind, 0},
+  {"L2_NORMALIZATION", 2, 12, 1, 1, 1, read_l2_normalization, &l2_norm_kind, 0},
   {"SELECT", 4, 0, 3, 3, 1, read_select, &select_kind, 0},
   {"SELECT_V2", 2, 0, 3, 3, 1, read_plain, &select_kind, 0},
   {"QUANTIZE", 6, 0, 1, 1, 1, read_plain, &convert_kind, 0},
@@ -120,8 +120,8 @@ static const operator_row rows[] = {
   {"REDUCE_ANY", 1, 27, 2, 2, 1, read_reducer, &reduce_kind, KERN_FUNCTION_MAXIMUM},
   {"ARG_MIN", 3, 0, 2, 2, 1, read_plain, &arg_reduce_kind, KERN_FUNCTION_MINIMUM},
   {"ARG_MAX", 3, 0, 2, 2, 1, read_plain, &arg_reduce_kind, KERN_FUNCTION_MAXIMUM},
-  {"TOPK_V2", 3, 0, 2, 2, 2, read_plain, &top_kind, 0},
-  {"CUMSUM", 1, 102, 2, 2, 1, read_cumulative_sum, &running_sum_kind, 0},
+  {"TOPK_V2", 3, 0, 2, 2, 2, read_plain, &top_k_kind, 0},
+  {"CUMSUM", 1, 102, 2, 2, 1, read_cumulative_sum, &cumulative_sum_kind, 0},
   {"RESIZE_BILINEAR", 4, 15, 2, 2, 1, read_bilinear_resize, &resize_kind, 0},
   {"RESIZE_NEAREST_NEIGHBOR", 4, 74, 2, 2, 1, read_nearest_resize, &resize_kind, 0},
 
@@ -142,11 +142,11 @@ static const operator_row rows[] = {
   {"DEPTH_TO_SPACE", 2, 94, 1, 1, 1, read_one_integer, &depth_to_space_kind, 0},
   {"SPACE_TO_DEPTH", 2, 19, 1, 1, 1, read_one_integer, &space_to_depth_kind, 0},
   {"REVERSE_V2", 4, 0, 2, 2, 1, read_plain, &reverse_kind, 0},
-  {"SPLIT", 5, 0, 2, 2, ANY, read_split, &piece_kind, 0},
-  {"SPLIT_V", 3, 0, 3, 3, ANY, read_sized_split, &piece_kind, 0},
-  {"UNPACK", 6, 64, 1, 1, ANY, read_unpack, &piece_kind, 0},
-  {"STRIDED_SLICE", 8, 32, 4, 4, 1, read_strided_slice, &index_kind, 0},
-  {"SLICE", 8, 0, 3, 3, 1, read_plain, &crop_kind, 0},
+  {"SPLIT", 5, 0, 2, 2, ANY, read_split, &split_kind, 0},
+  {"SPLIT_V", 3, 0, 3, 3, ANY, read_sized_split, &split_kind, 0},
+  {"UNPACK", 6, 64, 1, 1, ANY, read_unpack, &split_kind, 0},
+  {"STRIDED_SLICE", 8, 32, 4, 4, 1, read_strided_slice, &strided_slice_kind, 0},
+  {"SLICE", 8, 0, 3, 3, 1, read_plain, &slice_kind, 0},
   {"DYNAMIC_UPDATE_SLICE", 6, 0, 3, 3, 1, read_plain, &update_kind, 0},
   {"GATHER", 8, 23, 2, 2, 1, read_gather, &gather_kind, 0},
   {"GATHER_ND", 6, 0, 2, 2, 1, read_gather_nd, &gather_kind, 0},
@@ -154,8 +154,8 @@ static const operator_row rows[] = {
   {"PAD", 6, 0, 2, 2, 1, read_plain, &pad_kind, 0},
   {"PADV2", 6, 0, 2, 3, 1, read_plain, &pad_kind, 0},
   {"MIRROR_PAD", 3, 77, 2, 2, 1, read_mirror_pad, &mirror_pad_kind, 0},
-  {"CONCATENATION", 7, 10, 1, ANY, 1, read_concatenation, &join_kind, 0},
-  {"PACK", 5, 59, 1, ANY, 1, read_pack, &join_kind, 0},
+  {"CONCATENATION", 7, 10, 1, ANY, 1, read_concatenation, &concat_kind, 0},
+  {"PACK", 5, 59, 1, ANY, 1, read_pack, &concat_kind, 0},
   {"SPACE_TO_BATCH_ND", 4, 0, 3, 3, 1, read_space_to_batch, &batch_blocks_kind, 0},
   {"BATCH_TO_SPACE_ND", 4, 0, 3, 3, 1, read_plain, &batch_blocks_kind, 0},
   {"RFFT2D", 1, 0, 2, 2, 1, read_plain, &real_fft_kind, 0},
@@ -173,7 +173,7 @@ static const operator_row rows[] = {
 }, custom_rows[] = {
   {"TFLite_Detection_PostProcess", 1, 0, 3, 3, 4, read_detection, &detection_kind, 0},
   {"AudioSpectrogram", 1, 0, 1, 1, 1, read_spectrogram, &spectrogram_kind, 0},
-  {"Mfcc", 1, 0, 2, 2, 1, read_mfcc, &cepstrum_kind, 0},
+  {"Mfcc", 1, 0, 2, 2, 1, read_mfcc, &mfcc_kind, 0},
   {"Convolution2DTransposeBias", 1, 0, 3, 3, 1, read_transposed_with_bias, &transposed_kind, 0},
 };
 // clang-format on

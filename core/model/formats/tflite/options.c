@@ -1,22 +1,22 @@
 /* Turns each operator's options into those of a node. A function reads one of the schema's tables, whose
  * fields it names by their numbers. */
 #include "model/formats/tflite/reader.h"
-#include "model/operators/batch_blocks.h"
-#include "model/operators/convolution.h"
-#include "model/operators/fourier.h"
-#include "model/operators/gather.h"
-#include "model/operators/join.h"
-#include "model/operators/matmul.h"
-#include "model/operators/pad.h"
-#include "model/operators/pool.h"
-#include "model/operators/product.h"
-#include "model/operators/rectifier.h"
-#include "model/operators/reduce.h"
-#include "model/operators/resize.h"
-#include "model/operators/running_sum.h"
-#include "model/operators/select.h"
-#include "model/operators/slice.h"
-#include "model/operators/transposed.h"
+#include "model/operators/elementwise/rectifier.h"
+#include "model/operators/elementwise/select.h"
+#include "model/operators/layers/convolution.h"
+#include "model/operators/layers/fully_connected.h"
+#include "model/operators/layers/matmul.h"
+#include "model/operators/layers/transposed.h"
+#include "model/operators/movement/batch_blocks.h"
+#include "model/operators/movement/concat.h"
+#include "model/operators/movement/gather.h"
+#include "model/operators/movement/pad.h"
+#include "model/operators/movement/slice.h"
+#include "model/operators/reduce/cumulative_sum.h"
+#include "model/operators/reduce/reduce.h"
+#include "model/operators/signal/fourier.h"
+#include "model/operators/vision/pool.h"
+#include "model/operators/vision/resize.h"
 
 kern_status emit(operator_reader *op, const void *options) {
   node n = op->node;
@@ -72,7 +72,7 @@ static kern_status emit_layer(operator_reader *op, const void *options) {
 static kern_status read_either_convolution(operator_reader *op, bool is_depthwise) {
   const unsigned activation = is_depthwise ? 4 : 3;
   convolution_options o = {.window = padding_and_strides(op), .is_depthwise = is_depthwise};
-  o.ending.clamp = fused_clamp(op, activation);
+  o.epilogue.clamp = fused_clamp(op, activation);
   read_pair(op, activation + 1, 1, o.window.dilation);
   return emit_layer(op, &o);
 }
@@ -83,22 +83,22 @@ kern_status read_depthwise_convolution(operator_reader *op) { return read_either
 kern_status read_transposed_convolution(operator_reader *op) {
   tensor *const *given = op->node.inputs;
   convolution_options o = {.window = padding_and_strides(op)};
-  o.ending.clamp = fused_clamp(op, 3);
+  o.epilogue.clamp = fused_clamp(op, 3);
   tensor *inputs[TRANSPOSED_INPUTS] = {given[2], given[1],
                                        optional_input(&op->node, 3), [OUTPUT_SHAPE_INPUT] = given[0]};
   return emit_on(op, inputs, TRANSPOSED_INPUTS, &o);
 }
 
 kern_status read_batch_matmul(operator_reader *op) {
-  return emit(op, &(product_options){{byte_option(op, 0), byte_option(op, 1)}});
+  return emit(op, &(matmul_options){{byte_option(op, 0), byte_option(op, 1)}});
 }
 
 kern_status read_fully_connected(operator_reader *op) {
   if (byte_option(op, 1) != 0) op->lacking = "FULLY_CONNECTED with shuffled weights";
   if (flat_child(op->options, 5).at) op->lacking = "FULLY_CONNECTED with a quantization of its own";
-  return emit_layer(op, &(matmul_options){{.clamp = fused_clamp(op, 0)},
-                                          .flattens = !byte_option(op, 2),
-                                          .is_exact_in_double = true});
+  return emit_layer(op, &(fully_connected_options){{.clamp = fused_clamp(op, 0)},
+                                                   .flattens = !byte_option(op, 2),
+                                                   .is_exact_in_double = true});
 }
 
 static kern_status read_pool(operator_reader *op, bool is_average) {
@@ -138,7 +138,7 @@ kern_status read_imaginary_part(operator_reader *op) { return emit(op, &(complex
 kern_status read_magnitude(operator_reader *op) { return emit(op, &(complex_part){MAGNITUDE}); }
 
 kern_status read_cumulative_sum(operator_reader *op) {
-  return emit(op, &(running_sum_options){byte_option(op, 0), byte_option(op, 1)});
+  return emit(op, &(cumulative_sum_options){byte_option(op, 0), byte_option(op, 1)});
 }
 
 kern_status read_relu(operator_reader *op) { return emit(op, &(rectifier_options){{0, INFINITY}, 1}); }
@@ -191,17 +191,19 @@ kern_status read_space_to_batch(operator_reader *op) {
 }
 
 kern_status read_strided_slice(operator_reader *op) {
-  return emit(op, &(index_options){(uint32_t)integer_option(op, 0), (uint32_t)integer_option(op, 1),
-                                   (uint32_t)integer_option(op, 2), (uint32_t)integer_option(op, 3),
-                                   (uint32_t)integer_option(op, 4), byte_option(op, 5)});
+  return emit(op, &(strided_slice_options){(uint32_t)integer_option(op, 0), (uint32_t)integer_option(op, 1),
+                                           (uint32_t)integer_option(op, 2), (uint32_t)integer_option(op, 3),
+                                           (uint32_t)integer_option(op, 4), byte_option(op, 5)});
 }
 
 kern_status read_concatenation(operator_reader *op) {
   if (byte_option(op, 1) != 0)
     op->lacking = "CONCATENATION with a fused activation"; /* LiteRT refuses it too */
-  return emit(op, &(join_options){integer_option(op, 0), false});
+  return emit(op, &(concat_options){integer_option(op, 0), false});
 }
-kern_status read_pack(operator_reader *op) { return emit(op, &(join_options){integer_option(op, 1), true}); }
+kern_status read_pack(operator_reader *op) {
+  return emit(op, &(concat_options){integer_option(op, 1), true});
+}
 
 kern_status read_gather(operator_reader *op) {
   return emit(op, &(gather_options){integer_option(op, 0), .batch_axes = integer_option(op, 1)});

@@ -3,7 +3,7 @@
  * value one more output. In the main graph, that is the model's state. */
 #include "base/validate.h"
 #include "model/formats/tflite/reader.h"
-#include "model/operators/control.h"
+#include "model/operators/sequence/control.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* Convolutions, plain and transposed. Their weights get kern's order in nodes of their own, which loading
  * folds. */
 #include "model/formats/onnx/operators/sliding.h"
-#include "model/operators/product.h"
-#include "model/operators/transposed.h"
+#include "model/operators/layers/matmul.h"
+#include "model/operators/layers/transposed.h"
 
 enum { WEIGHTS = 1, BIAS, SCALES };
 
@@ -20,7 +20,7 @@ static void arrange_weights(formula *f, node *n, const operator_row *how) {
 }
 
 static tensor *convolved(formula *f, const node *n, tensor *images, tensor *weights, const sliding *g) {
-  const convolution_options options = {ending_with_bias(n->inputs[BIAS]), .window = window_of(g)};
+  const convolution_options options = {epilogue_with_bias(n->inputs[BIAS]), .window = window_of(g)};
   tensor *inputs[LAYER_INPUTS] = {images, weights, n->inputs[BIAS]};
   return apply(f, WITH_OPTIONS(convolution, &options), output_of(n), inputs, LAYER_INPUTS);
 }
@@ -53,10 +53,10 @@ static tensor *by_product(formula *f, const node *n, tensor *x, tensor *weights,
   x = reshaped(f, with_axes_in_order(f, x, order),
                SHAPE(shape.dims[0], groups, depth, elements_between(&shape, FIRST_SPACE_AXIS, shape.rank)));
   weights = reshaped(f, weights, SHAPE(groups, shape.dims[1] / groups, depth));
-  const product_options plain = {0};
+  const matmul_options plain = {0};
   return reshaped(f,
-                  are_whole ? product_of_whole_numbers(f, &plain, weights, x, LARGEST_PRODUCT_OF_BYTES)
-                            : APPLY(f, WITH_OPTIONS(product, &plain), x, weights, x),
+                  are_whole ? matmul_of_whole_numbers(f, &plain, weights, x, LARGEST_PRODUCT_OF_BYTES)
+                            : APPLY(f, WITH_OPTIONS(matmul, &plain), x, weights, x),
                   shape);
 }
 
@@ -157,7 +157,7 @@ static tensor *as_convolution(formula *f, const node *n, sliding g) {
   }
   tensor *y = convolved(f, n, to_images(f, x), n->inputs[WEIGHTS], &g);
   for (size_t i = 0; i < g.rank; i++)
-    y = sym_cropped(f, y, 3 - g.rank + i, fixed(firsts[i]), g.axes[i].outputs);
+    y = sym_sliced(f, y, 3 - g.rank + i, fixed(firsts[i]), g.axes[i].outputs);
   return y;
 }
 
@@ -166,19 +166,19 @@ static tensor *with_strides(formula *f, const node *n, const sliding *g, size_t 
   tensor *x = to_images(f, n->inputs[0]), *w = n->inputs[WEIGHTS], *bias = n->inputs[BIAS], **parts = NULL;
   if (last_dim(w) == 1) groups = 1;
   const size_t inputs = last_dim(x) / groups, outputs = w->shape.dims[0] / groups;
-  convolution_options options = {.ending.clamp = NO_CLAMP, .window = window_of(g), .has_own_padding = true};
+  convolution_options options = {.epilogue.clamp = NO_CLAMP, .window = window_of(g), .has_own_padding = true};
   sym_int shape[] = {size_at(&x->shape, 0), fixed(1), fixed(1), fixed((int64_t)outputs)};
   for (size_t i = 0; i < g->rank; i++) shape[3 - g->rank + i] = g->axes[i].outputs;
   if (bias) bias = reshaped(f, bias, SHAPE(w->shape.dims[0]));
   MUST(f, ARENA_NEW(f->graph->memory, parts, groups));
   for (size_t i = 0; i < groups; i++) {
-    tensor *given[TRANSPOSED_INPUTS] = {cropped(f, x, 3, i * inputs, inputs),
-                                        cropped(f, w, 0, i * outputs, outputs),
-                                        bias ? cropped(f, bias, 0, i * outputs, outputs) : NULL,
+    tensor *given[TRANSPOSED_INPUTS] = {sliced(f, x, 3, i * inputs, inputs),
+                                        sliced(f, w, 0, i * outputs, outputs),
+                                        bias ? sliced(f, bias, 0, i * outputs, outputs) : NULL,
                                         [OUTPUT_SHAPE_INPUT] = sym_list_of(f, shape, 4)};
     parts[i] = apply(f, WITH_OPTIONS(transposed, &options), x, given, TRANSPOSED_INPUTS);
   }
-  return joined(f, parts, groups, 3);
+  return concatenated(f, parts, groups, 3);
 }
 
 static tensor *expand_transposed(formula *f, node *n) {

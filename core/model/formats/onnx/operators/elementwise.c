@@ -1,9 +1,9 @@
 /* Arithmetic, logic, activations and casts. */
 #include "model/formats/onnx/operator.h"
-#include "model/operators/binary.h"
-#include "model/operators/matmul.h"
-#include "model/operators/rectifier.h"
-#include "model/operators/unary.h"
+#include "model/operators/elementwise/binary.h"
+#include "model/operators/elementwise/rectifier.h"
+#include "model/operators/elementwise/unary.h"
+#include "model/operators/layers/fully_connected.h"
 
 /* These two give the result the scale of the node's output, if it works on bytes. */
 static tensor *expand_unary(formula *f, node *n) {
@@ -19,7 +19,7 @@ static tensor *expand_binary(formula *f, node *n) {
 
 /* Whether it is a float layer, or a layer with constant terms after it. */
 static bool follows_layer(const tensor *t) {
-  return t->producer && (t->producer->kind == &matmul_kind || t->producer->kind == &binary_kind);
+  return t->producer && (t->producer->kind == &fully_connected_kind || t->producer->kind == &binary_kind);
 }
 
 /* A constant term after a layer may have to go into its weights, and those may be packed at loading. */

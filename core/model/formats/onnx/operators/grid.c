@@ -1,7 +1,7 @@
 /* GridSample. Each point gets the places and the weights of its taps, axis by axis, and then one gather takes
  * them all. */
 #include "model/formats/onnx/operators/sliding.h"
-#include "model/operators/gather.h"
+#include "model/operators/movement/gather.h"
 
 typedef enum { LINEAR, BILINEAR, NEAREST, CUBIC, BICUBIC } interpolation;
 typedef enum { ZEROS, BORDER, REFLECTION } padding_mode;
@@ -75,7 +75,7 @@ static tensor *expand_grid_sample(formula *f, node *n) {
   taps all = {0};
   for (size_t i = 0; i < space; i++) {
     const size_t size = d[FIRST_SPACE_AXIS + i];
-    const taps t = taps_along(f, n, cropped(f, coordinates, 2, space - 1 - i, 1), size);
+    const taps t = taps_along(f, n, sliced(f, coordinates, 2, space - 1 - i, 1), size);
     shape.dims[FIRST_SPACE_AXIS + i] = grid->shape.dims[1 + i];
     all.places =
         i ? paired(f, KERN_FUNCTION_ADD, times(f, all.places, integer_of(f, (int32_t)size)), t.places)

@@ -1,16 +1,16 @@
 /* Operators that take parts of tensors, or put them together. */
 #include "model/formats/onnx/operator.h"
-#include "model/operators/gather.h"
-#include "model/operators/join.h"
-#include "model/operators/pad.h"
-#include "model/operators/slice.h"
+#include "model/operators/movement/concat.h"
+#include "model/operators/movement/gather.h"
+#include "model/operators/movement/pad.h"
+#include "model/operators/movement/slice.h"
 
 static size_t read_axis_attribute(formula *f, const node *n) {
   return axis_among(f, integer_attribute(n, "axis", 0), n->inputs[0]->shape.rank);
 }
 
 static tensor *expand_concat(formula *f, node *n) {
-  return joined(f, n->inputs, n->input_count, read_axis_attribute(f, n));
+  return concatenated(f, n->inputs, n->input_count, read_axis_attribute(f, n));
 }
 
 /* Without sizes the pieces are equal, except that the last may be smaller. */
@@ -28,7 +28,7 @@ static tensor *expand_split(formula *f, node *n) {
                   size = sizes ? sym_at(sizes, i) : sym_clamp(share, fixed(0), left);
     NEED(f, !sym_is_below(size, 0) && (i + 1 < count ? !sym_less(left, size) : sym_equal(size, left)),
          "its pieces do not add up to %lld", (long long)whole.value);
-    n->outputs[i] = sym_cropped(f, n->inputs[0], axis, first, size);
+    n->outputs[i] = sym_sliced(f, n->inputs[0], axis, first, size);
     first = sym_add(first, size);
   }
   return output_of(n);
@@ -54,7 +54,7 @@ static tensor *expand_slice(formula *f, node *n) {
     ends[axes[i]] = sym_at(n->inputs[ENDS], i);
     if (optional_input(n, STEPS)) steps[axes[i]] = sym_at(n->inputs[STEPS], i);
   }
-  return APPLY(f, PLAIN(index), x, x, sym_list_of(f, starts, rank), sym_list_of(f, ends, rank),
+  return APPLY(f, PLAIN(strided_slice), x, x, sym_list_of(f, starts, rank), sym_list_of(f, ends, rank),
                sym_list_of(f, steps, rank));
 }
 
@@ -100,7 +100,7 @@ static tensor *expand_pad(formula *f, node *n) {
     }
     const sym_int kept = sym_subtract(size_at(&x->shape, axes[i]), sym_add(cut[0], cut[1]));
     NEED(f, !sym_is_below(kept, 0), "it cuts more from axis %zu than there is", axes[i]);
-    x = sym_cropped(f, x, axes[i], cut[0], kept);
+    x = sym_sliced(f, x, axes[i], cut[0], kept);
     is_one_mirror = is_one_mirror && sym_less(added[0], kept) && sym_less(added[1], kept);
   }
 
@@ -122,7 +122,7 @@ static tensor *expand_gather(formula *f, node *n) {
     const sym_int size = size_at(&x->shape, axis), given = sym_at(indices, 0),
                   index = sym_is_below(given, 0) ? sym_add(given, size) : given;
     if (!sym_is_below(index, 0) && sym_less(index, size))
-      return reshaped(f, sym_cropped(f, x, axis, index, fixed(1)), without_axis(x->shape, axis));
+      return reshaped(f, sym_sliced(f, x, axis, index, fixed(1)), without_axis(x->shape, axis));
   }
 
   return gathered(f, x, axis, indices);
@@ -142,7 +142,7 @@ static tensor *expand_gather_elements(formula *f, node *n) {
   const size_t axis = read_axis_attribute(f, n), last = x->shape.rank - 1;
   check_elements(f, n, axis);
   for (size_t i = 0; i <= last; i++)
-    if (i != axis) x = sym_cropped(f, x, i, fixed(0), size_at(&indices->shape, i));
+    if (i != axis) x = sym_sliced(f, x, i, fixed(0), size_at(&indices->shape, i));
   const gather_options options = {(int32_t)last, (int32_t)last, .counts_from_end = true};
   x = with_axes_swapped(f, x, axis, last), indices = with_axes_swapped(f, indices, axis, last);
   return with_axes_swapped(f, APPLY(f, WITH_OPTIONS(gather, &options), x, x, indices), axis, last);
@@ -174,8 +174,8 @@ static tensor *expand_scatter_elements(formula *f, node *n) {
   for (size_t i = 0; i < shape->rank; i++)
     parts[i] = i == axis ? cast_to(f, KERN_TYPE_I64, n->inputs[1])
                          : filled(f, along_axis(f, counting(f, size_at(shape, i)), i, shape->rank), *shape);
-  const join_options as_tuples = {(int32_t)shape->rank, .adds_axis = true};
-  return scattered(f, n, apply(f, WITH_OPTIONS(join, &as_tuples), parts[0], parts, shape->rank));
+  const concat_options as_tuples = {(int32_t)shape->rank, .adds_axis = true};
+  return scattered(f, n, apply(f, WITH_OPTIONS(concat, &as_tuples), parts[0], parts, shape->rank));
 }
 
 static tensor *expand_one_hot(formula *f, node *n) {
@@ -190,8 +190,8 @@ static tensor *expand_one_hot(formula *f, node *n) {
   tensor *from_end = binary_of(f, KERN_FUNCTION_EQUAL, indices, minus(f, places, depth));
   tensor *is_hot =
       binary_of(f, KERN_FUNCTION_MAXIMUM, from_end, binary_of(f, KERN_FUNCTION_EQUAL, indices, places));
-  tensor *hot = cropped(f, values, 0, 1, 1);
-  return chosen(f, is_hot, hot, cropped(f, values, 0, 0, 1));
+  tensor *hot = sliced(f, values, 0, 1, 1);
+  return chosen(f, is_hot, hot, sliced(f, values, 0, 0, 1));
 }
 
 #define REDUCTION "reduction=none|add|mul|max|min"

@@ -1,7 +1,7 @@
 /* Operators that scale or shift values by what they and their neighbours come to. */
 #include "model/formats/onnx/operators/sliding.h"
-#include "model/operators/normalize.h"
-#include "model/operators/softmax.h"
+#include "model/operators/reduce/normalize.h"
+#include "model/operators/reduce/softmax.h"
 
 static tensor *inverse_root(formula *f, const node *n, tensor *variance) {
   return unary_of(f, KERN_FUNCTION_INVERSE_SQUARE_ROOT,
@@ -147,7 +147,7 @@ static tensor *softmax_of(formula *f, tensor *x) {
 static tensor *log_softmax_of(formula *f, tensor *x) { return APPLY(f, PLAIN(log_softmax), x, x); }
 
 static tensor *hardmax_of(formula *f, tensor *x) {
-  tensor *place = place_of_extreme(f, KERN_FUNCTION_MAXIMUM, x, x->shape.rank - 1);
+  tensor *place = arg_extreme(f, KERN_FUNCTION_MAXIMUM, x, x->shape.rank - 1);
   return cast_to(f, KERN_TYPE_F32, binary_of(f, KERN_FUNCTION_EQUAL, place, counting(f, last_size(x))));
 }
 

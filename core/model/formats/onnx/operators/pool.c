@@ -1,9 +1,9 @@
 /* Pools. What kern's own cannot do goes one axis at a time. */
-#include "model/operators/pool.h"
+#include "model/operators/vision/pool.h"
 
 #include "model/formats/onnx/operators/sliding.h"
-#include "model/operators/reduce.h"
-#include "model/operators/unary.h"
+#include "model/operators/elementwise/unary.h"
+#include "model/operators/reduce/reduce.h"
 
 static bool suits_own_pool(const tensor *x, const sliding *g) {
   bool suits = g->rank <= 2 && !has_no_elements(x);

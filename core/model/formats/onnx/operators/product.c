@@ -1,9 +1,9 @@
 /* Products of matrices. Where the second is constant, that is a layer with packed weights. */
-#include "model/operators/product.h"
+#include "model/operators/layers/matmul.h"
 
 #include "model/formats/onnx/operator.h"
 #include "model/operators/broadcast.h"
-#include "model/operators/matmul.h"
+#include "model/operators/layers/fully_connected.h"
 
 enum { BIAS = 2, SCALES };
 
@@ -16,25 +16,26 @@ static bool is_layer(const node *n) {
 static expansion expand_gemm;
 
 static tensor *layer_of(formula *f, const node *n, tensor *x, tensor *bias, bool has_outputs_last) {
-  const matmul_options options = {ending_with_bias(bias), .shares_scale = true,
-                                  .has_outputs_last = has_outputs_last,
-                                  .takes_only_matrices = options_of(n)->row->expand == expand_gemm};
+  const fully_connected_options options = {epilogue_with_bias(bias), .shares_scale = true,
+                                           .has_outputs_last = has_outputs_last,
+                                           .takes_only_matrices = options_of(n)->row->expand == expand_gemm};
   tensor *w = optional_input(n, SCALES) ? with_scales(f, n->inputs[1], n->inputs[SCALES], has_outputs_last)
                                         : n->inputs[1];
   tensor *inputs[LAYER_INPUTS] = {x, w, bias};
-  return apply(f, WITH_OPTIONS(matmul, &options), output_of(n), inputs, LAYER_INPUTS);
+  return apply(f, WITH_OPTIONS(fully_connected, &options), output_of(n), inputs, LAYER_INPUTS);
 }
 
 tensor *dynamic_layer(formula *f, tensor *x, tensor *weights, const tensor *scales) {
-  const matmul_options options = {{.clamp = NO_CLAMP}, .shares_scale = true, .has_outputs_last = true};
+  const fully_connected_options options = {
+      {.clamp = NO_CLAMP}, .shares_scale = true, .has_outputs_last = true};
   tensor *inputs[LAYER_INPUTS] = {x, with_scales(f, weights, scales, 1)};
-  return apply(f, WITH_OPTIONS(matmul, &options), x, inputs, LAYER_INPUTS);
+  return apply(f, WITH_OPTIONS(fully_connected, &options), x, inputs, LAYER_INPUTS);
 }
 
 /* As in NumPy, a list is taken as one row or one column, which the result then lacks. */
 static tensor *general_product(formula *f, const node *n, tensor *a, tensor *b) {
   const extents given_a = a->shape, given_b = b->shape;
-  const product_options plain = {0};
+  const matmul_options plain = {0};
   if (given_a.rank == 1) a = along_axis(f, a, 1, 2);
   if (given_b.rank == 1) b = along_axis(f, b, 0, 2);
   extents left = a->shape, right = b->shape, shape;
@@ -43,8 +44,8 @@ static tensor *general_product(formula *f, const node *n, tensor *a, tensor *b) 
   NEED(f, fits && broadcast_together(&left, &right, &shape), "it cannot multiply %s by %s",
        describe_shape(&given_a).text, describe_shape(&given_b).text);
   tensor *y = has_no_elements(a) || has_no_elements(b) ? filled(f, number_like(f, output_of(n), 0), shape)
-              : is_integer(output_of(n)) ? product_of_whole_numbers(f, &plain, a, b, LARGEST_PRODUCT_OF_BYTES)
-                                         : APPLY(f, WITH_OPTIONS(product, &plain), output_of(n), a, b);
+              : is_integer(output_of(n)) ? matmul_of_whole_numbers(f, &plain, a, b, LARGEST_PRODUCT_OF_BYTES)
+                                         : APPLY(f, WITH_OPTIONS(matmul, &plain), output_of(n), a, b);
   if (given_a.rank == 1) shape = without_axis(shape, shape.rank - 2);
   return reshaped(f, y, given_b.rank == 1 ? without_axis(shape, shape.rank - 1) : shape);
 }

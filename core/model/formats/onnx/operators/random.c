@@ -1,6 +1,6 @@
 /* Random numbers. With a seed they follow from that and from the number of the draw. */
+#include "model/operators/movement/random.h"
 #include "model/formats/onnx/operator.h"
-#include "model/operators/noise.h"
 
 #include <string.h>
 
@@ -12,8 +12,10 @@ static tensor *noise_of(formula *f, const node *n, uint64_t stream) {
   const attribute *given = find_attribute(n, "seed");
   uint32_t bits = 0;
   if (given) memcpy(&bits, given->floats, sizeof bits);
-  const noise_options options = {stream << 33 | UINT64_C(1) << 32 | bits, .is_repeatable = given != NULL};
-  return APPLY(f, WITH_OPTIONS(noise, &options), output_of(n), n->inputs[0], list_of_sizes(f, &shape));
+  const random_uniform_options options = {stream << 33 | UINT64_C(1) << 32 | bits,
+                                          .is_repeatable = given != NULL};
+  return APPLY(f, WITH_OPTIONS(random_uniform, &options), output_of(n), n->inputs[0],
+               list_of_sizes(f, &shape));
 }
 
 static tensor *expand_uniform(formula *f, node *n) {

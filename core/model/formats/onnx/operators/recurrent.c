@@ -1,8 +1,8 @@
 /* LSTM, GRU and RNN. The weights of each direction get kern's form in nodes of their own, which loading
  * folds. */
 #include "model/formats/onnx/operator.h"
-#include "model/operators/gru.h"
-#include "model/operators/lstm.h"
+#include "model/operators/sequence/gru.h"
+#include "model/operators/sequence/lstm.h"
 
 #include <string.h>
 
@@ -51,7 +51,7 @@ static tensor *expand_part(formula *f, node *n) {
   tensor *t = n->inputs[0];
   MUST(f, require_rank(t, "weights", is_bias || which == PEEPHOLES ? 2 : 3));
   NEED(f, t->shape.dims[0] == directions_of(n), "its weights are for %zu directions", t->shape.dims[0]);
-  t = reshaped(f, cropped(f, t, 0, variant / PARTS % 2, 1), without_axis(t->shape, 0));
+  t = reshaped(f, sliced(f, t, 0, variant / PARTS % 2, 1), without_axis(t->shape, 0));
   if (which == PEEPHOLES) return in_own_order(f, t, LSTM_GATES - 1);
   /* A bias is that of the input's product, and then that of the recurrent one. */
   const size_t sums = t->shape.dims[0] / (is_bias ? 2 : 1), cells = sums / gates;
@@ -60,11 +60,10 @@ static tensor *expand_part(formula *f, node *n) {
            integer_attribute(n, "hidden_size", (int64_t)cells) == (int64_t)cells,
        "its weights, %s, do not fit its hidden_size", describe_shape(&n->inputs[0]->shape).text);
   const size_t apart = gates == LSTM_GATES ? 0 : resets_first(n, gates) ? cells : sums; /* the last part */
-  if (which == LAST_WEIGHTS || which == LAST_BIAS) return cropped(f, t, 0, t->shape.dims[0] - apart, apart);
-  if (which == RECURRENT_WEIGHTS) t = cropped(f, t, 0, 0, sums - apart);
+  if (which == LAST_WEIGHTS || which == LAST_BIAS) return sliced(f, t, 0, t->shape.dims[0] - apart, apart);
+  if (which == RECURRENT_WEIGHTS) t = sliced(f, t, 0, 0, sums - apart);
   if (which == BIAS)
-    t = plus(f, cropped(f, t, 0, 0, sums),
-             padded(f, cropped(f, t, 0, sums, sums - apart), 0, 0, apart, NULL));
+    t = plus(f, sliced(f, t, 0, 0, sums), padded(f, sliced(f, t, 0, sums, sums - apart), 0, 0, apart, NULL));
   return gates == LSTM_GATES ? in_own_order(f, t, gates) : t;
 }
 
@@ -106,10 +105,11 @@ static results run_gru(formula *f, const node *n, tensor *x, tensor *first, tens
   const bool is_gated = gates_of(n) == GRU_GATES;
   const gru_options options = {is_gated, resets_first(n, gates_of(n)),
                                .has_relu = !is_gated && choice_of(n, "activations") >= 2};
-  tensor *y = APPLY(f, WITH_OPTIONS(gru, &options), x, layer_of_rows(f, x, parts[WEIGHTS], parts[BIAS], NULL),
-                    first, parts[RECURRENT_WEIGHTS], parts[LAST_WEIGHTS], parts[LAST_BIAS]);
+  tensor *y =
+      APPLY(f, WITH_OPTIONS(gru, &options), x, fully_connected_of(f, x, parts[WEIGHTS], parts[BIAS], NULL),
+            first, parts[RECURRENT_WEIGHTS], parts[LAST_WEIGHTS], parts[LAST_BIAS]);
   tensor *last =
-      reshaped(f, sym_cropped(f, y, 0, sym_offset(size_at(&y->shape, 0), -1), fixed(1)), first->shape);
+      reshaped(f, sym_sliced(f, y, 0, sym_offset(size_at(&y->shape, 0), -1), fixed(1)), first->shape);
   return (results){{y, last, last}};
 }
 
@@ -119,7 +119,7 @@ static results run_items(formula *f, const node *n, size_t side, tensor *x, size
   const extents state = SHAPE(x->shape.dims[1], parts[WEIGHTS]->shape.dims[0] / gates_of(n));
   for (size_t i = 0; i < 2; i++) {
     tensor *given = x->shape.dims[0] > 0 ? n->inputs[FIRST_OUTPUT + i] : NULL;
-    first[i] = given ? reshaped(f, cropped(f, cropped(f, given, 0, side, 1), 1, item, state.dims[0]), state)
+    first[i] = given ? reshaped(f, sliced(f, sliced(f, given, 0, side, 1), 1, item, state.dims[0]), state)
                      : filled(f, number_of(f, 0), state);
   }
   if (has_no_elements(x))
@@ -148,11 +148,11 @@ static results run_direction(formula *f, const node *n, size_t side) {
     const size_t length = to_dimension(integer_at(lengths, i));
     NEED(f, length <= steps, "its sequence_lens has %lld, but there are %zu steps",
          (long long)integer_at(lengths, i), steps);
-    r = run_items(f, n, side, cropped(f, cropped(f, x, 1, i, 1), 0, 0, length), i);
+    r = run_items(f, n, side, sliced(f, sliced(f, x, 1, i, 1), 0, 0, length), i);
     r.each[0] = padded(f, r.each[0], 0, 0, steps - length, NULL);
     for (size_t k = 0; k < LSTM_RESULTS; k++) items[k * batch + i] = r.each[k];
   }
-  for (size_t k = 0; k < LSTM_RESULTS; k++) r.each[k] = joined(f, items + k * batch, batch, k == 0);
+  for (size_t k = 0; k < LSTM_RESULTS; k++) r.each[k] = concatenated(f, items + k * batch, batch, k == 0);
   return r;
 }
 
@@ -181,7 +181,7 @@ static tensor *expand_recurrent(formula *f, node *n) {
       MUST(f, insert_axis(&shape, k == 0, fixed(1), &axis));
       parts[side] = reshaped(f, sides[side].each[k], shape);
     }
-    tensor *y = joined(f, parts, directions, axis);
+    tensor *y = concatenated(f, parts, directions, axis);
     n->outputs[k] = has_batch_first
                         ? with_axes_in_order(f, y, k == 0 ? (size_t[]){2, 0, 1, 3} : (size_t[]){1, 0, 2, 3})
                         : y;

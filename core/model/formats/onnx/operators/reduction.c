@@ -1,7 +1,7 @@
 /* Reductions over axes, and running sums. */
 #include "model/formats/onnx/operator.h"
 
-#include "model/operators/running_sum.h"
+#include "model/operators/reduce/cumulative_sum.h"
 
 #include <float.h>
 
@@ -107,15 +107,15 @@ static tensor *expand_place_of_extreme(formula *f, node *n) {
   tensor *x = n->inputs[0];
   const size_t axis = axis_among(f, integer_attribute(n, "axis", 0), x->shape.rank);
   const bool takes_last = integer_attribute(n, "select_last_index", 0);
-  tensor *y = place_of_extreme(f, options_of(n)->row->function, takes_last ? reversed(f, x, axis) : x, axis);
+  tensor *y = arg_extreme(f, options_of(n)->row->function, takes_last ? reversed(f, x, axis) : x, axis);
   if (takes_last) y = minus(f, sym_integer_of(f, sym_offset(size_at(&x->shape, axis), -1)), y);
   return reshaped(f, y, shape_after(n, 1u << axis));
 }
 
 static tensor *expand_running_sum(formula *f, node *n) {
-  const running_sum_options options = {integer_attribute(n, "exclusive", 0),
-                                       integer_attribute(n, "reverse", 0)};
-  return apply(f, WITH_OPTIONS(running_sum, &options), n->inputs[0], n->inputs, 2);
+  const cumulative_sum_options options = {integer_attribute(n, "exclusive", 0),
+                                          integer_attribute(n, "reverse", 0)};
+  return apply(f, WITH_OPTIONS(cumulative_sum, &options), n->inputs[0], n->inputs, 2);
 }
 
 #define WIDE (F32_TYPE | INTEGER_TYPES)

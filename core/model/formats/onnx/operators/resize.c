@@ -1,6 +1,6 @@
 /* Resize. The usual resizing of images is one node. Anything else gathers weighted taps, one axis at a
  * time. */
-#include "model/operators/resize.h"
+#include "model/operators/vision/resize.h"
 
 #include "model/formats/onnx/operators/sliding.h"
 

@@ -1,9 +1,9 @@
 /* Operators that pick elements by their values. Where those decide the output's size, a node in front finds
  * all that there can be and their count, so that a new count needs only a new plan for cutting them off. */
 #include "model/formats/onnx/operator.h"
-#include "model/operators/places.h"
-#include "model/operators/suppression.h"
-#include "model/operators/top.h"
+#include "model/operators/movement/nonzero.h"
+#include "model/operators/reduce/top_k.h"
+#include "model/operators/vision/non_max_suppression.h"
 
 /* Reverses the order of values, exactly. */
 static tensor *flipped(formula *f, tensor *x) {
@@ -17,7 +17,7 @@ static tensor *expand_top(formula *f, node *n) {
   const bool takes_largest = integer_attribute(n, "largest", 1);
   tensor *inputs[] = {with_axes_swapped(f, takes_largest ? x : flipped(f, x), axis, last), n->inputs[1]};
   tensor *results[] = {x, &(tensor){.type = KERN_TYPE_I64}};
-  apply_for_several(f, PLAIN(top), inputs, 2, results, 2);
+  apply_for_several(f, PLAIN(top_k), inputs, 2, results, 2);
   if (n->output_count > 1) n->outputs[1] = with_axes_swapped(f, results[1], axis, last);
   return with_axes_swapped(f, takes_largest ? results[0] : flipped(f, results[0]), axis, last);
 }
@@ -29,11 +29,11 @@ static void find_all_first(formula *f, node *n, operation finder, tensor *const 
 }
 
 static tensor *those_found(formula *f, const node *n, size_t axis) {
-  return sym_cropped(f, n->inputs[0], axis, fixed(0), one_sym_int(f, n->inputs[1], "count"));
+  return sym_sliced(f, n->inputs[0], axis, fixed(0), one_sym_int(f, n->inputs[1], "count"));
 }
 
 static void prepare_non_zero(formula *f, node *n) {
-  find_all_first(f, n, PLAIN(true_places), (tensor *[]){cast_to(f, KERN_TYPE_BOOL, n->inputs[0])}, 1);
+  find_all_first(f, n, PLAIN(nonzero), (tensor *[]){cast_to(f, KERN_TYPE_BOOL, n->inputs[0])}, 1);
 }
 
 static tensor *expand_non_zero(formula *f, node *n) { return those_found(f, n, 1); }
@@ -42,11 +42,11 @@ static tensor *expand_all_boxes(formula *f, node *n) {
   const tensor *most = optional_input(n, 2), *overlap = optional_input(n, 3),
                *least_score = optional_input(n, 4);
   const int64_t count = most ? one_integer(f, most, "max_output_boxes_per_class") : 0;
-  const suppression_options options = {count > 0 ? (size_t)count : 0,
-                                       overlap ? one_float(f, overlap, "iou_threshold") : 0,
-                                       least_score ? one_float(f, least_score, "score_threshold") : -INFINITY,
-                                       choice_of(n, "center_point_box")};
-  apply_for_several(f, WITH_OPTIONS(suppression, &options), n->inputs, 2, n->outputs, 2);
+  const non_max_suppression_options options = {
+      count > 0 ? (size_t)count : 0, overlap ? one_float(f, overlap, "iou_threshold") : 0,
+      least_score ? one_float(f, least_score, "score_threshold") : -INFINITY,
+      choice_of(n, "center_point_box")};
+  apply_for_several(f, WITH_OPTIONS(non_max_suppression, &options), n->inputs, 2, n->outputs, 2);
   return output_of(n);
 }
 

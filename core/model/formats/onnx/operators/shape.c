@@ -1,9 +1,9 @@
 /* Operators that read or change a shape, or make a tensor from one. */
 #include "model/formats/onnx/operator.h"
 #include "model/operators/broadcast.h"
-#include "model/operators/rearrange.h"
-#include "model/operators/sequences.h"
-#include "model/operators/views.h"
+#include "model/operators/movement/range.h"
+#include "model/operators/movement/rearrange.h"
+#include "model/operators/movement/views.h"
 
 static tensor *expand_identity(formula *f, node *n) {
   return APPLY(f, PLAIN(identity), n->inputs[0], n->inputs[0]);

@@ -1,7 +1,7 @@
 /* Fourier transforms and their windows. The last axis holds the one part of a real value, or the two of a
  * complex one. */
 #include "model/formats/onnx/operator.h"
-#include "model/operators/fourier.h"
+#include "model/operators/signal/fourier.h"
 
 enum { LONGEST_BY_PRODUCT = 4096 };
 
@@ -33,7 +33,7 @@ static tensor *by_product(formula *f, tensor *x, transform t) {
       *weight++ = (float)(size * (is_imaginary ? sin(angle) : cos(angle)));
       if (parts == 2) *weight++ = (float)(size * (is_imaginary ? cos(angle) : -sin(angle)));
     }
-  return reshaped(f, layer_of_rows(f, as_matrix(f, x, axis), matrix, NULL, NULL), shape);
+  return reshaped(f, fully_connected_of(f, as_matrix(f, x, axis), matrix, NULL, NULL), shape);
 }
 
 /* Along the last axis but one. Swapping the parts before and after a transform makes it the inverse. */

@@ -1,0 +1,214 @@
+#include "model/operators/layers/convolution_steps.h"
+
+#include "model/operators/layers/merged_groups.h"
+#include "operators/conv.h"
+#include "operators/dwconv.h"
+#include "operators/winograd.h"
+
+static size_t pixel_count(const tensor *t) { return element_count(t) / last_dim(t); }
+
+static step_request request_for(const convolution_request *c) {
+  enum { PIXEL_WORK = 256 }; /* of starting on one, at worst */
+  return (step_request){.owned = c->owned,
+                        .multiply_adds = (uint64_t)pixel_count(c->y) * c->desc->output_channels * c->depth,
+                        .folding_work = PIXEL_WORK * (uint64_t)pixel_count(c->y),
+                        .layer = c->desc};
+}
+
+/* Corrects an image that the operator has measured with its own padding. */
+static void set_padding(rectangle *image, const convolution_request *c) {
+  if (image->shape->max_pad_height == 0 && image->shape->max_pad_width == 0) return;
+  image->pad_top = c->desc->pad_top;
+  image->pad_left = c->desc->pad_left;
+  image->output_height = c->y->shape.dims[1];
+  image->output_width = c->y->shape.dims[2];
+}
+
+/* ---- Dense ---- */
+
+typedef struct {
+  window_step window;
+  kern_conv *op;
+  const merged_conv *groups; /* NULL, or what `op` is the merged one of */
+  size_t residual_channels;
+  bool splits_channels;
+} dense_step;
+
+static void run_dense(const step *s, const step_args *args) {
+  const dense_step *d = s->details;
+  const dense_share share = share_of_items(&d->window, d->splits_channels, args->items);
+  const size_t pitch = s->operands[1].pitch, stride = stride_in(d->window.image.shape->type, pitch);
+  const size_t whole_image = d->window.image.output_height * d->window.image.output_width;
+  for (size_t first = share.pixels.begin; first < share.pixels.end;) {
+    const rectangle r = first_rectangle(s, args, (span){first, share.pixels.end});
+    const size_t pixels = r.output_height * r.output_width;
+    const size_t images = pixels == whole_image && d->window.batch > 1 && conv_is_winograd(d->op)
+                              ? (share.pixels.end - first) / pixels
+                              : 1;
+    conv_run_images(&(conv_call){d->op, &r, 1, d->residual_channels ? args->inputs[1] + first * pitch : NULL,
+                                 stride, d->residual_channels, share.channels.begin, share.channels.end,
+                                 args->scratch},
+                    &r, images);
+    if (d->groups) keep_nans_in_their_groups(d->groups, &r);
+    first += images * pixels;
+  }
+}
+
+/* Vectors are mostly whole, and each output takes some finishing. One pixel is bound by reading the
+ * weights. */
+static uint64_t dense_work(const convolution_request *c) {
+  enum { VECTOR_CHANNELS = 16, FINISHING_TAPS = 16, LEAST_PIXELS = 8 };
+  const uint64_t outputs = (uint64_t)max_size(pixel_count(c->y), LEAST_PIXELS) *
+                           divide_up(c->desc->output_channels, VECTOR_CHANNELS) * VECTOR_CHANNELS;
+  return is_quantized(c->y) ? outputs * (c->depth + FINISHING_TAPS) / 5
+                            : outputs * (c->depth + FINISHING_TAPS / 4) * 3 / 4;
+}
+
+/* Each thread reads all of what is not split, so split the weights where they far outweigh the input. */
+bool splits_channels(const planner *p, const convolution_request *c) {
+  const size_t count = context_of(p)->threads.count, channels = c->desc->output_channels;
+  return count > 1 && pixel_count(c->y) < channels / 16 &&
+         divide_up(channels, KERN_POINTWISE_CHANNEL_STEP) >= count;
+}
+
+static void destroy_dense(void *op) { kern_conv_destroy(op); }
+
+kern_status create_dense(kern_context *ctx, const kern_conv_desc *desc, bool rounds_once,
+                         owned_operator *made) {
+  kern_conv *op = NULL;
+  TRY(conv_create(ctx, desc, rounds_once, &op));
+  *made = (owned_operator){op, destroy_dense};
+  return KERN_OK;
+}
+
+/* The kernel chooses for itself at each call, so this is only for the report. */
+static void name_dense_path(step *s, size_t items) {
+  const dense_step *d = s->details;
+  const rectangle typical = d->splits_channels ? d->window.image : typical_rectangle(s, items);
+  s->info->kernel = &conv_path_of(d->op, &typical, NULL)->info;
+}
+
+step_request dense_request(const convolution_request *c, const window_step *w, bool by_channels,
+                           operand inputs[2], operand *output) {
+  const size_t channels = c->desc->output_channels;
+  step_request r = request_for(c);
+  r.inputs = (operand_list){inputs, 2};
+  r.outputs = (operand_list){output, 1};
+  r.division = divide_windows(w, dense_work(c));
+  r.division.work_per_call += channels * c->depth * element_size(c->x); /* the weights come from L2 again */
+  if (by_channels) {
+    r.division = (step_division){divide_up(channels, KERN_POINTWISE_CHANNEL_STEP), .work = r.division.work};
+    inputs[0].is_itemwise = inputs[1].is_itemwise = output->is_itemwise = false;
+  }
+  return r;
+}
+
+/* Spans must start a whole number of grains into an image. Each call reads weights of several times the size,
+ * and ends on a part of a block. */
+static void divide_for_winograd(const convolution_request *c, const kern_shape *shape, bool by_channels,
+                                step_division *d) {
+  enum { SAVING = 2, CALL_PIXELS = 48 };
+  const size_t *dims = c->y->shape.dims;
+  const size_t image = dims[1] * dims[2], grain = winograd_grain(shape, dims[1], dims[2]);
+  d->work /= SAVING;
+  if (by_channels) return;
+  d->grain = dims[0] == 1 || image % grain == 0 ? grain : image;
+  d->work_per_call += d->work / pixel_count(c->y) * CALL_PIXELS;
+}
+
+kern_status add_dense_step(planner *p, const convolution_request *c) {
+  const size_t *dims = c->x->shape.dims, element = element_size(c->x), channels = c->desc->output_channels;
+  const merged_conv *groups = c->is_merged ? c->op : NULL;
+  kern_conv *op = groups ? groups->merged : c->op;
+  dense_step d = {{.batch = dims[0],
+                   .input_offset = c->group * c->desc->input_channels * element,
+                   .output_offset = c->group * channels * element},
+                  op,
+                  groups,
+                  c->residual ? last_dim(c->residual) : 0,
+                  conv_is_winograd(op)
+                      ? winograd_splits_channels(pixel_count(c->y), channels, context_of(p)->threads.count)
+                      : splits_channels(p, c)};
+  TRY(release_on_failure(c, conv_measure(d.op, &d.window.batch, dims[1], dims[2], &d.window.image)));
+  set_padding(&d.window.image, c);
+  operand inputs[] = {in_pixels(c->x), in_pixels(c->residual)}, output = in_pixels(c->y);
+  step_request r = dense_request(c, &d.window, d.splits_channels, inputs, &output);
+  if (conv_is_winograd(d.op)) divide_for_winograd(c, d.window.image.shape, d.splits_channels, &r.division);
+  r.name = "conv";
+  r.details = &d, r.details_size = sizeof d;
+  r.kernel = kern_conv_kernel(d.op);
+  r.run = run_dense;
+  r.scratch_bytes = conv_scratch_size(d.op);
+  if (p->describes_steps && !p->is_folding) r.choose_path = name_dense_path;
+  return add_step(p, r);
+}
+
+/* ---- Depthwise ---- */
+
+typedef struct {
+  window_step window;
+  dwconv_path path;
+} depthwise_step;
+
+static void run_depthwise(const step *s, const step_args *args) {
+  depthwise_step *d = s->details;
+  FOR_EACH_RECTANGLE(s, args, args->items, dwconv_run_path(&d->path, &r));
+}
+
+static void choose_path(step *s, size_t items) {
+  depthwise_step *d = s->details;
+  d->path = dwconv_choose_path(d->path.op, typical_rectangle(s, items));
+  if (s->info) s->info->kernel = &d->path.kernel->info;
+}
+
+static void destroy_depthwise(void *op) { kern_dwconv_destroy(op); }
+
+static kern_dwconv_desc as_depthwise(const kern_conv_desc *d) {
+  return (kern_dwconv_desc){.struct_size = sizeof(kern_dwconv_desc),
+                            .type = d->type,
+                            .channels = d->input_channels,
+                            .multiplier = (uint32_t)(d->output_channels / d->input_channels),
+                            .kernel_height = d->kernel_height,
+                            .kernel_width = d->kernel_width,
+                            .stride_height = d->stride_height,
+                            .stride_width = d->stride_width,
+                            .dilation_height = d->dilation_height,
+                            .dilation_width = d->dilation_width,
+                            .pad_top = d->pad_top,
+                            .pad_left = d->pad_left,
+                            .pad_bottom = d->pad_bottom,
+                            .pad_right = d->pad_right,
+                            .weights = d->weights,
+                            .bias = d->bias,
+                            .clamp = d->clamp,
+                            .min = d->min,
+                            .max = d->max,
+                            .input_zero_point = d->input_zero_point,
+                            .weight_zero_point = d->weight_zero_point,
+                            .requantize = d->requantize,
+                            .activation = d->activation};
+}
+
+kern_status create_depthwise(kern_context *ctx, const kern_conv_desc *desc, owned_operator *made) {
+  const kern_dwconv_desc depthwise = as_depthwise(desc);
+  kern_dwconv *op = NULL;
+  TRY(kern_dwconv_create(ctx, &depthwise, &op));
+  *made = (owned_operator){op, destroy_depthwise};
+  return KERN_OK;
+}
+
+kern_status add_depthwise_step(planner *p, const convolution_request *c) {
+  const size_t *dims = c->x->shape.dims;
+  depthwise_step d = {{.batch = dims[0]}, {.op = c->op}};
+  TRY(release_on_failure(c, dwconv_measure(c->op, dims[1], dims[2], &d.window.image)));
+  set_padding(&d.window.image, c);
+  step_request r = request_for(c);
+  r.details = &d, r.details_size = sizeof d;
+  r.inputs = OPERANDS(in_pixels(c->x));
+  r.outputs = OPERANDS(in_pixels(c->y));
+  r.kernel = kern_dwconv_kernel(c->op);
+  r.run = run_depthwise;
+  r.choose_path = choose_path;
+  r.division = divide_windows(&d.window, r.multiply_adds * 3 / 4 + byte_count(c->x) / 2);
+  return add_step(p, r);
+}

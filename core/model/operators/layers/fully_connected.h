@@ -1,0 +1,28 @@
+/* The product of rows and a matrix of weights, which is stored as outputs x inputs. */
+#pragma once
+
+#include "model/operators/layers/layer.h"
+
+typedef struct {
+  layer_epilogue epilogue;
+  bool flattens;           /* the input is cut into rows whatever its shape, and the output has two axes */
+  bool is_exact_in_double; /* exact 8-bit results come from multiplying each sum by a double */
+  bool shares_scale;       /* with 8-bit weights under floats, all rows get one scale, and not each its own */
+  bool has_outputs_last;   /* its weights are stored as inputs x outputs instead */
+  bool takes_only_matrices;
+  const packed_layer *packed; /* of a packed_fully_connected_kind */
+} fully_connected_options;
+
+extern const node_kind fully_connected_kind;
+/* The same, for weights or a bias that only a run can tell. Nothing is fused with it. */
+extern const node_kind varying_fully_connected_kind;
+/* The same, for a float layer that was packed at loading, with its bias and its clamp. Of a layer's inputs it
+ * has only x and the residual. */
+extern const node_kind packed_fully_connected_kind;
+
+/* These three need no shapes but the constants'. The last makes the node a packed_fully_connected_kind. */
+size_t output_count_of(const node *n);
+bool is_worth_packing_ahead(const node *n);
+kern_status pack_ahead(planner *p, node *n);
+
+bool rounds_as_double(const planner *p, const node *n);

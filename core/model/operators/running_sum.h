@@ -1,9 +1,0 @@
-/* Each output is the sum of the inputs up to its place, along the axis that the second input names. */
-#pragma once
-
-#include "model/graph/graph.h"
-
-typedef struct {
-  bool is_exclusive, is_reversed; /* as in kern_running_sum_args */
-} running_sum_options;
-extern const node_kind running_sum_kind;

@@ -1,0 +1,117 @@
+#include "model/operators/signal/audio.h"
+
+#include "base/validate.h"
+#include "model/operators/signal/fourier.h"
+#include "model/plan/copy.h"
+
+/* ---- Spectrograms ---- */
+
+static size_t transform_length(const spectrogram_options *o) {
+  size_t length = 1;
+  while (length < (size_t)o->frame) length *= 2;
+  return length;
+}
+
+static kern_status infer_spectrogram(node *n) {
+  const spectrogram_options *o = n->options;
+  TRY(require_rank(n->inputs[0], "input", 2));
+  TRY(check_range("its window's size", (uint64_t)o->frame, 2, KERN_MAX_FFT_LENGTH));
+  TRY(check_range("its stride", (uint64_t)o->hop, 1, KERN_MAX_TENSOR_ELEMENTS));
+  const size_t *from = n->inputs[0]->shape.dims, frame = (size_t)o->frame;
+  const size_t frames = from[0] < frame ? 0 : (from[0] - frame) / (size_t)o->hop + 1;
+  return set_shape(output_of(n), SHAPE(from[1], frames, transform_length(o) / 2 + 1));
+}
+
+static kern_status lower_spectrogram(planner *p, const node *n) {
+  const spectrogram_options *o = n->options;
+  formula steps = formula_of_steps(p, n), *f = &steps;
+  tensor *x = n->inputs[0], *y = output_of(n);
+  const size_t channels = y->shape.dims[0], count = y->shape.dims[1], length = (size_t)o->frame;
+  tensor *frames = new_temporary(f, x, SHAPE(channels, count, length));
+  float *weights = NULL;
+  tensor *window = new_table(f, KERN_TYPE_F32, SHAPE(length), (void *)&weights);
+  TRY(f->status);
+  for (size_t i = 0; i < length; i++)
+    weights[i] = (float)(0.5 - 0.5 * cos(2 * M_PI * (double)i / (double)length));
+  copy_pattern framing = {3, .axes = {{channels, 1, 0},
+                                      {count, count > 1 ? (ptrdiff_t)((size_t)o->hop * channels) : 0, 0},
+                                      {length, (ptrdiff_t)channels, 0}}};
+  fill_in_order(&framing);
+  TRY(add_copy(p, framing, x, frames));
+  tensor *spectra = transformed(f, times(f, frames, window), transform_length(o));
+  const complex_part part = o->is_squared ? SQUARED_MAGNITUDE : MAGNITUDE;
+  return finish(f, APPLY(f, WITH_OPTIONS(complex_part, &part), y, spectra), y);
+}
+
+const node_kind spectrogram_kind = {.options_size = sizeof(spectrogram_options),
+                                    .types = F32_TYPE,
+                                    .flags = TAKES_EMPTY,
+                                    .infer = infer_spectrogram,
+                                    .lower = lower_spectrogram};
+
+/* ---- Cepstra ---- */
+
+static double hertz_per_bin(const node *n) {
+  return (double)integer_at(n->inputs[1], 0) / 2 / (double)(last_dim(n->inputs[0]) - 1);
+}
+
+static kern_status infer_mfcc(node *n) {
+  const mfcc_options *o = n->options;
+  TRY(require_rank(n->inputs[0], "input", 3));
+  TRY(require_integers(n->inputs[1], "sample rate", 1));
+  TRY(check_range("its number of bands", (uint64_t)o->bands, 1, 1024));
+  TRY(check_range("its number of coefficients", (uint64_t)o->coefficients, 1, (size_t)o->bands));
+  extents shape = n->inputs[0]->shape;
+  if (shape.dims[2] < 2 || !(o->lowest >= 0 && o->lowest < o->highest) || hertz_per_bin(n) <= 0 ||
+      o->highest / hertz_per_bin(n) >= (double)shape.dims[2])
+    return REFUSE("a spectrum of %zu frequencies, at a sample rate of %lld, does not hold %g to %g Hz",
+                  shape.dims[2], (long long)integer_at(n->inputs[1], 0), o->lowest, o->highest);
+  shape.dims[2] = (size_t)o->coefficients;
+  return set_shape(output_of(n), shape);
+}
+
+/* But for a factor, which cancels. */
+static double mels(double hertz) { return log1p(hertz / 700); }
+
+/* The bands are triangles that lie evenly in mels, each from the peak before to the peak after. */
+static void fill_bands(const node *n, float *weights) {
+  const mfcc_options *o = n->options;
+  const size_t bins = last_dim(n->inputs[0]), bands = (size_t)o->bands;
+  const double hertz = hertz_per_bin(n), spacing = (mels(o->highest) - mels(o->lowest)) / (double)(bands + 1);
+  for (size_t bin = (size_t)(o->lowest / hertz + 1.5); bin <= (size_t)(o->highest / hertz); bin++) {
+    const double place = (mels((double)bin * hertz) - mels(o->lowest)) / spacing - 1;
+    for (size_t band = 0; band < bands; band++)
+      weights[band * bins + bin] = (float)fmax(0, 1 - fabs(place - (double)band));
+  }
+}
+
+static void fill_cosines(size_t coefficients, size_t bands, float *weights) {
+  for (size_t i = 0; i < coefficients; i++)
+    for (size_t band = 0; band < bands; band++)
+      weights[i * bands + band] =
+          (float)(sqrt(2 / (double)bands) * cos(M_PI * (double)i * ((double)band + 0.5) / (double)bands));
+}
+
+static kern_status lower_mfcc(planner *p, const node *n) {
+  const float least_energy = 1e-12f;
+  const size_t count = (size_t)((const mfcc_options *)n->options)->bands;
+  formula steps = formula_of_steps(p, n), *f = &steps;
+  tensor *x = n->inputs[0], *y = output_of(n);
+  float *band_weights = NULL, *cosine_weights = NULL;
+  tensor *bands = new_table(f, KERN_TYPE_F32, SHAPE(count, last_dim(x)), (void *)&band_weights),
+         *cosines = new_table(f, KERN_TYPE_F32, SHAPE(last_dim(y), count), (void *)&cosine_weights);
+  TRY(f->status);
+  fill_bands(n, band_weights);
+  fill_cosines(last_dim(y), count, cosine_weights);
+  tensor *energies = fully_connected_of(f, unary_of(f, KERN_FUNCTION_SQUARE_ROOT, x), bands, NULL, NULL);
+  energies =
+      unary_of(f, KERN_FUNCTION_LOGARITHM, clamped(f, energies, (float_range){least_energy, INFINITY}));
+  return finish(f, fully_connected_of(f, energies, cosines, NULL, NULL), y);
+}
+
+const node_kind mfcc_kind = {.options_size = sizeof(mfcc_options),
+                             .types = F32_TYPE,
+                             .parameters = PARAMETERS_FROM(1),
+                             .flags = TAKES_EMPTY,
+                             .infer = infer_mfcc,
+                             .lower = lower_mfcc};

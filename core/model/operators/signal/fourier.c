@@ -1,0 +1,157 @@
+#include "model/operators/signal/fourier.h"
+
+#include "model/operators/elementwise/map_step.h"
+#include "model/operators/movement/strided.h"
+
+/* ---- Transforms ---- */
+
+/* The items are rows. */
+static void run_fft(const step *s, const step_args *args) {
+  const binding *bound = s->bound;
+  const size_t first = args->items.begin;
+  const kern_fft_args rows = {binding_call(bound, sizeof rows, args->scratch), args->items.end - first,
+                              (const void *)(args->inputs[0] + first * s->operands[0].pitch),
+                              (void *)(args->outputs[0] + first * first_output(s)->pitch),
+                              (const void *)args->inputs[1]};
+  bound->kernel->code.run(&rows.call);
+}
+
+/* A quarter turn on from each root lies another, which is exact where it should be 0. */
+static kern_status make_roots(planner *p, size_t length, tensor **roots) {
+  float *values = NULL;
+  TRY(new_tensor(p->graph, &(tensor){"roots", .type = TYPE_COMPLEX}, SHAPE(length), roots));
+  TRY(make_constant(p->graph, *roots, (void *)&values));
+  const size_t quarter = length / 4;
+  for (size_t k = 0; k < length; k++) {
+    const double angle = -2 * M_PI * (double)k / (double)length;
+    const bool is_turned = quarter > 0 && k >= quarter;
+    values[2 * k] = is_turned ? values[2 * (k - quarter) + 1] : (float)cos(angle);
+    values[2 * k + 1] = is_turned ? -values[2 * (k - quarter)] : quarter ? (float)sin(angle) : 0;
+  }
+  return KERN_OK;
+}
+
+static kern_status add_fft(planner *p, tensor *x, tensor *y) {
+  enum { ROWS_IN_A_VECTOR = 16 };
+  const size_t length = last_dim(x);
+  const kern_extended_shape shape = {
+      {.op = KERN_OPERATOR_FFT}, sizeof shape, .length = length, .is_complex = x->type == TYPE_COMPLEX};
+  tensor *roots = NULL;
+  binding *bound = NULL;
+  TRY(make_roots(p, length, &roots));
+  TRY(binding_create(sizeof *bound, context_of(p), &shape.base, NULL, (kern_constants){0}, &bound));
+  return add_step_with(p, bound,
+                       (step_request){.run = run_fft,
+                                      .inputs = OPERANDS(in_rows(x), whole(roots)),
+                                      .outputs = OPERANDS(in_rows(y)),
+                                      .division = {element_count(x) / length, ROWS_IN_A_VECTOR,
+                                                   .work = work_of(element_count(x), 40)},
+                                      .folding_work = element_count(x)});
+}
+
+tensor *transformed(formula *f, tensor *x, size_t length) {
+  x = with_size(f, x, x->shape.rank - 1, length);
+  if (f->status != KERN_OK) return x;
+  extents shape = x->shape;
+  if (x->type != TYPE_COMPLEX) shape.dims[shape.rank - 1] = length / 2 + 1;
+  tensor *y = new_temporary(f, OF_TYPE(TYPE_COMPLEX), shape);
+  if (f->status == KERN_OK) goes_on(f, add_fft(f->planner, x, y));
+  return y;
+}
+
+static kern_status infer_fft(node *n) {
+  extents shape = n->inputs[0]->shape;
+  TRY(require_integers(n->inputs[1], "lengths", 2));
+  if (shape.rank < 2 || output_of(n)->type != TYPE_COMPLEX)
+    return REFUSE("its input must have two axes or more, and its output must be COMPLEX64");
+  for (size_t i = 0; i < 2; i++) {
+    const int64_t length = integer_at(n->inputs[1], i);
+    if (length < 1 || length > KERN_MAX_FFT_LENGTH || (length & (length - 1)))
+      return REFUSE("its length is %lld; it must be a power of two, up to the limit of %d", (long long)length,
+                    KERN_MAX_FFT_LENGTH);
+    shape.dims[shape.rank - 2 + i] = (size_t)(i ? length / 2 + 1 : length);
+  }
+  return set_shape(output_of(n), shape);
+}
+
+static kern_status lower_fft(planner *p, const node *n) {
+  formula steps = formula_of_steps(p, n), *f = &steps;
+  tensor *x = n->inputs[0];
+  const size_t down = x->shape.rank - 2, height = (size_t)integer_at(n->inputs[1], 0);
+  x = sliced(f, x, down, 0, min_size(height, x->shape.dims[down]));
+  tensor *y = transformed(f, x, (size_t)integer_at(n->inputs[1], 1));
+  if (height > 1)
+    y = with_axes_swapped(f, transformed(f, with_axes_swapped(f, y, down, down + 1), height), down, down + 1);
+  return finish(f, y, output_of(n));
+}
+
+const node_kind real_fft_kind = {.types = F32_TYPE,
+                                 .parameters = PARAMETERS_FROM(1),
+                                 .flags = CHANGES_TYPE,
+                                 .infer = infer_fft,
+                                 .lower = lower_fft};
+
+static kern_status infer_of_floats(node *n) {
+  extents shape = n->inputs[0]->shape;
+  pin_size(&shape, shape.rank - 2), pin_size(&shape, shape.rank - 1);
+  size_t *length = &shape.dims[shape.rank - 2];
+  if (length[0] > KERN_MAX_FFT_LENGTH)
+    return REFUSE("its length is %zu, past the limit of %d", length[0], KERN_MAX_FFT_LENGTH);
+  if (length[1] == 1) length[0] = length[0] / 2 + 1, length[1] = 2;
+  return set_shape(output_of(n), shape);
+}
+
+static kern_status lower_of_floats(planner *p, const node *n) {
+  formula steps = formula_of_steps(p, n), *f = &steps;
+  tensor *x = n->inputs[0], *values = NULL;
+  const tensor like = {x->name, .type = last_dim(x) == 2 ? TYPE_COMPLEX : KERN_TYPE_F32};
+  TRY(retyped_view(p, x, &like, without_axis(x->shape, x->shape.rank - 1), &values));
+  const tensor *y = transformed(f, values, last_dim(values));
+  TRY(f->status);
+  return share_storage(p, output_of(n), y);
+}
+
+const node_kind fft_of_floats_kind = {
+    .types = F32_TYPE, .flags = TAKES_OPEN_SIZES, .infer = infer_of_floats, .lower = lower_of_floats};
+
+static kern_status describe_frames(const node *n, strided_copy *copy) {
+  const size_t *dims = n->inputs[0]->shape.dims, *options = n->options, length = options[0], hop = options[1];
+  const extents *from = &n->inputs[0]->shape;
+  if (sym_is_below(size_at(from, 2), (int64_t)length)) return REFUSE("its frames are longer than its signal");
+  const sym_int count =
+      sym_divide(sym_offset(size_at(from, 2), (int64_t)hop - (int64_t)length), fixed((int64_t)hop));
+  copy->shape = SYM_SHAPE(size_at(from, 0), fixed(1), count, fixed((int64_t)length));
+  read_along(copy, dims[0], (ptrdiff_t)dims[2]);
+  read_along(copy, copy->shape.dims[2], (ptrdiff_t)hop);
+  read_along(copy, length, 1);
+  return KERN_OK;
+}
+STRIDED_KIND(frames, 2 * sizeof(size_t), TAKES_OPEN_SIZES);
+
+/* ---- Parts ---- */
+
+static kern_status infer_part(node *n) {
+  return output_of(n)->type == KERN_TYPE_F32 ? infer_same_shape(n) : REFUSE("its output must be FLOAT32");
+}
+
+static kern_status lower_part(planner *p, const node *n) {
+  const complex_part part = *(const complex_part *)n->options;
+  formula steps = formula_of_steps(p, n), *f = &steps;
+  tensor *y = output_of(n), *pairs = NULL, *result = NULL;
+  TRY(retyped_view(p, n->inputs[0], y, SHAPE(element_count(y), 2), &pairs));
+  tensor *planes = with_axes_swapped(f, pairs, 0, 1);
+  if (part == SQUARED_MAGNITUDE) {
+    result = reduced_along(f, KERN_FUNCTION_ADD, times(f, planes, planes), 0);
+  } else {
+    result = sliced(f, planes, 0, part == IMAGINARY_PART, 1);
+    if (part == MAGNITUDE)
+      result = binary_of(f, KERN_FUNCTION_HYPOTENUSE, result, sliced(f, planes, 0, 1, 1));
+  }
+  return finish(f, reshaped(f, result, y->shape), y);
+}
+
+const node_kind complex_part_kind = {.options_size = sizeof(complex_part),
+                                     .types = KERN_TYPE_BIT(TYPE_COMPLEX),
+                                     .flags = TAKES_EMPTY | CHANGES_TYPE,
+                                     .infer = infer_part,
+                                     .lower = lower_part};
