@@ -1,8 +1,19 @@
-/* What models need of dense convolution beyond its public functions. */
+/* Dense convolution, beyond its public functions. */
 #pragma once
 
 #include "dispatch/kernel_table.h"
-#include "operators/geometry.h"
+#include "operators/epilogue.h"
+
+struct kern_conv {
+  binding bound;
+  geometry geometry;
+  size_t residual_pixel_stride;
+  epilogue epilogue;
+  /* For kern_conv_run, if the kernel needs scratch: that of all threads, or NULL while a call has it. */
+  char *_Atomic spare_scratch;
+};
+
+static inline size_t taps_of(const kern_shape *s) { return (size_t)s->kernel_height * s->kernel_width; }
 
 /* With `rounds_once`, a quantized sum is multiplied by 31 bits of the double scale and rounded once, whatever
  * the scheme. LiteRT's reference FULLY_CONNECTED does that, and no public scheme does. */
@@ -12,7 +23,9 @@ kern_status conv_create(kern_context *ctx, const kern_conv_desc *desc, bool roun
  * is NULL for direct sums. The weights are not read. */
 const void *conv_method(const kern_context *ctx, kern_conv_desc d);
 
-/* The rectangle of a whole batch, without tensors. A pointwise layer's images become one row of pixels. */
+/* A pointwise layer's images become one row of pixels. */
+void join_pointwise_rows(rectangle *image, size_t *batch);
+/* The rectangle of a whole batch, without tensors, and joined in that way. */
 kern_status conv_measure(const kern_conv *op, size_t *batch, size_t height, size_t width, rectangle *image);
 
 /* The kernel whose loops would compute the rectangle. `reason` may be NULL. */
@@ -37,5 +50,5 @@ void conv_run_images(conv_call *call, const rectangle *first, size_t images);
 bool conv_is_winograd(const kern_conv *op);
 /* For one thread. */
 size_t conv_scratch_size(const kern_conv *op);
-/* Threads that share the rows each read all the weights. With few pixels, they do better to share those. */
-bool winograd_splits_channels(size_t pixels, size_t channels, size_t thread_count);
+/* For all the threads of its context. NULL if there is no memory. */
+char *conv_allocate_scratch(const kern_conv *op);

@@ -2,6 +2,7 @@
 #include "machine/float_mode.h"
 #include "operators/binding.h"
 #include "operators/tensors.h"
+#include "operators/thread_split.h"
 
 struct kern_pointwise {
   binding bound;
@@ -101,10 +102,10 @@ kern_status kern_pointwise_run(const kern_pointwise *op, size_t pixels, const fl
 
   threads *pool = &bound->ctx->threads;
   const uint64_t work = work_of(pixels * channels, bound->shape.input_channels);
-  /* Each thread reads all of what is not split, so split the weights where they far outweigh the input. */
-  const bool groups_share_evenly =
-      job.groups % pool->count == 0 || job.groups >= 8 * pool->count || pixels < pool->count;
-  job.spans = pixels < channels / 4 && groups_share_evenly ? 1 : min_size(pixels, pool->count);
+  const bool groups_share_evenly = job.groups % pool->count == 0 || job.groups >= 8 * pool->count;
+  const bool has_one_span =
+      splits_channels(pixels, channels, pool->count, false) && (groups_share_evenly || pixels < pool->count);
+  job.spans = has_one_span ? 1 : min_size(pixels, pool->count);
   const float_state before = hide_invalid_operations();
   if (!threads_worthwhile(pool, work))
     job.kernel(&job.whole);

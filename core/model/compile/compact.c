@@ -50,8 +50,7 @@ static kern_status copy_with_values(graph *g, const tensor *source, tensor **cop
   scale_list *s = &t->scales;
   if (t->data && s->count)
     TRY(arena_copy(g->memory, s->zero_points, s->count * sizeof *s->zero_points, (void *)&s->zero_points));
-  if (t->data == NULL || t->lifetime == OF_MODEL) return KERN_OK;
-  t->lifetime = OF_PROGRAM;
+  if (t->data == NULL || t->is_permanent) return KERN_OK;
   if (s->count) TRY(arena_copy(g->memory, s->values, s->count * sizeof *s->values, (void *)&s->values));
   return arena_copy(g->memory, t->data, byte_count(t), (void *)&t->data);
 }

@@ -60,24 +60,11 @@ static kern_status find_weights_that_vary(const graph *g) {
   return KERN_OK;
 }
 
-/* A branch can write straight to the caller's buffers only if no node follows it. */
-static void skip_identity(graph *g, tensor *output) {
-  node *identity = output->producer;
-  tensor *result = identity && identity->kind == &identity_kind ? identity->inputs[0] : NULL;
-  node *source = result ? result->producer : NULL;
-  if (source == NULL || source->kind == &loop_kind || result->readers > 1 || !has_same_scale(result, output))
-    return;
-  for (size_t i = 0; i < source->output_count; i++)
-    if (source->outputs[i] == result) source->outputs[i] = output;
-  remove_node(g, identity);
-  output->producer = source;
-}
-
 /* Each output of the main graph gets a buffer of its own, which a segment or a branch must fill. */
 static kern_status give_outputs_own_nodes(graph *g) {
   for (size_t i = 0; i < g->output_count; i++) {
     tensor *t = g->outputs[i], *copy = NULL;
-    skip_identity(g, t);
+    skip_identity(g, t); /* a branch writes straight to the caller's buffers only if no node follows it */
     const node *source = t->producer;
     if (source && source->kind != &loop_kind && t->readers == 1) continue;
     TRY(new_tensor(g, t, t->shape, &copy));

@@ -5,7 +5,7 @@
 
 static void mark_permanent(tensor *const *tensors, size_t count) {
   for (size_t i = 0; i < count; i++)
-    if (tensors[i] && tensors[i]->data) tensors[i]->lifetime = OF_MODEL;
+    if (tensors[i] && tensors[i]->data) tensors[i]->is_permanent = true;
 }
 
 /* NULL unless folding the node has made a large copy of its first input. */
@@ -25,7 +25,7 @@ static kern_status fold_in_place(planner *p, constant_owner *owner, node *n) {
   TRY(new_node(g, n, &copy));
   g->constants->is_exhausted = false;
   p->graph = &unfolded;
-  const kern_status status = resolve_node(p, copy, &is_needed);
+  const kern_status status = blame(n->origin, resolve_node(p, copy, &is_needed));
   p->graph = g, g->tensor_count = unfolded.tensor_count;
 
   bool is_folded = status == KERN_OK;
@@ -40,32 +40,28 @@ static kern_status fold_in_place(planner *p, constant_owner *owner, node *n) {
   return KERN_OK;
 }
 
-typedef struct {
-  formula formula;
-  const tensor *copied; /* NULL, or weights that the expansion has converted */
-} early_expansion;
-
+/* It notes any weights that it has converted. */
 static kern_status add_early(const formula *f, const node *description) {
   if (!has_constant_inputs(description)) return add_node(f->graph, description, f->before);
   node *n = NULL;
   TRY(new_node(f->graph, description, &n));
   TRY(n->kind->infer(n));
   TRY(fold_node(f->planner, n));
-  if (copied_input(n)) ((early_expansion *)f)->copied = copied_input(n);
+  if (copied_input(n)) *(const tensor **)f->user_data = copied_input(n);
   return KERN_OK;
 }
 
 static kern_status expand_early(planner *p, constant_owner *owner, node *n) {
   planner unlimited = *p;
   unlimited.budget = NULL;
-  early_expansion e = {
-      .formula = {p->graph, &unlimited, add_early, n->origin, .name = output_of(n)->name, .before = n}};
-  tensor *result = NULL;
-  TRY(blame(n->origin, expand_node_early(&e.formula, n, &result)));
+  START_FORMULA(f, formula_for(&unlimited, n, add_early));
+  const tensor *converted = NULL;
+  f->before = n, f->user_data = (void *)&converted;
+  const tensor *result = n->kind->expand_early(f, n);
   if (result == NULL) return KERN_OK;
   TRY(replace_node(p->graph, n, result->producer));
   remove_node(p->graph, result->producer);
-  if (e.copied) discard_if_spent(owner, e.copied);
+  if (converted) discard_if_spent(owner, converted);
   return KERN_OK;
 }
 
@@ -78,7 +74,7 @@ static kern_status fold_nodes(planner *p, constant_owner *owner) {
     next = n->next;
     const kern_status status = n->kind->flags & RUNS_GRAPHS ? KERN_OK
                                : has_constant_inputs(n)     ? fold_in_place(p, owner, n)
-                               : n->kind->expand_early      ? expand_early(p, owner, n)
+                               : n->kind->expand_early      ? blame(n->origin, expand_early(p, owner, n))
                                                             : KERN_OK;
     if (!may_never_run || status == KERN_ERROR_MEMORY) TRY(status);
   }

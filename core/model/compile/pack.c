@@ -50,10 +50,10 @@ static kern_status pack_layers(planner *p, constant_owner *owner) {
 kern_status pack_large_layers(plan_settings *settings, constant_owner *owner) {
   if (is_skipped("packing")) return KERN_OK;
   arena scratch = arena_for_file(owner->net->stored_bytes);
-  plan charged = {settings->ctx, .memory = scratch}; /* packed weights count against a plan's limit */
-  const kern_status status = pack_layers(
-      &(planner){settings, .plan = &charged, .scratch = &scratch, .store = &settings->packed_weights}, owner);
-  plan_release(&charged);
+
+  const kern_status status =
+      pack_layers(&(planner){settings, .scratch = &scratch, .store = &settings->packed_weights}, owner);
+
   arena_release(&scratch);
   return status;
 }

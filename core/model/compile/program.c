@@ -1,10 +1,10 @@
-/* The nodes are copied into a draft, where they get shapes, expand and are rewritten. */
+/* The nodes are copied into a draft, where they get shapes, expand, are rewritten and decompose. */
 #include "model/compile/program.h"
 
 #include "base/memory.h"
-#include "model/compile/resolve.h"
-
 #include "model/compile/compact.h"
+#include "model/compile/decompose.h"
+#include "model/compile/resolve.h"
 #include "model/rewrite/rewrite.h"
 
 #include <stdlib.h>
@@ -106,7 +106,7 @@ static kern_status take_node(compiler *c, const node *source) {
     TRY(copy_tensor(c->planner.graph, source->outputs[i], (extents){0}, &n->outputs[i]));
 
   bool is_needed = true;
-  TRY(resolve_node(&c->planner, n, &is_needed));
+  TRY(blame(n->origin, resolve_node(&c->planner, n, &is_needed)));
   if (is_needed) insert_node(c->planner.graph, n, NULL);
   for (size_t i = 0; i < n->output_count; i++) c->values[source->outputs[i]->id].compiled = n->outputs[i];
   return KERN_OK;
@@ -146,8 +146,11 @@ static kern_status make_draft(compiler *c) {
     TRY(take_node(c, c->outline->nodes[made->end]));
   }
   TRY(give_outputs(c));
+  fold_budget *budget = c->planner.budget;
   c->planner.budget = NULL;
-  return rewrite_graph(&c->planner);
+  TRY(rewrite_graph(&c->planner));
+  c->planner.budget = budget;
+  return decompose_graph(&c->planner);
 }
 
 static void forget(value *values, tensor *const *tensors, size_t count) {
@@ -182,7 +185,7 @@ kern_status compile_program(const program_request *request, program **made) {
                 .program = self};
 
   kern_status status = ARENA_NEW(&self->memory, self->store, 1);
-  c.planner.store = self->store;
+  c.planner.store = store_of(self, request->settings);
   if (status == KERN_OK) status = make_draft(&c);
   if (status == KERN_OK) status = compact_graph(&draft, &self->graph);
   if (status == KERN_OK) status = self->symbols.status;

@@ -1,5 +1,5 @@
-/* A program is some neighbouring nodes of a graph, expanded and rewritten, for all sizes that pass its
- * guards. It is immutable, so all runners may share it.
+/* A program is some neighbouring nodes of a graph, rewritten and with their weights packed, for all sizes
+ * that pass its guards. It is immutable, so all runners may share it.
  *
  * Most graphs are one program. But where a value that is computed decides a shape or a branch, the program
  * ends. The next one is compiled once that value is there. */
@@ -57,5 +57,9 @@ typedef struct {
 kern_status compile_program(const program_request *request, program **made);
 /* Whether it serves these values. If so, `sizes` gets the value of each of its symbols. */
 bool program_fits(const program *self, const value *values, int64_t *sizes);
+/* Where what its steps need is kept. A model with one plan lets go of the program. */
+static inline weight_store *store_of(const program *self, plan_settings *settings) {
+  return settings->keeps_constants ? self->store : &settings->packed_weights;
+}
 static inline size_t program_size(const program *self) { return self->memory.size + self->store->bytes; }
 void destroy_program(program *self);

@@ -11,25 +11,23 @@ static kern_status check_filled(const node *n, const tensor *t) {
               describe_shape(&t->shape).text);
 }
 
-static kern_status resolve(planner *p, node *n, bool *is_needed);
-
 static kern_status add_resolved(const formula *f, const node *description) {
   node *n = NULL;
   bool is_needed = true;
   TRY(new_node(f->graph, description, &n));
   TRY(check_node(n));
-  TRY(resolve(f->planner, n, &is_needed));
+  TRY(resolve_node(f->planner, n, &is_needed));
   if (is_needed) insert_node(f->graph, n, NULL);
   return KERN_OK;
 }
 
 /* A segment takes its inputs to come from before it, so no result may be one of those. */
 static kern_status expand(planner *p, node *n) {
-  formula f = {p->graph, p, add_resolved, n->origin, .name = output_of(n)->name};
-  TRY(expand_node(&f, n));
+  START_FORMULA(f, formula_for(p, n, add_resolved));
+  n->kind->expand(f, n);
   for (size_t i = 0; i < n->output_count; i++)
-    if (n->outputs[i]->is_input) n->outputs[i] = APPLY(&f, PLAIN(identity), n->outputs[i], n->outputs[i]);
-  return f.status;
+    if (n->outputs[i]->is_input) n->outputs[i] = APPLY(f, PLAIN(identity), n->outputs[i], n->outputs[i]);
+  return KERN_OK;
 }
 
 /* ---- Values ---- */
@@ -111,7 +109,7 @@ static kern_status find_values(planner *p, const node *n) {
   return all_inputs(n, has_values) ? trace_shape_arithmetic(p, n) : KERN_OK;
 }
 
-static kern_status resolve(planner *p, node *n, bool *is_needed) {
+kern_status resolve_node(planner *p, node *n, bool *is_needed) {
   *is_needed = false;
   TRY(compute_parameters(p, n));
   TRY(pin_what_it_reads(p->graph, n));
@@ -134,8 +132,4 @@ static kern_status resolve(planner *p, node *n, bool *is_needed) {
     *is_needed |= !has_values(n->outputs[i]);
   }
   return KERN_OK;
-}
-
-kern_status resolve_node(planner *p, node *n, bool *is_needed) {
-  return blame(n->origin, resolve(p, n, is_needed));
 }

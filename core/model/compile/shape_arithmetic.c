@@ -4,6 +4,7 @@
 #include "model/operators/clamp.h"
 #include "model/operators/elementwise/binary.h"
 #include "model/operators/elementwise/unary.h"
+#include "model/operators/formula.h"
 #include "model/operators/reduce/reduce.h"
 #include "scalar/functions.h"
 

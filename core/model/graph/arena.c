@@ -23,8 +23,14 @@ enum { GAP_BYTES = 1 };
 enum { GAP_BYTES = 0 };
 #endif
 
-/* A block starts with a header, which has the address of the block before. Blocks start small, since most
- * arenas stay so. The largest are still ones that malloc recycles, and does not map anew. */
+/* The header of a block. */
+typedef struct block {
+  struct block *next;
+  size_t bytes;
+} block;
+
+/* Blocks start small, since most arenas stay so. The largest are still ones that malloc recycles, and does
+ * not map anew. */
 enum {
   ALIGNMENT = 64,
   HEADER_BYTES = ALIGNMENT,
@@ -41,16 +47,42 @@ kern_status arena_charge(arena *a, uint64_t bytes) {
   return KERN_OK;
 }
 
+static char *contents_of(block *b) { return (char *)b + HEADER_BYTES; }
+
+static void release_spare_blocks(arena *a) {
+  for (block *b = a->spare; b; b = a->spare) {
+    a->spare = b->next;
+    discard_pages(contents_of(b), b->bytes);
+    free(b);
+  }
+}
+
+/* Zeroed, or NULL. If none is large enough, all are released. */
+static block *take_spare_block(arena *lender, uint64_t bytes) {
+  for (block **link = &lender->spare, *b = *link; b; link = &b->next, b = *link) {
+    if (b->bytes < bytes) continue;
+    *link = b->next;
+    ASAN_UNPOISON_MEMORY_REGION(contents_of(b), (size_t)bytes);
+    memset(contents_of(b), 0, (size_t)bytes);
+    return b;
+  }
+  release_spare_blocks(lender);
+  return NULL;
+}
+
 /* Returns where its contents start, or NULL. */
 static char *add_block(arena *a, uint64_t bytes) {
-  char *block =
-      allocate(1, bytes < SIZE_MAX - HEADER_BYTES ? HEADER_BYTES + (size_t)bytes : SIZE_MAX, "the model");
-  if (block == NULL) return NULL;
-  memcpy(block, (const void *)&a->newest, sizeof a->newest);
-  a->newest = block;
+  block *b = a->lender && bytes > LARGEST_BLOCK_BYTES ? take_spare_block(a->lender, bytes) : NULL;
+  if (b == NULL) {
+    b = allocate(1, bytes < SIZE_MAX - HEADER_BYTES ? HEADER_BYTES + (size_t)bytes : SIZE_MAX, "the model");
+    if (b == NULL) return NULL;
+    b->bytes = (size_t)bytes;
+  }
+  b->next = a->newest;
+  a->newest = b;
   a->size += (size_t)bytes;
-  ASAN_POISON_MEMORY_REGION(block + HEADER_BYTES, (size_t)bytes);
-  return block + HEADER_BYTES;
+  ASAN_POISON_MEMORY_REGION(contents_of(b), b->bytes);
+  return contents_of(b);
 }
 
 /* A large object gets a block of its own, so that the rest of the current one is not lost. */
@@ -115,10 +147,13 @@ kern_status arena_print(arena *a, const char **text, const char *format, ...) {
 }
 
 void arena_release(arena *a) {
-  while (a->newest) {
-    void *block = a->newest;
-    memcpy(&a->newest, block, sizeof a->newest);
-    free(block);
+  for (block *b = a->newest; b; b = a->newest) {
+    a->newest = b->next;
+    if (a->lender && b->bytes > LARGEST_BLOCK_BYTES)
+      b->next = a->lender->spare, a->lender->spare = b;
+    else
+      free(b);
   }
+  release_spare_blocks(a);
   *a = (arena){.left = a->left};
 }

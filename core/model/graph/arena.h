@@ -3,10 +3,11 @@
 
 #include "base/error.h"
 
-typedef struct {
-  uint64_t left; /* of its limit, in bytes */
-  void *newest;  /* block */
-  char *unused;  /* the rest of the block that small objects are cut from */
+typedef struct arena {
+  uint64_t left;                /* of its limit, in bytes */
+  struct block *newest, *spare; /* lists. The second has those that borrowers have given back */
+  struct arena *lender;
+  char *unused; /* the rest of the block that small objects are cut from */
   size_t room, block_bytes;
   size_t size;       /* of all its blocks */
   bool is_exhausted; /* whether it has refused a request for passing its limit */
@@ -31,3 +32,6 @@ void arena_release(arena *a);
 
 /* An empty arena, with the limit for a file of that size. */
 static inline arena arena_for_file(uint64_t bytes) { return (arena){.left = 64 * (bytes + (1 << 20))}; }
+/* An empty one for large, short-lived copies. It reuses the blocks of the last such arena, since fresh pages
+ * are slow, and freed ones would stay in the heap as holes. */
+static inline arena borrowed_arena(arena *lender) { return (arena){lender->left, .lender = lender}; }

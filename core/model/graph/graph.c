@@ -23,7 +23,7 @@ kern_status copy_tensor(graph *g, const tensor *source, extents shape, tensor **
   TRY(new_tensor(g, source, shape, copy));
   (*copy)->scales = source->scales;
   (*copy)->data = source->data;
-  (*copy)->lifetime = source->lifetime;
+  (*copy)->is_permanent = source->is_permanent;
   return KERN_OK;
 }
 

@@ -21,6 +21,9 @@ typedef struct node {
   size_t input_count, output_count;
   tensor **inputs, **outputs; /* an input that is left out is NULL */
   struct node *previous, *next;
+  /* Its floats are on their way to 8 bits. It then takes only kernels whose bits are the same on every ISA.
+   */
+  bool needs_same_bits;
 } node;
 
 typedef struct graph {

@@ -35,11 +35,16 @@ typedef struct {
   uint32_t flags; /* of kind_flag */
   /* Checks the inputs, and sets the outputs' shapes. It may complete the options. */
   kern_status (*infer)(struct node *n);
+  /* NULL, or the last thing that compiling does to it: adds the simpler nodes that compute its results, and
+   * packs any weights for them. It returns the first result, and `finish`es any others. Or it returns NULL
+   * and adds nothing, if this node has steps of its own. */
+  struct tensor *(*decompose)(struct formula *f, const struct node *n);
   /* Adds the steps, for sizes of which none is open. While folding these run at once, so it also computes
-   * constants. */
+   * constants. It makes no nodes, and reads no weights. */
   kern_status (*lower)(struct planner *p, const struct node *n);
-  /* Or in place of both: adds the nodes that it stands for at these shapes, and replaces its outputs with
-   * theirs. So a format can keep an operator whose form depends on a rank or a size until those are known. */
+  /* Or in place of those three: adds the nodes that it stands for at these shapes, and replaces its outputs
+   * with theirs. So a format can keep an operator whose form depends on a rank or a size until those are
+   * known. */
   void (*expand)(struct formula *f, struct node *n);
   /* NULL, or tried once at loading, when only constants have shapes. It returns the output of the last node
    * that it has added in the place of this one; or NULL, and adds none, if it cannot do without the shapes.

@@ -14,20 +14,18 @@ typedef struct {
   const int32_t *zero_points;
 } scale_list;
 
-/* What a constant lasts as long as. What is packed from it can be shared for so long. */
-typedef enum { OF_PLAN, OF_PROGRAM, OF_MODEL } lifetime;
-
 enum { MOST_SYMBOLIC_ELEMENTS = 64 };
 
 typedef struct tensor {
   const char *name;
   size_t id; /* counts up from 0 in its graph. Whoever needs more facts about tensors keeps an array by it */
   kern_type type;
-  lifetime lifetime; /* of a constant */
-  bool is_float16;   /* in its file. It is F32 all the same */
-  bool is_input;     /* of its graph */
-  bool is_known;     /* while compiling: its producer needs only constants and sizes */
-  quantization q;    /* the first of `scales` */
+  bool
+      is_permanent; /* it is a constant that lasts as long as the model, so programs can share its packings */
+  bool is_float16;  /* in its file. It is F32 all the same */
+  bool is_input;    /* of its graph */
+  bool is_known;    /* while compiling: its producer needs only constants and sizes */
+  quantization q;   /* the first of `scales` */
   scale_list scales;
   const void *data; /* of a constant */
   /* In place of data and of a producer, for a few whole numbers that follow from open sizes. */

@@ -12,16 +12,48 @@
 #include "model/operators/reduce/reduce.h"
 #include "scalar/functions.h"
 
+/* ---- Where the nodes go ---- */
+
+static kern_status try_decomposing(planner *p, const node *n, bool *is_done) {
+  START_FORMULA(f, formula_of_steps(p, n));
+  tensor *result = n->kind->decompose(f, n);
+  if (result) finish(f, result, output_of(n));
+  *is_done = result != NULL;
+  return KERN_OK;
+}
+
+/* What is packed for folding is needed only meanwhile. */
+static kern_status try_decomposing_to_fold(planner *p, const node *n, bool *is_done) {
+  weight_store own = {0}, *lasting = p->store;
+  p->store = &own;
+  const kern_status status = try_decomposing(p, n, is_done);
+  p->store = lasting;
+  release_store(&own);
+  return status;
+}
+
+static kern_status add_steps_of(planner *p, const node *n) {
+  bool is_done = false;
+  if (n->kind->decompose) TRY((p->is_folding ? try_decomposing_to_fold : try_decomposing)(p, n, &is_done));
+  return is_done ? KERN_OK : lower_node(p, n);
+}
+
+kern_status fold_node(planner *p, const node *n) {
+  const bool was_folding = p->is_folding;
+  p->is_folding = true;
+  const kern_status status = add_steps_of(p, n);
+  p->is_folding = was_folding;
+  return status;
+}
+
 static kern_status add_steps(const formula *f, const node *description) {
   node *n = NULL;
   TRY(new_node(f->graph, description, &n));
   TRY(n->kind->infer(n));
-  return (has_constant_inputs(n) ? fold_node : lower_node)(f->planner, n);
+  return (has_constant_inputs(n) ? fold_node : add_steps_of)(f->planner, n);
 }
 
-formula formula_of_steps(planner *p, const node *n) {
-  return (formula){p->graph, p, add_steps, n->origin, .name = output_of(n)->name};
-}
+formula formula_of_steps(planner *p, const node *n) { return formula_for(p, n, add_steps); }
 
 static kern_status insert_with_shapes(const formula *f, const node *description) {
   node *n = NULL;
@@ -33,44 +65,28 @@ static kern_status insert_with_shapes(const formula *f, const node *description)
 }
 
 formula formula_in_front_of(planner *p, node *n) {
-  return (formula){p->graph, p, insert_with_shapes, n->origin, .name = output_of(n)->name, .before = n};
+  formula f = formula_for(p, n, insert_with_shapes);
+  f.before = n;
+  return f;
 }
 
-kern_status expand_node(formula *f, node *n) {
-  jmp_buf escape;
-  f->escape = &escape;
-  if (setjmp(escape) == 0) n->kind->expand(f, n);
-  f->escape = NULL;
-  return f->status;
-}
+/* ---- Nodes and constants ---- */
 
-kern_status expand_node_early(formula *f, node *n, tensor **result) {
-  jmp_buf escape;
-  f->escape = &escape;
-  if (setjmp(escape) == 0) *result = n->kind->expand_early(f, n);
-  f->escape = NULL;
-  return f->status;
-}
-
-bool goes_on(formula *f, kern_status status) {
-  if (f->status == KERN_OK) f->status = status;
-  if (f->status != KERN_OK && f->escape) longjmp(*f->escape, 1);
-  return f->status == KERN_OK;
+void abandon(formula *f, kern_status status) {
+  f->failure = status;
+  longjmp(f->start, 1);
 }
 
 tensor *new_temporary(formula *f, const tensor *like, extents shape) {
   tensor *t = NULL;
-  const bool is_made =
-      f->status == KERN_OK &&
-      goes_on(f, new_tensor(f->graph, &(tensor){f->name, .type = like->type, .q = like->q}, shape, &t));
-  return is_made ? t : &f->stand_in;
+  MUST(f, new_tensor(f->graph, &(tensor){f->name, .type = like->type, .q = like->q}, shape, &t));
+  return t;
 }
 
 static void add(formula *f, operation what, tensor *const *inputs, size_t count, tensor **outputs,
                 size_t output_count) {
-  if (f->status == KERN_OK)
-    goes_on(f, f->add(f, &(node){what.kind, what.function, (void *)what.options, f->origin, count,
-                                 output_count, (tensor **)inputs, .outputs = outputs}));
+  MUST(f, f->add(f, &(node){what.kind, what.function, (void *)what.options, f->origin, count, output_count,
+                            (tensor **)inputs, outputs, .needs_same_bits = f->needs_same_bits}));
 }
 
 void apply_for_several(formula *f, operation what, tensor *const *inputs, size_t count, tensor **results,
@@ -85,21 +101,19 @@ tensor *apply(formula *f, operation what, const tensor *like, tensor *const *inp
   return y;
 }
 
-kern_status finish(formula *f, tensor *result, tensor *y) {
+void finish(formula *f, tensor *result, tensor *y) {
   add(f, is_quantized(result) != is_quantized(y) ? PLAIN(convert) : PLAIN(identity), &result, 1, &y, 1);
-  return f->status;
 }
 
 tensor *constant_of(formula *f, const tensor *like, extents shape, const void *data) {
   tensor *t = new_temporary(f, like, shape);
-  if (f->status == KERN_OK)
-    goes_on(f, arena_copy(f->graph->constants, data, byte_count(t), (void *)&t->data));
+  MUST(f, arena_copy(f->graph->constants, data, byte_count(t), (void *)&t->data));
   return t;
 }
 
 tensor *new_table(formula *f, kern_type type, extents shape, void *data_pointer) {
   tensor *table = new_temporary(f, OF_TYPE(type), shape);
-  if (f->status == KERN_OK) goes_on(f, make_constant(f->graph, table, data_pointer));
+  MUST(f, make_constant(f->graph, table, data_pointer));
   return table;
 }
 
@@ -119,7 +133,7 @@ tensor *list_of(formula *f, const size_t *values, size_t count) {
 
 static tensor *integers_of(formula *f, extents shape, const sym_int *values) {
   tensor *t = new_temporary(f, OF_TYPE(KERN_TYPE_I64), shape);
-  if (f->status == KERN_OK) goes_on(f, set_values(f->graph, t, values));
+  MUST(f, set_values(f->graph, t, values));
   return t;
 }
 
@@ -131,7 +145,7 @@ tensor *sym_list_of(formula *f, const sym_int *values, size_t count) {
 
 tensor *list_of_sizes(formula *f, const extents *shape) {
   tensor *t = new_temporary(f, OF_TYPE(KERN_TYPE_I64), SHAPE(shape->rank));
-  if (f->status == KERN_OK) goes_on(f, set_values_to_shape(f->graph, t, shape));
+  MUST(f, set_values_to_shape(f->graph, t, shape));
   return t;
 }
 
@@ -142,6 +156,10 @@ tensor *unary_of(formula *f, kern_function function, tensor *x) {
 tensor *binary_of(formula *f, kern_function function, tensor *a, tensor *b) {
   return APPLY(f, ((operation){&binary_kind, function, &NO_CLAMP}),
                is_comparison(function) ? OF_TYPE(KERN_TYPE_BOOL) : a, a, b);
+}
+
+tensor *with_scale(formula *f, tensor *x, quantization q) {
+  return APPLY(f, PLAIN(identity), (&(tensor){.type = x->type, .q = q}), x);
 }
 
 tensor *clamped(formula *f, tensor *x, float_range clamp) {
@@ -175,7 +193,7 @@ tensor *reshaped(formula *f, tensor *x, extents shape) {
 tensor *sym_sliced(formula *f, tensor *x, size_t axis, sym_int first, sym_int count) {
   extents size = x->shape;
   sym_int corner[KERN_MAX_RANK] = {{0}};
-  if (f->status != KERN_OK || sym_equal(count, size_at(&size, axis))) return x;
+  if (sym_equal(count, size_at(&size, axis))) return x;
   corner[axis] = first;
   set_size(&size, axis, count);
   return APPLY(f, PLAIN(slice), x, x, sym_list_of(f, corner, size.rank), list_of_sizes(f, &size));
@@ -194,7 +212,7 @@ tensor *padded(formula *f, tensor *x, size_t axis, size_t before, size_t after, 
 }
 
 tensor *with_size(formula *f, tensor *x, size_t axis, size_t size) {
-  if (f->status != KERN_OK) return x;
+
   const size_t kept = min_size(size, pin_size(&x->shape, axis));
   return padded(f, sliced(f, x, axis, 0, kept), axis, 0, size - kept, NULL);
 }

@@ -1,9 +1,9 @@
 /* Writes a rare operator as a formula of common ones, so that the code reads like it:
  *
  *     finish(f, over(f, x, unary_of(f, KERN_FUNCTION_SQUARE_ROOT, sum)), y)
- * A format's reader does so with nodes, before there are shapes. A node's `expand` and a rewrite do so with
- * nodes that have shapes, and a node's `lower` with steps. The first failure is kept, and from then on each
- * function only returns a stand-in. */
+ * A format's reader does so before there are shapes, and compiling with shapes. None of these functions
+ * returns from a failure, so the code can trust every tensor that it gets. It must own nothing but what is in
+ * the arenas. */
 #pragma once
 
 #include "model/operators/clamp.h"
@@ -11,29 +11,48 @@
 
 #include <setjmp.h>
 
-typedef struct formula {
+typedef struct formula formula;
+typedef kern_status node_adder(const formula *f, const node *description);
+
+struct formula {
   graph *graph;
   planner *planner; /* NULL in a reader */
-  kern_status (*add)(const struct formula *f, const node *description);
+  node_adder *add;
   node_origin origin;
-  const char *name; /* of the tensors on the way */
-  kern_status status;
-  tensor stand_in;
-  node *before; /* NULL, or the node that new ones go in front of */
-  /* NULL, or where the first failure leads instead. An `expand` has one, so its code can trust every shape.
-   * It must own nothing but what is in the arenas. */
-  jmp_buf *escape;
-} formula;
+  const char *name;     /* of the tensors on the way */
+  node *before;         /* NULL, or the node that new ones go in front of */
+  void *user_data;      /* for `add` */
+  bool needs_same_bits; /* for the nodes that it adds from now on */
+  volatile kern_status failure;
+  jmp_buf start;
+};
 
-/* One whose steps stand for that node. */
-formula formula_of_steps(planner *p, const node *n);
-/* One whose nodes go in front of that one, in a graph with shapes. */
+/* Declares the formula `f`. As with TRY, the function that has this returns the status of any failure in it.
+ */
+#define START_FORMULA(f, description)                                                                        \
+  formula f##_itself = (description), *const f = &f##_itself; /* NOLINT(bugprone-macro-parentheses) */       \
+  if (setjmp(f##_itself.start)) return f##_itself.failure
+
+_Noreturn void abandon(formula *f, kern_status status);
+#define MUST(f, call)                                                                                        \
+  do {                                                                                                       \
+    const kern_status outcome = (call);                                                                      \
+    if (outcome != KERN_OK) abandon(f, outcome);                                                             \
+  } while (0)
+#define NEED(f, condition, ...) MUST(f, (condition) ? KERN_OK : REFUSE(__VA_ARGS__))
+#define LACK(f, what) abandon(f, FAIL(KERN_ERROR_UNSUPPORTED, "kern lacks %s", what))
+
+/* One whose nodes stand for that one. */
+static inline formula formula_for(planner *p, const node *n, node_adder *add) {
+  return (formula){p->graph, p, add, n->origin, .name = output_of(n)->name};
+}
+/* Its nodes go in front of that one, in a graph with shapes. */
 formula formula_in_front_of(planner *p, node *n);
-/* These run the node's `expand` and its `expand_early`, and return the formula's status. */
-kern_status expand_node(formula *f, node *n);
-kern_status expand_node_early(formula *f, node *n, tensor **result);
-/* Keeps the status if it is the first failure. Returns whether all is well. */
-bool goes_on(formula *f, kern_status status);
+/* Its nodes become steps at once. No size may be open. */
+formula formula_of_steps(planner *p, const node *n);
+
+/* Computes a node whose inputs are constants, so that its outputs become constants too. */
+kern_status fold_node(planner *p, const node *n);
 
 typedef struct {
   const node_kind *kind;
@@ -51,11 +70,11 @@ void apply_for_several(formula *f, operation what, tensor *const *inputs, size_t
 #define WITH_OPTIONS(name, pointer) ((operation){&name##_kind, 0, (pointer)})
 #define OF_TYPE(type_constant) (&(const tensor){.type = (type_constant)})
 
-/* Makes y the result, which is converted if only one of them has 8 bits. Returns the formula's status. */
-kern_status finish(formula *f, tensor *result, tensor *y);
+/* Makes y the result, which is converted if only one of them has 8 bits. */
+void finish(formula *f, tensor *result, tensor *y);
 
 tensor *constant_of(formula *f, const tensor *like, extents shape, const void *data);
-/* A zeroed constant, for the caller to fill unless the formula has failed. */
+/* A zeroed constant, for the caller to fill. */
 tensor *new_table(formula *f, kern_type type, extents shape, void *data_pointer);
 tensor *number_of(formula *f, float value);
 tensor *integer_of(formula *f, int32_t value);
@@ -77,6 +96,8 @@ static inline tensor *times(formula *f, tensor *a, tensor *b) {
 static inline tensor *over(formula *f, tensor *a, tensor *b) {
   return binary_of(f, KERN_FUNCTION_DIVIDE, a, b);
 }
+/* The same bytes, with another scale. */
+tensor *with_scale(formula *f, tensor *x, quantization q);
 tensor *clamped(formula *f, tensor *x, float_range clamp);
 tensor *cast_to(formula *f, kern_type type, tensor *x);
 /* The real values of an 8-bit tensor; any other is returned as it is. */
@@ -102,5 +123,5 @@ tensor *along_axis(formula *f, tensor *list, size_t axis, size_t rank);
 /* Axis i of the result is axis order[i] of x. */
 tensor *with_axes_in_order(formula *f, tensor *x, const size_t *order);
 tensor *with_axes_swapped(formula *f, tensor *x, size_t first, size_t second);
-/* A tensor for the caller's own steps to write. */
+/* One that nothing writes yet. */
 tensor *new_temporary(formula *f, const tensor *like, extents shape);

@@ -79,11 +79,7 @@ void fail_check(const step *check, const step_args *args, const char *format, ..
   args->failure->check = check;
 }
 
-void release_operators(plan *self) {
-  for (; self->owners; self->owners = self->owners->next_owner) release_owned(self->owners->owned);
-}
-
 void plan_release(plan *self) {
-  release_operators(self);
+  for (; self->owners; self->owners = self->owners->next_owner) release_owned(self->owners->owned);
   arena_release(&self->memory);
 }

@@ -27,11 +27,9 @@ typedef struct {
   team_plan team;
   size_t step_count, workspace_size;
   uint64_t output_bytes;
-  output_set *users;  /* for each output, those that cannot do without it */
-  size_t owned_bytes; /* roughly, of the packed weights that it does not share */
-} plan;
+  output_set *users; /* for each output, those that cannot do without it */
 
-static inline size_t plan_size(const plan *self) { return self->memory.size + self->owned_bytes; }
+} plan;
 
 typedef struct {
   const void *const *inputs;
@@ -44,8 +42,7 @@ typedef struct {
 
 /* Unless it is cancelled, it fails only where a check does, and has then written no output. */
 kern_status plan_run(const plan *self, plan_buffers buffers);
-/* After the first, only the descriptions of its steps are left. */
-void release_operators(plan *self);
+
 void plan_release(plan *self);
 
 /* For a check. It ends the run with this message. */

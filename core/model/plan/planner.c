@@ -26,7 +26,7 @@ kern_status storage_of(planner *p, const tensor *t, storage **found) {
 
 kern_status share_storage(planner *p, tensor *t, const tensor *source) {
   t->data = source->data;
-  t->lifetime = source->lifetime;
+  t->is_permanent = source->is_permanent;
   if (t->data) return KERN_OK;
   storage *shared = NULL;
   TRY(storage_of(p, source, &shared));
@@ -182,11 +182,8 @@ kern_status find_kernel(planner *p, kernel_desc d, const binding **found) {
   if (*found) return KERN_OK;
   binding *made = NULL;
   TRY(kernel_create(context_of(p), &d, &made));
-  owned_operator owned = owned_binding(made);
-  const kern_status status = offer_packed(p->store, key, &owned);
-  release_owned(owned);
-  *found = status == KERN_OK ? made : NULL;
-  return status;
+  *found = made;
+  return keep_in_store(p->store, key, owned_binding(made));
 }
 
 kern_status add_kernel_step(planner *p, kernel_desc desc, step_request request) {
@@ -212,13 +209,6 @@ kern_status add_check(planner *p, tensor *t, step_request request) {
 
 kern_status lower_node(planner *p, const node *n) {
   p->origin = n->origin;
+  p->needs_same_bits = n->needs_same_bits;
   return n->kind->lower(p, n);
-}
-
-kern_status fold_node(planner *p, const node *n) {
-  const bool was_folding = p->is_folding;
-  p->is_folding = true;
-  const kern_status status = lower_node(p, n);
-  p->is_folding = was_folding;
-  return status;
 }

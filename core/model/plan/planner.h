@@ -11,7 +11,7 @@ typedef struct {
   bool has_fixed_point; /* it is exact, in a format whose reference rescales integers without floats */
   bool keeps_constants; /* whether its constants and its programs outlast its plans */
   bool has_open_axes;
-  bool plans_placeholder; /* while it plans for sizes that no run is likely to have */
+  bool plans_placeholder; /* while it plans for sizes that no run is likely to have, only to show the steps */
   uint64_t stored_bytes;  /* of its files */
   size_t most_memory;     /* kern_model_options.max_memory */
   weight_store packed_weights;
@@ -39,17 +39,15 @@ typedef struct {
 typedef struct planner {
   plan_settings *settings;
   graph *graph;
-  plan *plan;          /* NULL if it only computes constants */
+  plan *plan;          /* NULL while compiling */
   arena *scratch;      /* lasts while planning does */
   weight_store *store; /* lasts as long as the plan, or longer */
   node_origin origin;  /* of the node whose steps are being added */
   bool is_folding;     /* steps then run at once, and their outputs become constants */
   bool describes_steps;
-  bool is_nested; /* its plan runs within a step of another, and so on one thread */
-  /* While floats are on their way to 8 bits, UNARY and REDUCE steps take the scalar kernels. The others' last
-   * bits differ between ISAs. */
-  bool needs_same_bits;
-  fold_budget *budget; /* NULL while whatever is folded has to be */
+  bool is_nested; /* its plan is made while compiling, and runs within a step of another, on one thread */
+  bool needs_same_bits; /* as that node says */
+  fold_budget *budget;  /* NULL while whatever is folded has to be */
 
   struct storage **storages; /* by the tensors' ids */
   size_t storage_count, check_count;
@@ -102,9 +100,6 @@ owned_operator owned_binding(binding *bound);
 
 /* Adds the node's steps. */
 kern_status lower_node(planner *p, const node *n);
-/* Runs the steps of a node whose inputs are constants, so that its outputs become constants too. */
-kern_status fold_node(planner *p, const node *n);
-
 /* For a step's scratch. It cannot overflow, but stops just past what a workspace can hold. */
 #define MOST_WORKSPACE_BYTES (SIZE_MAX > UINT32_MAX ? SIZE_MAX >> 20 : SIZE_MAX >> 1)
 static inline size_t bytes_of(uint64_t count, size_t size) {

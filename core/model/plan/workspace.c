@@ -43,7 +43,7 @@ kern_status place_inputs_and_outputs(planner *p) {
 static kern_status place_constant(const planner *p, storage *t) {
   const tensor *constant = t->tensor;
   t->place = (location){.area = IN_CONSTANT, .constant = constant->data};
-  if (p->settings->keeps_constants) return KERN_OK;
+  if (p->settings->keeps_constants && !p->is_nested) return KERN_OK;
   return arena_copy(&p->plan->memory, constant->data, byte_count(constant), (void *)&t->place.constant);
 }
 

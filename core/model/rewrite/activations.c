@@ -1,5 +1,5 @@
 /* A float activation becomes part of the node before it: a ReLU of any node that clamps, and a PReLU or a
- * hard swish of a layer with weights. On 8-bit values, tables.c has made it a lookup. */
+ * hard swish of a layer with weights. On 8-bit values, lookup_tables.c has made it a lookup. */
 #include "model/operators/elementwise/binary.h"
 #include "model/operators/elementwise/rectifier.h"
 #include "model/operators/elementwise/unary.h"

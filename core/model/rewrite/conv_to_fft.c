@@ -72,11 +72,10 @@ static tensor *spectrum_of(formula *f, const node *n, const basis *b, tensor *ta
 }
 
 static kern_status try_transform(planner *p, node *n) {
-  formula nodes = formula_in_front_of(p, n), *f = &nodes;
+  START_FORMULA(f, formula_in_front_of(p, n));
   const size_t outputs = last_dim(output_of(n)), length = element_count(n->inputs[WEIGHTS_INPUT]) / outputs;
   float *cosines = NULL, *values = NULL;
   tensor *taper = new_table(f, KERN_TYPE_F32, SHAPE(length), (void *)&values);
-  TRY(f->status);
   TRY(ARENA_NEW(p->scratch, cosines, length));
   for (size_t i = 0; i < length; i++) cosines[i] = (float)cos(2 * M_PI * (double)i / (double)length);
   for (size_t arrangement = 0; arrangement < ARRANGEMENTS; arrangement++) {

@@ -81,7 +81,7 @@ static bool fits_before_packing(const planner *p, const match *m) {
 
 static kern_status fold_after(planner *p, const match *m) {
   node *n = node_in(m, ROOT);
-  formula constants = formula_in_front_of(p, n), *f = &constants;
+  START_FORMULA(f, formula_in_front_of(p, n));
   layer_draft layer = draft_of(node_in(m, SOURCE));
   tensor *value = value_of_term(f, n->function, m), **bias = &layer.inputs[BIAS_INPUT];
   if (is_factor(n)) {
@@ -92,7 +92,6 @@ static kern_status fold_after(planner *p, const match *m) {
     layer.epilogue.repeats_bias = true;
   }
   layer.epilogue.clamp = *clamp_of(n);
-  TRY(f->status);
   return replace_with_draft(p, n, layer);
 }
 
@@ -136,7 +135,7 @@ static bool fits_before(const planner *p, const match *m) {
 }
 
 static kern_status fold_before(planner *p, const match *m) {
-  formula constants = formula_in_front_of(p, node_in(m, ROOT)), *f = &constants;
+  START_FORMULA(f, formula_in_front_of(p, node_in(m, ROOT)));
   layer_draft layer = draft_of(node_in(m, ROOT));
   tensor *value =
       scaled_list(f, layer.inputs[INPUT_FACTORS_INPUT], value_of_term(f, node_in(m, TERM)->function, m));
@@ -145,7 +144,6 @@ static kern_status fold_before(planner *p, const match *m) {
   else
     layer.inputs[INPUT_SHIFTS_INPUT] = shifted_list(f, layer.inputs[INPUT_SHIFTS_INPUT], value);
   layer.inputs[0] = m->tensors[SOURCE];
-  TRY(f->status);
   return replace_with_draft(p, node_in(m, ROOT), layer);
 }
 

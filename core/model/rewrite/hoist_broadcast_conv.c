@@ -45,14 +45,13 @@ static tensor *layer_on(formula *f, const node *n, tensor *x, size_t first_chann
 static kern_status split_layer(planner *p, const match *m) {
   node *n = node_in(m, ROOT);
   const node *join = node_in(m, JOINED);
-  formula nodes = formula_in_front_of(p, n), *f = &nodes;
+  START_FORMULA(f, formula_in_front_of(p, n));
   const bool is_first = summary_in(join->inputs[0]) != NULL;
   tensor *summary = summary_in(join->inputs[is_first ? 0 : join->input_count - 1]);
   tensor *const *others = join->inputs + is_first;
   tensor *rest = join->input_count == 2 ? others[0]
                                         : apply(f, WITH_OPTIONS(concat, join->options), output_of(join),
                                                 others, join->input_count - 1);
-  TRY(f->status);
   tensor *shared = layer_on(f, n, summary, is_first ? 0 : last_dim(rest), n->inputs[BIAS_INPUT]);
   tensor *own = layer_on(f, n, rest, is_first ? last_dim(summary) : 0, NULL);
   return replace_with_view(

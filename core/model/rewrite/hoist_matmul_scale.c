@@ -25,7 +25,7 @@ static bool fits(const planner *p, const match *m) {
 static kern_status move_factor(planner *p, const match *m) {
   node *n = node_in(m, ROOT);
   const node *product = node_in(m, PRODUCT);
-  formula nodes = formula_in_front_of(p, n), *f = &nodes;
+  START_FORMULA(f, formula_in_front_of(p, n));
   tensor *inputs[] = {product->inputs[0], product->inputs[1]}, **x = &inputs[smaller_input(product)];
   *x = binary_of(f, n->function, *x, reshaped(f, m->tensors[NUMBER], (extents){0}));
   return replace_with_view(

@@ -53,13 +53,12 @@ static bool fits(const planner *p, const match *m) {
 }
 
 static kern_status replace_with_norm(formula *f, node *n, tensor **inputs, float epsilon) {
-  TRY(f->status);
   return replace_node(f->graph, n,
                       &(node){&layer_norm_kind, 0, &epsilon, n->origin, .input_count = 3, .inputs = inputs});
 }
 
 static kern_status make_norm(planner *p, const match *m) {
-  formula constants = formula_in_front_of(p, node_in(m, ROOT)), *f = &constants;
+  START_FORMULA(f, formula_in_front_of(p, node_in(m, ROOT)));
   tensor *inputs[] = {
     m->tensors[X],
     m->tensors[SCALES] ? m->tensors[SCALES] : number_of(f, 1),
@@ -78,7 +77,7 @@ static bool has_list(const planner *p, const match *m) {
 static kern_status take_list(planner *p, const match *m) {
   node *n = node_in(m, ROOT);
   const node *norm = node_in(m, NORM);
-  formula constants = formula_in_front_of(p, n), *f = &constants;
+  START_FORMULA(f, formula_in_front_of(p, n));
   tensor *inputs[] = {norm->inputs[0],
                       n->function == KERN_FUNCTION_ADD ? norm->inputs[1]
                                                        : times(f, norm->inputs[1], m->tensors[LIST]),

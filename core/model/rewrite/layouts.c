@@ -23,7 +23,7 @@ typedef struct {
 } axis_order;
 
 typedef struct {
-  formula formula;
+  formula *formula;
   tensor **latest; /* by a tensor's id: its latest transposition, which may be gone by now; or NULL */
   size_t latest_count;
 } mover;
@@ -85,25 +85,24 @@ static tensor *existing(const mover *m, tensor *x, axis_order o) {
 static void remember(mover *m, tensor *transposed) {
   const size_t id = source_of(transposed)->id;
   while (m->latest_count <= id)
-    if (!goes_on(&m->formula, ARENA_APPEND(m->formula.planner->scratch, m->latest, m->latest_count))) return;
+    MUST(m->formula, ARENA_APPEND(m->formula->planner->scratch, m->latest, m->latest_count));
   m->latest[id] = transposed;
 }
 
 static tensor *reordered(mover *m, tensor *x, axis_order o) {
-  if (m->formula.status != KERN_OK) return x;
+
   tensor *y = existing(m, x, o);
   if (y) return y;
-  y = with_axes_in_order(&m->formula, source_of(x), followed_by(order_of(x), o).from);
+  y = with_axes_in_order(m->formula, source_of(x), followed_by(order_of(x), o).from);
   if (is_transposed(y)) remember(m, y);
   return y;
 }
 
 static void replace_with_transposition(mover *m, node *n, tensor *source, axis_order o) {
-  formula *f = &m->formula;
+  formula *f = m->formula;
   tensor *inputs[] = {source, list_of(f, o.from, o.rank)};
-  if (f->status == KERN_OK)
-    f->status = replace_node(
-        f->graph, n, &(node){&transpose_kind, .origin = n->origin, .input_count = 2, .inputs = inputs});
+  MUST(f, replace_node(f->graph, n,
+                       &(node){&transpose_kind, .origin = n->origin, .input_count = 2, .inputs = inputs}));
 }
 
 /* ---- Nodes that take a change of axes ---- */
@@ -172,8 +171,7 @@ static bool is_cheap_to_reorder(const mover *m, tensor *x, axis_order o, const t
 static tensor *with_rank(formula *f, tensor *x, size_t rank) {
   extents shape = x->shape;
   size_t axis = 0;
-  while (shape.rank < rank && goes_on(f, insert_axis(&shape, 0, fixed(1), &axis))) {
-  }
+  while (shape.rank < rank) MUST(f, insert_axis(&shape, 0, fixed(1), &axis));
   return reshaped(f, x, shape);
 }
 
@@ -188,14 +186,15 @@ static tensor *leading_input(const node *n, size_t data_count) {
 }
 
 static void move_past(mover *m, node *n, size_t data_count, uint32_t axes, uint32_t lists) {
-  formula *f = &m->formula;
+  formula *f = m->formula;
   const tensor *leader = leading_input(n, data_count), *y = output_of(n);
   if (leader == NULL || leader->shape.rank == 0) return;
   const axis_order o = order_of(leader), back = inverse_of(o);
   for (size_t i = 0; i < data_count; i++)
     if (!is_cheap_to_reorder(m, n->inputs[i], back, reduces(n) ? leader : y)) return;
   node *copy = NULL;
-  if (!goes_on(f, new_node(f->graph, n, &copy)) || !rename_options(copy, o)) return;
+  MUST(f, new_node(f->graph, n, &copy));
+  if (!rename_options(copy, o)) return;
   for (size_t i = 0; i < n->input_count; i++) {
     tensor **x = &copy->inputs[i];
     if (i < data_count)
@@ -210,7 +209,7 @@ static void move_past(mover *m, node *n, size_t data_count, uint32_t axes, uint3
   if (y->shape.rank == o.rank) {
     replace_with_transposition(m, n, result, o);
   } else { /* a reduction that drops its axes */
-    f->status = replace_with_view(f, n, reordered(m, result, o));
+    MUST(f, replace_with_view(f, n, reordered(m, result, o)));
   }
 }
 
@@ -243,21 +242,20 @@ static void move_past_reshape(mover *m, node *n) {
   for (size_t i = 0; i < o.rank; i++)
     for (size_t k = 0; k < o.rank; k++)
       o.from[i] += places[k] < places[i] || (places[k] == places[i] && k < i);
-  replace_with_transposition(m, n, reshaped(&m->formula, source_of(x), reordered_shape(to, inverse_of(o))),
-                             o);
+  replace_with_transposition(m, n, reshaped(m->formula, source_of(x), reordered_shape(to, inverse_of(o))), o);
 }
 
 /* ---- The pass ---- */
 
 /* Joins it with one before it. It may then be nothing, or one that is there already. */
 static void simplify_transposition(mover *m, node *n) {
-  formula *f = &m->formula;
+  formula *f = m->formula;
   tensor *x = n->inputs[0], *y = output_of(n);
   if (!is_transposed(y)) return;
   tensor *same = existing(m, x, order_of(y));
   if (same) {
-    f->status = replace_node(f->graph, n,
-                             &(node){&identity_kind, .origin = n->origin, .input_count = 1, .inputs = &same});
+    MUST(f, replace_node(f->graph, n,
+                         &(node){&identity_kind, .origin = n->origin, .input_count = 1, .inputs = &same}));
     return;
   }
   if (is_transposed(x)) replace_with_transposition(m, n, source_of(x), followed_by(order_of(x), order_of(y)));
@@ -280,23 +278,26 @@ static bool pads_images(const node *n) {
   return memcmp(&o, &to_images, sizeof o) == 0 && last_dim(output_of(n)) == last_dim(n->inputs[0]);
 }
 
-static void move_forward(mover *m, node *n) {
-  if (pads_images(n)) return;
+static kern_status move_forward(planner *p, mover *m, node *n) {
+  if (pads_images(n)) return KERN_OK;
+  START_FORMULA(f, formula_in_front_of(p, n));
+  m->formula = f;
   if (n->kind->flags & IS_ELEMENTWISE || n->kind == &concat_kind) move_past(m, n, n->input_count, 0, 0);
   for (size_t i = 0; i < COUNT_OF(axis_inputs); i++)
     if (n->kind == axis_inputs[i].kind) move_past(m, n, 1, axis_inputs[i].axes, axis_inputs[i].lists);
-  if (m->formula.status != KERN_OK) return;
+
   if (is_view(n) && n->kind != &identity_kind) move_past_reshape(m, n);
-  if (n->kind == &transpose_kind && m->formula.status == KERN_OK) simplify_transposition(m, n);
+  if (n->kind == &transpose_kind) simplify_transposition(m, n);
+  m->formula = NULL;
+  return KERN_OK;
 }
 
 kern_status move_transpositions(planner *p) {
   mover m = {0};
   for (node *n = p->graph->first; n; n = n->next) {
-    m.formula = formula_in_front_of(p, n);
+
     skip_identities(p->graph, n);
-    move_forward(&m, n);
-    TRY(blame(n->origin, m.formula.status));
+    TRY(blame(n->origin, move_forward(p, &m, n)));
   }
   remove_unused_nodes(p->graph);
   return KERN_OK;

@@ -19,7 +19,6 @@ bool is_plain_float(const node *n) {
 
 kern_status replace_with_view(formula *f, node *n, tensor *source) {
   tensor *inputs[] = {source, list_of_sizes(f, &output_of(n)->shape)};
-  TRY(f->status);
   return replace_node(f->graph, n,
                       &(node){&reshape_kind, .origin = n->origin, .input_count = 2, .inputs = inputs});
 }

@@ -37,7 +37,7 @@ static bool can_move(const node *n) { return n->input_count <= MOST_INPUTS && le
 
 static kern_status move_view(planner *p, const match *m) {
   node *n = node_in(m, ROOT);
-  formula nodes = formula_in_front_of(p, n), *f = &nodes;
+  START_FORMULA(f, formula_in_front_of(p, n));
   const extents shape = leading_source(n)->shape;
   tensor *inputs[MOST_INPUTS];
   for (size_t i = 0; i < n->input_count; i++) {

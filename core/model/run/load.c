@@ -108,7 +108,7 @@ static kern_status build(kern_model *model, file_contents file, const kern_model
       model->needs_runner && has_open_sides(net) && !options->input_shape_count;
   const kern_status status = plan_stored_shapes(model);
   model->settings.plans_placeholder = false;
-  if (model->stored && model->shows_stored_only) release_operators(&model->stored->plan);
+
   if (status != KERN_OK) {
     if (status == KERN_ERROR_MEMORY || !has_open_axes(net) || options->input_shape_count) return status;
     TRY(defer_plan_error(model));

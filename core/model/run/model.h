@@ -14,7 +14,7 @@ struct kern_model {
   char *file; /* NULL, or what its constants point into */
 
   segment *stored;          /* NULL, or the main graph's first one, for the stored shapes */
-  bool shows_stored_only;   /* it then tells the steps, but has let go of their weights */
+  bool shows_stored_only;   /* it then tells the steps, but its program is gone */
   const char *needs_runner; /* NULL if `stored` is all that a run takes; or else why not */
 };
 

@@ -114,8 +114,7 @@ kern_status bind_program(const program_request *request, const program *source, 
       (segment){{settings->ctx, .memory = scratch}, source->end, .describes_steps = request->describes_steps};
   graph g = {&scratch, settings->keeps_constants ? &s->plan.memory : &scratch,
              .tensor_count = source->graph.tensor_count};
-  binder b = {{settings, &g, &s->plan, &scratch,
-               settings->keeps_constants ? source->store : &settings->packed_weights,
+  binder b = {{settings, &g, &s->plan, &scratch, store_of(source, settings),
                .describes_steps = request->describes_steps},
               source,
               .sizes = sizes};

@@ -53,7 +53,7 @@ static kern_status compile_and_bind(const program_request *r, shared_programs *s
   TRY(compile_program(r, &compiled));
 
   const kern_status status = try_program(r, compiled, made);
-  if (*made == NULL || !r->settings->keeps_constants)
+  if (*made == NULL || !r->settings->keeps_constants || r->settings->plans_placeholder)
     destroy_program(compiled);
   else if (!share(shared, compiled))
     hold(compiled, *made);
@@ -75,7 +75,7 @@ static kern_status bind_known_program(const program_request *r, shared_programs 
 
 static uint64_t size_of(const segment *s) {
   const program *p = s->unshared_program;
-  return plan_size(&s->plan) + (p ? program_size(p) / p->users : 0);
+  return s->plan.memory.size + (p ? program_size(p) / p->users : 0);
 }
 
 /* Two always stay, so that a program which alternates between large plans does not make them over and over.

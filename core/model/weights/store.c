@@ -6,9 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Shapes can change a layer's padding, or what is fused with it. That must not add packings without end. */
-enum { MOST_PACKINGS = 8 };
-
 typedef struct store_entry {
   struct store_entry *next;
   owned_operator owned;
@@ -35,18 +32,21 @@ void *find_packed(weight_store *all, operator_key key) {
   return NULL;
 }
 
-kern_status offer_packed(weight_store *all, operator_key key, owned_operator *made) {
-  _Atomic(store_entry *) *bucket = bucket_of(all, key);
-  size_t packings = 0;
-  for (const store_entry *e = *bucket; e; e = e->next) packings += e->weights == key.weights;
-  if (key.weights && packings >= MOST_PACKINGS) return KERN_OK;
+size_t count_packings(weight_store *all, const void *weights) {
+  size_t count = 0;
+  for (const store_entry *e = *bucket_of(all, (operator_key){.weights = weights}); e; e = e->next)
+    count += e->weights == weights;
+  return count;
+}
+
+kern_status keep_in_store(weight_store *all, operator_key key, owned_operator made) {
   store_entry *entry = allocate(1, sizeof *entry + key.details_size, "the model");
-  if (entry == NULL) return KERN_ERROR_MEMORY;
-  *entry = (store_entry){*bucket, *made, key.weights, key.details_size};
-  memcpy(entry->details, key.details, key.details_size);
+  if (entry == NULL) return release_owned(made), KERN_ERROR_MEMORY;
+  _Atomic(store_entry *) *bucket = bucket_of(all, key);
+  *entry = (store_entry){*bucket, made, key.weights, key.details_size};
+  if (key.details_size) memcpy(entry->details, key.details, key.details_size);
   while (!atomic_compare_exchange_weak(bucket, &entry->next, entry)) {
   }
-  *made = (owned_operator){0};
   return KERN_OK;
 }
 

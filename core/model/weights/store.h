@@ -1,6 +1,6 @@
-/* Packed weights, and kernels that are ready to run. Plans find them here, so that each is made once. A model
- * has one store, and each of its programs another. Entries are only ever added, and atomically, so threads
- * that plan at once need no lock. */
+/* Packed weights, and kernels that are ready to run. Programs find them here, so that each is made once. A
+ * model has one store, and each of its programs another. Entries are only ever added, and atomically, so
+ * threads that compile at once need no lock. */
 #pragma once
 
 #include <kern/kern.h>
@@ -30,6 +30,8 @@ typedef struct {
 
 /* NULL if there is none. */
 void *find_packed(weight_store *all, operator_key key);
-/* Takes the operator and clears `*made`, unless these weights have too many packings already. */
-kern_status offer_packed(weight_store *all, operator_key key, owned_operator *made);
+size_t count_packings(weight_store *all, const void *weights);
+/* Takes the operator, even if it fails. One that nobody will look for needs no key. */
+kern_status keep_in_store(weight_store *all, operator_key key, owned_operator made);
+#define NO_KEY ((operator_key){0})
 void release_store(weight_store *all);

@@ -84,11 +84,10 @@ static kern_status make_condition(const node *loop, network *net, graph **g) {
   tensor *given = NULL;
   TRY(add_graph(net, g));
   for (size_t i = 0; i < loop->input_count; i++) TRY(add_input_like(*g, loop->inputs[i], &given));
-  formula f = formula_without_shapes(*g, loop->origin, "the loop's condition");
+  START_FORMULA(f, formula_without_shapes(*g, loop->origin, "the loop's condition"));
   tensor *const *values = (*g)->inputs,
-                *holds = binary_of(&f, KERN_FUNCTION_MINIMUM, values[GOES_ON],
-                                   binary_of(&f, KERN_FUNCTION_LESS, values[TURN], values[LIMIT]));
-  TRY(f.status);
+                *holds = binary_of(f, KERN_FUNCTION_MINIMUM, values[GOES_ON],
+                                   binary_of(f, KERN_FUNCTION_LESS, values[TURN], values[LIMIT]));
   return add_output(*g, holds);
 }
 
@@ -125,10 +124,9 @@ static kern_status connect_loop(node_reader *r, scope *s, message m, node *loop)
   TRY(look_up_outputs(s, m, GOES_ON, &results, &count));
   if (count < carried || r->node.output_count > count - OWN_VALUES)
     return REFUSE("its body has too few outputs");
-  formula f = formula_without_shapes(g, loop->origin, "the loop's turn");
+  START_FORMULA(f, formula_without_shapes(g, loop->origin, "the loop's turn"));
   results[LIMIT] = g->inputs[LIMIT];
-  results[TURN] = plus(&f, g->inputs[TURN], constant_of(&f, g->inputs[TURN], (extents){0}, &(int64_t){1}));
-  TRY(f.status);
+  results[TURN] = plus(f, g->inputs[TURN], constant_of(f, g->inputs[TURN], (extents){0}, &(int64_t){1}));
   cursor declared = {.rest = m};
   loop->input_count = carried + s->capture_count, loop->output_count = count + s->capture_count;
   TRY(ARENA_NEW(outer->memory, inputs, loop->input_count));
@@ -156,17 +154,16 @@ static kern_status connect_loop(node_reader *r, scope *s, message m, node *loop)
 kern_status read_loop(node_reader *r) {
   const node *given = &r->node;
   node loop = {&loop_kind, .origin = given->origin, .input_count = max_size(given->input_count, 2) + 1};
-  formula f = formula_without_shapes(r->scope->graph, given->origin, "the loop's bounds");
+  START_FORMULA(f, formula_without_shapes(r->scope->graph, given->origin, "the loop's bounds"));
   TRY(read_attributes(r, "body:g", &(onnx_options){0}));
   TRY(ARENA_NEW(r->scope->graph->memory, loop.inputs, loop.input_count));
   const tensor *wide = OF_TYPE(KERN_TYPE_I64);
-  loop.inputs[LIMIT] = optional_input(given, 0) ? given->inputs[0]
-                                                : constant_of(&f, wide, (extents){0}, &(int64_t){INT64_MAX});
-  loop.inputs[TURN] = constant_of(&f, wide, (extents){0}, &(int64_t){0});
+  loop.inputs[LIMIT] =
+      optional_input(given, 0) ? given->inputs[0] : constant_of(f, wide, (extents){0}, &(int64_t){INT64_MAX});
+  loop.inputs[TURN] = constant_of(f, wide, (extents){0}, &(int64_t){0});
   loop.inputs[GOES_ON] = optional_input(given, 1)
                              ? given->inputs[1]
-                             : constant_of(&f, OF_TYPE(KERN_TYPE_BOOL), (extents){0}, &(uint8_t){1});
-  TRY(f.status);
+                             : constant_of(f, OF_TYPE(KERN_TYPE_BOOL), (extents){0}, &(uint8_t){1});
   for (size_t i = OWN_VALUES; i < loop.input_count; i++)
     if ((loop.inputs[i] = given->inputs[i - 1]) == NULL) return REFUSE("its input %zu is left out", i - 1);
   message m;

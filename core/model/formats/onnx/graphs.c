@@ -220,15 +220,17 @@ static bool touches_what_is_lacking(const node *n) {
   return false;
 }
 
+static kern_status prepare(graph *g, node *n) {
+  START_FORMULA(f, formula_without_shapes(g, n->origin, output_of(n)->name));
+  f->before = n;
+  options_of(n)->row->prepare(f, n);
+  return KERN_OK;
+}
+
 kern_status complete_graph(const scope *s) {
   TRY(fuse_quantized(s->graph));
-  for (node *n = s->graph->first; n; n = n->next) {
-    if (n->kind->expand == NULL || options_of(n)->row->prepare == NULL || touches_what_is_lacking(n))
-      continue;
-    formula f = formula_without_shapes(s->graph, n->origin, output_of(n)->name);
-    f.before = n;
-    options_of(n)->row->prepare(&f, n);
-    TRY(blame(n->origin, f.status));
-  }
+  for (node *n = s->graph->first; n; n = n->next)
+    if (n->kind->expand && options_of(n)->row->prepare && !touches_what_is_lacking(n))
+      TRY(blame(n->origin, prepare(s->graph, n)));
   return KERN_OK;
 }

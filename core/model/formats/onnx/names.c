@@ -113,11 +113,11 @@ kern_status look_up_draw(scope *s, tensor **found) {
   TRY(look_up_draw(s->outer, &outer));
   if (s->outer->graph == s->graph) return *found = outer, KERN_OK;
   TRY(capture(s, outer, &s->draw));
-  formula f = formula_without_shapes(s->graph, (node_origin){0, .name = "a loop"}, outer->name);
+  START_FORMULA(f, formula_without_shapes(s->graph, (node_origin){0, .name = "a loop"}, outer->name));
   const int64_t stride = INT64_C(0x100000001B3); /* odd, and far above any number of turns */
-  if (s->turn) s->draw = plus(&f, times(&f, s->draw, constant_of(&f, outer, (extents){0}, &stride)), s->turn);
+  if (s->turn) s->draw = plus(f, times(f, s->draw, constant_of(f, outer, (extents){0}, &stride)), s->turn);
   *found = s->draw;
-  return f.status;
+  return KERN_OK;
 }
 // NOLINTEND(misc-no-recursion)
 

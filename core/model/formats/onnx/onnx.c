@@ -111,9 +111,9 @@ static kern_status add_named_output(scope *s, message name, kern_tensor_info *in
   TRY(new_tensor(s->graph, t, is_within_limit(&declared) ? declared : (extents){0}, &y));
   y->lacking = lacking ? lacking : t->lacking;
   info->index = t->id;
-  formula f =
-      formula_without_shapes(s->graph, (node_origin){s->graph->output_count, .name = "an output"}, t->name);
-  TRY(finish(&f, t, y));
+  START_FORMULA(f, formula_without_shapes(
+                       s->graph, (node_origin){s->graph->output_count, .name = "an output"}, t->name));
+  finish(f, t, y);
   return add_output(s->graph, y);
 }
 
@@ -141,9 +141,9 @@ static kern_status read_outputs(scope *s, message main_graph, const kern_model_o
 static kern_status add_count_of_runs(const scope *s, tensor *count) {
   network *net = s->file->net;
   tensor *first = NULL;
-  formula f = formula_without_shapes(s->graph, (node_origin){0, .name = "the count of runs"}, count->name);
-  tensor *next = plus(&f, count, constant_of(&f, count, (extents){0}, &(int64_t){1}));
-  TRY(f.status);
+  START_FORMULA(f,
+                formula_without_shapes(s->graph, (node_origin){0, .name = "the count of runs"}, count->name));
+  tensor *next = plus(f, count, constant_of(f, count, (extents){0}, &(int64_t){1}));
   TRY(new_constant(net->start, count, (extents){0}, &(int64_t){0}, &first));
   return add_to_state(net, (state_tensors){first, count, next, SIZE_MAX});
 }

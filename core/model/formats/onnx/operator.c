@@ -73,15 +73,10 @@ tensor *apply_row(formula *f, const operator_row *row, const node *n, size_t var
 void give_inputs(formula *f, node *n, tensor *const *inputs, size_t count) {
   node changed = *n;
   changed.inputs = (tensor **)inputs, changed.input_count = count;
-  if (f->status == KERN_OK) f->status = replace_node(f->graph, n, &changed);
+  MUST(f, replace_node(f->graph, n, &changed));
 }
 
 /* ---- For `expand` ---- */
-
-void abandon(formula *f, kern_status status) {
-  f->status = status;
-  longjmp(*f->escape, 1);
-}
 
 size_t axis_among(formula *f, int64_t given, size_t rank) {
   size_t axis = 0;
@@ -201,7 +196,7 @@ tensor *with_scales(formula *f, tensor *weights, const tensor *scales, size_t ax
        describe_shape(&weights->shape).text, count);
   tensor *scaled = new_temporary(f, weights, weights->shape);
   scaled->data = weights->data;
-  scaled->lifetime = scales->lifetime == OF_MODEL ? weights->lifetime : OF_PLAN;
+  scaled->is_permanent = weights->is_permanent && scales->is_permanent;
   scaled->scales = (scale_list){count, axis, scales->data, zero_points};
   scaled->q.scale = scaled->scales.values[0];
   return scaled;

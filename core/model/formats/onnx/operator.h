@@ -96,16 +96,7 @@ tensor *apply_row(formula *f, const operator_row *row, const node *n, size_t var
                   tensor *const *inputs, size_t count);
 void give_inputs(formula *f, node *n, tensor *const *inputs, size_t count);
 
-/* ---- For `expand`, which ends at its first failure ---- */
-
-_Noreturn void abandon(formula *f, kern_status status);
-#define MUST(f, call)                                                                                        \
-  do {                                                                                                       \
-    const kern_status outcome = (call);                                                                      \
-    if (outcome != KERN_OK) abandon(f, outcome);                                                             \
-  } while (0)
-#define NEED(f, condition, ...) MUST(f, (condition) ? KERN_OK : REFUSE(__VA_ARGS__))
-#define LACK(f, what) abandon(f, FAIL(KERN_ERROR_UNSUPPORTED, "kern lacks %s", what))
+/* ---- For `expand` ---- */
 
 size_t axis_among(formula *f, int64_t given, size_t rank);
 /* The value of a parameter that is one integer, or one float. */

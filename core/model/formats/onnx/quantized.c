@@ -12,7 +12,7 @@
 enum { SCALE = 1, ZERO_POINT };
 
 typedef struct {
-  formula formula;
+  formula *formula;
   const operator_row *quantize, *dequantize;
   tensor **twins; /* by the ids of the file's tensors */
 } fuser;
@@ -93,14 +93,14 @@ static tensor *twin_or_constant(fuser *u, const tensor *real) {
   const node *n = real->producer;
   tensor like;
   if (is_operator(n, u->dequantize) && describe_twin(n, n->inputs[0], &like))
-    return twin_of_bytes(&u->formula, n->inputs[0], like.q);
+    return twin_of_bytes(u->formula, n->inputs[0], like.q);
   return twin_behind(real);
 }
 
 /* ---- Operators ---- */
 
 static tensor *applied_to(fuser *u, const node *n, const tensor *like, tensor *const *inputs, size_t count) {
-  return apply(&u->formula, (operation){n->kind, 0, n->options}, like, inputs, count);
+  return apply(u->formula, (operation){n->kind, 0, n->options}, like, inputs, count);
 }
 
 /* Sums of integers round the bias to their own unit, the input's scale times the weights'. That must be small
@@ -121,7 +121,7 @@ static bool can_round_bias(const fuser *u, const node *bias, double input_scale,
 
 /* It gets the weights' scales as a fourth input. */
 static tensor *layer_of_bytes(fuser *u, const node *n, size_t output_axis, const tensor *like) {
-  formula *f = &u->formula;
+  formula *f = u->formula;
   quantization q;
   tensor *x = twin_behind(n->inputs[0]), *bias = optional_input(n, 2);
   const node *weights = weights_behind(u, n->inputs[1], output_axis, &q);
@@ -176,12 +176,11 @@ static tensor *fused(fuser *u, const tensor *real, const tensor *like) {
 }
 
 static void replace_with(formula *f, node *n, const node_kind *kind, tensor *x) {
-  if (f->status == KERN_OK)
-    f->status = replace_node(f->graph, n, &(node){kind, .origin = n->origin, .input_count = 1, .inputs = &x});
+  MUST(f, replace_node(f->graph, n, &(node){kind, .origin = n->origin, .input_count = 1, .inputs = &x}));
 }
 
 static void fuse_quantize(fuser *u, node *n) {
-  formula *f = &u->formula;
+  formula *f = u->formula;
   tensor *bytes = output_of(n), like;
   if (!describe_twin(n, bytes, &like) || n->inputs[0]->type != KERN_TYPE_F32 || n->inputs[0]->data) return;
   tensor *twin = fused(u, n->inputs[0], &like);
@@ -194,17 +193,18 @@ static void fuse_dequantize(fuser *u, node *n) {
   tensor *bytes = n->inputs[0], *twin = u->twins[bytes->id], like;
   if (!describe_twin(n, bytes, &like) || is_constant_bytes(u, bytes)) return;
   if (twin == NULL || twin->producer == NULL || !has_same_scale(twin, &like))
-    twin = twin_of_bytes(&u->formula, bytes, like.q);
-  replace_with(&u->formula, n, &convert_kind, twin);
+    twin = twin_of_bytes(u->formula, bytes, like.q);
+  replace_with(u->formula, n, &convert_kind, twin);
 }
 
 /* ---- QLinearConv and QLinearMatMul are first spelled out ---- */
 
-static void spell_out(fuser *u, node *n, bool is_convolution) {
+static void spell_out(fuser *u, node *n) {
+  const bool is_convolution = is_named(n, "QLinearConv");
   static const int64_t first = 0, last = -1;
   static const attribute along_first = {"axis", 1, .integers = &first},
                          along_last = {"axis", 1, .integers = &last};
-  formula *f = &u->formula;
+  formula *f = u->formula;
   const tensor *real = OF_TYPE(KERN_TYPE_F32);
   tensor *const *given = n->inputs, *inputs[3] = {0};
   onnx_options options = {u->dequantize, options_of(n)->opset, is_convolution ? &along_first : &along_last,
@@ -218,35 +218,25 @@ static void spell_out(fuser *u, node *n, bool is_convolution) {
   tensor *y =
       apply_row(f, find_row(is_convolution ? "Conv" : "MatMul"), n, 0, real, inputs, inputs[2] ? 3 : 2);
   options.row = u->quantize;
-  if (f->status == KERN_OK)
-    f->status = replace_node(f->graph, n,
-                             &(node){&u->quantize->kind, .options = &options, n->origin, .input_count = 3,
-                                     .inputs = (tensor *[]){y, given[6], given[7]}});
+  MUST(f, replace_node(f->graph, n,
+                       &(node){&u->quantize->kind, .options = &options, n->origin, .input_count = 3,
+                               .inputs = (tensor *[]){y, given[6], given[7]}}));
 }
 
-static void start_in_front_of(fuser *u, graph *g, node *n) {
-  u->formula = formula_without_shapes(g, n->origin, output_of(n)->name);
-  u->formula.before = n;
+static kern_status rewrite_with(void (*change)(fuser *u, node *n), fuser u, graph *g, node *n) {
+  START_FORMULA(f, formula_without_shapes(g, n->origin, output_of(n)->name));
+  f->before = n, u.formula = f;
+  if (!output_of(n)->lacking) change(&u, n);
+  return KERN_OK;
 }
 
 kern_status fuse_quantized(graph *g) {
   fuser u = {.quantize = find_row("QuantizeLinear"), .dequantize = find_row("DequantizeLinear")};
-  const operator_row *convolution = find_row("QLinearConv"), *product = find_row("QLinearMatMul");
-  for (node *n = g->first; n; n = n->next) {
-    if ((!is_operator(n, convolution) && !is_operator(n, product)) || output_of(n)->lacking) continue;
-    start_in_front_of(&u, g, n);
-    spell_out(&u, n, is_operator(n, convolution));
-    TRY(u.formula.status);
-  }
+  for (node *n = g->first; n; n = n->next)
+    if (is_named(n, "QLinearConv") || is_named(n, "QLinearMatMul")) TRY(rewrite_with(spell_out, u, g, n));
   TRY(ARENA_NEW(g->memory, u.twins, g->tensor_count));
-  for (node *n = g->first; n; n = n->next) {
-    if (n->kind->expand == NULL || output_of(n)->lacking) continue;
-    start_in_front_of(&u, g, n);
-    if (is_operator(n, u.quantize))
-      fuse_quantize(&u, n);
-    else if (is_operator(n, u.dequantize))
-      fuse_dequantize(&u, n);
-    TRY(u.formula.status);
-  }
+  for (node *n = g->first; n; n = n->next)
+    if (is_operator(n, u.quantize) || is_operator(n, u.dequantize))
+      TRY(rewrite_with(is_operator(n, u.quantize) ? fuse_quantize : fuse_dequantize, u, g, n));
   return KERN_OK;
 }

@@ -29,10 +29,9 @@ kern_status read_detection(operator_reader *op) {
                                real_option(op, "nms_iou_threshold"),
                                {real_option(op, "y_scale"), real_option(op, "x_scale"),
                                 real_option(op, "h_scale"), real_option(op, "w_scale")}};
-  formula f = formula_of_nodes(op);
+  START_FORMULA(f, formula_of_nodes(op));
   tensor *inputs[3];
-  for (size_t i = 0; i < COUNT_OF(inputs); i++) inputs[i] = dequantized(&f, op->node.inputs[i]);
-  TRY(f.status);
+  for (size_t i = 0; i < COUNT_OF(inputs); i++) inputs[i] = dequantized(f, op->node.inputs[i]);
   return emit_on(op, inputs, COUNT_OF(inputs), &o);
 }
 
@@ -62,12 +61,10 @@ kern_status read_transposed_with_bias(operator_reader *op) {
       .has_loose_shape = true};
   const extents *stored = &output_of(&op->node)->shape;
   const int32_t shape[4] = {0, (int32_t)stored->dims[1], (int32_t)stored->dims[2], 0};
-  formula f = formula_of_nodes(op);
-  tensor *const
-      *given = op->node.inputs,
-      *inputs[TRANSPOSED_INPUTS] = {
-          given[0], given[1],
-          given[2], [OUTPUT_SHAPE_INPUT] = constant_of(&f, OF_TYPE(KERN_TYPE_I32), SHAPE(4), shape)};
-  TRY(f.status);
+  START_FORMULA(f, formula_of_nodes(op));
+  tensor *const *given = op->node.inputs,
+                *inputs[TRANSPOSED_INPUTS] = {
+                    given[0], given[1],
+                    given[2], [OUTPUT_SHAPE_INPUT] = constant_of(f, OF_TYPE(KERN_TYPE_I32), SHAPE(4), shape)};
   return emit_on(op, inputs, TRANSPOSED_INPUTS, &o);
 }

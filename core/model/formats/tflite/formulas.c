@@ -17,20 +17,20 @@ formula formula_of_nodes(const operator_reader *op) {
 /* A complex value gives its real part. */
 kern_status read_cast(operator_reader *op) {
   tensor *x = op->node.inputs[0], *y = output_of(&op->node);
-  formula nodes = formula_of_nodes(op), *f = &nodes;
+  START_FORMULA(f, formula_of_nodes(op));
   if (x->type == y->type) op->node.kind = &identity_kind;
   if (x->type != y->type && y->type == TYPE_COMPLEX) op->lacking = "CAST to COMPLEX64";
   if (x->type != y->type && x->type == TYPE_COMPLEX)
     x = APPLY(f, PLAIN(complex_part), OF_TYPE(KERN_TYPE_F32), x);
-  TRY(f->status);
   return emit_on(op, &x, 1, NULL);
 }
 
 kern_status read_sum_of_all(operator_reader *op) {
-  formula nodes = formula_of_nodes(op), *f = &nodes;
+  START_FORMULA(f, formula_of_nodes(op));
   tensor *sum = dequantized(f, op->node.inputs[0]);
   for (size_t i = 1; i < op->node.input_count; i++) sum = plus(f, sum, dequantized(f, op->node.inputs[i]));
-  return finish(f, sum, output_of(&op->node));
+  finish(f, sum, output_of(&op->node));
+  return KERN_OK;
 }
 
 /* ---- Moving data ---- */
@@ -45,7 +45,7 @@ kern_status read_embedding_lookup(operator_reader *op) {
         "EMBEDDING_LOOKUP of bytes, unless they are constant and have one scale or one for each row";
     return emit(op, NULL);
   }
-  formula nodes = formula_of_nodes(op), *f = &nodes;
+  START_FORMULA(f, formula_of_nodes(op));
   tensor *bytes = new_temporary(f, OF_TYPE(KERN_TYPE_S8), table->shape);
   bytes->data = table->data;
   extents column = table->shape;
@@ -53,24 +53,25 @@ kern_status read_embedding_lookup(operator_reader *op) {
   tensor *scales = constant_of(f, OF_TYPE(KERN_TYPE_F32), column, table->scales.values);
   if (table->scales.count > 1) scales = APPLY(f, PLAIN(gather), scales, scales, indices);
   tensor *rows = cast_to(f, KERN_TYPE_F32, APPLY(f, PLAIN(gather), bytes, bytes, indices));
-  return finish(f, times(f, rows, scales), y);
+  finish(f, times(f, rows, scales), y);
+  return KERN_OK;
 }
 
 static tensor *shape_of(formula *f, tensor *x) { return APPLY(f, PLAIN(shape), OF_TYPE(KERN_TYPE_I32), x); }
 
 kern_status read_zeros_like(operator_reader *op) {
-  formula nodes = formula_of_nodes(op), *f = &nodes;
+  START_FORMULA(f, formula_of_nodes(op));
   tensor *y = output_of(&op->node),
          *zero = constant_of(f, y, (extents){0}, &(int64_t){(uint8_t)y->q.zero_point}),
          *shape = shape_of(f, op->node.inputs[0]);
-  TRY(f->status);
   return emit_on(op, (tensor *[]){zero, shape}, 2, NULL);
 }
 
 kern_status read_rank(operator_reader *op) {
-  formula nodes = formula_of_nodes(op), *f = &nodes;
+  START_FORMULA(f, formula_of_nodes(op));
   tensor *list = shape_of(f, shape_of(f, op->node.inputs[0]));
-  return finish(f, APPLY(f, PLAIN(gather), list, list, integer_of(f, 0)), output_of(&op->node));
+  finish(f, APPLY(f, PLAIN(gather), list, list, integer_of(f, 0)), output_of(&op->node));
+  return KERN_OK;
 }
 
 /* A node for each output, so that those which nothing reads go away. */
@@ -95,9 +96,8 @@ kern_status read_sized_split(operator_reader *op) {
 
 kern_status read_unpack(operator_reader *op) {
   if (op->node.output_count == 0) return KERN_OK;
-  formula f = formula_of_nodes(op);
-  tensor *axis = integer_of(&f, integer_option(op, 1));
-  TRY(f.status);
+  START_FORMULA(f, formula_of_nodes(op));
+  tensor *axis = integer_of(f, integer_option(op, 1));
   return emit_pieces(op, op->node.inputs[0], axis, NULL, true);
 }
 

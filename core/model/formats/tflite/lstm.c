@@ -71,8 +71,8 @@ static tensor *concatenated(formula *f, gate_tensors group) {
 
 static tensor *joined_weights(formula *f, gate_tensors group, const tensor *x) {
   if (group.count == 0 || !is_quantized(group.each[0])) return concatenated(f, group);
-  tensor *weights = &f->stand_in;
-  goes_on(f, join_bytes(f->graph, group, !is_quantized(x), &weights));
+  tensor *weights = NULL;
+  MUST(f, join_bytes(f->graph, group, !is_quantized(x), &weights));
   return weights;
 }
 
@@ -176,7 +176,7 @@ kern_status read_lstm(operator_reader *op) {
   if (group_at(op, WEIGHTS).count + group_at(op, RECURRENT_WEIGHTS).count + group_at(op, BIASES).count <
       3 * gates)
     return REFUSE("a gate's weights or bias are left out");
-  formula nodes = formula_of_nodes(op), *f = &nodes;
+  START_FORMULA(f, formula_of_nodes(op));
   tensor *x = n->inputs[0], *inputs[LSTM_INPUTS] = {x}, *outputs[LSTM_RESULTS] = {output_of(n)};
   inputs[LSTM_WEIGHTS] = joined_weights(f, group_at(op, WEIGHTS), x);
   inputs[LSTM_RECURRENT_WEIGHTS] = joined_weights(f, group_at(op, RECURRENT_WEIGHTS), x);
@@ -186,7 +186,6 @@ kern_status read_lstm(operator_reader *op) {
   inputs[LSTM_PROJECTION] =
       joined_weights(f, (gate_tensors){{n->inputs[PROJECTION]}, n->inputs[PROJECTION] != NULL}, x);
   inputs[LSTM_PROJECTION_BIAS] = n->inputs[PROJECTION_BIAS];
-  TRY(f->status);
   TRY(read_state(op, OUTPUT_STATE, &inputs[LSTM_FIRST_OUTPUT], &outputs[LSTM_LAST_OUTPUT]));
   TRY(read_state(op, CELL_STATE, &inputs[LSTM_FIRST_CELLS], &outputs[LSTM_LAST_CELLS]));
   if (is_quantized(x)) TRY(read_integer_options(op, inputs[LSTM_FIRST_OUTPUT], &o));

@@ -60,8 +60,9 @@ kern_status read_variable_handle(operator_reader *op) {
   while (i < r->file->variable_count && !has_names(&r->file->variables[i], &wanted)) i++;
   if (i == r->file->variable_count) TRY(add_variable(r->file, wanted));
   TRY(set_handle(r, output_of(&op->node), i + 1));
-  formula f = formula_of_nodes(op);
-  return finish(&f, integer_of(&f, (int32_t)i), output_of(&op->node));
+  START_FORMULA(f, formula_of_nodes(op));
+  finish(f, integer_of(f, (int32_t)i), output_of(&op->node));
+  return KERN_OK;
 }
 
 #define CHOSEN_AT_RUN_TIME "variables that only a run can choose"

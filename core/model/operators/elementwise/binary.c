@@ -105,7 +105,6 @@ static void check_operands(const step *s, const step_args *args) {
 
 static kern_status lower(planner *p, const node *n) {
   tensor *b = n->inputs[1];
-  if (is_quantized(b) && !find_function(n->function)->own_operator) return lower_binary_of_bytes(p, n);
 
   const integer_operands o = {b->type, element_count(b), n->function == KERN_FUNCTION_POWER};
   if ((is_division(n->function) || o.are_exponents) && is_integer(b))
@@ -118,4 +117,5 @@ const node_kind binary_kind = {.options_size = sizeof(float_range),
                                .flags = NEEDS_SCALES | TAKES_EMPTY | CHANGES_TYPE | CLAMPS | IS_ELEMENTWISE |
                                         TAKES_OPEN_SIZES,
                                .infer = infer,
+                               .decompose = decompose_binary_of_bytes,
                                .lower = lower};

@@ -20,24 +20,24 @@ static tensor *in_fixed_point(formula *f, tensor *x, int shift, double scale) {
   return APPLY(f, PLAIN(gather), entries, entries, cast_to(f, KERN_TYPE_I32, cast_to(f, KERN_TYPE_U8, x)));
 }
 
-kern_status lower_binary_of_bytes(planner *p, const node *n) {
+tensor *decompose_binary_of_bytes(formula *f, const node *n) {
   enum { COMPARING_SHIFT = 8, SQUARING_SHIFT = 7 };
-  formula steps = formula_of_steps(p, n), *f = &steps;
+
   tensor *a = n->inputs[0], *b = n->inputs[1], *y = output_of(n);
-  if (p->settings->has_fixed_point && is_comparison(n->function)) {
+  if (!is_quantized(b) || find_function(n->function)->own_operator) return NULL;
+  const bool has_fixed_point = f->planner->settings->has_fixed_point;
+  if (has_fixed_point && is_comparison(n->function)) {
     tensor *first = in_fixed_point(f, a, COMPARING_SHIFT, a->q.scale);
-    return finish(f, binary_of(f, n->function, first, in_fixed_point(f, b, COMPARING_SHIFT, b->q.scale)), y);
+    return binary_of(f, n->function, first, in_fixed_point(f, b, COMPARING_SHIFT, b->q.scale));
   }
-  if (p->settings->has_fixed_point && n->function == KERN_FUNCTION_SQUARED_DIFFERENCE) {
+  if (has_fixed_point && n->function == KERN_FUNCTION_SQUARED_DIFFERENCE) {
     const double common = 2 * fmax(a->q.scale, b->q.scale), unit = common / (1 << SQUARING_SHIFT);
     tensor *first = in_fixed_point(f, a, SQUARING_SHIFT, a->q.scale / common),
            *second = in_fixed_point(f, b, SQUARING_SHIFT, b->q.scale / common);
-    return finish_with_sums(f, binary_of(f, n->function, first, second),
-                            (requantization){unit * unit, KERN_ROUNDING_TWICE, *clamp_of(n)}, y);
+    return requantized(f, binary_of(f, n->function, first, second),
+                       (requantization){unit * unit, KERN_ROUNDING_TWICE, *clamp_of(n)}, y);
   }
   tensor *first = dequantized(f, a), *second = dequantized(f, b);
-  return finish(f,
-                APPLY(f, ((operation){&binary_kind, n->function, clamp_of(n)}), is_quantized(y) ? first : y,
-                      first, second),
-                y);
+  return APPLY(f, ((operation){&binary_kind, n->function, clamp_of(n)}), is_quantized(y) ? first : y, first,
+               second);
 }

@@ -1,7 +1,8 @@
 /* The functions of two 8-bit values that have no kernel of their own. */
 #pragma once
 
-#include "model/plan/planner.h"
+#include "model/operators/formula.h"
 
 /* The `lower` of such a binary node. */
-kern_status lower_binary_of_bytes(planner *p, const node *n);
+/* NULL for any other binary node. */
+tensor *decompose_binary_of_bytes(formula *f, const node *n);

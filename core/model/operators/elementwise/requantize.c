@@ -1,5 +1,6 @@
 #include "model/operators/elementwise/requantize.h"
 
+#include "model/operators/elementwise/map_step.h"
 #include "operators/scales.h"
 
 /* The items are elements. */
@@ -11,10 +12,10 @@ static void run_requantize(const step *s, const step_args *args) {
                               (const int32_t *)args->inputs[0] + first, args->outputs[0] + first});
 }
 
-kern_status finish_with_sums(formula *f, tensor *sums, requantization r, tensor *y) {
+static kern_status lower(planner *p, const node *n) {
   enum { VECTOR_ELEMENTS = 64 };
-  TRY(f->status);
-  planner *p = f->planner;
+  const requantization r = *(const requantization *)n->options;
+  tensor *sums = n->inputs[0], *y = output_of(n);
   const kern_scale scale = to_fixed_point(cap_scale(r.scale / y->q.scale), scheme_of(p));
   const float_range bounds = clamp_in(y, r.clamp);
   const kern_shape shape = {KERN_OPERATOR_REQUANTIZE,
@@ -32,4 +33,13 @@ kern_status finish_with_sums(formula *f, tensor *sums, requantization r, tensor 
                                       .inputs = OPERANDS(in_items_of(sizeof(int32_t), sums)),
                                       .outputs = OPERANDS(in_items_of(1, y)),
                                       .division = {element_count(y), .grain = VECTOR_ELEMENTS}});
+}
+
+static const node_kind requantize_kind = {.options_size = sizeof(requantization),
+                                          .flags = TAKES_OPEN_SIZES,
+                                          .infer = infer_same_shape,
+                                          .lower = lower};
+
+tensor *requantized(formula *f, tensor *sums, requantization r, const tensor *like) {
+  return APPLY(f, WITH_OPTIONS(requantize, &r), like, sums);
 }

@@ -9,5 +9,5 @@ typedef struct {
   float_range clamp;
 } requantization;
 
-/* Makes y the result. Returns the formula's status. */
-kern_status finish_with_sums(formula *f, tensor *sums, requantization r, tensor *y);
+/* The result has the type and the scale of `like`. */
+tensor *requantized(formula *f, tensor *sums, requantization r, const tensor *like);

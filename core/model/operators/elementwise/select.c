@@ -103,20 +103,18 @@ static kern_status infer_one_hot(node *n) {
   return set_shape(output_of(n), shape);
 }
 
-static kern_status lower_one_hot(planner *p, const node *n) {
-  formula steps = formula_of_steps(p, n), *f = &steps;
+static tensor *decompose_one_hot(formula *f, const node *n) {
+
   tensor *indices = n->inputs[INDICES], *y = output_of(n);
   extents column;
   size_t axis = 0;
-  TRY(with_new_axis(n, 1, &column, &axis));
+  MUST(f, with_new_axis(n, 1, &column, &axis));
   tensor *places = APPLY(f, PLAIN(range), OF_TYPE(KERN_TYPE_I32), integer_of(f, 0),
                          integer_of(f, (int32_t)y->shape.dims[axis]), integer_of(f, 1));
   places = along_axis(f, cast_to(f, indices->type, places), axis, y->shape.rank);
   tensor *is_on = binary_of(f, KERN_FUNCTION_EQUAL, places, reshaped(f, indices, column));
-  return finish(f,
-                APPLY(f, PLAIN(select), y, is_on, reshaped(f, n->inputs[ON], (extents){0}),
-                      reshaped(f, n->inputs[OFF], (extents){0})),
-                y);
+  return APPLY(f, PLAIN(select), y, is_on, reshaped(f, n->inputs[ON], (extents){0}),
+               reshaped(f, n->inputs[OFF], (extents){0}));
 }
 
 const node_kind one_hot_kind = {.options_size = sizeof(int32_t),
@@ -124,4 +122,4 @@ const node_kind one_hot_kind = {.options_size = sizeof(int32_t),
                                 .parameters = 1u << DEPTH,
                                 .flags = TAKES_EMPTY | CHANGES_TYPE | MIXES_TYPES,
                                 .infer = infer_one_hot,
-                                .lower = lower_one_hot};
+                                .decompose = decompose_one_hot};

@@ -1,4 +1,6 @@
 #include "model/operators/layers/convolution.h"
+#include "model/operators/formula.h"
+#include "model/operators/layers/convolution_steps.h"
 
 static kern_status infer(node *n) {
   convolution_options *o = n->options;
@@ -26,14 +28,40 @@ static bool is_really_depthwise(const node *n) {
                                         o->window.stride[1] <= 2 && n->inputs[RESIDUAL_INPUT] == NULL);
 }
 
-static kern_status lower(planner *p, const node *n) {
+/* ---- Once it is packed, its inputs are x and the residual ---- */
+
+typedef struct {
+  const packed_layer *packed;
+  window window;
+  size_t outputs;
+} packed_options;
+
+static kern_status infer_packed(node *n) {
+  packed_options *o = n->options;
+  return infer_window(n, &o->window, fixed((int64_t)o->outputs));
+}
+
+static kern_status lower_packed(planner *p, const node *n) {
+  const packed_options *o = n->options;
+  return add_layer_steps(
+      p, (convolution_request){o->packed, &o->window, n->inputs[0], n->inputs[1], .y = output_of(n)});
+}
+
+static const node_kind packed_convolution_kind = {.options_size = sizeof(packed_options),
+                                                  .flags = TAKES_OPEN_SIZES,
+                                                  .infer = infer_packed,
+                                                  .lower = lower_packed};
+
+static tensor *decompose(formula *f, const node *n) {
   const convolution_options *o = n->options;
-  const tensor *weights = n->inputs[WEIGHTS_INPUT];
-  layer_request request = {n, n->inputs[0], &o->window, .is_depthwise = o->is_depthwise};
-  const size_t outputs = last_dim(output_of(n)), taps = element_count(weights) / outputs;
+  const size_t outputs = last_dim(output_of(n)), taps = element_count(n->inputs[WEIGHTS_INPUT]) / outputs;
+  layer_request request = {n, last_dim(n->inputs[0]), outputs, &o->window, .is_depthwise = o->is_depthwise};
   const copy_pattern by_tap = {.rank = 2, .axes = {{taps, 1, 0}, {outputs, (ptrdiff_t)taps, 0}}};
   if (is_really_depthwise(n)) request.is_depthwise = true, request.arrangement = &by_tap;
-  return add_layer(p, &request);
+  packed_options options = {NULL, o->window, outputs};
+  MUST(f, pack_layer(f->planner, &request, &options.packed));
+  return APPLY(f, WITH_OPTIONS(packed_convolution, &options), output_of(n), n->inputs[0],
+               n->inputs[RESIDUAL_INPUT]);
 }
 
 const node_kind convolution_kind = {.options_size = sizeof(convolution_options),
@@ -41,4 +69,4 @@ const node_kind convolution_kind = {.options_size = sizeof(convolution_options),
                                     .parameters = LAYER_PARAMETERS,
                                     .flags = NEEDS_SCALES | HAS_WEIGHTS | CLAMPS | TAKES_OPEN_SIZES,
                                     .infer = infer,
-                                    .lower = lower};
+                                    .decompose = decompose};

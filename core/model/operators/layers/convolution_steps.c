@@ -1,25 +1,28 @@
 #include "model/operators/layers/convolution_steps.h"
 
+#include "model/operators/layers/double_rounding.h"
+#include "model/operators/layers/dynamic_range.h"
 #include "model/operators/layers/merged_groups.h"
 #include "operators/conv.h"
 #include "operators/dwconv.h"
+#include "operators/thread_split.h"
 #include "operators/winograd.h"
 
 static size_t pixel_count(const tensor *t) { return element_count(t) / last_dim(t); }
 
 static step_request request_for(const convolution_request *c) {
   enum { PIXEL_WORK = 256 }; /* of starting on one, at worst */
-  return (step_request){.owned = c->owned,
-                        .multiply_adds = (uint64_t)pixel_count(c->y) * c->desc->output_channels * c->depth,
+  return (step_request){.multiply_adds =
+                            (uint64_t)pixel_count(c->y) * c->packed->group.output_channels * c->packed->depth,
                         .folding_work = PIXEL_WORK * (uint64_t)pixel_count(c->y),
-                        .layer = c->desc};
+                        .layer = c->description};
 }
 
 /* Corrects an image that the operator has measured with its own padding. */
 static void set_padding(rectangle *image, const convolution_request *c) {
   if (image->shape->max_pad_height == 0 && image->shape->max_pad_width == 0) return;
-  image->pad_top = c->desc->pad_top;
-  image->pad_left = c->desc->pad_left;
+  image->pad_top = (size_t)c->window->before[0];
+  image->pad_left = (size_t)c->window->before[1];
   image->output_height = c->y->shape.dims[1];
   image->output_width = c->y->shape.dims[2];
 }
@@ -59,16 +62,14 @@ static void run_dense(const step *s, const step_args *args) {
 static uint64_t dense_work(const convolution_request *c) {
   enum { VECTOR_CHANNELS = 16, FINISHING_TAPS = 16, LEAST_PIXELS = 8 };
   const uint64_t outputs = (uint64_t)max_size(pixel_count(c->y), LEAST_PIXELS) *
-                           divide_up(c->desc->output_channels, VECTOR_CHANNELS) * VECTOR_CHANNELS;
-  return is_quantized(c->y) ? outputs * (c->depth + FINISHING_TAPS) / 5
-                            : outputs * (c->depth + FINISHING_TAPS / 4) * 3 / 4;
+                           divide_up(c->packed->group.output_channels, VECTOR_CHANNELS) * VECTOR_CHANNELS;
+  return is_quantized(c->y) ? outputs * (c->packed->depth + FINISHING_TAPS) / 5
+                            : outputs * (c->packed->depth + FINISHING_TAPS / 4) * 3 / 4;
 }
 
-/* Each thread reads all of what is not split, so split the weights where they far outweigh the input. */
-bool splits_channels(const planner *p, const convolution_request *c) {
-  const size_t count = context_of(p)->threads.count, channels = c->desc->output_channels;
-  return count > 1 && pixel_count(c->y) < channels / 16 &&
-         divide_up(channels, KERN_POINTWISE_CHANNEL_STEP) >= count;
+bool is_split_by_channels(const planner *p, const convolution_request *c, bool is_winograd) {
+  return splits_channels(pixel_count(c->y), c->packed->group.output_channels, context_of(p)->threads.count,
+                         is_winograd);
 }
 
 static void destroy_dense(void *op) { kern_conv_destroy(op); }
@@ -90,12 +91,13 @@ static void name_dense_path(step *s, size_t items) {
 
 step_request dense_request(const convolution_request *c, const window_step *w, bool by_channels,
                            operand inputs[2], operand *output) {
-  const size_t channels = c->desc->output_channels;
+  const size_t channels = c->packed->group.output_channels;
   step_request r = request_for(c);
   r.inputs = (operand_list){inputs, 2};
   r.outputs = (operand_list){output, 1};
   r.division = divide_windows(w, dense_work(c));
-  r.division.work_per_call += channels * c->depth * element_size(c->x); /* the weights come from L2 again */
+  r.division.work_per_call +=
+      channels * c->packed->depth * element_size(c->x); /* the weights come from L2 again */
   if (by_channels) {
     r.division = (step_division){divide_up(channels, KERN_POINTWISE_CHANNEL_STEP), .work = r.division.work};
     inputs[0].is_itemwise = inputs[1].is_itemwise = output->is_itemwise = false;
@@ -116,20 +118,19 @@ static void divide_for_winograd(const convolution_request *c, const kern_shape *
   d->work_per_call += d->work / pixel_count(c->y) * CALL_PIXELS;
 }
 
-kern_status add_dense_step(planner *p, const convolution_request *c) {
-  const size_t *dims = c->x->shape.dims, element = element_size(c->x), channels = c->desc->output_channels;
-  const merged_conv *groups = c->is_merged ? c->op : NULL;
-  kern_conv *op = groups ? groups->merged : c->op;
+static kern_status add_dense_step(planner *p, const convolution_request *c) {
+  const size_t *dims = c->x->shape.dims, element = element_size(c->x),
+               channels = c->packed->group.output_channels;
+  const merged_conv *groups = c->packed->form == MERGED_LAYER ? operator_of(c) : NULL;
+  kern_conv *op = groups ? groups->merged : operator_of(c);
   dense_step d = {{.batch = dims[0],
-                   .input_offset = c->group * c->desc->input_channels * element,
+                   .input_offset = c->group * c->packed->group.input_channels * element,
                    .output_offset = c->group * channels * element},
                   op,
                   groups,
                   c->residual ? last_dim(c->residual) : 0,
-                  conv_is_winograd(op)
-                      ? winograd_splits_channels(pixel_count(c->y), channels, context_of(p)->threads.count)
-                      : splits_channels(p, c)};
-  TRY(release_on_failure(c, conv_measure(d.op, &d.window.batch, dims[1], dims[2], &d.window.image)));
+                  is_split_by_channels(p, c, conv_is_winograd(op))};
+  TRY(conv_measure(d.op, &d.window.batch, dims[1], dims[2], &d.window.image));
   set_padding(&d.window.image, c);
   operand inputs[] = {in_pixels(c->x), in_pixels(c->residual)}, output = in_pixels(c->y);
   step_request r = dense_request(c, &d.window, d.splits_channels, inputs, &output);
@@ -197,18 +198,38 @@ kern_status create_depthwise(kern_context *ctx, const kern_conv_desc *desc, owne
   return KERN_OK;
 }
 
-kern_status add_depthwise_step(planner *p, const convolution_request *c) {
+static kern_status add_depthwise_step(planner *p, const convolution_request *c) {
   const size_t *dims = c->x->shape.dims;
-  depthwise_step d = {{.batch = dims[0]}, {.op = c->op}};
-  TRY(release_on_failure(c, dwconv_measure(c->op, dims[1], dims[2], &d.window.image)));
+  depthwise_step d = {{.batch = dims[0]}, {.op = operator_of(c)}};
+  TRY(dwconv_measure(d.path.op, dims[1], dims[2], &d.window.image));
   set_padding(&d.window.image, c);
   step_request r = request_for(c);
   r.details = &d, r.details_size = sizeof d;
   r.inputs = OPERANDS(in_pixels(c->x));
   r.outputs = OPERANDS(in_pixels(c->y));
-  r.kernel = kern_dwconv_kernel(c->op);
+  r.kernel = kern_dwconv_kernel(operator_of(c));
   r.run = run_depthwise;
   r.choose_path = choose_path;
   r.division = divide_windows(&d.window, r.multiply_adds * 3 / 4 + byte_count(c->x) / 2);
   return add_step(p, r);
+}
+
+/* ---- Any layer ---- */
+
+kern_status add_layer_steps(planner *p, convolution_request c) {
+  const packed_layer *packed = c.packed;
+  kern_conv_desc description;
+  if (p->describes_steps) {
+    description = packed->group;
+    description.pad_top = (uint32_t)c.window->before[0],
+    description.pad_bottom = (uint32_t)c.window->after[0];
+    description.pad_left = (uint32_t)c.window->before[1],
+    description.pad_right = (uint32_t)c.window->after[1];
+    c.description = &description;
+  }
+  for (c.group = 0; c.group < packed->group_count; c.group++)
+    TRY(packed->form == DYNAMIC_LAYER     ? add_dynamic_steps(p, &c)
+        : packed->form == DEPTHWISE_LAYER ? add_depthwise_step(p, &c)
+                                          : add_dense_step(p, &c));
+  return packed->rounding.op ? add_double_rounding(p, packed->rounding.op, c.x, c.y) : KERN_OK;
 }

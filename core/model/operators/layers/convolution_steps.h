@@ -1,32 +1,29 @@
 /* The operators and the steps of the two convolutions. */
 #pragma once
 
-#include "model/operators/window.h"
+#include "model/operators/layers/packing.h"
 
 kern_status create_dense(kern_context *ctx, const kern_conv_desc *desc, bool rounds_once,
                          owned_operator *made);
 kern_status create_depthwise(kern_context *ctx, const kern_conv_desc *desc, owned_operator *made);
 
 typedef struct {
-  const kern_conv_desc *desc; /* of one group, without what it points to */
-  tensor *x, *residual, *y;   /* x has four axes, and the residual may be NULL */
-  size_t group, depth;        /* the weights of one output channel */
-  void *op;                   /* it may have been made with more padding */
-  owned_operator owned;
-  bool is_merged; /* `op` is then a merged_conv */
+  const packed_layer *packed;
+  const window *window;     /* with the padding for these sizes */
+  tensor *x, *residual, *y; /* x has four axes, and the residual may be NULL */
+  bool has_own_rows;        /* its pixels have nothing to do with each other, as the rows of a batch */
+  /* These two are set for each step. */
+  size_t group;
+  const kern_conv_desc *description; /* NULL unless steps are described */
 } convolution_request;
 
-static inline kern_status release_on_failure(const convolution_request *c, kern_status status) {
-  if (status != KERN_OK) release_owned(c->owned);
-  return status;
-}
+kern_status add_layer_steps(planner *p, convolution_request c);
 
-kern_status add_dense_step(planner *p, const convolution_request *c);
-kern_status add_depthwise_step(planner *p, const convolution_request *c);
+static inline void *operator_of(const convolution_request *c) { return c->packed->groups[c->group].op; }
 
 /* ---- For the steps of dense layers. Their items are pixels, or else groups of channels ---- */
 
-bool splits_channels(const planner *p, const convolution_request *c);
+bool is_split_by_channels(const planner *p, const convolution_request *c, bool is_winograd);
 
 /* All but the function, the kernel and the details. The inputs are x and the residual. */
 step_request dense_request(const convolution_request *c, const window_step *w, bool by_channels,

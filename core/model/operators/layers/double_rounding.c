@@ -1,13 +1,15 @@
 /* LiteRT's reference for a fully connected layer multiplies a sum by a double, and the kernels by 31 bits of
  * it. The two round differently only for a sum right at the border between two outputs, and there are 255
- * borders. So planning tries the sums beside each, and lists the rare outputs that could be wrong. Where a
+ * borders. So compiling tries the sums beside each, and lists the rare outputs that could be wrong. Where a
  * run produces one of those, this step works it out again. */
 #include "model/operators/layers/double_rounding.h"
 
+#include "base/memory.h"
 #include "operators/scales.h"
 #include "scalar/scalar.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 typedef struct {
   bool is_doubtful[TABLE_BYTES]; /* for each output byte */
@@ -23,6 +25,7 @@ typedef struct suspect {
 } suspect;
 
 typedef struct {
+  arena memory;
   const suspect *first;
   kern_type type;
   size_t depth, channels;
@@ -68,7 +71,7 @@ static int32_t sum_of(const correction *c, const suspect *s, const void *x) {
 
 /* The items are rows. */
 static void run_correction(const step *given, const step_args *args) {
-  const correction *c = given->details;
+  const correction *c = *(const correction *const *)given->details;
   for (size_t row = args->items.begin; row < args->items.end; row++)
     for (const suspect *s = c->first; s; s = s->next) {
       uint8_t *y = (uint8_t *)args->outputs[0] + row * c->channels + s->channel;
@@ -77,32 +80,46 @@ static void run_correction(const step *given, const step_args *args) {
     }
 }
 
-kern_status add_double_rounding(planner *p, const kern_conv_desc *layer, tensor *x, tensor *y) {
+static void destroy_correction(void *given) {
+  arena_release(&((correction *)given)->memory);
+  free(given);
+}
+
+kern_status create_double_rounding(const kern_conv_desc *layer, owned_operator *made) {
   const kern_conv_desc *d = layer;
   const kern_requantize_desc *r = d->requantize;
-  correction c = {NULL,
-                  d->type,
-                  d->input_channels,
-                  d->output_channels,
-                  d->input_zero_point,
-                  d->weight_zero_point,
-                  r->zero_point,
-                  r->min,
-                  r->max};
+  correction *c = allocate(1, sizeof *c, "a layer");
+  if (c == NULL) return KERN_ERROR_MEMORY;
+  *c = (correction){{.left = UINT64_MAX},
+                    NULL,
+                    d->type,
+                    d->input_channels,
+                    d->output_channels,
+                    d->input_zero_point,
+                    d->weight_zero_point,
+                    r->zero_point,
+                    r->min,
+                    r->max};
+  *made = (owned_operator){c, destroy_correction};
   doubts outputs;
   bool has_doubts = false;
-  for (size_t i = 0; i < c.channels; i++) {
-    if (i == 0 || r->scales[i] != r->scales[i - 1]) has_doubts = find_doubts(&c, r->scales[i], &outputs);
+  for (size_t i = 0; i < c->channels; i++) {
+    if (i == 0 || r->scales[i] != r->scales[i - 1]) has_doubts = find_doubts(c, r->scales[i], &outputs);
     if (!has_doubts) continue;
-    suspect s = {outputs, i, r->scales[i], d->bias ? ((const int32_t *)d->bias)[i] : 0, NULL, c.first};
-    TRY(arena_copy(step_memory(p), (const char *)d->weights + i * c.depth, c.depth, (void *)&s.weights));
-    TRY(arena_copy(step_memory(p), &s, sizeof s, (void *)&c.first));
+    suspect s = {outputs, i, r->scales[i], d->bias ? ((const int32_t *)d->bias)[i] : 0, NULL, c->first};
+    TRY(arena_copy(&c->memory, (const char *)d->weights + i * c->depth, c->depth, (void *)&s.weights));
+    TRY(arena_copy(&c->memory, &s, sizeof s, (void *)&c->first));
   }
-  if (c.first == NULL) return KERN_OK;
+  return KERN_OK;
+}
+
+kern_status add_double_rounding(planner *p, const void *rounding, tensor *x, tensor *y) {
+  const correction *c = rounding;
+  if (c->first == NULL) return KERN_OK;
   return add_step(p, (step_request){.name = "round",
                                     .run = run_correction,
-                                    DETAILS(c),
+                                    DETAILS(rounding),
                                     .inputs = OPERANDS(whole(x)),
                                     .outputs = OPERANDS(whole(y)),
-                                    .division = {.items = element_count(y) / c.channels}});
+                                    .division = {.items = element_count(y) / c->channels}});
 }

@@ -137,29 +137,27 @@ static void run_products(const step *s, const step_args *args) {
 }
 
 /* The output's own shape does not tell, since that of a product has any rank. */
-static size_t outputs_along(size_t padded_side, size_t taps, size_t dilation, size_t stride) {
-  return (padded_side - (taps - 1) * dilation - 1) / stride + 1;
+static size_t outputs_along(const window *w, size_t axis, size_t side) {
+  const int64_t padded = (int64_t)side + w->before[axis] + w->after[axis];
+  return (size_t)((padded - (w->taps[axis] - 1) * w->dilation[axis] - 1) / w->stride[axis] + 1);
 }
 
-kern_status add_dynamic_steps(planner *p, const convolution_request *c, bool scales_pixels) {
+kern_status add_dynamic_steps(planner *p, const convolution_request *c) {
+  const bool scales_pixels = c->has_own_rows;
   const size_t *from = c->x->shape.dims;
   const size_t rows = scales_pixels ? element_count(c->x) / from[3] : from[0];
   tensor *bytes = NULL, *scales = NULL;
-  TRY(release_on_failure(c, add_quantize_step(p, c->x, rows, &bytes, &scales)));
-  const dynamic_conv *op = c->op;
-  const kern_conv_desc *w = c->desc;
-  const size_t height = outputs_along(from[1] + w->pad_top + w->pad_bottom, w->kernel_height,
-                                      w->dilation_height, w->stride_height),
-               width = outputs_along(from[2] + w->pad_left + w->pad_right, w->kernel_width, w->dilation_width,
-                                     w->stride_width);
+  TRY(add_quantize_step(p, c->x, rows, &bytes, &scales));
+  const dynamic_conv *op = operator_of(c);
+  const size_t height = outputs_along(c->window, 0, from[1]), width = outputs_along(c->window, 1, from[2]);
   dynamic_step d = {{{&op->bound.shape, op->bound.constants, .input_height = from[1], .input_width = from[2],
-                      .pad_top = c->desc->pad_top, .pad_left = c->desc->pad_left, .output_height = height,
-                      .output_width = width},
+                      .pad_top = (size_t)c->window->before[0], .pad_left = (size_t)c->window->before[1],
+                      .output_height = height, .output_width = width},
                      .batch = from[0]},
                     op,
                     c->residual ? last_dim(c->residual) : 0,
                     scales_pixels,
-                    splits_channels(p, c)};
+                    is_split_by_channels(p, c, false)};
   operand inputs[] = {in_pixels(bytes), in_pixels(c->residual), whole(scales)}, output = in_pixels(c->y);
   step_request r = dense_request(c, &d.window, d.splits_channels, inputs, &output);
   r.name = "dynamic";

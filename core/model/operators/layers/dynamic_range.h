@@ -10,5 +10,5 @@ enum { MOST_DYNAMIC_DEPTH = INT32_MAX / (128 * 255) }; /* so that the sums fit 3
 kern_status create_dynamic(kern_context *ctx, const kern_conv_desc *desc, const scale_list *weight_scales,
                            owned_operator *made);
 
-/* Each image gets a scale, or with `scales_pixels` each pixel. */
-kern_status add_dynamic_steps(planner *p, const convolution_request *c, bool scales_pixels);
+/* Each image gets a scale, or each pixel if those are rows of their own. */
+kern_status add_dynamic_steps(planner *p, const convolution_request *c);

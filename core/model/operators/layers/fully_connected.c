@@ -2,6 +2,7 @@
 #include "model/operators/layers/fully_connected.h"
 
 #include "model/operators/elementwise/requantize.h"
+#include "model/operators/layers/convolution_steps.h"
 #include "model/operators/layers/matmul.h"
 #include "model/weights/spent.h"
 
@@ -35,17 +36,6 @@ bool rounds_as_double(const planner *p, const node *n) {
          ((const fully_connected_options *)n->options)->is_exact_in_double && is_quantized(output_of(n));
 }
 
-static kern_status request_layer(planner *p, const node *n, size_t depth, copy_pattern *by_output,
-                                 layer_request *request) {
-  const fully_connected_options *o = n->options;
-  const size_t outputs = last_dim(output_of(n));
-  *by_output = (copy_pattern){.rank = 2, .axes = {{outputs, 1, 0}, {depth, (ptrdiff_t)outputs, 0}}};
-  *request = (layer_request){n, .window = &one_tap, .rounds_as_double = rounds_as_double(p, n),
-                             .has_own_rows = !o->shares_scale,
-                             .arrangement = o->has_outputs_last ? by_output : NULL};
-  return view_of(p, n->inputs[0], SHAPE(1, 1, element_count(n->inputs[0]) / depth, depth), &request->x);
-}
-
 static size_t depth_of(const node *n) { return element_count(n->inputs[WEIGHTS_INPUT]) / output_count_of(n); }
 
 size_t output_count_of(const node *n) {
@@ -53,11 +43,21 @@ size_t output_count_of(const node *n) {
       ->shape.dims[((const fully_connected_options *)n->options)->has_outputs_last];
 }
 
-static kern_status lower(planner *p, const node *n) {
-  copy_pattern by_output;
-  layer_request request;
-  TRY(request_layer(p, n, depth_of(n), &by_output, &request));
-  return add_layer(p, &request);
+static kern_status pack(planner *p, const node *n, fully_connected_options *options) {
+  const size_t depth = depth_of(n), outputs = output_count_of(n);
+  const copy_pattern by_output = {.rank = 2, .axes = {{outputs, 1, 0}, {depth, (ptrdiff_t)outputs, 0}}};
+  *options = *(const fully_connected_options *)n->options;
+  return pack_layer(p,
+                    &(layer_request){n, depth, outputs, &one_tap, .rounds_as_double = rounds_as_double(p, n),
+                                     .arrangement = options->has_outputs_last ? &by_output : NULL},
+                    &options->packed);
+}
+
+static tensor *decompose(formula *f, const node *n) {
+  fully_connected_options options;
+  MUST(f, pack(f->planner, n, &options));
+  tensor *inputs[LAYER_INPUTS] = {n->inputs[0], [RESIDUAL_INPUT] = n->inputs[RESIDUAL_INPUT]};
+  return apply(f, WITH_OPTIONS(packed_fully_connected, &options), output_of(n), inputs, LAYER_INPUTS);
 }
 
 const node_kind fully_connected_kind = {.options_size = sizeof(fully_connected_options),
@@ -66,9 +66,9 @@ const node_kind fully_connected_kind = {.options_size = sizeof(fully_connected_o
                                         .flags = NEEDS_SCALES | HAS_WEIGHTS | CLAMPS | TAKES_EMPTY |
                                                  TAKES_OPEN_SIZES,
                                         .infer = infer,
-                                        .lower = lower};
+                                        .decompose = decompose};
 
-/* ---- Packed at loading ---- */
+/* ---- Packed ---- */
 
 bool is_worth_packing_ahead(const node *n) {
   if (n->kind != &fully_connected_kind || output_of(n)->type != KERN_TYPE_F32) return false;
@@ -79,21 +79,10 @@ bool is_worth_packing_ahead(const node *n) {
          (bias == NULL || bias->type == KERN_TYPE_F32);
 }
 
-/* Packing does not depend on the number of rows, so it is done for a copy of the node that has one. */
 kern_status pack_ahead(planner *p, node *n) {
-  node *one_row = NULL;
-  TRY(new_node(p->graph, n, &one_row));
-  TRY(new_tensor(p->graph, n->inputs[0], SHAPE(1, depth_of(n)), &one_row->inputs[0]));
-  TRY(new_tensor(p->graph, output_of(n), (extents){0}, &one_row->outputs[0]));
-  TRY(infer(one_row));
-  copy_pattern by_output;
-  layer_request request;
-  packed_layer *packed = NULL;
-  TRY(request_layer(p, one_row, depth_of(n), &by_output, &request));
-  TRY(ARENA_NEW(p->graph->memory, packed, 1));
-  TRY(pack_layer_ahead(p, &request, packed));
-  fully_connected_options options = *(const fully_connected_options *)n->options;
-  options.packed = packed;
+  fully_connected_options options;
+  TRY(check_weights(n, ((const fully_connected_options *)n->options)->has_outputs_last));
+  TRY(pack(p, n, &options));
   return replace_node(p->graph, n,
                       &(node){&packed_fully_connected_kind, .options = &options, n->origin, LAYER_INPUTS,
                               .inputs = (tensor *[LAYER_INPUTS]){n->inputs[0]}});
@@ -102,17 +91,18 @@ kern_status pack_ahead(planner *p, node *n) {
 static kern_status infer_packed(node *n) {
   const fully_connected_options *o = n->options;
   extents weights = {.rank = 2};
-  weights.dims[o->has_outputs_last] = o->packed->desc.output_channels;
-  weights.dims[!o->has_outputs_last] = o->packed->desc.input_channels;
+  weights.dims[o->has_outputs_last] = o->packed->group.output_channels;
+  weights.dims[!o->has_outputs_last] = o->packed->depth;
   return infer_product(n, &weights);
 }
 
 static kern_status lower_packed(planner *p, const node *n) {
-  const packed_layer *packed = ((const fully_connected_options *)n->options)->packed;
-  copy_pattern by_output;
-  layer_request request;
-  TRY(request_layer(p, n, packed->desc.input_channels, &by_output, &request));
-  return add_packed_layer(p, &request, packed);
+  const fully_connected_options *o = n->options;
+  const size_t depth = o->packed->depth;
+  tensor *row = NULL;
+  TRY(view_of(p, n->inputs[0], SHAPE(1, 1, element_count(n->inputs[0]) / depth, depth), &row));
+  return add_layer_steps(p, (convolution_request){o->packed, &one_tap, row, n->inputs[RESIDUAL_INPUT],
+                                                  output_of(n), .has_own_rows = !o->shares_scale});
 }
 
 const node_kind packed_fully_connected_kind = {.options_size = sizeof(fully_connected_options),
@@ -129,22 +119,23 @@ static kern_status infer_varying(node *n) {
   return REFUSE("its input is %s, but its weights are %s", type_text(x->type), type_text(weights->type));
 }
 
-static kern_status lower_varying(planner *p, const node *n) {
+static tensor *decompose_varying(formula *f, const node *n) {
   const fully_connected_options *o = n->options;
-  formula steps = formula_of_steps(p, n), *f = &steps;
+
   tensor *x = n->inputs[0], *weights = n->inputs[WEIGHTS_INPUT], *bias = n->inputs[BIAS_INPUT],
          *y = output_of(n);
   const size_t outputs = last_dim(y), depth = element_count(weights) / outputs;
   tensor *sums = matmul_of(f, &(matmul_options){{false, !o->has_outputs_last}},
                            reshaped(f, x, SHAPE(element_count(x) / depth, depth)), weights);
   if (bias) sums = plus(f, sums, reshaped(f, bias, SHAPE(outputs)));
-  if (!is_quantized(y)) return finish(f, reshaped(f, clamped(f, sums, o->epilogue.clamp), y->shape), y);
-  return finish_with_sums(
-      f, sums, (requantization){x->q.scale * weights->q.scale, KERN_ROUNDING_ONCE, o->epilogue.clamp}, y);
+  if (!is_quantized(y)) return reshaped(f, clamped(f, sums, o->epilogue.clamp), y->shape);
+  return requantized(f, reshaped(f, sums, y->shape),
+                     (requantization){x->q.scale * weights->q.scale, KERN_ROUNDING_ONCE, o->epilogue.clamp},
+                     y);
 }
 
 const node_kind varying_fully_connected_kind = {.options_size = sizeof(fully_connected_options),
                                                 .types = F32_TYPE | Q8_TYPES,
                                                 .flags = NEEDS_SCALES | MIXES_TYPES | DEQUANTIZES,
                                                 .infer = infer_varying,
-                                                .lower = lower_varying};
+                                                .decompose = decompose_varying};

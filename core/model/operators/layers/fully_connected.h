@@ -1,7 +1,7 @@
 /* The product of rows and a matrix of weights, which is stored as outputs x inputs. */
 #pragma once
 
-#include "model/operators/layers/layer.h"
+#include "model/operators/layers/packing.h"
 
 typedef struct {
   layer_epilogue epilogue;
@@ -16,8 +16,8 @@ typedef struct {
 extern const node_kind fully_connected_kind;
 /* The same, for weights or a bias that only a run can tell. Nothing is fused with it. */
 extern const node_kind varying_fully_connected_kind;
-/* The same, for a float layer that was packed at loading, with its bias and its clamp. Of a layer's inputs it
- * has only x and the residual. */
+/* The same, once its weights are packed with its bias and its epilogue. Of a layer's inputs it has only x and
+ * the residual. */
 extern const node_kind packed_fully_connected_kind;
 
 /* These three need no shapes but the constants'. The last makes the node a packed_fully_connected_kind. */

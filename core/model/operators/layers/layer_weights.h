@@ -16,7 +16,7 @@ static inline size_t weight_index(const layer_weights *w, size_t output, size_t 
   return w->is_depthwise ? tap * w->outputs + output : output * w->depth + tap;
 }
 
-/* folded_terms.c: floats take in the node's factors and shifts. */
+/* scale_shift.c: floats take in the node's factors and shifts. */
 kern_status apply_scale_shift(arena *memory, const node *n, layer_weights *w);
 
 /* decayed_weights.c: floats that training has decayed to almost nothing become 0. */

@@ -96,7 +96,7 @@ static void run_matmul(const step *given, const step_args *args) {
   }
 }
 
-static kern_status lower_floats(planner *p, const node *n) {
+static kern_status lower(planner *p, const node *n) {
   enum { GOOD_ROWS = 12 };
   tensor *y = output_of(n);
   matrices a = matrices_of(n, 0);
@@ -149,11 +149,7 @@ static tensor *matmul_of_floats(formula *f, const matmul_options *o, tensor *a, 
 
 /* They are its real values at a scale of 1. */
 static tensor *subtract_zero_point(formula *f, tensor *x) {
-  tensor *steps = &f->stand_in;
-  const tensor like = {x->name, .type = x->type, .q = {1, x->q.zero_point}};
-  return goes_on(f, KERN_OK) && goes_on(f, retyped_view(f->planner, x, &like, x->shape, &steps))
-             ? dequantized(f, steps)
-             : &f->stand_in;
+  return dequantized(f, with_scale(f, x, (quantization){1, x->q.zero_point}));
 }
 
 static size_t most_steps(const tensor *x) {
@@ -164,15 +160,15 @@ static size_t most_steps(const tensor *x) {
 tensor *matmul_of_whole_numbers(formula *f, const matmul_options *o, tensor *a, tensor *b, size_t largest) {
   const size_t a_axis = a->shape.rank - 1 - o->is_transposed[0],
                b_axis = b->shape.rank - 2 + o->is_transposed[1];
-  const size_t depth = f->status == KERN_OK ? pin_size(&a->shape, a_axis) : 0, most = (1 << 24) / largest;
+  const sym_int depth = size_at(&a->shape, a_axis), most = fixed((int64_t)((1 << 24) / largest));
   tensor *sums = NULL;
-  for (size_t first = 0; first < depth; first += most) {
-    const size_t count = min_size(depth - first, most);
-    tensor *left = sliced(f, a, a_axis, first, count), *right = sliced(f, b, b_axis, first, count),
+  for (sym_int first = fixed(0); sym_less(first, depth); first = sym_add(first, most)) {
+    const sym_int count = sym_clamp(sym_subtract(depth, first), fixed(1), most);
+    tensor *left = sym_sliced(f, a, a_axis, first, count), *right = sym_sliced(f, b, b_axis, first, count),
            *piece = cast_to(f, KERN_TYPE_I32, matmul_of_floats(f, o, left, right));
     sums = sums ? plus(f, sums, piece) : piece;
   }
-  return sums ? sums : &f->stand_in;
+  return sums;
 }
 
 static tensor *matmul_of_bytes(formula *f, const matmul_options *o, tensor *a, tensor *b) {
@@ -184,14 +180,12 @@ tensor *matmul_of(formula *f, const matmul_options *o, tensor *a, tensor *b) {
   return is_quantized(a) ? matmul_of_bytes(f, o, a, b) : matmul_of_floats(f, o, a, dequantized(f, b));
 }
 
-static kern_status lower(planner *p, const node *n) {
+static tensor *decompose(formula *f, const node *n) {
   tensor *a = n->inputs[0], *b = n->inputs[1], *y = output_of(n);
-  if (!is_quantized(b)) return lower_floats(p, n);
-  formula steps = formula_of_steps(p, n), *f = &steps;
+  if (!is_quantized(b)) return NULL;
   tensor *sums = matmul_of(f, n->options, a, b);
-  if (!is_quantized(y)) return finish(f, sums, y);
-  return finish_with_sums(f, sums, (requantization){a->q.scale * b->q.scale, KERN_ROUNDING_TWICE, NO_CLAMP},
-                          y);
+  if (!is_quantized(y)) return sums;
+  return requantized(f, sums, (requantization){a->q.scale * b->q.scale, KERN_ROUNDING_TWICE, NO_CLAMP}, y);
 }
 
 const node_kind matmul_kind = {.options_size = sizeof(matmul_options),
@@ -199,4 +193,5 @@ const node_kind matmul_kind = {.options_size = sizeof(matmul_options),
                                .flags =
                                    NEEDS_SCALES | CHANGES_TYPE | MIXES_TYPES | DEQUANTIZES | TAKES_OPEN_SIZES,
                                .infer = infer,
+                               .decompose = decompose,
                                .lower = lower};

@@ -7,6 +7,8 @@
 
 #include "base/memory.h"
 #include "base/validate.h"
+#include "model/operators/formula.h"
+#include "model/operators/layers/packing.h"
 #include "operators/conv.h"
 #include "operators/dwconv.h"
 
@@ -68,6 +70,7 @@ static kern_status infer(node *n) {
  * which are `dilation` apart. Its taps are the node's from `last_tap` down, `tap_step` apart. */
 typedef struct {
   int64_t first, count, start, taps, last_tap, tap_step, dilation;
+  bool is_empty; /* of taps */
 } phase_axis;
 
 static int64_t reach_of_phase(const phase_axis *a) { return (a->taps - 1) * a->dilation + 1; }
@@ -85,7 +88,7 @@ static phase_axis axis_of_phase(const window *w, size_t axis, int64_t first, int
   int64_t first_tap = 0;
   while (first_tap < tap_step && (place - first_tap * dilation) % stride != 0) first_tap++;
   if (first_tap == tap_step || first_tap >= w->taps[axis])
-    return (phase_axis){first, count, -count, 1, 0, 0, 1};
+    return (phase_axis){first, count, -count, 1, 0, 0, 1, true};
   const int64_t taps = (w->taps[axis] - first_tap + tap_step - 1) / tap_step,
                 last_tap = first_tap + (taps - 1) * tap_step;
   return (phase_axis){first,
@@ -94,30 +97,20 @@ static phase_axis axis_of_phase(const window *w, size_t axis, int64_t first, int
                       taps,
                       last_tap,
                       taps > 1 ? tap_step : 0,
-                      taps > 1 ? dilation / common : 1};
+                      taps > 1 ? dilation / common : 1,
+                      false};
 }
 
 typedef struct {
   phase_axis axes[2];
   void *op; /* a kern_conv or a kern_dwconv, both of which start with their binding */
-  owned_operator owned;
   dwconv_path path;
 } phase;
 
-typedef struct {
-  size_t count;
-  phase each[];
-} phase_list;
-
-static void destroy_phases(void *given) {
-  phase_list *phases = given;
-  for (size_t i = 0; i < phases->count; i++) release_owned(phases->each[i].owned);
-  free(phases);
-}
-
 /* The items are the output's pixels. Where a phase has several pixels' channels, those count as one. */
 typedef struct {
-  phase_list *phases;
+  phase *phases;
+  size_t phase_count;
   window window;
   size_t input_sides[2], sides[2], piece_rows;
   bool is_depthwise;
@@ -169,7 +162,7 @@ static rectangle rectangle_of(const step *given, const phase *ph, const char *x,
 
 static void run_phases(const step *given, const char *x, char *y, const span wanted[2]) {
   const transposed_step *s = given->details;
-  for (phase *ph = s->phases->each; ph < s->phases->each + s->phases->count; ph++) {
+  for (phase *ph = s->phases; ph < s->phases + s->phase_count; ph++) {
     const rectangle r = rectangle_of(given, ph, x, y, wanted);
     if (is_empty(&r)) continue;
     if (s->is_depthwise)
@@ -214,14 +207,79 @@ static void choose_paths(step *given, size_t items) {
   const transposed_step *s = given->details;
   const span typical[] = {{0, min_size(min_size(divide_up(items, s->sides[1]), s->piece_rows), s->sides[0])},
                           {0, s->sides[1]}};
-  for (phase *ph = s->phases->each; s->is_depthwise && ph < s->phases->each + s->phases->count; ph++) {
+  for (phase *ph = s->phases; s->is_depthwise && ph < s->phases + s->phase_count; ph++) {
     rectangle r = rectangle_of(given, ph, &nowhere, &nowhere, typical);
     r.output_height = max_size(r.output_height, 1);
     ph->path = dwconv_choose_path(ph->op, r);
   }
 }
 
-/* ---- Planning ---- */
+/* ---- Once it is packed, its inputs are x and the output's shape ---- */
+
+typedef struct {
+  window window;
+  size_t down, across, together; /* the phases along each axis, and how many count as one across */
+  size_t weight_count;
+  const packed_layer **phases;
+} packed_options;
+
+static kern_status infer_packed(node *n) {
+  extents shape;
+  TRY(read_shape(n->inputs[1], &shape));
+  return set_shape(output_of(n), shape);
+}
+
+static void find_axes(const packed_options *o, size_t index, const tensor *y, phase_axis axes[2]) {
+  axes[0] = axis_of_phase(&o->window, 0, (int64_t)(index / o->across), (int64_t)y->shape.dims[1]);
+  axes[1] = axis_of_phase(&o->window, 1, (int64_t)(index % o->across), (int64_t)y->shape.dims[2]);
+}
+
+static kern_status lower_packed(planner *p, const node *n) {
+  enum { FEW_ROWS = 4 };
+  const packed_options *o = n->options;
+  tensor *x = n->inputs[0], *y = output_of(n);
+  const size_t *from = x->shape.dims, *to = y->shape.dims, together = o->together;
+  const size_t stride = (size_t)o->window.stride[0], row_bytes = to[2] * to[3] * element_size(y);
+  transposed_step s = {NULL,
+                       o->down * o->across,
+                       o->window,
+                       {from[1], from[2]},
+                       {to[1], to[2] / together},
+                       stride * max_size(machine_of(p)->l2_bytes / 2 / stride / row_bytes, 1),
+                       o->phases[0]->form == DEPTHWISE_LAYER};
+  s.window.stride[1] /= (int64_t)together;
+  TRY(ARENA_NEW(step_memory(p), s.phases, s.phase_count));
+  for (size_t i = 0; i < s.phase_count; i++) {
+    find_axes(o, i, y, s.phases[i].axes);
+    s.phases[i].op = o->phases[i]->groups[0].op;
+  }
+  const uint64_t weight_count = o->weight_count;
+  const uint64_t multiply_adds = work_of(element_count(x) / last_dim(x), weight_count);
+  const bool has_many_rows = to[0] * to[1] >= FEW_ROWS * stride;
+  return add_step(
+      p, (step_request){.name = "transposed",
+                        .kernel = &((const binding *)s.phases[0].op)->kernel->info,
+                        .run = run_transposed,
+                        DETAILS(s),
+
+                        .inputs = OPERANDS(in_pixels(x)),
+                        .outputs =
+                            OPERANDS(together > 1 ? in_items_of(row_bytes / s.sides[1], y) : in_pixels(y)),
+                        .division = {to[0] * to[1] * s.sides[1], has_many_rows ? stride * s.sides[1] : 1,
+                                     pixels_read, multiply_adds / (is_quantized(y) ? 4 : 1) + byte_count(y),
+                                     weight_count * element_size(x)},
+                        .choose_path = choose_paths,
+                        .multiply_adds = multiply_adds,
+                        .folding_work = work_of(element_count(y), weight_count / to[3])});
+}
+
+static const node_kind packed_transposed_kind = {.options_size = sizeof(packed_options),
+                                                 .parameters = PARAMETERS_FROM(1),
+                                                 .flags = TAKES_OPEN_SIZES,
+                                                 .infer = infer_packed,
+                                                 .lower = lower_packed};
+
+/* ---- Packing ---- */
 
 /* A phase takes its taps backwards. `pixels` neighbouring phases may be taken as one. */
 static copy_pattern arrangement_of(const tensor *weights, const convolution_options *o,
@@ -241,22 +299,24 @@ static copy_pattern arrangement_of(const tensor *weights, const convolution_opti
   return pattern;
 }
 
-static kern_status pack_phase(planner *p, const node *n, size_t pixels, phase *ph) {
-  const convolution_options *o = n->options;
+/* The guards hold for all sizes of an output that grows with its input, unless the phase has no taps. */
+static window window_of_phase(const node *n, const phase_axis axes[2]) {
+  const window *whole = &((const convolution_options *)n->options)->window;
   window w = {.stride = {1, 1}};
   for (size_t axis = 0; axis < 2; axis++) {
-    const phase_axis *a = &ph->axes[axis];
-    const int64_t beyond =
-        a->start + a->count + reach_of_phase(a) - 1 - (int64_t)n->inputs[0]->shape.dims[1 + axis];
+    const phase_axis *a = &axes[axis];
+    const int64_t stride = whole->stride[axis];
+    const sym_int count =
+        sym_divide(sym_offset(size_at(&output_of(n)->shape, 1 + axis), stride - 1 - a->first), fixed(stride));
+    if (a->is_empty) pinned(count);
+    const int64_t beyond = a->start + reach_of_phase(a) - 1 +
+                           pinned(sym_subtract(count, size_at(&n->inputs[0]->shape, 1 + axis)));
     w.taps[axis] = a->taps;
     w.dilation[axis] = a->dilation;
     w.before[axis] = a->start < 0 ? -a->start : 0;
     w.after[axis] = beyond > 0 ? beyond : 0;
   }
-  const copy_pattern arrangement = arrangement_of(n->inputs[WEIGHTS_INPUT], o, ph->axes, pixels);
-  const layer_request request = {
-      n, n->inputs[0], &w, o->is_depthwise, .arrangement = &arrangement, .pixels_together = pixels};
-  return pack_layer(p, &request, &ph->op, &ph->owned);
+  return w;
 }
 
 /* Where windows just meet, a row's phases all read the same input pixel. Together they fill vectors
@@ -265,56 +325,39 @@ static size_t pixels_together(const node *n) {
   const convolution_options *o = n->options;
   const window *w = &o->window;
   const bool just_meet = w->taps[1] == w->stride[1] && w->dilation[1] == 1 && w->before[1] == 0 &&
-                         (int64_t)output_of(n)->shape.dims[2] % w->stride[1] == 0;
+                         sym_is(sym_remainder(size_at(&output_of(n)->shape, 2), fixed(w->stride[1])), 0);
   return just_meet && !o->is_depthwise ? (size_t)w->stride[1] : 1;
 }
 
-static kern_status lower(planner *p, const node *n) {
-  enum { FEW_ROWS = 4, PHASE_BYTES = 2048 /* of an operator, besides its weights */ };
-  const convolution_options *o = n->options;
-  tensor *x = n->inputs[0], *y = output_of(n);
-  const size_t *from = x->shape.dims, *to = y->shape.dims, together = pixels_together(n);
-  const size_t stride = (size_t)o->window.stride[0], row_bytes = to[2] * to[3] * element_size(y);
-  const size_t down = min_size(stride, to[1]),
-               across = min_size((size_t)o->window.stride[1], to[2]) / together;
-  TRY(arena_charge(step_memory(p), (uint64_t)down * across * PHASE_BYTES));
-  transposed_step s = {allocate(1, sizeof(phase_list) + down * across * sizeof(phase), "the model"),
-                       o->window,
-                       {from[1], from[2]},
-                       {to[1], to[2] / together},
-                       stride * max_size(machine_of(p)->l2_bytes / 2 / stride / row_bytes, 1),
-                       o->is_depthwise};
-  if (s.phases == NULL) return KERN_ERROR_MEMORY;
-  s.window.stride[1] /= (int64_t)together;
-  kern_status status = KERN_OK;
-  for (size_t i = 0; i < down * across && status == KERN_OK; i++) {
-    phase *ph = &s.phases->each[s.phases->count++];
-    ph->axes[0] = axis_of_phase(&o->window, 0, (int64_t)(i / across), (int64_t)to[1]);
-    ph->axes[1] = axis_of_phase(&o->window, 1, (int64_t)(i % across), (int64_t)to[2]);
-    status = pack_phase(p, n, together, ph);
+static size_t phases_along(const node *n, size_t axis) {
+  const sym_int side = size_at(&output_of(n)->shape, 1 + axis);
+  const int64_t stride = ((const convolution_options *)n->options)->window.stride[axis];
+  return (size_t)(sym_is_below(side, stride) ? pinned(side) : stride);
+}
+
+static tensor *decompose(formula *f, const node *n) {
+  enum { PHASE_BYTES = 2048 /* of an operator, besides its weights */ };
+  const convolution_options *given = n->options;
+  planner *p = f->planner;
+  tensor *x = n->inputs[0], *weights = n->inputs[WEIGHTS_INPUT], *y = output_of(n);
+  const size_t together = pixels_together(n);
+  packed_options o = {given->window, phases_along(n, 0), phases_along(n, 1) / together, together,
+                      .weight_count = element_count(weights)};
+  MUST(f, arena_charge(p->scratch, (uint64_t)o.down * o.across * PHASE_BYTES));
+  o.phases = (const packed_layer **)allocate(o.down * o.across, sizeof(packed_layer *), "a layer");
+  MUST(f, o.phases ? keep_in_store(p->store, NO_KEY, (owned_operator){(void *)o.phases, free})
+                   : KERN_ERROR_MEMORY);
+  for (size_t i = 0; i < o.down * o.across; i++) {
+    phase_axis axes[2];
+    find_axes(&o, i, y, axes);
+    const window w = window_of_phase(n, axes);
+    const copy_pattern arrangement = arrangement_of(weights, given, axes, together);
+    MUST(f, pack_layer(p,
+                       &(layer_request){n, last_dim(x), last_dim(y), &w, given->is_depthwise,
+                                        .arrangement = &arrangement, .pixels_together = together},
+                       &o.phases[i]));
   }
-  if (status != KERN_OK) {
-    destroy_phases(s.phases);
-    return status;
-  }
-  const uint64_t weight_count = element_count(n->inputs[WEIGHTS_INPUT]);
-  const uint64_t multiply_adds = work_of(element_count(x) / last_dim(x), weight_count);
-  const bool has_many_rows = to[0] * to[1] >= FEW_ROWS * stride;
-  return add_step(
-      p, (step_request){.name = "transposed",
-                        .kernel = &((const binding *)s.phases->each[0].op)->kernel->info,
-                        .run = run_transposed,
-                        DETAILS(s),
-                        .owned = {s.phases, destroy_phases},
-                        .inputs = OPERANDS(in_pixels(x)),
-                        .outputs =
-                            OPERANDS(together > 1 ? in_items_of(row_bytes / s.sides[1], y) : in_pixels(y)),
-                        .division = {to[0] * to[1] * s.sides[1], has_many_rows ? stride * s.sides[1] : 1,
-                                     pixels_read, multiply_adds / (is_quantized(y) ? 4 : 1) + byte_count(y),
-                                     weight_count * element_size(x)},
-                        .choose_path = choose_paths,
-                        .multiply_adds = multiply_adds,
-                        .folding_work = work_of(element_count(y), weight_count / to[3])});
+  return APPLY(f, WITH_OPTIONS(packed_transposed, &o), y, x, list_of_sizes(f, &y->shape));
 }
 
 const node_kind transposed_kind = {.options_size = sizeof(convolution_options),
@@ -322,4 +365,4 @@ const node_kind transposed_kind = {.options_size = sizeof(convolution_options),
                                    .parameters = LAYER_PARAMETERS | 1u << OUTPUT_SHAPE_INPUT,
                                    .flags = NEEDS_SCALES | HAS_WEIGHTS | CLAMPS | TAKES_OPEN_SIZES,
                                    .infer = infer,
-                                   .lower = lower};
+                                   .decompose = decompose};

@@ -1,6 +1,7 @@
 #include "model/operators/movement/views.h"
 
 #include "model/operators/elementwise/map_step.h"
+#include "model/operators/sequence/control.h"
 
 static kern_status lower_view(planner *p, const node *n) {
   return share_storage(p, output_of(n), n->inputs[0]);
@@ -53,6 +54,17 @@ static kern_status infer_unsqueeze(node *n) {
   return set_shape(output_of(n), shape);
 }
 
+static kern_status infer_complex_view(node *n) {
+  extents shape = n->inputs[0]->shape;
+  size_t axis = 0;
+  if (output_of(n)->type == TYPE_COMPLEX) return set_shape(output_of(n), without_axis(shape, shape.rank - 1));
+  TRY(insert_axis(&shape, -1, fixed(2), &axis));
+  return set_shape(output_of(n), shape);
+}
+
+const node_kind complex_view_kind = {
+    .flags = TAKES_OPEN_SIZES, .infer = infer_complex_view, .lower = lower_view};
+
 #define VIEW_KIND(infer_shape)                                                                               \
   {                                                                                                          \
     .types = MOVABLE_TYPES, .parameters = PARAMETERS_FROM(1), .flags = TAKES_EMPTY | TAKES_OPEN_SIZES,       \
@@ -77,3 +89,15 @@ const node_kind shape_kind = {.types = MOVABLE_TYPES,
                               .flags = TAKES_EMPTY | CHANGES_TYPE | READS_ONLY_SHAPES | TAKES_OPEN_SIZES,
                               .infer = infer_shape_of,
                               .lower = lower_shape_of};
+
+void skip_identity(graph *g, tensor *output) {
+  node *identity = output->producer;
+  tensor *result = identity && identity->kind == &identity_kind ? identity->inputs[0] : NULL;
+  node *source = result ? result->producer : NULL;
+  if (source == NULL || source->kind == &loop_kind || result->readers > 1 || !has_same_scale(result, output))
+    return;
+  for (size_t i = 0; i < source->output_count; i++)
+    if (source->outputs[i] == result) source->outputs[i] = output;
+  remove_node(g, identity);
+  output->producer = source;
+}

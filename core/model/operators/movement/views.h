@@ -10,6 +10,8 @@ extern const node_kind reshape_kind;
 extern const node_kind squeeze_kind;
 /* The second input says where the new axis goes. */
 extern const node_kind unsqueeze_kind;
+/* Complex values as floats with one more axis, of size 2; or the other way round. */
+extern const node_kind complex_view_kind;
 extern const node_kind shape_kind;
 
 /* Whether its output is the bytes of its first input. */
@@ -17,3 +19,6 @@ static inline bool is_view(const node *n) {
   return n->kind == &identity_kind || n->kind == &reshape_kind || n->kind == &squeeze_kind ||
          n->kind == &unsqueeze_kind;
 }
+
+/* If an identity computes the tensor, the node before that writes it instead, where it can. */
+void skip_identity(graph *g, tensor *output);

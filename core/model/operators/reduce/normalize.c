@@ -10,29 +10,29 @@ static kern_status infer(node *n) {
 }
 
 /* The largest of a row's softmax is 1 over the sum of exponentials. Any other could underflow. */
-static kern_status lower_log_softmax(planner *p, const node *n) {
-  formula steps = formula_of_steps(p, n), *f = &steps;
+static tensor *decompose_log_softmax(formula *f, const node *n) {
+
   tensor *x = dequantized(f, n->inputs[0]);
-  p->needs_same_bits = is_quantized(output_of(n));
+  f->needs_same_bits = is_quantized(output_of(n));
   tensor *shares = APPLY(f, ((operation){&softmax_kind, 0, &(float){1}}), x, x);
-  p->needs_same_bits = false;
+  f->needs_same_bits = false;
   tensor *largest = reduced_along(f, KERN_FUNCTION_MAXIMUM, shares, -1);
   x = minus(f, x, reduced_along(f, KERN_FUNCTION_MAXIMUM, x, -1));
-  p->needs_same_bits = is_quantized(output_of(n));
+  f->needs_same_bits = is_quantized(output_of(n));
   tensor *shift = unary_of(f, KERN_FUNCTION_LOGARITHM, largest);
-  p->needs_same_bits = false;
-  return finish(f, plus(f, x, shift), output_of(n));
+  f->needs_same_bits = false;
+  return plus(f, x, shift);
 }
 
-static kern_status lower_l2_norm(planner *p, const node *n) {
+static tensor *decompose_l2_norm(formula *f, const node *n) {
   const float_range at_least = {*(const float *)n->options, INFINITY};
-  formula steps = formula_of_steps(p, n), *f = &steps;
+
   tensor *x = dequantized(f, n->inputs[0]), *squares = times(f, x, x);
-  p->needs_same_bits = is_quantized(output_of(n));
+  f->needs_same_bits = is_quantized(output_of(n));
   tensor *sums = reduced_along(f, KERN_FUNCTION_ADD, squares, -1);
-  p->needs_same_bits = false;
+  f->needs_same_bits = false;
   tensor *lengths = clamped(f, unary_of(f, KERN_FUNCTION_SQUARE_ROOT, sums), at_least);
-  return finish(f, over(f, x, lengths), output_of(n));
+  return over(f, x, lengths);
 }
 
 typedef struct {
@@ -91,9 +91,9 @@ const node_kind layer_norm_kind = {.options_size = sizeof(float),
 const node_kind log_softmax_kind = {.types = F32_TYPE | Q8_TYPES,
                                     .flags = NEEDS_SCALES | TAKES_OPEN_SIZES,
                                     .infer = infer,
-                                    .lower = lower_log_softmax};
+                                    .decompose = decompose_log_softmax};
 const node_kind l2_norm_kind = {.options_size = sizeof(float),
                                 .types = F32_TYPE | Q8_TYPES,
                                 .flags = NEEDS_SCALES | TAKES_OPEN_SIZES,
                                 .infer = infer,
-                                .lower = lower_l2_norm};
+                                .decompose = decompose_l2_norm};

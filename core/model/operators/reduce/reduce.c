@@ -182,19 +182,21 @@ static kern_scale scale_of_mean(const planner *p, double ratio, size_t count) {
                       (int32_t)(((uint64_t)whole.multiplier << shift) / count), whole.shift + shift};
 }
 
-static kern_status lower_product_of_bytes(planner *p, const node *n) {
-  formula steps = formula_of_steps(p, n), *f = &steps;
+/* A product of bytes goes through floats. */
+static tensor *decompose_reduce(formula *f, const node *n) {
+  if (!is_quantized(n->inputs[0]) || n->function != KERN_FUNCTION_MULTIPLY || has_no_elements(n->inputs[0]))
+    return NULL;
   tensor *x = dequantized(f, n->inputs[0]);
-  p->needs_same_bits = true;
+  f->needs_same_bits = true;
   tensor *products = APPLY(f, ((operation){n->kind, n->function, n->options}), x, x, n->inputs[1]);
-  p->needs_same_bits = false;
-  return finish(f, products, output_of(n));
+  f->needs_same_bits = false;
+  return products;
 }
 
 static kern_status lower_reduce(planner *p, const node *n) {
   tensor *x = n->inputs[0], *y = output_of(n), *result = y;
   if (has_no_elements(x)) return fill_with_identity(p, n->function, y);
-  if (is_quantized(x) && n->function == KERN_FUNCTION_MULTIPLY) return lower_product_of_bytes(p, n);
+
   three_axes t;
   TRY(as_three_axes(p, n, n->function, &t));
   if (is_quantized(x) && n->function == KERN_FUNCTION_ADD)
@@ -248,6 +250,7 @@ const node_kind reduce_kind = {.options_size = sizeof(reduce_options),
                                .parameters = PARAMETERS_FROM(1),
                                .flags = NEEDS_SCALES | TAKES_EMPTY | TAKES_OPEN_SIZES,
                                .infer = infer,
+                               .decompose = decompose_reduce,
                                .lower = lower_reduce};
 const node_kind mean_kind = {.options_size = sizeof(reduce_options),
                              .types = F32_TYPE | Q8_TYPES,

@@ -25,15 +25,14 @@ static tensor *add_gates(formula *f, tensor *sums, tensor *state, tensor *recurr
   const kernel_desc desc = {.op = new_cells ? KERN_OPERATOR_LSTM_GATES : KERN_OPERATOR_GRU_GATES,
                             .min = cell_clamp.min,
                             .max = cell_clamp.max};
-  if (f->status != KERN_OK) return y;
 
   const operand outputs[] = {in_rows(y), in_rows(new_cells)};
-  goes_on(f, add_kernel_step(
-                 f->planner, desc,
-                 (step_request){.run = run_gates,
-                                .inputs = OPERANDS(in_rows(sums), in_rows(state), in_rows(recurrent_sums)),
-                                .outputs = {outputs, new_cells ? 2 : 1},
-                                .division.items = state->shape.dims[0]}));
+  MUST(f, add_kernel_step(
+              f->planner, desc,
+              (step_request){.run = run_gates,
+                             .inputs = OPERANDS(in_rows(sums), in_rows(state), in_rows(recurrent_sums)),
+                             .outputs = {outputs, new_cells ? 2 : 1},
+                             .division.items = state->shape.dims[0]}));
   return y;
 }
 

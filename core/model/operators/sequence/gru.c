@@ -33,10 +33,10 @@ static void take_turn(formula *f, const node *n, tensor *sums, tensor **states) 
   states[0] = next_output(f, n, sums, states[0]);
 }
 
-static kern_status lower(planner *p, const node *n) {
-  formula steps = formula_of_steps(p, n), *f = &steps;
+static tensor *decompose(formula *f, const node *n) {
+
   tensor *state = n->inputs[GRU_FIRST_OUTPUT];
-  return finish(f, scanned(f, n, take_turn, n->inputs[GRU_SUMS], &state, 1), output_of(n));
+  return scanned(f, n, take_turn, n->inputs[GRU_SUMS], &state, 1);
 }
 
 const node_kind gru_kind = {.options_size = sizeof(gru_options),
@@ -44,4 +44,4 @@ const node_kind gru_kind = {.options_size = sizeof(gru_options),
                             .parameters = PARAMETERS_FROM(GRU_GATE_WEIGHTS),
                             .flags = TAKES_OPEN_SIZES,
                             .infer = infer,
-                            .lower = lower};
+                            .decompose = decompose};

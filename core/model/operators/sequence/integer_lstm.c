@@ -6,10 +6,8 @@
 
 tensor *integer_sums(formula *f, tensor *x, tensor *weights, tensor *bias) {
   const fully_connected_options options = {.epilogue.clamp = {-0x1p30f, 0x1p30f}};
-  tensor *inputs[LAYER_INPUTS] = {NULL, weights, bias ? cast_to(f, KERN_TYPE_F32, bias) : NULL};
-  const tensor in_steps = {x->name, .type = x->type, .q = {1, x->q.zero_point}};
-  if (f->status != KERN_OK || !goes_on(f, retyped_view(f->planner, x, &in_steps, x->shape, &inputs[0])))
-    return &f->stand_in;
+  tensor *inputs[LAYER_INPUTS] = {with_scale(f, x, (quantization){1, x->q.zero_point}), weights,
+                                  bias ? cast_to(f, KERN_TYPE_F32, bias) : NULL};
   return apply(f, WITH_OPTIONS(fully_connected, &options), OF_TYPE(KERN_TYPE_F32), inputs, LAYER_INPUTS);
 }
 
@@ -44,14 +42,12 @@ void take_integer_turn(formula *f, const node *n, tensor *input_sums, tensor **s
                                      sizeof shape,
                                      .output_type = KERN_TYPE_S8};
   binding *bound = NULL;
-  if (f->status != KERN_OK || !goes_on(f, binding_create(sizeof *bound, context_of(f->planner), &shape.base,
-                                                         NULL, (kern_constants){0}, &bound)))
-    return;
-  f->status =
-      add_step_with(f->planner, bound,
-                    (step_request){.run = run_cells,
-                                   DETAILS(*o),
-                                   .inputs = OPERANDS(in_rows(input_sums), in_rows(sums), in_rows(old)),
-                                   .outputs = OPERANDS(in_rows(states[0]), in_rows(states[1])),
-                                   .division.items = old->shape.dims[0]});
+  MUST(f,
+       binding_create(sizeof *bound, context_of(f->planner), &shape.base, NULL, (kern_constants){0}, &bound));
+  MUST(f, add_step_with(f->planner, bound,
+                        (step_request){.run = run_cells,
+                                       DETAILS(*o),
+                                       .inputs = OPERANDS(in_rows(input_sums), in_rows(sums), in_rows(old)),
+                                       .outputs = OPERANDS(in_rows(states[0]), in_rows(states[1])),
+                                       .division.items = old->shape.dims[0]}));
 }

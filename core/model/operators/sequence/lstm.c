@@ -114,8 +114,8 @@ static tensor *in_other_order(formula *f, const node *n, tensor *x) {
   return options_of(n)->is_time_major ? x : with_axes_swapped(f, x, 0, 1);
 }
 
-static kern_status lower(planner *p, const node *n) {
-  formula steps = formula_of_steps(p, n), *f = &steps;
+static tensor *decompose(formula *f, const node *n) {
+
   tensor *const *given = n->inputs, *x = in_other_order(f, n, given[LSTM_SEQUENCE]);
   tensor *states[STATES] = {given[LSTM_FIRST_OUTPUT], given[LSTM_FIRST_CELLS]};
   tensor *sums = is_quantized(x)
@@ -124,10 +124,11 @@ static kern_status lower(planner *p, const node *n) {
                                           given[LSTM_NORM_SCALES] ? NULL : given[LSTM_BIAS], NULL);
   tensor *outputs = scanned(f, n, is_quantized(x) ? take_integer_turn : take_turn, sums, states, STATES);
   finish(f,
-         reshaped(f, sliced(f, outputs, 0, outputs->shape.dims[0] - 1, 1), given[LSTM_FIRST_OUTPUT]->shape),
+         reshaped(f, sym_sliced(f, outputs, 0, sym_offset(size_at(&outputs->shape, 0), -1), fixed(1)),
+                  given[LSTM_FIRST_OUTPUT]->shape),
          n->outputs[LSTM_LAST_OUTPUT]);
   finish(f, states[CELL_STATE], n->outputs[LSTM_LAST_CELLS]);
-  return finish(f, in_other_order(f, n, outputs), output_of(n));
+  return in_other_order(f, n, outputs);
 }
 
 const node_kind lstm_kind = {.options_size = sizeof(lstm_options),
@@ -135,4 +136,4 @@ const node_kind lstm_kind = {.options_size = sizeof(lstm_options),
                              .parameters = PARAMETERS_FROM(LSTM_WEIGHTS),
                              .flags = NEEDS_SCALES | MIXES_TYPES | SCALES_PARAMETERS | TAKES_OPEN_SIZES,
                              .infer = infer,
-                             .lower = lower};
+                             .decompose = decompose};

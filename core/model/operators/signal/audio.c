@@ -2,7 +2,6 @@
 
 #include "base/validate.h"
 #include "model/operators/signal/fourier.h"
-#include "model/plan/copy.h"
 
 /* ---- Spectrograms ---- */
 
@@ -22,32 +21,30 @@ static kern_status infer_spectrogram(node *n) {
   return set_shape(output_of(n), SHAPE(from[1], frames, transform_length(o) / 2 + 1));
 }
 
-static kern_status lower_spectrogram(planner *p, const node *n) {
+static tensor *decompose_spectrogram(formula *f, const node *n) {
   const spectrogram_options *o = n->options;
-  formula steps = formula_of_steps(p, n), *f = &steps;
+
   tensor *x = n->inputs[0], *y = output_of(n);
   const size_t channels = y->shape.dims[0], count = y->shape.dims[1], length = (size_t)o->frame;
-  tensor *frames = new_temporary(f, x, SHAPE(channels, count, length));
+  const size_t framing[] = {length, (size_t)o->hop};
+  tensor *signals = reshaped(f, with_axes_swapped(f, x, 0, 1), SHAPE(channels, 1, x->shape.dims[0], 1)),
+         *frames =
+             reshaped(f, APPLY(f, WITH_OPTIONS(frames, framing), x, signals), SHAPE(channels, count, length));
   float *weights = NULL;
   tensor *window = new_table(f, KERN_TYPE_F32, SHAPE(length), (void *)&weights);
-  TRY(f->status);
+
   for (size_t i = 0; i < length; i++)
     weights[i] = (float)(0.5 - 0.5 * cos(2 * M_PI * (double)i / (double)length));
-  copy_pattern framing = {3, .axes = {{channels, 1, 0},
-                                      {count, count > 1 ? (ptrdiff_t)((size_t)o->hop * channels) : 0, 0},
-                                      {length, (ptrdiff_t)channels, 0}}};
-  fill_in_order(&framing);
-  TRY(add_copy(p, framing, x, frames));
   tensor *spectra = transformed(f, times(f, frames, window), transform_length(o));
   const complex_part part = o->is_squared ? SQUARED_MAGNITUDE : MAGNITUDE;
-  return finish(f, APPLY(f, WITH_OPTIONS(complex_part, &part), y, spectra), y);
+  return APPLY(f, WITH_OPTIONS(complex_part, &part), y, spectra);
 }
 
 const node_kind spectrogram_kind = {.options_size = sizeof(spectrogram_options),
                                     .types = F32_TYPE,
                                     .flags = TAKES_EMPTY,
                                     .infer = infer_spectrogram,
-                                    .lower = lower_spectrogram};
+                                    .decompose = decompose_spectrogram};
 
 /* ---- Cepstra ---- */
 
@@ -92,21 +89,21 @@ static void fill_cosines(size_t coefficients, size_t bands, float *weights) {
           (float)(sqrt(2 / (double)bands) * cos(M_PI * (double)i * ((double)band + 0.5) / (double)bands));
 }
 
-static kern_status lower_mfcc(planner *p, const node *n) {
+static tensor *decompose_mfcc(formula *f, const node *n) {
   const float least_energy = 1e-12f;
   const size_t count = (size_t)((const mfcc_options *)n->options)->bands;
-  formula steps = formula_of_steps(p, n), *f = &steps;
+
   tensor *x = n->inputs[0], *y = output_of(n);
   float *band_weights = NULL, *cosine_weights = NULL;
   tensor *bands = new_table(f, KERN_TYPE_F32, SHAPE(count, last_dim(x)), (void *)&band_weights),
          *cosines = new_table(f, KERN_TYPE_F32, SHAPE(last_dim(y), count), (void *)&cosine_weights);
-  TRY(f->status);
+
   fill_bands(n, band_weights);
   fill_cosines(last_dim(y), count, cosine_weights);
   tensor *energies = fully_connected_of(f, unary_of(f, KERN_FUNCTION_SQUARE_ROOT, x), bands, NULL, NULL);
   energies =
       unary_of(f, KERN_FUNCTION_LOGARITHM, clamped(f, energies, (float_range){least_energy, INFINITY}));
-  return finish(f, fully_connected_of(f, energies, cosines, NULL, NULL), y);
+  return fully_connected_of(f, energies, cosines, NULL, NULL);
 }
 
 const node_kind mfcc_kind = {.options_size = sizeof(mfcc_options),
@@ -114,4 +111,4 @@ const node_kind mfcc_kind = {.options_size = sizeof(mfcc_options),
                              .parameters = PARAMETERS_FROM(1),
                              .flags = TAKES_EMPTY,
                              .infer = infer_mfcc,
-                             .lower = lower_mfcc};
+                             .decompose = decompose_mfcc};

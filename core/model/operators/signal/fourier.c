@@ -2,6 +2,7 @@
 
 #include "model/operators/elementwise/map_step.h"
 #include "model/operators/movement/strided.h"
+#include "model/operators/movement/views.h"
 
 /* ---- Transforms ---- */
 
@@ -17,10 +18,9 @@ static void run_fft(const step *s, const step_args *args) {
 }
 
 /* A quarter turn on from each root lies another, which is exact where it should be 0. */
-static kern_status make_roots(planner *p, size_t length, tensor **roots) {
+static tensor *roots_of_unity(formula *f, size_t length) {
   float *values = NULL;
-  TRY(new_tensor(p->graph, &(tensor){"roots", .type = TYPE_COMPLEX}, SHAPE(length), roots));
-  TRY(make_constant(p->graph, *roots, (void *)&values));
+  tensor *roots = new_table(f, TYPE_COMPLEX, SHAPE(length), (void *)&values);
   const size_t quarter = length / 4;
   for (size_t k = 0; k < length; k++) {
     const double angle = -2 * M_PI * (double)k / (double)length;
@@ -28,17 +28,25 @@ static kern_status make_roots(planner *p, size_t length, tensor **roots) {
     values[2 * k] = is_turned ? values[2 * (k - quarter) + 1] : (float)cos(angle);
     values[2 * k + 1] = is_turned ? -values[2 * (k - quarter)] : quarter ? (float)sin(angle) : 0;
   }
-  return KERN_OK;
+  return roots;
 }
 
-static kern_status add_fft(planner *p, tensor *x, tensor *y) {
+static kern_status infer_rows(node *n) {
+  extents shape = n->inputs[0]->shape;
+  const size_t length = pin_size(&shape, shape.rank - 1);
+  if (n->inputs[0]->type != TYPE_COMPLEX) shape.dims[shape.rank - 1] = length / 2 + 1;
+  return set_shape(output_of(n), shape);
+}
+
+static kern_status lower_rows(planner *p, const node *n) {
+  tensor *x = n->inputs[0], *roots = n->inputs[1], *y = output_of(n);
   enum { ROWS_IN_A_VECTOR = 16 };
   const size_t length = last_dim(x);
   const kern_extended_shape shape = {
       {.op = KERN_OPERATOR_FFT}, sizeof shape, .length = length, .is_complex = x->type == TYPE_COMPLEX};
-  tensor *roots = NULL;
+
   binding *bound = NULL;
-  TRY(make_roots(p, length, &roots));
+
   TRY(binding_create(sizeof *bound, context_of(p), &shape.base, NULL, (kern_constants){0}, &bound));
   return add_step_with(p, bound,
                        (step_request){.run = run_fft,
@@ -49,14 +57,13 @@ static kern_status add_fft(planner *p, tensor *x, tensor *y) {
                                       .folding_work = element_count(x)});
 }
 
+/* The transform of each row. The second input has the roots of unity. */
+static const node_kind fft_of_rows_kind = {
+    .flags = TAKES_OPEN_SIZES, .infer = infer_rows, .lower = lower_rows};
+
 tensor *transformed(formula *f, tensor *x, size_t length) {
   x = with_size(f, x, x->shape.rank - 1, length);
-  if (f->status != KERN_OK) return x;
-  extents shape = x->shape;
-  if (x->type != TYPE_COMPLEX) shape.dims[shape.rank - 1] = length / 2 + 1;
-  tensor *y = new_temporary(f, OF_TYPE(TYPE_COMPLEX), shape);
-  if (f->status == KERN_OK) goes_on(f, add_fft(f->planner, x, y));
-  return y;
+  return APPLY(f, PLAIN(fft_of_rows), OF_TYPE(TYPE_COMPLEX), x, roots_of_unity(f, length));
 }
 
 static kern_status infer_fft(node *n) {
@@ -74,22 +81,22 @@ static kern_status infer_fft(node *n) {
   return set_shape(output_of(n), shape);
 }
 
-static kern_status lower_fft(planner *p, const node *n) {
-  formula steps = formula_of_steps(p, n), *f = &steps;
+static tensor *decompose_fft(formula *f, const node *n) {
+
   tensor *x = n->inputs[0];
   const size_t down = x->shape.rank - 2, height = (size_t)integer_at(n->inputs[1], 0);
   x = sliced(f, x, down, 0, min_size(height, x->shape.dims[down]));
   tensor *y = transformed(f, x, (size_t)integer_at(n->inputs[1], 1));
   if (height > 1)
     y = with_axes_swapped(f, transformed(f, with_axes_swapped(f, y, down, down + 1), height), down, down + 1);
-  return finish(f, y, output_of(n));
+  return y;
 }
 
 const node_kind real_fft_kind = {.types = F32_TYPE,
                                  .parameters = PARAMETERS_FROM(1),
                                  .flags = CHANGES_TYPE,
                                  .infer = infer_fft,
-                                 .lower = lower_fft};
+                                 .decompose = decompose_fft};
 
 static kern_status infer_of_floats(node *n) {
   extents shape = n->inputs[0]->shape;
@@ -101,18 +108,16 @@ static kern_status infer_of_floats(node *n) {
   return set_shape(output_of(n), shape);
 }
 
-static kern_status lower_of_floats(planner *p, const node *n) {
-  formula steps = formula_of_steps(p, n), *f = &steps;
-  tensor *x = n->inputs[0], *values = NULL;
-  const tensor like = {x->name, .type = last_dim(x) == 2 ? TYPE_COMPLEX : KERN_TYPE_F32};
-  TRY(retyped_view(p, x, &like, without_axis(x->shape, x->shape.rank - 1), &values));
-  const tensor *y = transformed(f, values, last_dim(values));
-  TRY(f->status);
-  return share_storage(p, output_of(n), y);
+static tensor *decompose_of_floats(formula *f, const node *n) {
+
+  tensor *x = n->inputs[0];
+  x = last_dim(x) == 2 ? APPLY(f, PLAIN(complex_view), OF_TYPE(TYPE_COMPLEX), x)
+                       : reshaped(f, x, without_axis(x->shape, x->shape.rank - 1));
+  return APPLY(f, PLAIN(complex_view), output_of(n), transformed(f, x, last_dim(x)));
 }
 
 const node_kind fft_of_floats_kind = {
-    .types = F32_TYPE, .flags = TAKES_OPEN_SIZES, .infer = infer_of_floats, .lower = lower_of_floats};
+    .types = F32_TYPE, .flags = TAKES_OPEN_SIZES, .infer = infer_of_floats, .decompose = decompose_of_floats};
 
 static kern_status describe_frames(const node *n, strided_copy *copy) {
   const size_t *dims = n->inputs[0]->shape.dims, *options = n->options, length = options[0], hop = options[1];
@@ -134,11 +139,11 @@ static kern_status infer_part(node *n) {
   return output_of(n)->type == KERN_TYPE_F32 ? infer_same_shape(n) : REFUSE("its output must be FLOAT32");
 }
 
-static kern_status lower_part(planner *p, const node *n) {
+static tensor *decompose_part(formula *f, const node *n) {
   const complex_part part = *(const complex_part *)n->options;
-  formula steps = formula_of_steps(p, n), *f = &steps;
-  tensor *y = output_of(n), *pairs = NULL, *result = NULL;
-  TRY(retyped_view(p, n->inputs[0], y, SHAPE(element_count(y), 2), &pairs));
+
+  tensor *y = output_of(n), *result = NULL;
+  tensor *pairs = APPLY(f, PLAIN(complex_view), y, reshaped(f, n->inputs[0], SHAPE(element_count(y))));
   tensor *planes = with_axes_swapped(f, pairs, 0, 1);
   if (part == SQUARED_MAGNITUDE) {
     result = reduced_along(f, KERN_FUNCTION_ADD, times(f, planes, planes), 0);
@@ -147,11 +152,11 @@ static kern_status lower_part(planner *p, const node *n) {
     if (part == MAGNITUDE)
       result = binary_of(f, KERN_FUNCTION_HYPOTENUSE, result, sliced(f, planes, 0, 1, 1));
   }
-  return finish(f, reshaped(f, result, y->shape), y);
+  return reshaped(f, result, y->shape);
 }
 
 const node_kind complex_part_kind = {.options_size = sizeof(complex_part),
                                      .types = KERN_TYPE_BIT(TYPE_COMPLEX),
                                      .flags = TAKES_EMPTY | CHANGES_TYPE,
                                      .infer = infer_part,
-                                     .lower = lower_part};
+                                     .decompose = decompose_part};

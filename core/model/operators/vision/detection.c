@@ -117,26 +117,41 @@ static void run_detection(const step *given, const step_args *args) {
   *(float *)args->outputs[DETECTED_COUNT] = (float)kept.count;
 }
 
-static kern_status lower(planner *p, const node *n) {
+/* The step takes only the classes' scores, and then the best of each box as a fourth input. */
+static tensor *decompose(formula *f, const node *n) {
+  if (n->input_count > BEST_SCORES) return NULL;
   const detection_options *o = n->options;
-  formula steps = formula_of_steps(p, n), *f = &steps;
-  tensor *offsets = n->inputs[DETECTOR_OFFSETS], *given = n->inputs[DETECTOR_SCORES], *const *y = n->outputs;
+  tensor *given = n->inputs[DETECTOR_SCORES],
+         *y[] = {n->outputs[0], n->outputs[1], n->outputs[2], n->outputs[3]};
   const size_t classes = (size_t)o->classes;
   tensor *scores = sliced(f, given, 2, last_dim(given) - classes, classes),
-         *best = o->is_by_class ? scores : reduced_along(f, KERN_FUNCTION_MAXIMUM, scores, 2);
-  TRY(f->status);
-  const detection_step s = {*o, offsets->shape.dims[1], last_dim(offsets), element_count(y[DETECTED_SCORES])};
-  return add_step(
-      p, (step_request){.name = "detection",
-                        .run = run_detection,
-                        DETAILS(s),
-                        .inputs = OPERANDS(whole(offsets), whole(scores), whole(n->inputs[DETECTOR_ANCHORS]),
-                                           whole(best)),
-                        .outputs = OPERANDS(whole(y[0]), whole(y[1]), whole(y[2]), whole(y[3])),
-                        .scratch_bytes = bytes_of((uint64_t)classes + element_count(best), sizeof(candidate)),
-                        .division.items = 1,
-                        .folding_work = work_of(element_count(best), (uint64_t)o->most_detections)});
+         *inputs[] = {n->inputs[DETECTOR_OFFSETS], scores, n->inputs[DETECTOR_ANCHORS],
+                      o->is_by_class ? scores : reduced_along(f, KERN_FUNCTION_MAXIMUM, scores, 2)};
+  apply_for_several(f, WITH_OPTIONS(detection, o), inputs, COUNT_OF(inputs), y, COUNT_OF(y));
+  for (size_t i = 1; i < COUNT_OF(y); i++) finish(f, y[i], n->outputs[i]);
+  return y[0];
 }
 
-const node_kind detection_kind = {
-    .options_size = sizeof(detection_options), .types = F32_TYPE, .infer = infer, .lower = lower};
+static kern_status lower(planner *p, const node *n) {
+  const detection_options *o = n->options;
+  tensor *offsets = n->inputs[DETECTOR_OFFSETS], *scores = n->inputs[DETECTOR_SCORES],
+         *best = n->inputs[BEST_SCORES], *const *y = n->outputs;
+  const detection_step s = {*o, offsets->shape.dims[1], last_dim(offsets), element_count(y[DETECTED_SCORES])};
+  return add_step(
+      p,
+      (step_request){
+          .name = "detection",
+          .run = run_detection,
+          DETAILS(s),
+          .inputs = OPERANDS(whole(offsets), whole(scores), whole(n->inputs[DETECTOR_ANCHORS]), whole(best)),
+          .outputs = OPERANDS(whole(y[0]), whole(y[1]), whole(y[2]), whole(y[3])),
+          .scratch_bytes = bytes_of((uint64_t)o->classes + element_count(best), sizeof(candidate)),
+          .division.items = 1,
+          .folding_work = work_of(element_count(best), (uint64_t)o->most_detections)});
+}
+
+const node_kind detection_kind = {.options_size = sizeof(detection_options),
+                                  .types = F32_TYPE,
+                                  .infer = infer,
+                                  .decompose = decompose,
+                                  .lower = lower};
