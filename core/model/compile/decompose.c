@@ -27,8 +27,8 @@ static kern_status decompose(planner *p, node *n) {
     if (n->outputs[i]->producer == n) n->outputs[i]->producer = NULL; /* it has turned out constant */
     skip_identity(p->graph, n->outputs[i]);
   }
-  n->output_count = 0; /* they are the new nodes' now */
-  remove_node(p->graph, n);
+  n->output_count = 0;      /* they are the new nodes' now */
+  detach_node(p->graph, n); /* a formula around this one may still read its inputs */
   return KERN_OK;
 }
 

@@ -179,6 +179,12 @@ void remove_node(graph *g, node *n) {
   release_inputs(g, n);
 }
 
+void detach_node(graph *g, node *n) {
+  unlink_node(g, n);
+  for (size_t i = 0; i < n->input_count; i++)
+    if (n->inputs[i]) n->inputs[i]->readers--;
+}
+
 kern_status replace_node(graph *g, node *n, const node *description) {
   const node old = *n;
   node wanted = *description, *made = NULL;

@@ -78,6 +78,8 @@ void move_to_end(graph *g, node *n);
 
 /* These three also remove whatever only that node needed. */
 void remove_node(graph *g, node *n);
+/* Removes that node alone. */
+void detach_node(graph *g, node *n);
 /* Makes `n` do what the description says. It keeps its outputs and its place. */
 kern_status replace_node(graph *g, node *n, const node *description);
 void replace_input(graph *g, node *n, size_t index, tensor *t);

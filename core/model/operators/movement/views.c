@@ -98,6 +98,6 @@ void skip_identity(graph *g, tensor *output) {
     return;
   for (size_t i = 0; i < source->output_count; i++)
     if (source->outputs[i] == result) source->outputs[i] = output;
-  remove_node(g, identity);
+  detach_node(g, identity);
   output->producer = source;
 }
