@@ -65,7 +65,7 @@ LAYERS = {
     "a zero point for each output": lambda w, x: dynamic_layer(
         w,
         x,
-        w("Transpose", random_bytes(np.int8, OUTPUTS, DEPTH)),
+        w("Transpose", random_bytes(np.int8, OUTPUTS, DEPTH) // 2),  # or ONNX Runtime saturates without VNNI
         random_bytes(np.int8, OUTPUTS),
         floats(OUTPUTS) / 200 + 0.01,
     ),

@@ -2,6 +2,7 @@
 
 #include "model/compile/resolve.h"
 #include "model/operators/formula.h"
+#include "model/rewrite/rewrite.h"
 
 static void mark_permanent(tensor *const *tensors, size_t count) {
   for (size_t i = 0; i < count; i++)
@@ -57,7 +58,8 @@ static kern_status expand_early(planner *p, constant_owner *owner, node *n) {
   START_FORMULA(f, formula_for(&unlimited, n, add_early));
   const tensor *converted = NULL;
   f->before = n, f->user_data = (void *)&converted;
-  const tensor *result = n->kind->expand_early(f, n);
+  const tensor *result = fuse_dynamic_layer(f, n);
+  if (result == NULL) result = n->kind->expand_early(f, n);
   if (result == NULL) return KERN_OK;
   TRY(replace_node(p->graph, n, result->producer));
   remove_node(p->graph, result->producer);

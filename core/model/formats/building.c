@@ -69,7 +69,7 @@ kern_status copy_name(arena *memory, const char *prefix, const uint8_t *name, si
 }
 
 static kern_status add_without_shapes(const formula *f, const node *description) {
-  return f->before ? add_node(f->graph, description, f->before) : append_checked_node(f->graph, description);
+  return append_checked_node(f->graph, description);
 }
 
 formula formula_without_shapes(graph *g, node_origin origin, const char *name) {

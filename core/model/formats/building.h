@@ -28,6 +28,5 @@ kern_status add_to_state(network *net, state_tensors t);
 kern_status copy_name(arena *memory, const char *prefix, const uint8_t *name, size_t length,
                       const char **text);
 
-/* A formula whose nodes have no shapes yet. They are checked and go at the end, unless it is given a
- * `before`. */
+/* A formula whose nodes have no shapes yet. They are checked, and go at the end. */
 formula formula_without_shapes(graph *g, node_origin origin, const char *name);

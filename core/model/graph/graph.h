@@ -42,6 +42,8 @@ static inline tensor *optional_input(const node *n, size_t index) {
 }
 
 bool has_constant_inputs(const node *n);
+/* The node may be NULL. */
+static inline bool has_role(const node *n, quantization_role role) { return n && n->kind->role == role; }
 /* Pins the open sizes of its inputs, and the values of its parameters, unless its kind takes them. */
 kern_status pin_what_it_reads(graph *g, const node *n);
 /* That, and then the kind's `infer`. */
@@ -76,10 +78,10 @@ kern_status add_node(graph *g, const node *description, node *before);
 /* The caller sees to it that the order ends up sound. */
 void move_to_end(graph *g, node *n);
 
-/* These three also remove whatever only that node needed. */
-void remove_node(graph *g, node *n);
 /* Removes that node alone. */
 void detach_node(graph *g, node *n);
+/* These three also remove whatever only that node needed. */
+void remove_node(graph *g, node *n);
 /* Makes `n` do what the description says. It keeps its outputs and its place. */
 kern_status replace_node(graph *g, node *n, const node *description);
 void replace_input(graph *g, node *n, size_t index, tensor *t);

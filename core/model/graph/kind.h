@@ -26,6 +26,23 @@ typedef enum {
   TAKES_SYMBOLIC_FLOATS = 4096 /* as parameters */
 } kind_flag;
 
+/* What a kind that expands is to the rewrites that find quantized arithmetic. They come before there are
+ * shapes, so they cannot go by the nodes that it expands into. */
+typedef enum {
+  NO_ROLE,
+  ROLE_QUANTIZE,         /* its inputs are the values, a scale and maybe a zero point */
+  ROLE_DEQUANTIZE,       /* likewise */
+  ROLE_DEQUANTIZE_SUMS,  /* of a bias that is in the units of its layer's sums */
+  ROLE_DYNAMIC_QUANTIZE, /* it gives bytes, their scale and their zero point */
+  ROLE_INTEGER_MATMUL,   /* its inputs are two matrices of bytes, and maybe their zero points */
+  ROLE_CAST,
+  ROLE_CLAMP,   /* to its further inputs, if it has any */
+  ROLE_MOVE,    /* it can work on its first input's bytes, if the result keeps their scale */
+  ROLE_COMPUTE, /* it can work on the bytes of all its inputs, and give any scale */
+  ROLE_MULTIPLY /* one of those */
+} quantization_role;
+#define NO_SCALE_AXIS INT64_MIN
+
 typedef struct {
   size_t options_size;
   uint32_t types; /* of KERN_TYPE_BIT: those that its first input may have */
@@ -46,12 +63,19 @@ typedef struct {
    * with theirs. So a format can keep an operator whose form depends on a rank or a size until those are
    * known. */
   void (*expand)(struct formula *f, struct node *n);
+  /* NULL, or puts nodes in front of it while there are no shapes yet, and gives it other inputs. What those
+   * do to weights is then done once, at loading. */
+  void (*prepare)(struct formula *f, struct node *n);
   /* NULL, or tried once at loading, when only constants have shapes. It returns the output of the last node
    * that it has added in the place of this one; or NULL, and adds none, if it cannot do without the shapes.
    */
   struct tensor *(*expand_early)(struct formula *f, struct node *n);
   /* If it only copies elements, a bit for each input that they come from. The last counts for all later. */
   uint32_t moved_inputs;
+  quantization_role role;
+  /* The axis that a list of scales goes along: in what it dequantizes, or in its weights if it is a layer
+   * that can work on bytes. Such a layer then gets the scales as a fourth input. NULL for other kinds. */
+  int64_t (*scale_axis)(const struct node *n);
 } node_kind;
 
 #define PARAMETERS_FROM(index) (UINT32_MAX << (index))

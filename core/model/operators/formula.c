@@ -70,6 +70,14 @@ formula formula_in_front_of(planner *p, node *n) {
   return f;
 }
 
+static kern_status insert_without_shapes(const formula *f, const node *description) {
+  return add_node(f->graph, description, f->before);
+}
+
+formula early_formula_in_front_of(graph *g, node *n) {
+  return (formula){g, NULL, insert_without_shapes, n->origin, output_of(n)->name, .before = n};
+}
+
 /* ---- Nodes and constants ---- */
 
 void abandon(formula *f, kern_status status) {
@@ -160,6 +168,22 @@ tensor *binary_of(formula *f, kern_function function, tensor *a, tensor *b) {
 
 tensor *with_scale(formula *f, tensor *x, quantization q) {
   return APPLY(f, PLAIN(identity), (&(tensor){.type = x->type, .q = q}), x);
+}
+
+/* Layers share their packed weights by the addresses of those and of the scales, so both must last. */
+tensor *with_scales(formula *f, tensor *weights, const tensor *scales, size_t axis) {
+  const size_t count = element_count(scales);
+  int32_t *zero_points = NULL;
+  MUST(f, ARENA_NEW(f->graph->memory, zero_points, count));
+  for (size_t i = 0; i < count; i++) zero_points[i] = weights->q.zero_point;
+  NEED(f, count == 1 || count == weights->shape.dims[axis], "its weights are %s, but have %zu scales",
+       describe_shape(&weights->shape).text, count);
+  tensor *scaled = new_temporary(f, weights, weights->shape);
+  scaled->data = weights->data;
+  scaled->is_permanent = weights->is_permanent && scales->is_permanent;
+  scaled->scales = (scale_list){count, axis, scales->data, zero_points};
+  scaled->q.scale = scaled->scales.values[0];
+  return scaled;
 }
 
 tensor *clamped(formula *f, tensor *x, float_range clamp) {

@@ -48,6 +48,8 @@ static inline formula formula_for(planner *p, const node *n, node_adder *add) {
 }
 /* Its nodes go in front of that one, in a graph with shapes. */
 formula formula_in_front_of(planner *p, node *n);
+/* The same, in a graph without shapes. */
+formula early_formula_in_front_of(graph *g, node *n);
 /* Its nodes become steps at once. No size may be open. */
 formula formula_of_steps(planner *p, const node *n);
 
@@ -98,6 +100,8 @@ static inline tensor *over(formula *f, tensor *a, tensor *b) {
 }
 /* The same bytes, with another scale. */
 tensor *with_scale(formula *f, tensor *x, quantization q);
+/* Constant 8-bit weights, with a scale for each index along that axis, or one for all. */
+tensor *with_scales(formula *f, tensor *weights, const tensor *scales, size_t axis);
 tensor *clamped(formula *f, tensor *x, float_range clamp);
 tensor *cast_to(formula *f, kern_type type, tensor *x);
 /* The real values of an 8-bit tensor; any other is returned as it is. */

@@ -11,8 +11,14 @@ static const struct {
     {"joins", fold_joins}, {"slices", fold_slices}, {"gaps", spread_pixels}, {"chains", form_chains}};
 
 bool is_skipped(const char *pass) {
-  const char *skipped = trusted_variable("KERN_SKIP_PASSES");
-  return skipped && (strstr(skipped, pass) || strcmp(skipped, "all") == 0);
+  const char *list = trusted_variable("KERN_SKIP_PASSES");
+  if (list == NULL) return false;
+  for (const char *name = list; *name; name += strspn(name, ", ")) {
+    const size_t length = strcspn(name, ", ");
+    if (length == strlen(pass) && strncmp(name, pass, length) == 0) return true;
+    name += length;
+  }
+  return strcmp(list, "all") == 0;
 }
 
 static void give_each_step_a_stage(planner *p) {

@@ -1,4 +1,4 @@
-/* Rewrites of a graph whose shapes are known. Any may be left out. README.md says which change a result. */
+/* Rewrites of a graph. Those that need shapes may be left out. README.md says which change a result. */
 #pragma once
 
 #include "model/rewrite/match.h"
@@ -8,6 +8,11 @@ kern_status rewrite_graph(planner *p);
 kern_status rewrite_without_shapes(graph *g);
 /* What a layer that is packed at loading must take in first. That needs no shapes either. */
 kern_status fuse_before_packing(planner *p);
+
+/* quantized_operators.c: the first thing that is done to a graph that has been read. */
+kern_status fuse_quantized_operators(graph *g);
+/* dynamic_layers.c: like a kind's `expand_early`, for any node. */
+tensor *fuse_dynamic_layer(formula *f, node *n);
 
 /* Each is in the file that its name ends with. */
 extern const rule tensor_lists_rules[], constant_matmul_rules[], dilation_rules[], padding_rules[],

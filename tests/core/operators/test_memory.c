@@ -252,6 +252,7 @@ TEST(plans_share_their_packed_weights) {
   kern_model *model = load_model(OPEN_MODEL, NULL, 0);
   kern_runner *runner = make_runner(model);
   kern_tensor output;
+  ASSERT_OK(run_on_image(runner, 4, 4, &output));
   largest_request = 0;
   ASSERT_OK(run_on_image(runner, 3, 5, &output));
   assert_in_range(largest_request, 1, LARGEST_WEIGHTS - 1);

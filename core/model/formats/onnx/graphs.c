@@ -214,23 +214,15 @@ kern_status read_nodes(scope *s, message m, uint32_t field) {
 }
 // NOLINTEND(misc-no-recursion)
 
-static bool touches_what_is_lacking(const node *n) {
-  for (size_t i = 0; i < n->output_count; i++)
-    if (n->outputs[i]->lacking) return true;
-  return false;
-}
-
-static kern_status prepare(graph *g, node *n) {
-  START_FORMULA(f, formula_without_shapes(g, n->origin, output_of(n)->name));
-  f->before = n;
-  options_of(n)->row->prepare(f, n);
+static kern_status spell_out(graph *g, node *n) {
+  START_FORMULA(f, early_formula_in_front_of(g, n));
+  spell_out_qlinear(f, n);
   return KERN_OK;
 }
 
 kern_status complete_graph(const scope *s) {
-  TRY(fuse_quantized(s->graph));
   for (node *n = s->graph->first; n; n = n->next)
-    if (n->kind->expand && options_of(n)->row->prepare && !touches_what_is_lacking(n))
-      TRY(blame(n->origin, prepare(s->graph, n)));
+    if ((is_named(n, "QLinearConv") || is_named(n, "QLinearMatMul")) && !output_of(n)->lacking)
+      TRY(spell_out(s->graph, n));
   return KERN_OK;
 }

@@ -185,19 +185,3 @@ tensor *reduced(formula *f, kern_function function, tensor *x, uint32_t axes) {
   return APPLY(f, ((operation){function ? &reduce_kind : &mean_kind, function, &options}), x, x,
                list_of(f, list, count));
 }
-
-/* Layers share their packed weights by the addresses of those and of the scales, so both must last. */
-tensor *with_scales(formula *f, tensor *weights, const tensor *scales, size_t axis) {
-  const size_t count = element_count(scales);
-  int32_t *zero_points = NULL;
-  MUST(f, ARENA_NEW(f->graph->memory, zero_points, count));
-  for (size_t i = 0; i < count; i++) zero_points[i] = weights->q.zero_point;
-  NEED(f, count == 1 || count == weights->shape.dims[axis], "its weights are %s, but have %zu scales",
-       describe_shape(&weights->shape).text, count);
-  tensor *scaled = new_temporary(f, weights, weights->shape);
-  scaled->data = weights->data;
-  scaled->is_permanent = weights->is_permanent && scales->is_permanent;
-  scaled->scales = (scale_list){count, axis, scales->data, zero_points};
-  scaled->q.scale = scaled->scales.values[0];
-  return scaled;
-}

@@ -19,9 +19,7 @@ typedef tensor *expansion(formula *f, node *n);
 
 typedef enum {
   WIDENS_BYTES = 1, /* it calculates with 8-bit inputs that have no scale as I32 */
-  MOVES_BYTES = 2,  /* between DequantizeLinear and QuantizeLinear, it can work on the first input's bytes */
-  COMPUTES_BYTES = 4, /* likewise on those of all inputs, to any scale */
-  DRAWS = 8           /* it gets the number of this draw of random numbers as its first input */
+  DRAWS = 2         /* it gets the number of this draw of random numbers as its first input */
 } operator_trait;
 
 typedef struct operator_row {
@@ -35,13 +33,10 @@ typedef struct operator_row {
    * of either, or a tensor. With ">2" after it, that becomes input 2, as it is in later opsets. "name=a|b"
    * lists the values that kern has, with the default first. */
   const char *attributes;
-  expansion *expand; /* NULL if quantized.c always replaces it */
+  expansion *expand; /* NULL if the reader always replaces it */
   node_kind kind;
   kern_function function; /* for `expand` */
   uint32_t traits;
-  /* NULL, or puts nodes in front of it while there are no shapes yet, and gives it other inputs. What those
-   * do to weights is then done once, at loading. */
-  void (*prepare)(formula *f, node *n);
 } operator_row;
 
 typedef struct {
@@ -51,11 +46,6 @@ typedef struct {
   size_t attribute_count;
   size_t variant; /* what `prepare` tells a node that it makes */
 } onnx_options;
-
-/* The variant of a QuantizeLinear or a DequantizeLinear that may not have a scale for each index. */
-#define HAS_ONE_SCALE SIZE_MAX
-/* That of the DequantizeLinear of a QLinearConv's bias. */
-#define IS_IN_UNITS_OF_SUMS (SIZE_MAX - 1)
 
 void expand_operator(formula *f, node *n);
 enum { MANY = KERN_MAX_MODEL_TENSORS };
@@ -78,7 +68,6 @@ extern const operator_row elementwise_rows[], shape_rows[], indexing_rows[], red
 const operator_row *find_row(const char *name);
 
 static inline const onnx_options *options_of(const node *n) { return n->options; }
-static inline bool is_operator(const node *n, const operator_row *row) { return n && n->kind == &row->kind; }
 bool is_named(const node *n, const char *name);
 
 /* ---- Attributes ---- */
@@ -128,9 +117,7 @@ tensor *reversed(formula *f, tensor *x, size_t axis);
 /* Over the axes whose bits are set, which stay with size 1. A function of 0 is the mean. */
 tensor *reduced(formula *f, kern_function function, tensor *x, uint32_t axes);
 static inline uint32_t axes_from(size_t first, size_t rank) { return (1u << rank) - (1u << first); }
-/* 8-bit weights, with a scale for each index along that axis, or one for all. */
-tensor *with_scales(formula *f, tensor *weights, const tensor *scales, size_t axis);
-/* operators/product.c: x times constant 8-bit weights, inputs x outputs. x is quantized at each run. */
-tensor *dynamic_layer(formula *f, tensor *x, tensor *weights, const tensor *scales);
-/* dynamic_layers.c: for the `expand_early` of a Mul. */
-tensor *fuse_dynamic_layer(formula *f, node *n);
+
+/* operators/quantization.c: makes a QLinearConv or a QLinearMatMul a float operator between DequantizeLinear
+ * and QuantizeLinear. */
+void spell_out_qlinear(formula *f, node *n);

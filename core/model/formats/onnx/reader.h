@@ -129,7 +129,7 @@ kern_status list_nodes_in_order(arena *memory, message m, uint32_t field, listed
 int64_t read_opset(message m, uint32_t field);
 kern_status read_initializers(scope *s, message graph_message);
 kern_status read_nodes(scope *s, message m, uint32_t field);
-/* Fuses and prepares the operators, once all are read and the graph has its outputs. */
+/* Spells out the operators that stand for several, once the graph has its outputs. */
 kern_status complete_graph(const scope *s);
 /* Gives the names of the node's outputs their tensors. */
 kern_status define_outputs(const node_reader *r);
@@ -144,6 +144,3 @@ kern_status read_loop(node_reader *r);
 
 /* values.c: a graph's input or output, as the file declares it. */
 kern_status read_value_info(const scope *s, message value, kern_tensor_info *info, const char **lacking);
-
-/* quantized.c: makes 8-bit operators of those between DequantizeLinear and QuantizeLinear. */
-kern_status fuse_quantized(graph *g);

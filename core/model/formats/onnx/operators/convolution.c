@@ -78,6 +78,8 @@ static void prepare_plain(formula *f, node *n) {
   arrange_weights(f, n, &filters);
 }
 
+static int64_t output_axis(const node *n) { return (void)n, 0; }
+
 static tensor *expand_plain(formula *f, node *n) {
   tensor *x = n->inputs[0], *w = n->inputs[WEIGHTS];
   if (x->shape.rank > 4) {
@@ -192,10 +194,10 @@ static tensor *expand_transposed(formula *f, node *n) {
 #define OF_LAYERS OF_WINDOWS " group:i"
 
 const operator_row convolution_rows[] = {
-    {"Conv", 2, 3, "0", OF_LAYERS, expand_plain, TAKES(F32_TYPE | Q8_TYPES, PARAMETERS_FROM(1)),
-     .prepare = prepare_plain},
+    {"Conv", 2, 3, "0", OF_LAYERS, expand_plain,
+     TAKES(F32_TYPE | Q8_TYPES, PARAMETERS_FROM(1), .prepare = prepare_plain, .scale_axis = output_axis)},
     {"ConvTranspose", 2, 3, "0", OF_LAYERS " output_padding:I output_shape:I", expand_transposed,
-     TAKES(F32_TYPE, PARAMETERS_FROM(1)), .prepare = prepare_transposed},
+     TAKES(F32_TYPE, PARAMETERS_FROM(1), .prepare = prepare_transposed)},
     {"ConvInteger", 2, 4, "i", OF_LAYERS, expand_integers, TAKES(Q8_TYPES, 0)},
     {"QLinearConv", 8, 9, "7", OF_LAYERS, NULL, TAKES(Q8_TYPES, 0)},
     {0},

@@ -26,8 +26,7 @@ static bool follows_layer(const tensor *t) {
 static tensor *expand_term_early(formula *f, node *n) {
   const tensor *a = n->inputs[0], *b = n->inputs[1];
   if (a->type != KERN_TYPE_F32 || b->type != KERN_TYPE_F32) return NULL;
-  if ((follows_layer(a) && b->data) || (follows_layer(b) && a->data)) return expand_binary(f, n);
-  return options_of(n)->row->function == KERN_FUNCTION_MULTIPLY ? fuse_dynamic_layer(f, n) : NULL;
+  return (follows_layer(a) && b->data) || (follows_layer(b) && a->data) ? expand_binary(f, n) : NULL;
 }
 
 static tensor *with_number(formula *f, kern_function function, tensor *x, double value) {
@@ -189,12 +188,18 @@ static tensor *expand_softsign(formula *f, node *n) {
 #define UNARY(name, function, types, traits)                                                                 \
   { name, 1, 1, "0", "", expand_unary, TAKES(types, 0), KERN_FUNCTION_##function, traits }
 #define CURVE(name, function) UNARY(name, function, F32_TYPE, 0)
+#define CURVE_OF_BYTES(name, function)                                                                       \
+  {                                                                                                          \
+    name, 1, 1, "0", "", expand_unary, TAKES(F32_TYPE | Q8_TYPES, 0, .role = ROLE_COMPUTE),                  \
+        KERN_FUNCTION_##function                                                                             \
+  }
 #define BINARY(name, output, function, types, traits)                                                        \
   { name, 2, 2, output, "", expand_binary, TAKES(types, 0), KERN_FUNCTION_##function, traits }
-#define TERM(name, function, traits)                                                                         \
+#define TERM(name, function, its_role)                                                                       \
   {                                                                                                          \
-    name, 2, 2, "0", "", expand_binary, TAKES(NUMBERS, 0, .expand_early = expand_term_early),                \
-        KERN_FUNCTION_##function, traits                                                                     \
+    name, 2, 2, "0", "", expand_binary,                                                                      \
+        TAKES(NUMBERS, 0, .expand_early = expand_term_early, .role = (its_role)), KERN_FUNCTION_##function,  \
+        WIDENS_BYTES                                                                                         \
   }
 #define ACTIVATION(name, attributes, expand)                                                                 \
   { name, 1, 1, "0", attributes, expand, TAKES(F32_TYPE, 0) }
@@ -205,9 +210,9 @@ const operator_row elementwise_rows[] = {
     UNARY("Abs", ABSOLUTE, NUMBERS, WIDENS_BYTES),
     UNARY("Neg", NEGATE, NUMBERS, WIDENS_BYTES),
     UNARY("Not", NOT, BOOL_TYPE, 0),
-    UNARY("Sigmoid", LOGISTIC, F32_TYPE | Q8_TYPES, COMPUTES_BYTES),
-    UNARY("Tanh", TANH, F32_TYPE | Q8_TYPES, COMPUTES_BYTES),
-    UNARY("HardSwish", HARD_SWISH, F32_TYPE | Q8_TYPES, COMPUTES_BYTES),
+    CURVE_OF_BYTES("Sigmoid", LOGISTIC),
+    CURVE_OF_BYTES("Tanh", TANH),
+    CURVE_OF_BYTES("HardSwish", HARD_SWISH),
     CURVE("Exp", EXPONENTIAL),
     CURVE("Log", LOGARITHM),
     CURVE("Sqrt", SQUARE_ROOT),
@@ -227,10 +232,10 @@ const operator_row elementwise_rows[] = {
     CURVE("Asinh", INVERSE_SINH),
     CURVE("Acosh", INVERSE_COSH),
     CURVE("Atanh", INVERSE_TANH),
-    TERM("Add", ADD, WIDENS_BYTES | COMPUTES_BYTES),
-    TERM("Sub", SUBTRACT, WIDENS_BYTES | COMPUTES_BYTES),
-    TERM("Mul", MULTIPLY, WIDENS_BYTES | COMPUTES_BYTES),
-    TERM("Div", DIVIDE, WIDENS_BYTES),
+    TERM("Add", ADD, ROLE_COMPUTE),
+    TERM("Sub", SUBTRACT, ROLE_COMPUTE),
+    TERM("Mul", MULTIPLY, ROLE_MULTIPLY),
+    TERM("Div", DIVIDE, NO_ROLE),
     BINARY("PRelu", "0", PRELU, F32_TYPE, 0),
     BINARY("Equal", "b", EQUAL, ANY_TYPE, WIDENS_BYTES),
     BINARY("Less", "b", LESS, NUMBERS, WIDENS_BYTES),
@@ -250,10 +255,11 @@ const operator_row elementwise_rows[] = {
     {"IsNaN", 1, 1, "b", "", expand_is_nan, TAKES(F32_TYPE, 0)},
     {"IsInf", 1, 1, "b", "detect_negative:i detect_positive:i", expand_is_infinite, TAKES(F32_TYPE, 0)},
     {"Where", 3, 3, "1", "", expand_where, TAKES(BOOL_TYPE, 0)},
-    {"Cast", 1, 1, "a", "to:i " OF_CASTS, expand_cast, TAKES(ANY_TYPE, 0)},
-    {"CastLike", 2, 2, "1", OF_CASTS, expand_cast, TAKES(ANY_TYPE, 0), .prepare = prepare_cast_like},
-    {"Relu", 1, 1, "0", "", expand_relu, TAKES(NUMBERS, 0), .traits = WIDENS_BYTES},
-    {"Clip", 1, 3, "0", "min:f>1 max:f>2", expand_clip, TAKES(NUMBERS, 0), .traits = WIDENS_BYTES},
+    {"Cast", 1, 1, "a", "to:i " OF_CASTS, expand_cast, TAKES(ANY_TYPE, 0, .role = ROLE_CAST)},
+    {"CastLike", 2, 2, "1", OF_CASTS, expand_cast, TAKES(ANY_TYPE, 0, .prepare = prepare_cast_like)},
+    {"Relu", 1, 1, "0", "", expand_relu, TAKES(NUMBERS, 0, .role = ROLE_CLAMP), .traits = WIDENS_BYTES},
+    {"Clip", 1, 3, "0", "min:f>1 max:f>2", expand_clip, TAKES(NUMBERS, 0, .role = ROLE_CLAMP),
+     .traits = WIDENS_BYTES},
     ACTIVATION("Reciprocal", "", expand_reciprocal),
     ACTIVATION("LeakyRelu", "alpha:f", expand_leaky_relu),
     ACTIVATION("ThresholdedRelu", "alpha:f", expand_thresholded_relu),

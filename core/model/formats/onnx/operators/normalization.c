@@ -159,8 +159,8 @@ static tensor *expand_hardmax(formula *f, node *n) { return along_rows(f, n, har
 
 const operator_row normalization_rows[] = {
     /* The momentum matters only in training. */
-    {"BatchNormalization", 5, 5, "0", "epsilon:f momentum:f spatial=1 training_mode=0", expand_batch, FLOATS,
-     .prepare = prepare_batch},
+    {"BatchNormalization", 5, 5, "0", "epsilon:f momentum:f spatial=1 training_mode=0", expand_batch,
+     TAKES(F32_TYPE, 0, .prepare = prepare_batch)},
     {"InstanceNormalization", 3, 3, "0", "epsilon:f", expand_instance, FLOATS},
     {"GroupNormalization", 3, 3, "0", "epsilon:f num_groups:i stash_type=1", expand_group, FLOATS},
     {"LayerNormalization", 2, 3, "0ff", "axis:i epsilon:f stash_type=1", expand_layer, FLOATS},

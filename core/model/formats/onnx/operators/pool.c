@@ -80,13 +80,13 @@ static tensor *expand_global_average(formula *f, node *n) {
 
 const operator_row pool_rows[] = {
     /* The storage order matters only to the output of indices, which kern lacks. */
-    {"MaxPool", 1, 1, "0", OF_POOLS " storage_order:i", expand_maximum, TAKES(F32_TYPE | Q8_TYPES, 0),
-     .traits = MOVES_BYTES},
+    {"MaxPool", 1, 1, "0", OF_POOLS " storage_order:i", expand_maximum,
+     TAKES(F32_TYPE | Q8_TYPES, 0, .role = ROLE_MOVE)},
     {"AveragePool", 1, 1, "0", OF_POOLS " count_include_pad=0|1", expand_average, TAKES(F32_TYPE, 0)},
     {"LpPool", 1, 1, "0", OF_POOLS " p:i", expand_norm, TAKES(F32_TYPE, 0), KERN_FUNCTION_ADD},
     {"GlobalLpPool", 1, 1, "0", "p:i", expand_norm, TAKES(F32_TYPE, 0)},
     {"GlobalMaxPool", 1, 1, "0", "", expand_global_maximum, TAKES(F32_TYPE, 0)},
-    {"GlobalAveragePool", 1, 1, "0", "", expand_global_average, TAKES(F32_TYPE | Q8_TYPES, 0),
-     .traits = COMPUTES_BYTES},
+    {"GlobalAveragePool", 1, 1, "0", "", expand_global_average,
+     TAKES(F32_TYPE | Q8_TYPES, 0, .role = ROLE_COMPUTE)},
     {0},
 };

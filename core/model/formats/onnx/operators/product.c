@@ -25,13 +25,6 @@ static tensor *layer_of(formula *f, const node *n, tensor *x, tensor *bias, bool
   return apply(f, WITH_OPTIONS(fully_connected, &options), output_of(n), inputs, LAYER_INPUTS);
 }
 
-tensor *dynamic_layer(formula *f, tensor *x, tensor *weights, const tensor *scales) {
-  const fully_connected_options options = {
-      {.clamp = NO_CLAMP}, .shares_scale = true, .has_outputs_last = true};
-  tensor *inputs[LAYER_INPUTS] = {x, with_scales(f, weights, scales, 1)};
-  return apply(f, WITH_OPTIONS(fully_connected, &options), x, inputs, LAYER_INPUTS);
-}
-
 /* As in NumPy, a list is taken as one row or one column, which the result then lacks. */
 static tensor *general_product(formula *f, const node *n, tensor *a, tensor *b) {
   const extents given_a = a->shape, given_b = b->shape;
@@ -97,13 +90,27 @@ static tensor *expand_gemm(formula *f, node *n) {
   return sum;
 }
 
+static int64_t matmul_output_axis(const node *n) { return (void)n, 1; }
+
+/* It can work on bytes only as a plain layer. Its bias may have yet to be dequantized. */
+static int64_t gemm_output_axis(const node *n) {
+  const tensor *bias = optional_input(n, BIAS);
+  if (bias && has_role(bias->producer, ROLE_DEQUANTIZE) && has_constant_inputs(bias->producer))
+    bias = bias->producer->inputs[0];
+  const bool is_plain = !integer_attribute(n, "transA", 0) && float_attribute(n, "alpha", 1) == 1 &&
+                        float_attribute(n, "beta", 1) == 1 &&
+                        (bias == NULL || (bias->data && bias->shape.rank == 1 && element_count(bias) > 1));
+  return is_plain ? !integer_attribute(n, "transB", 0) : NO_SCALE_AXIS;
+}
+
 const operator_row product_rows[] = {
     {"MatMul", 2, 2, "0", "", expand_matmul,
-     TAKES(F32_TYPE | Q8_TYPES, INPUT(SCALES), .expand_early = expand_matmul_early),
-     .traits = COMPUTES_BYTES},
+     TAKES(F32_TYPE | Q8_TYPES, INPUT(SCALES), .expand_early = expand_matmul_early, .role = ROLE_COMPUTE,
+           .scale_axis = matmul_output_axis)},
     {"Gemm", 2, 3, "0", "alpha:f beta:f transA:i transB:i", expand_gemm,
-     TAKES(F32_TYPE | Q8_TYPES, INPUT(SCALES), .expand_early = expand_gemm_early)},
-    {"MatMulInteger", 2, 4, "i", "", expand_integers, TAKES(Q8_TYPES, 0)},
+     TAKES(F32_TYPE | Q8_TYPES, INPUT(SCALES), .expand_early = expand_gemm_early,
+           .scale_axis = gemm_output_axis)},
+    {"MatMulInteger", 2, 4, "i", "", expand_integers, TAKES(Q8_TYPES, 0, .role = ROLE_INTEGER_MATMUL)},
     {"QLinearMatMul", 8, 8, "7", "", NULL, TAKES(Q8_TYPES, 0)},
     {0},
 };

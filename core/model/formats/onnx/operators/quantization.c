@@ -1,8 +1,9 @@
-/* Between floats and bytes, as the specification spells it. quantized.c replaces most of these with faster
- * nodes. */
+/* Between floats and bytes, as the specification spells it. rewrite/quantized_operators.c replaces most of
+ * these with faster nodes. */
 #include "model/formats/onnx/operator.h"
 
 enum { SCALE = 1, ZERO_POINT };
+enum { HAS_ONE_SCALE = 1 }; /* the variant that may not have a scale for each index */
 
 /* A scale or a zero point as floats, ready to be broadcast with the first input. */
 static tensor *spread(formula *f, const node *n, size_t index) {
@@ -61,12 +62,53 @@ static tensor *expand_dynamic(formula *f, node *n) {
   return saturated(f, KERN_TYPE_U8, plus(f, steps_of(f, x, scale), zero_point));
 }
 
+static int64_t scale_axis(const node *n) {
+  return integer_attribute(n, "block_size", 0) ? NO_SCALE_AXIS : integer_attribute(n, "axis", 1);
+}
+
+void spell_out_qlinear(formula *f, node *n) {
+  enum {
+    X,
+    WEIGHTS = 3,
+    OUTPUT_SCALE = 6,
+    OUTPUT_ZERO_POINT,
+    BIAS
+  }; /* the first two have scales after them */
+  static const operator_row of_sums = {"DequantizeLinear", .expand = expand_dequantize,
+                                       TAKES(Q8_TYPES | INTEGER_TYPES, 0, .role = ROLE_DEQUANTIZE_SUMS)};
+  static const int64_t first = 0, last = -1;
+  static const attribute along_first = {"axis", 1, .integers = &first},
+                         along_last = {"axis", 1, .integers = &last};
+  const operator_row *dequantize = find_row("DequantizeLinear"), *quantize = find_row("QuantizeLinear");
+  const bool is_convolution = is_named(n, "QLinearConv");
+  const int64_t opset = options_of(n)->opset;
+  const attribute *axis = is_convolution ? &along_first : &along_last;
+  onnx_options of_weights = {dequantize, opset, axis, .attribute_count = 1},
+               of_bias = {&of_sums, opset, axis, .attribute_count = 1},
+               of_input = {dequantize, opset, .variant = HAS_ONE_SCALE},
+               of_output = {quantize, opset, .variant = HAS_ONE_SCALE};
+
+  const tensor *real = OF_TYPE(KERN_TYPE_F32);
+  tensor *const *given = n->inputs, *inputs[3] = {0};
+  inputs[1] = apply(f, (operation){&dequantize->kind, 0, &of_weights}, real, given + WEIGHTS, 3);
+  if (optional_input(n, BIAS))
+    inputs[2] = APPLY(f, ((operation){&of_sums.kind, 0, &of_bias}), real, given[BIAS],
+                      times(f, given[X + SCALE], given[WEIGHTS + SCALE]));
+  inputs[0] = apply(f, (operation){&dequantize->kind, 0, &of_input}, real, given + X, 3);
+  tensor *y =
+      apply_row(f, find_row(is_convolution ? "Conv" : "MatMul"), n, 0, real, inputs, inputs[2] ? 3 : 2);
+  MUST(f, replace_node(f->graph, n,
+                       &(node){&quantize->kind, .options = &of_output, n->origin, .input_count = 3,
+                               .inputs = (tensor *[]){y, given[OUTPUT_SCALE], given[OUTPUT_ZERO_POINT]}}));
+}
+
 const operator_row quantization_rows[] = {
     /* Saturation can be turned off only for types of float that kern lacks. */
     {"QuantizeLinear", 2, 3, "z", "axis:i block_size:i output_dtype:i precision=0|1 saturate:i",
-     expand_quantize, TAKES(F32_TYPE | INTEGER_TYPES, 0)},
+     expand_quantize, TAKES(F32_TYPE | INTEGER_TYPES, 0, .role = ROLE_QUANTIZE)},
     {"DequantizeLinear", 2, 3, "f", "axis:i block_size:i output_dtype=0|1", expand_dequantize,
-     TAKES(Q8_TYPES | INTEGER_TYPES, 0)},
-    {"DynamicQuantizeLinear", 1, 1, "ufu", "", expand_dynamic, TAKES(F32_TYPE, 0)},
+     TAKES(Q8_TYPES | INTEGER_TYPES, 0, .role = ROLE_DEQUANTIZE, .scale_axis = scale_axis)},
+    {"DynamicQuantizeLinear", 1, 1, "ufu", "", expand_dynamic,
+     TAKES(F32_TYPE, 0, .role = ROLE_DYNAMIC_QUANTIZE)},
     {0},
 };

@@ -193,7 +193,7 @@ static tensor *expand_recurrent(formula *f, node *n) {
   {                                                                                                          \
     name, 3, most_inputs, outputs,                                                                           \
         "direction=forward|reverse|bidirectional hidden_size:i layout=0|1 " attributes, expand_recurrent,    \
-        TAKES(F32_TYPE, PARAMETERS_FROM(LENGTHS)), .prepare = prepare_recurrent                              \
+        TAKES(F32_TYPE, PARAMETERS_FROM(LENGTHS), .prepare = prepare_recurrent)                              \
   }
 
 const operator_row recurrent_rows[] = {

@@ -64,8 +64,8 @@ const operator_row selection_rows[] = {
     /* Sorted results are right whether or not they are asked for. */
     {"TopK", 2, 2, "0l", "axis:i k:i>1 largest:i sorted:i", expand_top, TAKES(NUMBERS, INPUT(1)),
      .traits = WIDENS_BYTES},
-    {"NonZero", 1, 1, "l", "", expand_non_zero, TAKES(ANY_TYPE, INPUT(1)), .prepare = prepare_non_zero},
+    {"NonZero", 1, 1, "l", "", expand_non_zero, TAKES(ANY_TYPE, INPUT(1), .prepare = prepare_non_zero)},
     {"NonMaxSuppression", 2, 5, "l", "center_point_box=0|1", expand_suppression,
-     TAKES(INTEGER_TYPES, INPUT(1)), .prepare = prepare_suppression},
+     TAKES(INTEGER_TYPES, INPUT(1), .prepare = prepare_suppression)},
     {0},
 };

@@ -1,12 +1,13 @@
-/* ONNX Runtime's quantizer spells a dynamic-range layer as
+/* A quantizer may spell a dynamic-range layer as
  *
- *     bytes, scale, zero_point = DynamicQuantizeLinear(x)
- *     y = Cast(MatMulInteger(bytes, weights, zero_point, weights' zero points)) * (scale * weights' scales)
+ *     bytes, scale, zero_point = dynamic_quantize(x)
+ *     y = cast(integer_matmul(bytes, weights, zero_point, weights' zero points)) * (scale * weights' scales)
  *
  * This makes it one layer. */
-#include "model/formats/onnx/operator.h"
 #include "model/operators/elementwise/convert.h"
+#include "model/operators/layers/fully_connected.h"
 #include "model/operators/movement/views.h"
+#include "model/rewrite/rewrite.h"
 #include "scalar/scalar.h"
 
 #include <string.h>
@@ -20,10 +21,11 @@ static bool is_result(const tensor *t, const node *n, size_t index) {
 }
 
 static bool find_product(const node *cast, const node *scaling, dynamic_product *found) {
-  if (!is_named(cast, "Cast") || output_of(cast)->is_float16 || !is_named(scaling, "Mul")) return false;
+  if (!has_role(cast, ROLE_CAST) || output_of(cast)->is_float16 || !has_role(scaling, ROLE_MULTIPLY))
+    return false;
   const node *product = cast->inputs[0]->producer;
-  const node *source = is_named(product, "MatMulInteger") ? product->inputs[0]->producer : NULL;
-  if (!is_named(source, "DynamicQuantizeLinear") || !is_result(product->inputs[0], source, 0) ||
+  const node *source = has_role(product, ROLE_INTEGER_MATMUL) ? product->inputs[0]->producer : NULL;
+  if (!has_role(source, ROLE_DYNAMIC_QUANTIZE) || !is_result(product->inputs[0], source, 0) ||
       !is_result(optional_input(product, 2), source, 2))
     return false;
   const size_t side = is_result(scaling->inputs[0], source, 1);
@@ -76,6 +78,14 @@ static tensor *offsets_of(formula *f, const dynamic_product *d) {
   return has_any ? list : NULL;
 }
 
+/* The weights are inputs x outputs. x is quantized at each run. */
+static tensor *dynamic_layer(formula *f, tensor *x, tensor *weights, const tensor *scales) {
+  const fully_connected_options options = {
+      {.clamp = NO_CLAMP}, .shares_scale = true, .has_outputs_last = true};
+  tensor *inputs[LAYER_INPUTS] = {x, with_scales(f, weights, scales, 1)};
+  return apply(f, WITH_OPTIONS(fully_connected, &options), x, inputs, LAYER_INPUTS);
+}
+
 /* A layer's weights have no zero point. What one adds to an output is its offset times the sum of the row, as
  * that was quantized. */
 static tensor *layer_of(formula *f, const dynamic_product *d) {
@@ -93,7 +103,10 @@ static tensor *layer_of(formula *f, const dynamic_product *d) {
 
 tensor *fuse_dynamic_layer(formula *f, node *n) {
   dynamic_product d;
-  for (size_t i = 0; i < 2 && !f->planner->settings->is_exact; i++)
+  if (!has_role(n, ROLE_MULTIPLY) || n->inputs[0]->type != KERN_TYPE_F32 ||
+      n->inputs[1]->type != KERN_TYPE_F32 || f->planner->settings->is_exact)
+    return NULL;
+  for (size_t i = 0; i < 2; i++)
     if (find_product(n->inputs[i]->producer, n->inputs[!i]->producer, &d) && is_layer(&d))
       return layer_of(f, &d);
   return NULL;
