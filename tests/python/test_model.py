@@ -6,7 +6,6 @@ import pickle
 import signal
 import sys
 import threading
-import threading
 import tracemalloc
 import weakref
 from concurrent.futures import ThreadPoolExecutor

@@ -33,7 +33,9 @@ class Calls(unittest.TestCase):
             whole = model.run(w.feed)
             for name in outputs[: len(outputs) * (len(outputs) > 1)]:
                 some = model.copy().run(w.feed, [name])
-                self.assertEqual({k: y.tobytes() for k, y in some.items()}, {name: whole[name].tobytes()}, seed)
+                self.assertEqual(
+                    {k: y.tobytes() for k, y in some.items()}, {name: whole[name].tobytes()}, seed
+                )
         self.assertRaisesRegex(ValueError, r"outputs are \[.*\], not \['y'\]", model.run, w.feed, ["y"])
 
     def test_a_session_takes_names_in_any_order_and_of_many_outputs(self):
@@ -62,8 +64,12 @@ class Calls(unittest.TestCase):
         for batch in 1, 2:
             model(x := np.ones((batch, 3, 8, 8), np.float32))
             steps = model.profile(x)
-            self.assertEqual({(s.node, s.operator) for s in steps}, {("stem/conv", "Conv"), (pooled, "GlobalMaxPool")})
-            self.assertTrue(all(s.seconds >= 0 for s in steps) and any(s.step == "conv" and s.kernel for s in steps))
+            self.assertEqual(
+                {(s.node, s.operator) for s in steps}, {("stem/conv", "Conv"), (pooled, "GlobalMaxPool")}
+            )
+            self.assertTrue(
+                all(s.seconds >= 0 for s in steps) and any(s.step == "conv" and s.kernel for s in steps)
+            )
 
     def interrupt_soon(self, handler):
         self.addCleanup(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, handler))

@@ -16,8 +16,8 @@ import libkern
 
 CASES = Path(onnx.__file__).parent / "backend/test/data/node"
 PASSING = Path(__file__).with_name("passing_onnx_cases.txt")
-# Their stored results come from ONNX's Python reference, which goes by a fractional length. The specification's text,
-# ONNX Runtime and PyTorch go by the output's.
+# Their stored results come from ONNX's Python reference, which goes by a fractional length. The
+# specification's text, ONNX Runtime and PyTorch go by the output's.
 DISPUTED = (
     "test_resize_downsample_scales_cubic_align_corners",
     "test_resize_downsample_scales_linear_align_corners",

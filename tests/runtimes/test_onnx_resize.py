@@ -1,4 +1,4 @@
-"""Resize between all small sizes, in all its modes, against the specification's formulas in exact fractions."""
+"""Resize between all small sizes, in all its modes, against the specification in exact fractions."""
 
 import itertools
 import math

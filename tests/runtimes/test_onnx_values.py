@@ -1,5 +1,5 @@
-"""ONNX's operators on the values that random graphs never meet: tails, denormals, infinities, NaNs, ties and the
-ends of the integers. Each runs in both modes."""
+"""ONNX's operators on the values that random graphs never meet: tails, denormals, infinities, NaNs, ties
+and the ends of the integers. Each runs in both modes."""
 
 import itertools
 import math
@@ -28,7 +28,7 @@ def normal(*shape):
 
 class ValueTest(unittest.TestCase):
     def check(self, formula, inputs, expected=None, rtol=0, atol=0):
-        """`formula` takes the writer and the inputs' names. Without `expected`, ONNX Runtime says what is right."""
+        """`formula` takes the writer and the inputs' names. Without `expected`, ONNX Runtime decides."""
         w = OnnxWriter()
         content = w.finish(formula(w, *(w.input(np.asarray(x)) for x in inputs)))
         [expected] = run_in_onnxruntime(content, w.feed) if expected is None else [np.asarray(expected)]
@@ -64,7 +64,8 @@ class FunctionTest(ValueTest):
             "Erf": np.vectorize(math.erf),
         } | {
             name: getattr(np, name.lower().replace("a", "arc", name[0] == "A"))
-            for name in "Exp Log Sqrt Reciprocal Sin Cos Tan Sinh Cosh Tanh Asin Acos Atan Asinh Acosh Atanh".split()
+            for name in ("Exp Log Sqrt Reciprocal Sin Cos Tan Sinh Cosh Tanh "
+"Asin Acos Atan Asinh Acosh Atanh").split()
         }
         for name, truth in truths.items():
             with self.subTest(name), np.errstate(all="ignore"):

@@ -86,7 +86,9 @@ class Sizes(unittest.TestCase):
     def test_weights_that_lie_far_into_a_large_file(self):
         w, weights, offset = OnnxWriter(), floats(8, 8), 15 << 30
         model = w.model(w("MatMul", w.input(x := floats(1, 8)), weights))
-        onnx.external_data_helper.set_external_data(model.graph.initializer[0], "data", offset, weights.nbytes)
+        onnx.external_data_helper.set_external_data(
+            model.graph.initializer[0], "data", offset, weights.nbytes
+        )
         model.graph.initializer[0].ClearField("raw_data")
         with tempfile.TemporaryDirectory() as folder, Path(folder, "data").open("wb") as data:
             (path := Path(folder, "model.onnx")).write_bytes(model.SerializeToString())
@@ -102,7 +104,9 @@ class Sizes(unittest.TestCase):
         for y in square, w("MatMul", x, square):
             model = Model(w.finish(y), max_memory=6_000_000)
             self.assertEqual(model(floats(1000))[0].shape[-1], 1000)
-            self.assertRaisesRegex(ValueError, "limit of 6000000 bytes, which max_memory", model, floats(1300))
+            self.assertRaisesRegex(
+                ValueError, "limit of 6000000 bytes, which max_memory", model, floats(1300)
+            )
 
     def test_absurd_sizes_are_refused_in_little_memory(self):
         w = OnnxWriter()

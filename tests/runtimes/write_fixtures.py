@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 from detector_models import detector, detector_input, upsampler
+from onnx_models import branches_model
 from onnx_writer import OnnxWriter, declare, run_in_onnxruntime
 from random_graph import graph_of_every_layer
 from random_network import network_of_every_block
 from random_onnx import STEPS, network_of_usual_steps, random_onnx, random_quantized_onnx
-from onnx_models import branches_model
 from recurrent_models import Lstm, list_model
 from runner_models import apply, counting_model, open_network, stream_model
 from tflite_writer import Writer, run_in_litert

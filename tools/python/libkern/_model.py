@@ -94,7 +94,9 @@ class Model(_native.Caller):
         max_turns: int | None = None,
         max_memory: int | None = None,
     ) -> None:
-        options = describe_options(EXACT if exact else 0, signature, outputs, input_shapes, max_turns, max_memory)
+        options = describe_options(
+            EXACT if exact else 0, signature, outputs, input_shapes, max_turns, max_memory
+        )
         self._adopt(load(source, threads, options))
 
     def _adopt(self, handle: _native.Handle) -> None:

@@ -1,5 +1,6 @@
-"""A graph's state, as LiteRT has it. Resource variables last as long as the interpreter. Variable tensors, such as
-an LSTM's, have an index, can be read and written like inputs, and start afresh whenever the tensors are allocated."""
+"""A graph's state, as LiteRT has it. Resource variables last as long as the interpreter. Variable
+tensors, such as an LSTM's, have an index, can be read and written like inputs, and start afresh whenever the
+tensors are allocated."""
 
 from collections.abc import Callable, Sequence
 
