@@ -64,8 +64,9 @@ class FunctionTest(ValueTest):
             "Erf": np.vectorize(math.erf),
         } | {
             name: getattr(np, name.lower().replace("a", "arc", name[0] == "A"))
-            for name in ("Exp Log Sqrt Reciprocal Sin Cos Tan Sinh Cosh Tanh "
-"Asin Acos Atan Asinh Acosh Atanh").split()
+            for name in (
+                "Exp Log Sqrt Reciprocal Sin Cos Tan Sinh Cosh Tanh " "Asin Acos Atan Asinh Acosh Atanh"
+            ).split()
         }
         for name, truth in truths.items():
             with self.subTest(name), np.errstate(all="ignore"):

@@ -114,7 +114,7 @@ static bool has_traceable_tensors(const node *n) {
 
 kern_status trace_shape_arithmetic(planner *p, const node *n) {
   if (!has_traceable_tensors(n)) return KERN_OK;
-  sym_int values[MOST_SYMBOLIC_ELEMENTS];
+  sym_int values[MOST_SYMBOLIC_ELEMENTS] = {{0}};
   const bool moves = n->kind->moved_inputs && can_trace_moves(n);
   if (moves) TRY(trace_moves(p, n, values));
   const bool computes = n->kind == &binary_kind ? trace_binary(n, values)

@@ -106,7 +106,8 @@ static sym_int ordered_product(sym_int a, sym_int b) {
 }
 
 static sym_int multiply(product a, product b) {
-  return ordered_product(ordered_product(a.open, b.open), sym_multiply(a.factor, b.factor));
+  const sym_int factor = fixed(function_of_integers(KERN_FUNCTION_MULTIPLY, a.factor.value, b.factor.value));
+  return ordered_product(ordered_product(a.open, b.open), factor);
 }
 
 /* Neither 0, nor so large that its product with another such could wrap. */

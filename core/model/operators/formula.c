@@ -24,7 +24,7 @@ static kern_status try_decomposing(planner *p, const node *n, bool *is_done) {
 
 /* What is packed for folding is needed only meanwhile. */
 static kern_status try_decomposing_to_fold(planner *p, const node *n, bool *is_done) {
-  weight_store own = {0}, *lasting = p->store;
+  weight_store own = {.bytes = 0}, *lasting = p->store;
   p->store = &own;
   const kern_status status = try_decomposing(p, n, is_done);
   p->store = lasting;

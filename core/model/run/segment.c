@@ -25,8 +25,8 @@ static kern_status bind_tensor(binder *b, const tensor *source, tensor **copy) {
 
 /* Constants are shared with the program, since nothing writes to them. */
 static kern_status find_tensor(binder *b, tensor *source, tensor **found) {
-  *found = source && b->bound[source->id] ? b->bound[source->id] : source;
-  if (*found == NULL || (*found)->symbolic == NULL) return KERN_OK;
+  *found = b->bound[source->id] ? b->bound[source->id] : source;
+  if ((*found)->symbolic == NULL) return KERN_OK;
   void *data = NULL;
   TRY(bind_tensor(b, source, found));
   (*found)->shape = source->shape;
@@ -55,7 +55,8 @@ static kern_status bind_nodes(binder *b) {
     node n = *source;
     n.options = memcpy(options, source->options, n.kind->options_size);
     n.inputs = tensors, n.outputs = tensors + n.input_count;
-    for (size_t i = 0; i < n.input_count; i++) TRY(find_tensor(b, source->inputs[i], &n.inputs[i]));
+    for (size_t i = 0; i < n.input_count; i++)
+      if ((n.inputs[i] = source->inputs[i])) TRY(find_tensor(b, source->inputs[i], &n.inputs[i]));
     for (size_t i = 0; i < n.output_count; i++) TRY(bind_tensor(b, source->outputs[i], &n.outputs[i]));
     TRY(blame(n.origin, n.kind->infer(&n)));
     TRY(blame(n.origin, lower_node(&b->planner, &n)));

@@ -52,7 +52,8 @@ static kern_status compile_and_bind(const program_request *r, shared_programs *s
   program *compiled = NULL;
   TRY(compile_program(r, &compiled));
 
-  const kern_status status = try_program(r, compiled, made);
+  kern_status status = try_program(r, compiled, made);
+  if (status == KERN_OK && *made == NULL) status = REFUSE("the model's sizes pass the range of integers");
   if (*made == NULL || !r->settings->keeps_constants || r->settings->plans_placeholder)
     destroy_program(compiled);
   else if (!share(shared, compiled))

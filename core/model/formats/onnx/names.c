@@ -103,15 +103,15 @@ kern_status look_up(scope *s, message name, tensor **found) {
 }
 
 kern_status look_up_draw(scope *s, tensor **found) {
-  tensor *outer = NULL;
   if (s->draw) return *found = s->draw, KERN_OK;
   if (s->outer == NULL) {
     TRY(new_tensor(s->graph, &(tensor){"the count of runs", .type = KERN_TYPE_I64}, (extents){0}, &s->draw));
     s->draw->is_input = true;
     return *found = s->file->draw = s->draw, KERN_OK;
   }
-  TRY(look_up_draw(s->outer, &outer));
-  if (s->outer->graph == s->graph) return *found = outer, KERN_OK;
+  TRY(look_up_draw(s->outer, found));
+  if (s->outer->graph == s->graph) return KERN_OK;
+  tensor *outer = *found;
   TRY(capture(s, outer, &s->draw));
   START_FORMULA(f, formula_without_shapes(s->graph, (node_origin){0, .name = "a loop"}, outer->name));
   const int64_t stride = INT64_C(0x100000001B3); /* odd, and far above any number of turns */

@@ -29,7 +29,7 @@ kern_status quantize_bias(arena *memory, const tensor *weights, layer_weights *w
   int32_t *bias = NULL;
   TRY(ARENA_NEW(memory, bias, w->outputs));
   for (size_t c = 0; c < w->outputs; c++) {
-    const double real = isnan(reals[c]) ? 0 : fmax(-FLT_MAX, fmin(reals[c], FLT_MAX)),
+    const double real = isnan(reals[c]) ? 0 : fmaxf(-FLT_MAX, fminf(reals[c], FLT_MAX)),
                  size = fabs(real) / units[c];
     if (size > roomy && size + reach_of_sum(weights, w, c) >= INT32_MAX) {
       if (w->weights == given) TRY(arena_copy(memory, given, w->outputs * w->depth, (void *)&w->weights));
