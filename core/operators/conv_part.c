@@ -40,14 +40,14 @@ static void add_residual(const conv_call *call, const rectangle *piece, const re
   for (size_t y = 0; y < rows; y++)
     elementwise_run(
         call->op->epilogue.add,
-        (kern_map_args){.rows = piece->output_height / rows * piece->output_width,
-                        .length = end - begin,
-                        .a = (const char *)convolved->output + y * convolved->output_row_stride + begin,
-                        .b = residual + y * residual_row_stride(call) + begin,
-                        .output = (char *)piece->output + y * piece->output_row_stride + begin,
-                        .a_stride = convolved->output_pixel_stride,
-                        .b_stride = call->residual_pixel_stride,
-                        .output_stride = piece->output_pixel_stride});
+        &(kern_map_args){.rows = piece->output_height / rows * piece->output_width,
+                         .length = end - begin,
+                         .a = (const char *)convolved->output + y * convolved->output_row_stride + begin,
+                         .b = residual + y * residual_row_stride(call) + begin,
+                         .output = (char *)piece->output + y * piece->output_row_stride + begin,
+                         .a_stride = convolved->output_pixel_stride,
+                         .b_stride = call->residual_pixel_stride,
+                         .output_stride = piece->output_pixel_stride});
 }
 
 static void run_quantized_epilogue(void *argument, const rectangle *piece) {

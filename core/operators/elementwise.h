@@ -30,21 +30,21 @@ typedef struct {
 /* Destroy it with binding_destroy. */
 kern_status kernel_create(kern_context *ctx, const kernel_desc *desc, binding **op);
 
-/* Runs an elementwise operator, UNARY or BINARY. Of the call, the arguments need only the scratch. */
-static inline void elementwise_run(const binding *op, kern_map_args m) {
+/* Runs an elementwise operator, UNARY or BINARY. It fills in the call, but for its scratch. */
+static inline void elementwise_run(const binding *op, kern_map_args *m) {
   const kern_operator which = op->shape.op;
   if (which >= KERN_OPERATOR_UNARY) {
-    m.call = binding_call(op, sizeof m, m.call.scratch);
-    op->kernel->code.run(&m.call);
+    m->call = binding_call(op, sizeof *m, m->call.scratch);
+    op->kernel->code.run(&m->call);
     return;
   }
-  const bool is_one_row = m.a_stride == m.length && m.output_stride == m.length &&
+  const bool is_one_row = m->a_stride == m->length && m->output_stride == m->length &&
                           which != KERN_OPERATOR_SOFTMAX &&
-                          (m.b_stride == m.length || m.b == NULL || which == KERN_OPERATOR_LOOKUP);
-  op->kernel->code.elementwise(&(kern_elementwise_args){sizeof(kern_elementwise_args), &op->shape,
-                                                        op->constants, is_one_row ? 1 : m.rows,
-                                                        is_one_row ? m.rows * m.length : m.length, m.a, m.b,
-                                                        m.output, m.a_stride, m.b_stride, m.output_stride});
+                          (m->b_stride == m->length || m->b == NULL || which == KERN_OPERATOR_LOOKUP);
+  op->kernel->code.elementwise(
+      &(kern_elementwise_args){sizeof(kern_elementwise_args), &op->shape, op->constants,
+                               is_one_row ? 1 : m->rows, is_one_row ? m->rows * m->length : m->length, m->a,
+                               m->b, m->output, m->a_stride, m->b_stride, m->output_stride});
 }
 
 enum { TABLE_BYTES = 256 };

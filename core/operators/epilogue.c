@@ -101,13 +101,13 @@ void epilogue_activate(const epilogue *e, const rectangle *r, size_t begin, size
                pixels = r->output_height / rows * r->output_width;
   for (size_t y = 0; y < rows; y++) {
     char *output = (char *)r->output + (y * r->output_row_stride + begin) * element;
-    elementwise_run(e->activate, (kern_map_args){.rows = pixels,
-                                                 .length = end - begin,
-                                                 .a = output,
-                                                 .b = operand,
-                                                 .output = output,
-                                                 .a_stride = stride,
-                                                 .output_stride = stride});
+    elementwise_run(e->activate, &(kern_map_args){.rows = pixels,
+                                                  .length = end - begin,
+                                                  .a = output,
+                                                  .b = operand,
+                                                  .output = output,
+                                                  .a_stride = stride,
+                                                  .output_stride = stride});
   }
 }
 

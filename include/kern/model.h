@@ -293,7 +293,12 @@ typedef struct {
   void *(*place_output)(void *argument, size_t index, const kern_tensor *form, size_t bytes);
   /** NULL, or as for kern_runner_time_steps(). */
   void (*observer)(void *argument, const struct kern_step_info *step, double seconds);
-  void *argument; /**< for both. They are called on the run's own thread, and must not use the runner */
+  /** For those two and the next. They are called on the run's own thread, and must not use the runner, but to
+   * cancel. */
+  void *argument;
+  /** NULL, or called once, before the run may pass about a millisecond. So short runs need not pay for a
+   * timer or a signal handler that would cancel them. */
+  void (*before_long_work)(void *argument);
 } kern_run_options;
 
 /** Since 1.3. As kern_runner_run(), with options.

@@ -43,6 +43,8 @@ static inline void copy_runs(copy_axis axis, const char *from, char *to, size_t 
     memset(to, *from, axis.count);
     return;
   }
+  /* A loop of one small move runs at half the speed wherever its code crosses a cache line. */
+#pragma GCC unroll 4
   for (ptrdiff_t i = 0; i < (ptrdiff_t)axis.count; i++) memcpy(to + i * axis.to, from + i * axis.from, bytes);
 }
 

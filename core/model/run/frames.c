@@ -68,14 +68,28 @@ kern_status allocate_value(const frame_set *all, frame *f, size_t id, const exte
 
 /* ---- Segments ---- */
 
+/* In multiply-adds. The last two are what starting a graph and a step may cost. */
+enum { LONG_WORK = 1 << 26, FRAME_WORK = 1 << 14, STEP_WORK = 1 << 12 };
+
+static void expect_work(frame_set *all, uint64_t work) {
+  if (all->work >= LONG_WORK) return;
+  all->work += work < LONG_WORK ? work : LONG_WORK;
+  if (all->work >= LONG_WORK && all->options.before_long_work)
+    all->options.before_long_work(all->options.argument);
+}
+
 static kern_status segment_at(frame_set *all, frame *f, size_t position, const segment **found) {
   kern_model *model = all->model;
   const segment *stored =
       f == all->frames && position == 0 && !model->shows_stored_only ? model->stored : NULL;
   if (stored && stored->end > 0 && segment_fits(stored, f->values)) return *found = stored, KERN_OK;
-  TRY(find_segment(
-      &(program_request){&model->settings, f->outline, position, f->values, all->options.observer != NULL},
-      &model->programs[f->outline->graph->index][position], &f->kept[position], &all->counts));
+  const program_request request = {&model->settings, f->outline, position, f->values,
+                                   all->options.observer != NULL};
+  if (!reuse_segment(&request, &f->kept[position])) {
+    expect_work(all, LONG_WORK);
+    TRY(add_segment(&request, &model->programs[f->outline->graph->index][position], &f->kept[position],
+                    &all->counts));
+  }
   *found = f->kept[position];
   return KERN_OK;
 }
@@ -109,6 +123,7 @@ static kern_status run_segment(frame_set *all, frame *f, const segment *s, bool 
   const plan *steps = &s->plan;
   const kern_run_options *options = &all->options;
   const output_set unwanted = ends_run && options->wanted ? unwanted_outputs(all, f, s) : 0;
+  expect_work(all, steps->team.work + (uint64_t)steps->step_count * STEP_WORK);
   TRY(check_rehearsal(all, steps->workspace_size + steps->output_bytes, MOST_REHEARSED_BYTES));
   TRY(grow_buffer(&all->workspace, steps->workspace_size));
   if (options->observer) TRY(grow_buffer(&all->seconds, steps->step_count * sizeof(double)));
@@ -136,6 +151,7 @@ static kern_status run_segment(frame_set *all, frame *f, const segment *s, bool 
 kern_status run_frame(frame_set *all, frame *f, bool ends_run) {
   const size_t end = f->outline->graph->node_count;
   f->has_run = true;
+  expect_work(all, FRAME_WORK);
   for (size_t position = 0; position < end;) {
     const node *n = f->outline->nodes[position];
     if (n->kind->flags & RUNS_GRAPHS) {

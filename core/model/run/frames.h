@@ -34,6 +34,7 @@ typedef struct {
   frame *frames; /* for each graph */
   growing_buffer workspace, seconds;
   size_t turns_left;
+  uint64_t work; /* of this run so far, until that is long */
   cache_counts counts;
   atomic_bool is_cancelled;
   bool is_rehearsing;       /* a branch that is not taken */

@@ -48,8 +48,8 @@ static kern_status plan_stored_shapes(kern_model *model) {
                                    ? (value){g->inputs[i]->shape, .open_axes = open_axes_of(&net->inputs[i])}
                                    : (value){.shape = net->start->outputs[i - net->input_count]->shape};
   const kern_status status =
-      find_segment(&(program_request){&model->settings, model->outlines, 0, values, true},
-                   &model->programs[0][0], &model->stored, &(cache_counts){0});
+      add_segment(&(program_request){&model->settings, model->outlines, 0, values, true},
+                  &model->programs[0][0], &model->stored, &(cache_counts){0});
   free(values);
   return status;
 }

@@ -139,6 +139,7 @@ kern_status kern_runner_run_with(kern_runner *runner, const kern_tensor *inputs,
   }
 
   all->turns_left = all->model->most_turns;
+  all->work = 0;
   const float_state before = hide_invalid_operations();
   const kern_status status = run_frame(all, f, true);
   stop_hiding_invalid_operations(&before);

@@ -93,24 +93,26 @@ static void drop_oldest(segment *newest, size_t most_bytes) {
   *link = NULL;
 }
 
-kern_status find_segment(const program_request *request, shared_programs *shared, segment **kept,
-                         cache_counts *counts) {
-  segment **link = kept;
-  while (*link &&
-         !((*link)->describes_steps >= request->describes_steps && segment_fits(*link, request->values)))
-    link = &(*link)->next;
-  segment *s = *link;
-  const bool is_new = s == NULL;
-  if (is_new) {
-    TRY(bind_known_program(request, shared, *kept, &s));
-    counts->compilations += s == NULL;
-    if (s == NULL) TRY(compile_and_bind(request, shared, &s));
-    counts->places += *kept == NULL;
-  } else {
+bool reuse_segment(const program_request *request, segment **kept) {
+  for (segment **link = kept, *s = *link; s; link = &s->next, s = *link) {
+    if (s->describes_steps < request->describes_steps || !segment_fits(s, request->values)) continue;
     *link = s->next;
+    s->next = *kept;
+    *kept = s;
+    return true;
   }
+  return false;
+}
+
+kern_status add_segment(const program_request *request, shared_programs *shared, segment **kept,
+                        cache_counts *counts) {
+  segment *s = NULL;
+  TRY(bind_known_program(request, shared, *kept, &s));
+  counts->compilations += s == NULL;
+  if (s == NULL) TRY(compile_and_bind(request, shared, &s));
+  counts->places += *kept == NULL;
   s->next = *kept;
   *kept = s;
-  if (is_new) drop_oldest(s, KERN_KEPT_PLAN_BYTES / counts->places);
+  drop_oldest(s, KERN_KEPT_PLAN_BYTES / counts->places);
   return KERN_OK;
 }

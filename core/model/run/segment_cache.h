@@ -16,9 +16,10 @@ typedef struct {
   size_t places; /* at which it keeps segments. They get equal shares of KERN_KEPT_PLAN_BYTES */
 } cache_counts;
 
-/* `kept` is one runner's list of segments for that place, with the last used first. The one that it finds is
- * then the first. */
-kern_status find_segment(const program_request *request, shared_programs *shared, segment **kept,
-                         cache_counts *counts);
+/* `kept` is one runner's list of segments for that place, with the last used first. The segment that these
+ * find or add is then the first. */
+bool reuse_segment(const program_request *request, segment **kept);
+kern_status add_segment(const program_request *request, shared_programs *shared, segment **kept,
+                        cache_counts *counts);
 void destroy_segments(segment *kept);
 void destroy_programs(program *shared);

@@ -125,6 +125,25 @@ TEST(a_cancelled_run_leaves_the_state_and_the_next_run_alone) {
   kern_model_destroy(model);
 }
 
-RUN_TESTS(CASE(outputs_go_where_the_caller_says), CASE(a_run_that_is_refused_writes_to_no_place),
+static void cancel(void *runner) { kern_runner_cancel(runner); }
+
+TEST(only_a_long_run_is_announced) {
+  kern_runner *runner = runner_of(STREAM_MODEL);
+  const kern_run_options options = {sizeof options, .argument = runner, .before_long_work = cancel};
+  int32_t index = 0, turns = 3;
+  const kern_tensor inputs[] = {{KERN_TYPE_F32, 1, (size_t[]){4}, (float[4]){0}},
+                                {KERN_TYPE_I32, 0, NULL, &index},
+                                {KERN_TYPE_I32, 0, NULL, &turns}};
+  kern_tensor output;
+  ASSERT_FAILS(kern_runner_run_with(runner, inputs, &output, &options), KERN_ERROR_CANCELLED, "cancelled");
+  ASSERT_OK(kern_runner_run(runner, inputs, &output));
+  ASSERT_OK(kern_runner_run_with(runner, inputs, &output, &options));
+  turns = 100000;
+  ASSERT_FAILS(kern_runner_run_with(runner, inputs, &output, &options), KERN_ERROR_CANCELLED, "cancelled");
+  kern_runner_destroy(runner);
+}
+
+RUN_TESTS(CASE(only_a_long_run_is_announced), CASE(outputs_go_where_the_caller_says),
+          CASE(a_run_that_is_refused_writes_to_no_place),
           CASE(what_is_not_wanted_is_left_out_but_still_checked),
           CASE(a_cancelled_run_leaves_the_state_and_the_next_run_alone))

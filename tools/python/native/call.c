@@ -122,7 +122,7 @@ typedef struct {
   PyObject *arrays; /* NULL, or the outputs, which were made beforehand */
   timed_step *steps;
   size_t step_count, step_room;
-  bool lacks_memory;
+  bool lacks_memory, is_listening;
 } run;
 
 /* A large block is fresh from the system. Asking for all its pages at once saves a fault for each. */
@@ -167,12 +167,22 @@ static bool report_steps(const run *r, PyObject *list) {
   return true;
 }
 
+/* Its system calls would take as long as a small model does. */
+static void listen_for_interrupts(void *argument) {
+  run *r = argument;
+  r->is_listening = start_listening(r->call->runner);
+}
+
 static kern_status run_on_runner(run *r, const call_request *request) {
   call *c = r->call;
-  const kern_status status = make_runner(c);
-  const kern_run_options options = {sizeof options, request->wanted, place_output,
-                                    request->steps ? note_step : NULL, r};
-  return status ? status : run_interruptibly(c->runner, c->tensors, output_tensors(c), &options);
+  kern_status status = make_runner(c);
+  if (status) return status;
+  const kern_run_options options = {
+      sizeof options,       request->wanted, place_output, request->steps ? note_step : NULL, r,
+      listen_for_interrupts};
+  WITHOUT_GIL(status, kern_runner_run_with(c->runner, c->tensors, output_tensors(c), &options));
+  if (r->is_listening) stop_listening();
+  return status;
 }
 
 static kern_status run_directly(call *c) {

@@ -1,6 +1,6 @@
 /* Python's handler of SIGINT only leaves a note for the interpreter, which a run would keep waiting. Looking
- * for that note would take the GIL, and so wait for other threads. So for the time of a run, another handler
- * stands in front of Python's. */
+ * for that note would take the GIL, and so wait for other threads. So for the time of a long run, another
+ * handler stands in front of Python's. */
 #include "native.h"
 
 #include <signal.h>
@@ -37,7 +37,7 @@ void after_fork_for_interrupts(void) {
   active_handlers = 0;
 }
 
-static bool start_listening(kern_runner *runner) {
+bool start_listening(kern_runner *runner) {
   if (PyThread_get_thread_ident() != main_thread || sigaction(SIGINT, NULL, &pythons_action) != 0)
     return false;
   struct sigaction own = pythons_action;
@@ -48,18 +48,9 @@ static bool start_listening(kern_runner *runner) {
   return true;
 }
 
-static void stop_listening(void) {
+void stop_listening(void) {
   sigaction(SIGINT, &pythons_action, NULL);
   running = NULL;
   while (active_handlers > 0) {
   }
-}
-
-kern_status run_interruptibly(kern_runner *runner, const kern_tensor *inputs, kern_tensor *outputs,
-                              const kern_run_options *options) {
-  kern_status status = KERN_OK;
-  const bool listens = start_listening(runner);
-  WITHOUT_GIL(status, kern_runner_run_with(runner, inputs, outputs, options));
-  if (listens) stop_listening();
-  return status;
 }

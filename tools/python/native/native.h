@@ -84,10 +84,10 @@ extern PyTypeObject *block_type;
 /* ---- interrupts.c ---- */
 
 bool find_main_thread(void);
-/* As kern_runner_run_with(), without the GIL. On the main thread, SIGINT cancels it and then goes to Python.
- */
-kern_status run_interruptibly(kern_runner *runner, const kern_tensor *inputs, kern_tensor *outputs,
-                              const kern_run_options *options);
+/* Makes SIGINT cancel the runner before it goes to Python. False, and not to be stopped, unless this is the
+ * main thread and Python handles the signal. Neither needs the GIL. */
+bool start_listening(kern_runner *runner);
+void stop_listening(void);
 void after_fork_for_interrupts(void);
 
 /* ---- The module's contents ---- */

@@ -27,13 +27,13 @@ static void run_with_repeated_row(const binding *bound, const map_step *s, kern_
   *repeated = copies;
   args.rows = rows / group;
   args.length = args.output_stride = *(repeats_a ? &args.b_stride : &args.a_stride) = group * length;
-  elementwise_run(bound, args);
+  elementwise_run(bound, &args);
   if (rows % group == 0) return;
   *other = (const char *)*other + args.rows * bytes;
   args.output = (char *)args.output + args.rows * bytes;
   args.rows = 1;
   args.length = rows % group * length;
-  elementwise_run(bound, args);
+  elementwise_run(bound, &args);
 }
 
 /* The items are the output's elements. It does whole rows together, and any part of a row on its own. */
@@ -52,22 +52,22 @@ static void run_map(const step *given, const step_args *args) {
       a += rest % r->axes[i].count * r->axes[i].a_stride;
       b += rest % r->axes[i].count * r->axes[i].b_stride;
     }
-    const kern_map_args some_rows = {{.scratch = args->scratch},
-                                     rows,
-                                     length,
-                                     args->inputs[0] + a * s->a_size,
-                                     s->b_size ? args->inputs[1] + b * s->b_size : args->inputs[1],
-                                     args->outputs[0] + begin * s->y_size,
-                                     r->axes[0].a_stride,
-                                     r->axes[0].b_stride,
-                                     r->length,
-                                     r->a_step,
-                                     r->b_step};
+    kern_map_args some_rows = {{.scratch = args->scratch},
+                               rows,
+                               length,
+                               args->inputs[0] + a * s->a_size,
+                               s->b_size ? args->inputs[1] + b * s->b_size : args->inputs[1],
+                               args->outputs[0] + begin * s->y_size,
+                               r->axes[0].a_stride,
+                               r->axes[0].b_stride,
+                               r->length,
+                               r->a_step,
+                               r->b_step};
     if (given->bound->shape.op < KERN_OPERATOR_UNARY && rows >= MANY_ROWS && length < GOOD_ROW &&
         (some_rows.a_stride == 0) != (some_rows.b_stride == 0))
       run_with_repeated_row(given->bound, s, some_rows);
     else
-      elementwise_run(given->bound, some_rows);
+      elementwise_run(given->bound, &some_rows);
 
     begin += rows * length;
   }
@@ -83,17 +83,17 @@ static void run_plain_map(const step *given, const step_args *args) {
   const char *a = args->inputs[0] + first * given->operands[0].pitch,
              *b = s->b_size ? args->inputs[1] + first * given->operands[1].pitch : args->inputs[1];
   char *y = args->outputs[0] + first * first_output(given)->pitch;
-  elementwise_run(given->bound, (kern_map_args){{.scratch = args->scratch},
-                                                rows,
-                                                length,
-                                                a,
-                                                b,
-                                                y,
-                                                s->strides[0],
-                                                s->strides[1],
-                                                s->strides[2],
-                                                s->rows.a_step,
-                                                s->rows.b_step});
+  elementwise_run(given->bound, &(kern_map_args){{.scratch = args->scratch},
+                                                 rows,
+                                                 length,
+                                                 a,
+                                                 b,
+                                                 y,
+                                                 s->strides[0],
+                                                 s->strides[1],
+                                                 s->strides[2],
+                                                 s->rows.a_step,
+                                                 s->rows.b_step});
 }
 
 static void find_gaps(step *given, size_t items) {

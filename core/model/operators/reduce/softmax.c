@@ -39,14 +39,14 @@ static void run_softmax(const step *given, const step_args *args) {
     const size_t rows = min_size(args->items.end - first, most);
     float maxima[ROWS_AT_ONCE];
     rmax_rows(given->bound->ctx, rows, s->length, x, s->length, maxima);
-    elementwise_run(given->bound, (kern_map_args){.rows = rows,
-                                                  .length = s->length,
-                                                  .a = x,
-                                                  .b = maxima,
-                                                  .output = (float *)args->outputs[0] + first * s->length,
-                                                  .a_stride = s->length,
-                                                  .b_stride = 1,
-                                                  .output_stride = s->length});
+    elementwise_run(given->bound, &(kern_map_args){.rows = rows,
+                                                   .length = s->length,
+                                                   .a = x,
+                                                   .b = maxima,
+                                                   .output = (float *)args->outputs[0] + first * s->length,
+                                                   .a_stride = s->length,
+                                                   .b_stride = 1,
+                                                   .output_stride = s->length});
     for (size_t row = first; s->length > LONGEST_ACCURATE_ROW && row < first + rows; row++)
       renormalize((float *)args->outputs[0] + row * s->length, s->length);
   }
