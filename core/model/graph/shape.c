@@ -17,9 +17,7 @@ sym_int size_between(const extents *shape, size_t first, size_t end) {
 }
 
 bool are_equal(const extents *a, const extents *b) {
-  if (a->rank != b->rank) return false;
-  for (size_t i = 0; i < a->rank; i++)
-    if (a->dims[i] != b->dims[i]) return false;
+  if (!have_same_sizes(a, b)) return false;
   for (size_t i = 0; i < a->rank; i++) sym_equal(size_at(a, i), size_at(b, i));
   return true;
 }

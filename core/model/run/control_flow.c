@@ -4,13 +4,25 @@
 
 #include <string.h>
 
-static value value_of(const frame *f, const tensor *t) {
-  return t->data ? (value){t->shape, .data = t->data} : f->values[t->id];
+/* A constant's, or else that in the frame. */
+typedef struct {
+  const extents *shape;
+  const void *data;
+  uint32_t open_axes;
+} value_view;
+
+static value_view value_of(const frame *f, const tensor *t) {
+  const value *v = &f->values[t->id];
+  return t->data ? (value_view){&t->shape, t->data, 0} : (value_view){&v->shape, v->data, v->open_axes};
 }
 
-static kern_status read_condition(value condition, bool *holds) {
-  if (elements_in(&condition.shape) != 1)
-    return REFUSE("its condition must be one BOOL, not %s", describe_shape(&condition.shape).text);
+static inline void assign(value *to, value_view from) {
+  set_value(to, from.shape, from.data, from.open_axes);
+}
+
+static kern_status read_condition(value_view condition, bool *holds) {
+  if (elements_in(condition.shape) != 1)
+    return REFUSE("its condition must be one BOOL, not %s", describe_shape(condition.shape).text);
   *holds = *(const uint8_t *)condition.data != 0;
   return KERN_OK;
 }
@@ -28,20 +40,20 @@ static kern_status call_graph(frame_set *all, const frame *caller, tensor *const
                               const graph *called, bool ends_run) {
   frame *f = &all->frames[called->index];
   for (size_t i = 0; i < called->input_count; i++)
-    f->values[called->inputs[i]->id] = value_of(caller, arguments[i]);
+    assign(&f->values[called->inputs[i]->id], value_of(caller, arguments[i]));
   return run_frame(all, f, ends_run);
 }
 
-static value result_of(const frame_set *all, const graph *called, size_t index) {
+static value_view result_of(const frame_set *all, const graph *called, size_t index) {
   return value_of(&all->frames[called->index], called->outputs[index]);
 }
 
 /* A called graph's frame serves its next call too, so the results are copied out of it. */
-static kern_status copy_result(const frame_set *all, frame *f, const tensor *t, value result) {
-  const size_t bytes = elements_in(&result.shape) * element_size(t);
+static kern_status copy_result(const frame_set *all, frame *f, const tensor *t, value_view result) {
+  const size_t bytes = elements_in(result.shape) * element_size(t);
   void *data = NULL;
-  f->values[t->id].open_axes = open_axes_after(&f->values[t->id], &result);
-  TRY(allocate_value(all, f, t->id, &result.shape, bytes, &data));
+  f->values[t->id].open_axes = open_axes_after(&f->values[t->id], result.shape, result.open_axes);
+  TRY(allocate_value(all, f, t->id, result.shape, bytes, &data));
   if (bytes) memcpy(data, result.data, bytes);
   return KERN_OK;
 }
@@ -66,7 +78,7 @@ static kern_status run_side(frame_set *all, frame *f, const node *n, const graph
 
   for (size_t i = 0; i < n->output_count; i++)
     if (can_be_redirected(side->outputs[i]))
-      f->values[n->outputs[i]->id] = result_of(all, side, i);
+      assign(&f->values[n->outputs[i]->id], result_of(all, side, i));
     else
       TRY(copy_result(all, f, n->outputs[i], result_of(all, side, i)));
   return KERN_OK;
@@ -99,21 +111,22 @@ kern_status run_branch(frame_set *all, frame *f, const node *n, bool ends_run) {
 /* ---- Loops ---- */
 
 /* The body may yet give the value before as another result, so that stays where it is. */
-static kern_status carry_result(const frame_set *all, frame *f, const tensor *t, value result) {
+static kern_status carry_result(const frame_set *all, frame *f, const tensor *t, value_view result) {
   tensor_home *home = f->homes[t->id];
   if (f->values[t->id].data == home->sides[home->side].bytes) home->side = !home->side;
   return copy_result(all, f, t, result);
 }
 
 /* Adds one more item to those that the tensor has. */
-static kern_status stack_result(const frame_set *all, frame *f, const tensor *t, value item, size_t count) {
-  extents shape = item.shape;
+static kern_status stack_result(const frame_set *all, frame *f, const tensor *t, value_view item,
+                                size_t count) {
+  extents shape = *item.shape;
   size_t axis = 0;
   TRY(insert_axis(&shape, 0, fixed((int64_t)count), &axis));
-  if (count > 0 && !are_equal(&shape, &f->values[t->id].shape))
+  if (count > 0 && !have_same_sizes(&shape, &f->values[t->id].shape))
     return REFUSE("its turns give \"%s\" different shapes", t->name);
   shape.dims[0]++;
-  const size_t bytes = elements_in(&item.shape) * element_size(t),
+  const size_t bytes = elements_in(item.shape) * element_size(t),
                all_bytes = bytes_of((uint64_t)count + 1, max_size(bytes, 1));
   if (!is_within_limit(&shape) || all_bytes > all->model->settings.most_memory)
     return REFUSE("\"%s\" grows past the limit of %zu elements, or of max_memory", t->name,
@@ -131,9 +144,9 @@ static kern_status stack_result(const frame_set *all, frame *f, const tensor *t,
 kern_status run_loop(frame_set *all, frame *f, const node *n) {
   const loop_options *o = n->options;
   for (size_t i = 0; i < n->output_count; i++)
-    f->values[n->outputs[i]->id] = i < n->input_count
-                                       ? value_of(f, n->inputs[i])
-                                       : (value){n->outputs[i]->shape, .data = n->outputs[i]->name};
+    assign(&f->values[n->outputs[i]->id], i < n->input_count
+                                              ? value_of(f, n->inputs[i])
+                                              : (value_view){&n->outputs[i]->shape, n->outputs[i]->name, 0});
   for (size_t turn = 0;; turn++) {
     bool holds = false;
     TRY(take_turn(all));

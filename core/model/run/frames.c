@@ -51,18 +51,18 @@ void frames_release(frame_set *all) {
 
 /* The state changes sides after each run. The side that it is read from now is large enough unless its shape
  * has changed, but the first state lies elsewhere. */
-static kern_status grow_home(const frame_set *all, tensor_home *home, size_t bytes) {
-  growing_buffer *other = &home->sides[!home->side];
-  if (home->output > all->model->network.output_count && other->bytes == NULL) TRY(grow_buffer(other, bytes));
-  return grow_buffer(&home->sides[home->side], bytes);
+static inline kern_status grow_home(const frame_set *all, tensor_home *home, size_t bytes, void **data) {
+  growing_buffer *own = &home->sides[home->side], *other = &home->sides[!home->side];
+  if (other->bytes == NULL && home->output > all->model->network.output_count) TRY(grow_buffer(other, bytes));
+  if (own->bytes == NULL || bytes > own->size) TRY(grow_buffer(own, bytes));
+  *data = own->bytes;
+  return KERN_OK;
 }
 
 kern_status allocate_value(const frame_set *all, frame *f, size_t id, const extents *shape, size_t bytes,
                            void **data) {
-  tensor_home *home = f->homes[id];
-  TRY(grow_home(all, home, bytes));
-  f->values[id].shape = *shape;
-  f->values[id].data = *data = home->sides[home->side].bytes;
+  TRY(grow_home(all, f->homes[id], bytes, data));
+  set_value(&f->values[id], shape, *data, f->values[id].open_axes);
   return KERN_OK;
 }
 
@@ -105,12 +105,14 @@ static output_set unwanted_outputs(const frame_set *all, const frame *f, const s
 }
 
 static kern_status find_address(frame_set *all, frame *f, const port *output, bool ends_run, void **address) {
-  const size_t index = f->homes[output->id]->output - 1;
+  tensor_home *home = f->homes[output->id];
+  const size_t index = home->output - 1;
   const bool is_the_callers = ends_run && index < all->model->network.output_count;
   if (is_the_callers) TRY(ask_for_place(all, index, &output->shape));
   *address = is_the_callers ? all->places[index].data : NULL;
+  if (*address == NULL) TRY(grow_home(all, home, output->bytes, address));
   f->values[output->id].data = *address;
-  return *address ? KERN_OK : allocate_value(all, f, output->id, &output->shape, output->bytes, address);
+  return KERN_OK;
 }
 
 /* A branch that is not taken may be one that would take long, or much memory, on these inputs. */
@@ -133,7 +135,7 @@ static kern_status run_segment(frame_set *all, frame *f, const segment *s, bool 
   for (size_t i = 0; i < s->input_count; i++) inputs[i] = (void *)f->values[s->inputs[i].id].data;
   for (size_t i = 0; i < s->output_count; i++) {
     const port *output = &s->outputs[i];
-    f->values[output->id] = (value){output->shape, .open_axes = output->open_axes};
+    set_value(&f->values[output->id], &output->shape, NULL, output->open_axes);
     if (steps->users[i] & ~unwanted) TRY(find_address(all, f, output, ends_run, &outputs[i]));
   }
 

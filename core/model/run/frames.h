@@ -53,10 +53,15 @@ kern_status run_frame(frame_set *all, frame *f, bool ends_run);
 kern_status allocate_value(const frame_set *all, frame *f, size_t id, const extents *shape, size_t bytes,
                            void **data);
 
+/* A shape is large, and in a loop or a stream it is mostly the one that is there already. */
+static inline void set_value(value *v, const extents *shape, const void *data, uint32_t open_axes) {
+  if (!have_same_sizes(&v->shape, shape)) v->shape = *shape;
+  v->data = data, v->open_axes = open_axes;
+}
+
 /* For a value that takes the place of another. One that has changed its shape may well do so again. */
-static inline uint32_t open_axes_after(const value *before, const value *after) {
-  return before->data && !are_equal(&before->shape, &after->shape) ? ALL_AXES
-                                                                   : before->open_axes | after->open_axes;
+static inline uint32_t open_axes_after(const value *before, const extents *shape, uint32_t open_axes) {
+  return before->data && !have_same_sizes(&before->shape, shape) ? ALL_AXES : before->open_axes | open_axes;
 }
 
 /* ---- control_flow.c ---- */

@@ -109,9 +109,9 @@ static void advance_state(kern_runner *runner) {
   frame *f = runner->frames.frames;
   for (size_t i = 0; i < net->state_count; i++) {
     const size_t id = net->graphs[0]->outputs[net->output_count + i]->id;
-    value next = f->values[id];
-    next.open_axes = open_axes_after(state_value(runner, i), &next);
-    *state_value(runner, i) = next;
+    const value *next = &f->values[id];
+    value *state = state_value(runner, i);
+    set_value(state, &next->shape, next->data, open_axes_after(state, &next->shape, next->open_axes));
     f->homes[id]->side ^= 1;
   }
 }

@@ -130,10 +130,10 @@ kern_status bind_program(const program_request *request, const program *source, 
 
 bool segment_fits(const segment *s, const value *values) {
   for (size_t i = 0; i < s->input_count; i++)
-    if (!are_equal(&s->inputs[i].shape, &values[s->inputs[i].id].shape)) return false;
+    if (!have_same_sizes(&s->inputs[i].shape, &values[s->inputs[i].id].shape)) return false;
   for (size_t i = 0; i < s->condition_count; i++) {
     const port *c = &s->conditions[i];
-    if (!are_equal(&c->shape, &values[c->id].shape) ||
+    if (!have_same_sizes(&c->shape, &values[c->id].shape) ||
         (c->bytes && memcmp(c->data, values[c->id].data, c->bytes) != 0))
       return false;
   }
