@@ -236,7 +236,6 @@ tensor *padded(formula *f, tensor *x, size_t axis, size_t before, size_t after, 
 }
 
 tensor *with_size(formula *f, tensor *x, size_t axis, size_t size) {
-
   const size_t kept = min_size(size, pin_size(&x->shape, axis));
   return padded(f, sliced(f, x, axis, 0, kept), axis, 0, size - kept, NULL);
 }

@@ -192,10 +192,8 @@ static kern_status add_copy_step(planner *p, copy_step s, tensor *from, tensor *
                                     .details = &s,
                                     .details_size = offsetof(copy_step, pattern.axes) +
                                                     s.pattern.rank * sizeof(copy_axis),
-
                                     .inputs = OPERANDS(copy_operand(&s, from, true)),
                                     .outputs = OPERANDS(copy_operand(&s, to, false)),
-
                                     .division = {s.pattern.axes[s.pattern.rank - 1].count,
                                                  .grain = cuts_planes ? VECTOR_BYTES / s.run_bytes : 1},
                                     .part = part,

@@ -38,7 +38,6 @@ static kern_status arrange_steps(planner *p) {
 }
 
 kern_status make_plan(planner *p) {
-
   TRY(place_inputs_and_outputs(p));
   TRY(arena_copy(&p->plan->memory, (const void *)p->steps, p->plan->step_count * sizeof(step *),
                  (void *)&p->plan->steps));

@@ -90,7 +90,6 @@ static void remember(mover *m, tensor *transposed) {
 }
 
 static tensor *reordered(mover *m, tensor *x, axis_order o) {
-
   tensor *y = existing(m, x, o);
   if (y) return y;
   y = with_axes_in_order(m->formula, source_of(x), followed_by(order_of(x), o).from);
@@ -295,7 +294,6 @@ static kern_status move_forward(planner *p, mover *m, node *n) {
 kern_status move_transpositions(planner *p) {
   mover m = {0};
   for (node *n = p->graph->first; n; n = n->next) {
-
     skip_identities(p->graph, n);
     TRY(blame(n->origin, move_forward(p, &m, n)));
   }

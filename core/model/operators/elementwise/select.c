@@ -104,7 +104,6 @@ static kern_status infer_one_hot(node *n) {
 }
 
 static tensor *decompose_one_hot(formula *f, const node *n) {
-
   tensor *indices = n->inputs[INDICES], *y = output_of(n);
   extents column;
   size_t axis = 0;

@@ -84,15 +84,11 @@ static kern_status add_quantize_step(planner *p, tensor *x, size_t rows, tensor 
   TRY(new_tensor(p->graph, &(tensor){x->name, .type = KERN_TYPE_S8}, x->shape, bytes));
   return add_kernel_step(
       p, (kernel_desc){KERN_OPERATOR_DYNAMIC_QUANTIZE, .type = x->type, .output_type = KERN_TYPE_S8},
-
       (step_request){.name = "to_bytes",
-
                      .run = run_quantize,
-
                      .inputs = OPERANDS(in_items_of(length * sizeof(float), x)),
                      .outputs =
                          OPERANDS(in_items_of(length, *bytes), in_items_of(sizeof(kern_row_scale), *scales)),
-
                      .division = {rows, .work = 3 * (uint64_t)byte_count(x)}});
 }
 

@@ -131,13 +131,11 @@ static kern_status lower(planner *p, const node *n) {
       p, (kernel_desc){KERN_OPERATOR_MATMUL, .type = y->type, .output_type = y->type},
       (step_request){.run = run_matmul,
                      DETAILS(s),
-
                      .inputs =
                          OPERANDS(reads_own_rows ? in_items_of(a.columns * element_size(y), n->inputs[0])
                                                  : whole(n->inputs[0]),
                                   whole(n->inputs[1])),
                      .outputs = OPERANDS(in_items_of(b.columns * element_size(y), y)),
-
                      .division = {rows, grain, .work = multiply_adds + rows / a.rows * packing,
                                   .work_per_call = grain == a.rows ? 0 : 2 * packing},
                      .multiply_adds = multiply_adds});

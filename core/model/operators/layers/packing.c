@@ -172,7 +172,6 @@ static kern_status prepare_to_pack(planner *p, layer *l) {
 /* ---- The operators ---- */
 
 static kern_status pack_group(planner *p, layer *l, size_t first_channel, owned_operator *made) {
-
   kern_conv_desc d = l->group_desc;
   kern_requantize_desc requantize = l->requantize;
   kern_residual_desc sum;

@@ -261,7 +261,6 @@ static kern_status lower_packed(planner *p, const node *n) {
                         .kernel = &((const binding *)s.phases[0].op)->kernel->info,
                         .run = run_transposed,
                         DETAILS(s),
-
                         .inputs = OPERANDS(in_pixels(x)),
                         .outputs =
                             OPERANDS(together > 1 ? in_items_of(row_bytes / s.sides[1], y) : in_pixels(y)),

@@ -11,7 +11,6 @@ static kern_status infer(node *n) {
 
 /* The largest of a row's softmax is 1 over the sum of exponentials. Any other could underflow. */
 static tensor *decompose_log_softmax(formula *f, const node *n) {
-
   tensor *x = dequantized(f, n->inputs[0]);
   f->needs_same_bits = is_quantized(output_of(n));
   tensor *shares = APPLY(f, ((operation){&softmax_kind, 0, &(float){1}}), x, x);
@@ -38,7 +37,6 @@ static tensor *decompose_l2_norm(formula *f, const node *n) {
 typedef struct {
   size_t length;
   float epsilon;
-
 } standardize_step;
 
 /* The items are rows. */
@@ -74,7 +72,6 @@ static kern_status lower_layer_norm(planner *p, const node *n) {
   TRY(repeat_list(p, &shifts, s.length));
   return add_kernel_step(
       p, (kernel_desc){.op = KERN_OPERATOR_STANDARDIZE},
-
       (step_request){.run = run_standardize,
                      DETAILS(s),
                      .inputs = OPERANDS(in_rows(x), whole(scales), whole(shifts)),

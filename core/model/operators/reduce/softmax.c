@@ -117,7 +117,6 @@ static kern_status lower(planner *p, const node *n) {
       p, desc,
       (step_request){.run = run_softmax,
                      DETAILS(s),
-
                      .inputs = OPERANDS(in_rows(x)),
                      .outputs = OPERANDS(in_rows(y)),
                      .division = {element_count(x) / s.length, .work = work_of(element_count(x), 48)}}));

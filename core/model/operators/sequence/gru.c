@@ -34,7 +34,6 @@ static void take_turn(formula *f, const node *n, tensor *sums, tensor **states) 
 }
 
 static tensor *decompose(formula *f, const node *n) {
-
   tensor *state = n->inputs[GRU_FIRST_OUTPUT];
   return scanned(f, n, take_turn, n->inputs[GRU_SUMS], &state, 1);
 }

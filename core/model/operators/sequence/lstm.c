@@ -115,7 +115,6 @@ static tensor *in_other_order(formula *f, const node *n, tensor *x) {
 }
 
 static tensor *decompose(formula *f, const node *n) {
-
   tensor *const *given = n->inputs, *x = in_other_order(f, n, given[LSTM_SEQUENCE]);
   tensor *states[STATES] = {given[LSTM_FIRST_OUTPUT], given[LSTM_FIRST_CELLS]};
   tensor *sums = is_quantized(x)

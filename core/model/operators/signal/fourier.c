@@ -82,7 +82,6 @@ static kern_status infer_fft(node *n) {
 }
 
 static tensor *decompose_fft(formula *f, const node *n) {
-
   tensor *x = n->inputs[0];
   const size_t down = x->shape.rank - 2, height = (size_t)integer_at(n->inputs[1], 0);
   x = sliced(f, x, down, 0, min_size(height, x->shape.dims[down]));
@@ -109,7 +108,6 @@ static kern_status infer_of_floats(node *n) {
 }
 
 static tensor *decompose_of_floats(formula *f, const node *n) {
-
   tensor *x = n->inputs[0];
   x = last_dim(x) == 2 ? APPLY(f, PLAIN(complex_view), OF_TYPE(TYPE_COMPLEX), x)
                        : reshaped(f, x, without_axis(x->shape, x->shape.rank - 1));
