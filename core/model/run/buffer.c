@@ -25,10 +25,12 @@ static kern_status grow_allocation(growing_buffer *b, size_t size) {
   return KERN_OK;
 }
 
-kern_status grow_buffer(growing_buffer *b, size_t size) {
+kern_status grow_buffer_unless(growing_buffer *b, size_t size, const atomic_bool *is_cancelled) {
+  enum { PIECE_BYTES = 4 << 20 };
   if (b->bytes && size <= b->size) return KERN_OK;
   if (b->bytes == NULL || size > b->capacity) TRY(grow_allocation(b, size));
-  populate_pages(b->bytes + b->size, size - b->size);
+  for (size_t done = b->size; done < size && !(is_cancelled && *is_cancelled); done += PIECE_BYTES)
+    populate_pages(b->bytes + done, min_size(size - done, PIECE_BYTES));
   b->size = size;
   return KERN_OK;
 }

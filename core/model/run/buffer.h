@@ -3,6 +3,8 @@
 
 #include <kern/kern.h>
 
+#include <stdatomic.h>
+
 typedef struct {
   char *bytes; /* aligned to a cache line */
   size_t size;
@@ -10,8 +12,12 @@ typedef struct {
   size_t capacity;
 } growing_buffer;
 
-/* It keeps its contents, and what is new has none. If this fails, the buffer is as it was. */
-kern_status grow_buffer(growing_buffer *b, size_t size);
+/* It keeps its contents, and what is new has none. If this fails, the buffer is as it was. The flag,
+ * which may be NULL, only cuts short the fetching of its pages. */
+kern_status grow_buffer_unless(growing_buffer *b, size_t size, const atomic_bool *is_cancelled);
+static inline kern_status grow_buffer(growing_buffer *b, size_t size) {
+  return grow_buffer_unless(b, size, NULL);
+}
 /* The contents may lie in the buffer itself. */
 kern_status fill_buffer(growing_buffer *b, const void *contents, size_t bytes);
 void release_buffer(growing_buffer *b);

@@ -54,7 +54,7 @@ void frames_release(frame_set *all) {
 static inline kern_status grow_home(const frame_set *all, tensor_home *home, size_t bytes, void **data) {
   growing_buffer *own = &home->sides[home->side], *other = &home->sides[!home->side];
   if (other->bytes == NULL && home->output > all->model->network.output_count) TRY(grow_buffer(other, bytes));
-  if (own->bytes == NULL || bytes > own->size) TRY(grow_buffer(own, bytes));
+  if (own->bytes == NULL || bytes > own->size) TRY(grow_buffer_unless(own, bytes, &all->is_cancelled));
   *data = own->bytes;
   return KERN_OK;
 }
@@ -127,7 +127,7 @@ static kern_status run_segment(frame_set *all, frame *f, const segment *s, bool 
   const output_set unwanted = ends_run && options->wanted ? unwanted_outputs(all, f, s) : 0;
   expect_work(all, steps->team.work + (uint64_t)steps->step_count * STEP_WORK);
   TRY(check_rehearsal(all, steps->workspace_size + steps->output_bytes, MOST_REHEARSED_BYTES));
-  TRY(grow_buffer(&all->workspace, steps->workspace_size));
+  TRY(grow_buffer_unless(&all->workspace, steps->workspace_size, &all->is_cancelled));
   if (options->observer) TRY(grow_buffer(&all->seconds, steps->step_count * sizeof(double)));
 
   if (ends_run) TRY(ask_for_earlier_places(all));

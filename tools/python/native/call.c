@@ -125,12 +125,19 @@ typedef struct {
   bool lacks_memory, is_listening;
 } run;
 
-/* A large block is fresh from the system. Asking for all its pages at once saves a fault for each. */
+/* A large block is fresh from the system. Asking for all its pages at once saves a fault for each. Ctrl-C has
+ * to wait for that, so it has a limit. */
 static void *allocate_block(size_t bytes) {
-  enum { LINE = 64, PAGE = 4096, LARGE_BYTES = 1 << 20, POPULATE_WRITE = 23 /* since Linux 5.14 */ };
+  enum {
+    LINE = 64,
+    PAGE = 4096,
+    LARGE_BYTES = 1 << 20,
+    MOST_BYTES = 32 << 20,
+    POPULATE_WRITE = 23 /* since Linux 5.14 */
+  };
   const size_t alignment = bytes < LARGE_BYTES ? LINE : PAGE;
   void *block = aligned_alloc(alignment, (bytes + alignment - 1) / alignment * alignment);
-  if (block && bytes >= LARGE_BYTES) madvise(block, bytes, POPULATE_WRITE);
+  if (block && bytes >= LARGE_BYTES) madvise(block, bytes < MOST_BYTES ? bytes : MOST_BYTES, POPULATE_WRITE);
   return block;
 }
 
