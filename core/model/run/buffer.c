@@ -29,9 +29,12 @@ kern_status grow_buffer_unless(growing_buffer *b, size_t size, const atomic_bool
   enum { PIECE_BYTES = 4 << 20 };
   if (b->bytes && size <= b->size) return KERN_OK;
   if (b->bytes == NULL || size > b->capacity) TRY(grow_allocation(b, size));
-  for (size_t done = b->size; done < size && !(is_cancelled && *is_cancelled); done += PIECE_BYTES)
-    populate_pages(b->bytes + done, min_size(size - done, PIECE_BYTES));
-  b->size = size;
+  while (b->size < size) {
+    if (is_cancelled && *is_cancelled) return FAIL(KERN_ERROR_CANCELLED, "the run was cancelled");
+    const size_t piece = min_size(size - b->size, PIECE_BYTES);
+    populate_pages(b->bytes + b->size, piece);
+    b->size += piece;
+  }
   return KERN_OK;
 }
 

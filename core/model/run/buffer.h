@@ -12,8 +12,7 @@ typedef struct {
   size_t capacity;
 } growing_buffer;
 
-/* It keeps its contents, and what is new has none. If this fails, the buffer is as it was. The flag,
- * which may be NULL, only cuts short the fetching of its pages. */
+/* It keeps its contents even if it fails, and what is new has none. The flag may be NULL. */
 kern_status grow_buffer_unless(growing_buffer *b, size_t size, const atomic_bool *is_cancelled);
 static inline kern_status grow_buffer(growing_buffer *b, size_t size) {
   return grow_buffer_unless(b, size, NULL);
