@@ -154,9 +154,13 @@ class Contents(unittest.TestCase):
             np.testing.assert_equal(model(np.array(False), X), [-X])
 
     def test_a_pool_s_window_may_be_larger_than_its_input(self):
-        for name, taps, stride, ceil_mode in itertools.product(
-            ("MaxPool", "AveragePool", "LpPool"), range(3, 9), (1, 2, 3), (0, 1)
-        ):
+        pools = (
+            ("MaxPool", {}),
+            ("AveragePool", {}),
+            ("AveragePool", {"count_include_pad": 1}),
+            ("LpPool", {}),
+        )
+        for (name, more), taps, stride, ceil_mode in itertools.product(pools, range(3, 9), (1, 2, 3), (0, 1)):
             w = OnnxWriter()
             content = w.finish(
                 w(
@@ -165,6 +169,7 @@ class Contents(unittest.TestCase):
                     kernel_shape=[3, taps],
                     strides=[2, stride],
                     ceil_mode=ceil_mode,
+                    **more,
                 )
             )
             try:
