@@ -13,7 +13,7 @@ typedef enum {
   TAKES_EMPTY = 2,      /* tensors with no elements */
   CHANGES_TYPE = 4,     /* otherwise the output has the first input's type */
   MIXES_TYPES = 8,      /* otherwise all inputs but the parameters have one type */
-  HAS_WEIGHTS = 16,     /* its inputs and the start of its options are those of operators/layer.h */
+  HAS_WEIGHTS = 16,     /* its inputs and the start of its options are those of layers/layer.h */
   DEQUANTIZES = 32,     /* so a constant input may have a scale for each channel, as weights may */
   CLAMPS = 64,          /* its options start with a float_range, to which it clamps its results */
   IS_ELEMENTWISE = 128, /* each output depends only on the inputs at its own place */
