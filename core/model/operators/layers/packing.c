@@ -293,8 +293,9 @@ static void allow_winograd(const planner *p, layer *l) {
   const bool is_signal = height.value == 1 || width.value == 1;
   const size_t large = is_signal ? LONG_SIGNAL : LARGE_SIDE;
   d->winograd = true;
-  if (method_for(p, d, height.symbol ? large : (size_t)height.value,
-                 width.symbol ? large : (size_t)width.value))
+  l->method = method_for(p, d, height.symbol ? large : (size_t)height.value,
+                         width.symbol ? large : (size_t)width.value);
+  if (l->method && (height.symbol || width.symbol))
     l->method = method_for(p, d, typical_side(height, is_signal), typical_side(width, is_signal));
 }
 
