@@ -46,13 +46,13 @@ static inline ptrdiff_t stride_of(const extents *shape, size_t axis) {
   return (ptrdiff_t)elements_between(shape, axis + 1, shape->rank);
 }
 
-/* Only a yes is guarded. */
 /* For shapes without symbols. */
 static inline bool have_same_sizes(const extents *a, const extents *b) {
   bool same = a->rank == b->rank;
   for (size_t i = 0; same && i < a->rank; i++) same = a->dims[i] == b->dims[i];
   return same;
 }
+/* Only a yes is guarded. */
 bool are_equal(const extents *a, const extents *b);
 bool is_within_limit(const extents *shape);
 bool has_open_sizes(const extents *shape);

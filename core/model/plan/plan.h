@@ -28,7 +28,6 @@ typedef struct {
   size_t step_count, workspace_size;
   uint64_t output_bytes;
   output_set *users; /* for each output, those that cannot do without it */
-
 } plan;
 
 typedef struct {

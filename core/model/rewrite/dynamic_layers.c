@@ -6,7 +6,6 @@
  * This makes it one layer. */
 #include "model/operators/elementwise/convert.h"
 #include "model/operators/layers/fully_connected.h"
-#include "model/operators/movement/views.h"
 #include "model/rewrite/rewrite.h"
 #include "scalar/scalar.h"
 
@@ -55,8 +54,7 @@ static bool is_layer(const dynamic_product *d) {
 static int32_t middle_of(kern_type type) { return lowest_of(type) - INT8_MIN; }
 
 static tensor *as_signed(formula *f, tensor *weights) {
-  const tensor like = {.type = weights->type, .q = {1, middle_of(weights->type)}};
-  tensor *scaled = APPLY(f, PLAIN(identity), &like, weights);
+  tensor *scaled = with_scale(f, weights, (quantization){1, middle_of(weights->type)});
   return weights->type == KERN_TYPE_S8
              ? scaled
              : APPLY(f, PLAIN(convert), (&(tensor){.type = KERN_TYPE_S8, .q = {1, 0}}), scaled);

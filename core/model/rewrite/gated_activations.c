@@ -50,7 +50,7 @@ static polynomial expanded_product(polynomial a, polynomial b) {
 }
 
 /* Files round their constants to a float, or to six or seven digits. */
-static bool are_same_constant(polynomial a, polynomial b) {
+static bool are_close(polynomial a, polynomial b) {
   for (size_t i = 0; i < TERMS; i++)
     if (!(fabs(a.terms[i] - b.terms[i]) <= 3e-6 * fabs(b.terms[i]))) return false;
   return true;
@@ -132,9 +132,8 @@ static curve curve_ending_at(const node *last) {
         x->readers > 1 && has_same_shape(x, output_of(last)) ? form_of(output_of(last), x, &visits) : unknown;
     for (size_t i = 0; i < COUNT_OF(curves); i++) {
       const form *known = &curves[i].form;
-      if (found.gate == known->gate && are_same_constant(found.base, known->base) &&
-          are_same_constant(found.height, known->height) &&
-          are_same_constant(found.argument, known->argument))
+      if (found.gate == known->gate && are_close(found.base, known->base) &&
+          are_close(found.height, known->height) && are_close(found.argument, known->argument))
         return (curve){curves[i].function, x};
     }
     n = x->producer;

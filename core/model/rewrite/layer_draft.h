@@ -12,7 +12,7 @@ typedef struct {
   union {
     layer_epilogue epilogue;
     convolution_options convolution;
-    fully_connected_options matmul;
+    fully_connected_options fully_connected;
   };
 } layer_draft;
 

@@ -34,10 +34,6 @@ static bool describe_scaled(const node *n, const tensor *bytes, tensor *like) {
          read_scales(n->inputs[SCALE], optional_input(n, ZERO_POINT), bytes->type, &like->q);
 }
 
-static tensor *relabelled(formula *f, tensor *x, kern_type type, quantization q) {
-  return APPLY(f, PLAIN(identity), (&(tensor){.type = type, .q = q}), x);
-}
-
 static tensor *converted(formula *f, tensor *x, const tensor *like) {
   return x->type == like->type && has_same_scale(x, like) ? x : APPLY(f, PLAIN(convert), like, x);
 }
@@ -47,8 +43,7 @@ static quantization in_type(quantization of_scaled, kern_type type) {
 }
 
 static tensor *scaled_form_of(formula *f, tensor *bytes, quantization q) {
-  return converted(f, relabelled(f, bytes, bytes->type, in_type(q, bytes->type)),
-                   &(tensor){.type = KERN_TYPE_S8, .q = q});
+  return converted(f, with_scale(f, bytes, in_type(q, bytes->type)), &(tensor){.type = KERN_TYPE_S8, .q = q});
 }
 
 /* ---- Inputs ---- */

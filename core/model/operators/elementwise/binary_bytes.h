@@ -3,6 +3,5 @@
 
 #include "model/operators/formula.h"
 
-/* The `lower` of such a binary node. */
 /* NULL for any other binary node. */
 tensor *decompose_binary_of_bytes(formula *f, const node *n);
