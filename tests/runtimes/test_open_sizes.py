@@ -86,12 +86,21 @@ class OpenSizes(unittest.TestCase):
         twin(floats(1, 1, 16), *cache)
         self.assertEqual(twin.compilations(), 0)
 
+    def test_the_program_from_loading_serves_all_pictures_with_direct_sums(self):
+        model = Model(open_network()[1], exact=True)
+        for height in range(40, 80):
+            model(floats(1, height, 131 - height, 3))
+        self.assertEqual(model.compilations(), 0)
+
     def test_one_program_serves_all_large_pictures(self):
         """Small ones may call for another method of convolution."""
         model = Model(open_network()[1])
+        model(floats(1, 100, 100, 3))
+        compilations = model.compilations()
         for height in range(90, 130):
             model(floats(1, height, 231 - height, 3))
-        self.assertLessEqual(model.compilations(), 1)
+        self.assertEqual(model.compilations(), compilations)
+        self.assertLessEqual(compilations, 1)
 
     def test_a_size_that_a_run_computes_is_open_too(self):
         w = OnnxWriter()

@@ -253,8 +253,13 @@ TEST(plans_share_their_packed_weights) {
   kern_runner *runner = make_runner(model);
   kern_tensor output;
   ASSERT_OK(run_on_image(runner, 4, 4, &output));
+  const size_t compilations = kern_runner_compilations(runner);
   largest_request = 0;
   ASSERT_OK(run_on_image(runner, 3, 5, &output));
+  /* A batch of more than one takes another program, with the same methods. */
+  ASSERT_OK(kern_runner_run(runner, &(kern_tensor){KERN_TYPE_F32, 4, (size_t[]){2, 3, 5, 3}, test_pixels()},
+                            &output));
+  assert_true(kern_runner_compilations(runner) > compilations);
   assert_in_range(largest_request, 1, LARGEST_WEIGHTS - 1);
   kern_runner_destroy(runner);
   kern_model_destroy(model);
