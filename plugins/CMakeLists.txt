@@ -15,15 +15,15 @@ if(KERN_ARCH MATCHES "x86_64|i386")
   kern_add_plugin(ssse3 ${sse} -mssse3)
   kern_add_plugin(sse41 ${sse} -msse4.1)
   kern_add_plugin(avx ${sse} -mavx)
-  kern_add_plugin(fma3 ${sse} -mavx -mfma -mtune=haswell)
-  kern_add_plugin(avx2 ${sse} -mavx2 -mfma -mtune=haswell)
+  kern_add_plugin(fma3 ${sse} -mavx -mfma -mf16c -mtune=haswell)
+  kern_add_plugin(avx2 ${sse} -mavx2 -mfma -mf16c -mtune=haswell)
 endif()
 
 if(KERN_ARCH STREQUAL "x86_64")
   check_c_compiler_flag(-mavxvnni KERN_HAS_AVXVNNI) # from GCC 11 and clang 12
   set(avx512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mtune=haswell)
   if(KERN_HAS_AVXVNNI)
-    kern_add_plugin(avxvnni -mavx2 -mfma -mavxvnni -mtune=haswell)
+    kern_add_plugin(avxvnni -mavx2 -mfma -mf16c -mavxvnni -mtune=haswell)
   endif()
   kern_add_plugin(avx512 ${avx512})
   kern_add_plugin(avx512vnni ${avx512} -mavx512vnni)
@@ -46,5 +46,6 @@ if(KERN_ARCH STREQUAL "x86_64") # measured: GCC then copies and spills less in t
   set_source_files_properties(dwconv/f32/3x3_tiles.c PROPERTIES COMPILE_OPTIONS $<$<C_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
 endif()
 # On Arm, GCC would hoist loads until the tile spills.
-set_source_files_properties(conv/f32.c conv/q8_pairs.c conv/q8_quads.c conv/q8_7_bit.c conv/q8_matrix.c winograd/f32.c winograd/f32_lines.c
+file(GLOB products product/*.c)
+set_source_files_properties(${products} conv/f32.c conv/q8_pairs.c conv/q8_quads.c conv/q8_7_bit.c conv/q8_matrix.c winograd/f32.c winograd/f32_lines.c
   winograd/q8.c PROPERTIES COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:-fno-schedule-insns;-fno-tree-pre>")

@@ -13,6 +13,7 @@ static bool takes(const kernel_table *table, const table_kernel *kernel, const k
   if (code->op != shape->op) return false;
   if (find_operator(table->operators, code->op)->types && !(code->types & KERN_TYPE_BIT(shape->type)))
     return false;
+  if (has_own_order(kernel) && kern_extended(shape)->precision == KERN_PRECISION_EXACT) return false;
   return code->accepts == NULL || code->accepts(shape);
 }
 

@@ -12,6 +12,11 @@ typedef struct {
   char name[sizeof((plugin *)0)->name + MAX_KERNEL_NAME];
 } table_kernel;
 
+static inline bool has_own_order(const table_kernel *kernel) {
+  return (kernel->code.flags & KERN_KERNEL_OWN_ORDER) &&
+         (kernel->code.op == KERN_OPERATOR_PRODUCT || kernel->code.op == KERN_OPERATOR_WINOGRAD);
+}
+
 typedef struct {
   const operator_info *operators;
   const kern_machine *machine;

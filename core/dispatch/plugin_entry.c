@@ -48,6 +48,7 @@ static const char *kernel_problem(const kern_plugin *entry, const operator_info 
   if (op && !has_function(&kernel, op)) return "lacks the function of its operator";
   if (op && op->types && kernel.types == 0) return "takes no types";
   if ((kernel.pack == NULL) != (kernel.packed_size == NULL)) return "has only one of pack and packed_size";
+  if ((kernel.enter == NULL) != (kernel.leave == NULL)) return "has only one of enter and leave";
   return names_kernel(entry, index, kernel.name) ? "has a duplicate name" : NULL;
 }
 

@@ -11,7 +11,7 @@
 
 enum { SCRATCH_ALIGNMENT = 64 };
 
-static kern_status describe(kern_conv_desc *d, kern_shape *shape, geometry *g, kern_scale **scales) {
+kern_status conv_describe(kern_conv_desc *d, kern_shape *shape, geometry *g, kern_scale **scales) {
   TRY(check_type(d->type));
   TRY(check_range("input_channels", d->input_channels, 1, KERN_MAX_CHANNELS));
   TRY(check_range("output_channels", d->output_channels, 1, KERN_MAX_CHANNELS));
@@ -24,9 +24,6 @@ static kern_status describe(kern_conv_desc *d, kern_shape *shape, geometry *g, k
   TRY(resolve_pixel_stride("residual_pixel_stride", &d->residual_pixel_stride, d->output_channels));
   const uint64_t depth = (uint64_t)d->kernel_height * d->kernel_width * d->input_channels;
   TRY(check_weight_count(depth, depth > KERN_MAX_WEIGHTS ? 1 : d->output_channels));
-  const void *weights = d->weights;
-  REQUIRE_POINTER(weights);
-
   return arithmetic_describe(ARITHMETIC_DESC_OF(*d), shape, scales);
 }
 
@@ -36,45 +33,58 @@ static size_t typical_side(size_t given, const geometry *g, const geometry_axis 
   return given == 0 ? LARGE_SIDE : g->same_padding ? given : max_size(padded, axis->reach) - axis->reach + 1;
 }
 
-const void *conv_method(const kern_context *ctx, kern_conv_desc d) {
+static kern_extended_shape winograd_shape(const kern_conv_desc *d, const kern_shape *direct,
+                                          const geometry *g, kern_precision precision) {
+  kern_extended_shape shape = {*direct,
+                               sizeof shape,
+                               .output_type = direct->type,
+                               .typical_height = typical_side(d->typical_height, g, &g->vertical),
+                               .typical_width = typical_side(d->typical_width, g, &g->horizontal),
+                               .precision = precision};
+  shape.base.op = KERN_OPERATOR_WINOGRAD;
+  return shape;
+}
+
+const void *conv_method(const kern_context *ctx, kern_conv_desc d, kern_precision precision) {
   kern_shape shape = {KERN_OPERATOR_CONV, d.type, d.input_channels, d.output_channels,
                       .weight_zero_point = d.weight_zero_point};
   geometry g;
-  kern_extended_shape unused;
+
   if (!d.winograd || geometry_describe(GEOMETRY_DESC_OF(d), &shape, &g) != KERN_OK) return NULL;
-  return choose_winograd(&ctx->table, &shape, NULL, typical_side(d.typical_height, &g, &g.vertical),
-                         typical_side(d.typical_width, &g, &g.horizontal), NULL, &unused)
-      .kernel;
+  kern_extended_shape transformed = winograd_shape(&d, &shape, &g, precision);
+  return choose_winograd(&ctx->table, &shape, NULL, NULL, &transformed).kernel;
 }
 
 static kern_status bind_kernel(kern_context *ctx, const kern_conv_desc *d, const kern_shape *shape,
-                               const geometry *g, const kern_scale *scales, binding **bound) {
+                               const geometry *g, const kern_scale *scales, kern_precision precision,
+                               binding **bound) {
   TRY(context_resolve(&ctx));
-  kern_extended_shape transformed;
+  kern_extended_shape transformed = winograd_shape(d, shape, g, precision);
   kernel_choice chosen = {0};
-  if (d->winograd)
-    chosen = choose_winograd(&ctx->table, shape, d->weights, typical_side(d->typical_height, g, &g->vertical),
-                             typical_side(d->typical_width, g, &g->horizontal), d->kernel, &transformed);
+  if (d->winograd) chosen = choose_winograd(&ctx->table, shape, d->weights, d->kernel, &transformed);
   TRY(binding_create(sizeof(kern_conv), ctx, chosen.kernel ? &transformed.base : shape,
                      chosen.kernel ? chosen.kernel->name : d->kernel,
-                     (kern_constants){d->weights, d->bias, scales}, bound));
+                     &(kern_constants){d->weights, d->bias, scales}, bound));
   if (chosen.kernel) (*bound)->reason = chosen.reason;
   return KERN_OK;
 }
 
-kern_status conv_create(kern_context *ctx, const kern_conv_desc *desc, bool rounds_once, kern_conv **op) {
+kern_status conv_create(kern_context *ctx, const kern_conv_desc *desc, conv_arithmetic how, kern_conv **op) {
   kern_conv_desc d;
   kern_shape shape;
   geometry g;
   kern_scale *scales = NULL;
   TRY(read_struct("desc", desc, &d, sizeof d));
-  TRY(describe(&d, &shape, &g, &scales));
-  if (rounds_once && scales) shape.rounding = KERN_ROUNDING_ONCE;
+  const void *weights = d.weights;
+  REQUIRE_POINTER(weights);
+  TRY(conv_describe(&d, &shape, &g, &scales));
+  if (how.rounds_once && scales) shape.rounding = KERN_ROUNDING_ONCE;
   void *transposed = NULL;
   if (d.weight_layout == KERN_WEIGHTS_CHW && taps_of(&shape) > 1)
     d.weights = transposed = transpose_to_hwc(&shape, shape.output_channels, shape.input_channels, d.weights);
   binding *bound = NULL;
-  kern_status status = d.weights ? bind_kernel(ctx, &d, &shape, &g, scales, &bound) : KERN_ERROR_MEMORY;
+  kern_status status =
+      d.weights ? bind_kernel(ctx, &d, &shape, &g, scales, how.precision, &bound) : KERN_ERROR_MEMORY;
   free(transposed);
   free(scales);
   kern_conv *made = (kern_conv *)bound;
@@ -101,7 +111,7 @@ char *conv_allocate_scratch(const kern_conv *op) {
 kern_status kern_conv_create(kern_context *ctx, const kern_conv_desc *desc, kern_conv **op) {
   REQUIRE_POINTER(op);
   kern_conv *made = NULL;
-  TRY(conv_create(ctx, desc, false, &made));
+  TRY(conv_create(ctx, desc, (conv_arithmetic){0}, &made));
   char *scratch = conv_is_winograd(made) ? conv_allocate_scratch(made) : NULL;
   if (conv_is_winograd(made) && scratch == NULL) {
     kern_conv_destroy(made);
@@ -128,9 +138,7 @@ kern_status kern_conv_output_size(const kern_conv *op, size_t height, size_t wid
 }
 
 void join_pointwise_rows(rectangle *image, size_t *batch) {
-  const kern_shape *s = image->shape;
-  if (taps_of(s) > 1 || s->stride_height > 1 || s->stride_width > 1 || s->max_pad_height || s->max_pad_width)
-    return;
+  if (!is_pointwise(image->shape)) return;
   const size_t pixels = *batch * image->output_height * image->output_width;
   *batch = image->input_height = image->output_height = 1;
   image->input_width = image->output_width = pixels;

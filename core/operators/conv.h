@@ -15,13 +15,28 @@ struct kern_conv {
 
 static inline size_t taps_of(const kern_shape *s) { return (size_t)s->kernel_height * s->kernel_width; }
 
-/* With `rounds_once`, a quantized sum is multiplied by 31 bits of the double scale and rounded once, whatever
- * the scheme. LiteRT's reference FULLY_CONNECTED does that, and no public scheme does. */
-kern_status conv_create(kern_context *ctx, const kern_conv_desc *desc, bool rounds_once, kern_conv **op);
+/* Whether each output reads just the input at its own place. */
+static inline bool is_pointwise(const kern_shape *s) {
+  return taps_of(s) == 1 && s->stride_height == 1 && s->stride_width == 1 && !s->max_pad_height &&
+         !s->max_pad_width;
+}
+
+/* Checks all but the weights, and fills in the defaults. Release `scales` with free(). */
+kern_status conv_describe(kern_conv_desc *d, kern_shape *shape, geometry *g, kern_scale **scales);
+
+/* What a model may ask for, and no descriptor can. */
+typedef struct {
+  /* A quantized sum is multiplied by 31 bits of the double scale and rounded once, whatever the scheme.
+   * LiteRT's reference FULLY_CONNECTED does that. */
+  bool rounds_once;
+  kern_precision precision; /* for Winograd's method */
+} conv_arithmetic;
+
+kern_status conv_create(kern_context *ctx, const kern_conv_desc *desc, conv_arithmetic how, kern_conv **op);
 
 /* Descriptors that differ only in their typical size give the same results if this is the same for both. It
  * is NULL for direct sums. The weights are not read. */
-const void *conv_method(const kern_context *ctx, kern_conv_desc d);
+const void *conv_method(const kern_context *ctx, kern_conv_desc d, kern_precision precision);
 
 /* A pointwise layer's images become one row of pixels. */
 void join_pointwise_rows(rectangle *image, size_t *batch);

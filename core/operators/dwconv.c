@@ -43,7 +43,7 @@ static kern_status bind_kernel_that_adds_padding(kern_dwconv *op, kern_constants
   b->shape.finite_weights = false;
   b->kernel = choose_kernel_like(&b->ctx->table, &b->shape, op->bound.kernel).kernel;
   b->reason = "With a denormal bias and flush-to-zero, the taps on padding cannot be left out.";
-  b->constants = prepare_constants(&b->kernel->code, &b->shape, constants);
+  b->constants = prepare_constants(&b->kernel->code, &b->shape, &constants);
   return b->constants ? KERN_OK : KERN_ERROR_MEMORY;
 }
 
@@ -51,7 +51,7 @@ static kern_status bind(kern_context *ctx, const kern_shape *shape, const char *
                         kern_constants constants, kern_dwconv **op) {
   if (constants.weights == NULL) return KERN_ERROR_MEMORY;
   binding *made = NULL;
-  TRY(binding_create(sizeof **op, ctx, shape, kernel, constants, &made));
+  TRY(binding_create(sizeof **op, ctx, shape, kernel, &constants, &made));
   *op = (kern_dwconv *)made;
   const bool may_flush = kern_cpu()->features & KERN_FEATURE_SSE2;
   return may_flush && has_denormal_bias(shape, constants.bias) ? bind_kernel_that_adds_padding(*op, constants)

@@ -48,7 +48,7 @@ static kern_status create_elementwise(kern_context *ctx, const kernel_desc *desc
     shape.min = d->min;
     shape.max = d->max;
     if (d->may_round_otherwise) shape.rounding = KERN_ROUNDING_ONCE;
-    return binding_create(sizeof **op, ctx, &shape, NULL, (kern_constants){.scales = packed}, op);
+    return binding_create(sizeof **op, ctx, &shape, NULL, &(kern_constants){.scales = packed}, op);
   }
   double scales[KERN_ELEMENTWISE_SCALES] = {0};
   if (is_sum(d) && d->scheme == KERN_REQUANTIZE_FP32) fit_scales_of_float_sum(&fitted);
@@ -65,7 +65,7 @@ static kern_status create_elementwise(kern_context *ctx, const kernel_desc *desc
   shape.output_zero_point = d->output.zero_point;
   shape.output_min = (int32_t)fmaxf(d->min, (float)lowest_of(d->type));
   shape.output_max = (int32_t)fminf(d->max, (float)(lowest_of(d->type) + UINT8_MAX));
-  return binding_create(sizeof **op, ctx, &shape, NULL, (kern_constants){.scales = packed}, op);
+  return binding_create(sizeof **op, ctx, &shape, NULL, &(kern_constants){.scales = packed}, op);
 }
 
 static kern_status create_family(kern_context *ctx, const kernel_desc *d, binding **op) {
@@ -82,7 +82,7 @@ static kern_status create_family(kern_context *ctx, const kernel_desc *d, bindin
   const kern_scale unused = {0}; /* a kernel for all types may pack the scale of a sum of bytes */
   shape.base.output_channels = d->op == KERN_OPERATOR_REDUCE;
   return binding_create(sizeof **op, ctx, &shape.base, d->name,
-                        (kern_constants){.scales = shape.base.output_channels ? &unused : NULL}, op);
+                        &(kern_constants){.scales = shape.base.output_channels ? &unused : NULL}, op);
 }
 
 kern_status kernel_create(kern_context *ctx, const kernel_desc *desc, binding **op) {

@@ -27,7 +27,7 @@ kern_status kern_pointwise_create(kern_context *ctx, const kern_pointwise_desc *
   TRY(resolve_clamp(d.clamp, d.min, d.max, &shape));
 
   binding *made = NULL;
-  TRY(binding_create(sizeof **op, ctx, &shape, d.kernel, (kern_constants){weights, d.bias, NULL}, &made));
+  TRY(binding_create(sizeof **op, ctx, &shape, d.kernel, &(kern_constants){weights, d.bias, NULL}, &made));
   *op = (kern_pointwise *)made;
   (*op)->input_pixel_stride = d.input_pixel_stride;
   (*op)->residual_pixel_stride = d.residual_pixel_stride;

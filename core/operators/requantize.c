@@ -20,7 +20,7 @@ kern_status kern_requantizer_create(kern_context *ctx, const kern_requantize_des
   if (scales == NULL) return KERN_ERROR_MEMORY;
   binding *made = NULL;
   const kern_status status =
-      binding_create(sizeof **op, ctx, &shape, NULL, (kern_constants){.scales = scales}, &made);
+      binding_create(sizeof **op, ctx, &shape, NULL, &(kern_constants){.scales = scales}, &made);
   free(scales);
   if (status == KERN_OK) *op = (kern_requantizer *)made;
   return status;

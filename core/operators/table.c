@@ -30,7 +30,7 @@ const operator_info operator_table[] = {
     {OPERATOR(AVERAGE_POOL, "average_pool", pool), LAYER_TYPES, NOT_TUNED},
     {OPERATOR(MEAN, "mean", pool), Q8_TYPES, NOT_TUNED},
     {OPERATOR(RESIZE, "resize", resize), LAYER_TYPES, NOT_TUNED},
-    {OPERATOR(UNARY, "unary", run), ANY_TYPE, NOT_TUNED},
+    {OPERATOR(UNARY, "unary", run), ANY_TYPE | HALF_TYPES, NOT_TUNED},
     {OPERATOR(BINARY, "binary", run), ANY_TYPE & ~Q8_TYPES, NOT_TUNED},
     {OPERATOR(REDUCE, "reduce", run), ANY_TYPE, NOT_TUNED},
     {OPERATOR(WINOGRAD, "winograd", run), LAYER_TYPES, NOT_TUNED},
@@ -45,5 +45,6 @@ const operator_info operator_table[] = {
     {OPERATOR(STANDARDIZE, "standardize", run), F32_TYPE, NOT_TUNED},
     {OPERATOR(LSTM_GATES, "lstm_gates", run), F32_TYPE, NOT_TUNED},
     {OPERATOR(GRU_GATES, "gru_gates", run), F32_TYPE, NOT_TUNED},
+    {OPERATOR(PRODUCT, "product", run), LAYER_TYPES, NOT_TUNED},
     {0},
 };

@@ -1,6 +1,7 @@
 #include "operators/winograd.h"
 
 #include "base/sizes.h"
+#include "operators/weight_facts.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -38,11 +39,11 @@ static weight_counts count_weights(const float *weights, size_t count) {
  * sign negative, or blur what a sparse one selects. Trained weights are neither, though a channel may have
  * none. */
 static bool suit_floats(const float *weights, size_t channels, size_t depth, bool is_forced) {
-  enum { LEAST_SHARE = 16 }; /* a sixteenth, of each sign */
+
   for (size_t c = 0; c < channels; c++) {
     const weight_counts n = count_weights(weights + c * depth, depth);
     const bool is_like_trained =
-        n.positive + n.negative == 0 || min_size(n.positive, n.negative) >= divide_up(depth, LEAST_SHARE);
+        n.positive + n.negative == 0 || min_size(n.positive, n.negative) >= least_of_each_sign(depth);
     if (n.huge > 0 || !(is_like_trained || is_forced)) return false;
   }
   return true;
@@ -77,15 +78,11 @@ static kernel_choice winning_kernel(const kernel_table *table, const kern_shape 
 }
 
 kernel_choice choose_winograd(const kernel_table *table, const kern_shape *direct, const void *weights,
-                              size_t height, size_t width, const char *forced_kernel,
-                              kern_extended_shape *transformed) {
+                              const char *forced_kernel, kern_extended_shape *transformed) {
   const kernel_choice none = {0};
   const size_t depth = (size_t)direct->kernel_height * direct->kernel_width * direct->input_channels;
   if (!has_winograd_window(direct)) return none;
-  *transformed = (kern_extended_shape){*direct, sizeof *transformed, .output_type = direct->type,
-                                       .typical_height = height, .typical_width = width};
-  kern_shape *shape = &transformed->base;
-  shape->op = KERN_OPERATOR_WINOGRAD;
+  const kern_shape *shape = &transformed->base;
   /* Large weights can only rule a kernel out, so they are not read unless one would win. */
   kernel_choice chosen = winning_kernel(table, direct, shape, forced_kernel);
   if (chosen.kernel && weights && is_quantized_type(shape->type)) {
@@ -94,5 +91,8 @@ kernel_choice choose_winograd(const kernel_table *table, const kern_shape *direc
   }
   const bool is_safe = chosen.kernel == NULL || weights == NULL || is_quantized_type(shape->type) ||
                        suit_floats(weights, shape->output_channels, depth, forced_kernel);
+  if (is_safe && chosen.kernel && weights && has_own_order(chosen.kernel) &&
+      !are_of_usual_size(weights, shape->output_channels * depth))
+    return none;
   return is_safe ? chosen : none;
 }

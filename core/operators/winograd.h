@@ -5,12 +5,10 @@
 #include "base/sizes.h"
 #include "operators/binding.h"
 
-/* For a CONV shape, with weights in the kernels' order; NULL stands for small ones. Sets the kernel to NULL
- * if direct sums are to be used, and otherwise sets `transformed` too. The sides are those of a typical
- * output. */
+/* For a CONV shape and its WINOGRAD one, which this completes. The weights are in the kernels' order; NULL
+ * stands for small ones. The kernel is NULL if direct sums are to be used. */
 kernel_choice choose_winograd(const kernel_table *table, const kern_shape *direct, const void *weights,
-                              size_t height, size_t width, const char *forced_kernel,
-                              kern_extended_shape *transformed);
+                              const char *forced_kernel, kern_extended_shape *transformed);
 
 /* Whether a layer's window is one that the method can compute. */
 static inline bool has_winograd_window(const kern_shape *s) {

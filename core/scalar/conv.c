@@ -2,15 +2,12 @@
 
 static void finish_f32(const kern_conv_args *args, size_t y, size_t x, size_t c, float sum) {
   const kern_dwconv_args *a = &args->image;
-  const kern_shape *shape = a->shape;
   if (args->residual)
     sum += c < args->residual_channels
                ? args->residual[y * args->residual_row_stride + x * args->residual_pixel_stride + c]
                : 0;
   ((float *)a->output)[y * a->output_row_stride + x * a->output_pixel_stride + c] =
-      args->activation == KERN_ACTIVATION_PRELU        ? prelu(sum, args->slopes[c])
-      : args->activation == KERN_ACTIVATION_HARD_SWISH ? hard_swish_f32(sum)
-                                                       : clamp_f32(sum, shape);
+      activated(sum, args->activation, args->slopes, c, a->shape);
 }
 
 static void output_f32(const kern_conv_args *args, size_t y, size_t x, size_t c) {

@@ -9,7 +9,8 @@
   X(add) X(subtract) X(multiply) X(prelu) X(hard_swish) X(logistic) X(swish) X(tanh) X(softmax) \
   X(lookup) X(quantize) X(dequantize) X(max_pool) X(average_pool) X(mean) X(resize) \
   X(unary) X(binary) X(reduce) X(matmul) X(transpose) X(dynamic_quantize) X(dynamic_conv) \
-  X(arg_reduce) X(running_sum) X(fft) X(integer_lstm) X(standardize) X(lstm_gates) X(gru_gates)
+  X(arg_reduce) X(running_sum) X(fft) X(integer_lstm) X(standardize) X(lstm_gates) X(gru_gates) \
+  X(product)
 // clang-format on
 
 #define DECLARE(name) extern const kern_kernel scalar_##name;

@@ -11,8 +11,8 @@
 
 /* The product is rounded on its own, also where floats are held with extra precision. */
 INLINE float multiply_add(float sum, float a, float b) {
-  const float product = a * b;
-  return sum + product;
+  const float rounded = a * b;
+  return sum + rounded;
 }
 
 INLINE float clamp_f32(float value, const kern_shape *shape) {
@@ -53,11 +53,31 @@ INLINE int32_t byte_at(const void *bytes, size_t index, kern_type type) {
   return type == KERN_TYPE_S8 ? ((const int8_t *)bytes)[index] : ((const uint8_t *)bytes)[index];
 }
 
+/* Of a type of 4 or 8 bits. */
+INLINE int32_t small_integer_at(const void *data, size_t index, kern_type type) {
+  if (type != KERN_TYPE_S4 && type != KERN_TYPE_U4) return byte_at(data, index, type);
+  const int32_t nibble = ((const uint8_t *)data)[index / 2] >> index % 2 * 4 & 15;
+  return type == KERN_TYPE_S4 ? (nibble ^ 8) - 8 : nibble;
+}
+
+/* Of each column of a PRODUCT. */
+INLINE size_t blocks_of(const kern_extended_shape *s) {
+  return (s->base.input_channels + s->block_size - 1) / s->block_size;
+}
+
 INLINE float prelu(float x, float slope) { return x < 0 ? x * slope : x; }
 
 INLINE float hard_swish_f32(float x) {
   const float sixth = 1.0f / 6, gate = multiply_add(0.5f, x, sixth);
   return x * (gate < 0 ? 0 : gate > 1 ? 1 : gate);
+}
+
+/* The activation of a float layer's channel, or else its clamp. */
+INLINE float activated(float sum, kern_activation activation, const float *slopes, size_t channel,
+                       const kern_shape *shape) {
+  return activation == KERN_ACTIVATION_PRELU        ? prelu(sum, slopes[channel])
+         : activation == KERN_ACTIVATION_HARD_SWISH ? hard_swish_f32(sum)
+                                                    : clamp_f32(sum, shape);
 }
 
 /* Where tap (ky, kx) of output (y, x) is in the input; false in the padding. Before the edge, positions wrap

@@ -59,7 +59,12 @@ typedef enum {
   KERN_TYPE_I32,
   KERN_TYPE_I64,
   KERN_TYPE_BOOL, /**< a byte: 0 is false and any other is true. kern writes 0 or 1 */
-  KERN_TYPE_F64   /**< since 1.3, and only between a model's steps */
+  KERN_TYPE_F64,  /**< since 1.3, and only between a model's steps */
+  KERN_TYPE_F16,  /**< since 1.3: IEEE 754's binary16. A model computes on such inputs and outputs in F32 */
+  /** Since 1.3, and only of a model's weights. Those of 4 bits are two to a byte, with the first one low. */
+  KERN_TYPE_BF16,
+  KERN_TYPE_S4,
+  KERN_TYPE_U4
 } kern_type;
 
 /** @return The version, such as "1.3.0".
@@ -542,7 +547,8 @@ typedef enum {
   KERN_OPERATOR_INTEGER_LSTM,
   KERN_OPERATOR_STANDARDIZE,
   KERN_OPERATOR_LSTM_GATES,
-  KERN_OPERATOR_GRU_GATES
+  KERN_OPERATOR_GRU_GATES,
+  KERN_OPERATOR_PRODUCT /**< since 1.3 */
 } kern_operator;
 
 #define KERN_TYPE_BIT(type) (1u << (type))
@@ -554,8 +560,11 @@ typedef enum {
   KERN_KERNEL_IN_ORDER = 4,          /**< a default only where kern_cpu()->in_order */
   /** The host sets these two. */
   KERN_KERNEL_SELECTS =
-      8,                 /**< it may hand a call to another kernel: see kern_dwconv_path and kern_conv_path */
-  KERN_KERNEL_ALIAS = 16 /**< a former name of another kernel; never a default */
+      8, /**< it may hand a call to another kernel: see kern_dwconv_path and kern_conv_path */
+  KERN_KERNEL_ALIAS = 16, /**< a former name of another kernel; never a default */
+  /** Since 1.3. A product or a Winograd kernel that rounds and sums floats in its own way, within the bound
+   * that plugin.h gives. It never serves an exact model. */
+  KERN_KERNEL_OWN_ORDER = 32
 } kern_kernel_flag;
 #define KERN_KERNEL_ARITHMETIC (KERN_KERNEL_FUSED | KERN_KERNEL_FLUSHES_DENORMALS)
 

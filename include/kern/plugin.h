@@ -262,7 +262,7 @@ typedef enum {
   KERN_FUNCTION_HYPOTENUSE, /**< of finite floats, within 2^-21 relatively */
 
   /** To any type, ignoring scales. A float first becomes an int64_t for I64, or else an int32_t: toward 0,
-   * saturating, and 0 for NaN. BOOL is whether the value is not 0. */
+   * saturating, and 0 for NaN. BOOL is whether the value is not 0. F16 and BF16 are cast only to F32. */
   KERN_FUNCTION_CAST = 64,
   KERN_FUNCTION_NOT,
   KERN_FUNCTION_NEGATE,
@@ -296,11 +296,36 @@ typedef enum {
 
   /** Since 1.4. */
   KERN_FUNCTION_SOFTPLUS,     /**< ln(1 + e^a), within 2^-19 relatively, or else FLT_MIN absolutely */
-  KERN_FUNCTION_NEAREST_HALF, /**< the nearest float16, as a float. Ties go to the even one */
+  KERN_FUNCTION_NEAREST_HALF, /**< the nearest float16, as F32 or F16. Ties go to the even one */
   /** To S8 or U8: a / the shape's scale, with ties to even, and 0 for NaN. That gets the output's zero point
    * and clamp. */
   KERN_FUNCTION_QUANTIZE
 } kern_function;
+
+/** Since 1.4. How a kernel with KERN_KERNEL_OWN_ORDER may round a sum of products of floats. With x a row of
+ * inputs and w a column of weights, each of like sizes, and |x| an L2 norm, the error may be: */
+typedef enum {
+  KERN_PRECISION_EXACT = 0, /**< such a kernel is not offered the shape */
+  KERN_PRECISION_FLOAT,     /**< that of adding floats in any order */
+  /** That, and 2^-13 * |x| * |w| + 2^-9 * |x[k] * w[k]|. The weights are constant, dense and of both signs,
+   * and the largest is from 2^-24 to 2^24. A row with an infinity may give NaN. */
+  KERN_PRECISION_16_BITS,
+  KERN_PRECISION_8_BITS /**< likewise, with 2^-6 * max(abs(x)) * |w|. Only for weights in blocks */
+} kern_precision;
+
+/** Since 1.4. What is known of a PRODUCT. A kernel must look at the first three. */
+typedef enum {
+  /** The weights come with each call, and `pack` is not called. The shape's depth is the most that a call
+   * has, and its columns are 0. */
+  KERN_PRODUCT_WEIGHTS_VARY = 1,
+  /** Its outputs are F32, and get a residual, an activation or a clamp, as those of a CONV do. If a kernel
+   * that ranks higher accepts only the shape without these, the host takes that, and applies them itself. */
+  KERN_PRODUCT_HAS_EPILOGUE = 2,
+  KERN_PRODUCT_ZERO_POINTS_DIFFER = 4,         /**< otherwise the first serves all the weights */
+  KERN_PRODUCT_ZERO_POINTS_HAVE_FRACTIONS = 8, /**< only of U8 or U4. Otherwise they are values of that type */
+  KERN_PRODUCT_WEIGHTS_FIT_F16 = 16,           /**< every F32 weight is exact in that type */
+  KERN_PRODUCT_WEIGHTS_FIT_BF16 = 32
+} kern_product_flag;
 
 /** A shape that can grow. For these operators, every kern_shape that a kernel is given is the `base` of
  * one. */
@@ -313,8 +338,16 @@ typedef struct {
   size_t weight_magnitude;  /**< there, in S8 and U8: any channel's largest sum(|weight - zero point|) */
   size_t length;            /**< FFT: of the transform, a power of two */
   size_t is_complex;        /**< FFT: 1 if its input is */
-  size_t has_7_bit_weights; /**< DYNAMIC_CONV: 1 if they are all from -64 to 64 */
+  size_t has_7_bit_weights; /**< DYNAMIC_CONV and PRODUCT: 1 if they are S8, and all from -64 to 64 */
   double scale;             /**< since 1.4; of KERN_FUNCTION_QUANTIZE. It is a float's value */
+
+  /** Since 1.4, and of a PRODUCT. */
+  kern_type weight_type;
+  kern_activation activation;
+  kern_precision precision; /**< WINOGRAD has it too */
+  uint32_t product_flags;   /**< of kern_product_flag */
+  size_t block_size;        /**< the weights of a column that share a scale: a multiple of 8, or else all */
+  size_t typical_rows;      /**< of all the calls for one result together; 0 if unknown */
 } kern_extended_shape;
 
 static inline const kern_extended_shape *kern_extended(const kern_shape *shape) {
@@ -372,8 +405,11 @@ typedef struct {
  * image, and ends at one or with the image. So a kernel whose tiles divide that step gives the same results
  * however the image is shared out.
  *
- * Since 1.4, an F32 sum that is not finite should be computed again directly, so that a NaN or an infinity
- * reaches only the outputs whose windows hold it. */
+ * Since 1.4, KERN_PRECISION_16_BITS says that the layer would otherwise get a PRODUCT of that precision. A
+ * kernel with KERN_KERNEL_OWN_ORDER may then be within 4e-3 of the largest sum instead.
+ *
+ * Also since 1.4, an F32 sum that is not finite should be computed again directly, so that a NaN or an
+ * infinity reaches only the outputs whose windows hold it. */
 typedef struct {
   kern_call call;
   const kern_conv_args *conv;
@@ -381,7 +417,7 @@ typedef struct {
 } kern_winograd_args;
 
 /** MATMUL, in F32: output[i][j] starts from 0, and adds a[i][k] * b[k][j] for each k in order. Of an input's
- * two strides, at least one is 1. */
+ * two strides, at least one is 1. A new plugin should offer PRODUCT instead. */
 typedef struct {
   kern_call call;
   size_t rows, depth, columns;
@@ -514,6 +550,59 @@ typedef struct {
   float *new_cells; /**< LSTM_GATES only */
 } kern_gates_args;
 
+/* ---- Since 1.4: the product of matrices ---- */
+
+/** For PRODUCT, every kern_constants is the `base` of one of these. Its bias is NULL only if the weights
+ * vary, and it has scales only for 8-bit outputs. */
+typedef struct {
+  kern_constants base;
+  size_t struct_size;
+  /** Weight k of column j is element j * column_stride + k * depth_stride. One of the two is 1. For integers
+   * that is the second if they are constant, and the first if they vary. A column of U4 starts at a whole
+   * byte. */
+  size_t column_stride, depth_stride;
+  /** Of integer weights that do not give 8-bit outputs: [columns][blocks]. A last block may be short. */
+  const float *scales;
+  const float *zero_points; /**< likewise. Weights that vary have only one, and no scales */
+} kern_product_weights;
+
+static inline const kern_product_weights *kern_weights_of(const void *constants) {
+  return (const kern_product_weights *)constants;
+}
+
+/** PRODUCT multiplies rows by a matrix of weights. It serves a model's fully connected and 1x1 layers, its
+ * products of two tensors and its recurrent cells, and also the patches of some other dense layers. The
+ * shape's `base` is that of a 1x1 CONV, with the depth as its input channels and the columns as its output
+ * channels.
+ *
+ *     input     weights        output
+ *     F32       F32            F32     the sum starts from the bias, or 0, and adds x[k] * w[k] in order
+ *     F32       S8, U8 or U4   F32     the same, where w[k] is (weight - zero point) * scale, as a float
+ *     S8        S8 or U8       F32     DYNAMIC_CONV's formula, with each weight less its column's zero point
+ *     S8 or U8  the same       the same    CONV's, with the zero points of the shape
+ *     S8 or U8  S8 or U8       I32     sum((x - zero point) * (weight - zero point)), which wraps
+ *
+ * The weights of the first form may vary, and those of the last always do. Only the second has several
+ * blocks. An output must not depend on the other rows and columns of its call.
+ *
+ * It takes over from the CONV, DYNAMIC_CONV or MATMUL kernel that would be chosen, unless that one ranks
+ * higher, is preferred, is named by the tuning file, or was built for an ABI before 1.4. */
+typedef struct {
+  kern_call call;
+  size_t rows, depth;
+  /** From a multiple of the kernel's column_step, to another or to the last column. The pointers below are to
+   * column 0. */
+  size_t column_begin, column_end;
+  const void *input;
+  void *output;
+  size_t input_stride, output_stride;
+  const kern_row_scale *scales; /**< of the rows of the third and the last form, in the input's type */
+  size_t scale_step;            /**< 1, or 0 if one serves all rows */
+  const float *residual;        /**< this and the rest are for an epilogue, as in kern_conv_args */
+  size_t residual_stride, residual_columns;
+  const float *slopes;
+} kern_product_args;
+
 /* ---- Kernels and plugins ---- */
 
 /** What has been measured of a CPU. One that kern does not know has none of these, which is never far off. */
@@ -593,6 +682,15 @@ typedef struct kern_kernel {
   void (*run)(const kern_call *call);
   /** Since 1.3, and optional, beside `run`. The bytes of scratch that any one call on this shape needs. */
   size_t (*scratch_size)(const kern_shape *shape);
+
+  /** Since 1.4, and optional, for a PRODUCT. Threads share out the rows in multiples of the first where they
+   * can, and the columns always in multiples of the second. 0 stands for 1, and for
+   * KERN_POINTWISE_CHANNEL_STEP. */
+  size_t row_step, column_step;
+  /** Both or neither. A thread calls the first before one or more calls of `run`, and the second before it
+   * runs any other kernel. They can set up tile registers, or enter a streaming mode. */
+  void (*enter)(const kern_shape *shape);
+  void (*leave)(void);
 } kern_kernel;
 
 /** Keeps a former name working. Since 1.2. */

@@ -13,14 +13,13 @@
 
 #include "conv/pointers.h"
 #include "conv/rows.h"
+#include "product/blocking.h"
 #include "product/tiles.h"
 
 enum {
   STASHED_BYTES = 28 << 10,
   MOST_WAITING_PIXELS = 49, /* between parts of the depth: the 7x7 image at the end of many networks */
-  PIXEL_GRAIN = SIMD_BYTES == 64 ? 24 : 12, /* a whole number of most tiles */
-  MOST_STASHED_PIXELS = 240,
-  PIXELS_AHEAD = 36 /* of output to prefetch, where a tile would be over before it arrived */
+  MOST_STASHED_PIXELS = 240
 };
 
 typedef struct {
@@ -81,15 +80,6 @@ static void run_groups(layer *l, size_t y, size_t x, size_t count) {
     run_group(l, c, 0, y, x, count);
 }
 
-/* Small weights stay in L1 beside a block's inputs. Large ones are read again for each block, so blocks are
- * then as large as L2 allows. The fractions were measured on Zen 3 and Emerald Rapids. */
-INLINE size_t block_pixels(const layer *l, size_t pixel_bytes, size_t room, size_t pixels) {
-  const kern_machine *m = this_machine();
-  const size_t bytes = min_size(room, l->has_small_weights ? m->l1d_bytes / 3 : m->l2_bytes / 5 * 2);
-  const size_t most = max_size(bytes / pixel_bytes, PIXEL_GRAIN);
-  return even_part(pixels, most, PIXEL_GRAIN / 2);
-}
-
 /* Stashing waits for every line that it reads, so the tiles before it fetch those, if the weights need no
  * help. */
 INLINE void fetch_inputs_meanwhile(layer *l, size_t y, size_t x, size_t bytes) {
@@ -115,9 +105,9 @@ static void run_in_place(layer *l, area r) {
   j->runs = s->kernel_height;
   j->run_step = s->dilation_height * a->input_row_stride * sizeof(element);
   j->units = s->kernel_width * s->input_channels / UNIT_TAPS;
-  const size_t block =
-      block_pixels(l, s->kernel_height * s->stride_width * s->input_channels * sizeof(element), SIZE_MAX,
-                   r.right - r.left);
+  const size_t block = block_pixels(l->has_small_weights,
+                                    s->kernel_height * s->stride_width * s->input_channels * sizeof(element),
+                                    SIZE_MAX, r.right - r.left);
   for (size_t y = r.top; y < r.bottom; y++)
     for (size_t x = r.left; x < r.right; x += block) {
       const size_t top = y * s->stride_height, left = x * s->stride_width,
@@ -195,11 +185,11 @@ static void run_on_patches(layer *l, size_t y, size_t x, size_t count) {
                            ? PIXEL_GRAIN / 2
                            : PIXEL_GRAIN;
   const bool fits = pitch * min_size(count, least) <= STASHED_BYTES;
-  const size_t block =
-      !fits ? pixels_in_parts(count)
-      : least < PIXEL_GRAIN
-          ? least
-          : block_pixels(l, pitch, min_size(STASHED_BYTES, MOST_STASHED_PIXELS * pitch), count);
+  const size_t block = !fits ? pixels_in_parts(count)
+                       : least < PIXEL_GRAIN
+                           ? least
+                           : block_pixels(l->has_small_weights, pitch,
+                                          min_size(STASHED_BYTES, MOST_STASHED_PIXELS * pitch), count);
   const size_t part_length =
       fits ? depth : (STASHED_BYTES / block - 2 * CACHE_LINE) / sizeof(stashed) / CACHE_LINE * CACHE_LINE;
   job *j = &l->job;
@@ -297,7 +287,7 @@ static void run_on_rows(layer *l, area all) {
 
 /* One pixel has too few sums to hide their latency, and reads each weight only once. So it takes several of
  * the usual groups at a time. */
-enum { USUAL_VECTORS = MAX_VECTORS / 2 * 2, GROUPS_AT_ONCE = (MAX_SUMS < 8 ? 4 : 8) / USUAL_VECTORS };
+enum { GROUPS_AT_ONCE = (MAX_SUMS < 8 ? 4 : 8) / USUAL_VECTORS };
 
 NOINLINE void run_groups_at_once(layer *l, size_t channel, size_t y, size_t x) {
   enum { AHEAD = 768, CHANNELS = USUAL_VECTORS * LANES };
@@ -357,8 +347,7 @@ static void run_on_one_pixel(layer *l, size_t y, size_t x) {
 typedef enum { IN_PLACE, ON_ROWS, ON_PATCHES, ON_POINTERS, ONE_BY_ONE, STRATEGIES } strategy;
 
 INLINE bool has_small_weights(const kern_conv_args *args, const kern_machine *m) {
-  return divide_up(args->channel_end - args->channel_begin, LANES) * vector_size(args->image.shape) <=
-         m->l1d_bytes * 2;
+  return are_small_weights(args->channel_end - args->channel_begin, vector_size(args->image.shape), m);
 }
 
 /* What pointwise and dynamic-range layers add to a convolution's arguments. */
@@ -369,7 +358,7 @@ typedef struct {
 } call_extras;
 
 static void convolve(const kern_conv_args *args, strategy how, call_extras extras) {
-  enum { SHALLOW_UNITS = 64 };
+
   const kern_dwconv_args *a = &args->image;
   const kern_shape *s = a->shape;
   lanes partial[MOST_WAITING_PIXELS * MAX_VECTORS], spare[HAS_MASKS ? 1 : MAX_PIXELS * MAX_VECTORS];
@@ -379,7 +368,10 @@ static void convolve(const kern_conv_args *args, strategy how, call_extras extra
              .scales = extras.scales,
              .partial = partial,
              .stash = stash,
-             .job = {.args = args,
+             .job = {.shape = s,
+                     .activation = args->activation,
+                     .slopes = args->slopes,
+                     .residual_channels = args->residual_channels,
                      .rows = 1,
                      .runs = 1,
                      .spare = spare,
@@ -391,7 +383,7 @@ static void convolve(const kern_conv_args *args, strategy how, call_extras extra
                      .residual_first = extras.residual_first,
                      .scale_step = extras.scale_step}};
   l.has_small_weights = has_small_weights(args, this_machine());
-  if (units_of(s) <= SHALLOW_UNITS) l.job.output_ahead = PIXELS_AHEAD * l.job.output_step;
+  l.job.output_ahead = output_ahead(units_of(s), l.job.output_step);
 
   const area all = {0, a->output_height, 0, a->output_width};
   const bool has_dense_rows = a->output_row_stride == a->output_width * a->output_pixel_stride &&

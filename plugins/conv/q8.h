@@ -6,10 +6,10 @@
  * The middle term goes into the bias. The last is each pixel's own, and is needed only if w0 is not 0. A
  * group's header is its vectors of bias, then its scales. Those of a dynamic-range layer are float_scales.
  *
- * The including file defines what job.h asks for, `stashed`, STASHED_SIGNED, and weight_position(lane, tap),
- * which is the byte of a unit's weights. */
+ * The including file first includes an arithmetic of product/, and defines `stashed`. */
 #pragma once
 
+#include "product/byte_units.h"
 #include "product/float_epilogue.h"
 #include "simd/integer.h"
 #if HAS_MASKS
@@ -17,7 +17,6 @@
 #endif
 
 typedef uint8_t element;
-typedef vi32 lanes;
 
 typedef struct {
   vu32 weight_sums;
@@ -47,28 +46,7 @@ INLINE int32_t stashed_zero(const kern_shape *s) {
  * right. */
 INLINE bool is_interleaved(size_t vectors) { return SIMD_BYTES > 16 && vectors == 4; }
 
-/* As the signed bytes that are packed. */
-INLINE uint32_t sum_of_weights(const uint8_t *from, size_t count, uint8_t flip) {
-  const size_t whole = count / 16 * 16;
-  uint32_t sum = q_sum_of_bytes((const char *)from, whole, flip ^ 0x80) - 128 * (uint32_t)whole;
-  for (size_t i = whole; i < count; i++) sum += (uint32_t)(int8_t)(from[i] ^ flip);
-  return sum;
-}
-
-/* Where a lane's taps lie side by side, they move as one word. */
-INLINE void pack_unit(int8_t *to, size_t lane, const uint8_t *from, size_t taps, uint8_t flip) {
-  if (taps < UNIT_TAPS || weight_position(0, 1) != 1) {
-    for (size_t tap = 0; tap < taps; tap++) to[weight_position(lane, tap)] = (int8_t)(from[tap] ^ flip);
-    return;
-  }
-  uint64_t word = 0;
-  memcpy(&word, from, UNIT_TAPS);
-  word ^= UINT64_MAX / UINT8_MAX * flip;
-  memcpy(to + weight_position(lane, 0), &word, UNIT_TAPS);
-}
-
-/* Vector `v` of the group from channel `first`. Its lanes are filled together, so that each cache line is
- * written once. */
+/* Vector `v` of the group from channel `first`.  */
 static void pack_vector(const kern_shape *shape, const kern_constants *constants, size_t first, size_t v,
                         vi32 *bias) {
   const size_t depth = depth_of(shape), stretch = stretch_of(shape),
@@ -82,7 +60,7 @@ static void pack_vector(const kern_shape *shape, const kern_constants *constants
     if (channel >= shape->output_channels) break;
     rows[used] = (const uint8_t *)constants->weights + channel * depth;
     const uint32_t sum =
-        sum_of_weights(rows[used], depth, flip) - (uint32_t)depth * (uint32_t)packed_weight_zero(shape);
+        sum_as_signed(rows[used], depth, flip) - (uint32_t)depth * (uint32_t)packed_weight_zero(shape);
     const uint32_t given_bias = is_dynamic(shape) ? 0 : ((const uint32_t *)constants->bias)[channel];
     bias[v][used] = (int32_t)(given_bias - (uint32_t)stashed_zero(shape) * sum);
     char *scales = (char *)(bias + vectors) + v * (header_size(shape) - sizeof *bias);
@@ -95,13 +73,9 @@ static void pack_vector(const kern_shape *shape, const kern_constants *constants
     }
   }
   int8_t *to = (int8_t *)bias + vectors * header_size(shape) + v * WEIGHT_BYTES;
-  for (size_t start = 0; start < depth; start += stretch)
-    for (size_t k = 0; k < stretch; k += UNIT_TAPS, to += vectors * WEIGHT_BYTES)
-      if (used == LANES && k + UNIT_TAPS <= stretch)
-        UNROLLED (lane, LANES) pack_unit(to, lane, rows[lane] + start + k, UNIT_TAPS, flip);
-      else
-        for (size_t lane = 0; lane < used; lane++)
-          pack_unit(to, lane, rows[lane] + start + k, min_size(stretch - k, UNIT_TAPS), flip);
+  const size_t unit_step = vectors * WEIGHT_BYTES;
+  for (size_t start = 0; start < depth; start += stretch, to += divide_up(stretch, UNIT_TAPS) * unit_step)
+    pack_units(to, unit_step, rows, used, start, stretch, flip);
 }
 
 static void pack(const kern_shape *shape, const kern_constants *constants, void *packed) {
@@ -158,11 +132,13 @@ static const int32_t *pixel_terms(const kern_shape *shape, const char *patches, 
   return room;
 }
 
-INLINE void add_pixel_terms(job *j, tile_sums sums, size_t pixels, size_t vectors) {
-  if (__builtin_expect(j->pixel_terms == NULL, 1)) return;
-  UNROLLED (p, pixels)
-    UNROLLED (v, vectors) sums[p][v] = (vi32)((vu32)sums[p][v] + (uint32_t)j->pixel_terms[p]);
-  j->pixel_terms += pixels;
+INLINE void begin_sums(job *j, tile_sums sums, size_t pixels, size_t vectors) {
+  if (__builtin_expect(j->pixel_terms != NULL, 0)) {
+    UNROLLED (p, pixels)
+      UNROLLED (v, vectors) sums[p][v] = (vi32)((vu32)sums[p][v] + (uint32_t)j->pixel_terms[p]);
+    j->pixel_terms += pixels;
+  }
+  arrange_sums(sums, pixels, vectors);
 }
 
 /* ---- From sums to bytes. Four vectors of sums make one of bytes, so narrow groups take several pixels at
@@ -201,7 +177,7 @@ INLINE void store_pixels(job *j, const vu8 *bytes, size_t pixels, size_t vectors
 
 INLINE void finish(job *j, tile_sums sums, size_t pixels, size_t vectors, size_t channels,
                    kern_rounding rounding, bool large) {
-  const kern_shape *shape = j->args->image.shape;
+  const kern_shape *shape = j->shape;
   const size_t slots = slots_per_pixel(vectors), together = 4 / slots,
                scale_size = q_scale_size(&(kern_shape){.rounding = rounding, .large_scales = large});
   const size_t count = divide_up(pixels, together);
@@ -227,7 +203,7 @@ INLINE void finish(job *j, tile_sums sums, size_t pixels, size_t vectors, size_t
 
 /* The integer roundings are long, and would gain little from a copy in every tile. */
 INLINE bool finishes_in_registers(const job *j, size_t vectors) {
-  const kern_shape *shape = j->args->image.shape;
+  const kern_shape *shape = j->shape;
   return shape->rounding == KERN_ROUNDING_FLOAT && !shape->large_scales && !is_dynamic(shape) &&
          (HAS_MASKS || j->channels == vectors * LANES);
 }
@@ -249,7 +225,13 @@ INLINE void finish_stored(job *j, const lanes *from, size_t pixels, size_t vecto
 INLINE void finish_vector_as_floats(const job *j, const lanes *from, size_t pixels, size_t vectors, size_t v,
                                     size_t channels) {
   const float_scales s = ((const float_scales *)((const vi32 *)j->header + vectors))[v];
-  const float_epilogue e = float_epilogue_of(j->args, j->first_channel + v * LANES, channels * sizeof(float));
+  const kern_conv_args ending = {.image = {j->shape, .output_pixel_stride = j->output_step / sizeof(float)},
+                                 .residual = (const float *)j->residual,
+                                 .residual_pixel_stride = j->residual_step / sizeof(float),
+                                 .activation = j->activation,
+                                 .slopes = j->slopes,
+                                 .residual_channels = j->residual_channels};
+  const float_epilogue e = float_epilogue_of(&ending, j->first_channel + v * LANES, channels * sizeof(float));
   const kern_row_scale *row = j->scales;
   const size_t row_step = j->scale_step;
   const float *residual = e.residual_bytes ? (const float *)j->residual + v * LANES : NULL;
@@ -273,9 +255,9 @@ NOINLINE void finish_as_floats(job *j, const lanes *from, size_t pixels, size_t 
 }
 
 NOINLINE void finish_from_memory(job *j, const lanes *from, size_t pixels, size_t vectors) {
-  if (is_dynamic(j->args->image.shape))
+  if (is_dynamic(j->shape))
     finish_as_floats(j, from, pixels, vectors);
   else
     WITH_CONSTANT(width, vectors, MAX_VECTORS,
-                  WITH_ROUNDING(j->args->image.shape, finish_stored, j, from, pixels, width));
+                  WITH_ROUNDING(j->shape, finish_stored, j, from, pixels, width));
 }

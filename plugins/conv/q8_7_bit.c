@@ -1,15 +1,13 @@
-/* Dynamic-range layers on x86's multiply of bytes. That adds two products in 16 bits and saturates, which
- * weights from -64 to 64 never make it do. Quantizers give such weights when they are told to reduce the
- * range. */
-#include "simd/integer.h"
+/* Dynamic-range convolution on x86's multiply of bytes, for weights so small that it cannot saturate. */
+#define HAS_7_BIT_WEIGHTS
+#include "product/quads.h"
 
-enum { STASHED_SIGNED = false, QUAD_REGISTERS = 2 };
+typedef uint8_t stashed;
 
-INLINE vi32 add_quad(vi32 sum, vi32 x, vi32 w) {
-  return q_madd_pair(sum, (vi32)MM(maddubs_epi16)((vi64)x, (vi64)w), (vi32)((vi16){0} + 1));
-}
+#include "conv/q8.h"
 
-#include "conv/quads.h"
+/* This builds on that. */
+#include "conv/dynamic.h"
 
 static bool accepts(const kern_shape *s) { return kern_extended(s)->has_7_bit_weights; }
 

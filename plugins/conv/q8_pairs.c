@@ -10,11 +10,11 @@ enum { WEIGHT_BYTES = SIMD_BYTES / 2, STASHED_SIGNED = false };
 /* This builds on the products. */
 #include "conv/q8.h"
 
-INLINE void begin_sums(job *j, tile_sums sums, size_t pixels, size_t vectors) {
-  add_pixel_terms(j, sums, pixels, vectors);
-}
+/* And these on that. */
 #include "conv/dynamic.h"
 #include "conv/paths.h"
+#include "conv/q8_product.h"
 
 CONV_KERNELS(conv_q8, RANK_GENERAL, NULL, .types = Q_TYPES);
+Q8_PRODUCT_KERNEL(product_q8, RANK_GENERAL, NULL);
 DYNAMIC_KERNEL(dynamic_conv, RANK_GENERAL, NULL);

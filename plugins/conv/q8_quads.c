@@ -1,13 +1,14 @@
 /* Quantized dense convolution on the instructions for dot products of four bytes. */
-#include "simd/integer.h"
+#include "product/quads.h"
 
-enum { STASHED_SIGNED = Q_QUAD_INPUT_SIGNED, QUAD_REGISTERS = 0 };
-INLINE vi32 add_quad(vi32 sum, vi32 x, vi32 w) { return q_madd_quad(sum, x, w); }
+typedef uint8_t stashed;
 
-#include "conv/quads.h"
+#include "conv/q8.h"
 
-/* This builds on the arithmetic. */
+/* These build on that. */
+#include "conv/dynamic.h"
 #include "conv/paths.h"
+#include "conv/q8_product.h"
 
 #ifdef SIMD_HALF_WIDTH
 /* With AVX-512 this file is compiled for 256-bit vectors too. Where a 512-bit vector is computed in two
@@ -23,7 +24,9 @@ static const char *declines(const kern_shape *s, const kern_machine *m) {
 }
 
 CONV_KERNELS(conv_q8_dot_narrow, RANK_TUNED, declines, .types = Q_TYPES);
+Q8_PRODUCT_KERNEL(product_q8_dot_narrow, RANK_TUNED, declines);
 #else
 CONV_KERNELS(conv_q8_dot, RANK_ALTERNATIVE, NULL, .types = Q_TYPES);
+Q8_PRODUCT_KERNEL(product_q8_dot, RANK_ALTERNATIVE, NULL);
 DYNAMIC_KERNEL(dynamic_conv_dot, RANK_ALTERNATIVE, NULL);
 #endif

@@ -89,7 +89,8 @@ EACH_LONG(DEFINE_FORM)
 #define IS_FUNCTION(id, ...) || function == KERN_FUNCTION_##id
 static bool accepts(const kern_shape *shape) {
   const kern_function function = kern_extended(shape)->function;
-  return false EACH_UNARY(IS_FUNCTION) EACH_BINARY(IS_FUNCTION) EACH_LONG(IS_FUNCTION);
+  return kern_extended(shape)->output_type == KERN_TYPE_F32 &&
+         (false EACH_UNARY(IS_FUNCTION) EACH_BINARY(IS_FUNCTION) EACH_LONG(IS_FUNCTION));
 }
 
 NOINLINE void map_rows_by_calls(const kern_map_args *args, vector_form *form) {

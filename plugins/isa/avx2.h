@@ -1,13 +1,16 @@
 /* Integers in 256 bits. */
-PLUGIN("avx2", KERN_FEATURE_AVX2 | KERN_FEATURE_FMA3)
+PLUGIN("avx2", KERN_FEATURE_AVX2 | KERN_FEATURE_FMA3 | KERN_FEATURE_F16C)
 
 USE(window, "window/window.c")
 USE(window_shift12, "window/window.c")
 USE(window_shift15, "window/window.c")
 USE(requantize, "requantize/requantize.c")
 
+#include "isa/parts/fast_mode.h"
 #include "isa/parts/q8_general.h"
 USE(dynamic_conv_7_bit, "conv/q8_7_bit.c")
+USE(product_bytes_7_bit, "product/bytes_7_bit.c")
+USE(product_int8_blocks, "product/int8_blocks.c")
 USE(dwconv_q8_3x3, "dwconv/q8/3x3_pairs.c")
 USE(dwconv_q8_row, "dwconv/q8/row.c")
 USE(dwconv_q8_repeated, "dwconv/q8/repeated.c")

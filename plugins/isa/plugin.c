@@ -3,6 +3,7 @@
  *
  *   PLUGIN(name, features)      once
  *   USE(kernel, "file.c")       a kernel, and the file that defines it, with any .S file of the same name
+ *   SHARED("file.c")            code that several kernels call
  *   HALF_WIDTH("file.c")        the file is compiled a second time, for vectors of half the width
  *
  * A list may include those in parts/. The only condition that the build understands is `#ifdef
@@ -19,6 +20,7 @@ static void attach(const kern_machine *machine) { attached_machine = machine; }
 #  define NEEDED(features) (features)
 #endif
 
+#define SHARED(file)
 #define HALF_WIDTH(file)
 
 /* The list is read twice: for the declarations, and for the kernels. */

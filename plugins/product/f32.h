@@ -69,6 +69,8 @@ INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights
   }
 }
 
-INLINE void end_sums(tile_sums sums, size_t pixels, size_t vectors) {
-  (void)sums, (void)pixels, (void)vectors;
+/* One input, for weights that are in registers. */
+INLINE void add_unit(vf32 *sums, const char *input, const vf32 *w, size_t vectors) {
+  const vf32 x = f_splat(*(const float *)input);
+  UNROLLED (v, vectors) sums[v] = f_madd(sums[v], x, w[v]);
 }

@@ -14,16 +14,24 @@ enum { MAX_PIXELS = SIMD_REGISTERS == 32 && HAS_MASKS ? 12 : SIMD_REGISTERS == 3
 
 INLINE size_t tile_pixels(size_t vectors) { return min_size(MAX_SUMS / vectors, MAX_PIXELS); }
 
+enum { USUAL_VECTORS = MAX_VECTORS / 2 * 2 };
+
 /* The vectors of the group that starts at `channel`. Where three is the most, groups have two, and three only
  * to avoid a last group of one. Threads split the channels at multiples of a step, which no group crosses. */
 INLINE size_t vectors_from(size_t channel, size_t end) {
   const size_t left = divide_up(
       min_size(end - channel, KERN_POINTWISE_CHANNEL_STEP - channel % KERN_POINTWISE_CHANNEL_STEP), LANES);
-  return left <= MAX_VECTORS ? left : MAX_VECTORS / 2 * 2;
+  return left <= MAX_VECTORS ? left : USUAL_VECTORS;
 }
 INLINE size_t next_group(size_t channel, size_t end) { return channel + vectors_from(channel, end) * LANES; }
 INLINE size_t channels_from(size_t channel, size_t end) {
   return min_size(next_group(channel, end), end) - channel;
+}
+
+/* The first channel of a vector, in a group that gives floats. Without masks, a last vector that would be
+ * short overlaps the one before. */
+INLINE size_t vector_start(size_t v, size_t vectors, size_t channels) {
+  return !HAS_MASKS && v > 0 && v + 1 == vectors ? channels - LANES : v * LANES;
 }
 
 /* Pointers are to the next pixel, and computing a tile moves them on. Steps are in bytes. */
@@ -39,13 +47,16 @@ typedef struct {
   lanes *partial;
   lanes *spare; /* room for a tile, for the arithmetic to use */
 
-  const kern_conv_args *args;
+  const kern_shape *shape;
+  kern_activation activation;
+  const float *slopes;
+  size_t residual_channels;
   size_t first_channel, channels;
   char *output;
   const char *residual;
   size_t output_step, residual_step;
   size_t output_ahead;          /* bytes to the output that is worth prefetching, or 0 */
-  const kern_row_scale *scales; /* of a DYNAMIC_CONV's inputs */
+  const kern_row_scale *scales; /* of inputs that are integers, under outputs that are floats */
   size_t scale_step;
 
   bool is_indirect;       /* `input` then holds a pointer for each run, and `run_step` is unused */
@@ -84,3 +95,14 @@ INLINE const char *input_of(const tile_inputs *in, size_t pixel, size_t pixels) 
   const size_t shared = pixels_per_base(pixels);
   return in->bases[pixel / shared] + pixel % shared * in->step + in->offset;
 }
+
+/* Most arithmetics keep a tile's sums in the order of its pixels and channels. Any other defines
+ * REARRANGES_SUMS, and these two, which go to its own order and back. */
+#ifndef REARRANGES_SUMS
+INLINE void arrange_sums(tile_sums sums, size_t pixels, size_t vectors) {
+  (void)sums, (void)pixels, (void)vectors;
+}
+INLINE void end_sums(tile_sums sums, size_t pixels, size_t vectors) {
+  (void)sums, (void)pixels, (void)vectors;
+}
+#endif

@@ -64,6 +64,19 @@ INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights
   }
 }
 
-INLINE void end_sums(tile_sums sums, size_t pixels, size_t vectors) {
-  (void)sums, (void)pixels, (void)vectors;
+/* One unit of inputs, for weights that are in registers. */
+INLINE void add_unit(vi32 *sums, const char *input, const vi32 *w, size_t vectors) {
+  const vi32 x = (vi32){0} + SIMD_LOAD(int32_t, input);
+  UNROLLED (v, vectors) sums[v] = add_pair(sums[v], (vi16)w[v], x, 0);
+}
+
+/* A unit of weights, from each lane's two taps. */
+INLINE vi16 pair_of(vi32 first, vi32 second) {
+#ifdef SIMD_NEON
+  return vcombine_s16(vmovn_s32(first), vmovn_s32(second));
+#else
+  const bool is_big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
+  return (vi16)(((vu32)(is_big_endian ? second : first) & 0xFFFF) | (vu32)(is_big_endian ? first : second)
+                                                                        << 16);
+#endif
 }

@@ -3,7 +3,7 @@
  *   STEP_UNITS                                       the units in one turn of the main loop
  *   begin_sums(job, sums, pixels, vectors)           adds what belongs before the first product
  *   add_units(sums, inputs, weights, units, pixels, vectors)   for STEP_UNITS or 1
- *   end_sums(sums, pixels, vectors)                  puts them in the order of the channels, if they are not
+
  *   finishes_in_registers(job, vectors)              whether finish_tile can make these outputs...
  *   finish_tile(job, sums, pixels, vectors)
  *   finish_from_memory(job, sums, pixels, vectors)   ...or this slower one must
@@ -148,22 +148,29 @@ INLINE void compute_rows(job *j, size_t count, size_t vectors) {
 }
 
 /* A function for each width, so that each has the registers to itself. */
-NOINLINE void compute_1(job *j, size_t count) { compute_rows(j, count, 1); }
-NOINLINE void compute_2(job *j, size_t count) { compute_rows(j, count, 2); }
-#if MAX_VECTORS >= 3
-NOINLINE void compute_3(job *j, size_t count) { compute_rows(j, count, 3); }
-#endif
-#if MAX_VECTORS == 4
-NOINLINE void compute_4(job *j, size_t count) { compute_rows(j, count, 4); }
+typedef void (*tile_function)(job *j, size_t count);
+#define TILE_FUNCTION(vectors)                                                                               \
+  __attribute__((unused)) NOINLINE void compute_##vectors(job *j, size_t count) {                            \
+    compute_rows(j, count, vectors);                                                                         \
+  }
+
+TILE_FUNCTION(1)
+TILE_FUNCTION(2)
+#if MAX_VECTORS == 2
+#  define TILE_FUNCTIONS compute_1, compute_2
+#elif MAX_VECTORS == 3
+TILE_FUNCTION(3)
+#  define TILE_FUNCTIONS compute_1, compute_2, compute_3
+#else
+TILE_FUNCTION(3)
+TILE_FUNCTION(4)
+#  define TILE_FUNCTIONS compute_1, compute_2, compute_3, compute_4
 #endif
 
-static void (*const compute_by_vectors[])(job *j, size_t count) = {
-    compute_1,
-    compute_2,
-#if MAX_VECTORS >= 3
-    compute_3,
+/* Files with the same arithmetic name one table in SHARED_TILES, and one of them defines it. */
+#ifdef SHARED_TILES
+extern const tile_function SHARED_TILES[MAX_VECTORS];
+static const tile_function *const compute_by_vectors = SHARED_TILES;
+#else
+static const tile_function compute_by_vectors[] = {TILE_FUNCTIONS};
 #endif
-#if MAX_VECTORS == 4
-    compute_4,
-#endif
-};

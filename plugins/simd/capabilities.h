@@ -23,6 +23,12 @@
 #else
 #  define HAS_FMA (ON_X86_FROM(FMA3) || ON_NEON_FROM(NEONFMA))
 #endif
+/* Conversions of float16. */
+#ifdef __aarch64__
+#  define HAS_HALVES ON_NEON_FROM(NEON)
+#else
+#  define HAS_HALVES ON_X86_FROM(FMA3)
+#endif
 /* Any order of the bytes in 16. */
 #define HAS_BYTE_SHUFFLE (ON_X86_FROM(SSSE3) || ON_NEON_FROM(NEON))
 /* Bytes to 16 bits in one instruction. */

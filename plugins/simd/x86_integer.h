@@ -159,6 +159,18 @@ INLINE vu8 q_in_order(vu8 bytes) {
 #endif
 }
 
+/* Two vectors to one of 16-bit values, in their own order. It saturates. */
+INLINE vi16 q_to_int16(vi32 first, vi32 second) {
+  const vi64 packed = MM(packs_epi32)((vi64)first, (vi64)second);
+#if SIMD_BYTES == 64
+  return (vi16)_mm512_permutexvar_epi64((vi64){0, 2, 4, 6, 1, 3, 5, 7}, packed);
+#elif SIMD_BYTES == 32
+  return (vi16)_mm256_permute4x64_epi64(packed, 0xD8);
+#else
+  return (vi16)packed;
+#endif
+}
+
 INLINE void q_store_bundles(uint8_t *first, uint8_t *second, vu8 bytes) {
 #if SIMD_BYTES == 64
   const vi64 order = {0, 2, 4, 6, 1, 3, 5, 7}, bundles = _mm512_permutexvar_epi64(order, (vi64)bytes);

@@ -12,7 +12,7 @@ typedef struct {
   const char *from;
   char *to;
   size_t rows, columns, from_step, to_step;
-} plane;
+} transposition;
 
 enum { MOST_ZIPPED = 16 };
 
@@ -29,7 +29,7 @@ INLINE void zip_all(vf32 v[MOST_ZIPPED], size_t count, size_t times, size_t size
 }
 
 /* A square for each piece. In a tall block the squares lie under each other, and otherwise side by side. */
-INLINE void transpose_block(const plane *p, size_t row, size_t column, size_t size, bool is_tall) {
+INLINE void transpose_block(const transposition *p, size_t row, size_t column, size_t size, bool is_tall) {
   const size_t side = PIECE / size;
   const char *from = p->from + row * p->from_step + column * size;
   char *to = p->to + column * p->to_step + row * size;
@@ -51,7 +51,7 @@ INLINE void transpose_block(const plane *p, size_t row, size_t column, size_t si
 }
 
 /* Lines that lie far apart often share their cache sets, so the inner loop uses up each while it is there. */
-INLINE void transpose_in_blocks(plane p, size_t size, bool is_tall) {
+INLINE void transpose_in_blocks(transposition p, size_t size, bool is_tall) {
   const size_t tile = size == 1 ? 128 : 64;
   const size_t height = (is_tall ? SIMD_BYTES : PIECE) / size, width = (is_tall ? PIECE : SIMD_BYTES) / size;
   for (size_t top = 0; top < p.rows; top += tile)
@@ -67,7 +67,7 @@ INLINE void transpose_in_blocks(plane p, size_t size, bool is_tall) {
 }
 
 /* Between a few planes and dense pixels of `few` channels. Each piece takes two pieces' worth of pixels. */
-INLINE void transpose_few(plane p, size_t few, size_t size, bool to_pixels) {
+INLINE void transpose_few(transposition p, size_t few, size_t size, bool to_pixels) {
   const size_t each = 2 * PIECE / size, block = each * PIECES, pixels = to_pixels ? p.columns : p.rows;
   for (size_t i = 0; i < divide_up(pixels, block); i++) {
     const size_t first = bundle_start(i, block, pixels) * size;
@@ -87,7 +87,7 @@ INLINE void transpose_few(plane p, size_t few, size_t size, bool to_pixels) {
   }
 }
 
-INLINE void transpose_elements(plane p, size_t size) {
+INLINE void transpose_elements(transposition p, size_t size) {
   const bool along_rows = p.columns >= p.rows;
   const size_t lines = along_rows ? p.rows : p.columns, length = along_rows ? p.columns : p.rows;
   const size_t from_step = along_rows ? size : p.from_step, to_step = along_rows ? p.to_step : size;
@@ -98,7 +98,7 @@ INLINE void transpose_elements(plane p, size_t size) {
   }
 }
 
-INLINE void transpose_plane(plane p, size_t size) {
+INLINE void transpose_plane(transposition p, size_t size) {
   const size_t side = PIECE / size, whole = SIMD_BYTES / size;
   const bool fits_tall = p.rows >= whole && p.columns >= side,
              fits_wide = p.columns >= whole && p.rows >= side;

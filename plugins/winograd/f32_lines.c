@@ -48,7 +48,7 @@ NOINLINE void gather_tap(const float *from, size_t channel_step, size_t inputs, 
   vf32 rows[LANES] = {{0}};
   for (size_t lane = 0; lane < outputs; lane++)
     rows[lane] = load_first(from + lane * channel_step, inputs * sizeof *from);
-  const plane square = {(const char *)rows, (char *)tap, LANES, LANES, SIMD_BYTES, SIMD_BYTES};
+  const transposition square = {(const char *)rows, (char *)tap, LANES, LANES, SIMD_BYTES, SIMD_BYTES};
   UNROLLED (piece, PIECES) transpose_block(&square, 0, piece * PIECE / UNIT_BYTES, UNIT_BYTES, true);
 }
 

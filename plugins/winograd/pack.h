@@ -19,7 +19,8 @@ NOINLINE void gather_taps(const kern_shape *s, const element *weights, size_t ch
   for (size_t tap = 0; tap < (size_t)TAPS * TAPS; tap++) {
     for (size_t lane = 0; lane < count; lane++)
       rows[lane] = load_weights(s, weights + ((channel + lane) * TAPS * TAPS + tap) * depth + first, length);
-    const plane square = {(const char *)rows, (char *)taps[tap], LANES, LANES, SIMD_BYTES, SIMD_BYTES};
+    const transposition square = {(const char *)rows, (char *)taps[tap], LANES, LANES,
+                                  SIMD_BYTES,         SIMD_BYTES};
     UNROLLED (piece, PIECES) transpose_block(&square, 0, piece * PIECE / UNIT_BYTES, UNIT_BYTES, true);
   }
 }

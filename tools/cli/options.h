@@ -12,6 +12,7 @@ typedef enum {
   THREADS,
   MODEL,
   EXACT,
+  FAST,
   SIGNATURE,
   LABELS,
   TOP,
@@ -61,7 +62,8 @@ typedef struct {
 extern const option_info options[OPTION_COUNT];
 
 #define COMMANDS "run info bench check tune"
-#define BENCHMARKS "model dwconv conv pointwise rmax window requantize mobilenet threads startup cliffs"
+#define BENCHMARKS                                                                                           \
+  "model dwconv conv pointwise product rmax window requantize mobilenet threads startup cliffs"
 
 /* The place of `word` among the space-separated `words`, or -1. The word may be NULL. */
 int place_in(const char *words, const char *word);

@@ -89,6 +89,9 @@ static void apply(settings *s, option_id id) {
   case MODEL:
     s->model = optarg;
     break;
+  case FAST:
+    s->fast = true;
+    break;
   case EXACT:
     s->exact = true;
     break;
@@ -245,8 +248,10 @@ static void check_combination(const settings *s, const bool *given) {
   if (given[DEVIATION] && !given[RANGE] && s->deviation.values[0] < 1)
     usage_error("--std is below 1, as for values from 0 to 1, but pixels go up to 255; give --range 0,1 too, "
                 "or --range 0,255");
-  if ((given[EXACT] || given[SIGNATURE]) && s->model == NULL && strcmp(s->command, "bench") != 0)
-    usage_error("--%s needs --model", given[EXACT] ? "exact" : "signature");
+  if (given[EXACT] && given[FAST]) usage_error("give --exact or --fast, not both");
+  if ((given[EXACT] || given[FAST] || given[SIGNATURE]) && s->model == NULL &&
+      strcmp(s->command, "bench") != 0)
+    usage_error("--%s needs --model", given[EXACT] ? "exact" : given[FAST] ? "fast" : "signature");
 }
 
 static void read_operands(settings *s, char *const *words) {

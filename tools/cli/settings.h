@@ -40,7 +40,7 @@ typedef struct {
   size_t rate, hop;
   const char *drawing;
   double threshold;
-  bool exact, replaces, is_bgr;
+  bool exact, fast, replaces, is_bgr;
   number_list range;           /* what a picture's black and white become... */
   number_list mean, deviation; /* ...before they are normalized by these */
 } settings;

@@ -7,6 +7,11 @@
 #include <string.h>
 
 kern_status direct_create(instance *i) {
+  return direct_create_with(
+      i, (kern_product_weights){.base = {i->problem->weights.data, i->problem->bias.data, NULL}});
+}
+
+kern_status direct_create_with(instance *i, kern_product_weights constants) {
   const problem *p = i->problem;
   direct_kernel *k = i->op = checked_calloc(1, sizeof *k);
   k->extended = problem_shape(p);
@@ -16,13 +21,14 @@ kern_status direct_create(instance *i) {
     k->scales[s] = fixed_point_scale(p->requantize.scales[s], p->requantize.scheme);
     k->shape.large_scales |= k->scales[s].shift < 32;
   }
-  k->plain = (kern_constants){p->weights.data, p->bias.data, k->scales};
+  k->plain = constants;
+  k->plain.base.scales = k->scales;
   k->constants = &k->plain;
   i->kernel = kern_kernel_for(i->ctx, &k->shape);
   const kern_kernel *code = kern_kernel_code(i->kernel);
-  if (code && code->pack) {
+  if (code && code->pack && !(p->product.flags & KERN_PRODUCT_WEIGHTS_VARY)) {
     k->packed = buffer_create(code->packed_size(&k->shape), PLACE_ALIGNED);
-    code->pack(&k->shape, &k->plain, k->packed.data);
+    code->pack(&k->shape, &k->plain.base, k->packed.data);
     k->constants = k->packed.data;
   }
   if (code && code->scratch_size) { /* whole cache lines, so that it starts at one and ends at a guard page */

@@ -11,11 +11,13 @@ typedef struct {
   };
   const void *constants; /* as the kernel wants them */
   kern_scale *scales;
-  kern_constants plain;
+  kern_product_weights plain; /* other operators have only its base */
   buffer packed, scratch;
 } direct_kernel;
 
 kern_status direct_create(instance *i);
+/* For a product. This adds the scales of 8-bit outputs. */
+kern_status direct_create_with(instance *i, kern_product_weights constants);
 void direct_destroy(void *op);
 static inline kern_call direct_call(const instance *i, size_t arguments_size) {
   const direct_kernel *k = i->op;

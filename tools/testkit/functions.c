@@ -1,6 +1,7 @@
 #include "testkit/functions.h"
 
 #include "testkit/draw.h"
+#include "testkit/halves.h"
 #include "testkit/problem.h"
 
 #include <float.h>
@@ -9,11 +10,6 @@
 #define FLOATS KERN_TYPE_BIT(KERN_TYPE_F32)
 #define NUMBERS (FLOATS | KERN_TYPE_BIT(KERN_TYPE_I32) | KERN_TYPE_BIT(KERN_TYPE_I64))
 #define TRUTHS KERN_TYPE_BIT(KERN_TYPE_BOOL)
-
-static double nearest_half(double a) {
-  if (!(fabs(a) < 65520)) return a * INFINITY;
-  return a - remainder(a, exp2(fmax(logb(a), -14) - 10));
-}
 
 /* The name, the input's types, the result, and how far a float may be off: absolutely, or else relatively. */
 // clang-format off
@@ -37,7 +33,7 @@ static double nearest_half(double a) {
   X(POWER, NUMBERS, pow(a, b), is_float ? FLT_MIN : 0, is_float ? 0x1p-23 : 0) \
   X(REMAINDER, NUMBERS, fmod(a, b), 0, 0) \
   X(HYPOTENUSE, FLOATS, isunordered(a, b) ? NAN : hypot(a, b), 0, 0x1p-21) \
-  X(CAST, NUMBERS | TRUTHS | EVERY_TYPE, a, 0, 0) \
+  X(CAST, NUMBERS | TRUTHS | EVERY_TYPE | HALF_TYPES, a, 0, 0) \
   X(NOT, TRUTHS, a == 0, 0, 0) \
   X(NEGATE, NUMBERS, -a, 0, 0) \
   X(ABSOLUTE, NUMBERS, fabs(a), 0, 0) \
@@ -106,6 +102,8 @@ void draw_function(problem *p, const draw_request *request) {
                        ? (kern_type)random_below(request->r, KERN_TYPE_BOOL + 1)
                    : compares ? KERN_TYPE_BOOL
                               : request->type;
+  if (KERN_TYPE_BIT(request->type) & HALF_TYPES) p->output_type = KERN_TYPE_F32;
+  if (row->function == KERN_FUNCTION_NEAREST_HALF && one_in(request->r, 2)) p->output_type = KERN_TYPE_F16;
   if (row->function != KERN_FUNCTION_QUANTIZE) return;
   p->output_type = one_in(request->r, 2) ? KERN_TYPE_S8 : KERN_TYPE_U8;
   p->requantize.zero_point = draw_in_type(p->output_type, request->r);
@@ -134,6 +132,8 @@ void fill_operand(const buffer *b, kern_type type, bool has_edges, rng *r) {
       ((int32_t *)b->data)[i] = draw_integer(r);
     else if (type == KERN_TYPE_I64)
       ((int64_t *)b->data)[i] = draw_integer(r);
+    else if (KERN_TYPE_BIT(type) & HALF_TYPES)
+      ((uint16_t *)b->data)[i] = (uint16_t)random_bits(r);
     else
       ((uint8_t *)b->data)[i] = type == KERN_TYPE_BOOL && one_in(r, 2) ? 0 : (uint8_t)random_bits(r);
 }
@@ -150,7 +150,7 @@ static result result_of(kern_function function, double a, double b, bool is_floa
 }
 
 static double in_type(double value, kern_type type, bool is_from_float) {
-  if (type == KERN_TYPE_F32) return (float)value;
+  if (is_float_type(type)) return (float)value;
   if (type == KERN_TYPE_BOOL) return value != 0;
   const double limit = type == KERN_TYPE_I64 ? 0x1p63 : 0x1p31;
   if (is_from_float) value = isnan(value) ? 0 : fmax(-limit, fmin(trunc(value), limit - 1));

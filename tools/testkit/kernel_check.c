@@ -1,5 +1,6 @@
 #include "testkit/kernel_check.h"
 
+#include "testkit/arithmetic.h"
 #include "testkit/reference.h"
 #include "testkit/shape_search.h"
 
@@ -13,9 +14,33 @@ enum { DRAWS_PER_CASE = 20 };
 #  define FE_INVALID 0
 #endif
 
+/* The problem's output holds the results of one call. */
+static bool is_same_when_cut(const instance *whole, char *complaint, size_t capacity) {
+  const problem *p = whole->problem;
+  const layout out = problem_output_layout(p);
+  void *before = memcpy(checked_calloc(1, p->output.bytes), p->output.data, p->output.bytes);
+  instance cut = *whole;
+  cut.is_cut = true;
+  problem_reset_output(p);
+  bool is_same = instance_run(&cut) == KERN_OK;
+  for (size_t i = 0; is_same && i < p->output.bytes / out.element_size; i++) {
+    const double a = element_at(before, p->output_type, i), b = element_at(p->output.data, p->output_type, i);
+    is_same = a == b || (isnan(a) && isnan(b));
+    if (!is_same)
+      snprintf(complaint, capacity, "output %zu of row %zu is %.9g from one call, but %.9g from several",
+               i % out.stride, i / out.stride, a, b);
+  }
+  free(before);
+  return is_same;
+}
+
 bool check_instance(const instance *i, char *complaint, size_t capacity) {
-  const reference expected =
-      reference_compute(i->problem, i->kernel->flags & KERN_KERNEL_FUSED ? ORDER_FUSED : ORDER_UNFUSED, true);
+  const uint32_t flags = i->kernel->flags;
+  const reference expected = reference_compute(i->problem,
+                                               flags & KERN_KERNEL_OWN_ORDER ? ORDER_ANY
+                                               : flags & KERN_KERNEL_FUSED   ? ORDER_FUSED
+                                                                             : ORDER_UNFUSED,
+                                               true);
   problem_reset_output(i->problem);
   feclearexcept(FE_INVALID);
   const bool ran = instance_run(i) == KERN_OK, raised = fetestexcept(FE_INVALID) && !expected.has_nan &&
@@ -24,7 +49,7 @@ bool check_instance(const instance *i, char *complaint, size_t capacity) {
   if (raised) snprintf(complaint, capacity, "it raised an invalid-operation exception on valid input");
   const bool right = ran && !raised && reference_matches(i->problem, &expected, 0, complaint, capacity);
   free(expected.outputs);
-  return right;
+  return right && (!kit_of(i->problem->op)->can_be_cut || is_same_when_cut(i, complaint, capacity));
 }
 
 /* Whether the kernel took the problem, which can depend on its values. */

@@ -24,6 +24,8 @@ typedef struct {
   uint32_t types;          /* of KERN_TYPE_BIT */
   bool is_called_directly; /* it has no public function, whose checks and guards would surround the kernel */
 
+  bool can_be_cut; /* it heeds an instance's `is_cut` */
+
   void (*draw)(problem *p, const draw_request *request);
   /* Close enough to what the library would pass to `accepts`, to try millions of shapes quickly. */
   kern_shape (*shape)(const problem *p);

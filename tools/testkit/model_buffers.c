@@ -37,7 +37,7 @@ void model_buffers_fill_inputs(const model_buffers *b, rng *r) {
     const kern_tensor_info *t = kern_model_input(b->model, i);
     if (t->type <= KERN_TYPE_U8) (t->type == KERN_TYPE_F32 ? fill_floats : fill_bytes)(&b->memory[i], r);
     for (size_t k = 0; t->type > KERN_TYPE_U8 && k < tensor_elements(t); k++)
-      store_real(t, b->inputs[i], k, random_below(r, 2));
+      store_real(t, b->inputs[i], k, t->type == KERN_TYPE_F16 ? random_unit(r) : (float)random_below(r, 2));
   }
 }
 
@@ -87,7 +87,7 @@ double tensor_distance(const kern_tensor_info *t, const void *actual, const void
     if (a != e && !(isnan(a) && isnan(e))) distance = fmax(distance, isnan(a - e) ? INFINITY : fabs(a - e));
     if (isfinite(e)) largest = fmax(largest, fabs(e));
   }
-  return t->type == KERN_TYPE_F32 && distance > 0 ? distance / largest : distance;
+  return is_float_type(t->type) && distance > 0 ? distance / largest : distance;
 }
 
 dims_text describe_dims(const size_t *dims, size_t rank) {

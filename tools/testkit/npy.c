@@ -1,5 +1,6 @@
 #include "testkit/npy.h"
 
+#include "testkit/halves.h"
 #include "testkit/model_buffers.h"
 #include "testkit/names.h"
 
@@ -10,8 +11,9 @@
 
 static const char magic[] = "\x93NUMPY";
 /* In the order of kern_type. */
-static const char *const type_codes[] = {"<f4", "|i1", "|u1", "<i4", "<i8", "|b1"};
-static const char *const type_words[] = {"float32", "int8", "uint8", "int32", "int64", "bool"};
+static const char *const type_codes[] = {"<f4", "|i1", "|u1", "<i4", "<i8", "|b1", "<f8", "<f2"};
+static const char *const type_words[] = {"float32", "int8", "uint8",   "int32",
+                                         "int64",   "bool", "float64", "float16"};
 
 typedef struct {
   char type[8];
@@ -88,6 +90,8 @@ void store_real(const kern_tensor_info *t, void *data, size_t index, double valu
                whole = fmax(INT32_MIN, fmin(round(value), INT32_MAX));
   if (t->type == KERN_TYPE_F32)
     ((float *)data)[index] = (float)value;
+  else if (t->type == KERN_TYPE_F16)
+    ((uint16_t *)data)[index] = bits_of_nearest_half(value);
   else if (t->type == KERN_TYPE_I32)
     ((int32_t *)data)[index] = (int32_t)whole;
   else if (t->type == KERN_TYPE_I64)
@@ -106,22 +110,24 @@ static int64_t integer_at(const uint8_t *from, size_t size) {
   return size == sizeof(int32_t) ? value.narrow : value.wide;
 }
 
-/* The bytes of each element in the file; 0 if they cannot serve the tensor. Either width of float serves a
+/* The bytes of each element in the file; 0 if they cannot serve the tensor. Any width of float serves a
  * float or a quantized one, and either width of integer an integer. */
 static size_t element_size_for(const header *h, kern_type type) {
   const bool is_integer = type == KERN_TYPE_I32 || type == KERN_TYPE_I64;
   if (type != KERN_TYPE_BOOL && strcmp(h->type, is_integer ? "<i8" : "<f8") == 0) return 8;
   if (type != KERN_TYPE_BOOL && strcmp(h->type, is_integer ? "<i4" : "<f4") == 0) return 4;
+  if (type != KERN_TYPE_BOOL && !is_integer && strcmp(h->type, "<f2") == 0) return 2;
   return size_of_type(type) == 1 && strcmp(h->type + 1, type_codes[type] + 1) == 0;
 }
 
 static double float_at(const uint8_t *from, size_t size) {
   union {
+    uint16_t half;
     float narrow;
     double wide;
   } value;
   memcpy(&value, from, size);
-  return size == sizeof(float) ? value.narrow : value.wide;
+  return size == 2 ? value_of_16_bits(value.half, 10) : size == sizeof(float) ? value.narrow : value.wide;
 }
 
 #define COMPLAIN(...) (snprintf(complaint, capacity, __VA_ARGS__), false)
@@ -151,7 +157,7 @@ bool npy_read(const void *bytes, size_t size, const kern_tensor_info *t, void *d
                       (long long)integer_at(from, element));
     else if (t->type == KERN_TYPE_I32)
       ((int32_t *)data)[i] = (int32_t)integer_at(from, element);
-    else if (t->type != KERN_TYPE_F32 && isnan(float_at(from, element)))
+    else if (!is_float_type(t->type) && isnan(float_at(from, element)))
       return COMPLAIN("its element %zu is NaN, which %s cannot hold", i, type_words[t->type]);
     else
       store_real(t, data, i, float_at(from, element));

@@ -11,7 +11,8 @@
   X(add) X(subtract) X(multiply) X(prelu) X(hard_swish) X(logistic) X(swish) X(tanh) X(softmax) \
   X(lookup) X(quantize) X(dequantize) X(max_pool) X(average_pool) X(mean) X(resize) \
   X(unary) X(binary) X(reduce) X(winograd) X(matmul) X(transpose) X(dynamic_quantize) X(dynamic_conv) \
-  X(arg_reduce) X(running_sum) X(fft) X(integer_lstm) X(standardize) X(lstm_gates) X(gru_gates)
+  X(arg_reduce) X(running_sum) X(fft) X(integer_lstm) X(standardize) X(lstm_gates) X(gru_gates) \
+  X(product)
 // clang-format on
 
 #define DECLARE(name) extern const operator_kit name##_kit;
@@ -51,7 +52,8 @@ bool problem_allocate(problem *p, placement place) {
 }
 
 void problem_destroy(problem *p) {
-  buffer *all[] = {&p->input, &p->weights, &p->bias, &p->scales, &p->slopes, &p->residual, &p->output};
+  buffer *all[] = {&p->input,    &p->weights, &p->bias,         &p->scales,     &p->slopes,
+                   &p->residual, &p->output,  &p->block_scales, &p->zero_points};
   for (size_t i = 0; i < COUNT_OF(all); i++) buffer_destroy(all[i]);
 }
 
@@ -100,7 +102,7 @@ void problem_describe(const problem *p, char *text, size_t capacity) {
 kern_type draw_type(kern_operator op, uint32_t types, rng *r) {
   types = types & kit_of(op)->types ? types & kit_of(op)->types : kit_of(op)->types;
   kern_type type = KERN_TYPE_F32;
-  do type = (kern_type)random_below(r, KERN_TYPE_BOOL + 1);
+  do type = (kern_type)random_below(r, KERN_TYPE_BF16 + 1);
   while (!(types & KERN_TYPE_BIT(type)));
   return type;
 }

@@ -29,14 +29,21 @@ void problem_describe(const problem *p, char *text, size_t capacity);
 static inline layout problem_output_layout(const problem *p) { return kit_of(p->op)->output_layout(p); }
 
 static inline kern_extended_shape problem_shape(const problem *p) {
-  return (kern_extended_shape){kit_of(p->op)->shape(p),
-                               sizeof(kern_extended_shape),
-                               p->function,
-                               .output_type = p->output_type,
-                               .length = p->op == KERN_OPERATOR_FFT ? p->n : 0,
-                               .is_complex = p->is_complex,
-                               .has_7_bit_weights = p->has_7_bit_weights,
-                               .scale = p->output_scale};
+  return (kern_extended_shape){
+      kit_of(p->op)->shape(p),
+      sizeof(kern_extended_shape),
+      p->function,
+      .output_type = p->output_type,
+      .length = p->op == KERN_OPERATOR_FFT ? p->n : 0,
+      .is_complex = p->is_complex,
+      .has_7_bit_weights = p->has_7_bit_weights,
+      .scale = p->output_scale,
+      .weight_type = p->product.weight_type,
+      .activation = p->activation.kind,
+      .precision = p->product.precision,
+      .product_flags = p->product.flags,
+      .block_size = p->product.block_size && p->product.block_size < p->layer.channels ? p->product.block_size
+                                                                                       : p->layer.channels};
 }
 
 /* A small problem of this operator and one of these types. */

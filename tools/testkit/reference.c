@@ -34,7 +34,7 @@ static bool within(double actual, double expected, double tolerance) {
 }
 
 static double output_at(const problem *p, layout out, size_t index) {
-  if (out.element_size == sizeof(int16_t)) return ((const int16_t *)p->output.data)[index];
+  if (p->op == KERN_OPERATOR_WINDOW) return ((const int16_t *)p->output.data)[index];
   if (p->op >= KERN_OPERATOR_UNARY && p->op != KERN_OPERATOR_WINOGRAD)
     return element_at(p->output.data, p->output_type, index);
   return element_at(p->output.data, out.is_float ? KERN_TYPE_F32 : p->requantize.type, index);

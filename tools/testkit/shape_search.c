@@ -9,6 +9,7 @@ static bool try_draw(shape_search *s, draw_request request, problem *p) {
   request.type = draw_type(kit->op, s->kernel->types, &s->r);
   kit->draw(p, &request);
   const kern_extended_shape shape = problem_shape(p);
+  if ((code->flags & KERN_KERNEL_OWN_ORDER) && shape.precision == KERN_PRECISION_EXACT) return false;
   if ((code->accepts && !code->accepts(&shape.base)) || problem_fault(p)) return false;
   if (kit->multiply_adds && kit->multiply_adds(p) * shape.base.output_channels > MOST_WEIGHTS) return false;
   s->known = *p;

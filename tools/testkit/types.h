@@ -6,6 +6,15 @@
 
 #include <kern/plugin.h>
 
+/* What a PRODUCT's shape has beyond a layer's. */
+typedef struct {
+  kern_type input_type, weight_type;
+  kern_precision precision;
+  uint32_t flags;
+  size_t block_size;        /* or 0 for the whole depth */
+  size_t missing_residuals; /* the last columns, which the residual lacks */
+} product_form;
+
 /* Set the description, then call problem_allocate. After that a problem must not be moved. */
 typedef struct {
   kern_operator op;
@@ -15,6 +24,7 @@ typedef struct {
   kern_activation_desc activation;
   kern_residual_desc sum; /* how a quantized residual is added */
   kern_pointwise_desc pointwise;
+  product_form product;
   kern_requantize_desc requantize; /* a `channels` other than 0 asks for scales per channel */
   size_t batch, height,
       width; /* of a layer's input. The rows of window and of the elementwise operators are their batch */
@@ -32,6 +42,7 @@ typedef struct {
   bool in_place; /* the residual, or else the input, is in the output */
 
   buffer input, weights, bias, scales, slopes, residual, output;
+  buffer block_scales, zero_points; /* of a product's weights */
 } problem;
 
 /* The output is `rows` runs of `length` elements, `stride` apart. */
@@ -46,6 +57,7 @@ typedef struct {
   kern_context *ctx;
   void *op; /* what the operator's create function made, if it has one */
   const kern_kernel_info *kernel;
+  bool is_cut; /* it runs in several calls, as threads would */
 } instance;
 
 /* What one output should be. */

@@ -9,7 +9,7 @@
 typedef struct {
   graph *graph;
   node *node;
-  const tensor *weights;
+  const tensor *weights, *scales; /* the second are those of its blocks, or NULL */
 } large_layer;
 
 static int compare_weights(const void *a, const void *b) {
@@ -23,7 +23,8 @@ static kern_status list_large_layers(planner *p, large_layer **layers, size_t *c
   for (node *n = p->graph->first; n; n = n->next) {
     if (!is_worth_packing_ahead(n)) continue;
     TRY(ARENA_APPEND(p->scratch, *layers, *count));
-    (*layers)[*count - 1] = (large_layer){p->graph, n, n->inputs[WEIGHTS_INPUT]};
+    (*layers)[*count - 1] =
+        (large_layer){p->graph, n, n->inputs[WEIGHTS_INPUT], n->inputs[BLOCK_SCALES_INPUT]};
   }
   return KERN_OK;
 }
@@ -41,8 +42,9 @@ static kern_status pack_layers(planner *p, constant_owner *owner) {
   for (size_t i = 0; i < count; i++) {
     p->graph = layers[i].graph;
     if (pack_ahead(p, layers[i].node) == KERN_ERROR_MEMORY) return KERN_ERROR_MEMORY;
-    if (i + 1 == count || compare_weights(&layers[i], &layers[i + 1]) != 0)
-      discard_if_spent(owner, layers[i].weights);
+    if (i + 1 < count && compare_weights(&layers[i], &layers[i + 1]) == 0) continue;
+    discard_if_spent(owner, layers[i].weights);
+    if (layers[i].scales) discard_if_spent(owner, layers[i].scales);
   }
   return KERN_OK;
 }

@@ -41,15 +41,26 @@ static uint32_t types_of(const node *n) {
   return n->kind->types & (function->types | (takes_bytes ? Q8_TYPES : 0));
 }
 
+/* Or NULL. */
+static const tensor *tensor_of_wrong_type(const node *n) {
+  const uint32_t lacking = ~types_of(n);
+  for (size_t i = 0; i < n->input_count + n->output_count; i++) {
+    const tensor *t = i < n->input_count ? n->inputs[i] : n->outputs[i - n->input_count];
+    if (t && !t->lacking && (KERN_TYPE_BIT(t->type) & lacking & (i ? HALF_TYPES | NIBBLE_TYPES : UINT32_MAX)))
+      return t;
+  }
+  return NULL;
+}
+
 static void survey_weights(const node *n, const bool *is_known, unsupported_list *list) {
   const tensor *x = n->inputs[0], *weights = n->inputs[WEIGHTS_INPUT], *y = output_of(n);
   for (size_t i = WEIGHTS_INPUT; i <= BIAS_INPUT; i++)
     if (n->inputs[i] && !is_known[n->inputs[i]->id] && !n->inputs[i]->lacking)
       note_unsupported(list, n->origin.name, " with weights that vary");
   if (weights == NULL || weights->lacking || y->lacking) return;
-  if ((weights->type == x->type || (x->type == KERN_TYPE_F32 && weights->type == KERN_TYPE_S8)) &&
-      y->type == x->type)
-    return;
+  const bool is_hybrid =
+      x->type == KERN_TYPE_F32 && (weights->type == KERN_TYPE_S8 || n->inputs[BLOCK_SCALES_INPUT]);
+  if ((weights->type == x->type || is_hybrid) && y->type == x->type) return;
   char types[64];
   snprintf(types, sizeof types, " from %s to %s with %s weights", type_text(x->type), type_text(y->type),
            type_text(weights->type));
@@ -72,12 +83,14 @@ static void survey_node(const node *n, const bool *is_known, unsupported_list *l
   }
   const tensor *x = optional_input(n, 0);
   if (x == NULL || x->lacking) return;
-  char detail[24];
-  snprintf(detail, sizeof detail, " on %s", type_text(x->type));
-  if (!(types_of(n) & KERN_TYPE_BIT(x->type)))
+  const tensor *misfit = tensor_of_wrong_type(n);
+  if (misfit) {
+    char detail[24];
+    snprintf(detail, sizeof detail, " on %s", type_text(misfit->type));
     note_unsupported(list, n->origin.name, detail);
-  else if (n->kind->flags & HAS_WEIGHTS)
+  } else if (n->kind->flags & HAS_WEIGHTS) {
     survey_weights(n, is_known, list);
+  }
 }
 
 /* For a graph's inputs or outputs. */
@@ -129,9 +142,9 @@ static kern_status check_all_types(const graph *g) {
 }
 
 kern_status check_node(const node *n) {
-  const tensor *x = n->inputs[0];
-  if (types_of(n) & KERN_TYPE_BIT(x->type)) return check_types(n);
-  return FAIL(KERN_ERROR_UNSUPPORTED, "kern lacks it on %s", type_text(x->type));
+  const tensor *misfit = tensor_of_wrong_type(n);
+  return misfit ? FAIL(KERN_ERROR_UNSUPPORTED, "kern lacks it on %s", type_text(misfit->type))
+                : check_types(n);
 }
 
 bool is_supported(const graph *g) {

@@ -1,10 +1,11 @@
 #include "model/formats/constants.h"
+#include "base/halves.h"
 
 #include <string.h>
 
 kern_status align_constant(graph *g, tensor *t, const uint8_t *bytes) {
   t->data = bytes;
-  if (bytes && (uintptr_t)bytes % element_size(t) == 0) return KERN_OK;
+  if (bytes && (uintptr_t)bytes % max_size(element_size(t), 1) == 0) return KERN_OK;
   return arena_copy(g->constants, bytes, byte_count(t), (void *)&t->data);
 }
 
@@ -13,14 +14,14 @@ static inline void widen_halves(const uint8_t *from, size_t count, float *to) {
   typedef uint16_t halves __attribute__((vector_size(16)));
   typedef int32_t words __attribute__((vector_size(16)));
   typedef float floats __attribute__((vector_size(16)));
-  enum { LEAST_NORMAL = 0x400, INFINITE = 0x7C00, EXPONENT_GAP = (127 - 15) << 23 };
+
   halves stored = {0};
   memcpy(&stored, from, count * sizeof(uint16_t));
   words widened[2];
   _Pragma("GCC unroll 2") for (size_t i = 0; i < 2; i++) {
     const words half = {stored[4 * i], stored[4 * i + 1], stored[4 * i + 2], stored[4 * i + 3]},
-                magnitude = half & INT16_MAX, is_tiny = magnitude < LEAST_NORMAL;
-    const words normal = (magnitude << 13) + EXPONENT_GAP + ((magnitude >= INFINITE) & EXPONENT_GAP),
+                magnitude = half & INT16_MAX, is_tiny = magnitude < HALF_LEAST_NORMAL;
+    const words normal = (magnitude << 13) + EXPONENT_GAP + ((magnitude >= HALF_INFINITY) & EXPONENT_GAP),
                 tiny = (words)(__builtin_convertvector(magnitude, floats) * 0x1p-24f);
     widened[i] = (tiny & is_tiny) | (normal & ~is_tiny) | ((half > INT16_MAX) & INT32_MIN);
   }

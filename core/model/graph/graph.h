@@ -6,11 +6,12 @@
 #include "model/graph/kind.h"
 #include "model/graph/tensor.h"
 
-/* The file's operator that a node came from, for messages and profiles. */
+/* The file's operator that a node came from. */
 typedef struct {
   size_t index;
   const char *name;  /* of its type */
   const char *label; /* its own name, or NULL */
+  bool is_float16;   /* the file has it compute in that type */
 } node_origin;
 
 typedef struct node {

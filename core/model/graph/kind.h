@@ -34,7 +34,7 @@ typedef enum {
   ROLE_DEQUANTIZE,       /* likewise */
   ROLE_DEQUANTIZE_SUMS,  /* of a bias that is in the units of its layer's sums */
   ROLE_DYNAMIC_QUANTIZE, /* it gives bytes, their scale and their zero point */
-  ROLE_INTEGER_MATMUL,   /* its inputs are two matrices of bytes, and maybe their zero points */
+  ROLE_INTEGER_LAYER,    /* its inputs are bytes, weights of bytes, and maybe the zero points of both */
   ROLE_CAST,
   ROLE_CLAMP,   /* to its further inputs, if it has any */
   ROLE_MOVE,    /* it can work on its first input's bytes, if the result keeps their scale */
@@ -45,7 +45,9 @@ typedef enum {
 
 typedef struct {
   size_t options_size;
-  uint32_t types; /* of KERN_TYPE_BIT: those that its first input may have */
+  /* Of KERN_TYPE_BIT: those that its first input may have. Halves and nibbles must be here for any of its
+   * tensors. */
+  uint32_t types;
   /* A bit for each input that is a parameter, such as a shape, an axis or weights. Its functions can read
    * the values of those. */
   uint32_t parameters;
@@ -76,6 +78,10 @@ typedef struct {
   /* The axis that a list of scales goes along: in what it dequantizes, or in its weights if it is a layer
    * that can work on bytes. Such a layer then gets the scales as a fourth input. NULL for other kinds. */
   int64_t (*scale_axis)(const struct node *n);
+  /* Of ROLE_INTEGER_LAYER. Like `expand_early`, it adds a layer from floats to floats that rounds its input
+   * to bytes itself, with one scale. The weights are constant, and have their scales. */
+  struct tensor *(*dynamic_layer)(struct formula *f, const struct node *n, struct tensor *x,
+                                  struct tensor *weights);
 } node_kind;
 
 #define PARAMETERS_FROM(index) (UINT32_MAX << (index))

@@ -61,7 +61,7 @@ static inline bool has_same_shape(const tensor *a, const tensor *b) {
   return are_equal(&a->shape, &b->shape);
 }
 static inline size_t element_count(const tensor *t) { return elements_in(&t->shape); }
-static inline size_t byte_count(const tensor *t) { return element_count(t) * element_size(t); }
+static inline size_t byte_count(const tensor *t) { return size_of_elements(t->type, element_count(t)); }
 static inline bool has_no_elements(const tensor *t) { return element_count(t) == 0; }
 static inline bool has_fewer_elements(const tensor *a, const tensor *b) {
   return sym_less(total_size(&a->shape), total_size(&b->shape));

@@ -7,10 +7,11 @@
 /* What all the plans of a model have in common. */
 typedef struct {
   kern_context *ctx;
-  bool is_exact;
+  bool is_exact, is_fast;
   bool has_fixed_point; /* it is exact, in a format whose reference rescales integers without floats */
   bool keeps_constants; /* whether its constants and its programs outlast its plans */
   bool has_open_axes;
+  bool has_fixed_sizes;   /* it has one plan, which loading makes */
   bool plans_placeholder; /* while it plans for sizes that no run is likely to have, only to show the steps */
   uint64_t stored_bytes;  /* of its files */
   size_t most_memory;     /* kern_model_options.max_memory */

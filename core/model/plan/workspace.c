@@ -12,7 +12,7 @@ static kern_status place_output(planner *p, tensor *output, size_t index) {
   TRY(storage_of(p, output, &t));
   if (t->place.area != NOWHERE || output->data || t->checks_before < p->check_count) {
     tensor *copy = NULL;
-    p->origin = (node_origin){index, "an output", output->name};
+    p->origin = (node_origin){index, "an output", .label = output->name};
     TRY(new_tensor(p->graph, output, output->shape, &copy));
     TRY(add_copy(p, (copy_pattern){.rank = 1, .axes = {{element_count(copy), 1, 1}}}, output, copy));
     TRY(storage_of(p, copy, &t));

@@ -4,6 +4,7 @@
 #include "base/validate.h"
 #include "machine/files.h"
 #include "machine/float_mode.h"
+#include "machine/system.h"
 #include "model/compile/compile.h"
 #include "model/formats/formats.h"
 #include "model/run/model.h"
@@ -103,6 +104,7 @@ static kern_status build(kern_model *model, file_contents file, const kern_model
   model->settings.has_open_axes = has_open_axes(net);
   TRY(make_room_for_programs(model));
   const bool may_plan_again = !has_one_plan(net, model->outlines);
+  model->settings.has_fixed_sizes = !may_plan_again;
   if (may_plan_again) TRY(keep_constants(model, file));
   model->shows_stored_only = model->settings.plans_placeholder =
       model->needs_runner && has_open_sides(net) && !options->input_shape_count;
@@ -117,12 +119,26 @@ static kern_status build(kern_model *model, file_contents file, const kern_model
   return describe_tensors(model);
 }
 
+static kern_status read_flags(size_t *flags) {
+  if (*flags & ~(size_t)(KERN_MODEL_EXACT | KERN_MODEL_DESCRIBE | KERN_MODEL_FAST))
+    return REFUSE(
+        "options.flags is %#zx; it may have only KERN_MODEL_EXACT, KERN_MODEL_DESCRIBE and KERN_MODEL_FAST",
+        *flags);
+  if (*flags & KERN_MODEL_EXACT)
+    return *flags & KERN_MODEL_FAST ? REFUSE("options.flags has KERN_MODEL_EXACT and KERN_MODEL_FAST; a "
+                                             "model cannot be both exact and fast")
+                                    : KERN_OK;
+  const char *fast = trusted_variable("KERN_FAST");
+  if (fast == NULL || strcmp(fast, "0") == 0) return KERN_OK;
+  if (strcmp(fast, "1") != 0) return REFUSE("KERN_FAST is \"%.32s\"; it must be 0 or 1", fast);
+  *flags |= KERN_MODEL_FAST;
+  return KERN_OK;
+}
+
 static kern_status read_options(const kern_model_options *given, kern_model_options *options) {
   *options = (kern_model_options){0};
   if (given) TRY(read_struct("options", given, options, sizeof *options));
-  if (options->flags & ~(size_t)(KERN_MODEL_EXACT | KERN_MODEL_DESCRIBE))
-    return REFUSE("options.flags is %#zx; it may have only KERN_MODEL_EXACT and KERN_MODEL_DESCRIBE",
-                  options->flags);
+  TRY(read_flags(&options->flags));
   TRY(check_range("options.output_count", options->output_count, 0, KERN_MAX_MODEL_EDGES));
   if (options->output_count) REQUIRE_POINTER(options->outputs);
   for (size_t i = 0; i < options->output_count; i++)
@@ -142,6 +158,7 @@ static kern_status load(kern_context *ctx, file_contents file, const kern_model_
   ctx->references++;
   made->settings.ctx = ctx;
   made->settings.is_exact = options.flags & KERN_MODEL_EXACT;
+  made->settings.is_fast = options.flags & KERN_MODEL_FAST;
   made->references = 1;
   made->network.memory = made->network.constants = arena_for_file(file.size);
   made->network.stored_bytes = file.size;

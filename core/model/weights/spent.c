@@ -27,9 +27,8 @@ void discard_spent(constant_owner *owner) {
 
 /* Each search goes through the whole network, so they wait until a share of the weights is at stake. */
 void discard_if_spent(constant_owner *owner, const tensor *t) {
-  enum { SHARE = 32 };
-  if (byte_count(t) < LARGE_WEIGHTS_BYTES ||
-      overlaps(t->data, byte_count(t), owner->borrowed, owner->borrowed_bytes))
+  enum { SHARE = 32, LEAST_BYTES = LARGE_WEIGHTS_BYTES / 8 }; /* as the scales of large weights have */
+  if (byte_count(t) < LEAST_BYTES || overlaps(t->data, byte_count(t), owner->borrowed, owner->borrowed_bytes))
     return;
   owner->waiting[owner->waiting_count++] = (struct spent_range){t->data, byte_count(t)};
   owner->waiting_bytes += byte_count(t);

@@ -1,4 +1,4 @@
-/* Float convolutions of every shape. */
+/* Float convolutions and products of every shape. */
 USE(conv_f32, "conv/f32.c")
 USE(conv_f32_in_place, "conv/f32.c")
 USE(conv_f32_rows, "conv/f32.c")
@@ -6,7 +6,10 @@ USE(conv_f32_patches, "conv/f32.c")
 USE(conv_f32_single, "conv/f32.c")
 USE(conv_f32_pointers, "conv/f32.c")
 USE(pointwise, "conv/f32.c")
-USE(matmul_f32, "matmul/f32.c")
+SHARED("product/f32_tiles.c")
+USE(product_f32, "product/f32.c")
+USE(product_f32_halves, "product/f32_halves.c")
+USE(product_f32_varying, "product/f32_varying.c")
 USE(dwconv_f32, "dwconv/f32/stashed.c")
 USE(winograd_f32_2x2, "winograd/f32.c")
 USE(winograd_f32_4x4, "winograd/f32.c")

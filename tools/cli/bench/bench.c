@@ -24,6 +24,7 @@ int command_bench(const settings *given) {
   report r = report_begin(&s, contexts.base);
   if (strcmp(s.operand, "mobilenet") == 0) bench_networks(&contexts, &r);
   if (strcmp(s.operand, "model") == 0) bench_model(&contexts, &r);
+  if (strcmp(s.operand, "product") == 0) bench_products(&contexts, &r);
   if (strcmp(s.operand, "cliffs") == 0) bench_cliffs(&contexts, &r);
   if (strcmp(s.operand, "threads") == 0) bench_threads(&contexts, &r);
   for (kern_operator op = KERN_OPERATOR_RMAX; op <= KERN_OPERATOR_CONV; op++)

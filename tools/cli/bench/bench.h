@@ -5,6 +5,7 @@
 #include "cli/bench/report.h"
 
 void bench_operator(context_cache *contexts, kern_operator op, report *r);
+void bench_products(context_cache *contexts, report *r);
 void bench_networks(context_cache *contexts, report *r);
 void bench_model(context_cache *contexts, report *r);
 void bench_cliffs(context_cache *contexts, report *r);

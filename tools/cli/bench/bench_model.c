@@ -48,7 +48,7 @@ static void verify(const contender *c, const model_buffers *usual) {
     const kern_tensor_info *t = &b->results[i];
     const double distance =
         t->bytes == usual->results[i].bytes ? tensor_distance(t, b->outputs[i], usual->outputs[i]) : INFINITY;
-    if (distance > (t->type == KERN_TYPE_F32 ? FLOAT_TOLERANCE : 0))
+    if (distance > (is_float_type(t->type) ? FLOAT_TOLERANCE : 0))
       fatal("with %s, output %zu differs from the default's by %g", c->name, i, distance);
   }
 }
@@ -77,7 +77,7 @@ typedef struct {
   const void *identity;
   step_text line;
   const char *name, *kernel;
-  kern_type type;
+  peak_kind peak;
   size_t stage, parts;
   double multiply_adds, seconds, best; /* the first two are of the latest run */
 } timed_step;
@@ -86,6 +86,11 @@ typedef struct {
   timed_step steps[1 << 16];
   size_t count, latest;
 } timed_steps;
+
+static peak_kind peak_of_step(const kern_step_info *step) {
+  if (step->input->type != KERN_TYPE_F32) return BYTES_PEAK;
+  return step->kernel && step->kernel->flags & KERN_KERNEL_OWN_ORDER ? INT16_PEAK : FLOAT_PEAK;
+}
 
 static void observe(void *argument, const kern_step_info *step, double seconds) {
   timed_steps *all = argument;
@@ -99,7 +104,7 @@ static void observe(void *argument, const kern_step_info *step, double seconds) 
                       describe_step(step, all->latest, all->latest ? t[-1].stage : SIZE_MAX),
                       step->kernel ? step->kernel->name : step->name,
                       step_kernel_name(step),
-                      step->output->type,
+                      peak_of_step(step),
                       step->stage,
                       step->parts,
                       .best = INFINITY};
@@ -126,11 +131,10 @@ static void count_multiply_adds(void *sum, const kern_step_info *step, double se
   *(double *)sum += (double)step->multiply_adds;
 }
 
-static double peak_for(kern_type type) {
-  static double peaks[2];
-  const bool on_bytes = type != KERN_TYPE_F32;
-  if (peaks[on_bytes] == 0) peaks[on_bytes] = roofline_peak(on_bytes);
-  return peaks[on_bytes];
+static double peak_for(peak_kind kind) {
+  static double peaks[PEAK_KINDS];
+  if (peaks[kind] == 0) peaks[kind] = roofline_peak(kind);
+  return peaks[kind];
 }
 
 static void report_steps(report *r, const contender *c, const char *model_name, size_t threads) {
@@ -141,7 +145,7 @@ static void report_steps(report *r, const contender *c, const char *model_name, 
     snprintf(w.name, sizeof w.name, "%.60s/step:%zu", model_name, i);
     const double seconds = isinf(t->best) ? 0 : t->best,
                  share = w.multiply_adds > 0
-                             ? w.multiply_adds / t->best / (double)t->parts / peak_for(t->type)
+                             ? w.multiply_adds / t->best / (double)t->parts / peak_for(t->peak)
                              : 0;
     const contender timed = {.name = t->name, .seconds = seconds, .cpu_seconds = seconds, .iterations = 1};
     cJSON *record = report_record(r, &w, c->name, &timed, threads);

@@ -123,7 +123,7 @@ void bench_operator(context_cache *contexts, kern_operator op, report *r) {
   comparison s = {.contexts = contexts,
                   .report = r,
                   .rule = only_default ? LINEUP_DEFAULT : LINEUP_SELECTED,
-                  .peak = convolution ? roofline_peak(has_integer_peak) : 0,
+                  .peak = convolution ? roofline_peak(has_integer_peak ? BYTES_PEAK : FLOAT_PEAK) : 0,
                   .threads = kern_context_threads(contexts->base),
                   .worst_ratio = INFINITY};
   if (!options->no_peers) s.peers = peers_load(cases->items[0].op);

@@ -8,13 +8,14 @@
 /* The functions set run, destroy and state, or return false for work that the peer cannot do. */
 typedef struct {
   const char *name;
-  uint32_t operators; /* 1 << kern_operator */
+  uint64_t operators; /* of OPERATOR_BIT. For PRODUCT, it is given a 1x1 CONV */
   /* Writes the problem's output. */
   bool (*prepare)(const problem *p, size_t threads, contender *c);
   /* Writes `logits`. May be NULL. */
   bool (*prepare_network)(const network *net, size_t threads, float *logits, contender *c);
 } peer;
 
+#define OPERATOR_BIT(name) (UINT64_C(1) << KERN_OPERATOR_##name)
 #define EXPORT_PEERS(...) __attribute__((visibility("default"))) const peer kern_peer[] = {__VA_ARGS__, {0}}
 
 enum { MAX_PEERS = 4 };

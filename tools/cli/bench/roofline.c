@@ -4,8 +4,9 @@
 
 enum { CHAINS = 12, STEPS = 4096 };
 
-/* Defines name_peak, which does CHAINS * STEPS vector multiply-adds, and name_copy, which folds several
- * input vectors into each output vector where the input is the larger. */
+/* Defines name_peak, which does CHAINS * STEPS vector multiply-adds, name_copy, which folds several
+ * input vectors into each output vector where the input is the larger, and name_read, which loads from each
+ * cache line. */
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define DEFINE_PROBES(name, width, attributes)                                                               \
   typedef float name##_floats __attribute__((vector_size(width)));                                           \
@@ -30,6 +31,18 @@ enum { CHAINS = 12, STEPS = 4096 };
       to[o] = from[i] ^ from[i + 1] ^ from[i + 2] ^ from[i + 3];                                             \
     for (; o < outputs && i < inputs; o++, i++) to[o] = ~from[i];                                            \
     for (; o < outputs; o++) to[o] = (name##_bits){1};                                                       \
+  }                                                                                                          \
+  attributes static void name##_read(void *state) {                                                          \
+    const buffer *b = state;                                                                                 \
+    const size_t quarter = b->bytes / 4 / 64 * 64;                                                           \
+    name##_bits all = {0};                                                                                   \
+    for (const char *at = b->data, *end = at + quarter; at != end; at += 64)                                 \
+      _Pragma("GCC unroll 4") for (size_t i = 0; i < 4; i++) {                                               \
+        __builtin_prefetch((const void *)((uintptr_t)at + i * quarter + 1024)); /* NOLINT(*-int-to-ptr) */   \
+        all ^= *(const name##_bits *)(at + i * quarter);                                                     \
+      }                                                                                                      \
+    volatile uint32_t kept = all[0];                                                                         \
+    (void)kept;                                                                                              \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -42,14 +55,15 @@ DEFINE_PROBES(avx512, 64, __attribute__((target("avx512f"))))
 typedef struct {
   void (*peak)(void *state), (*copy)(void *state);
   int lanes;
+  void (*read)(void *state);
 } probes;
 
 static probes widest(void) {
 #if defined(__x86_64__)
-  if (kern_cpu()->features & KERN_FEATURE_AVX512F) return (probes){avx512_peak, avx512_copy, 16};
-  if (kern_cpu()->features & KERN_FEATURE_FMA3) return (probes){fma_peak, fma_copy, 8};
+  if (kern_cpu()->features & KERN_FEATURE_AVX512F) return (probes){avx512_peak, avx512_copy, 16, avx512_read};
+  if (kern_cpu()->features & KERN_FEATURE_FMA3) return (probes){fma_peak, fma_copy, 8, fma_read};
 #endif
-  return (probes){baseline_peak, baseline_copy, 4};
+  return (probes){baseline_peak, baseline_copy, 4, baseline_read};
 }
 
 /* Defines name_peak, which runs `instructions` CHAINS * STEPS times. %0 is a sum, %1 scratch and %2
@@ -69,29 +83,33 @@ static probes widest(void) {
 #  define PAIRS "vpmaddwd %2, %2, %1; vpaddd %1, %0, %0"
 DEFINE_BYTE_PEAK(pairs256, 32, __attribute__((target("avx2"))), "x", PAIRS)
 DEFINE_BYTE_PEAK(pairs512, 64, __attribute__((target("avx512bw"))), "v", PAIRS)
+DEFINE_BYTE_PEAK(words256, 32, __attribute__((target("avx2"))), "x", "%{vex%} vpdpwssd %2, %2, %0")
+DEFINE_BYTE_PEAK(words512, 64, __attribute__((target("avx512vnni"))), "v", "vpdpwssd %2, %2, %0")
 DEFINE_BYTE_PEAK(quads256, 32, __attribute__((target("avx2"))), "x", "%{vex%} vpdpbusd %2, %2, %0")
 DEFINE_BYTE_PEAK(quads512, 64, __attribute__((target("avx512vnni"))), "v", "vpdpbusd %2, %2, %0")
 #elif defined(__aarch64__)
 DEFINE_BYTE_PEAK(quads, 16, , "w", ".arch armv8.2-a+dotprod\n sdot %0.4s, %2.16b, %2.16b")
 #endif
 
-/* Without any of these, exact products of bytes are about as fast as those of floats. */
-static probes best_on_bytes(void) {
+/* Without any of these, exact products of integers are about as fast as those of floats. */
+static probes best_on_integers(bool are_bytes) {
   const uint64_t features = kern_cpu()->features;
 #if defined(__x86_64__)
-  if (features & KERN_FEATURE_AVX512VNNI) return (probes){quads512_peak, NULL, 64};
-  if (features & KERN_FEATURE_AVX512BW) return (probes){pairs512_peak, NULL, 32};
-  if (features & KERN_FEATURE_AVXVNNI) return (probes){quads256_peak, NULL, 32};
-  if (features & KERN_FEATURE_AVX2) return (probes){pairs256_peak, NULL, 16};
+  if (features & KERN_FEATURE_AVX512VNNI)
+    return are_bytes ? (probes){quads512_peak, .lanes = 64} : (probes){words512_peak, .lanes = 32};
+  if (features & KERN_FEATURE_AVX512BW) return (probes){pairs512_peak, .lanes = 32};
+  if (features & KERN_FEATURE_AVXVNNI)
+    return are_bytes ? (probes){quads256_peak, .lanes = 32} : (probes){words256_peak, .lanes = 16};
+  if (features & KERN_FEATURE_AVX2) return (probes){pairs256_peak, .lanes = 16};
 #elif defined(__aarch64__)
-  if (features & KERN_FEATURE_NEON_DOT) return (probes){quads_peak, NULL, 16};
+  if (features & KERN_FEATURE_NEON_DOT && are_bytes) return (probes){quads_peak, .lanes = 16};
 #endif
-  (void)features;
+  (void)features, (void)are_bytes;
   return widest();
 }
 
-double roofline_peak(bool on_bytes) {
-  const probes best = on_bytes ? best_on_bytes() : widest();
+double roofline_peak(peak_kind kind) {
+  const probes best = kind == FLOAT_PEAK ? widest() : best_on_integers(kind == BYTES_PEAK);
   float state[1 + 16] = {0.5f};
   contender c = {.run = best.peak, .state = state};
   measure(&c, 1, &(timing){.min_time = 0.15});
@@ -99,3 +117,4 @@ double roofline_peak(bool on_bytes) {
 }
 
 contender roofline_copy(problem *p) { return (contender){.name = "copy", .run = widest().copy, .state = p}; }
+contender roofline_read(buffer *b) { return (contender){.name = "read", .run = widest().read, .state = b}; }

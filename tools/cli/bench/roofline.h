@@ -5,8 +5,11 @@
 #include "cli/bench/measure.h"
 #include "testkit/problem.h"
 
-/* Multiply-adds a second in f32, or exactly on bytes, with the best instructions that the CPU has. */
-double roofline_peak(bool on_bytes);
+/* Multiply-adds a second, with the best instructions that the CPU has. Those of integers are exact. */
+typedef enum { FLOAT_PEAK, INT16_PEAK, BYTES_PEAK, PEAK_KINDS } peak_kind;
+double roofline_peak(peak_kind kind);
 
 /* Reads the problem's input and writes its output, with no arithmetic to speak of. */
 contender roofline_copy(problem *p);
+/* Reads the buffer in four streams, and fetches ahead. */
+contender roofline_read(buffer *b);

@@ -122,7 +122,8 @@ static bool find_shapes(const settings *s, const kern_model *model, input_file *
 }
 
 kern_model *open_model(const settings *s, kern_context *ctx, input_file *files) {
-  kern_model_options options = {sizeof options, .flags = s->exact ? KERN_MODEL_EXACT : 0,
+  kern_model_options options = {sizeof options,
+                                .flags = (s->exact ? KERN_MODEL_EXACT : 0) | (s->fast ? KERN_MODEL_FAST : 0),
                                 .signature = s->signature};
   kern_model *model = NULL;
   require(kern_model_load(ctx, s->model, &options, &model));

@@ -1,6 +1,7 @@
 #include "cli/model/outputs.h"
 
 #include "cli/model/detections.h"
+#include "testkit/names.h"
 
 #include <math.h>
 
@@ -23,7 +24,7 @@ static bool are_probabilities(const output *o) {
   return o->least >= 0 && o->most <= 1 && fabs(sum - 1) <= slack;
 }
 
-static bool has_whole_numbers(const kern_tensor_info *t) { return t->type != KERN_TYPE_F32 && t->scale == 0; }
+static bool has_whole_numbers(const kern_tensor_info *t) { return !is_float_type(t->type) && t->scale == 0; }
 
 /* Whether two neighbouring axes of an input have these sizes. */
 static bool is_size_of_input(const kern_model *model, const size_t *sides) {

@@ -1,6 +1,7 @@
 #include "cli/model/picture_input.h"
 
 #include "testkit/model_buffers.h"
+#include "testkit/names.h"
 #include "testkit/npy.h"
 
 #include <math.h>
@@ -102,7 +103,7 @@ static double for_channel(const number_list *list, const char *flag, size_t chan
 
 static bool has_normalization(const kern_tensor_info *t, size_t channels) {
   return (t->normalization_count == 1 || t->normalization_count == channels) &&
-         (t->type == KERN_TYPE_F32 || t->scale > 0);
+         (is_float_type(t->type) || t->scale > 0);
 }
 
 static value_range range_of(const settings *s, const kern_tensor_info *t, size_t channel, size_t channels) {
@@ -115,7 +116,7 @@ static value_range range_of(const settings *s, const kern_tensor_info *t, size_t
   const size_t count = t->normalization_count;
   if (has_normalization(t, channels))
     return normalized(given, t->means[channel % count], t->deviations[channel % count]);
-  if (t->type == KERN_TYPE_F32)
+  if (is_float_type(t->type))
     fatal("the model does not say what values a picture's pixels should have; give --range (such as 0,1 or "
           "-1,1 or 0,255), or --mean and --std, as it was trained");
   /* The converter made the type's range that of the pictures that it saw. */

@@ -1,12 +1,13 @@
 #include "cli/model/sound_input.h"
 
 #include "cli/model/file_metadata.h"
+#include "testkit/names.h"
 #include "testkit/npy.h"
 
 #include <string.h>
 
 static bool takes_samples(const kern_tensor_info *t) {
-  return (t->type == KERN_TYPE_F32 || t->scale > 0) && is_flat(t) && t->rank > 0;
+  return (is_float_type(t->type) || t->scale > 0) && is_flat(t) && t->rank > 0;
 }
 
 static bool takes_a_rate(const kern_tensor_info *t) {

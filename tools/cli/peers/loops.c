@@ -119,5 +119,5 @@ static bool prepare(const problem *p, size_t threads, contender *c) {
   return p->requantize.scales == NULL;
 }
 
-EXPORT_PEERS({"bare-max", 1 << KERN_OPERATOR_RMAX, prepare, NULL},
-             {"plain-c", 1 << KERN_OPERATOR_WINDOW | 1 << KERN_OPERATOR_REQUANTIZE, prepare, NULL});
+EXPORT_PEERS({"bare-max", OPERATOR_BIT(RMAX), prepare, NULL},
+             {"plain-c", OPERATOR_BIT(WINDOW) | OPERATOR_BIT(REQUANTIZE), prepare, NULL});

@@ -23,7 +23,8 @@ typedef struct {
   buffer activations[ACTIVATION_BUFFERS];
   stored_layout layouts[MAX_LAYOUTS];
   size_t layout_count;
-  memory_layout latest; /* what the last step wrote */
+  memory_layout latest;      /* what the last step wrote */
+  bool takes_inner_products; /* in place of 1x1 convolutions */
 } program;
 
 static void execute(const program *p, const step *s) {
@@ -163,18 +164,25 @@ static void attach_bias(const program *p, step *s, const convolution *c, memory_
 static bool add_convolution(program *p, const convolution *c, memory_layout source,
                             dnnl_format_tag_t output_tag, bool residual, const void *input, void *output) {
   const bool f32 = c->type == KERN_TYPE_F32;
-  const geometry g = {source,
-                      weights_layout(p, c, false),
-                      describe(p, 1, &(dnnl_dim_t){(dnnl_dim_t)c->outputs},
-                               f32 || SCALES_AT_RUN_TIME ? dnnl_f32 : dnnl_s32, dnnl_x),
-                      tensor(p, c->batch, c->outputs, c->output_size, f32 ? dnnl_f32 : dnnl_u8, output_tag),
-                      {c->stride[0], c->stride[1]},
-                      {c->dilation[0] - 1, c->dilation[1] - 1},
-                      {c->pad_before[0], c->pad_before[1]},
-                      {c->pad_after[0], c->pad_after[1]}};
+  geometry g = {source,
+                weights_layout(p, c, false),
+                describe(p, 1, &(dnnl_dim_t){(dnnl_dim_t)c->outputs},
+                         f32 || SCALES_AT_RUN_TIME ? dnnl_f32 : dnnl_s32, dnnl_x),
+                tensor(p, c->batch, c->outputs, c->output_size, f32 ? dnnl_f32 : dnnl_u8, output_tag),
+                {c->stride[0], c->stride[1]},
+                {c->dilation[0] - 1, c->dilation[1] - 1},
+                {c->pad_before[0], c->pad_before[1]},
+                {c->pad_after[0], c->pad_after[1]}};
   dnnl_primitive_desc_t chosen = NULL;
   dnnl_primitive_attr_t attributes = attributes_of(c, residual);
-  const bool found = choose_convolution(&chosen, p->engine, &g, attributes);
+  if (p->takes_inner_products) {
+    const size_t rows = c->size[0] * c->size[1];
+    g.source = tensor(p, rows, c->inputs, (size_t[]){1, 1}, f32 ? dnnl_f32 : dnnl_u8, dnnl_nhwc);
+    g.target = describe(p, 2, (dnnl_dim_t[]){(dnnl_dim_t)rows, (dnnl_dim_t)c->outputs},
+                        f32 ? dnnl_f32 : dnnl_u8, dnnl_nc);
+  }
+  const bool found = (p->takes_inner_products ? choose_inner_product : choose_convolution)(&chosen, p->engine,
+                                                                                           &g, attributes);
   dnnl_primitive_attr_destroy(attributes);
   if (!found) return false;
 
@@ -198,11 +206,12 @@ static void make_output_signed(const problem *given) { flip_top_bits(&given->out
 /* Unsigned bytes with no zero point are its fastest quantized path, and hold the same values as signed ones
  * with the zero point -128. So it gets its own copy of such an input, and its output is converted only for
  * checking. */
-static bool prepare(const problem *given, size_t threads, contender *c) {
+static bool prepare_layer(const problem *given, size_t threads, bool as_inner_product, contender *c) {
   const convolution conv = convolution_of_problem(given);
   const bool is_float = conv.type == KERN_TYPE_F32;
   if (!is_float && (conv.input_zero_point != INT8_MIN || conv.output_zero_point != INT8_MIN)) return false;
   program *p = begin(threads);
+  p->takes_inner_products = as_inner_product;
   const void *input = given->input.data;
   if (!is_float) {
     p->activations[0] =
@@ -214,6 +223,13 @@ static bool prepare(const problem *given, size_t threads, contender *c) {
   memory_layout source =
       tensor(p, conv.batch, conv.inputs, conv.size, is_float ? dnnl_f32 : dnnl_u8, dnnl_nhwc);
   return finish(p, add_convolution(p, &conv, source, dnnl_nhwc, false, input, given->output.data), c);
+}
+
+static bool prepare(const problem *given, size_t threads, contender *c) {
+  return prepare_layer(given, threads, false, c);
+}
+static bool prepare_inner_product(const problem *given, size_t threads, contender *c) {
+  return prepare_layer(given, threads, true, c);
 }
 
 static bool add_pooling(program *p, const layer *l, const void *input, void *output) {
@@ -263,6 +279,8 @@ static bool prepare_blocked(const network *net, size_t threads, float *logits, c
   return build_network(net, threads, dnnl_format_tag_any, logits, c);
 }
 
-EXPORT_PEERS({"onednn", 1 << KERN_OPERATOR_DWCONV | 1 << KERN_OPERATOR_POINTWISE | 1 << KERN_OPERATOR_CONV,
+EXPORT_PEERS({"onednn",
+              OPERATOR_BIT(DWCONV) | OPERATOR_BIT(POINTWISE) | OPERATOR_BIT(CONV) | OPERATOR_BIT(PRODUCT),
               prepare, prepare_nhwc},
+             {"onednn-ip", OPERATOR_BIT(PRODUCT), prepare_inner_product, NULL},
              {"onednn-blocked", 0, NULL, prepare_blocked});

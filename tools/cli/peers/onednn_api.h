@@ -58,6 +58,19 @@ static inline bool choose_convolution(dnnl_primitive_desc_t *chosen, dnnl_engine
 #undef ARGUMENTS
 }
 
+static inline bool choose_inner_product(dnnl_primitive_desc_t *chosen, dnnl_engine_t engine,
+                                        const geometry *g, const_dnnl_primitive_attr_t attributes) {
+#define ARGUMENTS dnnl_forward_inference, g->source, g->weights, g->bias, g->target
+#if DNNL_VERSION_MAJOR >= 3
+  return !dnnl_inner_product_forward_primitive_desc_create(chosen, engine, ARGUMENTS, attributes);
+#else
+  dnnl_inner_product_desc_t desc;
+  return !dnnl_inner_product_forward_desc_init(&desc, ARGUMENTS) &&
+         !dnnl_primitive_desc_create(chosen, &desc, attributes, engine, NULL);
+#endif
+#undef ARGUMENTS
+}
+
 /* The window is as large as the stride. */
 static inline bool choose_pooling(dnnl_primitive_desc_t *chosen, dnnl_engine_t engine, const geometry *g) {
 #define ARGUMENTS                                                                                            \

@@ -102,5 +102,5 @@ static bool prepare_network(const network *net, size_t threads, float *logits, c
   return finish(p, ready, c);
 }
 
-EXPORT_PEERS({"xnnpack", 1 << KERN_OPERATOR_DWCONV | 1 << KERN_OPERATOR_POINTWISE | 1 << KERN_OPERATOR_CONV,
-              prepare, prepare_network});
+EXPORT_PEERS({"xnnpack", OPERATOR_BIT(DWCONV) | OPERATOR_BIT(POINTWISE) | OPERATOR_BIT(CONV), prepare,
+              prepare_network});

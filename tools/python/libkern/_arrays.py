@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from ._native import Handle, create_context
 
 Array = NDArray[Any]
-DTYPES = tuple(map(np.dtype, "float32 int8 uint8 int32 int64 bool".split()))  # in the order of kern_type
+# In the order of kern_type.
+DTYPES = tuple(map(np.dtype, "float32 int8 uint8 int32 int64 bool float64 float16".split()))
 SCHEMES = ("fp32", "precise", "q31", "gemmlowp", "tflite")
 Threads = int | Literal["auto"]
 

@@ -13,7 +13,7 @@ from ._native import Handle
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview
 Item = TypeVar("Item")
-EXACT, DESCRIBE = 1, 2
+EXACT, DESCRIBE, FAST = 1, 2, 4
 
 
 class Options(NamedTuple):

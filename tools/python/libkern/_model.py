@@ -8,7 +8,18 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._arrays import DTYPES, Array, Threads, dense
-from ._loading import EXACT, Source, Stored, describe_options, inputs_of, listed, load, outputs_of, text
+from ._loading import (
+    EXACT,
+    FAST,
+    Source,
+    Stored,
+    describe_options,
+    inputs_of,
+    listed,
+    load,
+    outputs_of,
+    text,
+)
 
 MAX_RANK = 8
 
@@ -76,10 +87,11 @@ class Model(_native.Caller):
     outputs.
 
     `threads` is a count or "auto". With `exact`, quantized layers give the bits of LiteRT's reference
-    kernels, or of ONNX's integer operators. `signature` names the one to run, and `outputs` the tensors to
-    give, inner ones included. `input_shapes` replaces the stored shapes, on fixed axes too. `max_turns`
-    limits the loops of one run, and `max_memory` the bytes of its tensors. Raises UnsupportedError if the
-    model needs what kern lacks, and ValueError for a damaged file.
+    kernels, or of ONNX's integer operators. With `fast`, float layers may round their inputs and weights
+    to 16 bits. `signature` names the one to run, and `outputs` the tensors to give, inner ones included.
+    `input_shapes` replaces the stored shapes, on fixed axes too. `max_turns` limits the loops of one run,
+    and `max_memory` the bytes of its tensors. Raises UnsupportedError if the model needs what kern lacks,
+    and ValueError for a damaged file.
     """
 
     def __init__(
@@ -90,13 +102,13 @@ class Model(_native.Caller):
         signature: str | None = None,
         outputs: Sequence[str] | None = None,
         *,
+        fast: bool = False,
         input_shapes: Sequence[Sequence[int] | None] | None = None,
         max_turns: int | None = None,
         max_memory: int | None = None,
     ) -> None:
-        options = describe_options(
-            EXACT if exact else 0, signature, outputs, input_shapes, max_turns, max_memory
-        )
+        flags = (EXACT if exact else 0) | (FAST if fast else 0)
+        options = describe_options(flags, signature, outputs, input_shapes, max_turns, max_memory)
         self._adopt(load(source, threads, options))
 
     def _adopt(self, handle: _native.Handle) -> None:

@@ -116,6 +116,7 @@ static kern_status read_operator(node_reader *r, const operator_row *row) {
   node *n = &r->node;
   onnx_options options = {row, .opset = r->scope->opset};
   n->kind = &row->kind, n->options = &options;
+  n->origin.is_float16 = optional_input(n, 0) && n->inputs[0]->is_float16;
   TRY(read_attributes(r, row->attributes, &options));
   if (r->lacking == NULL) TRY(check_tensor_counts(r, row));
   const size_t last_letter = strcspn(row->outputs, "*") - 1;
@@ -174,6 +175,9 @@ static kern_status read_node(node_reader *r) {
   TRY(read_tensor_lists(r));
   if (function.bytes) return read_call(r, function);
   if (!is_own_domain(domain)) {
+    const operator_row *row = is_text(domain, "com.microsoft") ? find_row_in(microsoft_rows, name) : NULL;
+    TRY(check_range("the number of operators", ++s->file->operator_count, 0, KERN_MAX_MODEL_OPERATORS));
+    if (row) return read_operator(r, row);
     TRY(name_as_text(s, "", domain, &text));
     TRY(arena_print(s->graph->memory, &r->lacking, "the operator %.40s.%.60s", text, name));
     return add_read_node(r, NULL);

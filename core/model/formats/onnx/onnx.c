@@ -78,6 +78,15 @@ static kern_status add_info(const scope *s, message value, kern_tensor_info **in
   return KERN_OK;
 }
 
+/* Within a graph, float16 is held as floats. */
+static kern_status widen_input(const scope *s, tensor **t) {
+  START_FORMULA(f, formula_without_shapes(
+                       s->graph, (node_origin){s->graph->input_count - 1, .name = "an input"}, (*t)->name));
+  *t = cast_to(f, KERN_TYPE_F32, *t);
+  (*t)->is_float16 = true;
+  return KERN_OK;
+}
+
 /* Old files list their weights among the inputs. */
 static kern_status read_inputs(scope *s, message main_graph) {
   network *net = s->file->net;
@@ -92,6 +101,7 @@ static kern_status read_inputs(scope *s, message main_graph) {
     info->index = t->id, t->type = info->type;
     TRY(set_shape(t, shape_in(info)));
     TRY(add_input(s->graph, t));
+    if (t->type == KERN_TYPE_F16) TRY(widen_input(s, &t));
     TRY(define_name(s, name, t));
   }
   return KERN_OK;
@@ -104,16 +114,18 @@ static kern_status add_named_output(scope *s, message name, kern_tensor_info *in
     return REFUSE("the model has no tensor \"%.128s\" to give as an output", info->name);
   TRY(look_up(s, name, &t));
   if (t == NULL) return REFUSE("nothing writes output \"%.128s\"", info->name);
-  if (info->stored_type && !lacking && !t->lacking && t->type != info->type)
+  const kern_type type = t->type == KERN_TYPE_F32 && info->type == KERN_TYPE_F16 ? KERN_TYPE_F16 : t->type;
+  if (info->stored_type && !lacking && !t->lacking && type != info->type)
     return REFUSE("output \"%.128s\" is declared as %s, but is %s", info->name, info->stored_type,
                   type_text(t->type));
   const extents declared = shape_in(info);
   TRY(new_tensor(s->graph, t, is_within_limit(&declared) ? declared : (extents){0}, &y));
+  y->type = type;
   y->lacking = lacking ? lacking : t->lacking;
   info->index = t->id;
   START_FORMULA(f, formula_without_shapes(
                        s->graph, (node_origin){s->graph->output_count, .name = "an output"}, t->name));
-  finish(f, t, y);
+  finish(f, cast_to(f, type, t), y);
   return add_output(s->graph, y);
 }
 

@@ -9,15 +9,20 @@
 
 #include <string.h>
 
+const operator_row *find_row_in(const operator_row *table, const char *name) {
+  for (const operator_row *row = table; row->name; row++)
+    if (row->name[0] == name[0] && strcmp(row->name, name) == 0) return row;
+  return NULL;
+}
+
 const operator_row *find_row(const char *name) {
   static const operator_row *const tables[] = {
       elementwise_rows, shape_rows,  indexing_rows,     reduction_rows, normalization_rows,
       convolution_rows, pool_rows,   product_rows,      resize_rows,    grid_rows,
       recurrent_rows,   signal_rows, quantization_rows, selection_rows, random_rows};
-  for (size_t i = 0; i < COUNT_OF(tables); i++)
-    for (const operator_row *row = tables[i]; row->name; row++)
-      if (row->name[0] == name[0] && strcmp(row->name, name) == 0) return row;
-  return NULL;
+  const operator_row *row = NULL;
+  for (size_t i = 0; i < COUNT_OF(tables) && row == NULL; i++) row = find_row_in(tables[i], name);
+  return row;
 }
 
 bool is_named(const node *n, const char *name) {
@@ -158,18 +163,6 @@ tensor *arg_extreme(formula *f, kern_function function, tensor *x, size_t axis) 
   const reduce_options options = {.keeps_axes = true};
   return APPLY(f, ((operation){&arg_reduce_kind, function, &options}), OF_TYPE(KERN_TYPE_I64), x,
                integer_of(f, (int32_t)axis));
-}
-
-tensor *less_zero_point(formula *f, tensor *bytes, tensor *zero_point, size_t axis) {
-  NEED(f, is_quantized(bytes) && (zero_point == NULL || zero_point->type == bytes->type),
-       "its inputs must have 8 bits, like their zero points");
-  tensor *x = cast_to(f, KERN_TYPE_F32, bytes);
-  if (zero_point == NULL) return x;
-  zero_point = cast_to(f, KERN_TYPE_F32, zero_point);
-  if (zero_point->shape.rank == 1) zero_point = along_axis(f, zero_point, axis, x->shape.rank);
-  x = minus(f, x, zero_point);
-  NEED(f, has_same_shape(x, bytes), "its zero points do not fit %s", describe_shape(&bytes->shape).text);
-  return x;
 }
 
 tensor *reversed(formula *f, tensor *x, size_t axis) {

@@ -64,8 +64,10 @@ enum { MANY = KERN_MAX_MODEL_TENSORS };
 extern const operator_row elementwise_rows[], shape_rows[], indexing_rows[], reduction_rows[],
     normalization_rows[], convolution_rows[], pool_rows[], product_rows[], resize_rows[], grid_rows[],
     recurrent_rows[], signal_rows[], quantization_rows[], selection_rows[], random_rows[];
-/* NULL if there is none. */
+extern const operator_row microsoft_rows[]; /* those of the domain com.microsoft, in blocks.c */
+/* NULL if there is none. The first looks in ONNX's own domain. */
 const operator_row *find_row(const char *name);
+const operator_row *find_row_in(const operator_row *table, const char *name);
 
 static inline const onnx_options *options_of(const node *n) { return n->options; }
 bool is_named(const node *n, const char *name);
@@ -110,13 +112,19 @@ tensor *multiplied(formula *f, tensor *x, float factor);
 tensor *counting(formula *f, sym_int count);
 /* Of the first MINIMUM or MAXIMUM along an axis, which stays with size 1. */
 tensor *arg_extreme(formula *f, kern_function function, tensor *x, size_t axis);
-/* As floats. The zero point may be NULL, and a list of them goes along that axis. */
-tensor *less_zero_point(formula *f, tensor *bytes, tensor *zero_point, size_t axis);
-enum { LARGEST_PRODUCT_OF_BYTES = UINT8_MAX * UINT8_MAX };
 tensor *reversed(formula *f, tensor *x, size_t axis);
 /* Over the axes whose bits are set, which stay with size 1. A function of 0 is the mean. */
 tensor *reduced(formula *f, kern_function function, tensor *x, uint32_t axes);
 static inline uint32_t axes_from(size_t first, size_t rank) { return (1u << rank) - (1u << first); }
+
+/* operators/product.c: the I32 product of two stacks of matrices of bytes. A zero point may be NULL, or one
+ * value, or one for each row of the first or column of the second. */
+tensor *product_of_bytes(formula *f, tensor *a, tensor *a_zero, tensor *b, tensor *b_zero);
+/* operators/quantization.c: DynamicQuantizeLinear, but to S8. */
+typedef struct {
+  tensor *bytes, *scale, *zero_point;
+} dynamic_bytes;
+dynamic_bytes dynamically_quantized(formula *f, tensor *x);
 
 /* operators/quantization.c: makes a QLinearConv or a QLinearMatMul a float operator between DequantizeLinear
  * and QuantizeLinear. */

@@ -29,9 +29,15 @@ kern_status set_type(const scope *s, int64_t in_file, tensor *t) {
   static const struct {
     int64_t in_file;
     kern_type type;
-  } types[] = {{FILE_FLOAT, KERN_TYPE_F32},  {2, KERN_TYPE_U8},  {3, KERN_TYPE_S8},
-               {6, KERN_TYPE_I32},           {7, KERN_TYPE_I64}, {9, KERN_TYPE_BOOL},
-               {FILE_FLOAT16, KERN_TYPE_F32}};
+  } types[] = {{FILE_FLOAT, KERN_TYPE_F32},
+               {2, KERN_TYPE_U8},
+               {3, KERN_TYPE_S8},
+               {6, KERN_TYPE_I32},
+               {7, KERN_TYPE_I64},
+               {9, KERN_TYPE_BOOL},
+               {FILE_FLOAT16, KERN_TYPE_F32},
+               {21, KERN_TYPE_U4},
+               {22, KERN_TYPE_S4}};
   t->is_float16 = in_file == FILE_FLOAT16;
   for (size_t i = 0; i < COUNT_OF(types); i++)
     if (types[i].in_file == in_file) return t->type = types[i].type, KERN_OK;
@@ -71,15 +77,17 @@ kern_status read_constant(scope *s, message m, tensor *t) {
   TRY(read_dims(m, t));
   if (child_of(m, TENSOR_SEGMENT).bytes) t->lacking = "tensors in segments";
   if (t->lacking) return KERN_OK;
-  const size_t size = type == FILE_FLOAT16 ? 2 : element_size(t);
+  /* Nibbles are stored in pairs. */
+  const size_t size = type == FILE_FLOAT16 ? 2 : max_size(element_size(t), 1),
+               count = is_nibble_type(t->type) ? byte_count(t) : element_count(t);
   const bool is_external = integer_field(m, TENSOR_IS_EXTERNAL, 0) == 1;
   message bytes = child_of(m, TENSOR_BYTES);
   if (is_external) {
-    bytes.size = bytes_of(element_count(t), size);
+    bytes.size = bytes_of(count, size);
     TRY(read_external_bytes(s->file, m, t->name, &bytes));
   }
   if (bytes.bytes == NULL) TRY(read_listed(m, size, s->graph, t, &bytes));
-  if (bytes.size != (uint64_t)element_count(t) * size)
+  if (bytes.size != (uint64_t)count * size)
     return REFUSE("tensor \"%s\" is %s %s, but has %zu bytes", t->name, describe_shape(&t->shape).text,
                   stored_type_name(type), bytes.size);
   TRY((type == FILE_FLOAT16 ? widen_constant : align_constant)(s->graph, t, bytes.bytes));

@@ -35,7 +35,8 @@ kern_status read_value_info(const scope *s, message value, kern_tensor_info *inf
   TRY(read_declared_shape(s, child_of(of_tensor, TENSOR_SHAPE), info));
   info->has_open_rank = child_of(of_tensor, TENSOR_SHAPE).bytes == NULL;
   if (element != 0) TRY(set_type(s, element, &t));
-  if (element == FILE_FLOAT16) t.lacking = "FLOAT16 as an input or output";
+  if (t.is_float16) t.type = KERN_TYPE_F16;
+  if (is_nibble_type(t.type)) t.type = KERN_TYPE_F32, t.lacking = "4 bits for anything but constants";
   if (type.size > 0 && of_tensor.bytes == NULL)
     t.lacking = "sequences, maps, optional values and sparse tensors";
   if (info->rank > KERN_MAX_RANK) t.lacking = "tensors of more than 8 axes";

@@ -32,7 +32,7 @@ static kern_status describe_stored(flat_table from, arena *memory, kern_tensor_i
   info->shape = shape, info->rank = dims.count;
   const extents limited = stored_shape(from, true);
   if (dims.count <= KERN_MAX_RANK) info->open_axes = read_open_axes(from, dims.count);
-  const bool is_public = type != FILE_FLOAT16 && type != FILE_COMPLEX64 && type != FILE_RESOURCE;
+  const bool is_public = type != FILE_COMPLEX64 && type != FILE_RESOURCE;
   if (is_public && find_type(type, &info->type) && dims.count <= KERN_MAX_RANK && is_within_limit(&limited))
     info->bytes = elements_in(&limited) * type_size(info->type);
   TRY(read_name(memory, "", flat_list(from, TENSOR_NAME, 1), &info->name));

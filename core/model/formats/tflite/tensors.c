@@ -62,10 +62,6 @@ static kern_status read_quantization(flat_table from, arena *memory, tensor *t) 
   return KERN_OK;
 }
 
-static kern_status note_lacking_type(int32_t type, const char *use, arena *memory, tensor *t) {
-  return arena_print(memory, &t->lacking, "the type %s%s", tflite_type_name(type).text, use);
-}
-
 extents stored_shape(flat_table tensor_table, bool may_be_open) {
   const flat_vector dims = flat_list(tensor_table, TENSOR_SHAPE, 4);
   extents shape = {.rank = min_size(dims.count, KERN_MAX_RANK)};
@@ -90,7 +86,7 @@ bool find_type(int32_t in_file, kern_type *type) {
   static const struct {
     int32_t in_file;
     kern_type type;
-  } types[] = {{FILE_FLOAT32, KERN_TYPE_F32}, {FILE_FLOAT16, KERN_TYPE_F32},  {FILE_INT8, KERN_TYPE_S8},
+  } types[] = {{FILE_FLOAT32, KERN_TYPE_F32}, {FILE_FLOAT16, KERN_TYPE_F16},  {FILE_INT8, KERN_TYPE_S8},
                {FILE_UINT8, KERN_TYPE_U8},    {FILE_INT32, KERN_TYPE_I32},    {FILE_INT64, KERN_TYPE_I64},
                {FILE_BOOL, KERN_TYPE_BOOL},   {FILE_COMPLEX64, TYPE_COMPLEX}, {FILE_RESOURCE, KERN_TYPE_I32}};
   for (size_t i = 0; i < COUNT_OF(types); i++)
@@ -113,9 +109,9 @@ kern_status read_tensor(const file_reader *file, flat_table from, bool is_input,
 
   if (flat_integer(from, TENSOR_IS_VARIABLE, 1, 0)) t->lacking = "tensors that keep state, outside an LSTM";
   if (flat_integer(from, TENSOR_EXTERNAL_BUFFER, 4, 0)) t->lacking = "weights in other files";
-  if (type == FILE_FLOAT16 && !is_constant)
-    return note_lacking_type(type, " for anything but weights", g->memory, t);
-  if (!find_type(type, &t->type)) return note_lacking_type(type, "", g->memory, t);
+  if (!find_type(type, &t->type))
+    return arena_print(g->memory, &t->lacking, "the type %s", tflite_type_name(type).text);
+  if (type == FILE_FLOAT16 && is_constant) t->type = KERN_TYPE_F32;
   if (flat_list(from, TENSOR_SHAPE, 4).count > KERN_MAX_RANK) t->lacking = "tensors of more than 8 axes";
   if (t->lacking) return KERN_OK;
   TRY(set_shape(t, stored_shape(from, !is_constant)));

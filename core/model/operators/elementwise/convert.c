@@ -1,6 +1,7 @@
 #include "model/operators/elementwise/convert.h"
 
 #include "model/operators/elementwise/rectifier.h"
+#include "model/operators/elementwise/unary.h"
 #include "scalar/scalar.h"
 
 kern_status add_conversion(planner *p, tensor *x, tensor *y) {
@@ -27,19 +28,20 @@ kern_status dequantize_constant(planner *p, const tensor *from, tensor *to) {
 
 static kern_status infer(node *n) {
   const tensor *y = output_of(n);
-  if (y->type == KERN_TYPE_F32 || is_quantized(y)) return infer_same_shape(n);
+  if (y->type == KERN_TYPE_F32 || (is_quantized(y) && n->inputs[0]->type != KERN_TYPE_F16))
+    return infer_same_shape(n);
   return REFUSE("it cannot turn %s into %s", type_text(n->inputs[0]->type), type_text(y->type));
 }
 
 static kern_status lower(planner *p, const node *n) {
   tensor *x = n->inputs[0], *y = output_of(n);
   if (!is_quantized(x) && !is_quantized(y))
-    return share_storage(p, y, x); /* float16 weights are floats by now */
+    return cast_kind.lower(p, n); /* float16, whose weights are floats by now */
   return x->scales.count && x->data && !is_quantized(y) ? dequantize_constant(p, x, y)
                                                         : add_conversion(p, x, y);
 }
 
-const node_kind convert_kind = {.types = F32_TYPE | Q8_TYPES,
+const node_kind convert_kind = {.types = F32_TYPE | Q8_TYPES | KERN_TYPE_BIT(KERN_TYPE_F16),
                                 .flags = NEEDS_SCALES | TAKES_EMPTY | CHANGES_TYPE | DEQUANTIZES |
                                          IS_ELEMENTWISE | TAKES_OPEN_SIZES,
                                 .infer = infer,

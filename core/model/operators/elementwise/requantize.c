@@ -27,7 +27,8 @@ static kern_status lower(planner *p, const node *n) {
                             .output_min = (int32_t)bounds.min,
                             .output_max = (int32_t)bounds.max};
   binding *bound = NULL;
-  TRY(binding_create(sizeof *bound, context_of(p), &shape, NULL, (kern_constants){.scales = &scale}, &bound));
+  TRY(binding_create(sizeof *bound, context_of(p), &shape, NULL, &(kern_constants){.scales = &scale},
+                     &bound));
   return add_step_with(p, bound,
                        (step_request){.run = run_requantize,
                                       .inputs = OPERANDS(in_items_of(sizeof(int32_t), sums)),

@@ -3,6 +3,7 @@
 #include "model/operators/layers/double_rounding.h"
 #include "model/operators/layers/dynamic_range.h"
 #include "model/operators/layers/merged_groups.h"
+#include "model/operators/layers/product_steps.h"
 #include "operators/conv.h"
 #include "operators/dwconv.h"
 #include "operators/thread_split.h"
@@ -33,13 +34,12 @@ typedef struct {
   window_step window;
   kern_conv *op;
   const merged_conv *groups; /* NULL, or what `op` is the merged one of */
-  size_t residual_channels;
-  bool splits_channels;
+  size_t residual_channels, channel_step;
 } dense_step;
 
 static void run_dense(const step *s, const step_args *args) {
   const dense_step *d = s->details;
-  const dense_share share = share_of_items(&d->window, d->splits_channels, args->items);
+  const dense_share share = share_of_items(&d->window, d->channel_step, args->items);
   const size_t pitch = s->operands[1].pitch, stride = stride_in(d->window.image.shape->type, pitch);
   const size_t whole_image = d->window.image.output_height * d->window.image.output_width;
   for (size_t first = share.pixels.begin; first < share.pixels.end;) {
@@ -67,17 +67,34 @@ static uint64_t dense_work(const convolution_request *c) {
                             : outputs * (c->packed->depth + FINISHING_TAPS / 4) * 3 / 4;
 }
 
-bool is_split_by_channels(const planner *p, const convolution_request *c, bool is_winograd) {
+size_t channel_step_for(const planner *p, const convolution_request *c, size_t wanted, bool is_winograd) {
   return splits_channels(pixel_count(c->y), c->packed->group.output_channels, context_of(p)->threads.count,
-                         is_winograd);
+                         is_winograd)
+             ? wanted
+             : 0;
+}
+
+/* The output's own shape does not tell, since that of a fully connected layer has any rank. */
+static size_t outputs_along(const window *w, size_t axis, size_t side) {
+  const int64_t padded = (int64_t)side + w->before[axis] + w->after[axis];
+  return (size_t)((padded - (w->taps[axis] - 1) * w->dilation[axis] - 1) / w->stride[axis] + 1);
+}
+
+window_step windows_of(const convolution_request *c, const kern_shape *shape) {
+  const size_t *from = c->x->shape.dims;
+  return (window_step){{shape, .input_height = from[1], .input_width = from[2],
+                        .pad_top = (size_t)c->window->before[0], .pad_left = (size_t)c->window->before[1],
+                        .output_height = outputs_along(c->window, 0, from[1]),
+                        .output_width = outputs_along(c->window, 1, from[2])},
+                       .batch = from[0]};
 }
 
 static void destroy_dense(void *op) { kern_conv_destroy(op); }
 
-kern_status create_dense(kern_context *ctx, const kern_conv_desc *desc, bool rounds_once,
+kern_status create_dense(kern_context *ctx, const kern_conv_desc *desc, conv_arithmetic how,
                          owned_operator *made) {
   kern_conv *op = NULL;
-  TRY(conv_create(ctx, desc, rounds_once, &op));
+  TRY(conv_create(ctx, desc, how, &op));
   *made = (owned_operator){op, destroy_dense};
   return KERN_OK;
 }
@@ -85,11 +102,11 @@ kern_status create_dense(kern_context *ctx, const kern_conv_desc *desc, bool rou
 /* The kernel chooses for itself at each call, so this is only for the report. */
 static void name_dense_path(step *s, size_t items) {
   const dense_step *d = s->details;
-  const rectangle typical = d->splits_channels ? d->window.image : typical_rectangle(s, items);
+  const rectangle typical = d->channel_step ? d->window.image : typical_rectangle(s, items);
   s->info->kernel = &conv_path_of(d->op, &typical, NULL)->info;
 }
 
-step_request dense_request(const convolution_request *c, const window_step *w, bool by_channels,
+step_request dense_request(const convolution_request *c, const window_step *w, size_t channel_step,
                            operand inputs[2], operand *output) {
   const size_t channels = c->packed->group.output_channels;
   step_request r = request_for(c);
@@ -98,8 +115,8 @@ step_request dense_request(const convolution_request *c, const window_step *w, b
   r.division = divide_windows(w, dense_work(c));
   r.division.work_per_call +=
       channels * c->packed->depth * element_size(c->x); /* the weights come from L2 again */
-  if (by_channels) {
-    r.division = (step_division){divide_up(channels, KERN_POINTWISE_CHANNEL_STEP), .work = r.division.work};
+  if (channel_step) {
+    r.division = (step_division){divide_up(channels, channel_step), .work = r.division.work};
     inputs[0].is_itemwise = inputs[1].is_itemwise = output->is_itemwise = false;
   }
   return r;
@@ -129,12 +146,12 @@ static kern_status add_dense_step(planner *p, const convolution_request *c) {
                   op,
                   groups,
                   c->residual ? last_dim(c->residual) : 0,
-                  is_split_by_channels(p, c, conv_is_winograd(op))};
+                  channel_step_for(p, c, KERN_POINTWISE_CHANNEL_STEP, conv_is_winograd(op))};
   TRY(conv_measure(d.op, &d.window.batch, dims[1], dims[2], &d.window.image));
   set_padding(&d.window.image, c);
   operand inputs[] = {in_pixels(c->x), in_pixels(c->residual)}, output = in_pixels(c->y);
-  step_request r = dense_request(c, &d.window, d.splits_channels, inputs, &output);
-  if (conv_is_winograd(d.op)) divide_for_winograd(c, d.window.image.shape, d.splits_channels, &r.division);
+  step_request r = dense_request(c, &d.window, d.channel_step, inputs, &output);
+  if (conv_is_winograd(d.op)) divide_for_winograd(c, d.window.image.shape, d.channel_step, &r.division);
   r.name = "conv";
   r.details = &d, r.details_size = sizeof d;
   r.kernel = kern_conv_kernel(d.op);
@@ -228,7 +245,8 @@ kern_status add_layer_steps(planner *p, convolution_request c) {
     c.description = &description;
   }
   for (c.group = 0; c.group < packed->group_count; c.group++)
-    TRY(packed->form == DYNAMIC_LAYER     ? add_dynamic_steps(p, &c)
+    TRY(packed->form == PRODUCT_LAYER     ? add_product_step(p, &c)
+        : packed->form == DYNAMIC_LAYER   ? add_dynamic_steps(p, &c)
         : packed->form == DEPTHWISE_LAYER ? add_depthwise_step(p, &c)
                                           : add_dense_step(p, &c));
   return packed->rounding.op ? add_double_rounding(p, packed->rounding.op, c.x, c.y) : KERN_OK;

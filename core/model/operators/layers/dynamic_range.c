@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/validate.h"
 #include "model/operators/window.h"
+#include "operators/weight_facts.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,19 +13,6 @@ typedef struct {
   kern_activation activation;
   float slopes[];
 } dynamic_conv;
-
-static bool are_7_bit(const int8_t *weights, size_t count) {
-  enum { RUN = 64 }; /* which the compiler turns into vector code */
-  uint8_t largest = 0;
-  size_t done = 0;
-  for (; done + RUN <= count && largest <= 128; done += RUN)
-    for (size_t i = 0; i < RUN; i++) {
-      const uint8_t shifted = (uint8_t)(weights[done + i] + 64);
-      largest = shifted > largest ? shifted : largest;
-    }
-  while (largest <= 128 && done < count) largest = (uint8_t)(weights[done++] + 64);
-  return largest <= 128;
-}
 
 kern_status create_dynamic(kern_context *ctx, const kern_conv_desc *d, const scale_list *weight_scales,
                            owned_operator *made) {
@@ -44,7 +32,7 @@ kern_status create_dynamic(kern_context *ctx, const kern_conv_desc *d, const sca
   for (size_t c = 0; c < channels; c++) scales[c].scale = weight_scales->values[c % weight_scales->count];
   binding *bound = NULL;
   const kern_status status = binding_create(sizeof(dynamic_conv) + slope_bytes, ctx, &shape.base, NULL,
-                                            (kern_constants){d->weights, d->bias, scales}, &bound);
+                                            &(kern_constants){d->weights, d->bias, scales}, &bound);
   free(scales);
   TRY(status);
   dynamic_conv *op = (dynamic_conv *)bound;
@@ -56,7 +44,7 @@ kern_status create_dynamic(kern_context *ctx, const kern_conv_desc *d, const sca
 
 /* ---- To bytes. The items are the rows that get a scale ---- */
 
-static void run_quantize(const step *s, const step_args *args) {
+static void quantize_rows(const step *s, const step_args *args, kern_row_scale *scales) {
   const binding *bound = s->bound;
   const size_t length = first_output(s)->pitch, first = args->items.begin;
   const kern_dynamic_quantize_args rows = {binding_call(bound, sizeof rows, args->scratch),
@@ -64,47 +52,84 @@ static void run_quantize(const step *s, const step_args *args) {
                                            length,
                                            (const float *)args->inputs[0] + first * length,
                                            (int8_t *)args->outputs[0] + first * length,
-                                           (kern_row_scale *)args->outputs[1] + first};
+                                           scales};
   bound->kernel->code.run(&rows.call);
 }
 
-static kern_status repeat_own_scale(planner *p, const tensor *x, tensor *scales) {
-  kern_row_scale *each = NULL;
-  TRY(make_constant(p->graph, scales, (void *)&each));
-  for (size_t i = 0; i < element_count(scales); i++)
-    each[i] = (kern_row_scale){(float)x->q.scale, x->q.zero_point};
-  return KERN_OK;
+static void run_quantize(const step *s, const step_args *args) {
+  quantize_rows(s, args, (kern_row_scale *)args->outputs[1] + args->items.begin);
 }
 
-static kern_status add_quantize_step(planner *p, tensor *x, size_t rows, tensor **bytes, tensor **scales) {
-  const size_t length = element_count(x) / rows;
-  TRY(new_tensor(p->graph, &(tensor){x->name, .type = KERN_TYPE_I64}, SHAPE(rows), scales));
-  _Static_assert(sizeof(kern_row_scale) == sizeof(int64_t), "a scale fills an element of its tensor");
-  if (is_quantized(x)) return *bytes = x, repeat_own_scale(p, x, *scales);
-  TRY(new_tensor(p->graph, &(tensor){x->name, .type = KERN_TYPE_S8}, x->shape, bytes));
+static kern_status add_quantize_step(planner *p, tensor *x, size_t rows, step_function run,
+                                     operand_list outputs) {
   return add_kernel_step(
       p, (kernel_desc){KERN_OPERATOR_DYNAMIC_QUANTIZE, .type = x->type, .output_type = KERN_TYPE_S8},
       (step_request){.name = "to_bytes",
-                     .run = run_quantize,
-                     .inputs = OPERANDS(in_items_of(length * sizeof(float), x)),
-                     .outputs =
-                         OPERANDS(in_items_of(length, *bytes), in_items_of(sizeof(kern_row_scale), *scales)),
+                     .run = run,
+                     .inputs = OPERANDS(in_items_of(byte_count(x) / rows, x)),
+                     .outputs = outputs,
                      .division = {rows, .work = 3 * (uint64_t)byte_count(x)}});
 }
+
+kern_status quantize_input(planner *p, const convolution_request *c, quantized_input *q) {
+  tensor *x = c->x, **bytes = &q->bytes, **scales = &q->scales;
+  const size_t rows = c->packed->shares_scale || is_quantized(x) ? 1
+                      : c->has_own_rows                          ? x->shape.dims[2]
+                                                                 : x->shape.dims[0],
+               length = element_count(x) / rows;
+  q->pixels_per_scale = element_count(c->y) / c->packed->group.output_channels / rows;
+  TRY(new_tensor(p->graph, &(tensor){x->name, .type = KERN_TYPE_I64}, SHAPE(rows), scales));
+  _Static_assert(sizeof(kern_row_scale) == sizeof(int64_t), "a scale fills an element of its tensor");
+  if (is_quantized(x))
+    return *bytes = x, new_constant(p->graph, *scales, SHAPE(1),
+                                    &(kern_row_scale){(float)x->q.scale, x->q.zero_point}, scales);
+  TRY(new_tensor(p->graph, &(tensor){x->name, .type = KERN_TYPE_S8}, x->shape, bytes));
+  return add_quantize_step(
+      p, x, rows, run_quantize,
+      OPERANDS(in_items_of(length, *bytes), in_items_of(sizeof(kern_row_scale), *scales)));
+}
+
+/* ---- That step as a node ---- */
+
+static void run_quantize_whole(const step *s, const step_args *args) {
+  const size_t count = first_output(s)->pitch;
+  kern_row_scale found;
+  quantize_rows(s, args, &found);
+  const bool is_flat = found.scale == FLT_MIN &&
+                       memcmp(args->outputs[0], args->outputs[0] + 1, count - 1) == 0 &&
+                       *(int8_t *)args->outputs[0] == found.zero_point;
+  *(float *)args->outputs[1] = is_flat ? 1 : found.scale;
+  *(int8_t *)args->outputs[2] = (int8_t)found.zero_point;
+}
+
+static kern_status infer_quantize(node *n) {
+  TRY(set_shape(n->outputs[1], (extents){0}));
+  TRY(set_shape(n->outputs[2], (extents){0}));
+  return set_shape(output_of(n), n->inputs[0]->shape);
+}
+
+static kern_status lower_quantize(planner *p, const node *n) {
+  return add_quantize_step(p, n->inputs[0], 1, run_quantize_whole,
+                           OPERANDS(in_items_of(byte_count(output_of(n)), output_of(n)), whole(n->outputs[1]),
+                                    whole(n->outputs[2])));
+}
+
+const node_kind dynamic_quantize_kind = {.types = F32_TYPE,
+                                         .flags = CHANGES_TYPE | TAKES_OPEN_SIZES,
+                                         .infer = infer_quantize,
+                                         .lower = lower_quantize};
 
 /* ---- The products ---- */
 
 typedef struct {
   window_step window;
   const dynamic_conv *op;
-  size_t residual_channels;
-  bool scales_pixels, splits_channels;
+  size_t residual_channels, pixels_per_scale, channel_step;
 } dynamic_step;
 
 static void convolve(const step *s, const step_args *args, rectangle r, size_t first, span channels) {
   const dynamic_step *d = s->details;
-  const size_t pixels = d->window.image.output_height * d->window.image.output_width,
-               residual_stride = s->operands[1].pitch / sizeof(float);
+  const size_t residual_stride = s->operands[1].pitch / sizeof(float);
   /* The rectangle was measured for bytes. */
   r.output_pixel_stride /= sizeof(float);
   r.output_row_stride /= sizeof(float);
@@ -120,42 +145,26 @@ static void convolve(const step *s, const step_args *args, rectangle r, size_t f
                                d->op->slopes,
                                d->residual_channels};
   const kern_dynamic_conv_args whole = {binding_call(&d->op->bound, sizeof whole, args->scratch), &conv,
-                                        (const kern_row_scale *)args->inputs[2] +
-                                            (d->scales_pixels ? first : first / pixels),
-                                        d->scales_pixels};
+                                        (const kern_row_scale *)args->inputs[2] + first / d->pixels_per_scale,
+                                        d->pixels_per_scale == 1 && r.output_width > 1};
   d->op->bound.kernel->code.run(&whole.call);
 }
 
 static void run_products(const step *s, const step_args *args) {
   const dynamic_step *d = s->details;
-  const dense_share share = share_of_items(&d->window, d->splits_channels, args->items);
+  const dense_share share = share_of_items(&d->window, d->channel_step, args->items);
   FOR_EACH_RECTANGLE(s, args, share.pixels, convolve(s, args, r, first, share.channels));
 }
 
-/* The output's own shape does not tell, since that of a product has any rank. */
-static size_t outputs_along(const window *w, size_t axis, size_t side) {
-  const int64_t padded = (int64_t)side + w->before[axis] + w->after[axis];
-  return (size_t)((padded - (w->taps[axis] - 1) * w->dilation[axis] - 1) / w->stride[axis] + 1);
-}
-
 kern_status add_dynamic_steps(planner *p, const convolution_request *c) {
-  const bool scales_pixels = c->has_own_rows;
-  const size_t *from = c->x->shape.dims;
-  const size_t rows = scales_pixels ? element_count(c->x) / from[3] : from[0];
-  tensor *bytes = NULL, *scales = NULL;
-  TRY(add_quantize_step(p, c->x, rows, &bytes, &scales));
+  quantized_input x;
+  TRY(quantize_input(p, c, &x));
   const dynamic_conv *op = operator_of(c);
-  const size_t height = outputs_along(c->window, 0, from[1]), width = outputs_along(c->window, 1, from[2]);
-  dynamic_step d = {{{&op->bound.shape, op->bound.constants, .input_height = from[1], .input_width = from[2],
-                      .pad_top = (size_t)c->window->before[0], .pad_left = (size_t)c->window->before[1],
-                      .output_height = height, .output_width = width},
-                     .batch = from[0]},
-                    op,
-                    c->residual ? last_dim(c->residual) : 0,
-                    scales_pixels,
-                    is_split_by_channels(p, c, false)};
-  operand inputs[] = {in_pixels(bytes), in_pixels(c->residual), whole(scales)}, output = in_pixels(c->y);
-  step_request r = dense_request(c, &d.window, d.splits_channels, inputs, &output);
+  dynamic_step d = {windows_of(c, &op->bound.shape), op, c->residual ? last_dim(c->residual) : 0,
+                    x.pixels_per_scale, channel_step_for(p, c, KERN_POINTWISE_CHANNEL_STEP, false)};
+  d.window.image.constants = op->bound.constants;
+  operand inputs[] = {in_pixels(x.bytes), in_pixels(c->residual), whole(x.scales)}, output = in_pixels(c->y);
+  step_request r = dense_request(c, &d.window, d.channel_step, inputs, &output);
   r.name = "dynamic";
   r.details = &d, r.details_size = sizeof d;
   r.inputs.count = COUNT_OF(inputs);

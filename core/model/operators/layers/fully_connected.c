@@ -1,4 +1,4 @@
-/* It runs as a 1x1 convolution on one row of pixels. */
+/* It is packed and run as a 1x1 layer on one row of pixels, which is a product unless a plugin keeps it. */
 #include "model/operators/layers/fully_connected.h"
 
 #include "model/operators/elementwise/requantize.h"
@@ -11,7 +11,7 @@ static const window one_tap = {.taps = {1, 1}, .stride = {1, 1}, .dilation = {1,
 static kern_status infer_product(const node *n, const extents *weights) {
   const fully_connected_options *o = n->options;
   const tensor *x = n->inputs[0];
-  const size_t depth = weights->dims[!o->has_outputs_last];
+  const size_t depth = o->depth ? o->depth : weights->dims[!o->has_outputs_last];
   if (o->takes_only_matrices) TRY(require_rank(x, "first input", 2));
   const sym_int length = fixed((int64_t)depth);
   if (o->flattens ? !sym_is(sym_remainder(total_size(&x->shape), length), 0)
@@ -36,7 +36,10 @@ bool rounds_as_double(const planner *p, const node *n) {
          ((const fully_connected_options *)n->options)->is_exact_in_double && is_quantized(output_of(n));
 }
 
-static size_t depth_of(const node *n) { return element_count(n->inputs[WEIGHTS_INPUT]) / output_count_of(n); }
+static size_t depth_of(const node *n) {
+  const size_t given = ((const fully_connected_options *)n->options)->depth;
+  return given ? given : element_count(n->inputs[WEIGHTS_INPUT]) / output_count_of(n);
+}
 
 size_t output_count_of(const node *n) {
   return n->inputs[WEIGHTS_INPUT]
@@ -49,7 +52,9 @@ static kern_status pack(planner *p, const node *n, fully_connected_options *opti
   *options = *(const fully_connected_options *)n->options;
   return pack_layer(p,
                     &(layer_request){n, depth, outputs, &one_tap, .rounds_as_double = rounds_as_double(p, n),
-                                     .arrangement = options->has_outputs_last ? &by_output : NULL},
+                                     .arrangement = options->has_outputs_last ? &by_output : NULL,
+                                     .block_size = options->block_size,
+                                     .allows_8_bits = options->allows_8_bits},
                     &options->packed);
 }
 
@@ -61,7 +66,7 @@ static tensor *decompose(formula *f, const node *n) {
 }
 
 const node_kind fully_connected_kind = {.options_size = sizeof(fully_connected_options),
-                                        .types = F32_TYPE | Q8_TYPES,
+                                        .types = F32_TYPE | Q8_TYPES | NIBBLE_TYPES,
                                         .parameters = LAYER_PARAMETERS,
                                         .flags = NEEDS_SCALES | HAS_WEIGHTS | CLAMPS | TAKES_EMPTY |
                                                  TAKES_OPEN_SIZES,
@@ -102,7 +107,7 @@ static kern_status lower_packed(planner *p, const node *n) {
   tensor *row = NULL;
   TRY(view_of(p, n->inputs[0], SHAPE(1, 1, element_count(n->inputs[0]) / depth, depth), &row));
   return add_layer_steps(p, (convolution_request){o->packed, &one_tap, row, n->inputs[RESIDUAL_INPUT],
-                                                  output_of(n), .has_own_rows = !o->shares_scale});
+                                                  output_of(n), .has_own_rows = true});
 }
 
 const node_kind packed_fully_connected_kind = {.options_size = sizeof(fully_connected_options),

@@ -15,7 +15,7 @@ kern_status check_weights(const node *n, size_t output_axis) {
   if (bias && (bias->type != bias_type || (element_count(bias) != channels && element_count(bias) != least)))
     return REFUSE("its bias is %s %s, not %zu %s", describe_shape(&bias->shape).text, type_text(bias->type),
                   channels, type_text(bias_type));
-  if (is_quantized(weights) && scales->count == 0)
+  if (is_quantized(weights) && scales->count == 0 && n->inputs[BLOCK_SCALES_INPUT] == NULL)
     return REFUSE("its weights are %s, but have no scale", type_text(weights->type));
   if (scales->count > 1 && (scales->axis != output_axis || scales->count != channels))
     return REFUSE("its weights' scales go along axis %zu, not along the output channels", scales->axis);

@@ -4,9 +4,9 @@
 #include "model/operators/clamp.h"
 #include "model/operators/window.h"
 
-/* A node always has all of these. Those after the weights may be NULL, and those after the bias come from
- * rewrites. The residual may have fewer channels than a float output. The rest are lists of floats, with one
- * value for all channels or one for each. */
+/* A node always has all of these. Those after the weights may be NULL, and those from the residual to the
+ * shifts come from rewrites. The residual may have fewer channels than a float output. The others of those
+ * are lists of floats, with one value for all channels or one for each. */
 enum {
   WEIGHTS_INPUT = 1,
   BIAS_INPUT,
@@ -15,6 +15,10 @@ enum {
   OUTPUT_FACTORS_INPUT, /* of the sums, before the bias */
   INPUT_FACTORS_INPUT,  /* the layer reads x * factors + shifts. It then has one group, or is depthwise */
   INPUT_SHIFTS_INPUT,
+  /* Of a fully connected layer whose weights are integers under floats: one for each block of the weights, in
+   * the same order, or one for all. The zero points may be NULL, and their rows may be longer. */
+  BLOCK_SCALES_INPUT,
+  BLOCK_ZERO_POINTS_INPUT,
   LAYER_INPUTS
 };
 #define LAYER_PARAMETERS ((1u << LAYER_INPUTS) - 1 - (1u | 1u << RESIDUAL_INPUT))
@@ -30,6 +34,9 @@ typedef struct {
   } addend;
   bool has_real_bias; /* it is of floats even if the sums are of integers */
   bool repeats_bias;  /* it may be one value for all channels */
+  /* With 8-bit weights under floats: the whole input is rounded with one scale, and not each row or image
+   * with its own. */
+  bool shares_scale;
 } layer_epilogue;
 
 /* For a format whose bias may be of floats under any weights. It may be NULL. */

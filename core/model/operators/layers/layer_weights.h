@@ -17,6 +17,9 @@ static inline size_t weight_index(const layer_weights *w, size_t output, size_t 
 }
 
 /* scale_shift.c: floats take in the node's factors and shifts. */
+static inline bool has_scale_shift(const node *n) {
+  return n->inputs[OUTPUT_FACTORS_INPUT] || n->inputs[INPUT_FACTORS_INPUT] || n->inputs[INPUT_SHIFTS_INPUT];
+}
 kern_status apply_scale_shift(arena *memory, const node *n, layer_weights *w);
 
 /* decayed_weights.c: floats that training has decayed to almost nothing become 0. */

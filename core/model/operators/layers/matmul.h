@@ -11,8 +11,9 @@ typedef struct {
 /* Floats may have an 8-bit second input. Two 8-bit inputs give 8 bits, or their I32 sums. */
 extern const node_kind matmul_kind;
 
+/* The I32 sums of two 8-bit inputs. A third and a fourth input may each be NULL, or one byte that is their
+ * zero point in place of the tensor's own. */
+extern const node_kind integer_matmul_kind;
+
 /* For inputs whose shapes and types fit. The result is F32, or if both have 8 bits their I32 sums. */
 tensor *matmul_of(formula *f, const matmul_options *o, tensor *a, tensor *b);
-/* The I32 sums, of floats that are whole numbers and whose single products are at most `largest`. Floats add
- * those exactly up to 2^24, so the depth goes in pieces that cannot pass that. */
-tensor *matmul_of_whole_numbers(formula *f, const matmul_options *o, tensor *a, tensor *b, size_t largest);

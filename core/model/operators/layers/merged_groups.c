@@ -42,7 +42,7 @@ static kern_status create_apart(kern_context *ctx, kern_conv_desc d, const float
   if (d.bias) d.bias = (const float *)d.bias + first;
   if (activation.slopes) activation.slopes = (const float *)activation.slopes + first;
   d.activation = &activation;
-  return conv_create(ctx, &d, false, op);
+  return conv_create(ctx, &d, (conv_arithmetic){0}, op);
 }
 
 kern_status create_merged(kern_context *ctx, const kern_conv_desc *desc, const float *unmerged, size_t count,
@@ -50,7 +50,7 @@ kern_status create_merged(kern_context *ctx, const kern_conv_desc *desc, const f
   merged_conv *op = allocate(1, sizeof *op, "an operator");
   if (op == NULL) return KERN_ERROR_MEMORY;
   op->count = count;
-  kern_status status = conv_create(ctx, desc, false, &op->merged);
+  kern_status status = conv_create(ctx, desc, (conv_arithmetic){0}, &op->merged);
   for (size_t i = 0; i < count && status == KERN_OK; i++)
     status = create_apart(ctx, *desc, unmerged, count, i, &op->apart[i]);
   if (status == KERN_OK)

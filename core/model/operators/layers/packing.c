@@ -126,6 +126,10 @@ static kern_status repeat_for_channels(planner *p, const layer *l, const tensor 
 
 static kern_status copy_into_form(planner *p, layer *l) {
   tensor *weights = l->weights;
+  l->stays_transposed = l->request->arrangement && l->form == PRODUCT_LAYER &&
+                        weights->type == KERN_TYPE_F32 && !has_scale_shift(l->request->node);
+  l->to_pack.weights = weights->data;
+  if (l->stays_transposed || l->block_scales) return KERN_OK;
   if (l->request->arrangement) TRY(arrange_weights(p, l, &weights));
   if (weights->type != l->y->type && l->form != DYNAMIC_LAYER) { /* 8-bit weights under floats */
     const tensor *bytes = weights;
@@ -141,15 +145,19 @@ static kern_status adjust_weights(const planner *p, layer *l) {
   if (is_quantized(l->y))
     return l->bias && l->epilogue->has_real_bias ? quantize_bias(&l->copies, l->weights, w, l->units)
                                                  : KERN_OK;
-  if (l->form == DYNAMIC_LAYER) return KERN_OK;
+  if (l->form == DYNAMIC_LAYER || l->block_scales) return KERN_OK;
   TRY(apply_scale_shift(&l->copies, l->request->node, w));
   return p->settings->is_exact ? KERN_OK : drop_decayed_weights(&l->copies, w);
 }
 
+static uint64_t bytes_to_pack(const layer *l) {
+  const tensor *like = l->form == DYNAMIC_LAYER || l->block_scales ? l->weights : l->y;
+  return (uint64_t)l->channels * l->depth * element_types[like->type].bits / 8;
+}
+
 static kern_status prepare_to_pack(planner *p, layer *l) {
   enum { MOST_GROWTH = 2, MOST_WINOGRAD_GROWTH = 8 };
-  const uint64_t bytes =
-      (uint64_t)l->channels * l->depth * element_size(l->form == DYNAMIC_LAYER ? l->weights : l->y);
+  const uint64_t bytes = bytes_to_pack(l);
   TRY(arena_charge(p->scratch, (l->method || l->merged > 1 ? MOST_WINOGRAD_GROWTH : MOST_GROWTH) * bytes));
   l->to_pack = (layer_weights){.outputs = l->channels, l->depth / l->merged, l->request->is_depthwise};
   TRY(repeat_for_channels(p, l, l->bias, &l->to_pack.bias));
@@ -181,18 +189,28 @@ static kern_status pack_group(planner *p, layer *l, size_t first_channel, owned_
   d.weights = (const char *)l->to_pack.weights + first_channel * l->depth * element_size(l->y);
   d.bias = l->to_pack.bias ? (const int32_t *)l->to_pack.bias + first_channel : NULL;
   d.activation = &activation;
-  if (l->form == DYNAMIC_LAYER) return create_dynamic(context_of(p), &d, &l->weights->scales, made);
-  if (l->form == MERGED_LAYER)
-    return create_merged(context_of(p), &d,
-                         (const float *)l->unmerged.weights + first_channel * l->unmerged.depth, l->merged,
-                         made);
   if (is_quantized(l->y)) {
     requantize.scales += first_channel;
     d.requantize = &requantize;
     if (l->residual) sum = describe_sum(l), d.residual = &sum;
   }
-  return l->request->is_depthwise ? create_depthwise(context_of(p), &d, made)
-                                  : create_dense(context_of(p), &d, l->request->rounds_as_double, made);
+  if (l->form == PRODUCT_LAYER || (can_be_product(l) && (l->form == DYNAMIC_LAYER || is_quantized(l->y))))
+    TRY(try_product(p, l, &d, made));
+  switch (l->form) {
+  case PRODUCT_LAYER:
+    return KERN_OK;
+  case DYNAMIC_LAYER:
+    return create_dynamic(context_of(p), &d, &l->weights->scales, made);
+  case MERGED_LAYER:
+    return create_merged(context_of(p), &d,
+                         (const float *)l->unmerged.weights + first_channel * l->unmerged.depth, l->merged,
+                         made);
+  case DEPTHWISE_LAYER:
+    return create_depthwise(context_of(p), &d, made);
+  default:
+    return create_dense(context_of(p), &d, (conv_arithmetic){l->request->rounds_as_double, l->precision},
+                        made);
+  }
 }
 
 static void destroy_packed(void *given) {
@@ -216,10 +234,13 @@ static kern_status pack_into(weight_store *store, operator_key key, planner *p, 
   TRY(prepare_to_pack(p, l));
   packed_layer *packed = allocate(1, sizeof *packed + l->groups * sizeof *packed->groups, "a layer");
   if (packed == NULL) return KERN_ERROR_MEMORY;
-  *packed = (packed_layer){l->form, l->group_desc, l->depth, .group_count = l->groups};
+  *packed = (packed_layer){
+      .shares_scale = l->epilogue->shares_scale, l->group_desc, l->depth, .group_count = l->groups};
+  const uint64_t bytes = bytes_to_pack(l);
   const kern_status status = pack_groups(p, l, packed);
   if (status != KERN_OK) return destroy_packed(packed), status;
-  store->bytes += l->channels * l->depth * element_size(l->y);
+  packed->form = l->form;
+  store->bytes += (size_t)bytes;
   *made = packed;
   return keep_in_store(store, key, (owned_operator){packed, destroy_packed});
 }
@@ -247,11 +268,12 @@ static kern_status find_or_pack(planner *p, layer *l, const packed_layer **packe
 
 static bool can_be_dynamic(const planner *p, const layer *l) {
   const scale_list *scales = &l->weights->scales;
-  for (size_t i = 0; i < scales->count; i++)
-    if (scales->zero_points[i] != 0) return false;
+  bool has_zero_points = l->weights->type != KERN_TYPE_S8;
+  for (size_t i = 0; i < scales->count; i++) has_zero_points |= scales->zero_points[i] != 0;
+  if (l->block_scales || (has_zero_points && !l->epilogue->shares_scale)) return false;
   return l->weights->type != l->y->type &&
-         (is_quantized(l->x) || (!p->settings->is_exact && !p->is_folding)) && !l->request->pixels_together &&
-         l->groups * l->merged == 1 && l->depth <= MOST_DYNAMIC_DEPTH;
+         (is_quantized(l->x) || (!p->settings->is_exact && !p->is_folding)) && can_be_product(l) &&
+         l->depth <= (has_zero_points ? MOST_DYNAMIC_DEPTH / 2 : MOST_DYNAMIC_DEPTH);
 }
 
 /* Depthwise weights are too few to gain from being bytes. */
@@ -278,10 +300,11 @@ static size_t input_side(size_t outputs, size_t taps, size_t dilation, size_t pa
   return max_size(outputs + (taps - 1) * dilation, 2 * pad + 1) - 2 * pad;
 }
 
-static const void *method_for(const planner *p, kern_conv_desc *d, size_t height, size_t width) {
+static const void *method_for(const planner *p, layer *l, size_t height, size_t width) {
+  kern_conv_desc *d = &l->group_desc;
   d->typical_height = input_side(height, d->kernel_height, d->dilation_height, d->pad_top);
   d->typical_width = input_side(width, d->kernel_width, d->dilation_width, d->pad_left);
-  return conv_method(context_of(p), *d);
+  return conv_method(context_of(p), *d, l->precision);
 }
 
 /* The choice goes by the output's size, so that it is the same whether or not the padding is the layer's. A
@@ -293,10 +316,11 @@ static void allow_winograd(const planner *p, layer *l) {
   const bool is_signal = height.value == 1 || width.value == 1;
   const size_t large = is_signal ? LONG_SIGNAL : LARGE_SIDE;
   d->winograd = true;
-  l->method = method_for(p, d, height.symbol ? large : (size_t)height.value,
+  l->method = method_for(p, l, height.symbol ? large : (size_t)height.value,
                          width.symbol ? large : (size_t)width.value);
   if (l->method && (height.symbol || width.symbol))
-    l->method = method_for(p, d, typical_side(height, is_signal), typical_side(width, is_signal));
+    l->method = method_for(p, l, typical_side(height, is_signal), typical_side(width, is_signal));
+  if (l->method) l->form = DENSE_LAYER;
 }
 
 kern_status pack_layer(planner *p, const layer_request *request, const packed_layer **packed) {
@@ -308,9 +332,12 @@ kern_status pack_layer(planner *p, const layer_request *request, const packed_la
              inputs[BIAS_INPUT],
              inputs[RESIDUAL_INPUT],
              inputs[SLOPES_INPUT],
+             inputs[BLOCK_SCALES_INPUT],
              .epilogue = epilogue_of(request->node),
              .copies = borrowed_arena(p->scratch)};
-  l.groups = request->is_depthwise || request->arrangement ? 1 : request->inputs / last_dim(l.weights);
+  l.groups = request->is_depthwise || request->arrangement || l.block_scales
+                 ? 1
+                 : request->inputs / last_dim(l.weights);
   l.merged = groups_to_merge(request->outputs, l.groups);
   l.groups /= l.merged;
   l.channels = request->outputs * max_size(request->pixels_together, 1);
@@ -318,7 +345,9 @@ kern_status pack_layer(planner *p, const layer_request *request, const packed_la
             (request->is_depthwise ? 1 : request->inputs / l.groups);
   l.group_desc = describe_group(&l);
   l.form = form_of(p, &l);
-  if (l.form == DENSE_LAYER && !request->pixels_together) allow_winograd(p, &l);
+  const bool is_dense = l.form == DENSE_LAYER && !request->pixels_together;
+  if (is_dense && can_be_product(&l) && !is_quantized(l.y)) TRY(offer_floats_to_product(p, &l));
+  if (is_dense && !l.has_custom_product) allow_winograd(p, &l);
   const kern_status status = find_or_pack(p, &l, packed);
   arena_release(&l.copies);
   return status;

@@ -18,14 +18,17 @@ typedef struct {
   /* Not 0 for a phase of a transposed convolution, which is dense or depthwise and has direct sums. Its
    * channels are those of so many of the output's pixels. */
   size_t pixels_together;
+  size_t block_size; /* this and the next are as for a fully connected layer */
+  bool allows_8_bits;
 } layer_request;
 
-/* The operators are of the types kern_conv, merged_conv, kern_dwconv and dynamic_conv. */
-typedef enum { DENSE_LAYER, MERGED_LAYER, DEPTHWISE_LAYER, DYNAMIC_LAYER } layer_form;
+/* The operators are of the types kern_conv, merged_conv, kern_dwconv, dynamic_conv and product. */
+typedef enum { DENSE_LAYER, MERGED_LAYER, DEPTHWISE_LAYER, DYNAMIC_LAYER, PRODUCT_LAYER } layer_form;
 
 /* It serves images of any size, with up to the padding that was asked for on either side. */
 typedef struct {
   layer_form form;
+  bool shares_scale;       /* as its epilogue says */
   kern_conv_desc group;    /* one group, without what it points to. Reports of steps show it */
   size_t depth;            /* the weights of one output channel */
   owned_operator rounding; /* a double_rounding, if that is needed */

@@ -21,8 +21,7 @@ static void multiply_row(const float *restrict row, const float *restrict factor
 }
 
 kern_status apply_scale_shift(arena *memory, const node *n, layer_weights *w) {
-  if (!n->inputs[OUTPUT_FACTORS_INPUT] && !n->inputs[INPUT_FACTORS_INPUT] && !n->inputs[INPUT_SHIFTS_INPUT])
-    return KERN_OK;
+  if (!has_scale_shift(n)) return KERN_OK;
   const float *given = w->weights, *given_bias = w->bias;
   const size_t columns = w->is_depthwise ? w->outputs : w->depth, rows = w->outputs * w->depth / columns,
                multiplier = w->is_depthwise ? w->outputs / last_dim(n->inputs[0]) : 1;

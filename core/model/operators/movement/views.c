@@ -67,8 +67,8 @@ const node_kind complex_view_kind = {
 
 #define VIEW_KIND(infer_shape)                                                                               \
   {                                                                                                          \
-    .types = MOVABLE_TYPES, .parameters = PARAMETERS_FROM(1), .flags = TAKES_EMPTY | TAKES_OPEN_SIZES,       \
-    .infer = (infer_shape), .lower = lower_view, .moved_inputs = 1                                           \
+    .types = MOVABLE_TYPES | HALF_TYPES, .parameters = PARAMETERS_FROM(1),                                   \
+    .flags = TAKES_EMPTY | TAKES_OPEN_SIZES, .infer = (infer_shape), .lower = lower_view, .moved_inputs = 1  \
   }
 
 const node_kind identity_kind = VIEW_KIND(infer_same_shape);

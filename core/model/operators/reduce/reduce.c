@@ -111,7 +111,7 @@ static kern_status add_reduction(planner *p, kern_function function, three_axes 
                                      function,
                                      .output_type = y->type};
   binding *own = NULL;
-  TRY(binding_create(sizeof *own, context_of(p), &shape.base, name, (kern_constants){.scales = &scale},
+  TRY(binding_create(sizeof *own, context_of(p), &shape.base, name, &(kern_constants){.scales = &scale},
                      &own));
   return add_reducing_step(p, t, y, (step_request){.bound = own, .owned = owned_binding(own)});
 }

@@ -42,8 +42,8 @@ void take_integer_turn(formula *f, const node *n, tensor *input_sums, tensor **s
                                      sizeof shape,
                                      .output_type = KERN_TYPE_S8};
   binding *bound = NULL;
-  MUST(f,
-       binding_create(sizeof *bound, context_of(f->planner), &shape.base, NULL, (kern_constants){0}, &bound));
+  MUST(f, binding_create(sizeof *bound, context_of(f->planner), &shape.base, NULL, &(kern_constants){0},
+                         &bound));
   MUST(f, add_step_with(f->planner, bound,
                         (step_request){.run = run_cells,
                                        DETAILS(*o),

@@ -47,7 +47,7 @@ static kern_status lower_rows(planner *p, const node *n) {
 
   binding *bound = NULL;
 
-  TRY(binding_create(sizeof *bound, context_of(p), &shape.base, NULL, (kern_constants){0}, &bound));
+  TRY(binding_create(sizeof *bound, context_of(p), &shape.base, NULL, &(kern_constants){0}, &bound));
   return add_step_with(p, bound,
                        (step_request){.run = run_fft,
                                       .inputs = OPERANDS(in_rows(x), whole(roots)),

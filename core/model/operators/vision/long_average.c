@@ -64,8 +64,8 @@ kern_status add_long_average(planner *p, const kern_shape *shape, window_step wi
   block.max = INFINITY;
   TRY(arena_copy(step_memory(p), shape, sizeof *shape, (void *)&windows.image.shape));
   binding *bound = NULL;
-  TRY(binding_create(sizeof *bound, context_of(p), &block, NULL, (kern_constants){.scales = &(kern_scale){0}},
-                     &bound));
+  TRY(binding_create(sizeof *bound, context_of(p), &block, NULL,
+                     &(kern_constants){.scales = &(kern_scale){0}}, &bound));
   const long_average_step s = {windows, bound};
 
   request.run = run_long_average;

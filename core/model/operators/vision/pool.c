@@ -61,7 +61,7 @@ kern_status add_pool(planner *p, const pool_request *request) {
   if (is_long) return add_long_average(p, &shape, s.window, r);
 
   binding *bound = NULL;
-  TRY(binding_create(sizeof *bound, context_of(p), &shape, NULL, (kern_constants){.scales = &request->scale},
+  TRY(binding_create(sizeof *bound, context_of(p), &shape, NULL, &(kern_constants){.scales = &request->scale},
                      &bound));
   s.bound = bound;
   s.window.image.shape = &bound->shape;

@@ -90,7 +90,7 @@ static kern_status add_resize(planner *p, const node *n, kern_blend *const sourc
   binding *bound = NULL;
   const kern_shape shape = {.op = KERN_OPERATOR_RESIZE, .type = x->type, .input_channels = from[3]};
   if (o->is_bilinear)
-    TRY(binding_create(sizeof *bound, context_of(p), &shape, NULL, (kern_constants){0}, &bound));
+    TRY(binding_create(sizeof *bound, context_of(p), &shape, NULL, &(kern_constants){0}, &bound));
   const resize_step s = {bound, sources[0], sources[1], from[1], from[2], to[1], to[2], pixel_bytes};
   operand input = in_pixels(x), output = in_pixels(y);
   input.allows_gaps = output.allows_gaps = bound == NULL;

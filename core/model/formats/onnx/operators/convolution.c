@@ -5,6 +5,7 @@
 #include "model/operators/layers/transposed.h"
 
 enum { WEIGHTS = 1, BIAS, SCALES };
+enum { ROUNDS_INPUT = 1 }; /* the variant of Conv that a ConvInteger and its quantizing become */
 
 static size_t read_groups(formula *f, const node *n, size_t channels) {
   const size_t groups = to_dimension(integer_attribute(n, "group", 1));
@@ -20,7 +21,8 @@ static void arrange_weights(formula *f, node *n, const operator_row *how) {
 }
 
 static tensor *convolved(formula *f, const node *n, tensor *images, tensor *weights, const sliding *g) {
-  const convolution_options options = {epilogue_with_bias(n->inputs[BIAS]), .window = window_of(g)};
+  convolution_options options = {epilogue_with_bias(n->inputs[BIAS]), .window = window_of(g)};
+  options.epilogue.shares_scale = options_of(n)->variant == ROUNDS_INPUT;
   tensor *inputs[LAYER_INPUTS] = {images, weights, n->inputs[BIAS]};
   return apply(f, WITH_OPTIONS(convolution, &options), output_of(n), inputs, LAYER_INPUTS);
 }
@@ -36,7 +38,17 @@ static const size_t *taps_of(formula *f, const node *n) {
 
 /* ---- As a product of matrices, with the weights in the file's order ---- */
 
-static tensor *by_product(formula *f, const node *n, tensor *x, tensor *weights, bool are_whole) {
+/* One for all the weights, or one for each of their rows. */
+static tensor *zero_points_by_group(formula *f, tensor *list, const tensor *weights) {
+  if (list == NULL || element_count(list) == 1) return list;
+  return reshaped(f, list, SHAPE(weights->shape.dims[0], weights->shape.dims[1], 1));
+}
+
+/* For bytes, the inputs after the weights are the two zero points. */
+static tensor *by_product(formula *f, const node *n, tensor *x, tensor *weights) {
+  tensor *zero_point = is_quantized(x) ? optional_input(n, 2) : NULL;
+  NEED(f, zero_point == NULL || (element_count(zero_point) == 1 && zero_point->type == x->type),
+       "its input must have one zero point, of its own type");
   MUST(f, weights->shape.rank == x->shape.rank ? KERN_OK : refuse_weights(n));
   pin_shape(&x->shape), pin_shape(&weights->shape);
   const sliding g = fit_sliding(f, n, weights->shape.dims + FIRST_SPACE_AXIS);
@@ -46,7 +58,7 @@ static tensor *by_product(formula *f, const node *n, tensor *x, tensor *weights,
   extents shape = SHAPE(x->shape.dims[0], weights->shape.dims[0]);
   size_t order[KERN_MAX_RANK] = {0, 1};
   for (size_t i = 0, axis = FIRST_SPACE_AXIS; i < g.rank; i++, axis += 2) {
-    x = unfolded(f, x, axis, &g.axes[i], NULL);
+    x = unfolded(f, x, axis, &g.axes[i], zero_point);
     order[FIRST_SPACE_AXIS + i] = axis, order[FIRST_SPACE_AXIS + g.rank + i] = axis + 1;
     append_size(&shape, fixed(pinned(g.axes[i].outputs)));
   }
@@ -55,14 +67,15 @@ static tensor *by_product(formula *f, const node *n, tensor *x, tensor *weights,
   weights = reshaped(f, weights, SHAPE(groups, shape.dims[1] / groups, depth));
   const matmul_options plain = {0};
   return reshaped(f,
-                  are_whole ? matmul_of_whole_numbers(f, &plain, weights, x, LARGEST_PRODUCT_OF_BYTES)
-                            : APPLY(f, WITH_OPTIONS(matmul, &plain), x, weights, x),
+                  is_quantized(x)
+                      ? product_of_bytes(f, weights, zero_points_by_group(f, optional_input(n, 3), weights),
+                                         x, zero_point)
+                      : APPLY(f, WITH_OPTIONS(matmul, &plain), x, weights, x),
                   shape);
 }
 
 static tensor *expand_integers(formula *f, node *n) {
-  tensor *x = less_zero_point(f, n->inputs[0], optional_input(n, 2), SIZE_MAX);
-  return by_product(f, n, x, less_zero_point(f, n->inputs[WEIGHTS], optional_input(n, 3), 0), true);
+  return by_product(f, n, n->inputs[0], n->inputs[WEIGHTS]);
 }
 
 /* ---- Conv ---- */
@@ -84,7 +97,7 @@ static tensor *expand_plain(formula *f, node *n) {
   tensor *x = n->inputs[0], *w = n->inputs[WEIGHTS];
   if (x->shape.rank > 4) {
     if (is_quantized(x)) LACK(f, "8-bit convolution in 3 dimensions");
-    tensor *y = by_product(f, n, x, w, false);
+    tensor *y = by_product(f, n, x, w);
     return n->inputs[BIAS] ? plus(f, y, along_axis(f, n->inputs[BIAS], 1, y->shape.rank)) : y;
   }
   const sliding g = fit_sliding(f, n, taps_of(f, n));
@@ -98,6 +111,26 @@ static tensor *expand_plain(formula *f, node *n) {
 
   if (n->inputs[SCALES]) w = with_scales(f, w, n->inputs[SCALES], 0);
   return from_images(f, convolved(f, n, to_images(f, x), w, &g), g.rank);
+}
+
+/* A layer with groups computes in floats, so its input is rounded here. */
+static tensor *expand_dynamic(formula *f, node *n) {
+  if (integer_attribute(n, "group", 1) > 1 && !has_no_elements(n->inputs[0])) {
+    const dynamic_bytes x = dynamically_quantized(f, n->inputs[0]);
+    n->inputs[0] = times(
+        f, minus(f, cast_to(f, KERN_TYPE_F32, x.bytes), cast_to(f, KERN_TYPE_F32, x.zero_point)), x.scale);
+  }
+  return expand_plain(f, n);
+}
+
+static tensor *dynamic_layer(formula *f, const node *n, tensor *x, tensor *weights) {
+  static const operator_row row = {"ConvInteger", .expand = expand_dynamic,
+                                   .kind = {sizeof(onnx_options), F32_TYPE, INPUT(WEIGHTS),
+                                            TAKES_OPEN_SIZES | SCALES_PARAMETERS, .expand = expand_operator}};
+  if (weights->shape.rank != 3 && weights->shape.rank != 4) return NULL;
+  tensor *arranged = to_images(f, weights);
+  arranged->scales = weights->scales;
+  return apply_row(f, &row, n, ROUNDS_INPUT, x, (tensor *[]){x, arranged, NULL, NULL}, SCALES + 1);
 }
 
 /* ---- ConvTranspose. At stride 1 it is a convolution with its taps reversed ---- */
@@ -198,7 +231,9 @@ const operator_row convolution_rows[] = {
      TAKES(F32_TYPE | Q8_TYPES, PARAMETERS_FROM(1), .prepare = prepare_plain, .scale_axis = output_axis)},
     {"ConvTranspose", 2, 3, "0", OF_LAYERS " output_padding:I output_shape:I", expand_transposed,
      TAKES(F32_TYPE, PARAMETERS_FROM(1), .prepare = prepare_transposed)},
-    {"ConvInteger", 2, 4, "i", OF_LAYERS, expand_integers, TAKES(Q8_TYPES, 0)},
+    {"ConvInteger", 2, 4, "i", OF_LAYERS, expand_integers,
+     TAKES(Q8_TYPES, 0, .role = ROLE_INTEGER_LAYER, .scale_axis = output_axis,
+           .dynamic_layer = dynamic_layer)},
     {"QLinearConv", 8, 9, "7", OF_LAYERS, NULL, TAKES(Q8_TYPES, 0)},
     {0},
 };

@@ -1,5 +1,6 @@
 /* Operators that take parts of tensors, or put them together. */
 #include "model/formats/onnx/operator.h"
+#include "model/formats/onnx/operators/blocks.h"
 #include "model/operators/movement/concat.h"
 #include "model/operators/movement/gather.h"
 #include "model/operators/movement/pad.h"
@@ -202,7 +203,7 @@ const operator_row indexing_rows[] = {
     {"Slice", 3, 5, "0", "starts:I>1 ends:I>2 axes:I>3", expand_slice, TAKES(ANY_TYPE, PARAMETERS_FROM(1))},
     {"Pad", 2, 4, "0", "mode=constant|reflect|edge|wrap pads:I>1 value:f>2", expand_pad,
      TAKES(ANY_TYPE, INPUT(1) | INPUT(3))},
-    {"Gather", 2, 2, "0", "axis:i", expand_gather, TAKES(ANY_TYPE, 0)},
+    {"Gather", 2, 2, "0", "axis:i", expand_gather, TAKES(ANY_TYPE, 0, .prepare = prepare_gather)},
     {"GatherElements", 2, 2, "0", "axis:i", expand_gather_elements, TAKES(ANY_TYPE, 0)},
     {"GatherND", 2, 2, "0", "batch_dims:i", expand_gather_nd, TAKES(ANY_TYPE, 0)},
     {"Scatter", 3, 3, "0", "axis:i", expand_scatter_elements, TAKES(ANY_TYPE, 0)},

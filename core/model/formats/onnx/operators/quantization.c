@@ -1,6 +1,9 @@
 /* Between floats and bytes, as the specification spells it. rewrite/quantized_operators.c replaces most of
  * these with faster nodes. */
 #include "model/formats/onnx/operator.h"
+#include "model/formats/onnx/operators/blocks.h"
+#include "model/operators/elementwise/convert.h"
+#include "model/operators/layers/dynamic_range.h"
 
 enum { SCALE = 1, ZERO_POINT };
 enum { HAS_ONE_SCALE = 1 }; /* the variant that may not have a scale for each index */
@@ -8,7 +11,7 @@ enum { HAS_ONE_SCALE = 1 }; /* the variant that may not have a scale for each in
 /* A scale or a zero point as floats, ready to be broadcast with the first input. */
 static tensor *spread(formula *f, const node *n, size_t index) {
   extents *shape = &n->inputs[0]->shape;
-  tensor *t = cast_to(f, KERN_TYPE_F32, n->inputs[index]);
+  tensor *t = cast_to(f, KERN_TYPE_F32, widened_nibbles(f, n->inputs[index]));
   if (element_count(t) == 1) return reshaped(f, t, (extents){0});
   if (options_of(n)->variant == HAS_ONE_SCALE)
     LACK(f, "a scale for each row or column of anything but weights");
@@ -20,12 +23,11 @@ static tensor *spread(formula *f, const node *n, size_t index) {
   NEED(f, are_equal(&t->shape, &wanted), "its scale and its zero point must be %s, not %s",
        describe_shape(&wanted).text, describe_shape(&t->shape).text);
   if (block == 0) return along_axis(f, t, axis, shape->rank);
-  tensor *places = counting(f, size_at(shape, axis));
-  return gathered(f, t, axis, over(f, places, number_like(f, places, (double)min_size(block, INT32_MAX))));
+  return repeated_for_blocks(f, t, axis, block, size_at(shape, axis));
 }
 
 static tensor *expand_dequantize(formula *f, node *n) {
-  tensor *x = cast_to(f, KERN_TYPE_F32, n->inputs[0]);
+  tensor *x = cast_to(f, KERN_TYPE_F32, widened_nibbles(f, n->inputs[0]));
   if (optional_input(n, ZERO_POINT)) x = minus(f, x, spread(f, n, ZERO_POINT));
   return times(f, x, spread(f, n, SCALE));
 }
@@ -46,20 +48,24 @@ static tensor *expand_quantize(formula *f, node *n) {
                    optional_input(n, ZERO_POINT) ? plus(f, steps, spread(f, n, ZERO_POINT)) : steps);
 }
 
-/* The range takes in 0. An input of zeros gets the scale 1, as in ONNX Runtime. */
+dynamic_bytes dynamically_quantized(formula *f, tensor *x) {
+  tensor *results[] = {&(tensor){.type = KERN_TYPE_S8}, &(tensor){.type = KERN_TYPE_F32},
+                       &(tensor){.type = KERN_TYPE_S8}};
+  apply_for_several(f, PLAIN(dynamic_quantize), &x, 1, results, COUNT_OF(results));
+  return (dynamic_bytes){results[0], results[1], results[2]};
+}
+
+static tensor *as_unsigned(formula *f, tensor *bytes) {
+  tensor *lifted = APPLY(f, PLAIN(convert), (&(tensor){.type = KERN_TYPE_U8, .q = {1, 0}}),
+                         with_scale(f, bytes, (quantization){1, INT8_MIN}));
+  return with_scale(f, lifted, (quantization){0});
+}
+
 static tensor *expand_dynamic(formula *f, node *n) {
-  tensor *x = n->inputs[0];
-  const uint32_t all = axes_from(0, x->shape.rank);
-  tensor *low = clamped(f, reshaped(f, reduced(f, KERN_FUNCTION_MINIMUM, x, all), (extents){0}),
-                        (float_range){-INFINITY, 0});
-  tensor *high = clamped(f, reshaped(f, reduced(f, KERN_FUNCTION_MAXIMUM, x, all), (extents){0}),
-                         (float_range){0, INFINITY});
-  tensor *is_flat = binary_of(f, KERN_FUNCTION_EQUAL, low, high);
-  tensor *scale = chosen(f, is_flat, number_of(f, 1), over(f, minus(f, high, low), number_of(f, UINT8_MAX)));
-  tensor *zero_point = clamped(f, steps_of(f, multiplied(f, low, -1), scale), (float_range){0, UINT8_MAX});
-  if (n->output_count > SCALE) n->outputs[SCALE] = scale;
-  if (n->output_count > ZERO_POINT) n->outputs[ZERO_POINT] = cast_to(f, KERN_TYPE_U8, zero_point);
-  return saturated(f, KERN_TYPE_U8, plus(f, steps_of(f, x, scale), zero_point));
+  const dynamic_bytes x = dynamically_quantized(f, n->inputs[0]);
+  if (n->output_count > SCALE) n->outputs[SCALE] = x.scale;
+  if (n->output_count > ZERO_POINT) n->outputs[ZERO_POINT] = as_unsigned(f, x.zero_point);
+  return as_unsigned(f, x.bytes);
 }
 
 static int64_t scale_axis(const node *n) {
@@ -106,8 +112,8 @@ const operator_row quantization_rows[] = {
     /* Saturation can be turned off only for types of float that kern lacks. */
     {"QuantizeLinear", 2, 3, "z", "axis:i block_size:i output_dtype:i precision=0|1 saturate:i",
      expand_quantize, TAKES(F32_TYPE | INTEGER_TYPES, 0, .role = ROLE_QUANTIZE)},
-    {"DequantizeLinear", 2, 3, "f", "axis:i block_size:i output_dtype=0|1", expand_dequantize,
-     TAKES(Q8_TYPES | INTEGER_TYPES, 0, .role = ROLE_DEQUANTIZE, .scale_axis = scale_axis)},
+    {"DequantizeLinear", 2, 3, "f", "axis:i block_size:i output_dtype=0|1|10", expand_dequantize,
+     TAKES(Q8_TYPES | NIBBLE_TYPES | INTEGER_TYPES, 0, .role = ROLE_DEQUANTIZE, .scale_axis = scale_axis)},
     {"DynamicQuantizeLinear", 1, 1, "ufu", "", expand_dynamic,
      TAKES(F32_TYPE, 0, .role = ROLE_DYNAMIC_QUANTIZE)},
     {0},

@@ -1,12 +1,25 @@
-/* Quantized dense convolution on dot products of four bytes: the arithmetic for blocks.h. A lane of weights
- * holds four taps of one output channel, and the same four inputs go to every lane. The including file
- * defines add_quad(sum, inputs, weights), STASHED_SIGNED, and QUAD_REGISTERS, which is how many that needs
- * for itself. */
+/* The multiply-adds of a tile of bytes, on dot products of four. A lane of weights holds four taps of one
+ * output channel, and the same four inputs go to every lane.
+ *
+ * With HAS_7_BIT_WEIGHTS it uses x86's multiply of bytes instead. That adds two products in 16 bits and
+ * saturates, which weights from -64 to 64 never make it do. Quantizers give such weights when they are told
+ * to reduce the range. */
 #pragma once
 
 #include "simd/integer.h"
 
-typedef uint8_t stashed;
+typedef vi32 lanes;
+
+#ifdef HAS_7_BIT_WEIGHTS
+enum { STASHED_SIGNED = false, QUAD_REGISTERS = 2 }; /* which add_quad needs for itself */
+INLINE vi32 add_quad(vi32 sum, vi32 x, vi32 w) {
+  return q_madd_pair(sum, (vi32)MM(maddubs_epi16)((vi64)x, (vi64)w), (vi32)((vi16){0} + 1));
+}
+#else
+enum { STASHED_SIGNED = Q_QUAD_INPUT_SIGNED, QUAD_REGISTERS = 0 };
+INLINE vi32 add_quad(vi32 sum, vi32 x, vi32 w) { return q_madd_quad(sum, x, w); }
+#endif
+
 enum { UNIT_TAPS = 4, UNIT_BYTES = 4, WEIGHT_BYTES = SIMD_BYTES, STEP_UNITS = 4 };
 
 #if SIMD_REGISTERS == 32
@@ -23,7 +36,7 @@ enum { MULTIPLIES_BY_LANE = false, MAX_SUMS = SIMD_REGISTERS == 32 ? 24 : 12 - Q
 
 INLINE size_t weight_position(size_t lane, size_t tap) { return 4 * lane + tap; }
 
-#include "conv/q8.h"
+#include "product/job.h"
 
 INLINE vi32 add_lane(vi32 sum, vi32 w, vi32 x, size_t lane) {
 #if defined(SIMD_NEON) && SIMD_REGISTERS == 32
@@ -59,12 +72,3 @@ INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights
     }
   }
 }
-
-INLINE void begin_sums(job *j, tile_sums sums, size_t pixels, size_t vectors) {
-  add_pixel_terms(j, sums, pixels, vectors);
-}
-INLINE void end_sums(tile_sums sums, size_t pixels, size_t vectors) {
-  (void)sums, (void)pixels, (void)vectors;
-}
-
-#include "conv/dynamic.h"

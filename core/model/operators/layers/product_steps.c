@@ -1,0 +1,142 @@
+#include "model/operators/layers/product_steps.h"
+
+#include "model/operators/layers/dynamic_range.h"
+#include "operators/conv.h"
+#include "operators/product.h"
+
+#include <string.h>
+
+enum { RESIDUAL = 1, SCALES, INPUTS };
+
+typedef struct {
+  window_step window;
+  const product *op;
+  size_t residual_columns;
+  size_t column_step;      /* of its items, if those are columns; else 0 */
+  size_t pixels_per_scale; /* of 8-bit inputs under floats; else 0 */
+  size_t patch_rows, patch_pitch,
+      patches_offset; /* how many are copied at a time, and where in the scratch; or 0 */
+} product_step;
+
+/* ---- Patches ---- */
+
+/* One row of a window, from input column `x`, which wraps around on the padding. `row` is NULL on the
+ * padding. */
+static void copy_taps(const rectangle *r, const char *row, size_t x, size_t pitch, size_t bytes, int padding,
+                      char *to) {
+  const size_t taps = r->shape->kernel_width, dilation = r->shape->dilation_width;
+  if (row && dilation == 1 && pitch == bytes && x < r->input_width && taps <= r->input_width - x) {
+    memcpy(to, row + x * pitch, taps * bytes);
+    return;
+  }
+  for (size_t tap = 0; tap < taps; tap++, x += dilation, to += bytes)
+    if (row && x < r->input_width)
+      memcpy(to, row + x * pitch, bytes);
+    else
+      memset(to, padding, bytes);
+}
+
+static void copy_patches(const step *s, const step_args *args, span pixels, char *to) {
+  const product_step *d = s->details;
+  const rectangle *r = &d->window.image;
+  const kern_shape *w = r->shape;
+  const size_t pitch = s->operands[0].pitch, bytes = w->input_channels * type_size(d->op->bound.shape.type);
+  size_t x = pixels.begin % r->output_width, y = pixels.begin / r->output_width % r->output_height,
+         image = pixels.begin / r->output_width / r->output_height;
+  for (size_t pixel = pixels.begin; pixel < pixels.end; pixel++, to += d->patch_pitch) {
+    const int padding =
+        d->pixels_per_scale
+            ? ((const kern_row_scale *)args->inputs[SCALES])[pixel / d->pixels_per_scale].zero_point
+            : 0;
+    for (size_t tap = 0, row = y * w->stride_height - r->pad_top; tap < w->kernel_height;
+         tap++, row += w->dilation_height)
+      copy_taps(r,
+                row < r->input_height
+                    ? args->inputs[0] + (image * r->input_height + row) * r->input_width * pitch
+                    : NULL,
+                x * w->stride_width - r->pad_left, pitch, bytes, padding, to + tap * w->kernel_width * bytes);
+    if (++x < r->output_width) continue;
+    x = 0;
+    if (++y == r->output_height) y = 0, image++;
+  }
+}
+
+/* Each call reads all the weights again, so large ones get more patches at a time. */
+static void plan_patches(const planner *p, const convolution_request *c, product_step *d) {
+  enum {
+    LINE = 64,
+    GRAIN = 12,
+    FOR_NEAR_WEIGHTS = 2 * GRAIN,
+    FOR_FAR_WEIGHTS = 5 * GRAIN,
+    MOST_BYTES = 4 << 20
+  };
+  const binding *bound = &d->op->bound;
+  const size_t bytes = c->packed->depth * type_size(bound->shape.type);
+  const bool are_near = bytes * bound->shape.output_channels <= machine_of(p)->l2_bytes;
+  d->patch_pitch = (divide_up(bytes, LINE) | 1) * LINE;
+  d->patch_rows =
+      min_size(are_near ? FOR_NEAR_WEIGHTS : FOR_FAR_WEIGHTS, divide_up(MOST_BYTES, d->patch_pitch));
+  d->patches_offset = divide_up(binding_scratch_size(bound), LINE) * LINE;
+}
+
+/* ---- The step ---- */
+
+static void run_product(const step *s, const step_args *args) {
+  const product_step *d = s->details;
+  const dense_share share = share_of_items(&d->window, d->column_step, args->items);
+  const kern_type input = d->op->bound.shape.type, output = d->op->window.type;
+  const size_t residual_pitch = s->operands[RESIDUAL].pitch, output_pitch = first_output(s)->pitch;
+  kern_product_args a = {{.scratch = args->scratch},
+                         .column_begin = share.channels.begin,
+                         .column_end = share.channels.end,
+                         .input_stride =
+                             stride_in(input, d->patch_rows ? d->patch_pitch : s->operands[0].pitch),
+                         .output_stride = stride_in(output, output_pitch),
+                         .scale_step = d->pixels_per_scale == 1,
+                         .residual_stride = stride_in(output, residual_pitch),
+                         .residual_columns = d->residual_columns};
+  for (size_t first = share.pixels.begin; first < share.pixels.end; first += a.rows) {
+    a.rows = share.pixels.end - first;
+    if (d->pixels_per_scale > 1) a.rows = min_size(a.rows, d->pixels_per_scale - first % d->pixels_per_scale);
+    if (d->patch_rows) {
+      a.rows = a.rows > d->patch_rows && a.rows < 2 * d->patch_rows ? divide_up(a.rows, 2)
+                                                                    : min_size(a.rows, d->patch_rows);
+      copy_patches(s, args, (span){first, first + a.rows}, (char *)args->scratch + d->patches_offset);
+    }
+    a.input = d->patch_rows ? (char *)args->scratch + d->patches_offset
+                            : args->inputs[0] + first * s->operands[0].pitch;
+    a.output = args->outputs[0] + first * output_pitch;
+    if (d->residual_columns) a.residual = (const float *)(args->inputs[RESIDUAL] + first * residual_pitch);
+    if (d->pixels_per_scale)
+      a.scales = (const kern_row_scale *)args->inputs[SCALES] + first / d->pixels_per_scale;
+    product_run(d->op, &a);
+  }
+}
+
+kern_status add_product_step(planner *p, const convolution_request *c) {
+  const product *op = operator_of(c);
+  const binding *bound = &op->bound;
+  const bool is_dynamic = bound->shape.type != op->window.type;
+  product_step d = {windows_of(c, &op->window), op,
+                    .residual_columns = c->residual ? last_dim(c->residual) : 0};
+  quantized_input x = {.bytes = c->x};
+  if (is_dynamic) TRY(quantize_input(p, c, &x));
+  d.pixels_per_scale = x.pixels_per_scale;
+  d.column_step = channel_step_for(p, c, column_step_of(bound), false);
+  if (is_pointwise(&op->window))
+    join_pointwise_rows(&d.window.image, &d.window.batch);
+  else
+    plan_patches(p, c, &d);
+  operand inputs[INPUTS] = {in_pixels(x.bytes), in_pixels(c->residual), whole(x.scales)},
+          output = in_pixels(c->y);
+  step_request r = dense_request(c, &d.window, d.column_step, inputs, &output);
+  if (!d.column_step && r.division.grain == 1) r.division.grain = bound->kernel->code.row_step;
+  r.name = "product";
+  r.details = &d, r.details_size = sizeof d;
+  r.inputs.count = INPUTS;
+  r.kernel = &bound->kernel->info;
+  r.run = run_product;
+  r.scratch_bytes =
+      d.patch_rows ? d.patches_offset + d.patch_rows * d.patch_pitch : binding_scratch_size(bound);
+  return add_step(p, r);
+}

@@ -1,0 +1,76 @@
+/* One call of a PRODUCT, as its loops share it. Each packed group has a header, which starts with its first
+ * sums. */
+#pragma once
+
+#include "product/panels.h"
+
+INLINE bool has_flag(const kern_shape *s, kern_product_flag flag) {
+  return kern_extended(s)->product_flags & flag;
+}
+
+/* Whether a shape has that form, from plugin.h's table. */
+INLINE bool has_types(const kern_shape *s, uint32_t weight_types, kern_type output, bool weights_vary) {
+  return (weight_types & KERN_TYPE_BIT(kern_extended(s)->weight_type)) &&
+         kern_extended(s)->output_type == output && has_flag(s, KERN_PRODUCT_WEIGHTS_VARY) == weights_vary;
+}
+
+enum { MOST_STASHED_ROWS = 240, MOST_STEP_UNITS = 8 };
+
+/* Room for a block of rows in the form that the multiply takes. */
+typedef struct {
+  char *rows;
+  size_t pitch;
+  kern_row_scale scales[MOST_STASHED_ROWS];
+  int32_t sums[MOST_STASHED_ROWS];
+} row_stash;
+
+typedef struct {
+  const kern_product_args *args;
+  size_t units;
+  size_t vector_bytes; /* the packed header and weights of one vector of columns; 0 if the weights vary */
+  size_t row;          /* the first of the block */
+  /* The block's rows as the tiles read them. Tiles move the job's own pointers on. */
+  const char *input;
+  const kern_row_scale *scales;
+  const int32_t *sums; /* NULL, or that of each row */
+  lanes *partial;
+  job job;
+} product_call;
+
+INLINE const char *header_of(const product_call *p, size_t column) {
+  static const lanes zeros[MAX_VECTORS];
+  return p->vector_bytes ? (const char *)p->args->call.constants + column / LANES * p->vector_bytes
+                         : (const char *)zeros;
+}
+
+/* Points the job at a group, from a row of the block. */
+INLINE job *aim_at(product_call *p, panel group, size_t row) {
+  const kern_product_args *a = p->args;
+  job *j = &p->job;
+  j->first_channel = group.column;
+  j->channels = group.columns;
+  j->header = header_of(p, group.column);
+  j->input = p->input + row * j->input_step;
+  j->scales = p->scales ? p->scales + row * j->scale_step : NULL;
+  j->pixel_terms = p->sums ? p->sums + row : NULL;
+  j->output = (char *)((float *)a->output + (p->row + row) * a->output_stride + group.column);
+  if (a->residual)
+    j->residual = (const char *)(a->residual + (p->row + row) * a->residual_stride + group.column);
+  j->partial = p->partial;
+  j->rows = 1;
+  return j;
+}
+
+/* `spare` has room for a tile. */
+INLINE job job_for(const kern_product_args *a, lanes *spare) {
+  return (job){.shape = &a->call.shape->base,
+               .activation = a->call.shape->activation,
+               .slopes = a->slopes,
+               .residual_channels = a->residual_columns,
+
+               .runs = 1,
+               .spare = spare,
+               .upcoming = (uintptr_t)a->call.constants,
+               .output_step = a->output_stride * sizeof(float),
+               .residual_step = a->residual_stride * sizeof(float)};
+}

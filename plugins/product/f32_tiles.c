@@ -1,0 +1,3 @@
+#include "product/f32_tiles.h"
+
+const tile_function f32_tiles[] = {TILE_FUNCTIONS};

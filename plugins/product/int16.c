@@ -1,0 +1,166 @@
+/* PRODUCT of floats in 16-bit integers, for the fast mode. rounding.h scales each row and column as a whole,
+ * so an input that is large where its weights are small would drown the others. Each input therefore first
+ * gets a factor that goes by the size of its weights, and those get its inverse.
+ *
+ * The packed groups are each a header and then for each unit its vectors. The factors follow the last. */
+#include "product/costs.h"
+#include "product/int16_tiles.h"
+#include "product/rounding.h"
+
+enum { HEADER_VECTORS = SCALING_VECTORS, STASHES_ROWS = true };
+
+#include "product/ready_weights.h"
+
+INLINE size_t vector_bytes(const kern_shape *s) {
+  return (HEADER_VECTORS + divide_up(s->input_channels, UNIT_TAPS)) * SIMD_BYTES;
+}
+INLINE size_t factors_offset(const kern_shape *s) {
+  return divide_up(s->output_channels, LANES) * vector_bytes(s);
+}
+
+NOINLINE void take_rows(product_call *p, size_t count, row_stash *stash) {
+  const kern_product_args *a = p->args;
+  const float_rows rows = {(const float *)a->input + p->row * a->input_stride, a->input_stride, a->depth,
+                           (const float *)((const char *)a->call.constants + factors_offset(p->job.shape))};
+  round_rows(&rows, count, stash->rows, stash->pitch, stash->scales, true);
+  p->input = stash->rows;
+  p->scales = stash->scales;
+  p->job.input_step = stash->pitch;
+  p->job.scale_step = 1;
+}
+
+#include "product/loops.h"
+
+/* ---- Packing, in several passes over the weights. Meanwhile a header holds these of its columns ---- */
+
+enum { SQUARES = FIRST_SUMS, LARGEST = COLUMN_SCALES };
+
+typedef struct {
+  const kern_shape *shape;
+  const kern_product_weights *weights;
+  char *packed;
+  float *factors;
+  float least_squares; /* columns with less count for less, since they may be dead. 0 while all count by their
+                          size */
+  float inverses[MOST_ROUNDED_DEPTH + 1];
+} packing;
+
+INLINE vf32 *header_in(const packing *k, panel p) {
+  return (vf32 *)(k->packed + p.column / LANES * vector_bytes(k->shape));
+}
+
+static void measure_inputs(void *argument, panel p, const vf32 *values) {
+  const packing *k = argument;
+  vf32 shares[MAX_VECTORS];
+  for (size_t v = 0; v < p.vectors; v++)
+    shares[v] = k->least_squares > 0
+                    ? f_splat(1) / f_add(header_in(k, p)[SQUARES * p.vectors + v], f_splat(k->least_squares))
+                    : f_splat(1);
+  for (size_t first = 0; first < p.depth; first += 4) {
+    const size_t count = min_size(p.depth - first, 4);
+    vf32 squares[4] = {{0}};
+    for (size_t v = 0; v < p.vectors; v++)
+      UNROLLED_UP_TO (i, count, 4) {
+        const vf32 w = values[(first + i) * p.vectors + v];
+        squares[i] = f_madd(squares[i], f_mul(w, w), shares[v]);
+      }
+    const vf32 sums = sums_of_four(squares);
+    UNROLLED_UP_TO (i, count, 4) k->factors[p.first + first + i] += sums[i];
+  }
+}
+
+static void measure_columns(void *argument, panel p, const vf32 *values) {
+  const packing *k = argument;
+  vf32 *header = header_in(k, p);
+  for (size_t v = 0; v < p.vectors; v++) {
+    vf32 squares = p.first ? header[SQUARES * p.vectors + v] : f_splat(0),
+         largest = p.first ? header[LARGEST * p.vectors + v] : f_splat(0);
+    for (size_t i = 0; i < p.depth; i++) {
+      const vf32 w = f_mul(values[i * p.vectors + v], f_splat(k->inverses[p.first + i]));
+      squares = f_madd(squares, w, w);
+      largest = f_max(largest, (vf32)((vi32)w & INT32_MAX));
+    }
+    header[SQUARES * p.vectors + v] = squares, header[LARGEST * p.vectors + v] = largest;
+  }
+}
+
+static void round_weights(void *argument, panel p, const vf32 *values) {
+  const packing *k = argument;
+  vf32 *header = header_in(k, p);
+  vi16 *to = (vi16 *)(header + (HEADER_VECTORS + p.first / UNIT_TAPS) * p.vectors);
+  for (size_t v = 0; v < p.vectors; v++) {
+    const vf32 multipliers =
+        column_multipliers(header[SQUARES * p.vectors + v], header[LARGEST * p.vectors + v]);
+    for (size_t i = 0; i < p.depth; i += UNIT_TAPS) {
+      vi32 taps[UNIT_TAPS];
+      UNROLLED (t, UNIT_TAPS)
+        taps[t] = q_round(f_mul(f_mul(values[(i + t) * p.vectors + v], f_splat(k->inverses[p.first + i + t])),
+                                multipliers));
+      to[i / UNIT_TAPS * p.vectors + v] = pair_of(taps[0], taps[1]);
+    }
+    if (p.first + p.depth < k->shape->input_channels) continue;
+    header[FIRST_SUMS * p.vectors + v] = f_splat(0);
+    header[COLUMN_SCALES * p.vectors + v] = reciprocal_or_zero(multipliers);
+    header[BIAS * p.vectors + v] = floats_of_vector(k->weights->base.bias, 1, p, v);
+  }
+}
+
+static void pass(packing *k, panel_visitor *visit) {
+  for_each_panel(k->weights, k->shape->input_channels, k->shape->output_channels, visit, k);
+}
+
+/* Each factor is its weights' norm over the largest such. Returns that one's square. */
+static float find_factors(packing *k) {
+  const size_t depth = k->shape->input_channels;
+  memset(k->factors, 0, depth * sizeof *k->factors);
+  pass(k, measure_inputs);
+  float most = 0;
+  for (size_t i = 0; i < depth; i++) most = fmaxf(most, k->factors[i]);
+  for (size_t i = 0; i < depth; i++) {
+    k->factors[i] = k->factors[i] > 0 ? fmaxf(sqrtf(k->factors[i] / most), 0x1p-40f) : 0;
+    k->inverses[i] = k->factors[i] > 0 ? 1 / k->factors[i] : 0;
+  }
+  k->inverses[depth] = 0;
+  pass(k, measure_columns);
+  return most;
+}
+
+/* A few large columns would settle the factors alone, so a second round counts all columns alike. */
+static void pack(const kern_shape *s, const kern_constants *constants, void *packed) {
+  const size_t depth = s->input_channels;
+  packing k;
+  k.shape = s, k.weights = kern_weights_of(constants), k.packed = packed, k.least_squares = 0;
+  k.factors = (float *)(k.packed + factors_offset(s));
+  const float mean_squares = find_factors(&k) * (float)depth / (float)s->output_channels;
+  k.least_squares = mean_squares * 0x1p-20f;
+  find_factors(&k);
+  pass(&k, round_weights);
+  for (size_t lane = LANES - depth % LANES; lane < LANES; lane++)
+    k.factors[depth + lane] = k.factors[depth - LANES + lane];
+}
+
+static size_t size_with_factors(const kern_shape *s) {
+  return factors_offset(s) + (s->input_channels + LANES) * sizeof(float);
+}
+
+/* ---- The kernel ---- */
+
+static bool accepts(const kern_shape *s) {
+  return has_types(s, KERN_TYPE_BIT(KERN_TYPE_F32), KERN_TYPE_F32, false) &&
+         kern_extended(s)->precision == KERN_PRECISION_16_BITS && s->input_channels >= Q_BUNDLE &&
+         s->input_channels <= MOST_ROUNDED_DEPTH;
+}
+
+static const char *declines(const kern_shape *s, const kern_machine *m) {
+  const double depth = (double)s->input_channels, vectors = (double)divide_up(s->output_channels, LANES);
+  return (void)m, cost_in_16_bits(depth, vectors) > 0.95 * depth * vectors
+                      ? "Rounding the inputs would cost what so few columns save."
+                      : NULL;
+}
+
+const kern_kernel product_int16 = {PRODUCT_KERNEL("product_int16", RANK_TUNED, KERN_TYPE_BIT(KERN_TYPE_F32)),
+                                   .flags = KERN_KERNEL_OWN_ORDER,
+                                   .accepts = accepts,
+                                   .declines = declines,
+                                   .packed_size = size_with_factors,
+                                   .pack = pack};

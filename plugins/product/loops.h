@@ -1,0 +1,119 @@
+/* The outer loops of a PRODUCT.
+ *
+ *   for each block of rows: stash it in the form that the multiply takes, unless it can be read in place
+ *     for each group of columns
+ *       for each part of the depth: decode its weights, unless they are packed ready
+ *         for each tile
+ *
+ * few_rows.h has other loops for a few rows. The scratch holds a decoded panel, and then the stashed rows.
+ * The including file first includes some tiles, and ready_weights.h or decoded_weights.h. It defines:
+ *   vector_bytes(shape)                as in a product_call
+ *   STASHES_ROWS
+ *   take_rows(product, count, stash)   sets the product's inputs, for the block from its `row` */
+#pragma once
+
+#include "product/blocking.h"
+#include "product/few_rows.h"
+
+enum {
+  PANEL_UNITS = (128 << 10) / (MAX_VECTORS * SIMD_BYTES) / 64 * 64, /* which leave most of L2 to the rows */
+  DECODING_ROWS = 72                                                /* repay the decoding of a panel */
+};
+
+INLINE size_t units_in(size_t depth) { return divide_up(depth, UNIT_TAPS); }
+
+INLINE size_t panel_bytes(const kern_shape *s) {
+  const size_t units = min_size(units_in(s->input_channels) + MOST_STEP_UNITS, PANEL_UNITS);
+  return DECODES_WEIGHTS ? divide_up(units * MAX_VECTORS * SIMD_BYTES, CACHE_LINE) * CACHE_LINE : 0;
+}
+
+/* An odd number of cache lines, so that a tile's rows do not share their L1 sets. */
+INLINE size_t stash_pitch(size_t depth) {
+  return (divide_up(units_in(depth) * UNIT_BYTES, CACHE_LINE) | 1) * CACHE_LINE;
+}
+
+INLINE size_t most_rows(size_t row_bytes, bool has_small_weights) {
+  const size_t fitting = most_block_pixels(has_small_weights && !DECODES_WEIGHTS, row_bytes, SIZE_MAX);
+  const size_t rows = DECODES_WEIGHTS ? max_size(fitting, DECODING_ROWS) : fitting;
+  return STASHES_ROWS ? min_size(rows, MOST_STASHED_ROWS) : rows;
+}
+
+INLINE size_t most_stashed_rows(const kern_shape *s) {
+  enum { MOST_BYTES = 4 << 20 };
+  const size_t pitch = stash_pitch(s->input_channels);
+  return min_size(most_rows(pitch, false), max_size(MOST_BYTES / pitch, FEW_ROWS));
+}
+
+static size_t scratch_size(const kern_shape *s) {
+  return panel_bytes(s) + (STASHES_ROWS ? most_stashed_rows(s) * stash_pitch(s->input_channels) : 0);
+}
+
+INLINE size_t block_rows(const product_call *p, bool has_small_weights) {
+  const kern_product_args *a = p->args;
+  /* Weights that vary may be so shallow that the outputs are what fills the cache. */
+  const size_t output_bytes = p->vector_bytes ? 0 : (a->column_end - a->column_begin) * sizeof(float);
+  size_t most = most_rows(p->units * UNIT_BYTES + output_bytes, has_small_weights);
+  if (STASHES_ROWS) most = min_size(most, most_stashed_rows(&a->call.shape->base));
+  if (DECODES_WEIGHTS && p->units > PANEL_UNITS) most = min_size(most, DECODING_ROWS);
+  return even_part(a->rows, most, PIXEL_GRAIN / 2);
+}
+
+static void multiply_groups(product_call *p, size_t column, size_t rows, bool fetches_weights) {
+  const size_t end = p->args->column_end,
+               part = DECODES_WEIGHTS ? even_part(p->units, PANEL_UNITS, 64) : p->units;
+  for (; column < end; column = next_group(column, end)) {
+    panel group = group_from(column, end);
+    if (fetches_weights) {
+      const size_t next = next_group(column, end);
+      p->job.upcoming = (uintptr_t)header_of(p, next);
+      p->job.upcoming_end = p->job.upcoming + (next < end ? vectors_from(next, end) * p->vector_bytes : 0);
+    }
+    for (; group.first < p->units; group.first += part) {
+      group.depth = min_size(part, p->units - group.first);
+      job *j = aim_at(p, group, 0);
+      j->input += group.first * UNIT_BYTES;
+      j->units = group.depth;
+      j->weights = weights_for_tiles(p, group);
+      j->resumes = group.first > 0;
+      j->suspends = group.first + group.depth < p->units;
+      compute_by_vectors[group.vectors - 1](j, rows);
+    }
+  }
+}
+
+static void run(const kern_call *call) {
+  const kern_product_args *a = (const kern_product_args *)call;
+  const kern_shape *s = &call->shape->base;
+  lanes partial[(DECODES_WEIGHTS ? DECODING_ROWS : MAX_PIXELS) * MAX_VECTORS],
+      spare[HAS_MASKS ? 1 : MAX_PIXELS * MAX_VECTORS];
+  row_stash stash;
+  stash.rows = STASHES_ROWS ? (char *)call->scratch + panel_bytes(s) : NULL;
+  stash.pitch = stash_pitch(a->depth);
+  product_call p = {a, units_in(a->depth), vector_bytes(s), .partial = partial, .job = job_for(a, spare)};
+  if (a->rows <= FEW_ROWS) {
+    take_rows(&p, a->rows, &stash);
+    multiply_groups(&p, multiply_few_rows(&p, a->rows), a->rows, true);
+    return;
+  }
+  const bool has_small_weights =
+      are_small_weights(a->column_end - a->column_begin, p.vector_bytes, this_machine());
+  const size_t block = block_rows(&p, has_small_weights),
+               row_bytes = a->input_stride * (s->type == KERN_TYPE_F32 ? sizeof(float) : 1);
+  p.job.output_ahead = output_ahead(p.units, p.job.output_step);
+  for (; p.row < a->rows; p.row += block) {
+    const size_t rows = min_size(block, a->rows - p.row);
+    take_rows(&p, rows, &stash);
+    /* Small weights need no fetching, so the tiles fetch the next block's inputs instead. */
+    p.job.upcoming = (uintptr_t)a->input + (p.row + rows) * row_bytes;
+    p.job.upcoming_end = p.job.upcoming + rows * row_bytes;
+    multiply_groups(&p, a->column_begin, rows, !has_small_weights);
+  }
+}
+
+__attribute__((unused)) static size_t packed_size(const kern_shape *s) {
+  return divide_up(s->output_channels, LANES) * vector_bytes(s);
+}
+
+/* Starts the initializer of a kern_kernel with these loops. */
+#define PRODUCT_KERNEL(label, rank, input_types)                                                             \
+  KERNEL(label, PRODUCT, rank), .types = (input_types), .run = run, .scratch_size = scratch_size
