@@ -15,7 +15,7 @@ if(KERN_ARCH MATCHES "x86_64|i386")
   kern_add_plugin(ssse3 ${sse} -mssse3)
   kern_add_plugin(sse41 ${sse} -msse4.1)
   kern_add_plugin(avx ${sse} -mavx)
-  kern_add_plugin(fma3 ${sse} -mavx -mfma -mf16c -mtune=haswell)
+  kern_add_plugin(fma3 ${sse} -mavx -mfma -mtune=haswell)
   kern_add_plugin(avx2 ${sse} -mavx2 -mfma -mf16c -mtune=haswell)
 endif()
 

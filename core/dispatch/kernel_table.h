@@ -13,8 +13,7 @@ typedef struct {
 } table_kernel;
 
 static inline bool has_own_order(const table_kernel *kernel) {
-  return (kernel->code.flags & KERN_KERNEL_OWN_ORDER) &&
-         (kernel->code.op == KERN_OPERATOR_PRODUCT || kernel->code.op == KERN_OPERATOR_WINOGRAD);
+  return (kernel->code.flags & KERN_KERNEL_OWN_ORDER) && kernel->code.op == KERN_OPERATOR_PRODUCT;
 }
 
 typedef struct {

@@ -61,20 +61,24 @@ bool are_of_usual_size(const float *weights, size_t count) {
 
 /* A band-pass filter's weights add up to nearly nothing. Of trained columns, about one in a hundred does. */
 bool look_trained(const kern_product_weights *w, size_t depth, size_t columns) {
-  enum { SAMPLES = 32 };
+  enum {
+    SAMPLES = 32,
+    MOST_PEAK = 24 /* times the RMS. A larger weight would leave the others too few bits */
+  };
   const size_t samples = min_size(columns, SAMPLES);
   size_t alive = 0, trained = 0;
   for (size_t i = 0; i < samples; i++) {
     const float *column = (const float *)w->base.weights + i * columns / samples * w->column_stride;
     size_t positive = 0, negative = 0;
-    double sum = 0, squares = 0;
+    double sum = 0, squares = 0, largest = 0;
     for (size_t k = 0; k < depth; k++) {
       const double weight = column[k * w->depth_stride];
       positive += weight > 0, negative += weight < 0;
-      sum += weight, squares += weight * weight;
+      sum += weight, squares += weight * weight, largest = fabs(weight) > largest ? fabs(weight) : largest;
     }
     alive += positive + negative > 0;
-    trained += min_size(positive, negative) >= least_of_each_sign(depth) && fabs(sum) > 0.01 * sqrt(squares);
+    trained += min_size(positive, negative) >= least_of_each_sign(depth) &&
+               fabs(sum) > 0.01 * sqrt(squares) && largest <= MOST_PEAK * sqrt(squares / (double)depth);
   }
   return trained > 0 && 4 * trained >= 3 * alive;
 }

@@ -91,8 +91,6 @@ kernel_choice choose_winograd(const kernel_table *table, const kern_shape *direc
   }
   const bool is_safe = chosen.kernel == NULL || weights == NULL || is_quantized_type(shape->type) ||
                        suit_floats(weights, shape->output_channels, depth, forced_kernel);
-  if (is_safe && chosen.kernel && weights && has_own_order(chosen.kernel) &&
-      !are_of_usual_size(weights, shape->output_channels * depth))
-    return none;
+
   return is_safe ? chosen : none;
 }

@@ -562,7 +562,7 @@ typedef enum {
   KERN_KERNEL_SELECTS =
       8, /**< it may hand a call to another kernel: see kern_dwconv_path and kern_conv_path */
   KERN_KERNEL_ALIAS = 16, /**< a former name of another kernel; never a default */
-  /** Since 1.3. A product or a Winograd kernel that rounds and sums floats in its own way, within the bound
+  /** Since 1.3. A product that rounds and sums floats in its own way, within the bound
    * that plugin.h gives. It never serves an exact model. */
   KERN_KERNEL_OWN_ORDER = 32
 } kern_kernel_flag;

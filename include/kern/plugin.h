@@ -321,9 +321,10 @@ typedef enum {
   /** Its outputs are F32, and get a residual, an activation or a clamp, as those of a CONV do. If a kernel
    * that ranks higher accepts only the shape without these, the host takes that, and applies them itself. */
   KERN_PRODUCT_HAS_EPILOGUE = 2,
-  KERN_PRODUCT_ZERO_POINTS_DIFFER = 4,         /**< otherwise the first serves all the weights */
-  KERN_PRODUCT_ZERO_POINTS_HAVE_FRACTIONS = 8, /**< only of U8 or U4. Otherwise they are values of that type */
-  KERN_PRODUCT_WEIGHTS_FIT_F16 = 16,           /**< every F32 weight is exact in that type */
+  KERN_PRODUCT_ZERO_POINTS_DIFFER = 4, /**< otherwise the first serves all the weights */
+  KERN_PRODUCT_ZERO_POINTS_HAVE_FRACTIONS =
+      8,                             /**< only of U8 or U4. Otherwise they are values of that type */
+  KERN_PRODUCT_WEIGHTS_FIT_F16 = 16, /**< every F32 weight is exact in that type */
   KERN_PRODUCT_WEIGHTS_FIT_BF16 = 32
 } kern_product_flag;
 
@@ -405,8 +406,8 @@ typedef struct {
  * image, and ends at one or with the image. So a kernel whose tiles divide that step gives the same results
  * however the image is shared out.
  *
- * Since 1.4, KERN_PRECISION_16_BITS says that the layer would otherwise get a PRODUCT of that precision. A
- * kernel with KERN_KERNEL_OWN_ORDER may then be within 4e-3 of the largest sum instead.
+ * Since 1.4, KERN_PRECISION_16_BITS says that the layer would otherwise get a PRODUCT of that precision. That
+ * is for `declines`.
  *
  * Also since 1.4, an F32 sum that is not finite should be computed again directly, so that a NaN or an
  * infinity reaches only the outputs whose windows hold it. */

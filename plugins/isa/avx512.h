@@ -20,7 +20,6 @@ USE(dwconv_f32_3x3_columns, "dwconv/f32/3x3_columns.c")
 USE(dwconv_f32_3x3_columns_delayed, "dwconv/f32/3x3_columns.c")
 USE(dwconv_f32_3x3_strips, "dwconv/f32/3x3_strips.c")
 
-#include "isa/parts/fast_mode.h"
 #include "isa/parts/q8_general.h"
 USE(dynamic_conv_7_bit, "conv/q8_7_bit.c")
 USE(product_bytes_7_bit, "product/bytes_7_bit.c")

@@ -1,5 +1,5 @@
-/* Adds the fused multiply-add, and conversions of float16. */
-PLUGIN("fma3", KERN_FEATURE_AVX | KERN_FEATURE_FMA3 | KERN_FEATURE_F16C)
+/* Adds the fused multiply-add. */
+PLUGIN("fma3", KERN_FEATURE_AVX | KERN_FEATURE_FMA3)
 
 USE(rmax, "rmax/rmax.c")
 USE(conv_f32_planar, "conv/f32_planar.c")

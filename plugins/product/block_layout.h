@@ -50,55 +50,61 @@ INLINE size_t vector_bytes(const kern_shape *s) {
 INLINE size_t shared_zero_point_offset(const kern_shape *s) {
   return divide_up(s->output_channels, LANES) * vector_bytes(s);
 }
-static size_t packed_blocks_size(const kern_shape *s) { return shared_zero_point_offset(s) + sizeof(float); }
+/* With room for skip_words to read a block that follows the last. */
+static size_t packed_blocks_size(const kern_shape *s) {
+  return shared_zero_point_offset(s) + 2 * (size_t)MAX_VECTORS * SIMD_BYTES;
+}
 
 /* ---- Reading ---- */
 
 typedef struct {
-  const char *at, *scales; /* the word, and its block */
+  const char *at; /* the word */
   size_t words_left, block_words, zero_point_bytes;
-  float shared_zero_point;
+  vf32 scales[MAX_VECTORS], zero_points[MAX_VECTORS]; /* of its block */
 } block_reader;
 
 INLINE void enter_block(block_reader *r, size_t vectors) {
-  r->scales = r->at;
-  r->at += vectors * (SIMD_BYTES + r->zero_point_bytes);
+  const char *zero_points = r->at + vectors * SIMD_BYTES;
+  UNROLLED_UP_TO (v, vectors, MAX_VECTORS) r->scales[v] = f_load((const float *)r->at + v * LANES);
+  if (r->zero_point_bytes == LANES) {
+    UNROLLED_UP_TO (v, vectors, MAX_VECTORS)
+      r->zero_points[v] = q_to_floats(q_load_lanes(zero_points + v * LANES, false));
+  } else if (r->zero_point_bytes > 0) {
+    UNROLLED_UP_TO (v, vectors, MAX_VECTORS)
+      r->zero_points[v] = f_load((const float *)zero_points + v * LANES);
+  }
+  r->at = zero_points + vectors * r->zero_point_bytes;
   r->words_left = r->block_words;
 }
 
 /* What the readers of all groups have in common. */
-INLINE block_reader block_format(const kern_product_args *a) {
+typedef struct {
+  size_t block_words, zero_point_bytes;
+  float shared_zero_point;
+} block_format;
+
+INLINE block_format block_format_of(const kern_product_args *a) {
   const kern_shape *s = &a->call.shape->base;
-  return (block_reader){.block_words = block_words(s),
-                        .zero_point_bytes = zero_point_bytes(s),
-                        .shared_zero_point =
-                            SIMD_LOAD(float, (const char *)a->call.constants + shared_zero_point_offset(s))};
+  return (block_format){block_words(s), zero_point_bytes(s),
+                        SIMD_LOAD(float, (const char *)a->call.constants + shared_zero_point_offset(s))};
 }
 
-INLINE block_reader read_from(block_reader r, const char *group, size_t vectors, size_t word) {
-  const size_t block = word ? word / r.block_words : 0, skipped = word - block * r.block_words;
-  r.at =
-      group + vectors * (SIMD_BYTES + block * (SIMD_BYTES + r.zero_point_bytes + r.block_words * SIMD_BYTES));
+INLINE block_reader read_from(block_format f, const char *group, size_t vectors, size_t word) {
+  const size_t block = word ? word / f.block_words : 0, skipped = word - block * f.block_words;
+  block_reader r = {
+      group + vectors * (SIMD_BYTES + block * (SIMD_BYTES + f.zero_point_bytes + f.block_words * SIMD_BYTES)),
+      .block_words = f.block_words, f.zero_point_bytes};
+  UNROLLED (v, MAX_VECTORS) r.zero_points[v] = f_splat(f.shared_zero_point);
   enter_block(&r, vectors);
   r.at += skipped * vectors * SIMD_BYTES;
   r.words_left -= skipped;
   return r;
 }
 
+/* After a group's last word it enters a block that does not exist, and reads the bytes that follow. */
 INLINE void skip_words(block_reader *r, size_t words, size_t vectors) {
   r->at += words * vectors * SIMD_BYTES;
   if ((r->words_left -= words) == 0) enter_block(r, vectors);
-}
-
-INLINE vf32 block_scales(const block_reader *r, size_t v) {
-  return f_load((const float *)r->scales + v * LANES);
-}
-
-INLINE vf32 block_zero_points(const block_reader *r, size_t v, size_t vectors) {
-  const char *zero_points = r->scales + vectors * SIMD_BYTES + v * r->zero_point_bytes;
-  if (r->zero_point_bytes == 0) return f_splat(r->shared_zero_point);
-  return r->zero_point_bytes == LANES ? q_to_floats(q_load_lanes(zero_points, false))
-                                      : f_load((const float *)zero_points);
 }
 
 /* ---- Packing ---- */

@@ -2,7 +2,7 @@
  * are widened, and their zero points come off on the way. */
 #include "product/widened_rows.h"
 
-enum { ZERO_POINTS = SCALING_VECTORS, WEIGHT_SUMS, HEADER_VECTORS, FORMS = 1 };
+enum { ZERO_POINTS = SCALING_VECTORS, WEIGHT_SUMS, HEADER_VECTORS, FORMS = 1, DECODES_SLOWLY = false };
 
 #include "product/byte_layout.h"
 

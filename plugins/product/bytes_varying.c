@@ -1,7 +1,7 @@
 /* PRODUCT of two matrices of bytes that both vary, on 16-bit multiplies. */
 #include "product/widened_rows.h"
 
-enum { FORMS = 1 };
+enum { FORMS = 1, DECODES_SLOWLY = false };
 
 INLINE size_t form_of(const product_call *p) { return (void)p, 1; }
 INLINE size_t step_units(size_t form) { return (void)form, 1; }
@@ -33,7 +33,9 @@ INLINE vi32 weights_at(const reader *r, size_t unit, size_t v, size_t vectors, s
 }
 
 INLINE void next_step(reader *r, size_t vectors, size_t form) {
-  (void)vectors, (void)form, r->at += UNIT_TAPS * r->stride;
+  (void)vectors, (void)form;
+  UNROLLED (tap, UNIT_TAPS) prefetch(r->at, (VARYING_ROWS + tap) * r->stride);
+  r->at += UNIT_TAPS * r->stride;
 }
 
 /* The last of an odd depth is paired with itself, which meets the zero after each row. */

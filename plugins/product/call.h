@@ -15,6 +15,9 @@ INLINE bool has_types(const kern_shape *s, uint32_t weight_types, kern_type outp
 }
 
 enum { MOST_STASHED_ROWS = 240, MOST_STEP_UNITS = 8 };
+enum {
+  VARYING_ROWS = 16
+}; /* of a wide matrix that varies, which are read together while the next are fetched */
 
 /* Room for a block of rows in the form that the multiply takes. */
 typedef struct {
@@ -32,9 +35,10 @@ typedef struct {
   /* The block's rows as the tiles read them. Tiles move the job's own pointers on. */
   const char *input;
   const kern_row_scale *scales;
-  const int32_t *sums; /* NULL, or that of each row */
+  const int32_t *sums; /* NULL, or the pixel terms */
   lanes *partial;
   job job;
+  lanes *channel_terms; /* room for those of a decoded panel */
 } product_call;
 
 INLINE const char *header_of(const product_call *p, size_t column) {

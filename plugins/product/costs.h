@@ -1,14 +1,14 @@
 /* What a product costs in 16 bits. The unit is the time of one vector's multiply-add of floats. Measured on
- * Zen 3, but for the gain of the dot product, which is that of Zen 5. */
+ * Zen 3, but for the gain with 512 bits, which is that of Zen 5's dot product. */
 #pragma once
 
 #include "simd/simd.h"
 
-#define GAIN_OF_16_BITS (HAS_DOT_PRODUCT ? 2.0 : 1.5)
+#define GAIN_OF_16_BITS (SIMD_BYTES == 64 || HAS_DOT_PRODUCT ? 2.0 : 1.6)
 
 /* For one row: the multiplies, rounding it, and scaling its sums. */
 INLINE double cost_in_16_bits(double depth, double vectors) {
-  enum { PER_INPUT_VECTOR = 5, PER_ROW = 14, PER_OUTPUT_VECTOR = 3 };
+  enum { PER_INPUT_VECTOR = 6, PER_ROW = 24, PER_OUTPUT_VECTOR = 4 };
   return depth * vectors / GAIN_OF_16_BITS + depth / LANES * PER_INPUT_VECTOR + PER_ROW +
          vectors * PER_OUTPUT_VECTOR;
 }

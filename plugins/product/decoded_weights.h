@@ -3,6 +3,7 @@
  * including file defines:
  *
  *   FORMS, form_of(product)                  a number from 1 to FORMS, which the others get as a constant
+ *   DECODES_SLOWLY                           whether decoding takes longer than reading, and many registers
  *   step_units(form), step_bytes(form)       the second is for one vector, and is 0 if the weights vary
  *   reader, reader_at(product, panel, form)  its member `at` is the address of the step
  *   weights_at(reader, unit, vector, vectors, form), next_step(reader, vectors, form)
@@ -18,7 +19,10 @@ enum { DECODES_WEIGHTS = true };
 INLINE void add_step(tile_sums sums, const tile_inputs *in, reader *r, size_t rows, size_t form) {
   UNROLLED (k, step_units(form)) {
     lanes w[USUAL_VECTORS];
-    UNROLLED (v, USUAL_VECTORS) w[v] = weights_at(r, k, v, USUAL_VECTORS, form);
+    UNROLLED (v, USUAL_VECTORS) {
+      w[v] = weights_at(r, k, v, USUAL_VECTORS, form);
+      IN_ORDER(w[v]);
+    }
     UNROLLED (row, rows) add_unit(sums[row], input_of(in, row, rows) + k * UNIT_BYTES, w, USUAL_VECTORS);
   }
   next_step(r, USUAL_VECTORS, form);
@@ -42,7 +46,12 @@ NOINLINE void decode_panel(const product_call *p, panel from, lanes *to) {
 }
 #endif
 
-INLINE const char *weights_for_tiles(const product_call *p, panel from) {
-  if (from.depth > 0) decode_panel(p, from, p->args->call.scratch);
-  return p->args->call.scratch;
+INLINE void point_to_weights(product_call *p, panel from) {
+  lanes *decoded = p->args->call.scratch;
+  if (from.depth > 0) decode_panel(p, from, decoded);
+  p->job.weights = (const char *)decoded;
+#ifdef PAIRS_TERMS
+  find_column_terms(decoded, from.depth, from.vectors, p->channel_terms);
+  p->job.channel_terms = p->channel_terms;
+#endif
 }

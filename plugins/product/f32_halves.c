@@ -6,7 +6,7 @@
 #include "product/float_rows.h"
 #include "simd/halves.h"
 
-enum { BF16 = 1, F16, FORMS = HAS_HALVES ? F16 : BF16 };
+enum { BF16 = 1, F16, FORMS = HAS_HALVES ? F16 : BF16, DECODES_SLOWLY = false };
 #define HIGH_HALF UINT32_C(0xFFFF0000)
 
 INLINE size_t form_for(const kern_shape *s) {

@@ -2,7 +2,13 @@
  * if each column's are side by side. */
 #include "product/float_rows.h"
 
-enum { COLUMNS_LAST = 1, DEPTH_LAST, FORMS = DEPTH_LAST, SIDE = PIECE / sizeof(float) };
+enum {
+  COLUMNS_LAST = 1,
+  DEPTH_LAST,
+  FORMS = DEPTH_LAST,
+  DECODES_SLOWLY = false,
+  SIDE = PIECE / sizeof(float)
+};
 
 INLINE const kern_product_weights *weights_of(const product_call *p) {
   return kern_weights_of(p->args->call.constants);
@@ -21,7 +27,8 @@ typedef struct {
 
 INLINE reader reader_at(const product_call *p, panel from, size_t form) {
   const kern_product_weights *w = weights_of(p);
-  return (reader){(const char *)((const float *)w->base.weights + from.column * w->column_stride),
+  return (reader){(const char *)((const float *)w->base.weights + from.column * w->column_stride +
+                                 from.first * w->depth_stride),
                   (form == DEPTH_LAST ? w->column_stride : w->depth_stride) * sizeof(float)};
 }
 
@@ -36,10 +43,10 @@ INLINE vf32 weights_at(const reader *r, size_t unit, size_t v, size_t vectors, s
 }
 
 INLINE void next_step(reader *r, size_t vectors, size_t form) {
-  enum { ROWS_AHEAD = 8 };
+
   if (form == COLUMNS_LAST)
     UNROLLED (line, divide_up(vectors * SIMD_BYTES, CACHE_LINE))
-      prefetch(r->at, ROWS_AHEAD * r->stride + line * CACHE_LINE);
+      prefetch(r->at, VARYING_ROWS * r->stride + line * CACHE_LINE);
   r->at += form == DEPTH_LAST ? PIECE : r->stride;
 }
 

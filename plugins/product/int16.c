@@ -2,12 +2,19 @@
  * so an input that is large where its weights are small would drown the others. Each input therefore first
  * gets a factor that goes by the size of its weights, and those get its inverse.
  *
- * The packed groups are each a header and then for each unit its vectors. The factors follow the last. */
+ * The packed groups are each a header and then for each unit its vectors. After the last come the factors,
+ * and the limit of an input. */
 #include "product/costs.h"
 #include "product/int16_tiles.h"
 #include "product/rounding.h"
 
-enum { HEADER_VECTORS = SCALING_VECTORS, STASHES_ROWS = true };
+/* An output's error is about 1e-5 * sqrt(depth) of its typical size. Paired terms add an input to a weight,
+ * so the two share the range, and a row with an outlier has half as much error again. */
+#ifdef PAIRS_TERMS
+enum { MOST_DEPTH = 4096, WEIGHT_LIMIT = INT16_MAX / 3, HEADER_VECTORS = SCALING_VECTORS + 1 };
+#else
+enum { MOST_DEPTH = 4608, WEIGHT_LIMIT = INT16_MAX, HEADER_VECTORS = SCALING_VECTORS };
+#endif
 
 #include "product/ready_weights.h"
 
@@ -20,12 +27,12 @@ INLINE size_t factors_offset(const kern_shape *s) {
 
 NOINLINE void take_rows(product_call *p, size_t count, row_stash *stash) {
   const kern_product_args *a = p->args;
+  const float *factors = (const float *)((const char *)a->call.constants + factors_offset(p->job.shape));
   const float_rows rows = {(const float *)a->input + p->row * a->input_stride, a->input_stride, a->depth,
-                           (const float *)((const char *)a->call.constants + factors_offset(p->job.shape))};
-  round_rows(&rows, count, stash->rows, stash->pitch, stash->scales, true);
-  p->input = stash->rows;
+                           factors, factors[a->depth + LANES]};
+  round_rows(&rows, count, stash->rows, stash->pitch, stash->scales);
+  use_stashed_rows(p, count, stash);
   p->scales = stash->scales;
-  p->job.input_step = stash->pitch;
   p->job.scale_step = 1;
 }
 
@@ -40,9 +47,9 @@ typedef struct {
   const kern_product_weights *weights;
   char *packed;
   float *factors;
-  float least_squares; /* columns with less count for less, since they may be dead. 0 while all count by their
-                          size */
-  float inverses[MOST_ROUNDED_DEPTH + 1];
+  float least_squares;  /* columns with more count alike. 0 while all count by their size */
+  float largest_weight; /* once it is rounded */
+  float inverses[MOST_DEPTH + 1];
 } packing;
 
 INLINE vf32 *header_in(const packing *k, panel p) {
@@ -64,7 +71,7 @@ static void measure_inputs(void *argument, panel p, const vf32 *values) {
         const vf32 w = values[(first + i) * p.vectors + v];
         squares[i] = f_madd(squares[i], f_mul(w, w), shares[v]);
       }
-    const vf32 sums = sums_of_four(squares);
+    const vf32 sums = reduce_four(squares, f_add);
     UNROLLED_UP_TO (i, count, 4) k->factors[p.first + first + i] += sums[i];
   }
 }
@@ -78,19 +85,22 @@ static void measure_columns(void *argument, panel p, const vf32 *values) {
     for (size_t i = 0; i < p.depth; i++) {
       const vf32 w = f_mul(values[i * p.vectors + v], f_splat(k->inverses[p.first + i]));
       squares = f_madd(squares, w, w);
-      largest = f_max(largest, (vf32)((vi32)w & INT32_MAX));
+      largest = f_max(largest, magnitude_of(w));
     }
     header[SQUARES * p.vectors + v] = squares, header[LARGEST * p.vectors + v] = largest;
   }
 }
 
+/* A tiny column becomes zeros. */
 static void round_weights(void *argument, panel p, const vf32 *values) {
-  const packing *k = argument;
+  packing *k = argument;
   vf32 *header = header_in(k, p);
   vi16 *to = (vi16 *)(header + (HEADER_VECTORS + p.first / UNIT_TAPS) * p.vectors);
   for (size_t v = 0; v < p.vectors; v++) {
-    const vf32 multipliers =
-        column_multipliers(header[SQUARES * p.vectors + v], header[LARGEST * p.vectors + v]);
+    const vf32 squares = header[SQUARES * p.vectors + v], largest = header[LARGEST * p.vectors + v];
+    const vf32 steps = f_select(squares > 0x1p-100f, step_for(squares, largest, WEIGHT_LIMIT), f_splat(0)),
+               multipliers = reciprocal_or_zero(steps);
+    k->largest_weight = fmaxf(k->largest_weight, f_reduce_max(f_mul(largest, multipliers)));
     for (size_t i = 0; i < p.depth; i += UNIT_TAPS) {
       vi32 taps[UNIT_TAPS];
       UNROLLED (t, UNIT_TAPS)
@@ -100,7 +110,7 @@ static void round_weights(void *argument, panel p, const vf32 *values) {
     }
     if (p.first + p.depth < k->shape->input_channels) continue;
     header[FIRST_SUMS * p.vectors + v] = f_splat(0);
-    header[COLUMN_SCALES * p.vectors + v] = reciprocal_or_zero(multipliers);
+    header[COLUMN_SCALES * p.vectors + v] = steps;
     header[BIAS * p.vectors + v] = floats_of_vector(k->weights->base.bias, 1, p, v);
   }
 }
@@ -125,22 +135,38 @@ static float find_factors(packing *k) {
   return most;
 }
 
-/* A few large columns would settle the factors alone, so a second round counts all columns alike. */
+/* What the rounded weights leave an input of the range. */
+static float finish_packing(const packing *k) {
+#ifdef PAIRS_TERMS
+  const size_t columns = k->shape->output_channels;
+  for (size_t column = 0; column < columns; column = next_group(column, columns)) {
+    const panel group = group_from(column, columns);
+    vi32 *header = (vi32 *)header_in(k, group);
+    find_column_terms(header + HEADER_VECTORS * group.vectors, units_in(k->shape->input_channels),
+                      group.vectors, header + SCALING_VECTORS * group.vectors);
+  }
+  return INT16_MAX - ceilf(k->largest_weight);
+#else
+  return (void)k, INT16_MAX;
+#endif
+}
+
+/* One huge column would settle the factors alone, so a second round counts all that are above the mean alike.
+ */
 static void pack(const kern_shape *s, const kern_constants *constants, void *packed) {
   const size_t depth = s->input_channels;
-  packing k;
-  k.shape = s, k.weights = kern_weights_of(constants), k.packed = packed, k.least_squares = 0;
-  k.factors = (float *)(k.packed + factors_offset(s));
-  const float mean_squares = find_factors(&k) * (float)depth / (float)s->output_channels;
-  k.least_squares = mean_squares * 0x1p-20f;
+  packing k = {s, kern_weights_of(constants), packed,
+               .factors = (float *)((char *)packed + factors_offset(s))};
+  k.least_squares = find_factors(&k) * (float)depth / (float)s->output_channels;
   find_factors(&k);
   pass(&k, round_weights);
   for (size_t lane = LANES - depth % LANES; lane < LANES; lane++)
     k.factors[depth + lane] = k.factors[depth - LANES + lane];
+  k.factors[depth + LANES] = finish_packing(&k);
 }
 
 static size_t size_with_factors(const kern_shape *s) {
-  return factors_offset(s) + (s->input_channels + LANES) * sizeof(float);
+  return factors_offset(s) + (s->input_channels + LANES + 1) * sizeof(float);
 }
 
 /* ---- The kernel ---- */
@@ -148,7 +174,7 @@ static size_t size_with_factors(const kern_shape *s) {
 static bool accepts(const kern_shape *s) {
   return has_types(s, KERN_TYPE_BIT(KERN_TYPE_F32), KERN_TYPE_F32, false) &&
          kern_extended(s)->precision == KERN_PRECISION_16_BITS && s->input_channels >= Q_BUNDLE &&
-         s->input_channels <= MOST_ROUNDED_DEPTH;
+         s->input_channels <= MOST_DEPTH;
 }
 
 static const char *declines(const kern_shape *s, const kern_machine *m) {

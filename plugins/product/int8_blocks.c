@@ -19,6 +19,7 @@ enum { MAX_SUMS = SIMD_REGISTERS / 2 };
 
 #include "product/block_layout.h"
 #include "product/blocking.h"
+#include "product/fetcher.h"
 #include "product/float_outputs.h"
 
 enum {
@@ -97,10 +98,11 @@ INLINE vf32 sums_as_floats(vi32 sum) {
 #endif
 
 typedef struct {
-  block_reader weights;
+  block_format format;
   const rounded_run *inputs;
   size_t runs, run_words;
-  size_t fetch_step; /* the job's `upcoming` moves on by this for each run */
+  size_t fetches; /* for each run */
+  fetcher upcoming;
 } tile_work;
 
 INLINE void add_run(float_sums sums, const block_reader *r, const rounded_run *x, size_t words, size_t rows,
@@ -123,8 +125,8 @@ INLINE void add_run(float_sums sums, const block_reader *r, const rounded_run *x
       }
     }
   UNROLLED (v, vectors) {
-    const vf32 scales = block_scales(r, v),
-               offsets = f_sub(f_splat(form == BYTES ? BYTE_OFFSET : 0), block_zero_points(r, v, vectors));
+    const vf32 scales = r->scales[v],
+               offsets = f_sub(f_splat(form == BYTES ? BYTE_OFFSET : 0), r->zero_points[v]);
     UNROLLED (row, rows) {
       const vf32 steps = f_madd(sums_as_floats(dots[row][v]), offsets, f_splat(x[row].sum));
       sums[row][v] = f_madd(sums[row][v], steps, f_mul(scales, f_splat(x[row].scale)));
@@ -132,36 +134,34 @@ INLINE void add_run(float_sums sums, const block_reader *r, const rounded_run *x
   }
 }
 
-INLINE void multiply_tile(job *j, const tile_work *work, size_t rows, size_t vectors, size_t form) {
+INLINE void multiply_tile(job *j, tile_work *work, size_t rows, size_t vectors, size_t form) {
   float_sums sums;
   load_sums(j, sums, rows, vectors);
-  block_reader r = work->weights;
-  const size_t words = work->run_words, fetch_step = work->fetch_step;
-  uintptr_t upcoming = j->upcoming;
-  for (const rounded_run *x = work->inputs, *end = x + work->runs * rows; x != end;
-       x += rows, upcoming += fetch_step) {
-    UNROLLED (line, divide_up(vectors * (LONG_RUN / word_taps(form) + 2) * SIMD_BYTES, CACHE_LINE))
-      if (line * CACHE_LINE < fetch_step) prefetch(NULL, upcoming + line * CACHE_LINE);
+  block_reader r = read_from(work->format, j->header, vectors, 0);
+  const size_t words = work->run_words, fetches = work->fetches;
+  fetcher upcoming = work->upcoming;
+  for (const rounded_run *x = work->inputs, *end = x + work->runs * rows; x != end; x += rows) {
+    for (size_t i = 0; i < fetches; i++) fetch_more(&upcoming);
     add_run(sums, &r, x, words, rows, vectors, form);
     skip_words(&r, words, vectors);
   }
-  j->upcoming = upcoming;
+  work->upcoming.offset = upcoming.offset;
   UNROLLED (row, rows)
     UNROLLED (v, vectors) j->partial[row * MAX_VECTORS + v] = sums[row][v];
 }
 
-INLINE void multiply_in_form(job *j, const tile_work *work, size_t count, size_t vectors, size_t form) {
+INLINE void multiply_in_form(job *j, tile_work *work, size_t count, size_t vectors, size_t form) {
   if (form >= FIRST_FORM) WITH_CONSTANT(rows, count, TILE_ROWS, multiply_tile(j, work, rows, vectors, form));
 }
 
-INLINE void multiply_and_finish(job *j, const tile_work *work, size_t rows, size_t vectors) {
+INLINE void multiply_and_finish(job *j, tile_work *work, size_t rows, size_t vectors) {
   if (!HAS_MASKS && has_short_residual(j)) pad_residual(j, rows);
   WITH_CONSTANT(form, form_for(j->shape), NIBBLES, multiply_in_form(j, work, rows, vectors, form));
   for (size_t row = 0; row < rows; row++)
     finish_floats(j, (vf32(*)[MAX_VECTORS])j->partial + row, row, 1, vectors, last_of(j, vectors, true));
 }
 
-NOINLINE void compute_tile(job *j, const tile_work *work, size_t rows, size_t width) {
+NOINLINE void compute_tile(job *j, tile_work *work, size_t rows, size_t width) {
   WITH_CONSTANT(vectors, width, MAX_VECTORS, multiply_and_finish(j, work, rows, vectors));
 }
 
@@ -176,22 +176,25 @@ static void run(const kern_call *call) {
   const kern_product_args *a = (const kern_product_args *)call;
   const kern_shape *s = &call->shape->base;
   const size_t length = run_length(s), end = a->column_end, block = even_part(a->rows, BLOCK_ROWS, TILE_ROWS);
-  const block_reader format = block_format(a);
+
   lanes partial[MAX_PIXELS * MAX_VECTORS], spare[MAX_PIXELS * MAX_VECTORS];
   product_call p = {a, .vector_bytes = vector_bytes(s), .input = call->scratch, .partial = partial,
                     .job = job_for(a, spare)};
-  tile_work work = {.runs = divide_up(a->depth, length), .run_words = length / word_taps(form_for(s))};
+  tile_work work = {block_format_of(a), .runs = divide_up(a->depth, length),
+                    .run_words = length / word_taps(form_for(s))};
   rounded_run *rounded = call->scratch;
   for (; p.row < a->rows; p.row += block) {
     const size_t rows = min_size(block, a->rows - p.row);
     for (size_t row = 0; row < rows; row += TILE_ROWS)
       round_tile(a, p.row + row, min_size(rows - row, TILE_ROWS), length, rounded + row * work.runs);
-    work.fetch_step = divide_up(MAX_VECTORS * p.vector_bytes, work.runs * divide_up(rows, TILE_ROWS));
+    const size_t group_bytes = MAX_VECTORS * p.vector_bytes,
+                 all_runs = work.runs * divide_up(rows, TILE_ROWS);
+    work.fetches = divide_up(group_bytes / CACHE_LINE, all_runs);
+    work.upcoming = fetcher_for(NULL, group_bytes, work.fetches * all_runs);
     for (size_t column = a->column_begin; column < end; column = next_group(column, end)) {
       const panel group = group_from(column, end);
       job *j = aim_at(&p, group, 0);
-      j->upcoming = (uintptr_t)header_of(&p, next_group(column, end));
-      work.weights = read_from(format, j->header, group.vectors, 0);
+      work.upcoming.start = (uintptr_t)header_of(&p, next_group(column, end)), work.upcoming.offset = 0;
       for (size_t row = 0; row < rows; row += TILE_ROWS) {
         work.inputs = rounded + row * work.runs;
         compute_tile(j, &work, min_size(rows - row, TILE_ROWS), group.vectors);

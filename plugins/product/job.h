@@ -42,7 +42,9 @@ typedef struct {
   size_t runs, run_step, units; /* a pixel's inputs are `runs` stretches of `units` each */
   const char *header, *weights;
   uintptr_t upcoming, upcoming_end; /* weights to prefetch */
-  const int32_t *pixel_terms;       /* NULL, or for each pixel a number to add to its sums */
+  size_t upcoming_gap;              /* bytes to skip after each piece of them */
+  const int32_t *pixel_terms;       /* NULL, or for each pixel a number that its sums need */
+  const lanes *channel_terms;       /* for an arithmetic that has those too */
   /* A depth too large for the stack is done in parts, and the sums wait in `partial` between them. */
   lanes *partial;
   lanes *spare; /* room for a tile, for the arithmetic to use */

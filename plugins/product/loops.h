@@ -48,32 +48,61 @@ static size_t scratch_size(const kern_shape *s) {
   return panel_bytes(s) + (STASHES_ROWS ? most_stashed_rows(s) * stash_pitch(s->input_channels) : 0);
 }
 
+/* The bytes from one row of a matrix that varies to the next, if they are too many for the CPU to fetch
+ * ahead; else 0. */
+INLINE size_t wide_stride(const product_call *p) {
+  enum { WIDE = 512 };
+  const size_t size = p->job.shape->type == KERN_TYPE_F32 ? sizeof(float) : 1,
+               stride = p->vector_bytes ? 0 : kern_weights_of(p->args->call.constants)->depth_stride * size;
+  return stride >= WIDE ? stride : 0;
+}
+
+/* Such rows share a few cache sets, which hold only a short panel. */
+INLINE size_t part_units(const product_call *p) {
+  enum { WIDE_PANEL_TAPS = 128 };
+  return DECODES_WEIGHTS ? even_part(p->units, wide_stride(p) ? WIDE_PANEL_TAPS / UNIT_TAPS : PANEL_UNITS, 64)
+                         : p->units;
+}
+
 INLINE size_t block_rows(const product_call *p, bool has_small_weights) {
   const kern_product_args *a = p->args;
   /* Weights that vary may be so shallow that the outputs are what fills the cache. */
   const size_t output_bytes = p->vector_bytes ? 0 : (a->column_end - a->column_begin) * sizeof(float);
   size_t most = most_rows(p->units * UNIT_BYTES + output_bytes, has_small_weights);
   if (STASHES_ROWS) most = min_size(most, most_stashed_rows(&a->call.shape->base));
-  if (DECODES_WEIGHTS && p->units > PANEL_UNITS) most = min_size(most, DECODING_ROWS);
-  return even_part(a->rows, most, PIXEL_GRAIN / 2);
+  if (part_units(p) < p->units) most = min_size(most, WAITING_ROWS);
+  return even_part(a->rows, most,
+                   PIXEL_GRAIN / 2 % tile_pixels(USUAL_VECTORS) ? PIXEL_GRAIN : PIXEL_GRAIN / 2);
+}
+
+INLINE void fetch_group(product_call *p, size_t column) {
+  const size_t end = p->args->column_end;
+  p->job.upcoming = (uintptr_t)header_of(p, column);
+  p->job.upcoming_end = p->job.upcoming + (column < end ? vectors_from(column, end) * p->vector_bytes : 0);
+}
+
+/* The one after this. */
+INLINE void fetch_wide_panel(product_call *p, panel now) {
+  const kern_product_weights *w = kern_weights_of(p->args->call.constants);
+  const size_t stride = wide_stride(p), next = (now.first + now.depth) % p->units;
+  p->job.upcoming = (uintptr_t)w->base.weights + next * UNIT_TAPS * stride +
+                    (now.column + (next ? 0 : now.columns)) * (stride / w->depth_stride);
+  p->job.upcoming_end = p->job.upcoming + now.depth * UNIT_TAPS * stride;
+  p->job.upcoming_gap = stride - FETCHED_LINES * CACHE_LINE;
 }
 
 static void multiply_groups(product_call *p, size_t column, size_t rows, bool fetches_weights) {
-  const size_t end = p->args->column_end,
-               part = DECODES_WEIGHTS ? even_part(p->units, PANEL_UNITS, 64) : p->units;
+  const size_t end = p->args->column_end, part = part_units(p);
   for (; column < end; column = next_group(column, end)) {
     panel group = group_from(column, end);
-    if (fetches_weights) {
-      const size_t next = next_group(column, end);
-      p->job.upcoming = (uintptr_t)header_of(p, next);
-      p->job.upcoming_end = p->job.upcoming + (next < end ? vectors_from(next, end) * p->vector_bytes : 0);
-    }
+    if (fetches_weights && p->vector_bytes) fetch_group(p, next_group(column, end));
     for (; group.first < p->units; group.first += part) {
       group.depth = min_size(part, p->units - group.first);
+      if (wide_stride(p)) fetch_wide_panel(p, group);
       job *j = aim_at(p, group, 0);
       j->input += group.first * UNIT_BYTES;
       j->units = group.depth;
-      j->weights = weights_for_tiles(p, group);
+      point_to_weights(p, group);
       j->resumes = group.first > 0;
       j->suspends = group.first + group.depth < p->units;
       compute_by_vectors[group.vectors - 1](j, rows);
@@ -84,13 +113,15 @@ static void multiply_groups(product_call *p, size_t column, size_t rows, bool fe
 static void run(const kern_call *call) {
   const kern_product_args *a = (const kern_product_args *)call;
   const kern_shape *s = &call->shape->base;
-  lanes partial[(DECODES_WEIGHTS ? DECODING_ROWS : MAX_PIXELS) * MAX_VECTORS],
-      spare[HAS_MASKS ? 1 : MAX_PIXELS * MAX_VECTORS];
+  lanes partial[(DECODES_WEIGHTS ? WAITING_ROWS : FEW_ROWS + MAX_PIXELS) * MAX_VECTORS],
+      channel_terms[MAX_VECTORS], spare[HAS_MASKS ? 1 : MAX_PIXELS * MAX_VECTORS];
   row_stash stash;
   stash.rows = STASHES_ROWS ? (char *)call->scratch + panel_bytes(s) : NULL;
   stash.pitch = stash_pitch(a->depth);
-  product_call p = {a, units_in(a->depth), vector_bytes(s), .partial = partial, .job = job_for(a, spare)};
-  if (a->rows <= FEW_ROWS) {
+  product_call p = {
+      a, units_in(a->depth), vector_bytes(s), .partial = partial, .job = job_for(a, spare), channel_terms};
+  /* A second tile would decode the weights again. */
+  if (a->rows <= (DECODES_SLOWLY ? tile_pixels(USUAL_VECTORS) : FEW_ROWS)) {
     take_rows(&p, a->rows, &stash);
     multiply_groups(&p, multiply_few_rows(&p, a->rows), a->rows, true);
     return;

@@ -1,6 +1,6 @@
 /* The multiply-adds of a tile of 16-bit integers. A unit is a pair of taps. The including file first defines
  * WEIGHT_BYTES: half a vector for weights that are bytes, which are widened as they are loaded, or a whole
- * one. */
+ * one. With PAIRS_TERMS, whole steps go as paired_terms.h says. */
 #pragma once
 
 #include "simd/integer.h"
@@ -18,7 +18,11 @@ enum { UNIT_TAPS = 2, UNIT_BYTES = 4, STEP_UNITS = 4 };
 enum { MAX_SUMS = SIMD_REGISTERS / 2 };
 INLINE size_t weight_position(size_t lane, size_t tap) { return 4 * tap + lane; }
 #else
+#  ifdef PAIRS_TERMS
+enum { MAX_SUMS = SIMD_REGISTERS / 2 };
+#  else
 enum { MAX_SUMS = SIMD_REGISTERS > 8 ? SIMD_REGISTERS * 3 / 4 : 4 };
+#  endif
 INLINE size_t weight_position(size_t lane, size_t tap) { return 2 * lane + tap; }
 #endif
 
@@ -39,6 +43,14 @@ INLINE vi32 add_pair(vi32 sum, vi16 w, vi32 x, size_t unit) {
 
 INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights, size_t units, size_t pixels,
                       size_t vectors) {
+#ifdef PAIRS_TERMS
+  if (units == STEP_UNITS) {
+    const char *inputs[MAX_PIXELS];
+    UNROLLED (p, pixels) inputs[p] = input_of(in, p, pixels);
+    add_paired_step(sums, inputs, weights, pixels, vectors);
+    return;
+  }
+#endif
   vi32 x[MAX_PIXELS];
 #ifdef SIMD_NEON
   const bool by_lane = units == STEP_UNITS;

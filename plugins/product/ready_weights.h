@@ -4,7 +4,7 @@
 
 #include "product/call.h"
 
-enum { FORMS = 1, DECODES_WEIGHTS = false };
+enum { FORMS = 1, DECODES_WEIGHTS = false, DECODES_SLOWLY = false };
 INLINE size_t form_of(const product_call *p) { return (void)p, 1; }
 INLINE size_t step_units(size_t form) { return (void)form, STEP_UNITS; }
 INLINE size_t step_bytes(size_t form) { return (void)form, (size_t)STEP_UNITS * WEIGHT_BYTES; }
@@ -24,4 +24,8 @@ INLINE void add_step(tile_sums sums, const tile_inputs *in, reader *r, size_t ro
   r->at += USUAL_VECTORS * step_bytes(form);
 }
 
-INLINE const char *weights_for_tiles(const product_call *p, panel from) { return reader_at(p, from, 1).at; }
+/* Any channel terms end the header. */
+INLINE void point_to_weights(product_call *p, panel from) {
+  p->job.weights = reader_at(p, from, 1).at;
+  p->job.channel_terms = (const lanes *)p->job.header + (HEADER_VECTORS - 1) * from.vectors;
+}

@@ -1,6 +1,6 @@
 /* Rounds both sides of a product of floats to 16-bit integers. By Cauchy and Schwarz, a sum cannot leave 32
- * bits while the product of the two L2 norms is under 2^31. Partial sums may wrap. So each row is scaled to
- * one norm, and each column to another. No element of a row can then be too large. */
+ * bits while both L2 norms are under 2^15.5. Partial sums may wrap. So each row and each column is scaled to
+ * that norm, or lower if an element would be too large. */
 #pragma once
 
 #include "simd/pieces.h"
@@ -8,117 +8,119 @@
 
 #include <math.h>
 
-#define ROW_NORM 32767.0f
-#define COLUMN_NORM 65000.0f /* which leaves room for what rounding adds to both norms */
+#define NORM 46250.0f /* which leaves room for what rounding adds */
+enum { ROWS_TOGETHER = 4 };
 
-/* An output's error is about 1e-5 * sqrt(depth) of its typical size. This keeps it within 7e-4. */
-enum { MOST_ROUNDED_DEPTH = 4608, ROWS_TOGETHER = 4 };
-
-/* What a column's weights are multiplied by. A tiny column becomes zeros. */
-INLINE vf32 column_multipliers(vf32 sum_of_squares, vf32 largest) {
-  const vf32 by_norm = f_splat(COLUMN_NORM) / f_square_root(sum_of_squares),
-             by_element = f_splat(INT16_MAX) / largest;
-  return f_select(sum_of_squares > 0x1p-100f, f_at_most(by_norm, by_element), f_splat(0));
+/* What one step stands for, so that no element has more than `limit` of them. */
+INLINE vf32 step_for(vf32 sum_of_squares, vf32 largest, float limit) {
+  return f_max(f_mul(f_square_root(sum_of_squares), f_splat(1 / NORM)), f_mul(largest, f_splat(1 / limit)));
 }
 
+INLINE vf32 magnitude_of(vf32 x) { return (vf32)((vi32)x & INT32_MAX); }
 INLINE vf32 reciprocal_or_zero(vf32 x) { return f_select(x > 0, f_splat(1) / x, f_splat(0)); }
 
-/* Each piece of the result has the sums of the four vectors. */
-INLINE vf32 sums_of_four(const vf32 v[4]) {
+/* Each piece of the result has the sums of the four vectors, or their maxima. */
+INLINE vf32 reduce_four(const vf32 v[4], vf32 (*combine)(vf32, vf32)) {
   vf32 pairs[2];
-  UNROLLED (i, 2) pairs[i] = f_add(zip(v[2 * i], v[2 * i + 1], 0, 4), zip(v[2 * i], v[2 * i + 1], 1, 4));
-  vf32 sums = f_add(zip(pairs[0], pairs[1], 0, 8), zip(pairs[0], pairs[1], 1, 8));
-  UNROLLED (i, PIECES / 2) sums = f_add(sums, swap_pieces(sums, i + 1));
-  return sums;
+  UNROLLED (i, 2) pairs[i] = combine(zip(v[2 * i], v[2 * i + 1], 0, 4), zip(v[2 * i], v[2 * i + 1], 1, 4));
+  vf32 all = combine(zip(pairs[0], pairs[1], 0, 8), zip(pairs[0], pairs[1], 1, 8));
+  UNROLLED (i, PIECES / 2) all = combine(all, swap_pieces(all, i + 1));
+  return all;
 }
 
 /* Rows of floats, each first multiplied by the same factors. */
 typedef struct {
   const float *first;
   size_t stride, depth; /* which is at least Q_BUNDLE */
-  /* NULL, or one for each input. Then come those of the last vector again, with 0 where it overlaps the one
-   * before. */
+  /* One for each input. Then come those of the last vector again, with 0 where it overlaps the one before. */
   const float *factors;
+  float limit; /* of a rounded element */
 } float_rows;
 
 /* For a row whose squares floats cannot hold. One infinity stays one, with its sign. */
 NOINLINE float round_extreme_row(const float_rows *rows, const float *x, int16_t *to) {
-  double sum = 0;
+  double sum = 0, largest = 0;
   size_t infinities = 0;
   for (size_t k = 0; k < rows->depth; k++) {
-    const double value = (double)x[k] * (rows->factors ? rows->factors[k] : 1);
-    sum += value * value;
+    const double value = (double)x[k] * rows->factors[k];
+    sum += value * value, largest = fmax(largest, fabs(value));
     infinities += isinf(value) != 0;
   }
-  const double multiplier = sum > 0 ? ROW_NORM / sqrt(sum) : 0;
+  const double step = isnan(sum) || infinities > 1 ? NAN : fmax(sqrt(sum) / NORM, largest / rows->limit);
   for (size_t k = 0; k < rows->depth; k++) {
-    const double value = (double)x[k] * (rows->factors ? rows->factors[k] : 1);
-    to[k] = (int16_t)(isinf(value) ? copysign(1, value) : isfinite(sum) ? nearbyint(value * multiplier) : 0);
+    const double value = (double)x[k] * rows->factors[k];
+    to[k] = (int16_t)(isinf(value) ? copysign(1, value) : step > 0 ? nearbyint(value / step) : 0);
   }
-  return infinities > 1 ? NAN : (float)(sqrt(sum) / ROW_NORM);
+  return (float)step;
 }
 
-INLINE bool is_all_zeros(const float *x, size_t depth) {
-  vf32 size = f_splat(0);
-  for (size_t k = 0; k < depth; k += LANES)
-    size = f_add(size, (vf32)((vi32)f_load(x + min_size(k, depth - LANES)) & INT32_MAX));
-  return sums_of_four((vf32[4]){size, size, size, size})[0] == 0;
-}
+typedef struct {
+  vf32 squares[ROWS_TOGETHER], largest[ROWS_TOGETHER];
+} row_sizes;
 
-INLINE void add_squares(vf32 sums[ROWS_TOGETHER], const float *const x[ROWS_TOGETHER], size_t k,
-                        const vf32 *factors) {
+INLINE void measure_vector(row_sizes *sizes, const float *const x[ROWS_TOGETHER], size_t k, vf32 factors) {
   UNROLLED (i, ROWS_TOGETHER) {
-    const vf32 value = factors ? f_mul(f_load(x[i] + k), *factors) : f_load(x[i] + k);
-    sums[i] = f_madd(sums[i], value, value);
+    const vf32 value = f_mul(f_load(x[i] + k), factors);
+    sizes->squares[i] = f_madd(sizes->squares[i], value, value);
+    sizes->largest[i] = f_max(sizes->largest[i], magnitude_of(value));
   }
 }
 
-INLINE void round_together(const float_rows *rows, const float *const x[ROWS_TOGETHER],
-                           int16_t *const to[ROWS_TOGETHER], vf32 *squares, vf32 *scales, bool has_factors) {
+INLINE void write_rounded(const float_rows *rows, const float *const x[ROWS_TOGETHER], vf32 inverses,
+                          int16_t *const to[ROWS_TOGETHER]) {
   const size_t depth = rows->depth;
   const float *factors = rows->factors;
-  vf32 sums[ROWS_TOGETHER] = {{0}};
-  size_t k = 0;
-  for (; k + LANES <= depth; k += LANES)
-    add_squares(sums, x, k, has_factors ? (const vf32 *)(factors + k) : NULL);
-  if (has_factors && k < depth) add_squares(sums, x, depth - LANES, (vf32[]){f_load(factors + depth)});
-  *squares = sums_of_four(sums);
-  *scales = f_mul(f_square_root(*squares), f_splat(1 / ROW_NORM));
-  const vf32 inverses = reciprocal_or_zero(*scales);
   vf32 multipliers[ROWS_TOGETHER];
   UNROLLED (i, ROWS_TOGETHER) multipliers[i] = f_splat(inverses[i]);
   for (size_t next = 0; next < depth; next += Q_BUNDLE) {
-    k = min_size(next, depth - Q_BUNDLE);
-    vf32 own[2];
-    UNROLLED (half, 2) own[half] = has_factors ? f_load(factors + k + half * LANES) : f_splat(1);
+    const size_t k = min_size(next, depth - Q_BUNDLE);
+    const vf32 own[] = {f_load(factors + k), f_load(factors + k + LANES)};
     UNROLLED (i, ROWS_TOGETHER) {
       vi32 rounded[2];
-      UNROLLED (half, 2) {
-        const vf32 value = f_load(x[i] + k + half * LANES);
-        rounded[half] = q_round(f_mul(has_factors ? f_mul(value, own[half]) : value, multipliers[i]));
-      }
+      UNROLLED (half, 2)
+        rounded[half] = q_round(f_mul(f_mul(f_load(x[i] + k + half * LANES), own[half]), multipliers[i]));
       f_store((float *)(to[i] + k), (vf32)q_to_int16(rounded[0], rounded[1]));
     }
   }
 }
 
-/* Without factors, the depth must be whole vectors. `scales` has room for a multiple of ROWS_TOGETHER. */
+INLINE void point_to_rows(const float_rows *rows, size_t first, size_t count, const float *x[ROWS_TOGETHER]) {
+  UNROLLED (i, ROWS_TOGETHER) x[i] = rows->first + min_size(first + i, count - 1) * rows->stride;
+}
+
+/* A row whose scale this leaves NaN is extreme. */
+INLINE void measure_rows(const float_rows *rows, size_t count, kern_row_scale *scales) {
+  for (size_t first = 0; first < count; first += ROWS_TOGETHER) {
+    const float *x[ROWS_TOGETHER];
+    point_to_rows(rows, first, count, x);
+    row_sizes sizes = {{{0}}, {{0}}};
+    size_t k = 0;
+    for (; k + LANES <= rows->depth; k += LANES) measure_vector(&sizes, x, k, f_load(rows->factors + k));
+    if (k < rows->depth) measure_vector(&sizes, x, rows->depth - LANES, f_load(rows->factors + rows->depth));
+    const vf32 squares = reduce_four(sizes.squares, f_add), largest = reduce_four(sizes.largest, f_max);
+    const lane_mask is_usual = (squares < 0x1p126f) & ((squares > 0x1p-100f) | (largest == 0));
+    const vf32 steps = (vf32)((lane_mask)step_for(squares, largest, rows->limit) | ~is_usual),
+               both[] = {zip(steps, steps, 0, 4), zip(steps, steps, 1, 4)};
+    UNROLLED (half, 2) memcpy(scales + first + 2 * half, &both[half], 2 * sizeof *scales);
+  }
+}
+
+/* `scales` has room for a multiple of ROWS_TOGETHER. An odd depth is followed by a zero. Measuring comes
+ * first for all the rows, so that nothing waits for its long chain. */
 INLINE void round_rows(const float_rows *rows, size_t count, char *stash, size_t pitch,
-                       kern_row_scale *scales, bool has_factors) {
+                       kern_row_scale *scales) {
+  measure_rows(rows, count, scales);
   for (size_t first = 0; first < count; first += ROWS_TOGETHER) {
     const float *x[ROWS_TOGETHER];
     int16_t *to[ROWS_TOGETHER];
-    UNROLLED (i, ROWS_TOGETHER) {
-      const size_t row = min_size(first + i, count - 1);
-      x[i] = rows->first + row * rows->stride;
-      to[i] = (int16_t *)(stash + row * pitch);
-    }
-    vf32 squares, found;
-    round_together(rows, x, to, &squares, &found, has_factors);
-    UNROLLED (i, ROWS_TOGETHER) scales[first + i].scale = found[i];
-    if (__builtin_expect(!any_is_nan((vf32) ~((squares > 0x1p-100f) & (squares < 0x1p126f))), 1)) continue;
-    for (size_t i = 0; i < ROWS_TOGETHER; i++)
-      if (!is_all_zeros(x[i], rows->depth) && !(squares[i] > 0x1p-100f && squares[i] < 0x1p126f))
-        scales[first + i].scale = round_extreme_row(rows, x[i], to[i]);
+    point_to_rows(rows, first, count, x);
+    UNROLLED (i, ROWS_TOGETHER) to[i] = (int16_t *)(stash + min_size(first + i, count - 1) * pitch);
+    const char *pairs = (const char *)(scales + first);
+    const vf32 steps = unzip(load_pieces(pairs, 0), load_pieces(pairs + PIECE, 0), 0, 4);
+    write_rounded(rows, x, reciprocal_or_zero(steps), to);
+    if (rows->depth % 2)
+      UNROLLED (i, ROWS_TOGETHER) to[i][rows->depth] = 0;
+    for (size_t i = 0; __builtin_expect(any_is_nan(steps), 0) && i < ROWS_TOGETHER; i++)
+      if (isnan(steps[i])) scales[first + i].scale = round_extreme_row(rows, x[i], to[i]);
   }
 }

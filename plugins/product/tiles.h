@@ -61,19 +61,21 @@ INLINE void advance_inputs(tile_inputs *in, size_t bytes, size_t pixels) {
   }
 }
 
+enum { FETCHED_LINES = SIMD_BYTES == 64 ? 2 : 1 }; /* in each step */
+
 INLINE void add_depth(job *j, tile_sums sums, size_t pixels, size_t vectors) {
   tile_inputs in = first_inputs(j, pixels);
   const size_t unit_weights = vectors * WEIGHT_BYTES, units = j->units;
   const char *weights = j->weights;
   /* With nothing left to fetch, the prefetch stays on one line that is in the cache already. */
   uintptr_t upcoming = j->upcoming;
-  const size_t lines = SIMD_BYTES == 64 ? 2 : 1;
-  const size_t fetch_step = upcoming < j->upcoming_end ? lines * CACHE_LINE : 0;
+
+  const size_t fetch_step = upcoming < j->upcoming_end ? FETCHED_LINES * CACHE_LINE + j->upcoming_gap : 0;
   for (size_t runs = IS_PLAIN ? 1 : j->runs;;) {
     const char *end = weights + units * unit_weights;
     for (const char *steps_end = weights + units / STEP_UNITS * STEP_UNITS * unit_weights;
          weights != steps_end;) {
-      UNROLLED (line, lines) prefetch(NULL, upcoming + line * CACHE_LINE);
+      UNROLLED (line, FETCHED_LINES) prefetch(NULL, upcoming + line * CACHE_LINE);
       upcoming += fetch_step;
       add_units(sums, &in, weights, STEP_UNITS, pixels, vectors);
       advance_inputs(&in, (size_t)STEP_UNITS * UNIT_BYTES, pixels);
@@ -81,7 +83,7 @@ INLINE void add_depth(job *j, tile_sums sums, size_t pixels, size_t vectors) {
     }
     for (; weights != end; weights += unit_weights) {
       prefetch(NULL, upcoming);
-      upcoming += fetch_step / lines / 2;
+      upcoming += fetch_step / FETCHED_LINES / 2;
       add_units(sums, &in, weights, 1, pixels, vectors);
       advance_inputs(&in, UNIT_BYTES, pixels);
     }

@@ -3,11 +3,6 @@
 
 #include "product/int16_tiles.h"
 
-/* This builds on the tiles. */
-#include "product/call.h"
-
-enum { STASHES_ROWS = true };
-
 /* An odd depth is followed by a zero. */
 INLINE void widen_row(const uint8_t *from, size_t depth, uint8_t flip, int32_t zero_point, int16_t *to) {
   const vi16 zero = (vi16){0} + (int16_t)(zero_point + flip);
@@ -28,8 +23,8 @@ static void take_rows(product_call *p, size_t count, row_stash *stash) {
     widen_row((const uint8_t *)a->input + (p->row + i) * a->input_stride, a->depth,
               p->job.shape->type == KERN_TYPE_S8 ? 0x80 : 0, scales[i * a->scale_step].zero_point,
               (int16_t *)(stash->rows + i * stash->pitch));
-  p->input = stash->rows;
+  use_stashed_rows(p, count, stash);
   p->scales = a->call.shape->output_type == KERN_TYPE_F32 ? scales : NULL;
-  p->job.input_step = stash->pitch;
+
   p->job.scale_step = a->scale_step;
 }

@@ -27,7 +27,7 @@
 #ifdef __aarch64__
 #  define HAS_HALVES ON_NEON_FROM(NEON)
 #else
-#  define HAS_HALVES ON_X86_FROM(FMA3)
+#  define HAS_HALVES ON_X86_FROM(AVX2)
 #endif
 /* Any order of the bytes in 16. */
 #define HAS_BYTE_SHUFFLE (ON_X86_FROM(SSSE3) || ON_NEON_FROM(NEON))

@@ -2,6 +2,7 @@
  * Zen 3. */
 #pragma once
 
+#include "product/costs.h"
 #include "winograd/layout.h"
 
 /* A vector of inputs and one of outputs must be full. Packed weights stay within what a size_t can count. */
@@ -25,10 +26,13 @@ static double together(double a, double b) { return a > b ? a + b / 4 : b + a / 
 
 static double cost_of_direct_sums(const kern_shape *s, const kern_machine *m) {
   const kern_extended_shape *e = kern_extended(s);
-  const double weights = (double)(divide_up(s->output_channels, LANES) * s->kernel_height * s->kernel_width *
-                                  divide_up(s->input_channels, UNIT_TAPS));
-  return together(weights * (double)e->typical_height * (double)e->typical_width,
-                  streaming_cost(weights * SIMD_BYTES / UNIT_TAPS, m));
+  const double vectors = (double)divide_up(s->output_channels, LANES),
+               weights = vectors * (double)((size_t)s->kernel_height * s->kernel_width *
+                                            divide_up(s->input_channels, UNIT_TAPS));
+  const bool is_rounded = e->precision == KERN_PRECISION_16_BITS;
+  const double per_pixel = is_rounded ? cost_in_16_bits(weights / vectors, vectors) : weights;
+  return together(per_pixel * (double)e->typical_height * (double)e->typical_width,
+                  streaming_cost(weights * SIMD_BYTES / (is_rounded ? 2 : UNIT_TAPS), m));
 }
 
 /* `per_point` is the cost of transforming one vector of inputs or of sums. */
