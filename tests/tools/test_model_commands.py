@@ -147,7 +147,7 @@ class ModelCommandTest(unittest.TestCase):
         rows = benchmarks("model", BYTES, "--layers", "--kernel", "scalar.conv", "--threads", "2")
         usual, swapped = rows[1 : len(rows) // 2], rows[len(rows) // 2 + 1 :]
         for step, before, after in zip(plan["steps"], usual, swapped, strict=True):
-            is_dense = step["name"] in ("conv", "transposed")
+            is_dense = step["name"] in ("conv", "transposed", "product")
             self.assertEqual(after["label"], "scalar.conv" if is_dense else before["label"])
         kern("tune", "--model", BYTES, "--output", self.folder / "tuning", *QUICK)
         entries = (self.folder / "tuning").read_text().splitlines()[2:-1]

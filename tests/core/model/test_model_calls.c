@@ -72,7 +72,7 @@ TEST(arguments_are_checked) {
   ASSERT_REFUSED(kern_model_load_bytes(NULL, "", 0, NULL, NULL), "model is NULL");
   ASSERT_REFUSED(kern_model_load_bytes(NULL, "", KERN_MAX_MODEL_BYTES + 1, NULL, &other), "size");
   ASSERT_REFUSED(kern_model_load_bytes(NULL, "", 0,
-                                       &(kern_model_options){sizeof(kern_model_options), .flags = 4}, &other),
+                                       &(kern_model_options){sizeof(kern_model_options), .flags = 8}, &other),
                  "flags");
   model_buffers *b = buffers_with_input(MODEL, model);
   const void *const *inputs = (const void *const *)b->inputs;

@@ -123,7 +123,9 @@ static kern_status describe_dynamic(layer *l, product_desc *d) {
 }
 
 kern_status try_product(const planner *p, layer *l, const kern_conv_desc *layer_desc, owned_operator *made) {
-  product_desc d = describe_product(p, l, layer_desc);
+  kern_conv_desc without_zeros = *layer_desc; /* those of a dynamic layer come with its rows and weights */
+  without_zeros.input_zero_point = without_zeros.weight_zero_point = 0;
+  product_desc d = describe_product(p, l, l->form == DYNAMIC_LAYER ? &without_zeros : layer_desc);
   d.weights = float_weights(l, layer_desc->weights, l->stays_transposed);
   if (l->block_scales) TRY(describe_blocks(l, &d));
   if (l->form == DYNAMIC_LAYER) TRY(describe_dynamic(l, &d));
