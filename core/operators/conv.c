@@ -40,7 +40,8 @@ static kern_extended_shape winograd_shape(const kern_conv_desc *d, const kern_sh
                                .output_type = direct->type,
                                .typical_height = typical_side(d->typical_height, g, &g->vertical),
                                .typical_width = typical_side(d->typical_width, g, &g->horizontal),
-                               .precision = precision};
+                               .precision = precision,
+                               .copied_runs = runs_in_patch(direct)};
   shape.base.op = KERN_OPERATOR_WINOGRAD;
   return shape;
 }

@@ -21,6 +21,11 @@ static inline bool is_pointwise(const kern_shape *s) {
          !s->max_pad_width;
 }
 
+/* From how many places the inputs of one output come, or 0 if they lie as a product needs them. */
+static inline size_t runs_in_patch(const kern_shape *s) {
+  return is_pointwise(s) ? 0 : s->dilation_width == 1 ? s->kernel_height : taps_of(s);
+}
+
 /* Checks all but the weights, and fills in the defaults. Release `scales` with free(). */
 kern_status conv_describe(kern_conv_desc *d, kern_shape *shape, geometry *g, kern_scale **scales);
 

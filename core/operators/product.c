@@ -84,6 +84,7 @@ static kern_status describe(kern_context *ctx, const product_desc *d, chosen_pro
   c->shape.base = c->window;
   c->shape.base.type = d->input_type;
   set_product_sizes(&c->shape.base, depth);
+  c->shape.copied_runs = runs_in_patch(&c->window);
   c->shape.precision = d->precision, c->shape.typical_rows = d->typical_rows;
   if (d->block_size) c->shape.block_size = min_size(d->block_size, depth);
   add_weight_facts(d, &c->shape);

@@ -349,6 +349,10 @@ typedef struct {
   uint32_t product_flags;   /**< of kern_product_flag */
   size_t block_size;        /**< the weights of a column that share a scale: a multiple of 8, or else all */
   size_t typical_rows;      /**< of all the calls for one result together; 0 if unknown */
+  /** Of the patches of a window: from how many places the host would copy a row together. WINOGRAD has it
+   * too.
+   */
+  size_t copied_runs;
 } kern_extended_shape;
 
 static inline const kern_extended_shape *kern_extended(const kern_shape *shape) {

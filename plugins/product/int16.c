@@ -179,7 +179,7 @@ static bool accepts(const kern_shape *s) {
 
 static const char *declines(const kern_shape *s, const kern_machine *m) {
   const double depth = (double)s->input_channels, vectors = (double)divide_up(s->output_channels, LANES);
-  return (void)m, cost_in_16_bits(depth, vectors) > 0.95 * depth * vectors
+  return (void)m, cost_in_16_bits(depth, vectors, kern_extended(s)->copied_runs) > 0.95 * depth * vectors
                       ? "Rounding the inputs would cost what so few columns save."
                       : NULL;
 }

@@ -5,6 +5,9 @@
 #include "product/costs.h"
 #include "winograd/layout.h"
 
+/* A method must be expected to take no more than this share of the time of the one that it replaces. */
+#define MARGIN 0.9
+
 /* A vector of inputs and one of outputs must be full. Packed weights stay within what a size_t can count. */
 static bool has_usable_channels(const kern_shape *s) {
   return s->input_channels >= CHUNK && s->output_channels >= LANES &&
@@ -29,10 +32,14 @@ static double cost_of_direct_sums(const kern_shape *s, const kern_machine *m) {
   const double vectors = (double)divide_up(s->output_channels, LANES),
                weights = vectors * (double)((size_t)s->kernel_height * s->kernel_width *
                                             divide_up(s->input_channels, UNIT_TAPS));
-  const bool is_rounded = e->precision == KERN_PRECISION_16_BITS;
-  const double per_pixel = is_rounded ? cost_in_16_bits(weights / vectors, vectors) : weights;
-  return together(per_pixel * (double)e->typical_height * (double)e->typical_width,
-                  streaming_cost(weights * SIMD_BYTES / (is_rounded ? 2 : UNIT_TAPS), m));
+  const double pixels = (double)e->typical_height * (double)e->typical_width,
+               plainly = together(weights * pixels, streaming_cost(weights * SIMD_BYTES / UNIT_TAPS, m));
+  if (e->precision != KERN_PRECISION_16_BITS) return plainly;
+  /* These sums get the margin that is asked of Winograd's, so that the fast mode is never the slower one. */
+  const double rounded = together(cost_in_16_bits(weights / vectors, vectors, e->copied_runs) * pixels,
+                                  streaming_cost(weights * SIMD_BYTES / 2, m)) /
+                         MARGIN;
+  return rounded < plainly ? rounded : plainly;
 }
 
 /* `per_point` is the cost of transforming one vector of inputs or of sums. */
@@ -47,5 +54,6 @@ static double cost_with_tiles(products p, double tiles, double per_point, const 
 }
 
 static const char *objection_to_cost(double cost, const kern_shape *s, const kern_machine *m) {
-  return cost > 0.9 * cost_of_direct_sums(s, m) ? "Winograd's transforms would cost what they save." : NULL;
+  return cost > MARGIN * cost_of_direct_sums(s, m) ? "Winograd's transforms would cost what they save."
+                                                   : NULL;
 }
