@@ -119,7 +119,14 @@ static void pass(packing *k, panel_visitor *visit) {
   for_each_panel(k->weights, k->shape->input_channels, k->shape->output_channels, visit, k);
 }
 
-/* Each factor is its weights' norm over the largest such. Returns that one's square. */
+/* `share` is the norm of an input's weights over the largest such. Weights that differ a little say nothing
+ * of their inputs, and then the root splits the difference. Those that differ much make up for inputs that
+ * do. */
+static float factor_for(float share) {
+  return share > 0 ? fmaxf(share / sqrtf(fmaxf(share, 0x1p-4f)), 0x1p-40f) : 0;
+}
+
+/* Returns the square of the largest norm. */
 static float find_factors(packing *k) {
   const size_t depth = k->shape->input_channels;
   memset(k->factors, 0, depth * sizeof *k->factors);
@@ -127,7 +134,7 @@ static float find_factors(packing *k) {
   float most = 0;
   for (size_t i = 0; i < depth; i++) most = fmaxf(most, k->factors[i]);
   for (size_t i = 0; i < depth; i++) {
-    k->factors[i] = k->factors[i] > 0 ? fmaxf(sqrtf(k->factors[i] / most), 0x1p-40f) : 0;
+    k->factors[i] = factor_for(sqrtf(k->factors[i] / most));
     k->inverses[i] = k->factors[i] > 0 ? 1 / k->factors[i] : 0;
   }
   k->inverses[depth] = 0;
@@ -151,13 +158,13 @@ static float finish_packing(const packing *k) {
 #endif
 }
 
-/* One huge column would settle the factors alone, so a second round counts all that are above the mean alike.
+/* One huge column would settle the factors alone, so a second round counts all the large ones alike.
  */
 static void pack(const kern_shape *s, const kern_constants *constants, void *packed) {
   const size_t depth = s->input_channels;
   packing k = {s, kern_weights_of(constants), packed,
                .factors = (float *)((char *)packed + factors_offset(s))};
-  k.least_squares = find_factors(&k) * (float)depth / (float)s->output_channels;
+  k.least_squares = 4 * find_factors(&k) * (float)depth / (float)s->output_channels;
   find_factors(&k);
   pass(&k, round_weights);
   for (size_t lane = LANES - depth % LANES; lane < LANES; lane++)
