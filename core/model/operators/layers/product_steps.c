@@ -36,7 +36,7 @@ static void copy_taps(const rectangle *r, const char *row, size_t x, size_t pitc
       memset(to, padding, bytes);
 }
 
-static void copy_patches(const step *s, const step_args *args, span pixels, char *to) {
+static void copy_patches(const step *s, const step_args *args, span pixels, int padding, char *to) {
   const product_step *d = s->details;
   const rectangle *r = &d->window.image;
   const kern_shape *w = r->shape;
@@ -44,10 +44,7 @@ static void copy_patches(const step *s, const step_args *args, span pixels, char
   size_t x = pixels.begin % r->output_width, y = pixels.begin / r->output_width % r->output_height,
          image = pixels.begin / r->output_width / r->output_height;
   for (size_t pixel = pixels.begin; pixel < pixels.end; pixel++, to += d->patch_pitch) {
-    const int padding =
-        d->pixels_per_scale
-            ? ((const kern_row_scale *)args->inputs[SCALES])[pixel / d->pixels_per_scale].zero_point
-            : 0;
+
     for (size_t tap = 0, row = y * w->stride_height - r->pad_top; tap < w->kernel_height;
          tap++, row += w->dilation_height)
       copy_taps(r,
@@ -61,21 +58,16 @@ static void copy_patches(const step *s, const step_args *args, span pixels, char
   }
 }
 
-/* Each call reads all the weights again, so large ones get more patches at a time. */
+/* Each call reads all the weights again, so large ones get more patches at a time than suit the first cache.
+ */
 static void plan_patches(const planner *p, const convolution_request *c, product_step *d) {
-  enum {
-    LINE = 64,
-    GRAIN = 12,
-    FOR_NEAR_WEIGHTS = 2 * GRAIN,
-    FOR_FAR_WEIGHTS = 5 * GRAIN,
-    MOST_BYTES = 4 << 20
-  };
+  enum { LINE = 64, GRAIN = 24, FOR_FAR_WEIGHTS = 60, MOST_BYTES = 4 << 20 };
   const binding *bound = &d->op->bound;
   const size_t bytes = c->packed->depth * type_size(bound->shape.type);
   const bool are_near = bytes * bound->shape.output_channels <= machine_of(p)->l2_bytes;
   d->patch_pitch = (divide_up(bytes, LINE) | 1) * LINE;
-  d->patch_rows =
-      min_size(are_near ? FOR_NEAR_WEIGHTS : FOR_FAR_WEIGHTS, divide_up(MOST_BYTES, d->patch_pitch));
+  const size_t near_rows = divide_up(machine_of(p)->l1d_bytes / d->patch_pitch + 1, GRAIN) * GRAIN;
+  d->patch_rows = min_size(are_near ? near_rows : FOR_FAR_WEIGHTS, divide_up(MOST_BYTES, d->patch_pitch));
   d->patches_offset = divide_up(binding_scratch_size(bound), LINE) * LINE;
 }
 
@@ -92,23 +84,26 @@ static void run_product(const step *s, const step_args *args) {
                          .input_stride =
                              stride_in(input, d->patch_rows ? d->patch_pitch : s->operands[0].pitch),
                          .output_stride = stride_in(output, output_pitch),
-                         .scale_step = d->pixels_per_scale == 1,
+                         .scale_step = d->pixels_per_scale == 1 && !d->patch_rows,
                          .residual_stride = stride_in(output, residual_pitch),
                          .residual_columns = d->residual_columns};
   for (size_t first = share.pixels.begin; first < share.pixels.end; first += a.rows) {
     a.rows = share.pixels.end - first;
-    if (d->pixels_per_scale > 1) a.rows = min_size(a.rows, d->pixels_per_scale - first % d->pixels_per_scale);
+    if (d->pixels_per_scale)
+      a.scales = (const kern_row_scale *)args->inputs[SCALES] + first / d->pixels_per_scale;
+    if (d->pixels_per_scale && !a.scale_step)
+      a.rows = min_size(a.rows, d->pixels_per_scale - first % d->pixels_per_scale);
     if (d->patch_rows) {
       a.rows = a.rows > d->patch_rows && a.rows < 2 * d->patch_rows ? divide_up(a.rows, 2)
                                                                     : min_size(a.rows, d->patch_rows);
-      copy_patches(s, args, (span){first, first + a.rows}, (char *)args->scratch + d->patches_offset);
+      copy_patches(s, args, (span){first, first + a.rows}, a.scales ? a.scales->zero_point : 0,
+                   (char *)args->scratch + d->patches_offset);
     }
     a.input = d->patch_rows ? (char *)args->scratch + d->patches_offset
                             : args->inputs[0] + first * s->operands[0].pitch;
     a.output = args->outputs[0] + first * output_pitch;
     if (d->residual_columns) a.residual = (const float *)(args->inputs[RESIDUAL] + first * residual_pitch);
-    if (d->pixels_per_scale)
-      a.scales = (const kern_row_scale *)args->inputs[SCALES] + first / d->pixels_per_scale;
+
     product_run(d->op, &a);
   }
 }
