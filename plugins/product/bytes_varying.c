@@ -34,7 +34,7 @@ INLINE vi32 weights_at(const reader *r, size_t unit, size_t v, size_t vectors, s
 
 INLINE void next_step(reader *r, size_t vectors, size_t form) {
   (void)vectors, (void)form;
-  UNROLLED (tap, UNIT_TAPS) prefetch(r->at, (VARYING_ROWS + tap) * r->stride);
+  UNROLLED (tap, UNIT_TAPS) prefetch(r->at, bytes_ahead(r->stride) + tap * r->stride);
   r->at += UNIT_TAPS * r->stride;
 }
 

@@ -15,9 +15,6 @@ INLINE bool has_types(const kern_shape *s, uint32_t weight_types, kern_type outp
 }
 
 enum { MOST_STASHED_ROWS = 240, MOST_STEP_UNITS = 8 };
-enum {
-  VARYING_ROWS = 16
-}; /* of a wide matrix that varies, which are read together while the next are fetched */
 
 /* Room for a block of rows in the form that the multiply takes. */
 typedef struct {
@@ -40,6 +37,12 @@ typedef struct {
   job job;
   lanes *channel_terms; /* room for those of a decoded panel */
 } product_call;
+
+/* A matrix that varies is wide if its rows are so many bytes apart that the CPU does not fetch the next. */
+enum { WIDE_STRIDE = 512 };
+
+/* How far ahead a few rows fetch such a matrix. They go across a wide one, and down any other. */
+INLINE size_t bytes_ahead(size_t stride) { return stride >= WIDE_STRIDE ? 4 * CACHE_LINE : 16 * stride; }
 
 INLINE const char *header_of(const product_call *p, size_t column) {
   static const lanes zeros[MAX_VECTORS];

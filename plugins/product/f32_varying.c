@@ -43,10 +43,9 @@ INLINE vf32 weights_at(const reader *r, size_t unit, size_t v, size_t vectors, s
 }
 
 INLINE void next_step(reader *r, size_t vectors, size_t form) {
-
   if (form == COLUMNS_LAST)
     UNROLLED (line, divide_up(vectors * SIMD_BYTES, CACHE_LINE))
-      prefetch(r->at, VARYING_ROWS * r->stride + line * CACHE_LINE);
+      prefetch(r->at, bytes_ahead(r->stride) + line * CACHE_LINE);
   r->at += form == DEPTH_LAST ? PIECE : r->stride;
 }
 

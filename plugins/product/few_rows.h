@@ -118,13 +118,14 @@ INLINE void stream_packed(product_call *p, size_t groups, size_t rows) {
 }
 
 /* Going down the whole depth of a wide matrix would read a little from each of many pages. So a few of its
- * rows at a time go across as many groups as have room for their sums. */
+ * rows at a time go across as many groups as have room for their sums. Fewer are fetched better, but
+ * a single stream needs more to repay its start. */
 INLINE void stream_varying(product_call *p, size_t groups, size_t rows) {
   const size_t count = streams_for(rows), each = step_units(form_of(p)),
                steps = p->args->depth / UNIT_TAPS / each;
   const size_t most = even_part(groups, WAITING_ROWS / rows, count);
   const bool is_wide = groups > count && kern_weights_of(p->args->call.constants)->column_stride == 1;
-  const size_t part = is_wide ? VARYING_ROWS / UNIT_TAPS : max_size(steps, 1);
+  const size_t part = is_wide ? (count > 1 ? 8 : 16) / UNIT_TAPS : max_size(steps, 1);
   streams s = {.first = 0};
   for (size_t done = 0; done < groups; done += most) {
     const size_t column = p->args->column_begin + done * GROUP_COLUMNS, here = min_size(most, groups - done);

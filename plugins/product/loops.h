@@ -48,13 +48,12 @@ static size_t scratch_size(const kern_shape *s) {
   return panel_bytes(s) + (STASHES_ROWS ? most_stashed_rows(s) * stash_pitch(s->input_channels) : 0);
 }
 
-/* The bytes from one row of a matrix that varies to the next, if they are too many for the CPU to fetch
- * ahead; else 0. */
+/* The bytes from one row of a matrix that varies to the next, if it is wide; else 0. */
 INLINE size_t wide_stride(const product_call *p) {
-  enum { WIDE = 512 };
+
   const size_t size = p->job.shape->type == KERN_TYPE_F32 ? sizeof(float) : 1,
                stride = p->vector_bytes ? 0 : kern_weights_of(p->args->call.constants)->depth_stride * size;
-  return stride >= WIDE ? stride : 0;
+  return stride >= WIDE_STRIDE ? stride : 0;
 }
 
 /* Such rows share a few cache sets, which hold only a short panel. */
