@@ -20,7 +20,7 @@ foreach(name IN ITEMS good same_name no_plugin missing_dependency newer_major ne
                       probe_yes probe_no no_function null_kernel twin_kernels stray_alias flushing wrong)
   kern_add_fixture(${name} fixture.c)
 endforeach()
-foreach(name IN ITEMS selecting narrow scratch)
+foreach(name IN ITEMS selecting narrow scratch product)
   kern_add_fixture(${name} ${name}.c)
 endforeach()
 add_library(kern_test_absent SHARED core/dispatch/fixtures/absent.c)

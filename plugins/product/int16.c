@@ -126,8 +126,7 @@ static float factor_for(float share) {
   return share > 0 ? fmaxf(share / sqrtf(fmaxf(share, 0x1p-4f)), 0x1p-40f) : 0;
 }
 
-/* Returns the square of the largest norm. */
-static float find_factors(packing *k) {
+static void find_factors(packing *k) {
   const size_t depth = k->shape->input_channels;
   memset(k->factors, 0, depth * sizeof *k->factors);
   pass(k, measure_inputs);
@@ -139,7 +138,19 @@ static float find_factors(packing *k) {
   }
   k->inverses[depth] = 0;
   pass(k, measure_columns);
-  return most;
+}
+
+/* The geometric mean of the columns' squares, which a few huge ones hardly move. */
+static float usual_squares(const packing *k) {
+  const size_t columns = k->shape->output_channels;
+  float logarithms = 0, count = 0;
+  for (size_t column = 0; column < columns; column = next_group(column, columns)) {
+    const panel group = group_from(column, columns);
+    const float *squares = (const float *)(header_in(k, group) + SQUARES * group.vectors);
+    for (size_t i = 0; i < group.vectors * LANES; i++)
+      if (squares[i] > 0) logarithms += log2f(squares[i]), count++;
+  }
+  return exp2f(logarithms / fmaxf(count, 1));
 }
 
 /* What the rounded weights leave an input of the range. */
@@ -164,7 +175,8 @@ static void pack(const kern_shape *s, const kern_constants *constants, void *pac
   const size_t depth = s->input_channels;
   packing k = {s, kern_weights_of(constants), packed,
                .factors = (float *)((char *)packed + factors_offset(s))};
-  k.least_squares = 4 * find_factors(&k) * (float)depth / (float)s->output_channels;
+  find_factors(&k);
+  k.least_squares = 16 * usual_squares(&k);
   find_factors(&k);
   pass(&k, round_weights);
   for (size_t lane = LANES - depth % LANES; lane < LANES; lane++)

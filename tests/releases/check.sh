@@ -56,6 +56,16 @@ model=tests/core/model/fixtures/onnx-s8
 "$new/bin/kern" run "$model"/{model.onnx,input.npy} --output "$work/released" --plugin-path "$old/build/lib/kern" --isa vector >/dev/null
 cmp "$work"/{own,released}/output0.npy || fail "a quantized model gives other bits with the release's plugin"
 
+
+if grep -q KERN_OPERATOR_MATMUL "$old/include/kern/kern.h"; then
+  for model in every-block-f32 every-block-s8 every-layer-f32; do
+    plan=(info --model "tests/core/model/fixtures/$model/model.tflite" --plugin-path "$old/build/lib/kern" --isa vector)
+    diff <("$old/build/bin/kern" "${plan[@]}" | grep -oE 'vector\.(conv|matmul)\w*' | sort -u) \
+      <("$new/bin/kern" "${plan[@]}" | grep -oE '\w+\.(conv|matmul|product)\w*' | sort -u) ||
+      fail "the release's plugin has lost layers of $model"
+  done
+fi
+
 heading "Tuning files of $1"
 for type in f32 s8; do
   "$old/build/bin/kern" tune --type "$type" --min-time 0 --output "$work/tuning" >/dev/null

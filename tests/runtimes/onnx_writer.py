@@ -48,6 +48,8 @@ class OnnxWriter:
 
     def model(self, *outputs, **fields):
         opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid("local", 1)]
+        if any(node.domain == "com.microsoft" for node in self.nodes):
+            opsets.append(helper.make_opsetid("com.microsoft", 1))
         return helper.make_model(self.graph(*outputs), opset_imports=opsets, ir_version=10, **fields)
 
     def finish(self, *outputs, **fields):

@@ -261,7 +261,8 @@ class QuantizationTest(ValueTest):
                 )
                 return quantized(w, y, 0.0625, np.int8(0))
 
-            types = {step["type"] for step in steps_of(self.check(layer, [x])) if "conv" in step["name"]}
+            steps = steps_of(self.check(layer, [x]))
+            types = {step["type"] for step in steps if step["name"] in ("dwconv", "conv", "product")}
             self.assertEqual(types, {"s8" if scale < 1 else "f32"})
 
 

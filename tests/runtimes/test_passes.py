@@ -82,13 +82,13 @@ class PassTest(unittest.TestCase):
         y = g.summed(y, g.pad(x, [[0, 0]] * 3 + [[0, 5]]))
         y = g.add("HARD_SWISH", [g.convolve(y, 0, 3)], y.shape)
         y = g.add("PRELU", [g.convolve(y, 9), g.constant((9,))], y.shape)
-        self.assertEqual(steps_of(g, y), ["dwconv", "conv", "dwconv", "conv"])
+        self.assertEqual(steps_of(g, y), ["dwconv", "product", "dwconv", "product"])
 
     def test_a_quantized_swish_is_one_table_and_a_residual_no_step(self):
         g, x = network_on("int8", (1, 8, 8, 4))
         y = g.summed(g.convolve(x, 4), x)
         gate = g.add("LOGISTIC", [y], y.shape, scale=g.fixed_scale(1 / 256, -128))
-        self.assertEqual(steps_of(g, g.add("MUL", [y, gate], y.shape, "Mul")), ["conv", "lookup"])
+        self.assertEqual(steps_of(g, g.add("MUL", [y, gate], y.shape, "Mul")), ["product", "lookup"])
 
     def test_convolutions_write_straight_into_a_concatenation(self):
         for axis, shape in ((3, (1, 8, 8, 10)), (1, (1, 16, 8, 5))):

@@ -101,7 +101,7 @@ class Terms(Case):
     def test_terms_after_a_layer_are_no_steps(self):
         for _, w, x, layer in self.each_layer():
             steps = self.steps(w, w("Relu", self.with_terms(w, layer(x), 16)))
-            self.assertLessEqual(set(steps), {"conv", "dwconv", "transposed"})
+            self.assertLessEqual(set(steps), {"conv", "product", "dwconv", "transposed"})
 
     def test_terms_before_a_layer_are_right(self):
         for _, w, x, layer in self.each_layer():
@@ -116,7 +116,7 @@ class Terms(Case):
     def test_a_large_offset_comes_off_an_input_before_the_sums(self):
         w = OnnxWriter()
         x = w("Sub", w.input(self.values(4, 64).round() + 10**6), F(10**6))
-        self.assertEqual(self.steps(w, w("MatMul", x, self.values(64, 8))), ["subtract", "conv"])
+        self.assertEqual(self.steps(w, w("MatMul", x, self.values(64, 8))), ["subtract", "product"])
 
     def test_a_layer_along_one_axis_takes_its_residual_and_its_activation(self):
         w = OnnxWriter()

@@ -46,7 +46,7 @@ class Sizes(unittest.TestCase):
         weights = w("Add", floats(1024, 1024), w("MatMul", floats(1024, 64), floats(64, 1024)))
         y = w("MatMul", w.input(floats(2, 1024)), weights)
         self.agree(w, y)
-        self.assertEqual(kern_ctypes.Model(w.finish(y)).steps, ["conv"])
+        self.assertEqual(kern_ctypes.Model(w.finish(y)).steps, ["product"])
 
     def test_constants_that_take_too_long_or_too_much_to_fold_are_left_to_the_run(self):
         w = OnnxWriter()

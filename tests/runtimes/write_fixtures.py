@@ -6,8 +6,10 @@ from pathlib import Path
 
 import numpy as np
 from detector_models import detector, detector_input, upsampler
+from onnx import TensorProto
 from onnx_models import branches_model
 from onnx_writer import OnnxWriter, declare, run_in_onnxruntime
+from product_models import block_layer, network_of_every_product, nibble_constant
 from random_graph import graph_of_every_layer
 from random_network import network_of_every_block
 from random_onnx import STEPS, network_of_usual_steps, random_onnx, random_quantized_onnx
@@ -53,8 +55,12 @@ w = Writer()
 x = w.tensor((1, 7), np.int16, 0.5)
 write("unsupported-s16", w.finish([x], [apply(w, "CONV_3D", [x], (2, 3), np.float32)]))
 
-for name, is_quantized in (("onnx-f32", False), ("onnx-s8", True)):
-    w, y = network_of_usual_steps(is_quantized)
+for name, (w, y) in (
+    ("onnx-f32", network_of_usual_steps(False)),
+    ("onnx-s8", network_of_usual_steps(True)),
+    ("onnx-products", network_of_every_product()),
+):
+
     (FIXTURES / name).mkdir(exist_ok=True)
     (FIXTURES / name / "model.onnx").write_bytes(w.finish(y))
     np.save(FIXTURES / name / "input.npy", *w.feed.values())
@@ -78,3 +84,12 @@ w.inputs[0] = declare(x)
 for seed in range(16):
     w, y = random_quantized_onnx(seed)
     (SEEDS / f"bytes{seed}.onnx").write_bytes(w.finish(y))
+
+w, random = OnnxWriter(), np.random.default_rng(0)
+table = nibble_constant(w, random.integers(-8, 8, (3, 32)), True)
+inputs = table, w.input(np.int64([1, 2])), np.ones((3, 2), np.float32)
+rows = w("GatherBlockQuantized", *inputs, block_size=16, domain="com.microsoft")
+y = block_layer(w, random, rows, 32, 3, 4, 16, "packed", 4, True)[0]
+weights = w("DequantizeLinear", table, inputs[2], block_size=16)
+y = w("Cast", w("MatMul", y, weights), to=TensorProto.FLOAT16)
+(SEEDS / "blocks.onnx").write_bytes(w.finish(declare(y, np.float16)))

@@ -71,8 +71,26 @@ TEST(models_of_every_layer_give_the_reference_results) {
                                             {"detector-u8", 0, 1e-5, true, false},
                                             {"upsampler-f32", 0, 1e-5, true, false},
                                             {"onnx-f32", 0, 1e-5, true, false},
+                                            {"onnx-products", 0, 1e-5, true, false},
                                             {"onnx-s8", 0.03, 0.03, true, true}};
   try_all(MODEL_FIXTURE_FOLDER, fixtures, COUNT_OF(fixtures));
+}
+
+TEST(a_plugin_with_the_least_product_gets_layers_and_the_host_finishes_them) {
+  static const expected_model expected = {"every-block-f32", 0, 1e-5, true, false};
+  const trial t = {&expected, .folder = MODEL_FIXTURE_FOLDER "/every-block-f32"};
+  kern_context *ctx = make_context(OPTIONS(.threads = 3, .plugin_path = FIXTURE("product")));
+  kern_model *model = load_model(t.folder, ctx, 0);
+  size_t taken = 0;
+  const kern_step_info *step = NULL;
+  for (size_t i = 0; (step = kern_model_step(model, i)); i++)
+    taken += step->kernel && strcmp(step->kernel->name, "product.least") == 0;
+  assert_true(taken >= 3);
+  model_buffers *b = buffers_with_input(t.folder, model);
+  ASSERT_OK(model_buffers_run(b));
+  assert_near_reference(&t, b, expected.usual, "product");
+  release_model(b);
+  kern_context_destroy(ctx);
 }
 
 TEST(trained_models_give_the_reference_results) {
@@ -91,4 +109,5 @@ TEST(trained_models_give_the_reference_results) {
 }
 
 RUN_TESTS(CASE(models_of_every_layer_give_the_reference_results),
+          CASE(a_plugin_with_the_least_product_gets_layers_and_the_host_finishes_them),
           CASE(trained_models_give_the_reference_results))
