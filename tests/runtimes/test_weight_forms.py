@@ -64,6 +64,16 @@ class Halves(FormTest):
                 np.testing.assert_array_equal(got, expected, strict=True)
 
 
+
+    def test_a_tflite_model_casts_its_float16_inputs_and_outputs(self):
+        w, x = Writer(), self.normal(3, 50).astype(np.float16)
+        tensors = [w.tensor(x.shape, kind) for kind in (np.float16, F, F, np.float16)]
+        for i, name in enumerate(("CAST", "SQUARE", "CAST")):
+            w.operator(name, [tensors[i]], tensors[i + 1])
+        [y] = libkern.Model(w.finish(tensors[:1], tensors[-1:]))(x)
+        np.testing.assert_array_equal(y, x * x, strict=True)
+
+
 class Blocks(FormTest):
     def test_matmul_n_bits(self):
         forms = itertools.product((4, 8), (16, 32, 64, 128, 256), (None, "packed", "floats"), (0, 4))
