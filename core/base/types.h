@@ -38,8 +38,7 @@ static inline int32_t lowest_of(kern_type type) {
 #define F64_TYPE KERN_TYPE_BIT(KERN_TYPE_F64)
 #define Q8_TYPES (KERN_TYPE_BIT(KERN_TYPE_S8) | KERN_TYPE_BIT(KERN_TYPE_U8))
 #define INTEGER_TYPES (KERN_TYPE_BIT(KERN_TYPE_I32) | KERN_TYPE_BIT(KERN_TYPE_I64))
-#define HALF_TYPES                                                                                           \
-  (KERN_TYPE_BIT(KERN_TYPE_F16) | KERN_TYPE_BIT(KERN_TYPE_BF16)) /* they are only moved and cast */
+#define F16_TYPE KERN_TYPE_BIT(KERN_TYPE_F16) /* it is only viewed and cast */
 #define NIBBLE_TYPES (KERN_TYPE_BIT(KERN_TYPE_S4) | KERN_TYPE_BIT(KERN_TYPE_U4))
 #define BOOL_TYPE KERN_TYPE_BIT(KERN_TYPE_BOOL)
 #define ANY_TYPE (F32_TYPE | F64_TYPE | Q8_TYPES | INTEGER_TYPES | BOOL_TYPE)

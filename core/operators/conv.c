@@ -50,7 +50,6 @@ const void *conv_method(const kern_context *ctx, kern_conv_desc d, kern_precisio
   kern_shape shape = {KERN_OPERATOR_CONV, d.type, d.input_channels, d.output_channels,
                       .weight_zero_point = d.weight_zero_point};
   geometry g;
-
   if (!d.winograd || geometry_describe(GEOMETRY_DESC_OF(d), &shape, &g) != KERN_OK) return NULL;
   kern_extended_shape transformed = winograd_shape(&d, &shape, &g, precision);
   return choose_winograd(&ctx->table, &shape, NULL, NULL, &transformed).kernel;

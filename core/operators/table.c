@@ -30,7 +30,7 @@ const operator_info operator_table[] = {
     {OPERATOR(AVERAGE_POOL, "average_pool", pool), LAYER_TYPES, NOT_TUNED},
     {OPERATOR(MEAN, "mean", pool), Q8_TYPES, NOT_TUNED},
     {OPERATOR(RESIZE, "resize", resize), LAYER_TYPES, NOT_TUNED},
-    {OPERATOR(UNARY, "unary", run), ANY_TYPE | HALF_TYPES, NOT_TUNED},
+    {OPERATOR(UNARY, "unary", run), ANY_TYPE | F16_TYPE, NOT_TUNED},
     {OPERATOR(BINARY, "binary", run), ANY_TYPE & ~Q8_TYPES, NOT_TUNED},
     {OPERATOR(REDUCE, "reduce", run), ANY_TYPE, NOT_TUNED},
     {OPERATOR(WINOGRAD, "winograd", run), LAYER_TYPES, NOT_TUNED},

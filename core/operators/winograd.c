@@ -91,6 +91,5 @@ kernel_choice choose_winograd(const kernel_table *table, const kern_shape *direc
   }
   const bool is_safe = chosen.kernel == NULL || weights == NULL || is_quantized_type(shape->type) ||
                        suit_floats(weights, shape->output_channels, depth, forced_kernel);
-
   return is_safe ? chosen : none;
 }

@@ -12,11 +12,11 @@ static int64_t load_integer(const void *data, kern_type type, size_t index) {
   return type == KERN_TYPE_BOOL ? ((const uint8_t *)data)[index] != 0 : byte_at(data, index, type);
 }
 
-static bool is_real(kern_type type) { return KERN_TYPE_BIT(type) & (F32_TYPE | F64_TYPE | HALF_TYPES); }
+static bool is_real(kern_type type) { return KERN_TYPE_BIT(type) & (F32_TYPE | F64_TYPE | F16_TYPE); }
 
 static double load_real(const void *data, kern_type type, size_t index) {
   if (type == KERN_TYPE_F16) return float_of_half(((const uint16_t *)data)[index]);
-  if (type == KERN_TYPE_BF16) return float_of_bits((uint32_t)((const uint16_t *)data)[index] << 16);
+
   return type == KERN_TYPE_F32 ? ((const float *)data)[index] : ((const double *)data)[index];
 }
 
@@ -162,7 +162,7 @@ static void running_sum(const kern_call *call) {
                                      KERN_OPERATOR_##id,           (types),                                  \
                                      .accepts = is_known_function, .run = (function)}
 
-FAMILY(unary, UNARY, ANY_TYPE | HALF_TYPES, map);
+FAMILY(unary, UNARY, ANY_TYPE | F16_TYPE, map);
 FAMILY(binary, BINARY, ANY_TYPE & ~Q8_TYPES, map);
 FAMILY(reduce, REDUCE, ANY_TYPE, reduce);
 FAMILY(arg_reduce, ARG_REDUCE, ANY_TYPE, reduce);

@@ -29,7 +29,7 @@ static const function_info functions[] = {
     [KERN_FUNCTION_POWER] = {"power", NUMBERS, .is_slow = true},
     [KERN_FUNCTION_REMAINDER] = {"remainder", .types = NUMBERS},
     [KERN_FUNCTION_HYPOTENUSE] = {"hypotenuse", .types = F32_TYPE},
-    [KERN_FUNCTION_CAST] = {"cast", .types = ANY_TYPE | HALF_TYPES},
+    [KERN_FUNCTION_CAST] = {"cast", .types = ANY_TYPE | F16_TYPE},
     [KERN_FUNCTION_NOT] = {"not", .types = BOOL_TYPE},
     [KERN_FUNCTION_NEGATE] = {"negate", .types = NUMBERS},
     [KERN_FUNCTION_ABSOLUTE] = {"absolute", .types = NUMBERS},
@@ -89,7 +89,7 @@ bool is_known_function(const kern_shape *shape) {
     return false;
   if (function == KERN_FUNCTION_QUANTIZE) return output == KERN_TYPE_S8 || output == KERN_TYPE_U8;
   if (function == KERN_FUNCTION_NEAREST_HALF) return output == KERN_TYPE_F32 || output == KERN_TYPE_F16;
-  if (KERN_TYPE_BIT(shape->type) & HALF_TYPES) return output == KERN_TYPE_F32;
+  if (shape->type == KERN_TYPE_F16) return output == KERN_TYPE_F32;
   return function == KERN_FUNCTION_CAST ? (unsigned)output <= KERN_TYPE_F64
                                         : output == (is_comparison(function) ? KERN_TYPE_BOOL : shape->type);
 }

@@ -61,8 +61,7 @@ typedef enum {
   KERN_TYPE_BOOL, /**< a byte: 0 is false and any other is true. kern writes 0 or 1 */
   KERN_TYPE_F64,  /**< since 1.3, and only between a model's steps */
   KERN_TYPE_F16,  /**< since 1.3: IEEE 754's binary16. A model computes on such inputs and outputs in F32 */
-  /** Since 1.3, and only of a model's weights. Those of 4 bits are two to a byte, with the first one low. */
-  KERN_TYPE_BF16,
+  /** Since 1.3, and only of a model's weights. They are two to a byte, with the first one low. */
   KERN_TYPE_S4,
   KERN_TYPE_U4
 } kern_type;

@@ -262,7 +262,7 @@ typedef enum {
   KERN_FUNCTION_HYPOTENUSE, /**< of finite floats, within 2^-21 relatively */
 
   /** To any type, ignoring scales. A float first becomes an int64_t for I64, or else an int32_t: toward 0,
-   * saturating, and 0 for NaN. BOOL is whether the value is not 0. F16 and BF16 are cast only to F32. */
+   * saturating, and 0 for NaN. BOOL is whether the value is not 0. F16 is cast only to F32. */
   KERN_FUNCTION_CAST = 64,
   KERN_FUNCTION_NOT,
   KERN_FUNCTION_NEGATE,
@@ -325,7 +325,7 @@ typedef enum {
   KERN_PRODUCT_ZERO_POINTS_HAVE_FRACTIONS =
       8,                             /**< only of U8 or U4. Otherwise they are values of that type */
   KERN_PRODUCT_WEIGHTS_FIT_F16 = 16, /**< every F32 weight is exact in that type */
-  KERN_PRODUCT_WEIGHTS_FIT_BF16 = 32
+  KERN_PRODUCT_WEIGHTS_FIT_BF16 = 32 /**< likewise, in bfloat16 */
 } kern_product_flag;
 
 /** A shape that can grow. For these operators, every kern_shape that a kernel is given is the `base` of

@@ -1,15 +1,13 @@
-/* UNARY between floats and their forms of 16 bits. The last vector of a row overlaps the one before. */
+/* UNARY between floats and float16. The last vector of a row overlaps the one before. */
 #include "simd/halves.h"
 #include "kernel.h"
 
+#if HAS_HALVES /* 32-bit Arm compiles this file, but does not list its kernel */
 INLINE void convert_vector(const char *from, char *to, kern_type type) {
-  typedef uint16_t high_halves __attribute__((vector_size(SIMD_BYTES / 2), aligned(2)));
-  if (type == KERN_TYPE_BF16)
-    f_store((float *)to, (vf32)(__builtin_convertvector(*(const high_halves *)from, float_bits) << 16));
-#if HAS_HALVES
-  if (type == KERN_TYPE_F16) f_store((float *)to, f_load_halves(from));
-  if (type == KERN_TYPE_F32) f_store_halves(to, f_load((const float *)from));
-#endif
+  if (type == KERN_TYPE_F16)
+    f_store((float *)to, f_load_halves(from));
+  else
+    f_store_halves(to, f_load((const float *)from));
 }
 
 INLINE void convert_rows(const kern_map_args *args, kern_type type) {
@@ -32,9 +30,7 @@ INLINE void convert_rows(const kern_map_args *args, kern_type type) {
 
 static void run(const kern_call *call) {
   const kern_map_args *args = (const kern_map_args *)call;
-  if (call->shape->base.type == KERN_TYPE_BF16)
-    convert_rows(args, KERN_TYPE_BF16);
-  else if (call->shape->base.type == KERN_TYPE_F16)
+  if (call->shape->base.type == KERN_TYPE_F16)
     convert_rows(args, KERN_TYPE_F16);
   else
     convert_rows(args, KERN_TYPE_F32);
@@ -47,8 +43,7 @@ static bool accepts(const kern_shape *shape) {
              : s->function == KERN_FUNCTION_CAST;
 }
 
-const kern_kernel unary_halves = {
-    KERNEL("unary_halves", UNARY, RANK_GENERAL),
-    .types = KERN_TYPE_BIT(KERN_TYPE_BF16) |
-             (HAS_HALVES ? KERN_TYPE_BIT(KERN_TYPE_F16) | KERN_TYPE_BIT(KERN_TYPE_F32) : 0),
-    .accepts = accepts, .run = run};
+const kern_kernel unary_halves = {KERNEL("unary_halves", UNARY, RANK_GENERAL),
+                                  .types = KERN_TYPE_BIT(KERN_TYPE_F16) | KERN_TYPE_BIT(KERN_TYPE_F32),
+                                  .accepts = accepts, .run = run};
+#endif

@@ -23,4 +23,5 @@ USE(dwconv_q8_3x3_asm_streamed, "dwconv/q8/3x3_pairs_avx2.c")
 
 USE(lookup, "elementwise/lookup.c")
 USE(transpose, "transpose/transpose.c")
+USE(unary_halves, "elementwise/halves.c")
 #include "isa/parts/small_operators.h"

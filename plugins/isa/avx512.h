@@ -30,4 +30,5 @@ USE(dwconv_q8_repeated, "dwconv/q8/repeated.c")
 
 USE(lookup, "elementwise/lookup.c")
 USE(transpose, "transpose/transpose.c")
+USE(unary_halves, "elementwise/halves.c")
 #include "isa/parts/small_operators.h"

@@ -24,4 +24,7 @@ USE(dwconv_q8_flat, "dwconv/q8/flat.c")
 
 USE(lookup, "elementwise/lookup.c")
 USE(transpose, "transpose/transpose.c")
+#ifdef __aarch64__
+USE(unary_halves, "elementwise/halves.c")
+#endif
 #include "isa/parts/small_operators.h"

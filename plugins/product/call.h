@@ -74,7 +74,6 @@ INLINE job job_for(const kern_product_args *a, lanes *spare) {
                .activation = a->call.shape->activation,
                .slopes = a->slopes,
                .residual_channels = a->residual_columns,
-
                .runs = 1,
                .spare = spare,
                .upcoming = (uintptr_t)a->call.constants,

@@ -176,7 +176,6 @@ static void run(const kern_call *call) {
   const kern_product_args *a = (const kern_product_args *)call;
   const kern_shape *s = &call->shape->base;
   const size_t length = run_length(s), end = a->column_end, block = even_part(a->rows, BLOCK_ROWS, TILE_ROWS);
-
   lanes partial[MAX_PIXELS * MAX_VECTORS], spare[MAX_PIXELS * MAX_VECTORS];
   product_call p = {a, .vector_bytes = vector_bytes(s), .input = call->scratch, .partial = partial,
                     .job = job_for(a, spare)};

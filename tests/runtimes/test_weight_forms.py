@@ -9,6 +9,7 @@ import numpy as np
 from onnx import TensorProto
 from onnx_writer import OnnxWriter, declare, run_in_onnxruntime
 from product_models import block_layer, dynamic_layer, nibble_constant, paired
+from tflite_writer import Writer
 
 sys.path.insert(0, os.environ["KERN_BUILD"] + "/python")
 import libkern

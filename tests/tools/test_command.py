@@ -191,7 +191,7 @@ class CommandTest(unittest.TestCase):
             "pointwise --shape 3x3x8 --outputs 24",
             "pointwise --shape 3x3x8 --outputs 24 --type u8",
             "conv --shape 9x9x3 --outputs 8 --taps 3 --stride 2 --type s8",
-                        "product --shape 1x3x70 --outputs 41",
+            "product --shape 1x3x70 --outputs 41",
             "window --flush-denormals",
             "requantize --size 96 --channels 3",
             "mobilenet --kernel default --threads 1 --layers",

@@ -140,14 +140,14 @@ class ModelCommandTest(unittest.TestCase):
             "no such kernel takes", kern("bench", "model", BYTES, "--kernel", "scalar.window", status=1)
         )
 
-        def test_float16_files_go_in_and_come_out(self):
+    def test_float16_files_go_in_and_come_out(self):
         values = [byte / 64 for byte in PIXELS]
         tops = [self.top(FLOATS, npy(struct.pack(f"<60{c}", *values), f"<f{n}")) for c, n in ("e2", "f4")]
         self.assertEqual(*(text.splitlines()[1:] for text in tops))
         model, indices = OWN.parents[2] / "fuzz/onnx/blocks.onnx", npy(array("q", [1, 2]), "<i8", (2,))
         kern("run", model, self.file(indices), "--fast", "--output", self.folder)
         self.assertIn(b"'<f2'", (self.folder / "output0.npy").read_bytes())
-        self.assertIn("EXACT", kern("run", model, self.file(indices), "--fast", "--exact", status=1))
+        self.assertIn("not both", kern("run", model, self.file(indices), "--fast", "--exact", status=2))
 
     def test_info_bench_and_tune(self):
         plan = json.loads(kern("info", "--model", BYTES, "--json"))

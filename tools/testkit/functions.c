@@ -33,7 +33,7 @@
   X(POWER, NUMBERS, pow(a, b), is_float ? FLT_MIN : 0, is_float ? 0x1p-23 : 0) \
   X(REMAINDER, NUMBERS, fmod(a, b), 0, 0) \
   X(HYPOTENUSE, FLOATS, isunordered(a, b) ? NAN : hypot(a, b), 0, 0x1p-21) \
-  X(CAST, NUMBERS | TRUTHS | EVERY_TYPE | HALF_TYPES, a, 0, 0) \
+  X(CAST, NUMBERS | TRUTHS | EVERY_TYPE | F16_TYPE, a, 0, 0) \
   X(NOT, TRUTHS, a == 0, 0, 0) \
   X(NEGATE, NUMBERS, -a, 0, 0) \
   X(ABSOLUTE, NUMBERS, fabs(a), 0, 0) \
@@ -102,7 +102,7 @@ void draw_function(problem *p, const draw_request *request) {
                        ? (kern_type)random_below(request->r, KERN_TYPE_BOOL + 1)
                    : compares ? KERN_TYPE_BOOL
                               : request->type;
-  if (KERN_TYPE_BIT(request->type) & HALF_TYPES) p->output_type = KERN_TYPE_F32;
+  if (request->type == KERN_TYPE_F16) p->output_type = KERN_TYPE_F32;
   if (row->function == KERN_FUNCTION_NEAREST_HALF && one_in(request->r, 2)) p->output_type = KERN_TYPE_F16;
   if (row->function != KERN_FUNCTION_QUANTIZE) return;
   p->output_type = one_in(request->r, 2) ? KERN_TYPE_S8 : KERN_TYPE_U8;
@@ -132,7 +132,7 @@ void fill_operand(const buffer *b, kern_type type, bool has_edges, rng *r) {
       ((int32_t *)b->data)[i] = draw_integer(r);
     else if (type == KERN_TYPE_I64)
       ((int64_t *)b->data)[i] = draw_integer(r);
-    else if (KERN_TYPE_BIT(type) & HALF_TYPES)
+    else if (type == KERN_TYPE_F16)
       ((uint16_t *)b->data)[i] = (uint16_t)random_bits(r);
     else
       ((uint8_t *)b->data)[i] = type == KERN_TYPE_BOOL && one_in(r, 2) ? 0 : (uint8_t)random_bits(r);

@@ -3,7 +3,7 @@
 
 #include "testkit/kit.h"
 
-#define HALF_TYPES (KERN_TYPE_BIT(KERN_TYPE_F16) | KERN_TYPE_BIT(KERN_TYPE_BF16))
+#define F16_TYPE KERN_TYPE_BIT(KERN_TYPE_F16)
 #define UNSCALED_TYPES                                                                                       \
   (KERN_TYPE_BIT(KERN_TYPE_F32) | KERN_TYPE_BIT(KERN_TYPE_I32) | KERN_TYPE_BIT(KERN_TYPE_I64) |              \
    KERN_TYPE_BIT(KERN_TYPE_BOOL))

@@ -1,17 +1,14 @@
-/* float16 and bfloat16, from their definitions. */
+/* float16, from its definition. */
 #pragma once
 
 #include <math.h>
 #include <stdint.h>
 
-/* 16 bits with a sign, an exponent, and a fraction of so many bits: 10 for float16, or 7 for bfloat16. */
-static inline double value_of_16_bits(uint16_t bits, int fraction_bits) {
-  const int exponents = 1 << (15 - fraction_bits), exponent = (bits >> fraction_bits) % exponents,
-            fraction = bits % (1 << fraction_bits);
-  const double size = exponent == exponents - 1
-                          ? (fraction ? NAN : INFINITY)
-                          : ldexp(fraction + (exponent ? 1 << fraction_bits : 0),
-                                  exponent + !exponent - exponents / 2 + 1 - fraction_bits);
+static inline double value_of_half(uint16_t bits) {
+  const int exponent = (bits >> 10) % 32, fraction = bits % 1024;
+  const double size = exponent == 31 ? (fraction ? NAN : INFINITY)
+                      : exponent     ? ldexp(1024 + fraction, exponent - 25)
+                                     : ldexp(fraction, -24);
   return bits >> 15 ? -size : size;
 }
 

@@ -4,8 +4,7 @@
 #include <kern/kern.h>
 
 static inline const char *type_name(kern_type type) {
-  static const char *const names[] = {"f32", "s8",  "u8",   "i32", "i64", "bool",
-                                      "f64", "f16", "bf16", "s4",  "u4"};
+  static const char *const names[] = {"f32", "s8", "u8", "i32", "i64", "bool", "f64", "f16", "s4", "u4"};
   return names[type];
 }
 

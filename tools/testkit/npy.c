@@ -127,7 +127,7 @@ static double float_at(const uint8_t *from, size_t size) {
     double wide;
   } value;
   memcpy(&value, from, size);
-  return size == 2 ? value_of_16_bits(value.half, 10) : size == sizeof(float) ? value.narrow : value.wide;
+  return size == 2 ? value_of_half(value.half) : size == sizeof(float) ? value.narrow : value.wide;
 }
 
 #define COMPLAIN(...) (snprintf(complaint, capacity, __VA_ARGS__), false)

@@ -102,7 +102,7 @@ void problem_describe(const problem *p, char *text, size_t capacity) {
 kern_type draw_type(kern_operator op, uint32_t types, rng *r) {
   types = types & kit_of(op)->types ? types & kit_of(op)->types : kit_of(op)->types;
   kern_type type = KERN_TYPE_F32;
-  do type = (kern_type)random_below(r, KERN_TYPE_BF16 + 1);
+  do type = (kern_type)random_below(r, KERN_TYPE_F16 + 1);
   while (!(types & KERN_TYPE_BIT(type)));
   return type;
 }

@@ -46,7 +46,7 @@ static const tensor *tensor_of_wrong_type(const node *n) {
   const uint32_t lacking = ~types_of(n);
   for (size_t i = 0; i < n->input_count + n->output_count; i++) {
     const tensor *t = i < n->input_count ? n->inputs[i] : n->outputs[i - n->input_count];
-    if (t && !t->lacking && (KERN_TYPE_BIT(t->type) & lacking & (i ? HALF_TYPES | NIBBLE_TYPES : UINT32_MAX)))
+    if (t && !t->lacking && (KERN_TYPE_BIT(t->type) & lacking & (i ? F16_TYPE | NIBBLE_TYPES : UINT32_MAX)))
       return t;
   }
   return NULL;

@@ -14,7 +14,6 @@ static inline void widen_halves(const uint8_t *from, size_t count, float *to) {
   typedef uint16_t halves __attribute__((vector_size(16)));
   typedef int32_t words __attribute__((vector_size(16)));
   typedef float floats __attribute__((vector_size(16)));
-
   halves stored = {0};
   memcpy(&stored, from, count * sizeof(uint16_t));
   words widened[2];

@@ -45,7 +45,7 @@ typedef enum {
 
 typedef struct {
   size_t options_size;
-  /* Of KERN_TYPE_BIT: those that its first input may have. Halves and nibbles must be here for any of its
+  /* Of KERN_TYPE_BIT: those that its first input may have. F16 and nibbles must be here for any of its
    * tensors. */
   uint32_t types;
   /* A bit for each input that is a parameter, such as a shape, an axis or weights. Its functions can read

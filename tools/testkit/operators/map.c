@@ -99,5 +99,5 @@ static kern_status run(const instance *i) {
   return KERN_OK;
 }
 
-DIRECT_KIT(unary, UNARY, EVERY_TYPE | UNSCALED_TYPES | HALF_TYPES, describe, describe);
+DIRECT_KIT(unary, UNARY, EVERY_TYPE | UNSCALED_TYPES | F16_TYPE, describe, describe);
 DIRECT_KIT(binary, BINARY, UNSCALED_TYPES, describe, describe);

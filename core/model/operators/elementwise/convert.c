@@ -41,7 +41,7 @@ static kern_status lower(planner *p, const node *n) {
                                                         : add_conversion(p, x, y);
 }
 
-const node_kind convert_kind = {.types = F32_TYPE | Q8_TYPES | KERN_TYPE_BIT(KERN_TYPE_F16),
+const node_kind convert_kind = {.types = F32_TYPE | Q8_TYPES | F16_TYPE,
                                 .flags = NEEDS_SCALES | TAKES_EMPTY | CHANGES_TYPE | DEQUANTIZES |
                                          IS_ELEMENTWISE | TAKES_OPEN_SIZES,
                                 .infer = infer,

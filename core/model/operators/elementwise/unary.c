@@ -18,7 +18,7 @@ static kern_status lower_unary(planner *p, const node *n) {
 /* Kernels cast halves only to and from F32. */
 static tensor *decompose_cast(formula *f, const node *n) {
   const uint32_t types = KERN_TYPE_BIT(n->inputs[0]->type) | KERN_TYPE_BIT(output_of(n)->type);
-  if (!(types & HALF_TYPES) || (types & F32_TYPE) || n->inputs[0]->type == output_of(n)->type) return NULL;
+  if (!(types & F16_TYPE) || (types & F32_TYPE) || n->inputs[0]->type == output_of(n)->type) return NULL;
   return cast_to(f, output_of(n)->type, cast_to(f, KERN_TYPE_F32, n->inputs[0]));
 }
 
@@ -33,7 +33,7 @@ const node_kind unary_kind = {.types = ANY_TYPE,
                               .flags = NEEDS_SCALES | TAKES_EMPTY | IS_ELEMENTWISE | TAKES_OPEN_SIZES,
                               .infer = infer_same_shape,
                               .lower = lower_unary};
-const node_kind cast_kind = {.types = ANY_TYPE | HALF_TYPES,
+const node_kind cast_kind = {.types = ANY_TYPE | F16_TYPE,
                              .flags = TAKES_EMPTY | CHANGES_TYPE | IS_ELEMENTWISE | TAKES_OPEN_SIZES,
                              .infer = infer_same_shape,
                              .decompose = decompose_cast,

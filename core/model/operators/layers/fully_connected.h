@@ -7,8 +7,7 @@ typedef struct {
   layer_epilogue epilogue;
   bool flattens;           /* the input is cut into rows whatever its shape, and the output has two axes */
   bool is_exact_in_double; /* exact 8-bit results come from multiplying each sum by a double */
-
-  bool has_outputs_last; /* its weights are stored as inputs x outputs instead */
+  bool has_outputs_last;   /* its weights are stored as inputs x outputs instead */
   bool takes_only_matrices;
   bool allows_8_bits;         /* under weights in blocks, the input may be rounded to so few */
   size_t block_size;          /* of those weights: a multiple of 8, or at least the depth */

@@ -67,7 +67,7 @@ const node_kind complex_view_kind = {
 
 #define VIEW_KIND(infer_shape)                                                                               \
   {                                                                                                          \
-    .types = MOVABLE_TYPES | HALF_TYPES, .parameters = PARAMETERS_FROM(1),                                   \
+    .types = MOVABLE_TYPES | F16_TYPE, .parameters = PARAMETERS_FROM(1),                                     \
     .flags = TAKES_EMPTY | TAKES_OPEN_SIZES, .infer = (infer_shape), .lower = lower_view, .moved_inputs = 1  \
   }
 
