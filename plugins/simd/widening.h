@@ -97,7 +97,7 @@ static inline void q_pack_one_scale(const kern_shape *shape, const kern_constant
 /* Makes q_decode give the bytes in their own order. It is the inverse of q_in_order. */
 INLINE vu8 q_for_decoding(vu8 bytes) {
 #if defined(SIMD_X86) && SIMD_BYTES == 32
-  return (vu8)_mm256_permutevar8x32_epi32((vi64)bytes, (vi64)(vi32){0, 2, 4, 6, 1, 3, 5, 7});
+  return (vu8)_mm256_permutevar8x32_epi32((vi64)bytes, (vi64)((vi32){0, 2, 4, 6, 1, 3, 5, 7}));
 #else
   return q_in_order(bytes);
 #endif

@@ -163,7 +163,7 @@ INLINE vu8 q_in_order(vu8 bytes) {
 INLINE vi16 q_to_int16(vi32 first, vi32 second) {
   const vi64 packed = MM(packs_epi32)((vi64)first, (vi64)second);
 #if SIMD_BYTES == 64
-  return (vi16)_mm512_permutexvar_epi64((vi64){0, 2, 4, 6, 1, 3, 5, 7}, packed);
+  return (vi16)_mm512_permutexvar_epi64(((vi64){0, 2, 4, 6, 1, 3, 5, 7}), packed);
 #elif SIMD_BYTES == 32
   return (vi16)_mm256_permute4x64_epi64(packed, 0xD8);
 #else

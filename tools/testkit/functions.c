@@ -64,7 +64,7 @@
   X(INVERSE_COSH, FLOATS, acosh(a), 0, 0x1p-22) \
   X(INVERSE_TANH, FLOATS, atanh(a), 0, 0x1p-22) \
   X(SOFTPLUS, FLOATS, a > 700 ? a : log1p(exp(a)), FLT_MIN, 0x1p-19) \
-  X(NEAREST_HALF, FLOATS, nearest_half(a), 0, 0) \
+  X(NEAREST_HALF, FLOATS, rounded_to_half(a), 0, 0) \
   X(QUANTIZE, FLOATS, isnan(a) ? 0 : rintf((float)(a / b)), 0, 0)
 // clang-format on
 

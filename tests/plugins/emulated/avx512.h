@@ -9,6 +9,8 @@
 #include <math.h>
 #include <simde/x86/avx512.h>
 
+#include "../../../tools/testkit/halves.h"
+
 typedef int32_t emulated_integers __attribute__((vector_size(64)));
 
 /* SIMDe's rounds twice. */
@@ -58,6 +60,31 @@ static inline simde__m256d emulated_shuffle_pd(simde__m256d a, simde__m256d b, i
   for (int i = 0; i < 4; i++) picked[i] = (i % 2 ? b : a)[i / 2 * 2 + (picks >> i & 1)];
   return picked;
 }
+
+/* For vectors of any width. */
+#define EMULATED_CVTPH(floats, halves)                                                                       \
+  __extension__({                                                                                            \
+    typedef uint16_t bits __attribute__((vector_size(sizeof(floats) / 2)));                                  \
+    floats widened;                                                                                          \
+    for (size_t i = 0; i < sizeof widened / sizeof(float); i++)                                              \
+      widened[i] = (float)value_of_half(((bits)(halves))[i]);                                                \
+    widened;                                                                                                 \
+  })
+#define EMULATED_CVTPS(halves, x)                                                                            \
+  __extension__({                                                                                            \
+    uint16_t __attribute__((vector_size(sizeof(halves)))) rounded;                                           \
+    for (size_t i = 0; i < sizeof rounded / sizeof(uint16_t); i++)                                           \
+      rounded[i] = bits_of_nearest_half((x)[i]);                                                             \
+    (halves) rounded;                                                                                        \
+  })
+#undef _mm256_cvtph_ps
+#define _mm256_cvtph_ps(halves) EMULATED_CVTPH(simde__m256, halves)
+#undef _mm512_cvtph_ps
+#define _mm512_cvtph_ps(halves) EMULATED_CVTPH(simde__m512, halves)
+#undef _mm256_cvtps_ph
+#define _mm256_cvtps_ph(x, to_nearest) EMULATED_CVTPS(simde__m128i, x)
+#undef _mm512_cvtps_ph
+#define _mm512_cvtps_ph(x, to_nearest) EMULATED_CVTPS(simde__m256i, x)
 
 typedef uint8_t emulated_bytes __attribute__((vector_size(16)));
 #undef _mm512_cvtepu8_epi32

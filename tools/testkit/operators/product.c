@@ -155,7 +155,7 @@ static void narrow_weights(const problem *p, bool has_tiny_ones, rng *r) {
   for (size_t i = 0; i < p->weights.bytes / sizeof(float); i++) {
     const double weight = weights[i] * (has_tiny_ones && one_in(r, 8) ? 0x1p-16 : 1);
     weights[i] = (float)(has(p, KERN_PRODUCT_WEIGHTS_FIT_F16)
-                             ? nearest_half(weight)
+                             ? rounded_to_half(weight)
                              : weight - remainder(weight, exp2(fmax(logb(weight), -99) - 7)));
   }
 }
