@@ -46,8 +46,9 @@ typedef enum {
   /** Since 1.2. The model cannot run, and only tells its signatures and tensors as the file stores them. That
    * works whatever kern lacks for it. Of the other options, only the signature counts. */
   KERN_MODEL_DESCRIBE = 2,
-  /** Since 1.3. Float layers may round their inputs and weights to 16 bits. A layer's RMS error stays within 1e-3 of its RMS output, unless its terms cancel. It excludes KERN_MODEL_EXACT. $KERN_FAST=1 sets it for every model that is not
-   * exact. */
+  /** Since 1.3. Float layers may round their inputs and weights to 16 bits. A layer's RMS error stays within
+   * 1e-3 of its RMS output, unless its terms cancel. It excludes KERN_MODEL_EXACT. $KERN_FAST=1 sets it for
+   * every model that is not exact. */
   KERN_MODEL_FAST = 4
 } kern_model_flag;
 

@@ -41,10 +41,11 @@ class FastTest(unittest.TestCase):
         self.assertEqual(rounds(model, x), is_rounded)
         true = x.astype(float) @ F(weights)
         [y] = model(x)
-        np.testing.assert_array_less(np.linalg.norm(y - true, axis=axis), 1e-3 * np.linalg.norm(true, axis=axis))
+        np.testing.assert_array_less(
+            np.linalg.norm(y - true, axis=axis), 1e-3 * np.linalg.norm(true, axis=axis)
+        )
         for count in (1, 3, 8):
             np.testing.assert_array_equal(model(x[:count])[0], y[:count])
-        
 
     def test_rows_of_every_size(self):
         self.check(self.x * np.logspace(-30, 30, 50)[:, None], self.weights)
@@ -63,7 +64,7 @@ class FastTest(unittest.TestCase):
 
     def test_each_column_keeps_the_bound_beside_far_larger_ones(self):
         for scales in (10 ** self.random.uniform(-3, 3, COLUMNS), np.where(np.arange(COLUMNS) == 5, 1e4, 1)):
-                        self.check(self.x, self.weights * scales, axis=0)
+            self.check(self.x, self.weights * scales, axis=0)
 
     def test_rows_that_match_a_column_do_not_overflow(self):
         self.check(np.concatenate([self.weights.T, -np.sign(self.weights.T)]), self.weights)

@@ -59,12 +59,12 @@ class Halves(FormTest):
         half = w.input(x)
         halves = [declare(y, np.float16) for y in (w("Mul", half, np.float16(3)), half)]
         model = libkern.Model(w.finish(w("Cast", half, to=TensorProto.FLOAT), *halves))
-        self.assertEqual([t.dtype for t in (*model.inputs, *model.outputs)], [np.float16, F, *[np.float16] * 2])
+        self.assertEqual(
+            [t.dtype for t in (*model.inputs, *model.outputs)], [np.float16, F, *[np.float16] * 2]
+        )
         with np.errstate(all="ignore"):
             for got, expected in zip(model(x), (x.astype(F), x * np.float16(3), x), strict=True):
                 np.testing.assert_array_equal(got, expected, strict=True)
-
-
 
     def test_a_tflite_model_casts_its_float16_inputs_and_outputs(self):
         w, x = Writer(), self.normal(3, 50).astype(np.float16)
@@ -93,7 +93,11 @@ class Blocks(FormTest):
         for bits, is_signed, block, axis in itertools.product((4, 8), (False, True), (32, 40, 0), (0, 1)):
             with self.subTest(bits=bits, is_signed=is_signed, block=block, axis=axis):
                 w, low, shape = OnnxWriter(), -(2**bits) // 2 * is_signed, (203, 171)
-                lists = [-(-n // block) if i == axis else n for i, n in enumerate(shape)] if block else [shape[1 - axis]]
+                lists = (
+                    [-(-n // block) if i == axis else n for i, n in enumerate(shape)]
+                    if block
+                    else [shape[1 - axis]]
+                )
                 steps, zeros = (self.random.integers(low, low + 2**bits, s) for s in (shape, lists))
                 stored = [
                     nibble_constant(w, a, is_signed) if bits == 4 else a.astype("i1" if is_signed else "u1")
@@ -101,7 +105,11 @@ class Blocks(FormTest):
                 ]
                 form = {"axis": axis, "block_size": block} if block else {"axis": 1 - axis}
                 weights = w("DequantizeLinear", stored[0], self.normal(*lists), stored[1], **form)
-                y = w("MatMul", w.input(self.normal(5, shape[axis])), w("Transpose", weights) if axis else weights)
+                y = w(
+                    "MatMul",
+                    w.input(self.normal(5, shape[axis])),
+                    w("Transpose", weights) if axis else weights,
+                )
                 self.assertEqual(self.check(w, y), ["product"])
 
     def test_gather_block_quantized(self):
@@ -115,10 +123,17 @@ class Blocks(FormTest):
                 table, zeros = (pack(a) if pack else nibble_constant(w, a, low < 0) for a in (steps, zeros))
                 inputs = table, w.input(np.int64([[3, -1, 49], [0, 33, -50]])), self.normal(50, 3)
                 sizes = {"gather_axis": axis, "block_size": 32, "bits": 8 if form == "u8" else 4}
-                self.check(w, w("GatherBlockQuantized", *inputs, *[zeros] * has_zeros, domain="com.microsoft", **sizes))
+                self.check(
+                    w,
+                    w("GatherBlockQuantized", *inputs, *[zeros] * has_zeros, domain="com.microsoft", **sizes),
+                )
 
     def test_sizes_that_do_not_fit_are_named(self):
-        for name, value, words in (("K", 200, "do not fit"), ("block_size", 24, "power of 2"), ("N", 0, "K and N")):
+        for name, value, words in (
+            ("K", 200, "do not fit"),
+            ("block_size", 24, "power of 2"),
+            ("N", 0, "K and N"),
+        ):
             w = OnnxWriter()
             y, _, _ = block_layer(w, self.random, w.input(self.normal(1, 64)), 64, 8, 4, 32)
             next(a for a in w.nodes[0].attribute if a.name == name).i = value
@@ -130,7 +145,9 @@ class DynamicQuantization(FormTest):
     def test_matrices(self):
         for dtype, per_channel, rows in itertools.product((np.int8, np.uint8), (False, True), ROWS):
             w, shape = OnnxWriter(), self.random.integers(1, 200, 2)
-            y = dynamic_layer(w, self.random, w.input(self.normal(2, rows, shape[0])), shape, dtype, per_channel)
+            y = dynamic_layer(
+                w, self.random, w.input(self.normal(2, rows, shape[0])), shape, dtype, per_channel
+            )
             self.assertEqual(self.check(w, y), ["to_bytes", "product"])
 
     def test_convolutions(self):
@@ -148,14 +165,18 @@ class DynamicQuantization(FormTest):
         ):
             with self.subTest(dtype=dtype, per_channel=per_channel, shape=shape):
                 w, x = OnnxWriter(), self.normal(2, 12, 9, 31)[..., *[0] * (4 - len(shape)), :] + F(1)
-                y = dynamic_layer(w, self.random, w.input(x), shape, dtype, per_channel, "ConvInteger", **options)
+                y = dynamic_layer(
+                    w, self.random, w.input(x), shape, dtype, per_channel, "ConvInteger", **options
+                )
                 is_in_peer = dtype == np.uint8 and not per_channel
                 steps = self.check(w, y, None if is_in_peer else libkern.Model(w.finish(y), exact=True)(x)[0])
                 self.assertIn({1: "product", 3: "conv", 12: "dwconv"}[options.get("group", 1)], steps)
 
     def test_a_tied_output_layer_shares_the_table_of_embeddings(self):
         w = OnnxWriter()
-        table = w("DequantizeLinear", self.random.integers(0, 256, (700, 64), np.uint8), F(0.01), np.uint8(120))
+        table = w(
+            "DequantizeLinear", self.random.integers(0, 256, (700, 64), np.uint8), F(0.01), np.uint8(120)
+        )
         y = w("MatMul", w("Gather", table, w.input(np.int64([5, 699, -2]))), w("Transpose", table))
         self.assertEqual(self.check(w, y)[-1], "product")
 
@@ -168,4 +189,6 @@ class DynamicQuantization(FormTest):
             )
             w = OnnxWriter()
             y = w("MatMulInteger", *map(w.input, (a, b, a_zero, b_zero)))
-            self.assertIn("matmul", self.check(w, y, (np.int32(a) - a_zero[..., None]) @ (np.int32(b) - b_zero), 0))
+            self.assertIn(
+                "matmul", self.check(w, y, (np.int32(a) - a_zero[..., None]) @ (np.int32(b) - b_zero), 0)
+            )

@@ -60,7 +60,6 @@ for name, (w, y) in (
     ("onnx-s8", network_of_usual_steps(True)),
     ("onnx-products", network_of_every_product()),
 ):
-
     (FIXTURES / name).mkdir(exist_ok=True)
     (FIXTURES / name / "model.onnx").write_bytes(w.finish(y))
     np.save(FIXTURES / name / "input.npy", *w.feed.values())
