@@ -18,7 +18,7 @@ typedef struct {
 kern_status binding_create(size_t size, kern_context *ctx, const kern_shape *shape, const char *forced_kernel,
                            const kern_constants *constants, binding **made);
 /* Packs constants for a kernel. Release with free(). NULL, with the error set, if memory is short. */
-void *prepare_constants(const kern_kernel *kernel, const kern_shape *shape, const kern_constants *constants);
+void *prepare_constants(const kern_kernel *kernel, const kern_shape *shape, const kern_constants *given);
 void binding_destroy(binding *bound);
 
 /* The kernel that a rule has named. One that is not in the table counts as the binding's own. */

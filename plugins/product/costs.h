@@ -10,6 +10,6 @@
 INLINE double cost_in_16_bits(double depth, double vectors, size_t runs) {
   enum { PER_RUN = 60, PER_COPIED_VECTOR = 2, PER_INPUT_VECTOR = 6, PER_ROW = 40, PER_OUTPUT_VECTOR = 8 };
   return depth * vectors / GAIN_OF_16_BITS + (double)runs * PER_RUN +
-         depth / LANES * (PER_INPUT_VECTOR + (runs ? PER_COPIED_VECTOR : 0)) + PER_ROW +
+         depth * sizeof(float) / SIMD_BYTES * (PER_INPUT_VECTOR + (runs ? PER_COPIED_VECTOR : 0)) + PER_ROW +
          vectors * PER_OUTPUT_VECTOR;
 }

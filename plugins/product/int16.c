@@ -165,7 +165,7 @@ static float finish_packing(const packing *k) {
   }
   return INT16_MAX - ceilf(k->largest_weight);
 #else
-  return (void)k, INT16_MAX;
+  return (void)k, (float)INT16_MAX;
 #endif
 }
 

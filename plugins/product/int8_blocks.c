@@ -187,7 +187,7 @@ static void run(const kern_call *call) {
     for (size_t row = 0; row < rows; row += TILE_ROWS)
       round_tile(a, p.row + row, min_size(rows - row, TILE_ROWS), length, rounded + row * work.runs);
     const size_t group_bytes = MAX_VECTORS * p.vector_bytes,
-                 all_runs = work.runs * divide_up(rows, TILE_ROWS);
+                 all_runs = max_size(work.runs * divide_up(rows, TILE_ROWS), 1);
     work.fetches = divide_up(group_bytes / CACHE_LINE, all_runs);
     work.upcoming = fetcher_for(NULL, group_bytes, work.fetches * all_runs);
     for (size_t column = a->column_begin; column < end; column = next_group(column, end)) {

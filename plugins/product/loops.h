@@ -23,8 +23,9 @@ enum {
 INLINE size_t units_in(size_t depth) { return divide_up(depth, UNIT_TAPS); }
 
 INLINE size_t panel_bytes(const kern_shape *s) {
+  if (!DECODES_WEIGHTS) return 0;
   const size_t units = min_size(units_in(s->input_channels) + MOST_STEP_UNITS, PANEL_UNITS);
-  return DECODES_WEIGHTS ? divide_up(units * MAX_VECTORS * SIMD_BYTES, CACHE_LINE) * CACHE_LINE : 0;
+  return divide_up(units * MAX_VECTORS * SIMD_BYTES, CACHE_LINE) * CACHE_LINE;
 }
 
 /* An odd number of cache lines, so that a tile's rows do not share their L1 sets. */

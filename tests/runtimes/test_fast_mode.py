@@ -6,6 +6,7 @@ import unittest
 from unittest import mock
 
 import numpy as np
+from onnx import TensorProto
 from onnx_writer import OnnxWriter
 
 sys.path.insert(0, os.environ["KERN_BUILD"] + "/python")
@@ -96,6 +97,15 @@ class FastTest(unittest.TestCase):
         self.assertLess(np.linalg.norm(model(x)[0] - true), 1e-3 * np.linalg.norm(true))
         np.testing.assert_array_equal(libkern.Model(content, 3, fast=True)(x)[0], model(x)[0])
 
+    def test_what_decides_a_size_keeps_floats_and_what_follows_does_not(self):
+        w = OnnxWriter()
+        x = w.input(self.x)
+        largest = w("ReduceMax", w("MatMul", x, self.weights), keepdims=0)
+        count = w("Cast", w("Ceil", w("Mul", largest, F([0.25]))), to=TensorProto.INT64)
+        y = w("MatMul", w("Slice", x, np.int64([0]), count), -self.weights)
+        kernels = [step.kernel or "" for step in libkern.Model(w.finish(y), fast=True).profile(self.x)]
+        self.assertEqual(["int16" in name for name in kernels if "product" in name], [False, True])
+
     def test_the_environment_turns_it_on_unless_a_model_is_exact(self):
         content = layer(self.weights)
         for value, exact, expected in (("0", False, False), ("1", False, True), ("1", True, False)):
@@ -112,5 +122,5 @@ class FastTest(unittest.TestCase):
         x = self.x.astype(np.float16)
         self.assertTrue(rounds(libkern.Model(w.finish(w("MatMul", w.input(x), halves))), x))
         w = OnnxWriter()
-        content = w.finish(w("MatMul", w.input(self.x), w("Cast", halves, to=1)))
+        content = w.finish(w("MatMul", w.input(self.x), w("Cast", halves, to=TensorProto.FLOAT)))
         self.assertFalse(rounds(libkern.Model(content), self.x))

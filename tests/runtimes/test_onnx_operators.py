@@ -47,7 +47,7 @@ def check(case, **options):
             elif got.dtype == np.float32:
                 largest = np.abs(expected[np.isfinite(expected)]).max(initial=0)
                 np.testing.assert_allclose(got, expected, rtol=1e-3, atol=1e-7 + 1e-6 * largest)
-                        elif got.dtype == np.float16:  # its expected values were rounded after each operator
+            elif got.dtype == np.float16:  # its expected values were rounded after each operator
                 np.testing.assert_allclose(got, expected, rtol=2**-9, atol=2**-20)
             else:
                 np.testing.assert_array_equal(got, expected)

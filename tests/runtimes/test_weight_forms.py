@@ -164,7 +164,7 @@ class DynamicQuantization(FormTest):
             ),
         ):
             with self.subTest(dtype=dtype, per_channel=per_channel, shape=shape):
-                w, x = OnnxWriter(), self.normal(2, 12, 9, 31)[..., *[0] * (4 - len(shape)), :] + F(1)
+                w, x = OnnxWriter(), self.normal(2, 12, *(9, 31)[4 - len(shape) :]) + F(1)
                 y = dynamic_layer(
                     w, self.random, w.input(x), shape, dtype, per_channel, "ConvInteger", **options
                 )

@@ -5,6 +5,7 @@
 #include "model/compile/pack.h"
 #include "model/compile/resolve.h"
 #include "model/compile/support.h"
+#include "model/operators/elementwise/unary.h"
 #include "model/operators/layers/fully_connected.h"
 #include "model/operators/movement/views.h"
 #include "model/operators/sequence/control.h"
@@ -76,6 +77,32 @@ static kern_status find_weights_that_vary(const graph *g) {
   return KERN_OK;
 }
 
+static bool makes_whole_numbers(const node *n) {
+  const tensor *x = optional_input(n, 0);
+  return (n->kind == &cast_kind || has_role(n, ROLE_CAST)) && x && x->type == KERN_TYPE_F32 &&
+         is_integer(output_of(n));
+}
+
+/* A computed float may decide a size, as the durations of a voice do. The smallest error could then change a
+ * result's shape, so all that comes before that size is kept from the fast mode. */
+static kern_status keep_floats_before_sizes(const graph *g) {
+  bool *is_known = NULL, *is_from_float = NULL;
+  TRY(find_known_tensors(g, &is_known));
+  TRY(ARENA_NEW(g->memory, is_from_float, g->tensor_count));
+  node *unmarked = g->first;
+  for (const node *n = g->first; n; n = n->next) {
+    bool reads_such = false, is_sized_by_such = false;
+    for (size_t i = 0; i < n->input_count; i++)
+      if (n->inputs[i] && is_from_float[n->inputs[i]->id])
+        reads_such = true, is_sized_by_such |= is_parameter(n->kind, i);
+    for (; is_sized_by_such && unmarked != n; unmarked = unmarked->next) unmarked->origin.keeps_floats = true;
+    for (size_t i = 0; i < n->output_count; i++)
+      is_from_float[n->outputs[i]->id] =
+          !is_known[n->outputs[i]->id] && !is_sized_by_such && (reads_such || makes_whole_numbers(n));
+  }
+  return KERN_OK;
+}
+
 /* Each output of the main graph gets a buffer of its own, which a segment or a branch must fill. */
 static kern_status give_outputs_own_nodes(graph *g) {
   for (size_t i = 0; i < g->output_count; i++) {
@@ -130,6 +157,7 @@ kern_status compile_network(plan_settings *settings, constant_owner *owner, cons
     remove_unused_nodes(net->graphs[i]);
     TRY(fold_constants(settings, owner, net->graphs[i], &budget));
     TRY(rewrite_without_shapes(net->graphs[i]));
+    TRY(keep_floats_before_sizes(net->graphs[i]));
     if (i == 0) TRY(give_outputs_own_nodes(net->graphs[i]));
   }
   discard_spent(owner);

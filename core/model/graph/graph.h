@@ -12,6 +12,7 @@ typedef struct {
   const char *name;  /* of its type */
   const char *label; /* its own name, or NULL */
   bool is_float16;   /* the file has it compute in that type */
+  bool keeps_floats; /* even in the fast mode */
 } node_origin;
 
 typedef struct node {

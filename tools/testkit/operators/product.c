@@ -291,7 +291,7 @@ static kern_status run(const instance *i) {
   const kern_kernel *code = kern_kernel_code(i->kernel);
   kern_row_scale scales[MOST_ROWS];
   const bool has_scales = p->product.input_type != p->output_type;
-  if (p->height > MOST_ROWS) return KERN_ERROR_ARGUMENT;
+  if (p->height == 0 || p->height > MOST_ROWS) return KERN_ERROR_ARGUMENT;
   for (size_t row = 0; has_scales && row < (p->repeats_a ? 1 : p->height); row++)
     scales[row] = scale_of_row(p, row);
   kern_product_args a = {direct_call(i, sizeof a),

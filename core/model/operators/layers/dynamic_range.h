@@ -17,7 +17,7 @@ typedef struct {
 
 /* Adds the first step. Each image gets a scale, or each pixel if those are rows of their own, unless all
  * share one. */
-kern_status quantize_input(planner *p, const convolution_request *c, quantized_input *x);
+kern_status quantize_input(planner *p, const convolution_request *c, quantized_input *q);
 /* Adds both, for a DYNAMIC_LAYER. */
 kern_status add_dynamic_steps(planner *p, const convolution_request *c);
 

@@ -210,14 +210,14 @@ static matmul_step describe_matrices(const node *n, bool reads_own_rows) {
 }
 
 /* A part of a matrix reads all of b again, so many small ones are kept whole. */
-static step_division divide_matrices(const planner *p, const matmul_step *s, size_t rows) {
+static step_division divide_matrices(const planner *p, const matmul_step *s) {
   enum { GOOD_ROWS = 12 };
   const kern_matmul_args *m = &s->one;
+  const size_t count = elements_in(&s->batch), rows = count * m->rows;
   const uint64_t reading = (uint64_t)m->depth * m->columns * sizeof(float),
-                 work = work_of(rows * m->columns, m->depth) + rows / m->rows * reading;
+                 work = work_of(rows * m->columns, m->depth) + count * reading;
   if (s->column_step) return (step_division){divide_up(m->columns, s->column_step), .work = work};
-  const size_t grain =
-      rows / m->rows >= 2 * context_of(p)->threads.count && m->rows <= 256 ? m->rows : GOOD_ROWS;
+  const size_t grain = count >= 2 * context_of(p)->threads.count && m->rows <= 256 ? m->rows : GOOD_ROWS;
   return (step_division){rows, grain, .work = work, .work_per_call = grain == m->rows ? 0 : 2 * reading};
 }
 
@@ -239,7 +239,7 @@ static kern_status lower(planner *p, const node *n) {
                                            whole(n->inputs[1]), whole(optional_input(n, ZERO_POINTS)),
                                            whole(optional_input(n, ZERO_POINTS + 1))),
                         .outputs = OPERANDS(s.column_step ? whole(y) : in_rows(y)),
-                        .division = divide_matrices(p, &s, rows),
+                        .division = divide_matrices(p, &s),
                         .multiply_adds = work_of(element_count(y), depth)});
 }
 

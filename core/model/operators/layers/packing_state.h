@@ -34,4 +34,4 @@ bool can_be_product(const layer *l);
 /* For a dense layer of floats, before its weights are prepared. Sets its precision, and perhaps its form. */
 kern_status offer_floats_to_product(const planner *p, layer *l);
 /* Makes the product of such a layer, or that of a layer of bytes if one takes it. The form then says so. */
-kern_status try_product(const planner *p, layer *l, const kern_conv_desc *d, owned_operator *made);
+kern_status try_product(const planner *p, layer *l, const kern_conv_desc *layer_desc, owned_operator *made);

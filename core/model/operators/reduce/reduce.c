@@ -64,7 +64,7 @@ static kern_status fill_with_identity(planner *p, kern_function function, tensor
   const int64_t wide = !is_extreme ? plain : is_minimum ? INT64_MAX : INT64_MIN;
   const uint8_t truth = is_minimum;
   const uint8_t byte = (uint8_t)(int32_t)(is_quantized(y) ? bound_in(y, real) : 0);
-  const void *const by_type[] = {
+  const void *const by_type[TYPE_COUNT] = {
       [KERN_TYPE_F32] = &real,   [KERN_TYPE_S8] = &byte,  [KERN_TYPE_U8] = &byte,
       [KERN_TYPE_I32] = &narrow, [KERN_TYPE_I64] = &wide, [KERN_TYPE_BOOL] = &truth,
       [KERN_TYPE_F64] = &precise};

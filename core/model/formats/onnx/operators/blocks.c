@@ -99,12 +99,16 @@ static tensor *zero_points_of(formula *f, const node *n, size_t columns, size_t 
   return as_rows(f, t, "zero points", KERN_TYPE_U4, columns, blocks + blocks % 2);
 }
 
+static bool has_constant_weights(const node *n) {
+  for (size_t i = WEIGHTS; i < n->input_count; i++)
+    if (n->inputs[i] && (n->inputs[i]->data == NULL || has_no_elements(n->inputs[i]))) return false;
+  return n->inputs[WEIGHTS] && n->inputs[SCALES];
+}
+
 static tensor *expand_product(formula *f, node *n) {
   enum { INT8_LEVEL = 4 };
   if (optional_input(n, GROUP_INDICES)) LACK(f, "the input g_idx of MatMulNBits");
-  for (size_t i = WEIGHTS; i < n->input_count; i++)
-    if (n->inputs[i] && (n->inputs[i]->data == NULL || has_no_elements(n->inputs[i])))
-      LACK(f, "MatMulNBits with weights that vary or are empty");
+  if (!has_constant_weights(n)) LACK(f, "MatMulNBits with weights that vary or are empty");
   const int64_t depth = integer_attribute(n, "K", 0), columns = integer_attribute(n, "N", 0);
   NEED(f, depth > 0 && depth <= KERN_MAX_CHANNELS && columns > 0 && columns <= KERN_MAX_CHANNELS,
        "its K and N must be from 1 to %d", KERN_MAX_CHANNELS);
@@ -123,9 +127,7 @@ static tensor *expand_product(formula *f, node *n) {
 }
 
 static tensor *expand_product_early(formula *f, node *n) {
-  for (size_t i = WEIGHTS; i < n->input_count; i++)
-    if (n->inputs[i] && n->inputs[i]->data == NULL) return NULL;
-  return expand_product(f, n);
+  return has_constant_weights(n) ? expand_product(f, n) : NULL;
 }
 
 /* ---- Gathering from a table, and dequantizing only that ---- */
@@ -219,12 +221,16 @@ static tensor *expand_gather(formula *f, node *n) {
   return chosen(f, reshaped(f, fits, shape), y, number_of(f, 0));
 }
 
-/* Its variant is the size of a block. A list with one for each row is a single block. */
+/* A list with one for each row is a single block. */
+static tensor *as_column(formula *f, tensor *t) {
+  return t->shape.rank == 1 ? retyped(f, t, t->type, SHAPE(element_count(t), 1)) : t;
+}
+
+/* Its variant is the size of a block. */
 static tensor *expand_dequantized_gather(formula *f, node *n) {
-  table t = {n->inputs[0], n->inputs[SCALES], optional_input(n, ZERO_POINTS), 0, 1, options_of(n)->variant};
-  for (tensor **list = &t.scales; list <= &t.zero_points; list++)
-    if (*list && (*list)->shape.rank == 1)
-      *list = retyped(f, *list, (*list)->type, SHAPE(element_count(*list), 1));
+  table t = {n->inputs[0],          as_column(f, n->inputs[SCALES]), optional_input(n, ZERO_POINTS), 0, 1,
+             options_of(n)->variant};
+  if (t.zero_points) t.zero_points = as_column(f, t.zero_points);
   return dequantized_rows(f, &t, n->inputs[INDICES]);
 }
 
