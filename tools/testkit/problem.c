@@ -61,8 +61,9 @@ static void fill(problem *p, bool for_checking, rng *r) {
   const bool is_float = problem_output_layout(p).is_float && p->layer.type == KERN_TYPE_F32;
   const buffer *all[] = {&p->input, &p->weights, &p->bias, &p->slopes, &p->residual};
   for (size_t b = 0; b < COUNT_OF(all); b++) {
-    const bool has_bytes =
-        p->op == KERN_OPERATOR_DYNAMIC_CONV && (all[b] == &p->input || all[b] == &p->weights);
+    /* Those of a product have types of their own, so its kit fills them again. */
+    const bool has_bytes = (p->op == KERN_OPERATOR_DYNAMIC_CONV || p->op == KERN_OPERATOR_PRODUCT) &&
+                           (all[b] == &p->input || all[b] == &p->weights);
     (is_float && !has_bytes ? fill_floats : fill_bytes)(all[b], r);
   }
   if (!is_float) fill_integers(&p->bias, 1 << 13, r);
