@@ -29,6 +29,7 @@ kern_extended_shape product_shape(kern_type input, kern_type weights, kern_type 
 }
 
 static uint32_t zero_point_flags(const product_desc *d) {
+  if (d->zero_point_count == 0) return 0;
   const float *zero_points = d->weights.zero_points, lowest = (float)lowest_of(d->weight_type),
               highest = lowest + (float)((1 << element_types[d->weight_type].bits) - 1);
   bool differ = false, are_values = true;

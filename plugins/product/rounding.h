@@ -79,7 +79,8 @@ INLINE void write_rounded(const float_rows *rows, const float *const x[ROWS_TOGE
       vi32 rounded[2];
       UNROLLED (half, 2)
         rounded[half] = q_round(f_mul(f_mul(f_load(x[i] + k + half * LANES), own[half]), multipliers[i]));
-      f_store((float *)(to[i] + k), (vf32)q_to_int16(rounded[0], rounded[1]));
+      const vi16 narrow = q_to_int16(rounded[0], rounded[1]);
+      memcpy(to[i] + k, &narrow, sizeof narrow);
     }
   }
 }
