@@ -25,6 +25,13 @@ static inline simde__m512i emulated_cvtps_epi32(simde__m512 x) {
   return (simde__m512i)rounded;
 }
 
+/* SIMDe's is undefined on a NaN. */
+static inline simde__m256i emulated_cvtps_epi32_of_8(simde__m256 x) {
+  int32_t __attribute__((vector_size(32))) rounded;
+  for (int i = 0; i < 8; i++) rounded[i] = _mm_cvtss_si32(_mm_set_ss(x[i]));
+  return (simde__m256i)rounded;
+}
+
 /* The kernels ask only for rounding down. The volatile values keep the arithmetic between the changes of
  * mode. */
 static inline simde__m512 emulated_fmadd_down(simde__m512 a, simde__m512 b, simde__m512 c) {
@@ -106,6 +113,8 @@ typedef uint8_t emulated_bytes __attribute__((vector_size(16)));
 #define _mm512_fmadd_ps emulated_fmadd
 #undef _mm512_cvtps_epi32
 #define _mm512_cvtps_epi32 emulated_cvtps_epi32
+#undef _mm256_cvtps_epi32
+#define _mm256_cvtps_epi32 emulated_cvtps_epi32_of_8
 #undef _mm512_cvtepi32_ps
 #define _mm512_cvtepi32_ps(x) __builtin_convertvector((emulated_integers)(x), simde__m512)
 #undef _mm512_fmadd_round_ps
