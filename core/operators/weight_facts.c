@@ -21,42 +21,47 @@ bool are_7_bit(const int8_t *weights, size_t count) {
 typedef float floats __attribute__((vector_size(16)));
 typedef int32_t words __attribute__((vector_size(16)));
 
-/* Of four weights from `first`. Past the last they are 0. */
-static inline floats magnitudes(const float *weights, size_t first, size_t count) {
+/* Of four weights from `first`. Past the last they are 0. Without SSE, a vector cannot be returned. */
+static inline void load_magnitudes(const float *weights, size_t first, size_t count, floats *sizes) {
   words bits = {0};
   if (count - first >= 4)
     memcpy(&bits, weights + first, sizeof bits);
   else
     memcpy(&bits, weights + first, (count - first) * sizeof *weights);
-  return (floats)(bits & INT32_MAX);
+  *sizes = (floats)(bits & INT32_MAX);
 }
 
-static int32_t any_lane(words w) { return w[0] | w[1] | w[2] | w[3]; }
+static int32_t any_lane(const words *w) { return (*w)[0] | (*w)[1] | (*w)[2] | (*w)[3]; }
 
-/* A float16 has 13 bits fewer, and is a multiple of 2^-24, which adding a half leaves as it is. */
+/* A float16 has 13 bits fewer, and is a multiple of 2^-24. Each step is exact, even with the x87's extra
+ * digits. */
 uint32_t narrow_types_of(const float *weights, size_t count) {
   enum { RUN = 1024, BEYOND_F16 = 0x1FFF, BEYOND_BF16 = 0xFFFF };
   words bits = {0}, out_of_range = {0};
   for (size_t done = 0; done < count; done += RUN) {
     for (size_t i = done; i < min_size(done + RUN, count); i += 4) {
-      const floats size = magnitudes(weights, i, count), lifted = size + 0.5f;
+      floats size;
+      load_magnitudes(weights, i, count, &size);
+      const floats steps = (floats)((words)size & (size < 1)) * 0x1p24f;
       bits |= (words)size;
-      out_of_range |= (size > 65504) | (lifted - 0.5f != size);
+      out_of_range |=
+          (size > 65504) | (__builtin_convertvector(__builtin_convertvector(steps, words), floats) != steps);
     }
-    if (any_lane(bits) & BEYOND_F16) return 0;
+    if (any_lane(&bits) & BEYOND_F16) return 0;
   }
-  return (any_lane(bits) & BEYOND_BF16 ? 0 : KERN_PRODUCT_WEIGHTS_FIT_BF16) |
-         (any_lane(out_of_range) ? 0 : KERN_PRODUCT_WEIGHTS_FIT_F16);
+  return (any_lane(&bits) & BEYOND_BF16 ? 0 : KERN_PRODUCT_WEIGHTS_FIT_BF16) |
+         (any_lane(&out_of_range) ? 0 : KERN_PRODUCT_WEIGHTS_FIT_F16);
 }
 
 bool are_of_usual_size(const float *weights, size_t count) {
   words is_large = {0}, is_too_large = {0};
   for (size_t i = 0; i < count; i += 4) {
-    const floats size = magnitudes(weights, i, count);
+    floats size;
+    load_magnitudes(weights, i, count, &size);
     is_large |= size >= 0x1p-24f;
     is_too_large |= ~(size <= 0x1p24f);
   }
-  return any_lane(is_large) && !any_lane(is_too_large);
+  return any_lane(&is_large) && !any_lane(&is_too_large);
 }
 
 /* A band-pass filter's weights add up to nearly nothing. Of trained columns, about one in a hundred does. */

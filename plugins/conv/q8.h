@@ -46,7 +46,7 @@ INLINE int32_t stashed_zero(const kern_shape *s) {
  * right. */
 INLINE bool is_interleaved(size_t vectors) { return SIMD_BYTES > 16 && vectors == 4; }
 
-/* Vector `v` of the group from channel `first`.  */
+/* Vector `v` of the group from channel `first`. */
 static void pack_vector(const kern_shape *shape, const kern_constants *constants, size_t first, size_t v,
                         vi32 *bias) {
   const size_t depth = depth_of(shape), stretch = stretch_of(shape),

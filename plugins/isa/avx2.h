@@ -7,7 +7,9 @@ USE(window_shift15, "window/window.c")
 USE(requantize, "requantize/requantize.c")
 
 #include "isa/parts/fast_mode.h"
+#include "isa/parts/narrow_weights.h"
 #include "isa/parts/q8_general.h"
+#include "isa/parts/widened_bytes.h"
 USE(dynamic_conv_7_bit, "conv/q8_7_bit.c")
 USE(product_bytes_7_bit, "product/bytes_7_bit.c")
 USE(product_int8_blocks, "product/int8_blocks.c")

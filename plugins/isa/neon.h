@@ -16,7 +16,9 @@ USE(dwconv_f32_3x3_wide, "dwconv/f32/3x3_wide_tiles.c")
 USE(dwconv_f32_3x3_in_order, "dwconv/f32/3x3_tiles_in_order.c")
 #endif
 
+#include "isa/parts/narrow_weights.h"
 #include "isa/parts/q8_general.h"
+#include "isa/parts/widened_bytes.h"
 USE(dwconv_q8_3x3, "dwconv/q8/3x3_pairs.c")
 USE(dwconv_q8_row, "dwconv/q8/row.c")
 USE(dwconv_q8_repeated, "dwconv/q8/repeated.c")

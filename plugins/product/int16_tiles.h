@@ -1,4 +1,4 @@
-/* The tiles of all kernels that multiply 16-bit integers and give floats or sums.  */
+/* The tiles of all kernels that multiply 16-bit integers and give floats or sums. */
 #pragma once
 
 #include "simd/integer.h"

@@ -37,7 +37,7 @@ INLINE void add_paired_step(vi32 (*sums)[2], const char *const *inputs, const ch
   }
 }
 
-/* The sum of x0 * x1 over a row.  Its last vector must be readable whole. */
+/* The sum of x0 * x1 over a row. Its last vector must be readable whole. */
 INLINE int32_t row_term_of(const char *row, size_t units) {
   const size_t bytes = units / 4 * 16;
   vi32 sums = {0};

@@ -8,7 +8,6 @@ USE(conv_f32_pointers, "conv/f32.c")
 USE(pointwise, "conv/f32.c")
 SHARED("product/f32_tiles.c")
 USE(product_f32, "product/f32.c")
-
 USE(product_f32_varying, "product/f32_varying.c")
 USE(dwconv_f32, "dwconv/f32/stashed.c")
 USE(winograd_f32_2x2, "winograd/f32.c")

@@ -1,17 +1,10 @@
-/* Quantized convolutions and products of every shape, on 16-bit multiplies; and the products of floats whose
- * weights take integer instructions to widen. */
+/* Quantized convolutions and products of every shape, on 16-bit multiplies. */
 USE(conv_q8, "conv/q8_pairs.c")
 USE(conv_q8_rows, "conv/q8_pairs.c")
 USE(conv_q8_patches, "conv/q8_pairs.c")
 USE(conv_q8_single, "conv/q8_pairs.c")
 USE(dynamic_conv, "conv/q8_pairs.c")
-SHARED("product/f32_tiles.c")
-SHARED("product/int16_tiles.c")
 USE(product_q8, "conv/q8_pairs.c")
-USE(product_bytes, "product/bytes_pairs.c")
-USE(product_bytes_varying, "product/bytes_varying.c")
-USE(product_f32_halves, "product/f32_halves.c")
-USE(product_f32_blocks, "product/f32_blocks.c")
 USE(dwconv_q8, "dwconv/q8/stashed_pairs.c")
 USE(winograd_q8_2x2, "winograd/q8.c")
 USE(winograd_q8_4x4, "winograd/q8.c")
