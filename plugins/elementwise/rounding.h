@@ -11,7 +11,6 @@ typedef uint64_t wide_bits __attribute__((vector_size(2 * SIMD_BYTES)));
 #define WHOLE_DOUBLE 0x1.8p52 /* doubles of this size are whole numbers, held in their low bits */
 
 INLINE vf32 f_negate(vf32 x) { return (vf32)((lane_mask)x ^ INT32_MIN); }
-INLINE vf32 f_absolute(vf32 x) { return (vf32)((lane_mask)x & INT32_MAX); }
 INLINE vf32 with_sign_of(vf32 sign, vf32 x) { return (vf32)((lane_mask)x | ((lane_mask)sign & INT32_MIN)); }
 INLINE vf32 one_where(lane_mask mask) { return (vf32)(mask & (lane_mask)f_splat(1)); }
 

@@ -85,7 +85,7 @@ static void measure_columns(void *argument, panel p, const vf32 *values) {
     for (size_t i = 0; i < p.depth; i++) {
       const vf32 w = f_mul(values[i * p.vectors + v], f_splat(k->inverses[p.first + i]));
       squares = f_madd(squares, w, w);
-      largest = f_max(largest, magnitude_of(w));
+      largest = f_max(largest, f_absolute(w));
     }
     header[SQUARES * p.vectors + v] = squares, header[LARGEST * p.vectors + v] = largest;
   }

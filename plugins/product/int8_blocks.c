@@ -54,7 +54,7 @@ INLINE void round_run(const float *from, size_t count, rounded_run *to) {
   UNROLLED (i, VECTORS) {
     x[i] = i * LANES < count ? load_first(from + i * LANES, min_size(count - i * LANES, LANES) * sizeof *from)
                              : f_splat(0);
-    largest = f_max(largest, (vf32)((vi32)x[i] & INT32_MAX));
+    largest = f_max(largest, f_absolute(x[i]));
     nans = f_add(nans, f_nan_unless_finite(x[i]));
   }
   const float size = f_reduce_max(largest), scale = size > 0x1p-100f ? size / INT8_MAX : 0;

@@ -16,7 +16,6 @@ INLINE vf32 step_for(vf32 sum_of_squares, vf32 largest, float limit) {
   return f_max(f_mul(f_square_root(sum_of_squares), f_splat(1 / NORM)), f_mul(largest, f_splat(1 / limit)));
 }
 
-INLINE vf32 magnitude_of(vf32 x) { return (vf32)((vi32)x & INT32_MAX); }
 INLINE vf32 reciprocal_or_zero(vf32 x) { return f_select(x > 0, f_splat(1) / x, f_splat(0)); }
 
 /* Each piece of the result has the sums of the four vectors, or their maxima. */
@@ -62,7 +61,7 @@ INLINE void measure_vector(row_sizes *sizes, const float *const x[ROWS_TOGETHER]
   UNROLLED (i, ROWS_TOGETHER) {
     const vf32 value = f_mul(f_load(x[i] + k), factors);
     sizes->squares[i] = f_madd(sizes->squares[i], value, value);
-    sizes->largest[i] = f_max(sizes->largest[i], magnitude_of(value));
+    sizes->largest[i] = f_max(sizes->largest[i], f_absolute(value));
   }
 }
 

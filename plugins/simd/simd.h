@@ -64,6 +64,7 @@ typedef float vf32 __attribute__((vector_size(SIMD_BYTES)));
 
 typedef int32_t lane_mask __attribute__((vector_size(SIMD_BYTES)));
 
+INLINE vf32 f_absolute(vf32 x) { return (vf32)((lane_mask)x & INT32_MAX); }
 INLINE vf32 f_select(lane_mask mask, vf32 yes, vf32 no) {
   return (vf32)(((lane_mask)yes & mask) | ((lane_mask)no & ~mask));
 }
