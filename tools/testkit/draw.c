@@ -61,6 +61,15 @@ void add_requantize_to_shape(const kern_requantize_desc *q, kern_shape *shape) {
   shape->output_max = q->clamp ? q->max : lowest + UINT8_MAX;
 }
 
+void add_arithmetic_to_shape(const kern_dwconv_desc *layer, const kern_requantize_desc *q,
+                             kern_shape *shape) {
+  shape->input_zero_point = layer->input_zero_point;
+  shape->weight_zero_point = layer->weight_zero_point;
+  shape->min = layer->clamp ? layer->min : -INFINITY;
+  shape->max = layer->clamp ? layer->max : INFINITY;
+  if (layer->type != KERN_TYPE_F32) add_requantize_to_shape(q, shape);
+}
+
 kern_scale fixed_point_scale(double scale, kern_requantize_scheme scheme) {
   int exponent = 0;
   const double rounded =

@@ -17,6 +17,8 @@ void draw_clamp(bool *clamp, float *min, float *max, rng *r);
 
 /* Adds what the library would make of the descriptor. */
 void add_requantize_to_shape(const kern_requantize_desc *q, kern_shape *shape);
+/* The layer's zero points and clamp, and that too if it has 8 bits. */
+void add_arithmetic_to_shape(const kern_dwconv_desc *layer, const kern_requantize_desc *q, kern_shape *shape);
 
 kern_scale fixed_point_scale(double scale, kern_requantize_scheme scheme);
 

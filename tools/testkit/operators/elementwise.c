@@ -47,16 +47,11 @@ static void draw(problem *p, const draw_request *request) {
 }
 
 static kern_shape shape(const problem *p) {
-  const kern_dwconv_desc *d = &p->layer;
   kern_shape s = {.op = p->op,
-                  .type = d->type,
+                  .type = p->layer.type,
                   .output_channels = KERN_ELEMENTWISE_SCALES,
-                  .rounding = p->shift ? KERN_ROUNDING_ONCE : KERN_ROUNDING_FLOAT,
-                  .input_zero_point = d->input_zero_point,
-                  .weight_zero_point = d->weight_zero_point,
-                  .min = d->clamp ? d->min : -INFINITY,
-                  .max = d->clamp ? d->max : INFINITY};
-  if (d->type != KERN_TYPE_F32) add_requantize_to_shape(&p->requantize, &s);
+                  .rounding = p->shift ? KERN_ROUNDING_ONCE : KERN_ROUNDING_FLOAT};
+  add_arithmetic_to_shape(&p->layer, &p->requantize, &s);
   return s;
 }
 

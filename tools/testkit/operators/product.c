@@ -82,7 +82,6 @@ static void draw(problem *p, const draw_request *request) {
 }
 
 static kern_shape shape(const problem *p) {
-  const kern_dwconv_desc *d = &p->layer;
   kern_shape s = {p->op,
                   p->product.input_type,
                   depth_of(p),
@@ -92,12 +91,8 @@ static kern_shape shape(const problem *p) {
                   .stride_height = 1,
                   .stride_width = 1,
                   .dilation_height = 1,
-                  .dilation_width = 1,
-                  .input_zero_point = d->input_zero_point,
-                  .weight_zero_point = d->weight_zero_point,
-                  .min = d->clamp ? d->min : -INFINITY,
-                  .max = d->clamp ? d->max : INFINITY};
-  if (d->type != KERN_TYPE_F32) add_requantize_to_shape(&p->requantize, &s);
+                  .dilation_width = 1};
+  add_arithmetic_to_shape(&p->layer, &p->requantize, &s);
   return s;
 }
 
