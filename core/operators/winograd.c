@@ -39,7 +39,6 @@ static weight_counts count_weights(const float *weights, size_t count) {
  * sign negative, or blur what a sparse one selects. Trained weights are neither, though a channel may have
  * none. */
 static bool suit_floats(const float *weights, size_t channels, size_t depth, bool is_forced) {
-
   for (size_t c = 0; c < channels; c++) {
     const weight_counts n = count_weights(weights + c * depth, depth);
     const bool is_like_trained =

@@ -16,7 +16,6 @@ static bool is_real(kern_type type) { return KERN_TYPE_BIT(type) & (F32_TYPE | F
 
 static double load_real(const void *data, kern_type type, size_t index) {
   if (type == KERN_TYPE_F16) return float_of_half(((const uint16_t *)data)[index]);
-
   return type == KERN_TYPE_F32 ? ((const float *)data)[index] : ((const double *)data)[index];
 }
 

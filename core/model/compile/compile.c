@@ -85,9 +85,8 @@ static bool makes_whole_numbers(const node *n) {
 
 /* A computed float may decide a size, as the durations of a voice do. The smallest error could then change a
  * result's shape, so all that comes before that size is kept from the fast mode. */
-static kern_status keep_floats_before_sizes(const graph *g) {
-  bool *is_known = NULL, *is_from_float = NULL;
-  TRY(find_known_tensors(g, &is_known));
+static kern_status keep_floats_before_sizes(const graph *g, const bool *is_known) {
+  bool *is_from_float = NULL;
   TRY(ARENA_NEW(g->memory, is_from_float, g->tensor_count));
   node *unmarked = g->first;
   for (const node *n = g->first; n; n = n->next) {
@@ -157,12 +156,13 @@ kern_status compile_network(plan_settings *settings, constant_owner *owner, cons
     remove_unused_nodes(net->graphs[i]);
     TRY(fold_constants(settings, owner, net->graphs[i], &budget));
     TRY(rewrite_without_shapes(net->graphs[i]));
-    TRY(keep_floats_before_sizes(net->graphs[i]));
     if (i == 0) TRY(give_outputs_own_nodes(net->graphs[i]));
   }
   discard_spent(owner);
   TRY(make_outlines(net, outlines));
   if (has_one_plan(net, *outlines)) return KERN_OK;
+  for (size_t i = 0; i < net->graph_count; i++)
+    TRY(keep_floats_before_sizes(net->graphs[i], (*outlines)[i].is_known));
   TRY(pack_large_layers(settings, owner));
   discard_spent(owner);
   return make_outlines(net, outlines);
