@@ -9,6 +9,12 @@ static inline size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
 static inline size_t divide_up(size_t a, size_t b) { return a / b + (a % b != 0); }
 
+static inline size_t power_of_two_from(size_t least) {
+  size_t power = 1;
+  while (power < least) power *= 2;
+  return power;
+}
+
 /* The bytes from the first to the last element of `count` runs of `length` that start `stride` apart. False
  * if no buffer can be that large. */
 static inline bool span_bytes(size_t count, size_t stride, size_t length, size_t element, size_t *bytes) {

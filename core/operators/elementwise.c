@@ -72,7 +72,9 @@ static kern_status create_family(kern_context *ctx, const kernel_desc *d, bindin
   kern_extended_shape shape = {{.op = d->op, .type = d->type, .min = d->min, .max = d->max},
                                sizeof shape,
                                d->function,
-                               .output_type = d->output_type};
+                               .output_type = d->output_type,
+                               .precision = d->precision,
+                               .typical_rows = d->typical_rows};
   if (d->function == KERN_FUNCTION_QUANTIZE) {
     shape.scale = (float)d->output.scale;
     shape.base.output_zero_point = d->output.zero_point;
@@ -80,9 +82,10 @@ static kern_status create_family(kern_context *ctx, const kernel_desc *d, bindin
     shape.base.output_max = lowest_of(d->output_type) + UINT8_MAX;
   }
   const kern_scale unused = {0}; /* a kernel for all types may pack the scale of a sum of bytes */
-  shape.base.output_channels = d->op == KERN_OPERATOR_REDUCE;
+  const bool reduces = d->op == KERN_OPERATOR_REDUCE;
+  shape.base.input_channels = d->depths[0], shape.base.output_channels = reduces ? 1 : d->depths[1];
   return binding_create(sizeof **op, ctx, &shape.base, d->name,
-                        &(kern_constants){.scales = shape.base.output_channels ? &unused : NULL}, op);
+                        &(kern_constants){.scales = reduces ? &unused : NULL}, op);
 }
 
 kern_status kernel_create(kern_context *ctx, const kernel_desc *desc, binding **op) {

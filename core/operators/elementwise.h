@@ -25,6 +25,9 @@ typedef struct {
   quantization a, b, output;
   bool may_round_otherwise; /* a SOFTMAX need not give the same bits on every ISA */
   const char *name;         /* NULL, or that of the kernel to take */
+  /* These are of an ATTENTION. */
+  size_t depths[2], typical_rows;
+  kern_precision precision;
 } kernel_desc;
 
 /* Destroy it with binding_destroy. */

@@ -46,5 +46,8 @@ const operator_info operator_table[] = {
     {OPERATOR(LSTM_GATES, "lstm_gates", run), F32_TYPE, NOT_TUNED},
     {OPERATOR(GRU_GATES, "gru_gates", run), F32_TYPE, NOT_TUNED},
     {OPERATOR(PRODUCT, "product", run), LAYER_TYPES, NOT_TUNED},
+    {OPERATOR(ATTENTION, "attention", run), F32_TYPE, NOT_TUNED},
+    {OPERATOR(RMS_NORM, "rms_norm", run), F32_TYPE, NOT_TUNED},
+    {OPERATOR(ROTARY, "rotary", run), F32_TYPE, NOT_TUNED},
     {0},
 };

@@ -29,6 +29,9 @@ static const function_info functions[] = {
     [KERN_FUNCTION_POWER] = {"power", NUMBERS, .is_slow = true},
     [KERN_FUNCTION_REMAINDER] = {"remainder", .types = NUMBERS},
     [KERN_FUNCTION_HYPOTENUSE] = {"hypotenuse", .types = F32_TYPE},
+    [KERN_FUNCTION_GATED_SWISH] = {"gated_swish", F32_TYPE, .is_slow = true},
+    [KERN_FUNCTION_GATED_GELU] = {"gated_gelu", F32_TYPE, .is_slow = true},
+    [KERN_FUNCTION_GATED_TANH_GELU] = {"gated_tanh_gelu", F32_TYPE, .is_slow = true},
     [KERN_FUNCTION_CAST] = {"cast", .types = ANY_TYPE | F16_TYPE},
     [KERN_FUNCTION_NOT] = {"not", .types = BOOL_TYPE},
     [KERN_FUNCTION_NEGATE] = {"negate", .types = NUMBERS},
@@ -103,6 +106,12 @@ static double floor_modulo(double a, double b) {
 
 static double square(float x) { return (double)x * x; }
 
+static double swish(double x) { return x / (1 + exp(-x)); }
+static double gelu(double x) { return x * erfc(-x * M_SQRT1_2) / 2; }
+static double tanh_gelu(double x) {
+  return x / (1 + exp(-M_SQRT2 * M_2_SQRTPI * (x + 0.044715 * x * x * x)));
+}
+
 /* A float16 has 11 bits, and its last one is worth at least 2^-24. */
 static double nearest_half(double x) {
   int exponent = 0;
@@ -133,11 +142,14 @@ double function_of_reals(kern_function function, double a, double b) {
   case KERN_FUNCTION_POWER: return pow(a, b);
   case KERN_FUNCTION_REMAINDER: return fmod(a, b);
   case KERN_FUNCTION_HYPOTENUSE: return sqrt(a * a + b * b);
+  case KERN_FUNCTION_GATED_SWISH: return (float)swish(a) * b;
+  case KERN_FUNCTION_GATED_GELU: return (float)gelu(a) * b;
+  case KERN_FUNCTION_GATED_TANH_GELU: return (float)tanh_gelu(a) * b;
   case KERN_FUNCTION_NEGATE: return -a;
   case KERN_FUNCTION_ABSOLUTE: return fabs(a);
   case KERN_FUNCTION_HARD_SWISH: return a * fmax(0, fmin(a + 3, 6)) / 6;
   case KERN_FUNCTION_LOGISTIC: return 1 / (1 + exp(-a));
-  case KERN_FUNCTION_SWISH: return a / (1 + exp(-a));
+  case KERN_FUNCTION_SWISH: return swish(a);
   case KERN_FUNCTION_TANH: return tanh(a);
   case KERN_FUNCTION_EXPONENTIAL: return exp(a);
   case KERN_FUNCTION_LOGARITHM: return log(a);
@@ -145,8 +157,8 @@ double function_of_reals(kern_function function, double a, double b) {
   case KERN_FUNCTION_INVERSE_SQUARE_ROOT: return 1 / (double)(float)sqrt(a);
   case KERN_FUNCTION_SINE: return sin(a);
   case KERN_FUNCTION_COSINE: return cos(a);
-  case KERN_FUNCTION_GELU: return a * erfc(-a * M_SQRT1_2) / 2;
-  case KERN_FUNCTION_TANH_GELU: return a / (1 + exp(-M_SQRT2 * M_2_SQRTPI * (a + 0.044715 * a * a * a)));
+  case KERN_FUNCTION_GELU: return gelu(a);
+  case KERN_FUNCTION_TANH_GELU: return tanh_gelu(a);
   case KERN_FUNCTION_ELU: return a < 0 ? expm1(a) : a;
   case KERN_FUNCTION_FLOOR: return floor(a);
   case KERN_FUNCTION_CEILING: return ceil(a);

@@ -88,3 +88,10 @@ INLINE bool locate(const kern_dwconv_args *a, size_t y, size_t x, size_t ky, siz
   *offset = row * a->input_row_stride + column * a->input_pixel_stride;
   return row < a->input_height && column < a->input_width;
 }
+
+/* A score of ATTENTION after the element of a term that lies at that index. */
+INLINE float with_score_term(float score, const kern_score_term *term, size_t index) {
+  if (term->type == KERN_TYPE_F32) return score + ((const float *)term->values.first)[index];
+  const bool is_hidden = (((const uint8_t *)term->values.first)[index] != 0) == term->hidden_at;
+  return !is_hidden ? score : term->replaces ? term->fill : score + term->fill;
+}

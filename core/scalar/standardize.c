@@ -8,7 +8,7 @@ static void standardize(const kern_call *call) {
     const float *x = a->input + row * a->length;
     double sum = 0, squares = 0;
     for (size_t i = 0; i < a->length; i++) sum += x[i];
-    const double mean = sum / (double)a->length;
+    const double mean = call->shape->base.op == KERN_OPERATOR_RMS_NORM ? 0 : sum / (double)a->length;
     for (size_t i = 0; i < a->length; i++) squares += (x[i] - mean) * (x[i] - mean);
     const double factor = 1 / sqrt(squares / (double)a->length + a->epsilon);
     for (size_t i = 0; i < a->length; i++)
@@ -18,3 +18,5 @@ static void standardize(const kern_call *call) {
 
 const kern_kernel scalar_standardize = {sizeof(kern_kernel), "standardize", KERN_OPERATOR_STANDARDIZE,
                                         F32_TYPE, .run = standardize};
+const kern_kernel scalar_rms_norm = {sizeof(kern_kernel), "rms_norm", KERN_OPERATOR_RMS_NORM, F32_TYPE,
+                                     .run = standardize};

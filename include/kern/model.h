@@ -293,7 +293,9 @@ typedef struct {
   const bool *wanted;
   /** NULL, or asked once for each wanted output that has elements, as soon as its shape is known. It returns
    * where to write that one, or NULL for the runner's own memory. The place must be aligned for the type, and
-   * lie apart from the inputs and the other outputs. Inputs that are refused leave it untouched. */
+   * lie apart from the other outputs. It must lie apart from the inputs too, or start where one does. A KV
+   * cache then grows in place. Inputs that are refused leave it untouched, but a run that is cancelled may
+   * not. */
   void *(*place_output)(void *argument, size_t index, const kern_tensor *form, size_t bytes);
   /** NULL, or as for kern_runner_time_steps(). */
   void (*observer)(void *argument, const struct kern_step_info *step, double seconds);

@@ -260,6 +260,10 @@ typedef enum {
   KERN_FUNCTION_POWER,      /**< as C's pow, within 2^-23 relatively or FLT_MIN. An integer b is at least 0 */
   KERN_FUNCTION_REMAINDER,  /**< the one that has the sign of a. An integer b is never 0 */
   KERN_FUNCTION_HYPOTENUSE, /**< of finite floats, within 2^-21 relatively */
+  /** Since 1.4. Each is that function of a, with its bound, times b. */
+  KERN_FUNCTION_GATED_SWISH,
+  KERN_FUNCTION_GATED_GELU,
+  KERN_FUNCTION_GATED_TANH_GELU,
 
   /** To any type, ignoring scales. A float first becomes an int64_t for I64, or else an int32_t: toward 0,
    * saturating, and 0 for NaN. BOOL is whether the value is not 0. F16 is cast only to F32. */
@@ -526,7 +530,9 @@ typedef struct {
  *
  *     y = d / sqrt(mean(d * d) + epsilon) * scale + shift
  *
- * The means are within 2^-17 of the mean of their terms' magnitudes. A row must not depend on the others. */
+ * The means are within 2^-17 of the mean of their terms' magnitudes. A row must not depend on the others.
+ *
+ * RMS_NORM, since 1.4, takes these arguments too. Its d is the input itself. */
 typedef struct {
   kern_call call;
   size_t rows, length; /**< the length is at most KERN_MAX_STANDARDIZED_ROW */
@@ -607,6 +613,78 @@ typedef struct {
   size_t residual_stride, residual_columns;
   const float *slopes;
 } kern_product_args;
+
+/* ---- Since 1.4: transformers ---- */
+
+/** ROTARY, in F32: the rotary position embedding of each row. Its first `rotated` elements form pairs (a, b),
+ * which are neighbours if it is interleaved, and else `rotated` / 2 apart. The others are copied.
+ *
+ *     y[a] = x[a] * cosines[a] - x[b] * sines[a]
+ *     y[b] = x[b] * cosines[b] + x[a] * sines[b]
+ *
+ * Each product is rounded. */
+typedef struct {
+  kern_call call;
+  size_t rows, length, rotated;
+  const float *input, *cosines, *sines;
+  float *output;
+  size_t input_stride, cosine_stride, sine_stride, output_stride; /**< all but the last may be 0 */
+  bool is_interleaved;
+} kern_rotary_args;
+
+#define KERN_MAX_QUERIES 256 /**< in one call of ATTENTION */
+#define KERN_MAX_SCORE_TERMS 3
+
+/** Something that each query of an ATTENTION has, in elements side by side. An input's strides may be 0. */
+typedef struct {
+  void *first;
+  size_t head_stride, row_stride;
+} kern_by_query;
+
+/** A bias or a mask, with an element for each key. */
+typedef struct {
+  kern_by_query values;
+  kern_type type; /**< F32 is added to the score. BOOL hides the keys at which it equals `hidden_at` */
+  bool hidden_at;
+  bool replaces; /**< `fill` then takes the place of a hidden key's score, and is not added to it */
+  float fill;
+} kern_score_term;
+
+/** ATTENTION, in F32, of the heads that share one list of keys and values. The shape's input_channels are the
+ * depth of a query and of a key, and its output_channels that of a value. For each query, and each key j of
+ * its span:
+ *
+ *     score[j] = scale * dot(query, key j)
+ *     score[j] = cap * tanh(score[j] / cap), unless cap is 0
+ *     each term is applied to score[j], in their order
+ *     output = the sum of e^score[j] * value j, over the sum of e^score[j] and e^sink
+ *
+ * The sums are in any order, and the exponentials within 2^-18 relatively, or else e^-60 times the largest.
+ * If a score is NaN or +infinity, or if there is none above -infinity, the output is NaN. A value that is not
+ * finite may reach any query of the call.
+ *
+ * A kernel with KERN_KERNEL_OWN_ORDER needs KERN_PRECISION_16_BITS. A score's error may then be 2^-8 more,
+ * and an output's 2^-11 times the largest magnitude among the values. The shape's typical_rows are the
+ * queries of a call. */
+typedef struct {
+  kern_call call;
+  size_t heads, rows; /**< their product is at most KERN_MAX_QUERIES */
+  size_t key_count;
+  const float *keys, *values;
+  size_t key_stride, value_stride;
+  kern_by_query queries, output;
+  /** Two uint32_t: the first key of a query's span, and the end, which is at least that and at most
+   * key_count. With a `first` of NULL, all keys count. */
+  kern_by_query spans;
+  /** Unless its `first` is NULL, this gets the scores within each span. Those of other keys get anything. */
+  kern_by_query scores;
+  const kern_score_term *terms;
+  size_t term_count;
+  const float *sinks; /**< one for each head; or NULL, for -infinity */
+  float scale, cap;
+  bool zeroes_empty; /**< a query with no score above -infinity gets zeros, and not NaN */
+  bool zeroes_nan;   /**< so does one with a score that is NaN or +infinity */
+} kern_attention_args;
 
 /* ---- Kernels and plugins ---- */
 

@@ -106,6 +106,8 @@ INLINE vf32 inverse_logistic_of(vf32 x) {
   return f_madd_onto_constant(f_splat(1), e.fraction, e.power);
 }
 
+INLINE vf32 swish_of(vf32 x) { return x / inverse_logistic_of(x); }
+
 INLINE vf32 logistic_of(vf32 x) {
   const vf32 one = f_splat(1.0f / (1 << HEADROOM));
   const split_exponential e = quick_exponential(f_clamp(x, f_splat(-105.2f), f_splat(20)), -1, -HEADROOM);

@@ -17,5 +17,5 @@ F32_KERNEL(multiply_f32, MULTIPLY, true, f_clamp(f_mul(a, b), min, max));
 F32_KERNEL(prelu_f32, PRELU, true, f_prelu(a, b));
 F32_KERNEL(hard_swish_f32, HARD_SWISH, false, f_hard_swish(a));
 F32_KERNEL(logistic_f32, LOGISTIC, false, logistic_of(a));
-F32_KERNEL(swish_f32, SWISH, false, a / inverse_logistic_of(a));
+F32_KERNEL(swish_f32, SWISH, false, swish_of(a));
 F32_KERNEL(tanh_f32, TANH, false, tanh_of(a));

@@ -30,7 +30,8 @@
   X(DIVIDE, a / b) \
   X(SQUARED_DIFFERENCE, f_mul(f_sub(a, b), f_sub(a, b))) \
   X(MINIMUM, f_smaller(a, b)) \
-  X(MAXIMUM, f_larger(a, b))
+  X(MAXIMUM, f_larger(a, b)) \
+  X(GATED_SWISH, f_mul(swish_of(a), b))
 
 /* A call costs little beside these, so they share one copy of the loops. */
 #define EACH_LONG(X) \
@@ -39,7 +40,9 @@
   X(SOFTPLUS, softplus_of(a)) \
   X(FLOOR_DIVIDE, floor_of_quotient(a, b)) \
   X(POWER, power_of(a, b)) \
-  X(HYPOTENUSE, hypotenuse_of(a, b))
+  X(HYPOTENUSE, hypotenuse_of(a, b)) \
+  X(GATED_GELU, f_mul(gelu_of(a), b)) \
+  X(GATED_TANH_GELU, f_mul(tanh_gelu_of(a), b))
 // clang-format on
 
 typedef vf32 vector_form(vf32 a, vf32 b);

@@ -1,5 +1,5 @@
-/* STANDARDIZE. Four rows go through each pass together, so that they hide each other's latency and share the
- * sums across lanes.
+/* STANDARDIZE and RMS_NORM. Four rows go through each pass together, so that they hide each other's latency
+ * and share the sums across lanes.
  *
  *   for each four rows: their means; their variances; their outputs
  *
@@ -50,7 +50,8 @@ INLINE void standardize_rows(const kern_standardize_args *a, size_t last_bytes) 
       const size_t start = min_size(first + r, a->rows - 1) * a->length;
       g.starts[r] = a->input + start, outputs[r] = a->output + start;
     }
-    const vf32 all_means = sums_of(&g, NULL, false) / count;
+    const vf32 all_means =
+        a->call.shape->base.op == KERN_OPERATOR_RMS_NORM ? f_splat(0) : sums_of(&g, NULL, false) / count;
     UNROLLED (r, ROWS) means[r] = f_splat(all_means[r]);
     const vf32 all_factors =
         f_splat(1) / f_square_root(f_add(sums_of(&g, means, true) / count, f_splat(a->epsilon)));
@@ -78,3 +79,5 @@ static void run(const kern_call *call) {
 
 const kern_kernel standardize = {KERNEL("standardize", STANDARDIZE, RANK_GENERAL),
                                  .types = KERN_TYPE_BIT(KERN_TYPE_F32), .flags = SIMD_ARITHMETIC, .run = run};
+const kern_kernel rms_norm = {KERNEL("rms_norm", RMS_NORM, RANK_GENERAL),
+                              .types = KERN_TYPE_BIT(KERN_TYPE_F32), .flags = SIMD_ARITHMETIC, .run = run};

@@ -20,15 +20,15 @@ INLINE vf32 gather_pieces(const char *const from[PIECES]) {
 }
 
 /* In order, so a later piece may overwrite the end of an earlier one. */
-INLINE void store_pieces(char *to, size_t step, vf32 value) {
+INLINE void scatter_pieces(char *const to[PIECES], vf32 value) {
 #  if SIMD_BYTES == 64
-  _mm_storeu_ps((float *)to, _mm512_castps512_ps128(value));
-  _mm_storeu_ps((float *)(to + step), _mm512_extractf32x4_ps(value, 1));
-  _mm_storeu_ps((float *)(to + 2 * step), _mm512_extractf32x4_ps(value, 2));
-  _mm_storeu_ps((float *)(to + 3 * step), _mm512_extractf32x4_ps(value, 3));
+  _mm_storeu_ps((float *)to[0], _mm512_castps512_ps128(value));
+  _mm_storeu_ps((float *)to[1], _mm512_extractf32x4_ps(value, 1));
+  _mm_storeu_ps((float *)to[2], _mm512_extractf32x4_ps(value, 2));
+  _mm_storeu_ps((float *)to[3], _mm512_extractf32x4_ps(value, 3));
 #  else
-  _mm_storeu_ps((float *)to, _mm256_castps256_ps128(value));
-  _mm_storeu_ps((float *)(to + step), _mm256_extractf128_ps(value, 1));
+  _mm_storeu_ps((float *)to[0], _mm256_castps256_ps128(value));
+  _mm_storeu_ps((float *)to[1], _mm256_extractf128_ps(value, 1));
 #  endif
 }
 
@@ -44,7 +44,7 @@ INLINE vf32 swap_pieces(vf32 value, size_t distance) {
 #else
 
 INLINE vf32 gather_pieces(const char *const from[PIECES]) { return load_first(from[0], PIECE); }
-INLINE void store_pieces(char *to, size_t step, vf32 value) { (void)step, store_first(to, PIECE, value); }
+INLINE void scatter_pieces(char *const to[PIECES], vf32 value) { store_first(to[0], PIECE, value); }
 INLINE vf32 swap_pieces(vf32 value, size_t distance) { return (void)distance, value; }
 
 #endif
@@ -53,6 +53,12 @@ INLINE vf32 load_pieces(const char *from, size_t step) {
   const char *each[PIECES];
   UNROLLED (i, PIECES) each[i] = from + i * step;
   return gather_pieces(each);
+}
+
+INLINE void store_pieces(char *to, size_t step, vf32 value) {
+  char *each[PIECES];
+  UNROLLED (i, PIECES) each[i] = to + i * step;
+  scatter_pieces(each, value);
 }
 
 /* zip takes the elements of two pieces in turn, and unzip undoes that. Each gives half of its result. */

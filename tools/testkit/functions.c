@@ -11,6 +11,10 @@
 #define NUMBERS (FLOATS | KERN_TYPE_BIT(KERN_TYPE_I32) | KERN_TYPE_BIT(KERN_TYPE_I64))
 #define TRUTHS KERN_TYPE_BIT(KERN_TYPE_BOOL)
 
+#define SWISH_OF(a) ((a) * (0.5 + tanh((a) / 2) / 2))
+#define GELU_OF(a) ((a) * (1 + erf((a) / sqrt(2))) / 2)
+#define TANH_GELU_OF(a) ((a) * (1 + tanh(sqrt(2 / M_PI) * ((a) + 0.044715 * pow(a, 3)))) / 2)
+
 /* The name, the input's types, the result, and how far a float may be off: absolutely, or else relatively. */
 // clang-format off
 #define EACH_FUNCTION(X) \
@@ -33,13 +37,16 @@
   X(POWER, NUMBERS, pow(a, b), is_float ? FLT_MIN : 0, is_float ? 0x1p-23 : 0) \
   X(REMAINDER, NUMBERS, fmod(a, b), 0, 0) \
   X(HYPOTENUSE, FLOATS, isunordered(a, b) ? NAN : hypot(a, b), 0, 0x1p-21) \
+  X(GATED_SWISH, FLOATS, (float)SWISH_OF(a) * b, 0x1p-21 * fabs(b), 0x1p-16) \
+  X(GATED_GELU, FLOATS, (float)GELU_OF(a) * b, 0x1p-19 * fabs(b), 0x1p-19) \
+  X(GATED_TANH_GELU, FLOATS, (float)TANH_GELU_OF(a) * b, 0x1p-19 * fabs(b), 0x1p-19) \
   X(CAST, NUMBERS | TRUTHS | EVERY_TYPE | F16_TYPE, a, 0, 0) \
   X(NOT, TRUTHS, a == 0, 0, 0) \
   X(NEGATE, NUMBERS, -a, 0, 0) \
   X(ABSOLUTE, NUMBERS, fabs(a), 0, 0) \
   X(HARD_SWISH, FLOATS, a * fmin(fmax(a / 6 + 0.5, 0), 1), 0x1p-21, 0x1p-21) \
   X(LOGISTIC, FLOATS, 0.5 + tanh(a / 2) / 2, 0x1p-21, 0) \
-  X(SWISH, FLOATS, a * (0.5 + tanh(a / 2) / 2), 0x1p-21, 0x1p-16) \
+  X(SWISH, FLOATS, SWISH_OF(a), 0x1p-21, 0x1p-16) \
   X(TANH, FLOATS, tanh(a), 0x1p-21, 0) \
   X(EXPONENTIAL, FLOATS, exp(a), FLT_MIN, 0x1p-20) \
   X(LOGARITHM, FLOATS, log(a), 0, 0x1p-21) \
@@ -47,8 +54,8 @@
   X(INVERSE_SQUARE_ROOT, FLOATS, 1.0 / sqrtf((float)a), 0, 0) \
   X(SINE, FLOATS, sin(a), 0x1p-21 + fabs(a) * 0x1p-50, 0) \
   X(COSINE, FLOATS, cos(a), 0x1p-21 + fabs(a) * 0x1p-50, 0) \
-  X(GELU, FLOATS, a * (1 + erf(a / sqrt(2))) / 2, 0x1p-19, 0x1p-19) \
-  X(TANH_GELU, FLOATS, a * (1 + tanh(sqrt(2 / M_PI) * (a + 0.044715 * pow(a, 3)))) / 2, 0x1p-19, 0x1p-19) \
+  X(GELU, FLOATS, GELU_OF(a), 0x1p-19, 0x1p-19) \
+  X(TANH_GELU, FLOATS, TANH_GELU_OF(a), 0x1p-19, 0x1p-19) \
   X(ELU, FLOATS, a < 0 ? expm1(a) : a, 0, 0x1p-19) \
   X(FLOOR, FLOATS, floor(a), 0, 0) \
   X(CEILING, FLOATS, ceil(a), 0, 0) \

@@ -15,6 +15,16 @@ typedef struct {
   size_t missing_residuals; /* the last columns, which the residual lacks */
 } product_form;
 
+/* One call of an ATTENTION. */
+typedef struct {
+  size_t heads, rows, keys, depth, value_depth;
+  size_t gap; /* after each row of an input */
+  size_t term_count;
+  kern_score_term terms[KERN_MAX_SCORE_TERMS]; /* without their values */
+  float cap;
+  bool has_spans, has_sinks, gives_scores, zeroes_empty, zeroes_nan;
+} attention_form;
+
 /* Set the description, then call problem_allocate. After that a problem must not be moved. */
 typedef struct {
   kern_operator op;
@@ -25,6 +35,8 @@ typedef struct {
   kern_residual_desc sum; /* how a quantized residual is added */
   kern_pointwise_desc pointwise;
   product_form product;
+  attention_form attention;
+  size_t rotated;                  /* the elements of a ROTARY's row that form pairs */
   kern_requantize_desc requantize; /* a `channels` other than 0 asks for scales per channel */
   size_t batch, height,
       width; /* of a layer's input. The rows of window and of the elementwise operators are their batch */
@@ -37,6 +49,7 @@ typedef struct {
   bool transposes_a, transposes_b;
   bool is_reversed, is_exclusive; /* a running sum */
   bool is_complex;                /* the input of an FFT */
+  bool is_interleaved;
   bool allows_winograd, has_7_bit_weights;
   bool no_bias, has_residual;
   bool in_place; /* the residual, or else the input, is in the output */

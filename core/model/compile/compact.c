@@ -2,8 +2,6 @@
 
 #include "base/error.h"
 
-#include <string.h>
-
 /* The layers of a network repeat the same few shapes, axes and numbers. */
 typedef struct small_constant {
   tensor *tensor;
@@ -16,31 +14,6 @@ typedef struct {
   tensor **copies; /* by the draft's ids */
   small_constant *buckets[256];
 } compactor;
-
-static bool is_small_constant(const tensor *t) {
-  return has_values(t) && !t->is_input && !has_no_elements(t) && t->scales.count == 0 &&
-         element_count(t) <= (is_integer(t) ? 2 * KERN_MAX_RANK : 1);
-}
-
-static size_t hash_of(const tensor *t) {
-  uint64_t hash = 0;
-  for (size_t i = 0; i < element_count(t); i++) {
-    uint64_t bits = t->symbolic ? (uint64_t)t->symbolic[i].value : 0;
-    if (t->data) memcpy(&bits, (const char *)t->data + i * element_size(t), element_size(t));
-    hash = (hash + bits) * UINT64_C(0x9E3779B97F4A7C15);
-  }
-  return (size_t)(hash >> 56);
-}
-
-static bool are_same_constant(const tensor *a, const tensor *b) {
-  if (a->type != b->type || !has_same_scale(a, b) || !has_same_shape(a, b) || !a->data != !b->data)
-    return false;
-  if (a->data) return memcmp(a->data, b->data, byte_count(a)) == 0;
-  for (size_t i = 0; i < element_count(a); i++)
-    if (a->symbolic[i].symbol != b->symbolic[i].symbol || a->symbolic[i].value != b->symbolic[i].value)
-      return false;
-  return true;
-}
 
 static kern_status copy_with_values(graph *g, const tensor *source, tensor **copy) {
   TRY(copy_tensor(g, source, has_values(source) ? source->shape : (extents){0}, copy));
@@ -57,7 +30,7 @@ static kern_status copy_with_values(graph *g, const tensor *source, tensor **cop
 
 static kern_status find_or_copy(compactor *c, const tensor *source, tensor **copy) {
   if (!is_small_constant(source) || source->producer) return copy_with_values(c->graph, source, copy);
-  small_constant **bucket = &c->buckets[hash_of(source)];
+  small_constant **bucket = &c->buckets[hash_of_values(source) >> 56];
   for (const small_constant *known = *bucket; known; known = known->next)
     if (are_same_constant(known->tensor, source)) return *copy = known->tensor, KERN_OK;
   TRY(copy_with_values(c->graph, source, copy));

@@ -23,7 +23,8 @@ typedef enum {
   /* Its `infer` or its `expand` keeps to the rules of shape.h, and takes symbolic integers as parameters.
    * Any other kind is compiled anew for each size of its inputs. */
   TAKES_OPEN_SIZES = 2048,
-  TAKES_SYMBOLIC_FLOATS = 4096 /* as parameters */
+  TAKES_SYMBOLIC_FLOATS = 4096, /* as parameters */
+  HAS_CHECK = 8192              /* which may fail a run */
 } kind_flag;
 
 /* What a kind that expands is to the rewrites that find quantized arithmetic. They come before there are
@@ -74,6 +75,7 @@ typedef struct {
   struct tensor *(*expand_early)(struct formula *f, struct node *n);
   /* If it only copies elements, a bit for each input that they come from. The last counts for all later. */
   uint32_t moved_inputs;
+  uint32_t strided_inputs; /* a bit for each that may be a strided view */
   quantization_role role;
   /* The axis that a list of scales goes along: in what it dequantizes, or in its weights if it is a layer
    * that can work on bytes. Such a layer then gets the scales as a fourth input. NULL for other kinds. */

@@ -3,6 +3,7 @@
 #include "base/error.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Broadcasting, and much else, treats the sizes 0 and 1 in a way of their own. */
 static void guard_open_sizes(extents *shape) {
@@ -81,4 +82,30 @@ kern_status read_axis(const tensor *t, size_t rank, size_t *axis) {
 kern_status require_rank(const tensor *t, const char *what, size_t rank) {
   if (t->shape.rank == rank) return KERN_OK;
   return REFUSE("its %s must have %zu axes, not the shape %s", what, rank, describe_shape(&t->shape).text);
+}
+
+bool is_small_constant(const tensor *t) {
+  return has_values(t) && !t->is_input && !has_no_elements(t) && t->scales.count == 0 &&
+         element_count(t) <= (is_integer(t) ? 2 * KERN_MAX_RANK : 1);
+}
+
+uint64_t hash_of_values(const tensor *t) {
+  uint64_t hash = 0;
+  for (size_t i = 0; i < element_count(t); i++) {
+    uint64_t bits = t->symbolic ? (uint64_t)t->symbolic[i].value : 0;
+    if (t->data) memcpy(&bits, (const char *)t->data + i * element_size(t), element_size(t));
+    hash = (hash + bits) * UINT64_C(0x9E3779B97F4A7C15);
+  }
+  return hash;
+}
+
+bool are_same_constant(const tensor *a, const tensor *b) {
+  if (a->type != b->type || !has_same_scale(a, b) || !has_same_shape(a, b) || !a->data != !b->data)
+    return false;
+  if (a->data) return memcmp(a->data, b->data, byte_count(a)) == 0;
+  for (size_t i = 0; i < element_count(a); i++)
+    if (simplified(a->symbolic[i]).symbol != simplified(b->symbolic[i]).symbol ||
+        a->symbolic[i].value != b->symbolic[i].value)
+      return false;
+  return true;
 }

@@ -30,7 +30,8 @@ typedef struct tensor {
   const void *data; /* of a constant */
   /* In place of data and of a producer, for a few whole numbers that follow from open sizes. */
   const sym_int *symbolic;
-  extents shape; /* of a constant; of the others, only once shapes have been inferred */
+  const struct strided_view *view; /* while binding: NULL, or where its elements lie in another tensor */
+  extents shape;                   /* of a constant; of the others, only once shapes have been inferred */
 
   const char *lacking;   /* what kern would need to use it, or NULL */
   struct node *producer; /* or NULL */
@@ -83,6 +84,11 @@ static inline void set_integer(void *data, kern_type type, size_t index, int64_t
   else
     ((int32_t *)data)[index] = (int32_t)value;
 }
+
+/* A shape, a list of axes, or one number. The other two are for such tensors. */
+bool is_small_constant(const tensor *t);
+uint64_t hash_of_values(const tensor *t);
+bool are_same_constant(const tensor *a, const tensor *b);
 
 /* Floats hold each whole number up to this. */
 enum { LARGEST_WHOLE_FLOAT = 1 << 24 };

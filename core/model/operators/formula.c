@@ -251,3 +251,20 @@ tensor *with_axes_swapped(formula *f, tensor *x, size_t first, size_t second) {
   for (size_t i = 0; i < KERN_MAX_RANK; i++) order[i] = i == first ? second : i == second ? first : i;
   return with_axes_in_order(f, x, order);
 }
+
+tensor *with_rank(formula *f, tensor *x, size_t rank) {
+  extents shape = x->shape;
+  size_t axis = 0;
+  while (shape.rank < rank) MUST(f, insert_axis(&shape, 0, fixed(1), &axis));
+  return reshaped(f, x, shape);
+}
+
+tensor *filled(formula *f, tensor *value, extents shape) {
+  return are_equal(&value->shape, &shape)
+             ? value
+             : APPLY(f, PLAIN(broadcast), value, value, list_of_sizes(f, &shape));
+}
+
+tensor *multiplied(formula *f, tensor *x, float factor) {
+  return factor == 1 ? x : times(f, x, number_of(f, factor));
+}

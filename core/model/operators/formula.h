@@ -98,6 +98,7 @@ static inline tensor *times(formula *f, tensor *a, tensor *b) {
 static inline tensor *over(formula *f, tensor *a, tensor *b) {
   return binary_of(f, KERN_FUNCTION_DIVIDE, a, b);
 }
+tensor *multiplied(formula *f, tensor *x, float factor);
 /* The same bytes, with another scale. */
 tensor *with_scale(formula *f, tensor *x, quantization q);
 /* Constant 8-bit weights, with a scale for each index along that axis, or one for all. */
@@ -114,6 +115,10 @@ tensor *fully_connected_of(formula *f, tensor *x, tensor *weights, tensor *bias,
 /* ---- These need shapes ---- */
 
 tensor *reshaped(formula *f, tensor *x, extents shape);
+/* With leading axes of size 1, until it has at least so many. */
+tensor *with_rank(formula *f, tensor *x, size_t rank);
+/* Broadcast to that shape. */
+tensor *filled(formula *f, tensor *value, extents shape);
 tensor *sym_sliced(formula *f, tensor *x, size_t axis, sym_int first, sym_int count);
 static inline tensor *sliced(formula *f, tensor *x, size_t axis, size_t first, size_t count) {
   return sym_sliced(f, x, axis, fixed((int64_t)first), fixed((int64_t)count));

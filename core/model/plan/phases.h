@@ -19,7 +19,8 @@ kern_status fold_slices(planner *p);
 kern_status spread_pixels(planner *p);
 kern_status form_chains(planner *p);
 
-/* users.c: tells each step, and each output, which outputs need it. */
+/* users.c: tells each step, and each output, which outputs need it; and each output, which input it may
+ * overwrite. */
 kern_status find_users(planner *p);
 
 /* schedule.c: turns the stages into calls. */

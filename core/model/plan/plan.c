@@ -27,6 +27,7 @@ static void make_call(const run_job *job, const call *c) {
   char *addresses[MOST_OPERANDS];
   for (size_t k = 0; k < s->operand_count; k++)
     addresses[k] = address_of(&job->buffers, &s->operands[k].place, c->shifts[k]);
+  if (!(s->optional_users & ~job->buffers.unwanted)) addresses[s->operand_count - 1] = NULL;
   const step_args args = {addresses, addresses + s->input_count, c->items,
                           s->scratch_bytes ? (char *)job->buffers.workspace + c->scratch : NULL,
                           job->failure};

@@ -28,6 +28,7 @@ typedef struct {
   size_t step_count, workspace_size;
   uint64_t output_bytes;
   output_set *users; /* for each output, those that cannot do without it */
+  size_t *shareable; /* for each output: the input at whose address it may be written, from 1; or 0 */
 } plan;
 
 typedef struct {

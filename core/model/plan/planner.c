@@ -75,6 +75,7 @@ static void make_step(const planner *p, const step_request *r, operand *operands
               .slice = r->slice,
               .bound = r->bound,
               .owned = r->owned,
+              .can_run_in_place = r->can_run_in_place,
               .origin = p->origin};
   for (size_t k = 0; k < s->operand_count; k++)
     operands[k] = k < s->input_count ? r->inputs.items[k] : r->outputs.items[k - s->input_count];
@@ -116,7 +117,9 @@ static kern_status describe_step(planner *p, const step_request *r, step *s) {
   } *made = NULL;
   TRY(ARENA_NEW(&p->plan->memory, made, 1));
   made->input.name = made->output.name = "";
-  TRY(describe_tensor(&p->plan->memory, s->operands[0].tensor, &made->input));
+  const operand *first = s->operands;
+  while (first->tensor == NULL) first++;
+  TRY(describe_tensor(&p->plan->memory, first->tensor, &made->input));
   TRY(describe_tensor(&p->plan->memory, shown_output(r), &made->output));
   if (r->layer) made->layer = *r->layer;
   const kern_kernel_info *kernel = r->bound ? &r->bound->kernel->info : r->kernel;
@@ -170,12 +173,13 @@ kern_status find_kernel(planner *p, kernel_desc d, const binding **found) {
   const struct {
     double scales[3];
     float clamp[2];
-    int32_t numbers[10];
+    int32_t numbers[14];
     uint64_t name;
   } details = {{d.a.scale, d.b.scale, d.output.scale},
                {d.min, d.max},
                {d.op, d.function, d.type, d.output_type, d.scheme, d.a.zero_point, d.b.zero_point,
-                d.output.zero_point, d.may_round_otherwise},
+                d.output.zero_point, d.may_round_otherwise, (int32_t)d.depths[0], (int32_t)d.depths[1],
+                (int32_t)d.typical_rows, d.precision},
                (uintptr_t)d.name}; /* it has no padding bytes */
   const operator_key key = {NULL, &details, sizeof details};
   *found = find_packed(p->store, key);

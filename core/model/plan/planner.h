@@ -80,6 +80,7 @@ typedef struct {
   step_division division; /* without `work`, it is taken to be that of streaming the first output */
   void (*choose_path)(step *s, size_t items);
   part_place part, slice;
+  bool can_run_in_place;
   uint64_t multiply_adds, folding_work; /* both count toward a fold_budget */
   const kern_conv_desc *layer;          /* copied */
 } step_request;

@@ -52,6 +52,7 @@ typedef struct {
   size_t pitch;     /* bytes from one item, or pixel, to the next */
   bool is_itemwise; /* whether each item touches only its own stretch of it, and all together cover it */
   bool allows_gaps; /* whether the step works with any larger pitch too */
+  bool is_optional; /* of the last of several outputs: its address is NULL in a run that does not need it */
 
   /* The planner sets these. Only `place` outlasts planning. */
   struct storage *storage;
@@ -98,7 +99,8 @@ struct step {
   void *details;     /* its own struct */
   operand *operands; /* the inputs, and then the outputs. A step without outputs is a check */
   size_t input_count, operand_count;
-  output_set users; /* the outputs that need it */
+  output_set users;          /* the outputs that need it */
+  output_set optional_users; /* those that need its optional output; else ALL_OUTPUTS */
   size_t scratch_bytes;
   step_division division;
   /* NULL, or called once the pitches are final, with the number of items in a typical call. */
@@ -110,6 +112,7 @@ struct step {
   kern_step_info *info; /* NULL unless the plan describes its steps */
   size_t index;
   bool is_chained;
+  bool can_run_in_place; /* its first output may start where its first input does */
   step *next_owner;
 };
 

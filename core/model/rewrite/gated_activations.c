@@ -64,7 +64,7 @@ static form added(form a, form b) {
   return a.gate && b.gate ? unknown : y;
 }
 
-static form multiplied(form a, form b) {
+static form form_of_product(form a, form b) {
   form y = a.gate ? a : b;
   y.height = expanded_product(y.height, a.gate ? b.base : a.base);
   y.base = expanded_product(a.base, b.base);
@@ -78,8 +78,9 @@ static form gated(kern_function gate, form a) {
 static form clamped_form(form a, float_range r) {
   if (is_unbounded(r)) return a;
   const double width = (double)r.max - r.min;
-  const form unit = gated(UNIT_CLAMP, multiplied(added(a, constant_form(-r.min)), constant_form(1 / width)));
-  return added(multiplied(unit, constant_form(width)), constant_form(r.min));
+  const form unit =
+      gated(UNIT_CLAMP, form_of_product(added(a, constant_form(-r.min)), constant_form(1 / width)));
+  return added(form_of_product(unit, constant_form(width)), constant_form(r.min));
 }
 
 static form binary_form(const node *n, form a, form b) {
@@ -89,13 +90,15 @@ static form binary_form(const node *n, form a, form b) {
   case KERN_FUNCTION_ADD:
     return added(a, b);
   case KERN_FUNCTION_SUBTRACT:
-    return added(a, multiplied(b, constant_form(-1)));
+    return added(a, form_of_product(b, constant_form(-1)));
   case KERN_FUNCTION_MULTIPLY:
-    return multiplied(a, b);
+    return form_of_product(a, b);
   case KERN_FUNCTION_DIVIDE:
-    return multiplied(a, constant_form(1 / (double)number));
+    return form_of_product(a, constant_form(1 / (double)number));
   case KERN_FUNCTION_POWER:
-    return number == 2 ? multiplied(a, a) : number == 3 ? multiplied(multiplied(a, a), a) : unknown;
+    return number == 2   ? form_of_product(a, a)
+           : number == 3 ? form_of_product(form_of_product(a, a), a)
+                         : unknown;
   default:
     return unknown;
   }

@@ -4,27 +4,22 @@
 #include "model/operators/layers/matmul.h"
 #include "model/rewrite/rewrite.h"
 
-enum { PRODUCT = ROOT + 1, NUMBER };
+enum { MATRICES = ROOT + 1, NUMBER };
 
 static size_t smaller_input(const node *n) { return has_fewer_elements(n->inputs[1], n->inputs[0]); }
 
-/* A factor that is huge or tiny could take the input out of the range of floats. */
 static bool fits(const planner *p, const match *m) {
   (void)p;
-  const node *n = node_in(m, ROOT), *product = node_in(m, PRODUCT);
-
-  const bool is_factor = n->function == KERN_FUNCTION_MULTIPLY ||
-                         (n->function == KERN_FUNCTION_DIVIDE && n->inputs[1] == m->tensors[NUMBER]);
-  float number = 0;
-  if (!is_factor || !read_number(m->tensors[NUMBER], &number)) return false;
+  const node *n = node_in(m, ROOT), *product = node_in(m, MATRICES);
+  tensor *scaled = NULL;
   const tensor *x = product->inputs[smaller_input(product)];
-  return fabsf(number) > 0x1p-16f && fabsf(number) < 0x1p16f && x->type == KERN_TYPE_F32 &&
+  return factor_of(n, &scaled) != 0 && scaled == m->tensors[MATRICES] && x->type == KERN_TYPE_F32 &&
          has_fewer_elements(x, output_of(n));
 }
 
 static kern_status move_factor(planner *p, const match *m) {
   node *n = node_in(m, ROOT);
-  const node *product = node_in(m, PRODUCT);
+  const node *product = node_in(m, MATRICES);
   START_FORMULA(f, formula_in_front_of(p, n));
   tensor *inputs[] = {product->inputs[0], product->inputs[1]}, **x = &inputs[smaller_input(product)];
   *x = binary_of(f, n->function, *x, reshaped(f, m->tensors[NUMBER], (extents){0}));
@@ -34,6 +29,6 @@ static kern_status move_factor(planner *p, const match *m) {
 
 const rule hoist_matmul_scale_rules[] = {
     {NODE(ROOT, .kind = &binary_kind, .holds = is_plain_float, .commutes = true,
-          .inputs = {NODE(PRODUCT, .kind = &matmul_kind, .has_one_reader = true), ANY(NUMBER)}),
+          .inputs = {NODE(MATRICES, .kind = &matmul_kind, .has_one_reader = true), ANY(NUMBER)}),
      fits, move_factor},
     {0}};

@@ -167,13 +167,6 @@ static bool is_cheap_to_reorder(const mover *m, tensor *x, axis_order o, const t
          (existing(m, x, o) || is_free(&source_of(x)->shape, followed_by(order_of(x), o)));
 }
 
-static tensor *with_rank(formula *f, tensor *x, size_t rank) {
-  extents shape = x->shape;
-  size_t axis = 0;
-  while (shape.rank < rank) MUST(f, insert_axis(&shape, 0, fixed(1), &axis));
-  return reshaped(f, x, shape);
-}
-
 /* The largest of its data that is a transposition, with the rank that the node works in; or NULL. */
 static tensor *leading_input(const node *n, size_t data_count) {
   tensor *leader = NULL;

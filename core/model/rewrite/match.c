@@ -1,5 +1,7 @@
 #include "model/rewrite/match.h"
 
+#include "model/operators/elementwise/binary.h"
+#include "model/operators/movement/rearrange.h"
 #include "model/operators/movement/views.h"
 
 bool is_channel_list(const tensor *t, const tensor *x) {
@@ -15,6 +17,28 @@ bool read_number(const tensor *t, float *value) {
 
 bool is_plain_float(const node *n) {
   return output_of(n)->type == KERN_TYPE_F32 && (!(n->kind->flags & CLAMPS) || is_unbounded(*clamp_of(n)));
+}
+
+tensor *behind_views(tensor *t) {
+  while (t->producer && is_view(t->producer) && has_same_scale(t, t->producer->inputs[0]))
+    t = t->producer->inputs[0];
+  return t;
+}
+
+tensor *before_broadcast(tensor *t) {
+  return t->producer && t->producer->kind == &broadcast_kind && has_same_scale(t, t->producer->inputs[0])
+             ? t->producer->inputs[0]
+             : t;
+}
+
+float factor_of(const node *n, tensor **scaled) {
+  if (n == NULL || n->kind != &binary_kind || !is_plain_float(n)) return 0;
+  const bool divides = n->function == KERN_FUNCTION_DIVIDE;
+  float number = 0;
+  for (size_t i = divides; i < 2 && (divides || n->function == KERN_FUNCTION_MULTIPLY); i++)
+    if (read_number(n->inputs[i], &number) && fabsf(number) > 0x1p-16f && fabsf(number) < 0x1p16f)
+      return *scaled = n->inputs[!i], divides ? 1 / number : number;
+  return 0;
 }
 
 kern_status replace_with_view(formula *f, node *n, tensor *source) {
@@ -53,16 +77,27 @@ static bool matches(const pattern *wanted, tensor *t, attempt *a) {
   return true;
 }
 
-/* Tries every order of the commuting inputs. */
+/* For trying every order of the commuting inputs. It starts as zeros, and returns false after the last. */
+static bool next_attempt(attempt *a, size_t *most_choices) {
+  *most_choices = max_size(*most_choices, a->choices);
+  *a = (attempt){.swaps = a->swaps + 1};
+  return a->swaps >> *most_choices == 0;
+}
+
 static bool find_match(const planner *p, const rule *r, const node *n, match *found) {
+  attempt a = {.swaps = 0};
   size_t choices = 0;
-  for (uint32_t swaps = 0; swaps >> choices == 0; swaps++) {
-    attempt a = {.swaps = swaps};
-    if (matches(r->pattern, output_of(n), &a) && (r->fits == NULL || r->fits(p, &a.found)))
-      return *found = a.found, true;
-    choices = max_size(choices, a.choices);
-  }
-  return false;
+  while (!matches(r->pattern, output_of(n), &a) || (r->fits && !r->fits(p, &a.found)))
+    if (!next_attempt(&a, &choices)) return false;
+  return *found = a.found, true;
+}
+
+bool match_both(const pattern *first, tensor *x, const pattern *second, tensor *y, match *found) {
+  attempt a = {.swaps = 0};
+  size_t choices = 0;
+  while (!matches(first, x, &a) || !matches(second, y, &a))
+    if (!next_attempt(&a, &choices)) return false;
+  return *found = a.found, true;
 }
 
 kern_status apply_rules(planner *p, const rule *rules) {

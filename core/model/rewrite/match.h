@@ -28,6 +28,12 @@ typedef struct pattern {
 #define UNARY(name) .kind = &unary_kind, .function = KERN_FUNCTION_##name
 #define BINARY(name) .kind = &binary_kind, .function = KERN_FUNCTION_##name
 
+/* These are of floats, and clamp nothing. */
+#define PLAIN_BINARY(slot, name, ...) NODE(slot, BINARY(name), .holds = is_plain_float, __VA_ARGS__)
+#define PRODUCT(slot, a, b) PLAIN_BINARY(slot, MULTIPLY, .commutes = true, .inputs = {a, b})
+#define SUM(slot, a, b) PLAIN_BINARY(slot, ADD, .commutes = true, .inputs = {a, b})
+#define DIFFERENCE(slot, a, b) PLAIN_BINARY(slot, SUBTRACT, .inputs = {a, b})
+
 typedef struct {
   tensor *tensors[MOST_SLOTS];
 } match;
@@ -40,8 +46,18 @@ bool is_channel_list(const tensor *t, const tensor *x);
 bool read_number(const tensor *t, float *value);
 /* Whether it gives floats, and clamps none. */
 bool is_plain_float(const node *n);
+/* The number by which the node, which may be NULL, multiplies its other input. 0 if it does something else,
+ * or if the number is so huge or tiny that moving it could take a value out of the range of floats. */
+float factor_of(const node *n, tensor **scaled);
+/* The tensor whose bytes it is. */
+tensor *behind_views(tensor *t);
+/* Itself, unless it is the result of a broadcast. */
+tensor *before_broadcast(tensor *t);
 /* Makes the node only pass on that tensor, in its own output's shape. */
 kern_status replace_with_view(formula *f, node *n, tensor *source);
+
+/* Two tensors, each with its pattern, in the same slots. */
+bool match_both(const pattern *first, tensor *x, const pattern *second, tensor *y, match *found);
 
 typedef struct {
   const pattern *pattern; /* NULL ends a list of rules */

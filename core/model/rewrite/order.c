@@ -1,5 +1,6 @@
 /* Converters interleave a graph's branches. Here each runs in one go, just before the node that needs it, so
  * that its steps are neighbours and can form a chain. Of a node's inputs, the deepest comes first. */
+#include "model/operators/attention/kv_cache.h"
 #include "model/rewrite/rewrite.h"
 
 /* Only the first few inputs are compared, or a join of thousands would take quadratic time. */
@@ -46,6 +47,22 @@ static void order_up_to(graph *g, visit *all, node *n) {
   }
 }
 
+/* An output is written in place only if no check follows it, and a cache is too large to be copied again. */
+static kern_status order_checks_first(planner *p, visit *all) {
+  node **checks = NULL;
+  size_t count = 0;
+  bool has_cache = false;
+  for (node *n = p->graph->first; n; n = n->next) {
+    has_cache |= n->kind == &append_kind;
+    if (!(n->kind->flags & HAS_CHECK)) continue;
+    TRY(ARENA_APPEND(p->scratch, checks, count));
+    checks[count - 1] = n;
+  }
+  for (size_t i = 0; has_cache && i < count; i++)
+    order_up_to(p->graph, all, unordered_source(all, output_of(checks[i])));
+  return KERN_OK;
+}
+
 kern_status order_by_branches(planner *p) {
   graph *g = p->graph;
   visit *all = NULL;
@@ -56,6 +73,7 @@ kern_status order_by_branches(planner *p) {
       if (source)
         visit_of(all, n)->depth = max_size(visit_of(all, n)->depth, visit_of(all, source)->depth + 1);
     }
+  TRY(order_checks_first(p, all));
   for (size_t i = 0; i < g->output_count; i++) order_up_to(g, all, unordered_source(all, g->outputs[i]));
   return KERN_OK;
 }

@@ -8,7 +8,12 @@ static const struct {
   const rule *rules;
   kern_status (*run)(planner *p);
   bool rounds_otherwise; /* so the exact mode leaves it out */
-} passes[] = {{"layouts", .run = move_transpositions},
+} passes[] = {{"broadcasts", .rules = broadcasts_rules},
+              {"rotary", .rules = rotary_rules},
+              {"attention", attention_rules, .rounds_otherwise = true},
+              {"merged_heads", .rules = merged_heads_rules},
+              {"kv_cache", .rules = kv_cache_rules},
+              {"layouts", .run = move_transpositions},
               {"constant_matmul", .rules = constant_matmul_rules},
               {"dilation", .rules = dilation_rules},
               {"padding", .rules = padding_rules},
@@ -23,6 +28,9 @@ static const struct {
               {"fold_scale_shift", input_scale_shift_rules, .rounds_otherwise = true},
               {"residuals", .rules = residuals_rules},
               {"activations", .rules = activations_rules},
+              {"gates", gates_rules, .rounds_otherwise = true},
+              {"strides", .run = read_by_strides},
+              {"duplicates", .run = merge_duplicates},
               {"order", .run = order_by_branches}};
 
 kern_status rewrite_graph(planner *p) {

@@ -7,12 +7,6 @@
 
 enum { MOST_INPUTS = 2 };
 
-static tensor *behind_views(tensor *t) {
-  while (t->producer && is_view(t->producer) && has_same_scale(t, t->producer->inputs[0]))
-    t = t->producer->inputs[0];
-  return t;
-}
-
 static bool is_layer(const node *n) {
   return n->kind->flags & HAS_WEIGHTS || n->kind == &packed_fully_connected_kind;
 }

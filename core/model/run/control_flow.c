@@ -60,28 +60,28 @@ static kern_status copy_result(const frame_set *all, frame *f, const tensor *t, 
 
 /* ---- Branches ---- */
 
-/* Whether a branch can write that result straight to where its caller wants it. */
-static bool can_be_redirected(const tensor *result) {
-  return result->producer && result->producer->kind != &loop_kind && result->readers == 1;
-}
-
-/* A graph may be a branch here and a loop's body elsewhere, so it gets its own homes back. */
+/* A result is written straight to where the caller wants it, if a step or a branch computes it and it is not
+ * listed before. A graph may be a branch here and a loop's body elsewhere, so it gets its own homes back. */
 static kern_status run_side(frame_set *all, frame *f, const node *n, const graph *side, bool ends_run) {
   frame *called = &all->frames[side->index];
-  for (size_t i = 0; i < n->output_count; i++)
-    if (can_be_redirected(side->outputs[i]))
-      called->homes[side->outputs[i]->id] = f->homes[n->outputs[i]->id];
-  const kern_status status = call_graph(all, f, n->inputs + 1, side, ends_run);
-  for (size_t i = 0; i < n->output_count; i++)
-    called->homes[side->outputs[i]->id] = &called->own_homes[side->outputs[i]->id];
-  TRY(status);
-
-  for (size_t i = 0; i < n->output_count; i++)
-    if (can_be_redirected(side->outputs[i]))
+  for (size_t i = 0; i < n->output_count; i++) {
+    const tensor *t = side->outputs[i];
+    const bool is_listed_before = called->homes[t->id] != &called->own_homes[t->id];
+    if (t->producer && t->producer->kind != &loop_kind && !is_listed_before)
+      called->homes[t->id] = f->homes[n->outputs[i]->id];
+    ends_run &=
+        !t->is_input && !is_listed_before; /* those are copied afterwards, so they must still be there */
+  }
+  kern_status status = call_graph(all, f, n->inputs + 1, side, ends_run);
+  for (size_t i = 0; i < n->output_count; i++) {
+    const size_t id = side->outputs[i]->id;
+    if (status == KERN_OK && called->homes[id] == f->homes[n->outputs[i]->id])
       assign(&f->values[n->outputs[i]->id], result_of(all, side, i));
-    else
-      TRY(copy_result(all, f, n->outputs[i], result_of(all, side, i)));
-  return KERN_OK;
+    else if (status == KERN_OK)
+      status = copy_result(all, f, n->outputs[i], result_of(all, side, i));
+    called->homes[id] = &called->own_homes[id];
+  }
+  return status;
 }
 
 /* The side that is not taken runs once too, as far as it can. A later run that takes it, perhaps in an audio

@@ -104,12 +104,23 @@ static output_set unwanted_outputs(const frame_set *all, const frame *f, const s
   return ~wanted;
 }
 
-static kern_status find_address(frame_set *all, frame *f, const port *output, bool ends_run, void **address) {
+static bool can_write_to(const output_place *place, const frame *f, const segment *s, size_t index) {
+  const size_t shared = s->plan.shareable[index];
+  if (!place->is_an_input) return true;
+  size_t readers = 0;
+  for (size_t i = 0; i < s->input_count; i++) readers += f->values[s->inputs[i].id].data == place->data;
+  return readers == 0 || (readers == 1 && shared && f->values[s->inputs[shared - 1].id].data == place->data);
+}
+
+static kern_status find_address(frame_set *all, frame *f, const segment *s, size_t which, bool ends_run,
+                                void **address) {
+  const port *output = &s->outputs[which];
   tensor_home *home = f->homes[output->id];
   const size_t index = home->output - 1;
   const bool is_the_callers = ends_run && index < all->model->network.output_count;
   if (is_the_callers) TRY(ask_for_place(all, index, &output->shape));
-  *address = is_the_callers ? all->places[index].data : NULL;
+  *address =
+      is_the_callers && can_write_to(&all->places[index], f, s, which) ? all->places[index].data : NULL;
   if (*address == NULL) TRY(grow_home(all, home, output->bytes, address));
   f->values[output->id].data = *address;
   return KERN_OK;
@@ -136,7 +147,7 @@ static kern_status run_segment(frame_set *all, frame *f, const segment *s, bool 
   for (size_t i = 0; i < s->output_count; i++) {
     const port *output = &s->outputs[i];
     set_value(&f->values[output->id], &output->shape, NULL, output->open_axes);
-    if (steps->users[i] & ~unwanted) TRY(find_address(all, f, output, ends_run, &outputs[i]));
+    if (steps->users[i] & ~unwanted) TRY(find_address(all, f, s, i, ends_run, &outputs[i]));
   }
 
   TRY(check_rehearsal(all, steps->team.work, MOST_REHEARSED_WORK));

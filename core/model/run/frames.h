@@ -27,6 +27,7 @@ typedef struct {
   void *data; /* NULL for its home */
   size_t bytes;
   bool was_asked;
+  bool is_an_input; /* it starts where one does */
 } output_place;
 
 typedef struct {

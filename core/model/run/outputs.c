@@ -1,12 +1,14 @@
 /* The caller may say where each output goes. The last segment of a run writes straight there. What earlier
- * ones give is copied at the end, so that a run which fails has written nothing. */
+ * ones give is copied at the end, so that a run which fails has written nothing. So is an output that takes
+ * the place of an input, unless its step can work in place. */
 #include "model/run/frames.h"
 
 #include <string.h>
 
 static const value *value_of(const frame_set *all, const tensor *t) { return &all->frames->values[t->id]; }
 
-static kern_status check_place(const frame_set *all, size_t index, const void *place, size_t bytes) {
+static kern_status check_place(const frame_set *all, size_t index, const void *place, size_t bytes,
+                               bool *is_an_input) {
   const network *net = &all->model->network;
   const graph *g = main_graph(all->model);
   if (!is_aligned_for(net->outputs[index].type, place))
@@ -15,8 +17,12 @@ static kern_status check_place(const frame_set *all, size_t index, const void *p
   for (size_t i = 0; i < net->input_count; i++) {
     const value *v = value_of(all, g->inputs[i]);
     const size_t size = elements_in(&v->shape) * element_size(g->inputs[i]);
-    if (size && overlaps(place, bytes, v->data, size))
-      return REFUSE("the place of output %zu overlaps input %zu; they must be apart", index, i);
+    if (size == 0 || !overlaps(place, bytes, v->data, size)) continue;
+    if (place != v->data || *is_an_input)
+      return REFUSE(
+          "the place of output %zu overlaps input %zu; it must be apart, or start where just one input does",
+          index, i);
+    *is_an_input = true;
   }
   for (size_t i = 0; i < net->output_count; i++)
     if (all->places[i].data && overlaps(place, bytes, all->places[i].data, all->places[i].bytes))
@@ -30,8 +36,9 @@ kern_status ask_for_place(frame_set *all, size_t index, const extents *shape) {
   const kern_tensor form = {all->model->network.outputs[index].type, shape->rank, shape->dims, NULL};
   const size_t bytes = elements_in(shape) * type_size(form.type);
   void *place = bytes ? o->place_output(o->argument, index, &form, bytes) : NULL;
-  if (place) TRY(check_place(all, index, place, bytes));
-  all->places[index] = (output_place){place, bytes, .was_asked = true};
+  bool is_an_input = false;
+  if (place) TRY(check_place(all, index, place, bytes, &is_an_input));
+  all->places[index] = (output_place){place, bytes, .was_asked = true, is_an_input};
   return KERN_OK;
 }
 

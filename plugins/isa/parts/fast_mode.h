@@ -2,3 +2,4 @@
  * faster than floats. */
 SHARED("product/int16_tiles.c")
 USE(product_int16, "product/int16.c")
+USE(attention_int16, "attention/int16.c")

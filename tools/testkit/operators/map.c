@@ -57,7 +57,10 @@ static void fold_integers(const buffer *b, kern_type type, int32_t min, int32_t 
 
 static void adjust(problem *p, bool for_checking, rng *r) {
   fill_operand(&p->input, p->layer.type, for_checking, r);
-  fill_operand(&p->weights, p->layer.type, for_checking, r);
+  /* An infinite factor would tell a tiny value of a curve from 0. */
+  const bool is_gated =
+      p->function >= KERN_FUNCTION_GATED_SWISH && p->function <= KERN_FUNCTION_GATED_TANH_GELU;
+  fill_operand(&p->weights, p->layer.type, for_checking && !is_gated, r);
   const bool grows = p->function == KERN_FUNCTION_POWER || p->function == KERN_FUNCTION_SQUARED_DIFFERENCE;
   if (grows && p->layer.type != KERN_TYPE_F32) { /* the results must be exact as doubles */
     fold_integers(&p->input, p->layer.type, -40, 40);

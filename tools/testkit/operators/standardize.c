@@ -1,4 +1,4 @@
-/* STANDARDIZE: `batch` rows of `n`. The weights are the scales, and then the shifts. */
+/* STANDARDIZE and RMS_NORM: `batch` rows of `n`. The weights are the scales, and then the shifts. */
 #include "testkit/arithmetic.h"
 #include "testkit/direct.h"
 #include "testkit/draw.h"
@@ -32,7 +32,8 @@ static expectation expect(const problem *p, size_t row, size_t index, float_orde
   const float *x = (const float *)p->input.data + row * p->n, *scales = p->weights.data,
               *shifts = scales + p->n;
   double mean = 0, magnitude = 0, variance = 0;
-  for (size_t i = 0; i < p->n; i++) mean += x[i] / (double)p->n, magnitude += fabsf(x[i]) / (double)p->n;
+  for (size_t i = 0; p->op == KERN_OPERATOR_STANDARDIZE && i < p->n; i++)
+    mean += x[i] / (double)p->n, magnitude += fabsf(x[i]) / (double)p->n;
   for (size_t i = 0; i < p->n; i++) variance += pow(x[i] - mean, 2) / (double)p->n;
   const double slope = scales[index] / sqrt(variance + EPSILON), centred = x[index] - mean;
   return (expectation){.value = centred * slope + shifts[index],
@@ -58,3 +59,4 @@ static kern_status run(const instance *i) {
 }
 
 DIRECT_KIT(standardize, STANDARDIZE, KERN_TYPE_BIT(KERN_TYPE_F32), describe, describe);
+DIRECT_KIT(rms_norm, RMS_NORM, KERN_TYPE_BIT(KERN_TYPE_F32), describe, describe);

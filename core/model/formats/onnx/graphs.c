@@ -81,6 +81,17 @@ static kern_status read_tensor_lists(node_reader *r) {
 
 /* ---- Operators that have a row ---- */
 
+static kern_status note_lacking_inputs(node_reader *r, const operator_row *row) {
+  const char *name = row->lacking_inputs, *what = NULL;
+  for (size_t i = row->most_inputs; name && *name; i++, name += strcspn(name, " "), name += *name == ' ') {
+    if (optional_input(&r->node, i) == NULL) continue;
+    TRY(arena_print(r->scope->graph->memory, &what, "the input %.*s of %s", (int)strcspn(name, " "), name,
+                    row->name));
+    TRY(note_lacking(r, what));
+  }
+  return KERN_OK;
+}
+
 static kern_status check_tensor_counts(node_reader *r, const operator_row *row) {
   node *n = &r->node;
   while (n->input_count > row->least_inputs && n->inputs[n->input_count - 1] == NULL) n->input_count--;
@@ -118,6 +129,7 @@ static kern_status read_operator(node_reader *r, const operator_row *row) {
   n->kind = &row->kind, n->options = &options;
   n->origin.is_float16 = optional_input(n, 0) && n->inputs[0]->is_float16;
   TRY(read_attributes(r, row->attributes, &options));
+  TRY(note_lacking_inputs(r, row));
   if (r->lacking == NULL) TRY(check_tensor_counts(r, row));
   const size_t last_letter = strcspn(row->outputs, "*") - 1;
   for (size_t i = 0; r->lacking == NULL && i < n->output_count; i++)
@@ -175,7 +187,7 @@ static kern_status read_node(node_reader *r) {
   TRY(read_tensor_lists(r));
   if (function.bytes) return read_call(r, function);
   if (!is_own_domain(domain)) {
-    const operator_row *row = is_text(domain, "com.microsoft") ? find_row_in(microsoft_rows, name) : NULL;
+    const operator_row *row = is_text(domain, "com.microsoft") ? find_microsoft_row(name) : NULL;
     TRY(check_range("the number of operators", ++s->file->operator_count, 0, KERN_MAX_MODEL_OPERATORS));
     if (row) return read_operator(r, row);
     TRY(name_as_text(s, "", domain, &text));

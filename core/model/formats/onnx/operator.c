@@ -9,9 +9,10 @@
 
 #include <string.h>
 
-const operator_row *find_row_in(const operator_row *table, const char *name) {
-  for (const operator_row *row = table; row->name; row++)
-    if (row->name[0] == name[0] && strcmp(row->name, name) == 0) return row;
+static const operator_row *find_row_in(const operator_row *const *tables, const char *name) {
+  for (; *tables; tables++)
+    for (const operator_row *row = *tables; row->name; row++)
+      if (row->name[0] == name[0] && strcmp(row->name, name) == 0) return row;
   return NULL;
 }
 
@@ -19,10 +20,14 @@ const operator_row *find_row(const char *name) {
   static const operator_row *const tables[] = {
       elementwise_rows, shape_rows,  indexing_rows,     reduction_rows, normalization_rows,
       convolution_rows, pool_rows,   product_rows,      resize_rows,    grid_rows,
-      recurrent_rows,   signal_rows, quantization_rows, selection_rows, random_rows};
-  const operator_row *row = NULL;
-  for (size_t i = 0; i < COUNT_OF(tables) && row == NULL; i++) row = find_row_in(tables[i], name);
-  return row;
+      recurrent_rows,   signal_rows, quantization_rows, selection_rows, random_rows,
+      attention_rows,   NULL};
+  return find_row_in(tables, name);
+}
+
+const operator_row *find_microsoft_row(const char *name) {
+  static const operator_row *const tables[] = {blocks_rows, fused_attention_rows, fused_layer_rows, NULL};
+  return find_row_in(tables, name);
 }
 
 bool is_named(const node *n, const char *name) {
@@ -75,6 +80,18 @@ tensor *apply_row(formula *f, const operator_row *row, const node *n, size_t var
   return apply(f, (operation){&row->kind, 0, &options}, like, inputs, count);
 }
 
+tensor *apply_named(formula *f, const char *name, const tensor *like, tensor *const *inputs, size_t count) {
+  enum { ANY_OPSET = 17 };
+  const onnx_options options = {find_row(name), .opset = ANY_OPSET};
+  return apply(f, (operation){&options.row->kind, 0, &options}, like, inputs, count);
+}
+
+void become(formula *f, node *n, const tensor *result) {
+  node *last = result->producer;
+  MUST(f, replace_node(f->graph, n, last));
+  remove_node(f->graph, last);
+}
+
 void give_inputs(formula *f, node *n, tensor *const *inputs, size_t count) {
   node changed = *n;
   changed.inputs = (tensor **)inputs, changed.input_count = count;
@@ -124,12 +141,6 @@ tensor *number_like(formula *f, const tensor *x, double value) {
                  x->type == KERN_TYPE_F32 ? number_of(f, (float)value) : integer_of(f, (int32_t)value));
 }
 
-tensor *filled(formula *f, tensor *value, extents shape) {
-  return are_equal(&value->shape, &shape)
-             ? value
-             : APPLY(f, PLAIN(broadcast), value, value, list_of_sizes(f, &shape));
-}
-
 tensor *chosen(formula *f, tensor *condition, tensor *if_true, tensor *if_false) {
   return APPLY(f, PLAIN(select), if_true, condition, if_true, if_false);
 }
@@ -148,10 +159,6 @@ tensor *gathered(formula *f, tensor *x, size_t axis, tensor *indices) {
 tensor *as_matrix(formula *f, tensor *x, size_t axis) {
   return reshaped(f, x,
                   SYM_SHAPE(size_between(&x->shape, 0, axis), size_between(&x->shape, axis, x->shape.rank)));
-}
-
-tensor *multiplied(formula *f, tensor *x, float factor) {
-  return factor == 1 ? x : times(f, x, number_of(f, factor));
 }
 
 tensor *counting(formula *f, sym_int count) {

@@ -37,6 +37,7 @@ typedef struct operator_row {
   node_kind kind;
   kern_function function; /* for `expand` */
   uint32_t traits;
+  const char *lacking_inputs; /* NULL, or the names of those after `most_inputs`, with spaces between them */
 } operator_row;
 
 typedef struct {
@@ -63,11 +64,12 @@ enum { MANY = KERN_MAX_MODEL_TENSORS };
 /* Each is in the file of its name in operators/, and ends with a row without a name. */
 extern const operator_row elementwise_rows[], shape_rows[], indexing_rows[], reduction_rows[],
     normalization_rows[], convolution_rows[], pool_rows[], product_rows[], resize_rows[], grid_rows[],
-    recurrent_rows[], signal_rows[], quantization_rows[], selection_rows[], random_rows[];
-extern const operator_row microsoft_rows[]; /* those of the domain com.microsoft, in blocks.c */
+    recurrent_rows[], signal_rows[], quantization_rows[], selection_rows[], random_rows[], attention_rows[];
+/* Likewise, for the domain com.microsoft. */
+extern const operator_row blocks_rows[], fused_attention_rows[], fused_layer_rows[];
 /* NULL if there is none. The first looks in ONNX's own domain. */
 const operator_row *find_row(const char *name);
-const operator_row *find_row_in(const operator_row *table, const char *name);
+const operator_row *find_microsoft_row(const char *name);
 
 static inline const onnx_options *options_of(const node *n) { return n->options; }
 bool is_named(const node *n, const char *name);
@@ -85,6 +87,12 @@ size_t choice_of(const node *n, const char *name);
 /* A node of that row, with the attributes of `n`. */
 tensor *apply_row(formula *f, const operator_row *row, const node *n, size_t variant, const tensor *like,
                   tensor *const *inputs, size_t count);
+/* A node of the operator of that name in ONNX's own domain, without attributes. */
+tensor *apply_named(formula *f, const char *name, const tensor *like, tensor *const *inputs, size_t count);
+#define APPLY_NAMED(f, name, like, ...)                                                                      \
+  apply_named(f, name, like, (tensor *[]){__VA_ARGS__}, sizeof((tensor *[]){__VA_ARGS__}) / sizeof(tensor *))
+/* Makes `n` the node that computes that tensor. */
+void become(formula *f, node *n, const tensor *result);
 void give_inputs(formula *f, node *n, tensor *const *inputs, size_t count);
 
 /* ---- For `expand` ---- */
@@ -101,13 +109,13 @@ size_t listed_axes(formula *f, const tensor *t, size_t rank, size_t axes[KERN_MA
 uint32_t bits_of_axes(formula *f, const tensor *t, size_t rank);
 
 tensor *number_like(formula *f, const tensor *x, double value);
-tensor *filled(formula *f, tensor *value, extents shape);
+
 tensor *chosen(formula *f, tensor *condition, tensor *if_true, tensor *if_false);
 tensor *concatenated(formula *f, tensor *const *parts, size_t count, size_t axis);
 tensor *gathered(formula *f, tensor *x, size_t axis, tensor *indices);
 /* The axes before that one make the rows. */
 tensor *as_matrix(formula *f, tensor *x, size_t axis);
-tensor *multiplied(formula *f, tensor *x, float factor);
+
 /* 0, 1, 2 and so on, as I64. */
 tensor *counting(formula *f, sym_int count);
 /* Of the first MINIMUM or MAXIMUM along an axis, which stays with size 1. */
@@ -117,6 +125,21 @@ tensor *reversed(formula *f, tensor *x, size_t axis);
 tensor *reduced(formula *f, kern_function function, tensor *x, uint32_t axes);
 static inline uint32_t axes_from(size_t first, size_t rank) { return (1u << rank) - (1u << first); }
 
+/* operators/elementwise.c: these serve com.microsoft's too. */
+expansion expand_gelu, expand_swish;
+/* operators/normalization.c: over the axes whose bits are set. An RMS normalization has no mean. */
+typedef struct {
+  tensor *y, *mean, *inverse_deviation;
+} standardization;
+standardization standardized(formula *f, tensor *x, uint32_t axes, float epsilon, bool is_rms);
+/* operators/product.c: as NumPy's matmul. */
+tensor *general_product(formula *f, const node *n, tensor *a, tensor *b);
+/* operators/fused_layer.c, for `prepare`: MatMulIntegerToFloat, from its inputs. The last three may be NULL.
+ */
+typedef struct {
+  tensor *a, *b, *a_scale, *b_scale, *a_zero_point, *b_zero_point, *bias;
+} scaled_product;
+tensor *spell_out_scaled_product(formula *f, scaled_product p);
 /* operators/product.c: the I32 product of two stacks of matrices of bytes. A zero point may be NULL, or one
  * value, or one for each row of the first or column of the second. */
 tensor *product_of_bytes(formula *f, tensor *a, tensor *a_zero, tensor *b, tensor *b_zero);

@@ -58,12 +58,6 @@ static kern_status infer(node *n) {
 
 /* ---- The kernel ---- */
 
-static size_t power_of_two_from(size_t least) {
-  size_t power = 1;
-  while (power < least) power *= 2;
-  return power;
-}
-
 static kern_status create_kernel(kern_context *ctx, const kern_extended_shape *shape, binding **made) {
   const kern_extended_shape former = {
       {KERN_OPERATOR_MATMUL, .type = KERN_TYPE_F32}, sizeof former, .output_type = KERN_TYPE_F32};

@@ -58,7 +58,7 @@ static kern_status lower(planner *p, const node *n) {
 
 const node_kind gather_kind = {.options_size = sizeof(gather_options),
                                .types = MOVABLE_TYPES,
-                               .flags = TAKES_EMPTY | MIXES_TYPES | TAKES_OPEN_SIZES,
+                               .flags = TAKES_EMPTY | MIXES_TYPES | TAKES_OPEN_SIZES | HAS_CHECK,
                                .infer = infer,
                                .lower = lower,
                                .moved_inputs = 1};

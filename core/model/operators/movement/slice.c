@@ -4,10 +4,11 @@
 #include <stdlib.h>
 
 /* Takes `count` elements of the input's next axis. */
-static void take(const node *n, strided_copy *copy, int64_t first, int64_t count, int64_t increment) {
+static void take(const node *n, strided_copy *copy, axis_range r) {
   const ptrdiff_t stride = stride_of(&n->inputs[0]->shape, copy->pattern.rank);
-  if (count > 0) copy->pattern.from_offset += (size_t)first * (size_t)stride;
-  read_along(copy, (size_t)count, count > 1 ? stride * (ptrdiff_t)increment : 0);
+  if (copy->ranges) copy->ranges[copy->pattern.rank] = r;
+  if (r.count.value > 0) copy->pattern.from_offset += (size_t)r.first.value * (size_t)stride;
+  read_along(copy, (size_t)r.count.value, r.count.value > 1 ? stride * (ptrdiff_t)r.increment : 0);
 }
 
 static kern_status append(strided_copy *copy, sym_int size) {
@@ -46,7 +47,7 @@ static kern_status slice_axis(const node *n, size_t entry, strided_copy *copy) {
   if (o->single >> entry & 1) {
     if (sym_is_below(first, 0) || !sym_less(first, size))
       return REFUSE("it takes index %lld of %lld", (long long)begin.value, (long long)size.value);
-    take(n, copy, first.value, 1, 1);
+    take(n, copy, (axis_range){first, fixed(1), 1});
     return KERN_OK;
   }
 
@@ -59,14 +60,14 @@ static kern_status slice_axis(const node *n, size_t entry, strided_copy *copy) {
   if (o->has_relative_ends && (is_open ? !sym_equal(count, left) : sym_less(left, count)))
     return REFUSE("its offset asks for %lld elements of an axis where %lld are left", (long long)count.value,
                   (long long)left.value);
-  take(n, copy, first.value, count.value, increment);
+  take(n, copy, (axis_range){first, count, increment});
   return append(copy, count);
 }
 
 static kern_status take_whole_axes(const node *n, size_t count, strided_copy *copy) {
   for (; count > 0; count--) {
     const sym_int size = next_size(n, copy);
-    take(n, copy, 0, size.value, 1);
+    take(n, copy, (axis_range){fixed(0), size, 1});
     TRY(append(copy, size));
   }
   return KERN_OK;
@@ -98,7 +99,7 @@ static kern_status describe_slice(const node *n, strided_copy *copy) {
                   given = sym_at(n->inputs[2], i), count = sym_is(given, -1) ? left : given;
     if (sym_is_below(first, 0) || sym_is_below(count, 0) || sym_less(left, count))
       return REFUSE("it reaches outside axis %zu of %s", i, describe_shape(&n->inputs[0]->shape).text);
-    take(n, copy, first.value, count.value, 1);
+    take(n, copy, (axis_range){first, count, 1});
     set_size(&copy->shape, i, count);
   }
   return KERN_OK;
@@ -135,8 +136,9 @@ static kern_status describe_split(const node *n, strided_copy *copy) {
     return REFUSE("it cannot cut axis %zu of %s into %s%zu pieces", axis, describe_shape(from).text,
                   sizes ? "those " : "", o->count);
   for (size_t i = 0; i < from->rank; i++) {
-    take(n, copy, i == axis ? first : 0, i == axis ? count : (int64_t)from->dims[i], 1);
-    if (i != axis || !o->drops_axis) TRY(append(copy, i == axis ? fixed(count) : size_at(from, i)));
+    const axis_range r = {fixed(i == axis ? first : 0), i == axis ? fixed(count) : size_at(from, i), 1};
+    take(n, copy, r);
+    if (i != axis || !o->drops_axis) TRY(append(copy, r.count));
   }
   return KERN_OK;
 }
@@ -144,3 +146,11 @@ static kern_status describe_split(const node *n, strided_copy *copy) {
 STRIDED_KIND(split, sizeof(split_options), TAKES_OPEN_SIZES);
 STRIDED_KIND(strided_slice, sizeof(strided_slice_options), TAKES_OPEN_SIZES);
 STRIDED_KIND(slice, 0, TAKES_OPEN_SIZES);
+
+bool find_ranges(const node *n, axis_range ranges[KERN_MAX_RANK]) {
+  describe_copy *describe = n->kind == &split_kind           ? describe_split
+                            : n->kind == &strided_slice_kind ? describe_strided_slice
+                            : n->kind == &slice_kind         ? describe_slice
+                                                             : NULL;
+  return describe && describe(n, &(strided_copy){.ranges = ranges}) == KERN_OK;
+}

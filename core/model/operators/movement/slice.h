@@ -23,3 +23,11 @@ typedef struct {
   bool drops_axis; /* the pieces must then have size 1 */
 } split_options;
 extern const node_kind split_kind;
+
+typedef struct axis_range {
+  sym_int first, count;
+  int64_t increment;
+} axis_range;
+
+/* What a node of these kinds takes along each axis of its input. False for any other node. */
+bool find_ranges(const node *n, axis_range ranges[KERN_MAX_RANK]);

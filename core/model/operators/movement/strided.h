@@ -5,8 +5,9 @@
 #include "model/plan/copy.h"
 
 typedef struct {
-  extents shape;        /* of the output */
-  copy_pattern pattern; /* without its `to` strides */
+  extents shape;             /* of the output */
+  copy_pattern pattern;      /* without its `to` strides */
+  struct axis_range *ranges; /* NULL, or a slice also fills in these */
 } strided_copy;
 
 typedef kern_status describe_copy(const node *n, strided_copy *copy);

@@ -67,11 +67,12 @@ static kern_status repeat_list(planner *p, tensor **list, size_t length) {
 
 static kern_status lower_layer_norm(planner *p, const node *n) {
   tensor *x = n->inputs[0], *scales = n->inputs[1], *shifts = n->inputs[2];
-  const standardize_step s = {last_dim(x), .epsilon = *(const float *)n->options};
+  const layer_norm_options *o = n->options;
+  const standardize_step s = {last_dim(x), .epsilon = o->epsilon};
   TRY(repeat_list(p, &scales, s.length));
   TRY(repeat_list(p, &shifts, s.length));
   return add_kernel_step(
-      p, (kernel_desc){.op = KERN_OPERATOR_STANDARDIZE},
+      p, (kernel_desc){.op = o->op},
       (step_request){.run = run_standardize,
                      DETAILS(s),
                      .inputs = OPERANDS(in_rows(x), whole(scales), whole(shifts)),
@@ -79,7 +80,7 @@ static kern_status lower_layer_norm(planner *p, const node *n) {
                      .division = {element_count(x) / s.length, .work = work_of(element_count(x), 16)}});
 }
 
-const node_kind layer_norm_kind = {.options_size = sizeof(float),
+const node_kind layer_norm_kind = {.options_size = sizeof(layer_norm_options),
                                    .types = F32_TYPE,
                                    .parameters = PARAMETERS_FROM(1),
                                    .flags = TAKES_OPEN_SIZES,

@@ -29,27 +29,32 @@ static void renormalize(float *y, size_t length) {
   for (size_t i = whole_lanes; i < length; i++) y[i] *= factor;
 }
 
+void softmax_rows(const binding *bound, size_t count, size_t length, const float *x, float *y) {
+  enum { ROWS_AT_ONCE = 32, NEAR_FLOATS = 2048 /* which stay in L1 */ };
+  const size_t most = min_size(divide_up(NEAR_FLOATS, length), ROWS_AT_ONCE);
+  for (size_t first = 0; first < count; first += most) {
+    const size_t rows = min_size(count - first, most);
+    float maxima[ROWS_AT_ONCE];
+    rmax_rows(bound->ctx, rows, length, x + first * length, length, maxima);
+    elementwise_run(bound, &(kern_map_args){.rows = rows,
+                                            .length = length,
+                                            .a = x + first * length,
+                                            .b = maxima,
+                                            .output = y + first * length,
+                                            .a_stride = length,
+                                            .b_stride = 1,
+                                            .output_stride = length});
+    for (size_t row = first; length > LONGEST_ACCURATE_ROW && row < first + rows; row++)
+      renormalize(y + row * length, length);
+  }
+}
+
 /* The items of both steps are rows. */
 static void run_softmax(const step *given, const step_args *args) {
-  enum { ROWS_AT_ONCE = 32, NEAR_FLOATS = 2048 /* which stay in L1 */ };
   const softmax_step *s = given->details;
-  const size_t most = min_size(divide_up(NEAR_FLOATS, s->length), ROWS_AT_ONCE);
-  for (size_t first = args->items.begin; first < args->items.end; first += most) {
-    const float *x = (const float *)args->inputs[0] + first * s->length;
-    const size_t rows = min_size(args->items.end - first, most);
-    float maxima[ROWS_AT_ONCE];
-    rmax_rows(given->bound->ctx, rows, s->length, x, s->length, maxima);
-    elementwise_run(given->bound, &(kern_map_args){.rows = rows,
-                                                   .length = s->length,
-                                                   .a = x,
-                                                   .b = maxima,
-                                                   .output = (float *)args->outputs[0] + first * s->length,
-                                                   .a_stride = s->length,
-                                                   .b_stride = 1,
-                                                   .output_stride = s->length});
-    for (size_t row = first; s->length > LONGEST_ACCURATE_ROW && row < first + rows; row++)
-      renormalize((float *)args->outputs[0] + row * s->length, s->length);
-  }
+  const size_t first = args->items.begin * s->length;
+  softmax_rows(given->bound, args->items.end - args->items.begin, s->length,
+               (const float *)args->inputs[0] + first, (float *)args->outputs[0] + first);
 }
 
 static kern_status new_floats(planner *p, const tensor *like, tensor **made) {

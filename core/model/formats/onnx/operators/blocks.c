@@ -250,7 +250,7 @@ void prepare_gather(formula *f, node *n) {
                     &(node){&row.kind, .options = &options, n->origin, COUNT_OF(inputs), .inputs = inputs}));
 }
 
-const operator_row microsoft_rows[] = {
+const operator_row blocks_rows[] = {
     {"MatMulNBits", 3, 6, "0", "K:i N:i bits=4|8 block_size:i accuracy_level=0|1|2|3|4 weight_prepacked=0",
      expand_product, TAKES(F32_TYPE, PARAMETERS_FROM(WEIGHTS), .expand_early = expand_product_early)},
     {"GatherBlockQuantized", 3, 4, "2", "bits=4|8 block_size:i gather_axis:i quantize_axis:i", expand_gather,

@@ -164,13 +164,15 @@ static tensor *expand_celu(formula *f, node *n) {
   return multiplied(f, elu_of(f, with_number(f, KERN_FUNCTION_DIVIDE, n->inputs[0], alpha), 1), alpha);
 }
 
-static tensor *expand_gelu(formula *f, node *n) {
-  return unary_of(f, choice_of(n, "approximate") ? KERN_FUNCTION_TANH_GELU : KERN_FUNCTION_GELU,
+tensor *expand_gelu(formula *f, node *n) {
+  return unary_of(f,
+                  choice_of(n, "approximate") || is_named(n, "FastGelu") ? KERN_FUNCTION_TANH_GELU
+                                                                         : KERN_FUNCTION_GELU,
                   n->inputs[0]);
 }
 
-static tensor *expand_swish(formula *f, node *n) {
-  const float alpha = float_attribute(n, "alpha", 1);
+tensor *expand_swish(formula *f, node *n) {
+  const float alpha = float_attribute(n, "alpha", is_named(n, "QuickGelu") ? 1.702f : 1);
   tensor *x = n->inputs[0];
   if (alpha == 1) return unary_of(f, KERN_FUNCTION_SWISH, x);
   return times(f, x, unary_of(f, KERN_FUNCTION_LOGISTIC, multiplied(f, x, alpha)));

@@ -3,19 +3,20 @@
 #include "model/operators/reduce/normalize.h"
 #include "model/operators/reduce/softmax.h"
 
-static tensor *inverse_root(formula *f, const node *n, tensor *variance) {
-  return unary_of(f, KERN_FUNCTION_INVERSE_SQUARE_ROOT,
-                  plus(f, variance, number_of(f, float_attribute(n, "epsilon", 1e-5f))));
+static float epsilon_of(const node *n) { return float_attribute(n, "epsilon", 1e-5f); }
+
+static tensor *inverse_root(formula *f, tensor *variance, float epsilon) {
+  return unary_of(f, KERN_FUNCTION_INVERSE_SQUARE_ROOT, plus(f, variance, number_of(f, epsilon)));
 }
 
-typedef struct {
-  tensor *y, *mean, *inverse_deviation;
-} standardization;
+standardization standardized(formula *f, tensor *x, uint32_t axes, float epsilon, bool is_rms) {
+  tensor *mean = is_rms ? NULL : reduced(f, 0, x, axes), *centred = mean ? minus(f, x, mean) : x;
+  tensor *factor = inverse_root(f, reduced(f, 0, times(f, centred, centred), axes), epsilon);
+  return (standardization){times(f, centred, factor), mean, factor};
+}
 
 static standardization standardize(formula *f, const node *n, tensor *x, uint32_t axes) {
-  tensor *mean = reduced(f, 0, x, axes), *centred = minus(f, x, mean);
-  tensor *factor = inverse_root(f, n, reduced(f, 0, times(f, centred, centred), axes));
-  return (standardization){times(f, centred, factor), mean, factor};
+  return standardized(f, x, axes, epsilon_of(n), false);
 }
 
 /* The second and third inputs have a value for each index of x's second axis. */
@@ -38,8 +39,8 @@ static tensor *standardized_by_channel(formula *f, const node *n, tensor *x) {
   if (x->shape.rank == 3 && !sym_is_above(last_size(x), KERN_MAX_STANDARDIZED_ROW))
     return scaled_by_channel(f, n, standardize(f, n, x, axes).y);
   tensor *mean = reduced(f, 0, x, axes);
-  tensor *factor =
-      inverse_root(f, n, reduced(f, 0, binary_of(f, KERN_FUNCTION_SQUARED_DIFFERENCE, x, mean), axes));
+  tensor *factor = inverse_root(
+      f, reduced(f, 0, binary_of(f, KERN_FUNCTION_SQUARED_DIFFERENCE, x, mean), axes), epsilon_of(n));
   factor = times(f, factor, channel_list(f, n, 1, x));
   tensor *shift = times(f, mean, factor);
   shift = minus(f, channel_list(f, n, 2, x), shift);
@@ -49,7 +50,7 @@ static tensor *standardized_by_channel(formula *f, const node *n, tensor *x) {
 /* The four lists come to one factor and one shift. */
 static void prepare_batch(formula *f, node *n) {
   enum { SCALE = 1, BIAS, MEAN, VARIANCE };
-  tensor *factor = times(f, n->inputs[SCALE], inverse_root(f, n, n->inputs[VARIANCE]));
+  tensor *factor = times(f, n->inputs[SCALE], inverse_root(f, n->inputs[VARIANCE], epsilon_of(n)));
   give_inputs(
       f, n, (tensor *[]){n->inputs[0], factor, minus(f, n->inputs[BIAS], times(f, n->inputs[MEAN], factor))},
       3);
@@ -91,9 +92,9 @@ static tensor *expand_layer(formula *f, node *n) {
 }
 
 static tensor *expand_root_mean_square(formula *f, node *n) {
-  tensor *x = n->inputs[0];
-  return times(f, times(f, x, inverse_root(f, n, reduced(f, 0, times(f, x, x), trailing_axes(f, n)))),
-               n->inputs[1]);
+  const standardization s = standardized(f, n->inputs[0], trailing_axes(f, n), epsilon_of(n), true);
+  if (n->output_count > 1) n->outputs[1] = s.inverse_deviation;
+  return times(f, s.y, n->inputs[1]);
 }
 
 static tensor *expand_mean_variance(formula *f, node *n) {
@@ -165,6 +166,9 @@ const operator_row normalization_rows[] = {
     {"GroupNormalization", 3, 3, "0", "epsilon:f num_groups:i stash_type=1", expand_group, FLOATS},
     {"LayerNormalization", 2, 3, "0ff", "axis:i epsilon:f stash_type=1", expand_layer, FLOATS},
     {"RMSNormalization", 2, 2, "0", "axis:i epsilon:f stash_type=1", expand_root_mean_square, FLOATS},
+    /* ONNX Runtime's own, though it stands in ONNX's domain. */
+    {"SimplifiedLayerNormalization", 2, 2, "1f", "axis:i epsilon:f stash_type=1", expand_root_mean_square,
+     FLOATS},
     {"MeanVarianceNormalization", 1, 2, "0", "axes:I>1", expand_mean_variance, TAKES(F32_TYPE, INPUT(1))},
     {"LpNormalization", 1, 1, "0", "axis:i p=2|1", expand_unit_length, FLOATS},
     {"LRN", 1, 1, "0", "alpha:f beta:f bias:f size:i", expand_local_response, FLOATS},

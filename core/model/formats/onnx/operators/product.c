@@ -67,7 +67,7 @@ tensor *product_of_bytes(formula *f, tensor *a, tensor *a_zero, tensor *b, tenso
 }
 
 /* As in NumPy, a list is taken as one row or one column, which the result then lacks. */
-static tensor *general_product(formula *f, const node *n, tensor *a, tensor *b) {
+tensor *general_product(formula *f, const node *n, tensor *a, tensor *b) {
   const extents given_a = a->shape, given_b = b->shape;
   const matmul_options plain = {0};
   if (given_a.rank == 1) a = along_axis(f, a, 1, 2);
