@@ -17,7 +17,8 @@ enum { MOST_NODES = 16 }; /* on each side of the softmax */
 typedef struct {
   tensor *values;
   mask_form form;
-  float factor; /* by which later nodes multiply it */
+  float factor;  /* by which later nodes multiply it */
+  extents batch; /* of the scores where it applies */
 } found_term;
 
 typedef struct {
@@ -26,16 +27,14 @@ typedef struct {
   float factor, cap;                      /* the first is of all nodes after the one at hand, up to any cap */
   found_term terms[KERN_MAX_SCORE_TERMS]; /* the last first */
   size_t term_count;
-  extents batch;  /* in which the terms apply */
+  extents batch;  /* of the new node */
   masking zeroed; /* its mask is NULL unless that zeroes probabilities */
   bool zeroes_nan, shares_probabilities;
 } found_attention;
 
 /* kern computes a file's float16 in floats, so it need not round to that between two nodes. */
-static bool passes_rows_on(const node *n) {
-  return (is_view(n) && n->inputs[0]->shape.rank > 0 &&
-          sym_equal(last_size(n->inputs[0]), last_size(output_of(n)))) ||
-         (n->kind == &unary_kind && n->function == KERN_FUNCTION_NEAREST_HALF);
+static bool passes_values_on(const node *n) {
+  return is_view(n) || (n->kind == &unary_kind && n->function == KERN_FUNCTION_NEAREST_HALF);
 }
 
 static bool has_matrices_of(const tensor *t, const tensor *like) {
@@ -46,11 +45,11 @@ static bool has_matrices_of(const tensor *t, const tensor *like) {
 /* ---- From the softmax back to the scores ---- */
 
 static bool add_term(found_attention *a, const tensor *sum, const tensor *scores, found_term term) {
-  const extents batch = batch_of(sum);
   if (a->cap != 0 || a->term_count == KERN_MAX_SCORE_TERMS || !has_matrices_of(sum, a->output->inputs[0]) ||
-      !has_same_shape(sum, scores) || (a->term_count && !are_equal(&batch, &a->batch)))
+      !has_same_shape(sum, scores))
     return false;
-  a->batch = batch, a->terms[a->term_count++] = term;
+  term.batch = batch_of(sum);
+  a->terms[a->term_count++] = term;
   return true;
 }
 
@@ -85,13 +84,14 @@ static bool find_scores(found_attention *a, tensor *t, size_t left) {
   const node *n = t->producer;
   if (n == NULL || t->readers > 1 || left-- == 0 || !is_plain_float(n)) return false;
   if (n->kind == &matmul_kind) return a->scores = n, is_scoring(n, a->output->inputs[0]);
-  if (passes_rows_on(n)) return find_scores(a, n->inputs[0], left);
+  if (passes_values_on(n)) return find_scores(a, n->inputs[0], left);
   tensor *scaled = NULL;
   const float factor = factor_of(n, &scaled);
   if (factor != 0) return a->factor *= factor, find_scores(a, scaled, left);
   masking m;
   if (find_masking(n, &m))
-    return add_term(a, t, m.kept, (found_term){m.mask, {m.fill * a->factor, m.hidden_at, true}, 1}) &&
+    return add_term(a, t, m.kept,
+                    (found_term){m.mask, {m.fill * a->factor, m.hidden_at, true}, .factor = 1}) &&
            find_scores(a, m.kept, left);
   if (n->kind == &unary_kind && n->function == KERN_FUNCTION_TANH && a->cap == 0)
     return a->cap = a->factor, find_scores(a, n->inputs[0], left);
@@ -116,8 +116,10 @@ static bool find_softmax(found_attention *a) {
     masking m;
     a->shares_probabilities |= t->readers > own_readers;
     own_readers = 1;
-    if (n->kind == &softmax_kind) return a->softmax = n, n->inputs[0]->type == KERN_TYPE_F32;
-    if (passes_rows_on(n) || factor_of(n, &t) == 1) {
+    if (n->kind == &softmax_kind)
+      return a->softmax = n,
+             n->inputs[0]->type == KERN_TYPE_F32 && sym_equal(last_size(t), last_size(a->output->inputs[0]));
+    if (passes_values_on(n) || factor_of(n, &t) == 1) {
       if (n->kind != &binary_kind) t = n->inputs[0];
       continue;
     }
@@ -143,9 +145,10 @@ static bool take_in_zeroing(found_attention *a) {
   if (a->shares_probabilities || a->term_count == 0 || last->values != a->zeroed.mask ||
       last->form.hidden_at != a->zeroed.hidden_at || !(last->form.fill <= hopeless))
     return false;
-  const extents batch = batch_of(a->zeroed.kept);
   last->form.fill = -INFINITY;
-  return a->zeroed.kept->shape.rank >= 2 && are_equal(&batch, &a->batch);
+  const extents shape =
+      matrices_in(a->batch, row_count(a->output->inputs[0]), last_size(a->output->inputs[0]));
+  return are_equal(&shape, &a->zeroed.kept->shape);
 }
 
 /* The new node then stands where the softmax does, for the other readers of the probabilities. */
@@ -167,7 +170,7 @@ static bool find_attention(const node *n, found_attention *a) {
   if (!are_equal(&batch, &own) || sym_is_above(last_size(output_of(n)), MOST_HEAD_DEPTH) ||
       !find_scores(a, a->softmax->inputs[0], MOST_NODES))
     return false;
-  if (a->term_count == 0) a->batch = batch_of(output_of(a->scores));
+  a->batch = a->term_count ? a->terms[0].batch : batch_of(output_of(a->scores));
   return isnormal(a->factor) && take_in_zeroing(a) &&
          (!a->shares_probabilities || has_values_before_softmax(a));
 }
@@ -176,16 +179,20 @@ static bool ends_attention(const node *n) { return find_attention(n, &(found_att
 
 /* ---- The node ---- */
 
-/* An input of one of the products, with its rows along the given axis, in the batch of the terms. */
-static tensor *matrices_of(formula *f, const found_attention *a, const node *product, size_t input,
-                           bool is_transposed) {
-  tensor *x = product->inputs[input];
-  const extents batch = batch_of(output_of(product));
-  if (((const matmul_options *)product->options)->is_transposed[input] != is_transposed)
-    x = with_axes_swapped(f, x, x->shape.rank - 2, x->shape.rank - 1);
+/* For a tensor that is broadcast to `batch`, which has as many matrices as the node's. */
+static tensor *in_batch_of_node(formula *f, const found_attention *a, tensor *x, extents batch) {
   if (are_equal(&batch, &a->batch)) return x;
+  x = with_rank(f, x, 2);
   return reshaped(f, filled(f, x, matrices_in(batch, row_count(x), last_size(x))),
                   matrices_in(a->batch, row_count(x), last_size(x)));
+}
+
+static tensor *input_of(formula *f, const found_attention *a, const node *product, size_t input,
+                        bool is_transposed) {
+  tensor *x = product->inputs[input];
+  if (((const matmul_options *)product->options)->is_transposed[input] != is_transposed)
+    x = with_axes_swapped(f, x, x->shape.rank - 2, x->shape.rank - 1);
+  return in_batch_of_node(f, a, x, batch_of(output_of(product)));
 }
 
 static kern_status fuse(planner *p, const match *m) {
@@ -197,11 +204,13 @@ static kern_status fuse(planner *p, const match *m) {
   f->origin.is_float16 |= n->origin.is_float16;
   attention_request r = {
       .options = {a.factor, a.cap, a.zeroes_nan || a.zeroed.mask, .zeroes_nan = a.zeroes_nan}};
-  r.queries = matrices_of(f, &a, a.scores, 0, false);
-  r.keys = matrices_of(f, &a, a.scores, 1, true);
-  r.values = matrices_of(f, &a, n, 1, false);
-  for (const found_term *t = a.terms + a.term_count; t-- > a.terms;)
-    add_score_term(&r, multiplied(f, t->values, t->factor), t->form);
+  r.queries = input_of(f, &a, a.scores, 0, false);
+  r.keys = input_of(f, &a, a.scores, 1, true);
+  r.values = input_of(f, &a, n, 1, false);
+  for (size_t i = a.term_count; i-- > 0;) {
+    const found_term *t = &a.terms[i];
+    add_score_term(&r, in_batch_of_node(f, &a, multiplied(f, t->values, t->factor), t->batch), t->form);
+  }
   tensor *probabilities = NULL, *y = attention_of(f, r, a.shares_probabilities ? &probabilities : NULL);
   TRY(replace_with_view(f, n, y));
   return probabilities && output_of(a.softmax)->producer ? replace_with_view(f, a.softmax, probabilities)
