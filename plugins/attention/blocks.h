@@ -27,13 +27,18 @@ static void find_scores(const key_block *k, const bundle *b, size_t index, key_s
 static void add_values(const key_block *k, const bundle *b, key_span keys, const line kept);
 
 /* An odd number of cache lines, so that the rows spread over the L1 sets. */
-INLINE size_t stash_pitch(size_t depth) { return (divide_up(depth * sizeof(float), CACHE_LINE) | 1) * CACHE_LINE / sizeof(float); }
+INLINE size_t stash_pitch(size_t depth) {
+  return (divide_up(depth * sizeof(float), CACHE_LINE) | 1) * CACHE_LINE / sizeof(float);
+}
 
-INLINE size_t bundle_lines(const kern_shape *s) { return s->input_channels + padded_depth(s->output_channels); }
+INLINE size_t bundle_lines(const kern_shape *s) {
+  return s->input_channels + padded_depth(s->output_channels);
+}
 
 INLINE size_t scratch_of_blocks(const kern_shape *s) {
   const size_t lines = STASHED_ROWS + KERN_MAX_QUERIES / BUNDLE * bundle_lines(s);
-  return divide_up(lines * sizeof(line), CACHE_LINE) * CACHE_LINE + STASHED_ROWS * (stash_pitch(s->input_channels) + stash_pitch(s->output_channels)) * sizeof(float);
+  return divide_up(lines * sizeof(line), CACHE_LINE) * CACHE_LINE +
+         STASHED_ROWS * (stash_pitch(s->input_channels) + stash_pitch(s->output_channels)) * sizeof(float);
 }
 
 INLINE stashed_rows from_key(const key_block *k, stashed_rows s, size_t key) {
@@ -55,7 +60,8 @@ NOINLINE void fill_stash(stashed_rows to, const float *rows, size_t stride, size
 /* Each bundle fetches its share of the next block. */
 INLINE void fetch_rows(const float *rows, size_t stride, size_t depth, key_span keys) {
   for (size_t key = keys.begin; key < keys.end; key++)
-    for (size_t at = 0; at < depth; at += CACHE_LINE / sizeof(float)) __builtin_prefetch(rows + key * stride + at, 0, 2);
+    for (size_t at = 0; at < depth; at += CACHE_LINE / sizeof(float))
+      __builtin_prefetch(rows + key * stride + at, 0, 2);
 }
 
 /* ---- One bundle ---- */
@@ -73,17 +79,20 @@ static void begin_bundle(const kern_attention_args *a, bundle *b) {
       b->some = covering_both(b->some, span_of(a, q)), b->all = common_part(b->all, span_of(a, q));
     }
     b->softmax[v] = softmax_from(f_load(sinks));
-    for (size_t i = 0; i < s->input_channels; i++) b->scaled_queries[i][v] = f_mul(b->scaled_queries[i][v], f_splat(a->scale));
+    for (size_t i = 0; i < s->input_channels; i++)
+      b->scaled_queries[i][v] = f_mul(b->scaled_queries[i][v], f_splat(a->scale));
   }
 }
 
 static void apply_terms(const kern_attention_args *a, const bundle *b, key_span keys, line *scores) {
-  for (size_t v = 0; a->cap != 0 && v < b->vectors; v++) cap_scores(&scores[0][v], keys.end - keys.begin, BUNDLE_VECTORS, a->cap);
+  for (size_t v = 0; a->cap != 0 && v < b->vectors; v++)
+    cap_scores(&scores[0][v], keys.end - keys.begin, BUNDLE_VECTORS, a->cap);
   for (const kern_score_term *term = a->terms; term < a->terms + a->term_count; term++)
     if (term->type == KERN_TYPE_F32)
       add_rows_to_lines(b, &term->values, keys, scores);
     else
-      for (size_t i = 0; i < b->vectors * LANES; i++) apply_term(term, b->queries[i], keys, (float *)scores + i, BUNDLE);
+      for (size_t i = 0; i < b->vectors * LANES; i++)
+        apply_term(term, b->queries[i], keys, (float *)scores + i, BUNDLE);
 }
 
 static void hide_outside_spans(const kern_attention_args *a, const bundle *b, key_span keys, line *scores) {
@@ -93,7 +102,8 @@ static void hide_outside_spans(const kern_attention_args *a, const bundle *b, ke
       const key_span own = common_part(span_of(a, b->queries[v * LANES + lane]), keys);
       ends[0][lane] = (int32_t)(own.begin - keys.begin), ends[1][lane] = (int32_t)(own.end - keys.begin);
     }
-    const lane_mask begins = (lane_mask)f_load((const float *)ends[0]), stops = (lane_mask)f_load((const float *)ends[1]);
+    const lane_mask begins = (lane_mask)f_load((const float *)ends[0]),
+                    stops = (lane_mask)f_load((const float *)ends[1]);
     for (int32_t key = 0; key < (int32_t)(keys.end - keys.begin); key++)
       scores[key][v] = f_select((begins <= key) & (stops > key), scores[key][v], f_splat(-INFINITY));
   }
@@ -126,7 +136,8 @@ NOINLINE void attend_to_block(const key_block *k, bundle *b, size_t index, key_s
   if (a->scores.first) write_lines_to_rows(b, k->scores, &a->scores, keys);
   if (keys.begin < b->all.begin || keys.end > b->all.end) hide_outside_spans(a, b, keys, k->scores);
   line kept;
-  for (size_t v = 0; v < b->vectors; v++) kept[v] = weigh_lines(&b->softmax[v], &k->scores[0][v], keys.end - keys.begin);
+  for (size_t v = 0; v < b->vectors; v++)
+    kept[v] = weigh_lines(&b->softmax[v], &k->scores[0][v], keys.end - keys.begin);
   add_values(k, b, keys, kept);
 }
 
@@ -144,8 +155,10 @@ static void end_bundle(const kern_attention_args *a, const bundle *b) {
 static void attend_in_blocks(const kern_attention_args *a) {
   const kern_shape *s = &a->call.shape->base;
   const size_t vectors = divide_up(a->heads * a->rows, LANES), count = divide_up(vectors, BUNDLE_VECTORS);
-  key_block k = {a, .keys = {a->call.scratch, stash_pitch(s->input_channels), s->input_channels}, .rest = (char *)a->call.scratch + scratch_of_blocks(s)};
-  k.values = (stashed_rows){k.keys.rows + STASHED_ROWS * k.keys.pitch, stash_pitch(s->output_channels), s->output_channels};
+  key_block k = {a, .keys = {a->call.scratch, stash_pitch(s->input_channels), s->input_channels},
+                 .rest = (char *)a->call.scratch + scratch_of_blocks(s)};
+  k.values = (stashed_rows){k.keys.rows + STASHED_ROWS * k.keys.pitch, stash_pitch(s->output_channels),
+                            s->output_channels};
   k.scores = (line *)(k.values.rows + STASHED_ROWS * k.values.pitch);
 
   query queries[KERN_MAX_QUERIES];
@@ -154,7 +167,8 @@ static void attend_in_blocks(const kern_attention_args *a) {
   list_queries(a, queries, vectors * LANES);
   for (size_t i = 0; i < count; i++) {
     line *own = k.scores + STASHED_ROWS + i * bundle_lines(s);
-    bundles[i] = (bundle){queries + i * BUNDLE, min_size(vectors - i * BUNDLE_VECTORS, BUNDLE_VECTORS), .scaled_queries = own, own + s->input_channels};
+    bundles[i] = (bundle){queries + i * BUNDLE, min_size(vectors - i * BUNDLE_VECTORS, BUNDLE_VECTORS),
+                          .scaled_queries = own, own + s->input_channels};
     begin_bundle(a, &bundles[i]);
     prepare_queries(&k, &bundles[i], i);
     all = covering_both(all, bundles[i].some);
@@ -167,7 +181,9 @@ static void attend_in_blocks(const kern_attention_args *a) {
     fill_stash(k.values, a->values + first * a->value_stride, a->value_stride, k.span.end - first);
     prepare_block(&k);
     for (size_t i = 0; i < count; i++) {
-      const key_span keys = common_part(k.span, bundles[i].some), upcoming = common_part((key_span){k.span.end + i * share, k.span.end + (i + 1) * share}, all);
+      const key_span keys = common_part(k.span, bundles[i].some),
+                     upcoming =
+                         common_part((key_span){k.span.end + i * share, k.span.end + (i + 1) * share}, all);
       fetch_rows(a->keys, a->key_stride, s->input_channels, upcoming);
       fetch_rows(a->values, a->value_stride, s->output_channels, upcoming);
       if (keys.begin < keys.end) attend_to_block(&k, &bundles[i], i, keys);

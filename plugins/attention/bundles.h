@@ -1,11 +1,17 @@
 /* Many queries go along the vectors, a lane each. A bundle is as many as one tile takes. Its queries, scores
- * and sums are lists of lines, each with an element for all its queries. This moves rows into lanes and back. */
+ * and sums are lists of lines, each with an element for all its queries. This moves rows into lanes and back.
+ */
 #pragma once
 
 #include "attention/queries.h"
 #include "transpose/planes.h"
 
-enum { BUNDLE_VECTORS = SIMD_REGISTERS == 32 ? 4 : SIMD_REGISTERS == 16 ? 2 : 1, BUNDLE = BUNDLE_VECTORS * LANES };
+enum {
+  BUNDLE_VECTORS = SIMD_REGISTERS == 32   ? 4
+                   : SIMD_REGISTERS == 16 ? 2
+                                          : 1,
+  BUNDLE = BUNDLE_VECTORS * LANES
+};
 enum { SQUARE_SIDE = PIECE / sizeof(float) };
 
 typedef vf32 line[BUNDLE_VECTORS];
@@ -18,8 +24,10 @@ typedef struct {
   line *scaled_queries, *sums;
 } bundle;
 
-INLINE void find_rows(const bundle *b, size_t v, const kern_by_query *list, size_t first, float *rows[LANES]) {
-  for (size_t lane = 0; lane < LANES; lane++) rows[lane] = floats_of(list, b->queries[v * LANES + lane]) + first;
+INLINE void find_rows(const bundle *b, size_t v, const kern_by_query *list, size_t first,
+                      float *rows[LANES]) {
+  for (size_t lane = 0; lane < LANES; lane++)
+    rows[lane] = floats_of(list, b->queries[v * LANES + lane]) + first;
 }
 
 /* Adds those elements of each query's row to the lines. */
@@ -43,7 +51,8 @@ NOINLINE void add_rows_to_lines(const bundle *b, const kern_by_query *list, key_
   }
 }
 
-NOINLINE void write_lines_to_rows(const bundle *b, line *lines, const kern_by_query *list, key_span elements) {
+NOINLINE void write_lines_to_rows(const bundle *b, line *lines, const kern_by_query *list,
+                                  key_span elements) {
   const size_t count = elements.end - elements.begin, whole = count / SQUARE_SIDE * SQUARE_SIDE;
   for (size_t v = 0; v < b->vectors; v++) {
     float *rows[LANES];

@@ -2,7 +2,9 @@
 #include "attention/blocks.h"
 #include "attention/few_queries.h"
 
-static void prepare_queries(const key_block *k, const bundle *b, size_t index) { (void)k, (void)b, (void)index; }
+static void prepare_queries(const key_block *k, const bundle *b, size_t index) {
+  (void)k, (void)b, (void)index;
+}
 static void prepare_block(const key_block *k) { (void)k; }
 
 static void find_scores(const key_block *k, const bundle *b, size_t index, key_span keys) {
@@ -21,4 +23,6 @@ static void run(const kern_call *call) {
 
 static size_t scratch_size(const kern_shape *s) { return scratch_of_blocks(s); }
 
-const kern_kernel attention = {KERNEL("attention", ATTENTION, RANK_GENERAL), .types = KERN_TYPE_BIT(KERN_TYPE_F32), .flags = SIMD_ARITHMETIC, .run = run, .scratch_size = scratch_size};
+const kern_kernel attention = {KERNEL("attention", ATTENTION, RANK_GENERAL),
+                               .types = KERN_TYPE_BIT(KERN_TYPE_F32), .flags = SIMD_ARITHMETIC, .run = run,
+                               .scratch_size = scratch_size};

@@ -1,7 +1,7 @@
-/* ATTENTION with products of 16-bit integers, for the fast mode. As in product/rounding.h, both sides of a sum
- * are scaled to an L2 norm that keeps it within 32 bits. A unit is two elements: half the depth apart in a
- * query or a key, and of neighbouring keys in the values and their weights. Where rounding would cost too many
- * digits, a block keeps its floats. */
+/* ATTENTION with products of 16-bit integers, for the fast mode. As in product/rounding.h, both sides of a
+ * sum are scaled to an L2 norm that keeps it within 32 bits. A unit is two elements: half the depth apart in
+ * a query or a key, and of neighbouring keys in the values and their weights. Where rounding would cost too
+ * many digits, a block keeps its floats. */
 #include "attention/blocks.h"
 #include "product/rounding.h"
 #include "reduce/loops.h"
@@ -30,7 +30,8 @@ typedef struct {
 } rounded_lists;
 
 INLINE rounded_lists lists_of(const key_block *k) {
-  rounded_lists r = {k->rest, divide_up(k->keys.depth, 2), (line *)((rounded_block *)k->rest + 1), k->keys, k->values, NULL};
+  rounded_lists r = {
+      k->rest, divide_up(k->keys.depth, 2), (line *)((rounded_block *)k->rest + 1), k->keys, k->values, NULL};
   r.keys.rows = (float *)(r.queries + KERN_MAX_QUERIES / BUNDLE * r.units);
   r.values.rows = r.keys.rows + STASHED_ROWS * r.keys.pitch;
   r.value_steps = r.values.rows + KEY_BLOCK / 2 * r.values.pitch;
@@ -38,8 +39,11 @@ INLINE rounded_lists lists_of(const key_block *k) {
 }
 
 static size_t scratch_size(const kern_shape *s) {
-  return scratch_of_blocks(s) + sizeof(rounded_block) + KERN_MAX_QUERIES / BUNDLE * divide_up(s->input_channels, 2) * sizeof(line) +
-         (STASHED_ROWS * stash_pitch(s->input_channels) + (KEY_BLOCK / 2 + 1) * stash_pitch(s->output_channels)) * sizeof(float);
+  return scratch_of_blocks(s) + sizeof(rounded_block) +
+         KERN_MAX_QUERIES / BUNDLE * divide_up(s->input_channels, 2) * sizeof(line) +
+         (STASHED_ROWS * stash_pitch(s->input_channels) +
+          (KEY_BLOCK / 2 + 1) * stash_pitch(s->output_channels)) *
+             sizeof(float);
 }
 
 /* ---- Rounding ---- */
@@ -59,11 +63,17 @@ static void prepare_queries(const key_block *k, const bundle *b, size_t index) {
   vf32 largest = f_splat(0), all = f_splat(0);
   for (size_t v = 0; v < b->vectors; v++) {
     vf32 squares = f_splat(0);
-    for (size_t i = 0; i < k->keys.depth; i++) squares = f_madd(squares, b->scaled_queries[i][v], b->scaled_queries[i][v]);
+    for (size_t i = 0; i < k->keys.depth; i++)
+      squares = f_madd(squares, b->scaled_queries[i][v], b->scaled_queries[i][v]);
     largest = f_max(largest, squares), all = f_add(all, squares);
-    const vf32 step = r.block->query_steps[index][v] = f_select(squares > 0x1p-120f, f_mul(f_square_root(squares), f_splat(1.0f / (INT16_MAX - 1))), f_splat(0)), multiplier = reciprocal_or_zero(step);
+    const vf32 step = r.block->query_steps[index][v] =
+                   f_select(squares > 0x1p-120f,
+                            f_mul(f_square_root(squares), f_splat(1.0f / (INT16_MAX - 1))), f_splat(0)),
+               multiplier = reciprocal_or_zero(step);
     for (size_t i = 0; i < r.units; i++)
-      r.queries[index * r.units + i][v] = unit_of(b->scaled_queries[i][v], i + r.units < k->keys.depth ? b->scaled_queries[i + r.units][v] : f_splat(0), multiplier);
+      r.queries[index * r.units + i][v] =
+          unit_of(b->scaled_queries[i][v],
+                  i + r.units < k->keys.depth ? b->scaled_queries[i + r.units][v] : f_splat(0), multiplier);
   }
   r.block->query_norms[index] = largest_norm(largest, all);
 }
@@ -85,7 +95,8 @@ static void round_keys(const rounded_lists *r, stashed_rows keys, size_t count) 
   const vf32 multiplier = f_splat((INT16_MAX - 1) / r->block->key_norm);
   for (size_t row = 0; row < (count + TILE_LINES) * keys.pitch; row += keys.pitch)
     for (size_t at = row; at < row + r->units; at += LANES)
-      f_store(r->keys.rows + at, unit_of(f_load(keys.rows + at), f_load(keys.rows + at + r->units), multiplier));
+      f_store(r->keys.rows + at,
+              unit_of(f_load(keys.rows + at), f_load(keys.rows + at + r->units), multiplier));
 }
 
 /* Each of their columns has a step of its own. */
@@ -100,11 +111,14 @@ static void round_values(const rounded_lists *r, stashed_rows values, size_t cou
         squares[i] = f_madd(squares[i], value, value), largest[i] = f_max(largest[i], f_absolute(value));
       }
     const vf32 sum = f_add(squares[0], squares[1]),
-               step = f_select(sum > 0x1p-124f, step_for(sum, f_max(largest[0], largest[1]), INT16_MAX - 1), f_splat(0)), multiplier = reciprocal_or_zero(step);
+               step = f_select(sum > 0x1p-124f, step_for(sum, f_max(largest[0], largest[1]), INT16_MAX - 1),
+                               f_splat(0)),
+               multiplier = reciprocal_or_zero(step);
     most = f_max(most, sum), all = f_add(all, sum);
     f_store(r->value_steps + at, step);
     for (size_t key = 0; key < count; key += 2)
-      f_store(r->values.rows + key / 2 * values.pitch + at, unit_of(f_load(x + key * values.pitch), f_load(x + (key + 1) * values.pitch), multiplier));
+      f_store(r->values.rows + key / 2 * values.pitch + at,
+              unit_of(f_load(x + key * values.pitch), f_load(x + (key + 1) * values.pitch), multiplier));
   }
   r->block->has_values = largest_norm(most, all) > 0;
 }
@@ -125,9 +139,11 @@ INLINE vf32 round_weights(const rounded_lists *r, line *weights, size_t count, s
       squares[i] = f_madd(squares[i], lifted, lifted);
     }
   const vf32 norm = f_mul(f_square_root(f_add(squares[0], squares[1])), f_splat(0x1p-30f)),
-             step = f_max(f_mul(norm, f_splat(1 / NORM)), f_mul(f_at_most(norm, f_splat(1)), f_splat(1.0f / (INT16_MAX - 1)))),
+             step = f_max(f_mul(norm, f_splat(1 / NORM)),
+                          f_mul(f_at_most(norm, f_splat(1)), f_splat(1.0f / (INT16_MAX - 1)))),
              multiplier = reciprocal_or_zero(step);
-  for (size_t key = 0; key < count; key += 2) r->block->weights[key / 2][v] = unit_of(weights[key][v], weights[key + 1][v], multiplier);
+  for (size_t key = 0; key < count; key += 2)
+    r->block->weights[key / 2][v] = unit_of(weights[key][v], weights[key + 1][v], multiplier);
   return step;
 }
 
@@ -139,14 +155,18 @@ INLINE vf32 add_unit_product(vf32 sum, vf32 a, vf32 b) {
   return sum;
 }
 
-INLINE void score_rounded(const rounded_lists *r, const float *keys, size_t index, size_t count, line *scores, size_t vectors) {
+INLINE void score_rounded(const rounded_lists *r, const float *keys, size_t index, size_t count, line *scores,
+                          size_t vectors) {
   line steps;
-  UNROLLED (v, vectors) steps[v] = f_mul(r->block->query_steps[index][v], f_splat(r->block->key_norm / (INT16_MAX - 1)));
+  UNROLLED (v, vectors)
+    steps[v] = f_mul(r->block->query_steps[index][v], f_splat(r->block->key_norm / (INT16_MAX - 1)));
   for (size_t first = 0; first < count; first += TILE_LINES) {
     tile sums;
-    multiply_tile(add_unit_product, sums, keys + first * r->keys.pitch, r->keys.pitch, 1, r->queries + index * r->units, r->units, TILE_LINES, vectors);
+    multiply_tile(add_unit_product, sums, keys + first * r->keys.pitch, r->keys.pitch, 1,
+                  r->queries + index * r->units, r->units, TILE_LINES, vectors);
     UNROLLED (v, vectors)
-      UNROLLED (i, TILE_LINES) scores[first + i][v] = f_mul(q_to_floats((vi32)sums[i][v]), ((volatile vf32 *)steps)[v]);
+      UNROLLED (i, TILE_LINES)
+        scores[first + i][v] = f_mul(q_to_floats((vi32)sums[i][v]), ((volatile vf32 *)steps)[v]);
   }
 }
 
@@ -154,7 +174,8 @@ static void find_scores(const key_block *k, const bundle *b, size_t index, key_s
   const rounded_lists r = lists_of(k);
   const size_t count = keys.end - keys.begin;
   if (r.block->query_norms[index] * r.block->key_norm <= MOST_SCORE)
-    WITH_CONSTANT(vectors, b->vectors, BUNDLE_VECTORS, score_rounded(&r, from_key(k, r.keys, keys.begin).rows, index, count, k->scores, vectors));
+    WITH_CONSTANT(vectors, b->vectors, BUNDLE_VECTORS,
+                  score_rounded(&r, from_key(k, r.keys, keys.begin).rows, index, count, k->scores, vectors));
   else
     score_in_floats(b, from_key(k, k->keys, keys.begin), count, k->scores);
 }
@@ -169,11 +190,13 @@ typedef struct {
 
 INLINE void add_rounded_tile(const weighted_sum *s, line *to, size_t at, size_t lines, size_t vectors) {
   tile sums;
-  multiply_tile(add_unit_product, sums, s->values + at, 1, s->lists.values.pitch, s->lists.block->weights, s->units, lines, vectors);
+  multiply_tile(add_unit_product, sums, s->values + at, 1, s->lists.values.pitch, s->lists.block->weights,
+                s->units, lines, vectors);
   UNROLLED (i, lines) {
     const vf32 step = f_splat(s->lists.value_steps[at + i]);
     UNROLLED (v, vectors)
-      to[at + i][v] = f_madd(f_mul(to[at + i][v], s->kept[v]), f_mul(q_to_floats((vi32)sums[i][v]), step), s->steps[v]);
+      to[at + i][v] =
+          f_madd(f_mul(to[at + i][v], s->kept[v]), f_mul(q_to_floats((vi32)sums[i][v]), step), s->steps[v]);
   }
 }
 
@@ -206,8 +229,14 @@ static bool accepts(const kern_shape *s) { return kern_extended(s)->precision ==
 static const char *declines(const kern_shape *s, const kern_machine *m) {
   enum { LEAST_QUERIES = 64, LEAST_DEPTH = 32 };
   return (void)m, kern_extended(s)->typical_rows < LEAST_QUERIES || s->input_channels < LEAST_DEPTH
-             ? "Rounding would cost what so few queries, or such shallow ones, save."
-             : NULL;
+                      ? "Rounding would cost what so few queries, or such shallow ones, save."
+                      : NULL;
 }
 
-const kern_kernel attention_int16 = {KERNEL("attention_int16", ATTENTION, RANK_TUNED), .types = KERN_TYPE_BIT(KERN_TYPE_F32), .flags = KERN_KERNEL_OWN_ORDER, .accepts = accepts, .declines = declines, .run = run, .scratch_size = scratch_size};
+const kern_kernel attention_int16 = {KERNEL("attention_int16", ATTENTION, RANK_TUNED),
+                                     .types = KERN_TYPE_BIT(KERN_TYPE_F32),
+                                     .flags = KERN_KERNEL_OWN_ORDER,
+                                     .accepts = accepts,
+                                     .declines = declines,
+                                     .run = run,
+                                     .scratch_size = scratch_size};

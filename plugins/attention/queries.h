@@ -37,7 +37,9 @@ INLINE void list_queries(const kern_attention_args *a, query *list, size_t count
 INLINE size_t offset_of(const kern_by_query *list, query q) {
   return q.head * list->head_stride + q.row * list->row_stride;
 }
-INLINE float *floats_of(const kern_by_query *list, query q) { return (float *)list->first + offset_of(list, q); }
+INLINE float *floats_of(const kern_by_query *list, query q) {
+  return (float *)list->first + offset_of(list, q);
+}
 
 INLINE key_span span_of(const kern_attention_args *a, query q) {
   if (a->spans.first == NULL) return (key_span){0, a->key_count};
@@ -59,7 +61,8 @@ NOINLINE void apply_term(const kern_score_term *term, query q, key_span keys, fl
 }
 
 NOINLINE void cap_scores(vf32 *scores, size_t count, size_t step, float cap) {
-  for (size_t i = 0; i < count; i++) scores[i * step] = f_mul(tanh_of(scores[i * step] / f_splat(cap)), f_splat(cap));
+  for (size_t i = 0; i < count; i++)
+    scores[i * step] = f_mul(tanh_of(scores[i * step] / f_splat(cap)), f_splat(cap));
 }
 
 /* ---- The running softmax ---- */
@@ -70,7 +73,9 @@ INLINE vf32 weight_of(vf32 score, vf32 largest) {
   return zero_where(x < -60, binary_exponential(x, f_splat(0x1.715476p0f)));
 }
 
-INLINE float sink_of(const kern_attention_args *a, query q) { return a->sinks ? a->sinks[q.head] : -INFINITY; }
+INLINE float sink_of(const kern_attention_args *a, query q) {
+  return a->sinks ? a->sinks[q.head] : -INFINITY;
+}
 
 /* The largest score is never -infinity, so that such scores get the weight 0. */
 typedef struct {
@@ -90,6 +95,7 @@ INLINE vf32 raise_largest(running_softmax *s, vf32 largest) {
 }
 
 INLINE vf32 output_from(const kern_attention_args *a, vf32 sums, vf32 total, vf32 inverse_total) {
-  const vf32 undefined = f_select(total == 0, f_splat(a->zeroes_empty ? 0 : NAN), f_splat(a->zeroes_nan ? 0 : NAN));
- return f_select(total > 0, f_mul(sums, inverse_total), undefined);
+  const vf32 undefined =
+      f_select(total == 0, f_splat(a->zeroes_empty ? 0 : NAN), f_splat(a->zeroes_nan ? 0 : NAN));
+  return f_select(total > 0, f_mul(sums, inverse_total), undefined);
 }

@@ -9,7 +9,9 @@ typedef struct {
 
 /* `partners` has the other element of each one's pair, with the sign that the formula gives it. */
 INLINE void rotate_vector(const rotary_row *r, size_t at, vf32 partners, size_t bytes) {
-  store_first(r->y + at, bytes, f_add(f_mul(load_first(r->x + at, bytes), load_first(r->cosines + at, bytes)), f_mul(partners, load_first(r->sines + at, bytes))));
+  store_first(r->y + at, bytes,
+              f_add(f_mul(load_first(r->x + at, bytes), load_first(r->cosines + at, bytes)),
+                    f_mul(partners, load_first(r->sines + at, bytes))));
 }
 
 INLINE void rotate_halves(const rotary_row *r, size_t half, size_t bytes) {
@@ -24,18 +26,21 @@ INLINE void rotate_neighbours(const rotary_row *r, size_t count, size_t bytes) {
   for (size_t next = 0; next < count; next += LANES) {
     const size_t at = min_size(next, count - bytes / sizeof(float));
     const vf32 x = load_first(r->x + at, bytes);
-    rotate_vector(r, at, zip(-unzip(x, x, 1, sizeof(float)), unzip(x, x, 0, sizeof(float)), 0, sizeof(float)), bytes);
+    rotate_vector(r, at, zip(-unzip(x, x, 1, sizeof(float)), unzip(x, x, 0, sizeof(float)), 0, sizeof(float)),
+                  bytes);
   }
 }
 
 INLINE void rotate_rows(const kern_rotary_args *a, size_t bytes) {
   for (size_t row = 0; row < a->rows; row++) {
-    const rotary_row r = {a->input + row * a->input_stride, a->cosines + row * a->cosine_stride, a->sines + row * a->sine_stride, a->output + row * a->output_stride};
+    const rotary_row r = {a->input + row * a->input_stride, a->cosines + row * a->cosine_stride,
+                          a->sines + row * a->sine_stride, a->output + row * a->output_stride};
     if (a->is_interleaved)
       rotate_neighbours(&r, a->rotated, bytes);
     else
       rotate_halves(&r, a->rotated / 2, bytes);
-    if (a->rotated < a->length) memcpy(r.y + a->rotated, r.x + a->rotated, (a->length - a->rotated) * sizeof(float));
+    if (a->rotated < a->length)
+      memcpy(r.y + a->rotated, r.x + a->rotated, (a->length - a->rotated) * sizeof(float));
   }
 }
 
@@ -48,4 +53,5 @@ static void run(const kern_call *call) {
     rotate_rows(&args, stretch * sizeof(float));
 }
 
-const kern_kernel rotary = {KERNEL("rotary", ROTARY, RANK_GENERAL), .types = KERN_TYPE_BIT(KERN_TYPE_F32), .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS, .run = run};
+const kern_kernel rotary = {KERNEL("rotary", ROTARY, RANK_GENERAL), .types = KERN_TYPE_BIT(KERN_TYPE_F32),
+                            .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS, .run = run};

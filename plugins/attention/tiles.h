@@ -23,7 +23,8 @@ typedef vf32 tile[TILE_LINES][BUNDLE_VECTORS];
 typedef vf32 multiply_add(vf32 sum, vf32 a, vf32 b);
 
 /* sums[i] gets the sum over k of x[i * line_step + k * term_step] * terms[k]. */
-INLINE void multiply_tile(multiply_add *add, tile sums, const float *x, size_t line_step, size_t term_step, line *terms, size_t count, size_t lines, size_t vectors) {
+INLINE void multiply_tile(multiply_add *add, tile sums, const float *x, size_t line_step, size_t term_step,
+                          line *terms, size_t count, size_t lines, size_t vectors) {
   const float *starts[TILE_LINES];
   UNROLLED (i, lines) {
     starts[i] = x + i * line_step;
@@ -46,7 +47,8 @@ INLINE void multiply_tile(multiply_add *add, tile sums, const float *x, size_t l
 INLINE void score_tiles(const bundle *b, stashed_rows keys, size_t count, line *scores, size_t vectors) {
   for (size_t first = 0; first < count; first += TILE_LINES) {
     tile sums;
-    multiply_tile(f_madd, sums, keys.rows + first * keys.pitch, keys.pitch, 1, b->scaled_queries, keys.depth, TILE_LINES, vectors);
+    multiply_tile(f_madd, sums, keys.rows + first * keys.pitch, keys.pitch, 1, b->scaled_queries, keys.depth,
+                  TILE_LINES, vectors);
     UNROLLED (i, TILE_LINES)
       UNROLLED (v, vectors) scores[first + i][v] = sums[i][v];
   }
@@ -56,22 +58,27 @@ NOINLINE void score_in_floats(const bundle *b, stashed_rows keys, size_t count, 
   WITH_CONSTANT(vectors, b->vectors, BUNDLE_VECTORS, score_tiles(b, keys, count, scores, vectors));
 }
 
-INLINE void add_value_tile(line *to, const float *values, size_t pitch, size_t count, line *weights, const line kept, size_t lines, size_t vectors) {
+INLINE void add_value_tile(line *to, const float *values, size_t pitch, size_t count, line *weights,
+                           const line kept, size_t lines, size_t vectors) {
   tile sums;
   multiply_tile(f_madd, sums, values, 1, pitch, weights, count, lines, vectors);
   UNROLLED (v, vectors)
     UNROLLED (i, lines) to[i][v] = f_madd(sums[i][v], to[i][v], kept[v]);
 }
 
-INLINE void add_value_tiles(const bundle *b, stashed_rows values, size_t count, line *weights, const line kept, size_t vectors) {
+INLINE void add_value_tiles(const bundle *b, stashed_rows values, size_t count, line *weights,
+                            const line kept, size_t vectors) {
   for (size_t at = 0, end = padded_depth(values.depth); at < end; at += next_tile_lines(end - at))
     if (next_tile_lines(end - at) == TILE_LINES)
       add_value_tile(b->sums + at, values.rows + at, values.pitch, count, weights, kept, TILE_LINES, vectors);
     else
-      add_value_tile(b->sums + at, values.rows + at, values.pitch, count, weights, kept, SMALL_TILE_LINES, vectors);
+      add_value_tile(b->sums + at, values.rows + at, values.pitch, count, weights, kept, SMALL_TILE_LINES,
+                     vectors);
 }
 
 /* The sums so far are first multiplied by `kept`. */
-NOINLINE void add_values_in_floats(const bundle *b, stashed_rows values, size_t count, line *weights, const line kept) {
-  WITH_CONSTANT(vectors, b->vectors, BUNDLE_VECTORS, add_value_tiles(b, values, count, weights, kept, vectors));
+NOINLINE void add_values_in_floats(const bundle *b, stashed_rows values, size_t count, line *weights,
+                                   const line kept) {
+  WITH_CONSTANT(vectors, b->vectors, BUNDLE_VECTORS,
+                add_value_tiles(b, values, count, weights, kept, vectors));
 }

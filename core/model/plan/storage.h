@@ -24,6 +24,10 @@ typedef struct storage {
   bool has_parts;        /* whether others lie in it */
   size_t pitch;          /* bytes from pixel to pixel if there are gaps; else 0 */
 
+  /* NULL, or its floats as bytes with a scale for each row, which all the layers that read it share. */
+  const tensor *rounded;
+  tensor *row_scales;
+
   location place;
   output_set users; /* the outputs that need it */
   size_t room;      /* in the workspace, for the tensor or for its buffer */

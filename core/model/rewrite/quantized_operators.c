@@ -52,6 +52,11 @@ static bool is_constant_bytes(const tensor *t) {
   return t->data || (has_role(t->producer, ROLE_QUANTIZE) && has_constant_inputs(t->producer));
 }
 
+/* A model may use its table of embeddings, transposed, as its last layer's weights too. */
+static bool is_moved_constant(const tensor *t) {
+  return has_role(t->producer, ROLE_MOVE) && has_constant_inputs(t->producer);
+}
+
 /* Of a float tensor that was dequantized with one scale. Otherwise NULL. */
 static tensor *scaled_behind(const tensor *real) {
   return real->producer && real->producer->kind == &convert_kind && is_quantized(real->producer->inputs[0])
@@ -162,7 +167,7 @@ static void fuse_quantize(formula *f, node *n, tensor **scaled_forms) {
 
 static void fuse_dequantize(formula *f, node *n, tensor **scaled_forms) {
   tensor *bytes = n->inputs[0], *scaled = scaled_forms[bytes->id], like;
-  if (!describe_scaled(n, bytes, &like) || is_constant_bytes(bytes)) return;
+  if (!describe_scaled(n, bytes, &like) || is_constant_bytes(bytes) || is_moved_constant(bytes)) return;
   if (scaled == NULL || scaled->producer == NULL || !has_same_scale(scaled, &like))
     scaled = scaled_form_of(f, bytes, like.q);
   replace_with(f, n, &convert_kind, scaled);

@@ -2,14 +2,6 @@
  * its versions. */
 #include "native.h"
 
-/* What `__array_struct__` points to, as the interface's specification has it. */
-typedef struct {
-  int two, rank;
-  char kind;
-  int item_size, flags;
-  const Py_intptr_t *shape, *strides;
-  void *data;
-} array_interface;
 enum { IS_DENSE = 0x1, IS_ALIGNED = 0x100, HAS_NATIVE_BYTE_ORDER = 0x200, IS_WRITABLE = 0x400 };
 
 static struct {
@@ -98,44 +90,15 @@ PyObject *make_array(array_maker *maker, const kern_tensor *form, void **data) {
   return array;
 }
 
-/* ---- Making an array takes the GIL, so a run writes large outputs to plain memory, which a block then owns
- * ---- */
-
-typedef struct {
-  PyObject head;
-  array_interface interface;
-  Py_intptr_t shape[KERN_MAX_RANK];
-} block;
-
-PyTypeObject *block_type;
-
-static PyObject *describe_block(PyObject *self, void *unused) {
-  (void)unused;
-  return PyCapsule_New(&((block *)self)->interface, NULL, NULL);
+array_interface interface_for(const kern_tensor *form, Py_intptr_t *shape) {
+  for (size_t axis = 0; axis < form->rank; axis++) shape[axis] = (Py_intptr_t)form->shape[axis];
+  return (array_interface){2,
+                           (int)form->rank,
+                           types[form->type].kind,
+                           types[form->type].item_size,
+                           IS_DENSE | IS_ALIGNED | HAS_NATIVE_BYTE_ORDER | IS_WRITABLE,
+                           shape,
+                           .data = (void *)form->data};
 }
 
-static void release_block(PyObject *self) {
-  free(((block *)self)->interface.data);
-  release_instance(self);
-}
-
-static PyGetSetDef block_attributes[] = {{"__array_struct__", describe_block, NULL, NULL, NULL}, {0}};
-static PyType_Slot block_slots[] = {{Py_tp_dealloc, release_block}, {Py_tp_getset, block_attributes}, {0}};
-PyType_Spec block_spec = {"libkern._native.Block", sizeof(block), 0,
-                          Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, block_slots};
-
-PyObject *adopt_array(const kern_tensor *form) {
-  block *owner = (block *)PyType_GenericAlloc(block_type, 0);
-  if (!owner) return free((void *)form->data), NULL;
-  for (size_t axis = 0; axis < form->rank; axis++) owner->shape[axis] = (Py_intptr_t)form->shape[axis];
-  owner->interface = (array_interface){2,
-                                       (int)form->rank,
-                                       types[form->type].kind,
-                                       types[form->type].item_size,
-                                       IS_DENSE | IS_ALIGNED | HAS_NATIVE_BYTE_ORDER | IS_WRITABLE,
-                                       owner->shape,
-                                       .data = (void *)form->data};
-  PyObject *array = PyObject_CallFunctionObjArgs(asarray, owner, NULL);
-  Py_DECREF(&owner->head);
-  return array;
-}
+PyObject *as_array(PyObject *object) { return PyObject_CallFunctionObjArgs(asarray, object, NULL); }

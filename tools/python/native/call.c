@@ -1,7 +1,5 @@
 #include "call.h"
 
-#include <sys/mman.h>
-
 call_form form_of_calls(const kern_model *model) {
   enum { MOST_UNINTERRUPTED_WORK = 1 << 26, BYTE_WORK = 16 }; /* in multiply-adds */
   call_form form = {.model = model};
@@ -18,6 +16,7 @@ call_form form_of_calls(const kern_model *model) {
 
 void destroy_call(call *c) {
   for (size_t i = 0; c->makers && i < c->form->output_count; i++) Py_XDECREF(c->makers[i].arguments);
+  Py_XDECREF(c->spares_owner);
   kern_runner_destroy(c->runner);
   void *blocks[] = {c->workspace, c->views, c->tensors, c->addresses, c->makers, c};
   for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++) PyMem_Free(blocks[i]);
@@ -31,7 +30,8 @@ call *create_call(const call_form *form) {
     c->tensors = PyMem_Calloc(form->input_count + form->output_count, sizeof *c->tensors);
     c->addresses = PyMem_Calloc(form->input_count + form->output_count, sizeof *c->addresses);
     c->makers = PyMem_Calloc(form->output_count, sizeof *c->makers);
-    if (c->views && c->tensors && c->addresses && c->makers) return c;
+    c->spares_owner = create_spares(form->output_count, &c->spares);
+    if (c->views && c->tensors && c->addresses && c->makers && c->spares_owner) return c;
     destroy_call(c);
   }
   PyErr_NoMemory();
@@ -104,7 +104,7 @@ static PyObject *make_stored_output(call *c, size_t index) {
 static PyObject *take_output(call *c, size_t index) {
   const kern_tensor *result = &output_tensors(c)[index];
   void **block = &output_addresses(c)[index], *data = NULL;
-  if (*block) return *block = NULL, adopt_array(result);
+  if (*block) return *block = NULL, adopt_array(c->spares_owner, index, result);
   PyObject *array = make_array(&c->makers[index], result, &data);
   if (array && c->makers[index].bytes) memcpy(data, result->data, c->makers[index].bytes);
   return array;
@@ -125,28 +125,13 @@ typedef struct {
   bool lacks_memory, is_listening;
 } run;
 
-/* A large block is fresh from the system. Asking for all its pages at once saves a fault for each. Ctrl-C has
- * to wait for that, so it has a limit. */
-static void *allocate_block(size_t bytes) {
-  enum {
-    LINE = 64,
-    PAGE = 4096,
-    LARGE_BYTES = 1 << 20,
-    MOST_BYTES = 32 << 20,
-    POPULATE_WRITE = 23 /* since Linux 5.14 */
-  };
-  const size_t alignment = bytes < LARGE_BYTES ? LINE : PAGE;
-  void *block = aligned_alloc(alignment, (bytes + alignment - 1) / alignment * alignment);
-  if (block && bytes >= LARGE_BYTES) madvise(block, bytes < MOST_BYTES ? bytes : MOST_BYTES, POPULATE_WRITE);
-  return block;
-}
-
 static void *place_output(void *argument, size_t index, const kern_tensor *form, size_t bytes) {
   enum { LEAST_BLOCK_BYTES = 32 << 10 }; /* a smaller one is copied sooner than it is adopted */
   const run *r = argument;
   void **address = &output_addresses(r->call)[index];
   (void)form;
-  if (r->arrays == NULL && bytes >= LEAST_BLOCK_BYTES) *address = allocate_block(bytes);
+  if (r->arrays == NULL && bytes >= LEAST_BLOCK_BYTES)
+    *address = memory_for_output(r->call->spares, index, bytes);
   return *address;
 }
 

@@ -22,6 +22,8 @@ typedef struct call {
   kern_tensor *tensors;
   void **addresses;
   array_maker *makers; /* of the outputs */
+  spares *spares;
+  PyObject *spares_owner;
 } call;
 
 call *create_call(const call_form *form);

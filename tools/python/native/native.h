@@ -76,8 +76,28 @@ typedef struct {
 PyObject *make_array(array_maker *maker, const kern_tensor *form, void **data);
 PyObject *shape_tuple(size_t rank, const size_t *shape);
 
-/* An array around memory from aligned_alloc, which it takes even if this fails. */
-PyObject *adopt_array(const kern_tensor *form);
+/* What `__array_struct__` points to, as the interface's specification has it. */
+typedef struct {
+  int two, rank;
+  char kind;
+  int item_size, flags;
+  const Py_intptr_t *shape, *strides;
+  void *data;
+} array_interface;
+
+/* It points to `shape`, which this fills. */
+array_interface interface_for(const kern_tensor *form, Py_intptr_t *shape);
+PyObject *as_array(PyObject *object);
+
+/* ---- blocks.c ---- */
+
+typedef struct spares spares;
+/* For that many outputs. They last as long as the result does. */
+PyObject *create_spares(size_t count, spares **made);
+/* NULL if there is none. It needs no GIL, and free() can release it. */
+void *memory_for_output(spares *all, size_t index, size_t bytes);
+/* An array around such memory, which it takes even if this fails. */
+PyObject *adopt_array(PyObject *spares_owner, size_t index, const kern_tensor *form);
 extern PyType_Spec block_spec;
 extern PyTypeObject *block_type;
 

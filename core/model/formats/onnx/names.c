@@ -81,7 +81,36 @@ static kern_status capture(scope *s, tensor *outer, tensor **inner) {
   if (outer->data) return KERN_OK;
   (*inner)->is_input = true;
   TRY(ARENA_APPEND(s->graph->memory, s->captures, s->capture_count));
-  s->captures[s->capture_count - 1] = (struct capture){outer, *inner};
+  s->captures[s->capture_count - 1] = (struct capture){outer, .inner = *inner};
+  return KERN_OK;
+}
+
+static kern_status repeat_node(scope *s, const node *original, const node **repetition) {
+  tensor *x = NULL, *outputs[3];
+  node n = *original;
+  TRY(capture(s, original->inputs[0], &x));
+  for (size_t i = 0; i < n.output_count; i++)
+    TRY(new_tensor(s->graph, original->outputs[i], (extents){0}, &outputs[i]));
+  n.inputs = &x, n.outputs = outputs;
+  TRY(append_checked_node(s->graph, &n));
+  struct capture *c = &s->captures[s->capture_count - 1];
+  c->original = original, *repetition = c->repetition = outputs[0]->producer;
+  return KERN_OK;
+}
+
+/* Quantizers round a tensor to bytes where it is made, even if only a branch reads those. The branch does
+ * that for itself instead, so that the other one need not, and so that its layers can take the rounding in.
+ */
+static kern_status bring_in(scope *s, tensor *outer, tensor **inner) {
+  enum { MOST_SEARCHED = 256 };
+  const node *n = outer->producer, *repetition = NULL;
+  if (s->turn || outer->lacking || !has_role(n, ROLE_DYNAMIC_QUANTIZE) || n->inputs[0]->data)
+    return capture(s, outer, inner);
+  for (size_t i = s->capture_count - min_size(s->capture_count, MOST_SEARCHED); i < s->capture_count; i++)
+    if (s->captures[i].original == n) repetition = s->captures[i].repetition;
+  if (repetition == NULL) TRY(repeat_node(s, n, &repetition));
+  for (size_t i = 0; i < n->output_count; i++)
+    if (n->outputs[i] == outer) *inner = repetition->outputs[i];
   return KERN_OK;
 }
 
@@ -98,7 +127,7 @@ kern_status look_up(scope *s, message name, tensor **found) {
   }
   tensor *outer = NULL;
   TRY(look_up(s->outer, name, &outer));
-  if (outer) TRY(capture(s, outer, found));
+  if (outer) TRY(bring_in(s, outer, found));
   return define_name(s, name, *found);
 }
 

@@ -69,6 +69,7 @@ typedef struct scope {
   /* In a branch or a loop's body: the outer tensors that it reads, and the inputs that stand for them. */
   struct capture {
     tensor *outer, *inner;
+    const node *original, *repetition; /* NULL, or a node that reads it outside, and its copy in here */
   } * captures;
   size_t capture_count;
   tensor *turn, *draw; /* the first is a loop's counter, or NULL */

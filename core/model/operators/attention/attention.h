@@ -29,7 +29,7 @@ extern const node_kind attention_kind;
 
 typedef struct {
   tensor *queries, *keys, *values, *sinks;
-  tensor *begins, *ends; /* as for key_spans_kind */
+  tensor *begins, *ends;               /* as for key_spans_kind */
   tensor *terms[KERN_MAX_SCORE_TERMS]; /* any shapes that can be broadcast to the scores' */
   attention_options options;
 } attention_request;

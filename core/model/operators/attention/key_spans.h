@@ -17,16 +17,22 @@ typedef struct {
 
 /* A row of its I32 output. */
 typedef struct {
-  uint32_t allowed[2]; /* the first key and the end, as the inputs give them */
+  uint32_t allowed[2];  /* the first key and the end, as the inputs give them */
   uint32_t unmasked[2]; /* the same, less those at both ends that the terms push far down */
-  float gap; /* by which those lie below one that stays */
-  uint32_t is_plain; /* whether the terms leave the scores of the unmasked keys as they are */
+  float gap;            /* by which those lie below one that stays */
+  uint32_t is_plain;    /* whether the terms leave the scores of the unmasked keys as they are */
 } query_spans;
 enum { SPAN_ELEMENTS = sizeof(query_spans) / sizeof(int32_t) };
 
 /* The inputs are the number of keys; each query's first key and its end, as I32 columns or NULL; and the
  * terms. All are broadcast together. The options are a score_terms. */
-enum { KEY_COUNT_INPUT, BEGINS_INPUT, ENDS_INPUT, SPAN_TERMS_INPUT, SPAN_INPUTS = SPAN_TERMS_INPUT + KERN_MAX_SCORE_TERMS };
+enum {
+  KEY_COUNT_INPUT,
+  BEGINS_INPUT,
+  ENDS_INPUT,
+  SPAN_TERMS_INPUT,
+  SPAN_INPUTS = SPAN_TERMS_INPUT + KERN_MAX_SCORE_TERMS
+};
 extern const node_kind key_spans_kind;
 
 /* A term, as a step finds it. */
@@ -35,6 +41,7 @@ typedef struct {
   matrix_list matrices;
 } listed_term;
 
-kern_status list_terms(planner *p, const score_terms *terms, tensor *const *tensors, const extents *batch, listed_term *listed);
+kern_status list_terms(planner *p, const score_terms *terms, tensor *const *tensors, const extents *batch,
+                       listed_term *listed);
 /* From a row of one of its matrices. */
 kern_score_term term_from(const listed_term *term, char *data, size_t matrix, size_t row);

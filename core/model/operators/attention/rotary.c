@@ -14,8 +14,10 @@ static kern_status infer(node *n) {
     const tensor *table = n->inputs[i];
     const extents own = without_axis(table->shape, table->shape.rank - 1);
     extents both;
-    if (!sym_equal(last_size(table), rotated) || sym_less(last_size(x), rotated) || !broadcast_together(&rows, &own, &both) || !are_equal(&both, &rows))
-      return REFUSE("its cosines and sines, %s, do not fit its heads, %s", describe_shape(&table->shape).text, describe_shape(&x->shape).text);
+    if (!sym_equal(last_size(table), rotated) || sym_less(last_size(x), rotated) ||
+        !broadcast_together(&rows, &own, &both) || !are_equal(&both, &rows))
+      return REFUSE("its cosines and sines, %s, do not fit its heads, %s", describe_shape(&table->shape).text,
+                    describe_shape(&x->shape).text);
   }
   return set_shape(output_of(n), x->shape);
 }
@@ -47,11 +49,26 @@ static kern_status lower(planner *p, const node *n) {
     inputs[i] = by_strides(n->inputs[i]);
     TRY(list_matrices(p, n->inputs[i], &batch, &s.lists[i]));
   }
-  s.one = (kern_rotary_args){.rows = y->shape.dims[batch.rank], last_dim(y), last_dim(n->inputs[COSINES]), .input_stride = s.lists[X].row_stride, s.lists[COSINES].row_stride, s.lists[SINES].row_stride, last_dim(y), *(const bool *)n->options};
-  return add_kernel_step(p, (kernel_desc){.op = KERN_OPERATOR_ROTARY}, (step_request){.run = run_rotary, DETAILS(s), .inputs = {inputs, INPUTS}, .outputs = OPERANDS(whole(y)), .division = {elements_in(&batch), .work = work_of(element_count(y), 12)}});
+  s.one = (kern_rotary_args) {
+    .rows = y->shape.dims[batch.rank], last_dim(y), last_dim(n->inputs[COSINES]),
+    .input_stride = s.lists[X].row_stride, s.lists[COSINES].row_stride, s.lists[SINES].row_stride,
+    last_dim(y), *(const bool *)n->options
+  };
+  return add_kernel_step(
+      p, (kernel_desc){.op = KERN_OPERATOR_ROTARY},
+      (step_request){.run = run_rotary,
+                     DETAILS(s),
+                     .inputs = {inputs, INPUTS},
+                     .outputs = OPERANDS(whole(y)),
+                     .division = {elements_in(&batch), .work = work_of(element_count(y), 12)}});
 }
 
-const node_kind rotary_kind = {.options_size = sizeof(bool), .types = F32_TYPE, .flags = TAKES_OPEN_SIZES, .infer = infer, .lower = lower, .strided_inputs = UINT32_MAX};
+const node_kind rotary_kind = {.options_size = sizeof(bool),
+                               .types = F32_TYPE,
+                               .flags = TAKES_OPEN_SIZES,
+                               .infer = infer,
+                               .lower = lower,
+                               .strided_inputs = UINT32_MAX};
 
 tensor *for_both_of_a_pair(formula *f, tensor *table, bool is_interleaved) {
   extents shape = table->shape;

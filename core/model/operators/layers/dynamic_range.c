@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/validate.h"
 #include "model/operators/window.h"
+#include "model/plan/storage.h"
 #include "operators/weight_facts.h"
 
 #include <stdlib.h>
@@ -78,12 +79,17 @@ kern_status quantize_input(planner *p, const convolution_request *c, quantized_i
                                                                  : x->shape.dims[0],
                length = element_count(x) / rows;
   q->pixels_per_scale = element_count(c->y) / c->packed->group.output_channels / rows;
+  storage *of_floats = &(storage){0};
+  if (x->data == NULL) TRY(storage_of(p, x, &of_floats));
+  if (of_floats->rounded && element_count(of_floats->row_scales) == rows)
+    return *scales = of_floats->row_scales, view_of(p, of_floats->rounded, x->shape, bytes);
   TRY(new_tensor(p->graph, &(tensor){x->name, .type = KERN_TYPE_I64}, SHAPE(rows), scales));
   _Static_assert(sizeof(kern_row_scale) == sizeof(int64_t), "a scale fills an element of its tensor");
   if (is_quantized(x))
     return *bytes = x, new_constant(p->graph, *scales, SHAPE(1),
                                     &(kern_row_scale){(float)x->q.scale, x->q.zero_point}, scales);
   TRY(new_tensor(p->graph, &(tensor){x->name, .type = KERN_TYPE_S8}, x->shape, bytes));
+  of_floats->rounded = *bytes, of_floats->row_scales = *scales;
   return add_quantize_step(
       p, x, rows, run_quantize,
       OPERANDS(in_items_of(length, *bytes), in_items_of(sizeof(kern_row_scale), *scales)));

@@ -2,6 +2,13 @@
 #include "model/formats/onnx/operators/heads.h"
 #include "model/operators/attention/kv_cache.h"
 
+/* For the rows of `x`, counting from the first element of `given`. */
+static tensor *positions_from(formula *f, const tensor *x, tensor *given) {
+  NEED(f, is_integer(given) && !has_no_elements(given), "its position_ids must be integers");
+  tensor *first = sliced(f, reshaped(f, given, SYM_SHAPE(total_size(&given->shape))), 0, 0, 1);
+  return reshaped(f, places_of_queries(f, x, first), SYM_SHAPE(fixed(1), row_count(x)));
+}
+
 /* ---- What Attention, QAttention and MultiHeadAttention share ---- */
 
 /* A list has the end of each sequence, and then perhaps the start of each. Any other mask is 0 for padding.
@@ -183,11 +190,16 @@ static tensor *past_lengths(formula *f, const node *n, const tensor *queries, sy
                                   sym_subtract(sym_apply(KERN_FUNCTION_MINIMUM, total, capacity), rows))));
 }
 
-static void rotate_groups(formula *f, const node *n, tensor *places, attention_request *r) {
+/* Of a first prompt's positions, only the very first counts. */
+static tensor *positions_in_groups(formula *f, const node *n, const tensor *queries, tensor *places,
+                                   sym_int total) {
+  tensor *given = optional_input(n, POSITIONS);
+  if (given == NULL) return reshaped(f, places, SYM_SHAPE(size_at(&places->shape, 0), row_count(places)));
+  return sym_equal(total, row_count(queries)) ? positions_from(f, queries, given) : given;
+}
+
+static void rotate_groups(formula *f, const node *n, tensor *positions, attention_request *r) {
   NEED(f, optional_input(n, COSINES) && optional_input(n, SINES), "do_rotary needs cos_cache and sin_cache");
-  tensor *positions = optional_input(n, POSITIONS)
-                          ? n->inputs[POSITIONS]
-                          : reshaped(f, places, SYM_SHAPE(size_at(&places->shape, 0), row_count(places)));
   tensor *cosines = angles_at(f, n->inputs[COSINES], positions),
          *sines = angles_at(f, n->inputs[SINES], positions);
   r->queries = rotated_heads(f, r->queries, cosines, sines, choice_of(n, "rotary_interleaved"));
@@ -224,7 +236,7 @@ static tensor *expand_groups(formula *f, node *n) {
                 capacity = past ? sym_apply(KERN_FUNCTION_MAXIMUM, total, row_count(past)) : total;
   tensor *lengths = past_lengths(f, n, r.queries, total, capacity),
          *places = places_of_queries(f, r.queries, lengths);
-  if (choice_of(n, "do_rotary")) rotate_groups(f, n, places, &r);
+  if (choice_of(n, "do_rotary")) rotate_groups(f, n, positions_in_groups(f, n, r.queries, places, total), &r);
   r.keys = cached(f, past, r.keys, capacity, lengths);
   r.values = cached(f, n->inputs[PAST_VALUES], r.values, capacity, lengths);
   for (size_t i = 1; i < n->output_count; i++) n->outputs[i] = i == 1 ? r.keys : r.values;
@@ -256,9 +268,7 @@ static tensor *expand_rotary(formula *f, node *n) {
         f, x, given ? head_count(f, n, "num_heads") : max_size(1, (size_t)(pinned(last_size(x)) / 2 / pairs)),
         "input");
   NEED(f, given || sym_is(last_size(x), 2 * pairs), "its heads do not fit its tables");
-  if (element_count(positions) == 1)
-    positions = reshaped(f, places_of_queries(f, x, reshaped(f, positions, (extents){0})),
-                         SYM_SHAPE(fixed(1), row_count(x)));
+  if (element_count(positions) == 1) positions = positions_from(f, x, positions);
   tensor *tables[2];
   for (size_t i = 0; i < 2; i++) {
     tables[i] = angles_at(f, n->inputs[COSINE_TABLE + i], positions);
