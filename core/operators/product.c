@@ -46,8 +46,11 @@ static void add_weight_facts(const product_desc *d, kern_extended_shape *s) {
   const void *weights = d->weights.base.weights;
   const size_t count = s->base.input_channels * s->base.output_channels;
   s->product_flags |= zero_point_flags(d);
-  s->has_7_bit_weights = d->input_type == KERN_TYPE_S8 && d->weight_type == KERN_TYPE_S8 &&
-                         s->output_type == KERN_TYPE_F32 && are_7_bit(weights, count);
+  const bool is_dynamic = d->input_type == KERN_TYPE_S8 && s->output_type == KERN_TYPE_F32;
+  for (size_t column = 0; is_dynamic && column < s->base.output_channels; column++)
+    s->small_quads += count_small_quads((const uint8_t *)weights + column * d->weights.column_stride,
+                                        s->base.input_channels, d->weight_type,
+                                        (int32_t)d->weights.zero_points[column % d->zero_point_count]);
   if (d->weight_type != KERN_TYPE_F32 || weights == NULL) return;
   s->product_flags |= narrow_types_of(weights, count);
   if (s->precision == KERN_PRECISION_16_BITS && !are_of_usual_size(weights, count))
@@ -112,8 +115,10 @@ static bool takes_layer(const kernel_table *table, const product_desc *d, const 
     return true; /* no convolution has such weights */
   if (!is_pointwise(&c->window) && !(has_own_order(c->kernel) && d->precision == KERN_PRECISION_16_BITS))
     return false;
-  kern_extended_shape former = {c->window, sizeof former, .output_type = d->layer->type,
-                                .has_7_bit_weights = c->shape.has_7_bit_weights};
+  kern_extended_shape former = {c->window, sizeof former, .output_type = d->layer->type};
+  former.has_7_bit_weights =
+      is_dynamic &&
+      are_7_bit(d->weights.base.weights, c->shape.base.input_channels * c->shape.base.output_channels);
   if (is_dynamic) former.base.op = KERN_OPERATOR_DYNAMIC_CONV, former.base.type = d->input_type;
   return takes_over(table, c->kernel, &former.base);
 }

@@ -20,6 +20,25 @@ bool are_7_bit(const int8_t *weights, size_t count) {
 
 typedef float floats __attribute__((vector_size(16)));
 typedef int32_t words __attribute__((vector_size(16)));
+typedef int16_t shorts __attribute__((vector_size(16)));
+
+size_t count_small_quads(const uint8_t *column, size_t depth, kern_type type, int32_t zero_point) {
+  const int16_t flip = type == KERN_TYPE_S8 ? 0x80 : 0, centre = (int16_t)(zero_point + flip);
+  words large = {0};
+  for (size_t done = 0; done < depth; done += sizeof(shorts)) {
+    shorts bytes;
+    if (depth - done >= sizeof bytes)
+      memcpy(&bytes, column + done, sizeof bytes);
+    else
+      memcpy(memset(&bytes, (uint8_t)zero_point, sizeof bytes), column + done, depth - done);
+    const shorts even = ((bytes & 255) ^ flip) - centre, odd = ((bytes >> 8 & 255) ^ flip) - centre,
+                 pairs = (even & (even > 0)) + (odd & (odd > 0));
+    const words positive = (words)pairs, negative = (words)(pairs - even - odd);
+    large -= ((positive & 0xFFFF) + (positive >> 16) > KERN_SMALL_QUAD_SUM) |
+             ((negative & 0xFFFF) + (negative >> 16) > KERN_SMALL_QUAD_SUM);
+  }
+  return divide_up(depth, 4) - (size_t)(large[0] + large[1] + large[2] + large[3]);
+}
 
 /* Of four weights from `first`. Past the last they are 0. Without SSE, a vector cannot be returned. */
 static inline void load_magnitudes(const float *weights, size_t first, size_t count, floats *sizes) {

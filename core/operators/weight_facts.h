@@ -6,6 +6,9 @@
 /* Whether they are all from -64 to 64. */
 bool are_7_bit(const int8_t *weights, size_t count);
 
+/* In a column of S8 or U8, as kern_extended_shape has them. */
+size_t count_small_quads(const uint8_t *column, size_t depth, kern_type type, int32_t zero_point);
+
 /* KERN_PRODUCT_WEIGHTS_FIT_F16 and _BF16, as far as they hold. */
 uint32_t narrow_types_of(const float *weights, size_t count);
 

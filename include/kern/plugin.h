@@ -343,7 +343,7 @@ typedef struct {
   size_t weight_magnitude;  /**< there, in S8 and U8: any channel's largest sum(|weight - zero point|) */
   size_t length;            /**< FFT: of the transform, a power of two */
   size_t is_complex;        /**< FFT: 1 if its input is */
-  size_t has_7_bit_weights; /**< DYNAMIC_CONV and PRODUCT: 1 if they are S8, and all from -64 to 64 */
+  size_t has_7_bit_weights; /**< DYNAMIC_CONV: 1 if they are all from -64 to 64 */
   double scale;             /**< since 1.4; of KERN_FUNCTION_QUANTIZE. It is a float's value */
 
   /** Since 1.4, and of a PRODUCT. */
@@ -357,7 +357,13 @@ typedef struct {
    * too.
    */
   size_t copied_runs;
+  /** With S8 inputs and F32 outputs. From the start of a column, each four weights are a quad, and so are any
+   * that are left. At least this many quads are small: less their zero point, neither the positive weights
+   * nor the negative ones add up to a size above KERN_SMALL_QUAD_SUM. Their products with bytes then fit 16
+   * bits. */
+  size_t small_quads;
 } kern_extended_shape;
+#define KERN_SMALL_QUAD_SUM 127
 
 static inline const kern_extended_shape *kern_extended(const kern_shape *shape) {
   return (const kern_extended_shape *)shape;

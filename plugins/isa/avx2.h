@@ -11,7 +11,7 @@ USE(requantize, "requantize/requantize.c")
 #include "isa/parts/q8_general.h"
 #include "isa/parts/widened_bytes.h"
 USE(dynamic_conv_7_bit, "conv/q8_7_bit.c")
-USE(product_bytes_7_bit, "product/bytes_7_bit.c")
+USE(product_bytes_small, "product/bytes_small.c")
 USE(product_int8_blocks, "product/int8_blocks.c")
 USE(dwconv_q8_3x3, "dwconv/q8/3x3_pairs.c")
 USE(dwconv_q8_row, "dwconv/q8/row.c")

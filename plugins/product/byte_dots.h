@@ -2,7 +2,9 @@
  *
  *   sum((x - x0) * (w - w0)) = sum(x * w) - x0 * sum(w) - w0 * sum(x - x0).
  *
- * A tile starts from the last two terms. The rows are stashed with the sign that the multiply takes. */
+ * A tile starts from the last two terms. The rows are stashed with the sign that the multiply takes.
+ *
+ * With HAS_OUTLIERS, as in bytes_small.c, w0 is 0. */
 #pragma once
 
 #include "product/integer_outputs.h"
@@ -18,6 +20,9 @@ INLINE void begin_sums(job *j, tile_sums sums, size_t pixels, size_t vectors) {
     UNROLLED (v, vectors)
       sums[p][v] = (vi32)((vu32)sums[p][v] - header[WEIGHT_SUMS * vectors + v] * zero_point);
   }
+#ifdef HAS_OUTLIERS
+  add_outliers(j, SIMD_LOAD(outlier_list, header + ZERO_POINTS * vectors), sums, pixels, vectors);
+#else
   if (j->pixel_terms) {
     UNROLLED (p, pixels)
       UNROLLED (v, vectors)
@@ -25,6 +30,7 @@ INLINE void begin_sums(job *j, tile_sums sums, size_t pixels, size_t vectors) {
             (vi32)((vu32)sums[p][v] - header[ZERO_POINTS * vectors + v] * (uint32_t)j->pixel_terms[p]);
     j->pixel_terms += pixels;
   }
+#endif
   arrange_sums(sums, pixels, vectors);
 }
 
@@ -36,11 +42,16 @@ INLINE void begin_sums(job *j, tile_sums sums, size_t pixels, size_t vectors) {
 
 INLINE size_t vector_bytes(const kern_shape *s) { return packed_vector_bytes(s); }
 
+#ifdef HAS_OUTLIERS
+INLINE bool has_zero_points(const product_call *p) { return (void)p, false; }
+#else
 INLINE bool has_zero_points(const product_call *p) {
   const vi32 *header = (const vi32 *)header_of(p, 0);
   return has_flag(p->job.shape, KERN_PRODUCT_ZERO_POINTS_DIFFER) ||
          header[ZERO_POINTS * vectors_from(0, p->job.shape->output_channels)][0] != 0;
 }
+INLINE vu8 in_halves(vu8 taps) { return taps; }
+#endif
 
 static void take_rows(product_call *p, size_t count, row_stash *stash) {
   const kern_product_args *a = p->args;
@@ -53,7 +64,7 @@ static void take_rows(product_call *p, size_t count, row_stash *stash) {
     const uint8_t *from = (const uint8_t *)a->input + (p->row + i) * a->input_stride;
     vu8 *to = (vu8 *)(stash->rows + i * stash->pitch);
     for (size_t k = 0; k < a->depth; k += SIMD_BYTES)
-      *to++ = (vu8)load_first(from + k, min_size(a->depth - k, SIMD_BYTES)) ^ (uint8_t)INPUT_FLIP;
+      *to++ = in_halves((vu8)load_first(from + k, min_size(a->depth - k, SIMD_BYTES))) ^ (uint8_t)INPUT_FLIP;
     if (p->sums)
       stash->sums[i] = (int32_t)(sum_as_signed(from, a->depth, 0) -
                                  (uint32_t)a->depth * (uint32_t)p->scales[i * a->scale_step].zero_point);

@@ -42,6 +42,7 @@ static inline kern_extended_shape problem_shape(const problem *p) {
       .activation = p->activation.kind,
       .precision = p->product.precision,
       .product_flags = p->product.flags,
+      .small_quads = p->product.small_quads,
       .block_size = p->product.block_size && p->product.block_size < p->layer.channels ? p->product.block_size
                                                                                        : p->layer.channels};
 }

@@ -11,7 +11,8 @@ typedef struct {
   kern_type input_type, weight_type;
   kern_precision precision;
   uint32_t flags;
-  size_t block_size;        /* or 0 for the whole depth */
+  size_t block_size; /* or 0 for the whole depth */
+  size_t small_quads;
   size_t missing_residuals; /* the last columns, which the residual lacks */
 } product_form;
 

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
-enum { LINE = 64, PAGE = 4096 };
+enum { LINE = 64, PAGE = 4096, HUGE_BYTES = 128 << 20 };
 
 /* ---- Spares. Memory that is fresh from the system costs more than a decoder's token does, whose cache is a
  * new output each time. So each output keeps the memory of its last array that was released ---- */
@@ -45,10 +45,10 @@ static size_t room_for(size_t bytes) {
 /* Asking for all the pages of a large block at once saves a fault for each. Ctrl-C has to wait for that, so
  * it has a limit. */
 static void *fresh_memory(size_t bytes) {
-  enum { LARGE_BYTES = 1 << 20, MOST_BYTES = 128 << 20, POPULATE_WRITE = 23 /* since Linux 5.14 */ };
+  enum { LARGE_BYTES = 1 << 20, POPULATE_WRITE = 23 /* since Linux 5.14 */ };
   void *memory = aligned_alloc(bytes < LARGE_BYTES ? LINE : PAGE, room_for(bytes));
   if (memory && bytes >= LARGE_BYTES)
-    madvise(memory, bytes < MOST_BYTES ? bytes : MOST_BYTES, POPULATE_WRITE);
+    madvise(memory, bytes < HUGE_BYTES ? bytes : HUGE_BYTES, POPULATE_WRITE);
   return memory;
 }
 
@@ -78,14 +78,13 @@ static PyObject *describe_block(PyObject *self, void *unused) {
 
 /* A huge one is not worth holding on to. */
 static void release_block(PyObject *self) {
-  enum { MOST_SPARE_BYTES = 32 << 20 };
+
   const block *b = (block *)self;
   size_t bytes = (size_t)b->interface.item_size;
   for (int axis = 0; axis < b->interface.rank; axis++) bytes *= (size_t)b->shape[axis];
   spare_memory *memory = b->interface.data;
   memory->room = room_for(bytes);
-  free(bytes > MOST_SPARE_BYTES ? memory
-                                : atomic_exchange(&spares_in(b->spares_owner)->memory[b->index], memory));
+  free(bytes > HUGE_BYTES ? memory : atomic_exchange(&spares_in(b->spares_owner)->memory[b->index], memory));
   Py_DECREF(b->spares_owner);
   release_instance(self);
 }

@@ -14,6 +14,7 @@ static size_t depth_of(const problem *p) { return p->layer.channels; }
 static size_t blocks_of(const problem *p) {
   return (depth_of(p) - 1) / or_default(p->product.block_size, depth_of(p)) + 1;
 }
+static size_t quads_of(const problem *p) { return p->outputs * ((depth_of(p) + 3) / 4); }
 static bool has_scale_lists(const problem *p) {
   return p->product.weight_type != KERN_TYPE_F32 && p->output_type == KERN_TYPE_F32;
 }
@@ -39,7 +40,7 @@ static void draw_form(problem *p, form drawn, rng *r) {
     f->precision = one_in(r, 2) ? KERN_PRECISION_8_BITS : KERN_PRECISION_EXACT;
     f->flags |= f->weight_type != KERN_TYPE_S8 && one_in(r, 3) ? KERN_PRODUCT_ZERO_POINTS_HAVE_FRACTIONS : 0;
   }
-  p->has_7_bit_weights = drawn == DYNAMIC && f->weight_type == KERN_TYPE_S8 && one_in(r, 2);
+  if (drawn == DYNAMIC && one_in(r, 2)) f->small_quads = quads_of(p) - random_below(r, quads_of(p) / 32 + 1);
   p->transposes_b = drawn == VARYING_BYTES || (drawn <= VARYING_FLOATS && one_in(r, 2));
   p->output_type = drawn == STATIC ? f->input_type : drawn == VARYING_BYTES ? KERN_TYPE_I32 : KERN_TYPE_F32;
   if (drawn != STATIC) return;
@@ -167,6 +168,28 @@ static void make_hard_rows(const problem *p, rng *r) {
     row[k] *= isnan(factor) && k != p->hop % depth_of(p) ? 1 : factor;
 }
 
+/* Many end up at the limit. Then as many as may be large get any weights again. */
+static void shrink_quads(const problem *p, rng *r) {
+  uint8_t *bytes = p->weights.data;
+  for (size_t column = 0; column < p->outputs; column++) {
+    const double zero_point = ((const float *)p->zero_points.data)[column];
+    double room[2] = {0};
+    for (size_t k = 0; k < depth_of(p); k++) {
+      if (k % 4 == 0) room[0] = room[1] = KERN_SMALL_QUAD_SUM;
+      const size_t i = weight_index(p, column, k);
+      const double weight =
+          clamp_double(element_at(bytes, p->product.weight_type, i) - zero_point, -room[1], room[0]);
+      room[weight < 0] -= fabs(weight);
+      bytes[i] = (uint8_t)(int32_t)(weight + zero_point);
+    }
+  }
+  for (size_t left = quads_of(p) - p->product.small_quads; left > 0; left--) {
+    const size_t column = random_below(r, p->outputs), first = random_below(r, depth_of(p)) / 4 * 4;
+    for (size_t k = first; k < first + 4 && k < depth_of(p); k++)
+      bytes[weight_index(p, column, k)] = (uint8_t)random_below(r, 256);
+  }
+}
+
 static void adjust(problem *p, bool for_checking, rng *r) {
   const product_form *f = &p->product;
   (f->input_type == KERN_TYPE_F32 ? fill_floats : fill_bytes)(&p->input, r);
@@ -179,9 +202,7 @@ static void adjust(problem *p, bool for_checking, rng *r) {
     scatter_extremes(&p->input, 1, f->input_type == KERN_TYPE_S8, r);
     scatter_extremes(&p->weights, 1, f->weight_type == KERN_TYPE_S8, r);
   }
-  int8_t *bytes = p->weights.data;
-  for (size_t i = 0; p->has_7_bit_weights && i < p->weights.bytes; i++)
-    bytes[i] = (int8_t)clamp_double(bytes[i], -64, 64);
+  if (f->small_quads) shrink_quads(p, r);
 }
 
 /* With `repeats_a`, one serves all rows. */
