@@ -149,10 +149,21 @@ INLINE vf32 round_weights(const rounded_lists *r, line *weights, size_t count, s
 
 /* ---- The products ---- */
 
-INLINE vf32 add_unit_product(vf32 sum, vf32 a, vf32 b) {
-  sum = (vf32)q_madd_pair((vi32)sum, (vi32)a, (vi32)b);
-  IN_ORDER(sum);
-  return sum;
+typedef vi32 rounded_tile[TILE_LINES][BUNDLE_VECTORS];
+
+/* As multiply_tile(). */
+INLINE void multiply_units(rounded_tile sums, const float *x, size_t line_step, size_t term_step, line *terms,
+                           size_t count, size_t lines, size_t vectors) {
+  UNROLLED (i, lines)
+    UNROLLED (v, vectors) sums[i][v] = (vi32){0};
+  _Pragma("GCC unroll 2") for (size_t k = 0; k < count; k++, x += term_step) {
+    vi32 term[BUNDLE_VECTORS];
+    UNROLLED (v, vectors) {
+      term[v] = (vi32)terms[k][v];
+      IN_REGISTER(term[v]);
+    }
+    UNROLLED (i, lines) add_unit(sums[i], (const char *)(x + i * line_step), term, vectors);
+  }
 }
 
 INLINE void score_rounded(const rounded_lists *r, const float *keys, size_t index, size_t count, line *scores,
@@ -161,12 +172,12 @@ INLINE void score_rounded(const rounded_lists *r, const float *keys, size_t inde
   UNROLLED (v, vectors)
     steps[v] = f_mul(r->block->query_steps[index][v], f_splat(r->block->key_norm / (INT16_MAX - 1)));
   for (size_t first = 0; first < count; first += TILE_LINES) {
-    tile sums;
-    multiply_tile(add_unit_product, sums, keys + first * r->keys.pitch, r->keys.pitch, 1,
-                  r->queries + index * r->units, r->units, TILE_LINES, vectors);
+    rounded_tile sums;
+    multiply_units(sums, keys + first * r->keys.pitch, r->keys.pitch, 1, r->queries + index * r->units,
+                   r->units, TILE_LINES, vectors);
     UNROLLED (v, vectors)
       UNROLLED (i, TILE_LINES)
-        scores[first + i][v] = f_mul(q_to_floats((vi32)sums[i][v]), ((volatile vf32 *)steps)[v]);
+        scores[first + i][v] = f_mul(q_to_floats(sums[i][v]), ((volatile vf32 *)steps)[v]);
   }
 }
 
@@ -189,14 +200,14 @@ typedef struct {
 } weighted_sum;
 
 INLINE void add_rounded_tile(const weighted_sum *s, line *to, size_t at, size_t lines, size_t vectors) {
-  tile sums;
-  multiply_tile(add_unit_product, sums, s->values + at, 1, s->lists.values.pitch, s->lists.block->weights,
-                s->units, lines, vectors);
+  rounded_tile sums;
+  multiply_units(sums, s->values + at, 1, s->lists.values.pitch, s->lists.block->weights, s->units, lines,
+                 vectors);
   UNROLLED (i, lines) {
     const vf32 step = f_splat(s->lists.value_steps[at + i]);
     UNROLLED (v, vectors)
       to[at + i][v] =
-          f_madd(f_mul(to[at + i][v], s->kept[v]), f_mul(q_to_floats((vi32)sums[i][v]), step), s->steps[v]);
+          f_madd(f_mul(to[at + i][v], s->kept[v]), f_mul(q_to_floats(sums[i][v]), step), s->steps[v]);
   }
 }
 

@@ -20,11 +20,9 @@ typedef struct {
 
 typedef vf32 tile[TILE_LINES][BUNDLE_VECTORS];
 
-typedef vf32 multiply_add(vf32 sum, vf32 a, vf32 b);
-
 /* sums[i] gets the sum over k of x[i * line_step + k * term_step] * terms[k]. */
-INLINE void multiply_tile(multiply_add *add, tile sums, const float *x, size_t line_step, size_t term_step,
-                          line *terms, size_t count, size_t lines, size_t vectors) {
+INLINE void multiply_tile(tile sums, const float *x, size_t line_step, size_t term_step, line *terms,
+                          size_t count, size_t lines, size_t vectors) {
   const float *starts[TILE_LINES];
   UNROLLED (i, lines) {
     starts[i] = x + i * line_step;
@@ -39,7 +37,7 @@ INLINE void multiply_tile(multiply_add *add, tile sums, const float *x, size_t l
     }
     UNROLLED (i, lines) {
       const vf32 number = f_splat(starts[i][k * term_step]);
-      UNROLLED (v, vectors) sums[i][v] = add(sums[i][v], number, term[v]);
+      UNROLLED (v, vectors) sums[i][v] = f_madd(sums[i][v], number, term[v]);
     }
   }
 }
@@ -47,7 +45,7 @@ INLINE void multiply_tile(multiply_add *add, tile sums, const float *x, size_t l
 INLINE void score_tiles(const bundle *b, stashed_rows keys, size_t count, line *scores, size_t vectors) {
   for (size_t first = 0; first < count; first += TILE_LINES) {
     tile sums;
-    multiply_tile(f_madd, sums, keys.rows + first * keys.pitch, keys.pitch, 1, b->scaled_queries, keys.depth,
+    multiply_tile(sums, keys.rows + first * keys.pitch, keys.pitch, 1, b->scaled_queries, keys.depth,
                   TILE_LINES, vectors);
     UNROLLED (i, TILE_LINES)
       UNROLLED (v, vectors) scores[first + i][v] = sums[i][v];
@@ -61,7 +59,7 @@ NOINLINE void score_in_floats(const bundle *b, stashed_rows keys, size_t count, 
 INLINE void add_value_tile(line *to, const float *values, size_t pitch, size_t count, line *weights,
                            const line kept, size_t lines, size_t vectors) {
   tile sums;
-  multiply_tile(f_madd, sums, values, 1, pitch, weights, count, lines, vectors);
+  multiply_tile(sums, values, 1, pitch, weights, count, lines, vectors);
   UNROLLED (v, vectors)
     UNROLLED (i, lines) to[i][v] = f_madd(sums[i][v], to[i][v], kept[v]);
 }
