@@ -16,16 +16,18 @@
 
 enum { DECODES_WEIGHTS = true };
 
-INLINE void add_step(tile_sums sums, const tile_inputs *in, reader *r, size_t rows, size_t form) {
-  UNROLLED (k, step_units(form)) {
-    lanes w[USUAL_VECTORS];
-    UNROLLED (v, USUAL_VECTORS) {
-      w[v] = weights_at(r, k, v, USUAL_VECTORS, form);
-      IN_ORDER(w[v]);
+INLINE void add_step(tile_sums *sums, const tile_inputs *in, reader *r, size_t streams, size_t rows,
+                     size_t form) {
+  UNROLLED (k, step_units(form))
+    UNROLLED (g, streams) {
+      lanes w[USUAL_VECTORS];
+      UNROLLED (v, USUAL_VECTORS) {
+        w[v] = weights_at(&r[g], k, v, USUAL_VECTORS, form);
+        IN_ORDER(w[v]);
+      }
+      UNROLLED (row, rows) add_unit(sums[g][row], input_of(in, row, rows) + k * UNIT_BYTES, w, USUAL_VECTORS);
     }
-    UNROLLED (row, rows) add_unit(sums[row], input_of(in, row, rows) + k * UNIT_BYTES, w, USUAL_VECTORS);
-  }
-  next_step(r, USUAL_VECTORS, form);
+  UNROLLED (g, streams) next_step(&r[g], USUAL_VECTORS, form);
 }
 
 #ifndef DECODES_OWN_PANELS

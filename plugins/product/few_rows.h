@@ -46,10 +46,13 @@ INLINE void stream_steps(const product_call *p, streams *s, size_t rows, size_t 
   advance_inputs(&in, s->first * UNIT_BYTES, rows);
   fetcher upcoming = s->upcoming;
   for (size_t left = s->steps; left > 0; left--) {
-    UNROLLED (g, count) {
-      UNROLLED (line, lines_in_step(form))
-        count == 1 ? fetch_more(&upcoming) : prefetch(readers[g].at, AHEAD + line * CACHE_LINE);
-      add_step(sums[g], &in, &readers[g], rows, form);
+    /* Streams that decode slowly take turns within a step, or each would wait for its own few sums. */
+    const size_t together = DECODES_SLOWLY ? count : 1;
+    UNROLLED (turn, count / together) {
+      UNROLLED (g, together)
+        UNROLLED (line, lines_in_step(form))
+          count == 1 ? fetch_more(&upcoming) : prefetch(readers[turn + g].at, AHEAD + line * CACHE_LINE);
+      add_step(sums + turn, &in, readers + turn, together, rows, form);
     }
     advance_inputs(&in, step_units(form) * UNIT_BYTES, rows);
   }

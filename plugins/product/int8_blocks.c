@@ -154,15 +154,62 @@ INLINE void multiply_in_form(job *j, tile_work *work, size_t count, size_t vecto
   if (form >= FIRST_FORM) WITH_CONSTANT(rows, count, TILE_ROWS, multiply_tile(j, work, rows, vectors, form));
 }
 
-INLINE void multiply_and_finish(job *j, tile_work *work, size_t rows, size_t vectors) {
+INLINE void finish_rows(job *j, vf32 (*sums)[MAX_VECTORS], size_t rows, size_t vectors) {
   if (!HAS_MASKS && has_short_residual(j)) pad_residual(j, rows);
-  WITH_CONSTANT(form, form_for(j->shape), NIBBLES, multiply_in_form(j, work, rows, vectors, form));
   for (size_t row = 0; row < rows; row++)
-    finish_floats(j, (vf32(*)[MAX_VECTORS])j->partial + row, row, 1, vectors, last_of(j, vectors, true));
+    finish_floats(j, sums + row, row, 1, vectors, last_of(j, vectors, true));
+}
+
+INLINE void multiply_and_finish(job *j, tile_work *work, size_t rows, size_t vectors) {
+  WITH_CONSTANT(form, form_for(j->shape), NIBBLES, multiply_in_form(j, work, rows, vectors, form));
+  finish_rows(j, (vf32(*)[MAX_VECTORS])j->partial, rows, vectors);
 }
 
 NOINLINE void compute_tile(job *j, tile_work *work, size_t rows, size_t width) {
   WITH_CONSTANT(vectors, width, MAX_VECTORS, multiply_and_finish(j, work, rows, vectors));
+}
+
+/* ---- One row, which waits for memory. As in few_rows.h, each stream goes through its own stretch of the
+ * groups ---- */
+
+enum { STREAMS = 8 / MAX_VECTORS, WHOLE_GROUP = MAX_VECTORS * LANES };
+
+INLINE void stream_runs(const tile_work *work, const char *const *headers, lanes (*to)[MAX_VECTORS],
+                        size_t form) {
+  enum { AHEAD = 256 };
+  const size_t words = LONG_RUN / word_taps(form);
+  float_sums sums;
+  block_reader readers[STREAMS];
+  UNROLLED (g, STREAMS) {
+    readers[g] = read_from(work->format, headers[g], MAX_VECTORS, 0);
+    UNROLLED (v, MAX_VECTORS) sums[g][v] = ((const lanes *)headers[g])[v];
+  }
+  for (const rounded_run *x = work->inputs, *end = x + work->runs; x != end; x++)
+    UNROLLED (g, STREAMS) {
+      UNROLLED (line, words * MAX_VECTORS * SIMD_BYTES / CACHE_LINE + 1)
+        prefetch(readers[g].at, AHEAD + line * CACHE_LINE);
+      add_run(sums + g, &readers[g], x, words, 1, MAX_VECTORS, form);
+      skip_words(&readers[g], words, MAX_VECTORS);
+    }
+  UNROLLED (g, STREAMS)
+    UNROLLED (v, MAX_VECTORS) to[g][v] = sums[g][v];
+}
+
+/* Returns the first column that it has left. */
+NOINLINE size_t multiply_row(product_call *p, const tile_work *work) {
+  const size_t begin = p->args->column_begin, sets = (p->args->column_end - begin) / WHOLE_GROUP / STREAMS;
+  for (size_t set = 0; set < sets; set++) {
+    const char *headers[STREAMS];
+    float_sums sums;
+    for (size_t g = 0; g < STREAMS; g++) headers[g] = header_of(p, begin + (g * sets + set) * WHOLE_GROUP);
+    WITH_CONSTANT(form, form_for(p->job.shape), NIBBLES,
+                  if (form >= FIRST_FORM) stream_runs(work, headers, sums, form));
+    for (size_t g = 0; g < STREAMS; g++) {
+      job *j = aim_at(p, group_from(begin + (g * sets + set) * WHOLE_GROUP, p->args->column_end), 0);
+      finish_rows(j, sums + g, 1, MAX_VECTORS);
+    }
+  }
+  return begin + sets * STREAMS * WHOLE_GROUP;
 }
 
 /* ---- The kernel ---- */
@@ -190,7 +237,9 @@ static void run(const kern_call *call) {
                  all_runs = max_size(work.runs * divide_up(rows, TILE_ROWS), 1);
     work.fetches = divide_up(group_bytes / CACHE_LINE, all_runs);
     work.upcoming = fetcher_for(NULL, group_bytes, work.fetches * all_runs);
-    for (size_t column = a->column_begin; column < end; column = next_group(column, end)) {
+    work.inputs = rounded;
+    for (size_t column = a->rows == 1 && length == LONG_RUN ? multiply_row(&p, &work) : a->column_begin;
+         column < end; column = next_group(column, end)) {
       const panel group = group_from(column, end);
       job *j = aim_at(&p, group, 0);
       work.upcoming.start = (uintptr_t)header_of(&p, next_group(column, end)), work.upcoming.offset = 0;

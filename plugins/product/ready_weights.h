@@ -19,9 +19,12 @@ INLINE reader reader_at(const product_call *p, panel from, size_t form) {
                   from.vectors * ((size_t)HEADER_VECTORS * SIMD_BYTES + from.first * WEIGHT_BYTES)};
 }
 
-INLINE void add_step(tile_sums sums, const tile_inputs *in, reader *r, size_t rows, size_t form) {
-  add_units(sums, in, r->at, STEP_UNITS, rows, USUAL_VECTORS);
-  r->at += USUAL_VECTORS * step_bytes(form);
+INLINE void add_step(tile_sums *sums, const tile_inputs *in, reader *r, size_t streams, size_t rows,
+                     size_t form) {
+  UNROLLED (g, streams) {
+    add_units(sums[g], in, r[g].at, STEP_UNITS, rows, USUAL_VECTORS);
+    r[g].at += USUAL_VECTORS * step_bytes(form);
+  }
 }
 
 /* Any channel terms end the header. */
