@@ -21,7 +21,7 @@ static void run(const kern_call *call) {
   (has_few_queries(a) ? attend_with_few : attend_in_blocks)(a);
 }
 
-static size_t scratch_size(const kern_shape *s) { return scratch_of_blocks(s); }
+static size_t scratch_size(const kern_shape *s) { return max_size(scratch_of_blocks(s), scratch_for_few(s)); }
 
 const kern_kernel attention = {KERNEL("attention", ATTENTION, RANK_GENERAL),
                                .types = KERN_TYPE_BIT(KERN_TYPE_F32), .flags = SIMD_ARITHMETIC, .run = run,

@@ -1,6 +1,8 @@
-/* The gated activation of a transformer's feed-forward layers, curve(a) * b, becomes one node. */
+/* The activations of a transformer's feed-forward layers. A gated one, curve(a) * b, becomes one node. Any
+ * other then becomes the end of the layer before it. */
 #include "model/operators/elementwise/binary.h"
 #include "model/operators/elementwise/unary.h"
+#include "model/rewrite/layer_draft.h"
 #include "model/rewrite/rewrite.h"
 
 enum { CURVE = ROOT + 1, GATE, GATED };
@@ -30,3 +32,23 @@ const rule gates_rules[] = {
              ANY(GATED)),
      fits, fuse},
     {0}};
+
+static bool is_curve(const node *n) {
+  return gated_form_of(n) && output_of(n)->type == KERN_TYPE_F32 && !n->needs_same_bits;
+}
+
+static bool can_take_curve(const node *n) {
+  return (n->kind == &fully_connected_kind || n->kind == &packed_fully_connected_kind) &&
+         ((const fully_connected_options *)n->options)->curve == 0;
+}
+
+static kern_status end_layer(planner *p, const match *m) {
+  layer_draft layer = draft_of(node_in(m, GATE));
+  layer.fully_connected.curve = node_in(m, ROOT)->function;
+  return replace_with_draft(p, node_in(m, ROOT), layer);
+}
+
+const rule curves_rules[] = {{NODE(ROOT, .kind = &unary_kind, .holds = is_curve,
+                                   .inputs = {NODE(GATE, .has_one_reader = true, .holds = can_take_curve)}),
+                              .apply = end_layer},
+                             {0}};

@@ -29,6 +29,7 @@ static const struct {
               {"residuals", .rules = residuals_rules},
               {"activations", .rules = activations_rules},
               {"gates", gates_rules, .rounds_otherwise = true},
+              {"curves", .rules = curves_rules},
               {"strides", .run = read_by_strides},
               {"duplicates", .run = merge_duplicates},
               {"order", .run = order_by_branches}};

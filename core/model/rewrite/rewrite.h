@@ -21,6 +21,7 @@ extern const rule tensor_lists_rules[], constant_matmul_rules[], dilation_rules[
     input_scale_shift_rules[], early_scale_shift_rules[], residuals_rules[], activations_rules[],
     broadcasts_rules[], rotary_rules[], attention_rules[], merged_heads_rules[], kv_cache_rules[],
     gates_rules[];
+extern const rule curves_rules[]; /* in gates.c */
 kern_status move_transpositions(planner *p);
 kern_status convert_to_fft(planner *p);
 kern_status read_by_strides(planner *p);

@@ -27,6 +27,16 @@ typedef struct {
   matrix_list new_rows;
 } append_step;
 
+/* A cache comes from memory, which a core reads a third faster in several streams. An odd number of lines
+ * lies between them, so that they do not share their cache sets. */
+static void copy_in_streams(char *to, const char *from, size_t bytes) {
+  enum { STREAMS = 4, LINE = 64, LEAST_BYTES = 128 << 10 };
+  const size_t each = bytes < LEAST_BYTES ? 0 : ((bytes / STREAMS / LINE - 1) | 1) * LINE;
+  for (size_t done = 0; done < each; done += LINE)
+    for (size_t i = 0; i < STREAMS; i++) memcpy(to + i * each + done, from + i * each + done, LINE);
+  copy_in_parts(to + STREAMS * each, from + STREAMS * each, bytes - STREAMS * each);
+}
+
 static void append_to_matrix(const append_step *s, const step_args *args, size_t matrix) {
   const int32_t *lengths = (const int32_t *)args->inputs[2];
   const size_t used = lengths ? (size_t)lengths[matrix / s->matrices_per_length] : s->past,
@@ -36,7 +46,7 @@ static void append_to_matrix(const append_step *s, const step_args *args, size_t
              *fresh = args->inputs[1] + matrix_offset(&s->new_rows, matrix) * sizeof(float);
   char *to = args->outputs[0] + matrix * s->capacity * bytes;
   if (!is_in_place)
-    copy_in_parts(to, past, used * bytes);
+    copy_in_streams(to, past, used * bytes);
   else if (to != past)
     memmove(to, past, used * bytes);
   for (size_t row = 0; row < s->fresh; row++)

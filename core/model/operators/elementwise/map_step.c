@@ -186,4 +186,8 @@ kern_status add_map(planner *p, map_kernel kernel, row_layout rows, tensor *a, t
           .choose_path = pixel > 1 ? find_gaps : NULL});
 }
 
+kern_status find_curve(planner *p, kern_function function, const tensor *y, const binding **found) {
+  return find_kernel(p, describe_kernel(p, kernel_of_function(function, y->type, NO_CLAMP), y, y, y), found);
+}
+
 kern_status infer_same_shape(node *n) { return set_shape(output_of(n), n->inputs[0]->shape); }

@@ -13,6 +13,7 @@ typedef struct {
   const window *window;     /* with the padding for these sizes */
   tensor *x, *residual, *y; /* x has four axes, and the residual may be NULL */
   bool has_own_rows;        /* its pixels have nothing to do with each other, as the rows of a batch */
+  kern_function curve;      /* 0, or for a product of floats, what follows its epilogue */
   /* These two are set for each step. */
   size_t group;
   const kern_conv_desc *description; /* NULL unless steps are described */

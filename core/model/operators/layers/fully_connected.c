@@ -1,6 +1,7 @@
 /* It is packed and run as a 1x1 layer on one row of pixels, which is a product unless a plugin keeps it. */
 #include "model/operators/layers/fully_connected.h"
 
+#include "model/operators/elementwise/map_step.h"
 #include "model/operators/elementwise/requantize.h"
 #include "model/operators/layers/convolution_steps.h"
 #include "model/operators/layers/matmul.h"
@@ -106,8 +107,13 @@ static kern_status lower_packed(planner *p, const node *n) {
   const size_t depth = o->packed->depth;
   tensor *row = NULL;
   TRY(view_of(p, n->inputs[0], SHAPE(1, 1, element_count(n->inputs[0]) / depth, depth), &row));
-  return add_layer_steps(p, (convolution_request){o->packed, &one_tap, row, n->inputs[RESIDUAL_INPUT],
-                                                  output_of(n), .has_own_rows = true});
+  convolution_request c = {o->packed,           &one_tap, row, n->inputs[RESIDUAL_INPUT], output_of(n),
+                           .has_own_rows = true};
+  if (o->curve == 0 || o->packed->form == PRODUCT_LAYER) return c.curve = o->curve, add_layer_steps(p, c);
+  TRY(new_tensor(p->graph, c.y, c.y->shape, &c.y));
+  TRY(add_layer_steps(p, c));
+  return add_map(p, kernel_of_function(o->curve, KERN_TYPE_F32, NO_CLAMP), one_row(c.y), c.y, NULL,
+                 output_of(n));
 }
 
 const node_kind packed_fully_connected_kind = {.options_size = sizeof(fully_connected_options),

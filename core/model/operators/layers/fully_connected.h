@@ -10,6 +10,7 @@ typedef struct {
   bool has_outputs_last;   /* its weights are stored as inputs x outputs instead */
   bool takes_only_matrices;
   bool allows_8_bits;         /* under weights in blocks, the input may be rounded to so few */
+  kern_function curve;        /* 0, or a function of floats that follows the whole epilogue */
   size_t block_size;          /* of those weights: a multiple of 8, or at least the depth */
   size_t depth;               /* 0, or that of weights whose rows go on past it */
   const packed_layer *packed; /* of a packed_fully_connected_kind */

@@ -1,5 +1,6 @@
 #include "model/operators/layers/product_steps.h"
 
+#include "model/operators/elementwise/map_step.h"
 #include "model/operators/layers/dynamic_range.h"
 #include "operators/conv.h"
 #include "operators/product.h"
@@ -11,6 +12,7 @@ enum { RESIDUAL = 1, SCALES, INPUTS };
 typedef struct {
   window_step window;
   const product *op;
+  const binding *curve; /* or NULL */
   size_t residual_columns;
   size_t column_step;      /* of its items, if those are columns; else 0 */
   size_t pixels_per_scale; /* of 8-bit inputs under floats; else 0 */
@@ -73,7 +75,23 @@ static void plan_patches(const planner *p, const convolution_request *c, product
 
 /* ---- The step ---- */
 
+static void apply_curve(const binding *curve, const kern_product_args *a) {
+  float *y = (float *)a->output + a->column_begin;
+  elementwise_run(curve, &(kern_map_args){{.scratch = a->call.scratch},
+                                          a->rows,
+                                          a->column_end - a->column_begin,
+                                          y,
+                                          NULL,
+                                          y,
+                                          a->output_stride,
+                                          0,
+                                          a->output_stride,
+                                          1,
+                                          1});
+}
+
 static void run_product(const step *s, const step_args *args) {
+  enum { CACHED_ROWS = 240, ROW_GRAIN = 12 }; /* a curve follows while so many are near */
   const product_step *d = s->details;
   const dense_share share = share_of_items(&d->window, d->column_step, args->items);
   const kern_type input = d->op->bound.shape.type, output = d->op->window.type;
@@ -89,6 +107,8 @@ static void run_product(const step *s, const step_args *args) {
                          .residual_columns = d->residual_columns};
   for (size_t first = share.pixels.begin; first < share.pixels.end; first += a.rows) {
     a.rows = share.pixels.end - first;
+    if (d->curve && a.rows > CACHED_ROWS)
+      a.rows = divide_up(a.rows / divide_up(a.rows, CACHED_ROWS), ROW_GRAIN) * ROW_GRAIN;
     if (d->pixels_per_scale)
       a.scales = (const kern_row_scale *)args->inputs[SCALES] + first / d->pixels_per_scale;
     if (d->pixels_per_scale && !a.scale_step)
@@ -105,6 +125,7 @@ static void run_product(const step *s, const step_args *args) {
     if (d->residual_columns) a.residual = (const float *)(args->inputs[RESIDUAL] + first * residual_pitch);
 
     product_run(d->op, &a);
+    if (d->curve) apply_curve(d->curve, &a);
   }
 }
 
@@ -117,6 +138,7 @@ kern_status add_product_step(planner *p, const convolution_request *c) {
   quantized_input x = {.bytes = c->x};
   if (is_dynamic) TRY(quantize_input(p, c, &x));
   d.pixels_per_scale = x.pixels_per_scale;
+  if (c->curve) TRY(find_curve(p, c->curve, c->y, &d.curve));
   d.column_step = channel_step_for(p, c, column_step_of(bound), false);
   if (is_pointwise(&op->window))
     join_pointwise_rows(&d.window.image, &d.window.batch);
@@ -133,5 +155,6 @@ kern_status add_product_step(planner *p, const convolution_request *c) {
   r.run = run_product;
   r.scratch_bytes =
       d.patch_rows ? d.patches_offset + d.patch_rows * d.patch_pitch : binding_scratch_size(bound);
+  if (d.curve) r.scratch_bytes = max_size(r.scratch_bytes, binding_scratch_size(d.curve));
   return add_step(p, r);
 }
