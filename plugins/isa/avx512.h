@@ -22,7 +22,6 @@ USE(dwconv_f32_3x3_strips, "dwconv/f32/3x3_strips.c")
 
 #include "isa/parts/narrow_weights.h"
 #include "isa/parts/q8_general.h"
-USE(dynamic_conv_7_bit, "conv/q8_7_bit.c")
 USE(product_int8_blocks, "product/int8_blocks.c")
 USE(dwconv_q8_3x3, "dwconv/q8/3x3_pairs.c")
 USE(dwconv_q8_row, "dwconv/q8/row.c")

@@ -6,13 +6,14 @@ import random
 import numpy as np
 from onnx import TensorProto
 from onnx_writer import PEER_ERRORS, OnnxWriter, run_in_onnxruntime
+from random_transformers import TRANSFORMER_STEPS
 
 
 class RandomOnnx(OnnxWriter):
     def __init__(self, seed, opset=None):
         self.random, self.numbers = random.Random(seed), np.random.default_rng(seed)
         self.pick, self.between = self.random.choice, self.random.randint
-        super().__init__(opset or self.pick([9, 10, 11, 12, 13, 17, 18, 19, 21]))
+        super().__init__(opset or self.pick([9, 10, 11, 12, 13, 17, 18, 19, 21, 23, 24]))
 
     def values(self, *shape, spread=1.0):
         return self.numbers.normal(0, spread, shape).astype(np.float32)
@@ -324,6 +325,7 @@ STEPS = [convolution] * 4 + [
     selection,
     branch,
     loop,
+    *TRANSFORMER_STEPS,
 ]
 
 

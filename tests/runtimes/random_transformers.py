@@ -3,6 +3,8 @@ takes the places of its input for tokens, and the channels for their features.""
 
 import numpy as np
 
+MOST_TOKENS = 150
+
 
 def fused(w, operator, *inputs, **attributes):
     return w(operator, *inputs, domain="com.microsoft", **attributes)
@@ -20,8 +22,10 @@ class Tokens:
     """The input as [batch][rows][features]."""
 
     def __init__(self, w, x, v):
-        self.w, self.batch, self.rows, self.features = w, len(v), v[0, 0].size, v.shape[1]
+        self.w, self.batch, self.rows, self.features = w, len(v), min(v[0, 0].size, MOST_TOKENS), v.shape[1]
         self.x = w("Transpose", w("Reshape", w("Tanh", x), np.int64([0, 0, -1])), perm=[0, 2, 1])
+        if self.rows < v[0, 0].size:
+            self.x = w.with_lists("Slice", self.x, 10, {"starts": [0], "ends": [self.rows], "axes": [1]})
 
     def projected(self, width):
         return self.w("MatMul", self.x, self.w.values(self.features, width, spread=self.features**-0.5))
@@ -96,7 +100,9 @@ def spelled_attention(w, x, v):
     if w.between(0, 2) == 0:
         q, k = (spelled_rotation(w, y, t.rows, depth) for y in (q, k))
     if past:
-        k, values = (w("Concat", w.input(w.values(t.batch, groups, past, depth)), y, axis=2) for y in (k, values))
+        k, values = (
+            w("Concat", w.input(w.values(t.batch, groups, past, depth)), y, axis=2) for y in (k, values)
+        )
     if group > 1:
         k, values = (repeated_heads(w, y, group, depth, heads) for y in (k, values))
     k, place = w("Transpose", k, perm=[0, 1, 3, 2]), w.pick(["before", "both", "after"])
@@ -117,6 +123,7 @@ def spelled_attention(w, x, v):
 
 def spelled_feed_forward(w, x, v):
     t, width = Tokens(w, x, v), w.between(1, 40)
+    t.x = t.projected(t.features)
     mean = w.with_lists("ReduceMean", w("Pow", t.x, np.float32(2)), 18, {"axes": [-1]})
     deviation = w("Sqrt", w("Add", mean, np.float32(0.01)))
     t.x = w("Div", t.x, deviation) if w.between(0, 1) else w("Mul", t.x, w("Reciprocal", deviation))
@@ -172,20 +179,22 @@ def rotation(w, x, v):
 # ---- com.microsoft ----
 
 
-def any_key_mask(w, t, keys):
+def any_key_mask(w, t, keys, has_starts):
     ends = np.int32(w.each(t.batch, 1, keys))
     starts = np.int32([w.between(0, end - 1) for end in ends])
     for_each_query = np.int32(w.values(t.batch, t.rows, keys) > -0.5)
     for_each_query[..., 0] = 1
-    return w.input(w.pick([ends, np.concatenate([ends, starts]), t.padding(keys), for_each_query]))
+    return w.input(
+        w.pick([ends, t.padding(keys), for_each_query] + [np.concatenate([ends, starts])] * has_starts)
+    )
 
 
-def mask_options(w, t, keys):
+def mask_options(w, t, keys, has_starts=True):
     """A causal mask hides all keys from a query in padding at the start, and no formula says what it gets."""
     options = some_of(w, scale=0.3, unidirectional=1, mask_filter_value=w.pick([-3.0, -1e30]))
     if "unidirectional" in options:
         return maybe(w, w.input(np.sort(t.padding(keys))[:, ::-1].copy())), options
-    return maybe(w, any_key_mask(w, t, keys)), options
+    return maybe(w, any_key_mask(w, t, keys, has_starts)), options
 
 
 def projected_attention(w, x, v):
@@ -206,7 +215,7 @@ def multi_head_attention(w, x, v):
     t, heads, depth, past = Tokens(w, x, v), w.between(1, 3), head_depth(w), w.pick([0, 0, 1, 30])
     is_cross = not past and w.between(0, 2) == 0
     keys, width = w.between(1, 70) if is_cross else past + t.rows, heads * depth
-    mask, options = mask_options(w, t, keys)
+    mask, options = mask_options(w, t, keys, has_starts=False)
     inputs = [t.projected(width) for _ in range(3)]
     if is_cross:
         shape = w.pick([(t.batch, heads, keys, depth), (t.batch, keys, width)])
@@ -243,7 +252,9 @@ def fused_normalization(w, x, v):
     y, skip, (scales, shifts, bias) = t.projected(width), t.projected(width), w.values(3, width)
     if w.between(0, 2) == 0:
         return w("SimplifiedLayerNormalization", y, scales, epsilon=0.1, axis=-1)
-    name, lists = w.pick([("SkipLayerNormalization", [maybe(w, shifts)]), ("SkipSimplifiedLayerNormalization", [])])
+    name, lists = w.pick(
+        [("SkipLayerNormalization", [maybe(w, shifts)]), ("SkipSimplifiedLayerNormalization", [])]
+    )
     y, _, _, total = fused(w, name, y, skip, scales, *lists, maybe(w, bias), epsilon=0.1, results=4)
     w.nodes[-1].output[1:3] = "", ""
     return w("Add", y, total)
@@ -306,13 +317,13 @@ def quantized_weights(w, depth, width):
 
 
 def quantized_product(w, x, v):
+    if w.opset < 11:
+        return x
     a, width = w.input(w.values(2, w.between(1, 9), depth := w.between(1, 40))), w.between(1, 30)
     (b, scales, zero_points), bias = quantized_weights(w, depth, width), maybe(w, w.values(width))
     if w.between(0, 1):
         return joined(w, x, fused(w, "DynamicQuantizeMatMul", a, b, scales, maybe(w, zero_points), bias))
-    a, scale, zero_point = w("DynamicQuantizeLinear", a, results=3) if w.opset >= 11 else (None,) * 3
-    if a is None:
-        return x
+    a, scale, zero_point = w("DynamicQuantizeLinear", a, results=3)
     inputs = a, b, scale, scales, zero_point, maybe(w, zero_points), bias
     return joined(w, x, fused(w, "MatMulIntegerToFloat", *inputs))
 
@@ -327,7 +338,9 @@ def quantized_attention(w, x, v):
     mask, options = mask_options(w, t, past + t.rows)
     inputs = [a, b, w.values(3 * heads * depth), scale, scales, mask, zero_point, zero_points]
     inputs.append(w.input(w.values(2, t.batch, heads, past, depth)) if past else None)
-    return joined(w, x, fused(w, "QAttention", *inputs, num_heads=heads, results=1 + (past > 0), **options)[0])
+    return joined(
+        w, x, fused(w, "QAttention", *inputs, num_heads=heads, results=1 + (past > 0), **options)[0]
+    )
 
 
 TRANSFORMER_STEPS = [

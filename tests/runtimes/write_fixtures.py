@@ -13,9 +13,11 @@ from product_models import block_layer, network_of_every_product, nibble_constan
 from random_graph import graph_of_every_layer
 from random_network import network_of_every_block
 from random_onnx import STEPS, network_of_usual_steps, random_onnx, random_quantized_onnx
+from random_transformers import TRANSFORMER_STEPS
 from recurrent_models import Lstm, list_model
 from runner_models import apply, counting_model, open_network, stream_model
 from tflite_writer import Writer, run_in_litert
+from transformer_models import decoder_model, network_of_every_attention
 
 FIXTURES = Path(__file__).parents[1] / "core/model/fixtures"
 
@@ -59,18 +61,27 @@ for name, (w, y) in (
     ("onnx-f32", network_of_usual_steps(False)),
     ("onnx-s8", network_of_usual_steps(True)),
     ("onnx-products", network_of_every_product()),
+    ("onnx-attention", network_of_every_attention()),
 ):
     (FIXTURES / name).mkdir(exist_ok=True)
     (FIXTURES / name / "model.onnx").write_bytes(w.finish(y))
     np.save(FIXTURES / name / "input.npy", *w.feed.values())
     np.save(FIXTURES / name / "output0.npy", *run_in_onnxruntime(w.finish(y), w.feed))
 
-(FIXTURES / "branches-f32").mkdir(exist_ok=True)
-(FIXTURES / "branches-f32/model.onnx").write_bytes(branches_model())
+for name, content in (("branches-f32", branches_model()), ("decoder-f32", decoder_model())):
+    (FIXTURES / name).mkdir(exist_ok=True)
+    (FIXTURES / name / "model.onnx").write_bytes(content)
 
 SEEDS = Path(__file__).parents[1] / "fuzz/onnx"
 SEEDS.mkdir(exist_ok=True)
-for step in set(STEPS):
+for step in TRANSFORMER_STEPS:
+    smallest = {}  # for each fused operator
+    for w, outputs in (random_onnx(seed, [step], 24) for seed in range(300)):
+        name = next((node.op_type for node in w.nodes if node.domain), "")
+        smallest[name] = min(model := w.finish(*outputs), smallest.get(name, model), key=len)
+    for index, name in enumerate(sorted(smallest)):
+        (SEEDS / f"{step.__name__}{index}.onnx").write_bytes(smallest[name])
+for step in set(STEPS) - set(TRANSFORMER_STEPS):
     graphs = (random_onnx(seed, [step], 21) for seed in itertools.count())
     models = (w.finish(*outputs) for w, outputs in graphs if len(w.nodes) > 1)
     (SEEDS / f"{step.__name__}.onnx").write_bytes(next(model for model in models if len(model) < 1500))

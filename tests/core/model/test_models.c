@@ -72,6 +72,7 @@ TEST(models_of_every_layer_give_the_reference_results) {
                                             {"upsampler-f32", 0, 1e-5, true, false},
                                             {"onnx-f32", 0, 1e-5, true, false},
                                             {"onnx-products", 0, 1e-5, true, false},
+                                            {"onnx-attention", 0, 1e-5, true, false},
                                             {"onnx-s8", 0.03, 0.03, true, true}};
   try_all(MODEL_FIXTURE_FOLDER, fixtures, COUNT_OF(fixtures));
 }

@@ -70,12 +70,26 @@ TEST(a_run_that_is_refused_writes_to_no_place) {
   ASSERT_REFUSED(run_branches(runner, false, 0, outputs, &options), "overlaps that of output");
   assert_memory_equal(c.places, (float[3][4]){{0}}, sizeof c.places);
 
-  const kern_tensor inputs[] = {{KERN_TYPE_F32, 1, (size_t[]){3}, c.places[2]},
+  const kern_tensor inputs[] = {{KERN_TYPE_F32, 1, (size_t[]){3}, &c.places[2][1]},
                                 {KERN_TYPE_BOOL, 0, NULL, &(bool){false}},
                                 {KERN_TYPE_I64, 0, NULL, &(int64_t){0}}};
-  c.given[0] = NULL;
+  c.given[0] = NULL, c.given[1] = c.places[2], c.given[2] = NULL;
   ASSERT_REFUSED(kern_runner_run_with(runner, inputs, outputs, &options), "overlaps input 0");
   ASSERT_REFUSED(kern_runner_run_with(runner, inputs, outputs, &(kern_run_options){0}), "struct_size");
+  kern_runner_destroy(runner);
+}
+
+TEST(an_output_may_take_the_place_of_an_input_that_others_still_need) {
+  kern_runner *runner = runner_of(BRANCHES_MODEL);
+  kern_tensor outputs[3];
+  caller c;
+  const kern_run_options options = options_for(&c);
+  memcpy(c.places[0], (float[]){1, 2, 3}, 3 * sizeof(float));
+  const kern_tensor inputs[] = {{KERN_TYPE_F32, 1, (size_t[]){3}, c.places[0]},
+                                {KERN_TYPE_BOOL, 0, NULL, &(bool){true}},
+                                {KERN_TYPE_I64, 0, NULL, &(int64_t){2}}};
+  ASSERT_OK(kern_runner_run_with(runner, inputs, outputs, &options));
+  assert_memory_equal(c.places, ((float[3][4]){{-1, -2, -3}, {2, 4, 6}, {3}}), sizeof c.places);
   kern_runner_destroy(runner);
 }
 
@@ -145,5 +159,6 @@ TEST(only_a_long_run_is_announced) {
 
 RUN_TESTS(CASE(only_a_long_run_is_announced), CASE(outputs_go_where_the_caller_says),
           CASE(a_run_that_is_refused_writes_to_no_place),
+          CASE(an_output_may_take_the_place_of_an_input_that_others_still_need),
           CASE(what_is_not_wanted_is_left_out_but_still_checked),
           CASE(a_cancelled_run_leaves_the_state_and_the_next_run_alone))

@@ -13,6 +13,7 @@ typedef struct {
   window_step window;
   const product *op;
   const binding *curve; /* or NULL */
+  size_t curve_rows, sums_offset;
   size_t residual_columns;
   size_t column_step;      /* of its items, if those are columns; else 0 */
   size_t pixels_per_scale; /* of 8-bit inputs under floats; else 0 */
@@ -73,25 +74,41 @@ static void plan_patches(const planner *p, const convolution_request *c, product
   d->patches_offset = divide_up(binding_scratch_size(bound), LINE) * LINE;
 }
 
-/* ---- The step ---- */
+/* ---- A curve. Its kernel cannot work in place, so a few rows of sums at a time go to the scratch ---- */
 
-static void apply_curve(const binding *curve, const kern_product_args *a) {
-  float *y = (float *)a->output + a->column_begin;
-  elementwise_run(curve, &(kern_map_args){{.scratch = a->call.scratch},
-                                          a->rows,
-                                          a->column_end - a->column_begin,
-                                          y,
-                                          NULL,
-                                          y,
-                                          a->output_stride,
-                                          0,
-                                          a->output_stride,
-                                          1,
-                                          1});
+/* Returns the bytes of the scratch, of which the product needs the first `own`. */
+static size_t plan_curve(const convolution_request *c, size_t own, product_step *d) {
+  enum { LINE = 64, GRAIN = 12, MOST_ROWS = 240, MOST_BYTES = 2 << 20 };
+  const size_t bytes = d->op->bound.shape.output_channels * sizeof(float), rows = byte_count(c->y) / bytes,
+               most = max_size(min_size(MOST_BYTES / bytes, MOST_ROWS), GRAIN);
+  d->curve_rows = min_size(divide_up(divide_up(rows, divide_up(rows, most)), GRAIN) * GRAIN, rows);
+  d->sums_offset = divide_up(max_size(own, binding_scratch_size(d->curve)), LINE) * LINE;
+  return d->sums_offset + d->curve_rows * bytes;
 }
 
+static void run_with_curve(const product_step *d, kern_product_args a) {
+  float *sums = (float *)((char *)a.call.scratch + d->sums_offset);
+  const size_t columns = d->op->bound.shape.output_channels;
+  kern_map_args rows = {{.scratch = a.call.scratch},
+                        a.rows,
+                        a.column_end - a.column_begin,
+                        sums + a.column_begin,
+                        NULL,
+                        (float *)a.output + a.column_begin,
+                        columns,
+                        0,
+                        a.output_stride,
+                        1,
+                        1};
+  a.output = sums, a.output_stride = columns;
+  product_run(d->op, &a);
+  elementwise_run(d->curve, &rows);
+}
+
+/* ---- The step ---- */
+
 static void run_product(const step *s, const step_args *args) {
-  enum { CACHED_ROWS = 240, ROW_GRAIN = 12 }; /* a curve follows while so many are near */
+
   const product_step *d = s->details;
   const dense_share share = share_of_items(&d->window, d->column_step, args->items);
   const kern_type input = d->op->bound.shape.type, output = d->op->window.type;
@@ -107,8 +124,7 @@ static void run_product(const step *s, const step_args *args) {
                          .residual_columns = d->residual_columns};
   for (size_t first = share.pixels.begin; first < share.pixels.end; first += a.rows) {
     a.rows = share.pixels.end - first;
-    if (d->curve && a.rows > CACHED_ROWS)
-      a.rows = divide_up(a.rows / divide_up(a.rows, CACHED_ROWS), ROW_GRAIN) * ROW_GRAIN;
+    if (d->curve) a.rows = min_size(a.rows, d->curve_rows);
     if (d->pixels_per_scale)
       a.scales = (const kern_row_scale *)args->inputs[SCALES] + first / d->pixels_per_scale;
     if (d->pixels_per_scale && !a.scale_step)
@@ -124,8 +140,10 @@ static void run_product(const step *s, const step_args *args) {
     a.output = args->outputs[0] + first * output_pitch;
     if (d->residual_columns) a.residual = (const float *)(args->inputs[RESIDUAL] + first * residual_pitch);
 
-    product_run(d->op, &a);
-    if (d->curve) apply_curve(d->curve, &a);
+    if (d->curve)
+      run_with_curve(d, a);
+    else
+      product_run(d->op, &a);
   }
 }
 
@@ -155,6 +173,6 @@ kern_status add_product_step(planner *p, const convolution_request *c) {
   r.run = run_product;
   r.scratch_bytes =
       d.patch_rows ? d.patches_offset + d.patch_rows * d.patch_pitch : binding_scratch_size(bound);
-  if (d.curve) r.scratch_bytes = max_size(r.scratch_bytes, binding_scratch_size(d.curve));
+  if (d.curve) r.scratch_bytes = plan_curve(c, r.scratch_bytes, &d);
   return add_step(p, r);
 }
