@@ -161,20 +161,23 @@ static void attend_in_blocks(const kern_attention_args *a) {
                             s->output_channels};
   k.scores = (line *)(k.values.rows + STASHED_ROWS * k.values.pitch);
 
-  query queries[KERN_MAX_QUERIES];
+  query queries[KERN_MAX_QUERIES] = {{0}};
   bundle bundles[KERN_MAX_QUERIES / BUNDLE];
   key_span all = {0, 0};
   list_queries(a, queries, vectors * LANES);
   for (size_t i = 0; i < count; i++) {
     line *own = k.scores + STASHED_ROWS + i * bundle_lines(s);
-    bundles[i] = (bundle){queries + i * BUNDLE, min_size(vectors - i * BUNDLE_VECTORS, BUNDLE_VECTORS),
-                          .scaled_queries = own, own + s->input_channels};
+    bundles[i] = (bundle){.queries = queries + i * BUNDLE,
+                          min_size(vectors - i * BUNDLE_VECTORS, BUNDLE_VECTORS),
+                          .scaled_queries = own,
+                          own + s->input_channels};
     begin_bundle(a, &bundles[i]);
     prepare_queries(&k, &bundles[i], i);
     all = covering_both(all, bundles[i].some);
   }
 
-  const size_t block = even_part(all.end - all.begin, KEY_BLOCK, TILE_LINES), share = divide_up(block, count);
+  const size_t block = even_part(all.end - all.begin, KEY_BLOCK, TILE_LINES),
+               share = divide_up(block, max_size(count, 1));
   for (size_t first = all.begin; first < all.end; first += block) {
     k.span = common_part((key_span){first, first + block}, all);
     fill_stash(k.keys, a->keys + first * a->key_stride, a->key_stride, k.span.end - first);

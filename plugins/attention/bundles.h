@@ -17,10 +17,10 @@ enum { SQUARE_SIDE = PIECE / sizeof(float) };
 typedef vf32 line[BUNDLE_VECTORS];
 
 typedef struct {
+  running_softmax softmax[BUNDLE_VECTORS];
   const query *queries;
   size_t vectors;
   key_span some, all; /* the keys that count for some of its queries, and for all */
-  running_softmax softmax[BUNDLE_VECTORS];
   line *scaled_queries, *sums;
 } bundle;
 

@@ -146,7 +146,7 @@ static void attend_with_few(const kern_attention_args *a) {
   for (size_t i = 0; i < count; i++) {
     all = covering_both(all, span_of(a, queries[i]));
     softmaxes[i] = softmax_from(f_splat(sink_of(a, queries[i])));
-    softmaxes[i].total = f_mul(softmaxes[i].total, f_splat(1.0f / LANES));
+    softmaxes[i].total = f_mul(softmaxes[i].total, f_splat(sizeof(float) / (float)SIMD_BYTES));
   }
   const size_t block = even_part(all.end - all.begin, FEW_KEY_BLOCK, LANES);
   for (size_t first = all.begin; first < all.end; first += block)

@@ -27,8 +27,8 @@ static size_t size_with_outliers(const kern_shape *s) {
 /* ---- Packing. One vector of a group is rewritten at a time, from how byte_layout.h leaves it ---- */
 
 typedef struct {
-  size_t depth, first_lane, used_lanes;
   vi32 zero_points;
+  size_t depth, first_lane, used_lanes;
   outlier *next;
 } vector_packing;
 
@@ -81,7 +81,7 @@ static void repack_vector(vector_packing *p, vu32 *unit, size_t vectors) {
 
 static void pack_small(const kern_shape *s, const kern_constants *constants, void *packed) {
   const size_t columns = s->output_channels;
-  vector_packing p = {s->input_channels, .next = (outlier *)((char *)packed + packed_size(s))};
+  vector_packing p = {.depth = s->input_channels, .next = (outlier *)((char *)packed + packed_size(s))};
   pack(s, constants, packed);
   for (size_t column = 0; column < columns; column = next_group(column, columns)) {
     const panel group = group_from(column, columns);

@@ -198,7 +198,7 @@ static tensor *input_of(formula *f, const found_attention *a, const node *produc
 static kern_status fuse(planner *p, const match *m) {
   node *n = node_in(m, ROOT);
   found_attention a;
-  find_attention(n, &a);
+  if (!find_attention(n, &a)) return KERN_OK;
   START_FORMULA(f, formula_in_front_of(p, a.shares_probabilities ? a.softmax : n));
   f->origin = a.softmax->origin;
   f->origin.is_float16 |= n->origin.is_float16;
