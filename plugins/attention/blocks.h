@@ -68,8 +68,9 @@ INLINE void fetch_rows(const float *rows, size_t stride, size_t depth, key_span 
 
 static void begin_bundle(const kern_attention_args *a, bundle *b) {
   const kern_shape *s = &a->call.shape->base;
-  memset(b->scaled_queries, 0, bundle_lines(s) * sizeof(line));
-  add_rows_to_lines(b, &a->queries, (key_span){0, s->input_channels}, b->scaled_queries);
+  memset(b->query_lines, 0, bundle_lines(s) * sizeof(line));
+  add_rows_to_lines(b, &a->queries, (key_span){0, s->input_channels}, b->query_lines);
+  b->scale = a->scale;
   b->some = b->all = span_of(a, b->queries[0]);
   for (size_t v = 0; v < b->vectors; v++) {
     float sinks[LANES];
@@ -79,8 +80,6 @@ static void begin_bundle(const kern_attention_args *a, bundle *b) {
       b->some = covering_both(b->some, span_of(a, q)), b->all = common_part(b->all, span_of(a, q));
     }
     b->softmax[v] = softmax_from(f_load(sinks));
-    for (size_t i = 0; i < s->input_channels; i++)
-      b->scaled_queries[i][v] = f_mul(b->scaled_queries[i][v], f_splat(a->scale));
   }
 }
 
@@ -169,7 +168,7 @@ static void attend_in_blocks(const kern_attention_args *a) {
     line *own = k.scores + STASHED_ROWS + i * bundle_lines(s);
     bundles[i] = (bundle){.queries = queries + i * BUNDLE,
                           min_size(vectors - i * BUNDLE_VECTORS, BUNDLE_VECTORS),
-                          .scaled_queries = own,
+                          .query_lines = own,
                           own + s->input_channels};
     begin_bundle(a, &bundles[i]);
     prepare_queries(&k, &bundles[i], i);

@@ -21,7 +21,8 @@ typedef struct {
   const query *queries;
   size_t vectors;
   key_span some, all; /* the keys that count for some of its queries, and for all */
-  line *scaled_queries, *sums;
+  line *query_lines, *sums;
+  float scale;
 } bundle;
 
 INLINE void find_rows(const bundle *b, size_t v, const kern_by_query *list, size_t first,

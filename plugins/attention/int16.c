@@ -64,18 +64,18 @@ static void prepare_queries(const key_block *k, const bundle *b, size_t index) {
   for (size_t v = 0; v < b->vectors; v++) {
     vf32 squares = f_splat(0);
     for (size_t i = 0; i < k->keys.depth; i++)
-      squares = f_madd(squares, b->scaled_queries[i][v], b->scaled_queries[i][v]);
+      squares = f_madd(squares, b->query_lines[i][v], b->query_lines[i][v]);
     largest = f_max(largest, squares), all = f_add(all, squares);
-    const vf32 step = r.block->query_steps[index][v] =
-                   f_select(squares > 0x1p-120f,
-                            f_mul(f_square_root(squares), f_splat(1.0f / (INT16_MAX - 1))), f_splat(0)),
+    const vf32 step = f_select(squares > 0x1p-120f,
+                               f_mul(f_square_root(squares), f_splat(1.0f / (INT16_MAX - 1))), f_splat(0)),
                multiplier = reciprocal_or_zero(step);
+    r.block->query_steps[index][v] = f_mul(step, f_splat(b->scale));
     for (size_t i = 0; i < r.units; i++)
       r.queries[index * r.units + i][v] =
-          unit_of(b->scaled_queries[i][v],
-                  i + r.units < k->keys.depth ? b->scaled_queries[i + r.units][v] : f_splat(0), multiplier);
+          unit_of(b->query_lines[i][v],
+                  i + r.units < k->keys.depth ? b->query_lines[i + r.units][v] : f_splat(0), multiplier);
   }
-  r.block->query_norms[index] = largest_norm(largest, all);
+  r.block->query_norms[index] = largest_norm(largest, all) * fabsf(b->scale);
 }
 
 /* They share one step. */

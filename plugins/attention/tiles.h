@@ -45,10 +45,10 @@ INLINE void multiply_tile(tile sums, const float *x, size_t line_step, size_t te
 INLINE void score_tiles(const bundle *b, stashed_rows keys, size_t count, line *scores, size_t vectors) {
   for (size_t first = 0; first < count; first += TILE_LINES) {
     tile sums;
-    multiply_tile(sums, keys.rows + first * keys.pitch, keys.pitch, 1, b->scaled_queries, keys.depth,
-                  TILE_LINES, vectors);
+    multiply_tile(sums, keys.rows + first * keys.pitch, keys.pitch, 1, b->query_lines, keys.depth, TILE_LINES,
+                  vectors);
     UNROLLED (i, TILE_LINES)
-      UNROLLED (v, vectors) scores[first + i][v] = sums[i][v];
+      UNROLLED (v, vectors) scores[first + i][v] = f_mul(sums[i][v], f_splat(b->scale));
   }
 }
 
