@@ -46,8 +46,8 @@ INLINE void stream_steps(const product_call *p, streams *s, size_t rows, size_t 
   advance_inputs(&in, s->first * UNIT_BYTES, rows);
   fetcher upcoming = s->upcoming;
   for (size_t left = s->steps; left > 0; left--) {
-    /* Streams that decode slowly take turns within a step, or each would wait for its own few sums. */
-    const size_t together = DECODES_SLOWLY ? count : 1;
+    /* Streams take turns within a step that is long and slow, or each would wait for its own few sums. */
+    const size_t together = DECODES_SLOWLY && step_units(form) == MOST_STEP_UNITS ? count : 1;
     UNROLLED (turn, count / together) {
       UNROLLED (g, together)
         UNROLLED (line, lines_in_step(form))

@@ -47,8 +47,9 @@ static size_t room_for(size_t bytes) {
 static void *fresh_memory(size_t bytes) {
   enum { LARGE_BYTES = 1 << 20, POPULATE_WRITE = 23 /* since Linux 5.14 */ };
   void *memory = aligned_alloc(bytes < LARGE_BYTES ? LINE : PAGE, room_for(bytes));
-  if (memory && bytes >= LARGE_BYTES)
-    madvise(memory, bytes < HUGE_BYTES ? bytes : HUGE_BYTES, POPULATE_WRITE);
+  if (memory == NULL || bytes < LARGE_BYTES) return memory;
+  if (bytes >= 4 * (size_t)LARGE_BYTES) madvise(memory, bytes, MADV_HUGEPAGE); /* as NumPy does */
+  madvise(memory, bytes < HUGE_BYTES ? bytes : HUGE_BYTES, POPULATE_WRITE);
   return memory;
 }
 
