@@ -148,7 +148,8 @@ class DynamicQuantization(FormTest):
             y = dynamic_layer(
                 w, self.random, w.input(self.normal(2, rows, shape[0])), shape, dtype, per_channel
             )
-            self.assertEqual(self.check(w, y), ["to_bytes", "product"])
+            # On AVX2, the convolution has the faster kernel for uniform weights of 7 bits.
+            self.assertIn(self.check(w, y), (["to_bytes", "product"], ["to_bytes", "dynamic"]))
 
     def test_convolutions(self):
         """ONNX Runtime takes only one zero point, so the exact mode, which follows the file, decides."""
