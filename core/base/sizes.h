@@ -9,6 +9,15 @@ static inline size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
 static inline size_t divide_up(size_t a, size_t b) { return a / b + (a % b != 0); }
 
+/* The greatest. */
+static inline size_t common_divisor(size_t a, size_t b) {
+  while (b > 0) {
+    const size_t rest = a % b;
+    a = b, b = rest;
+  }
+  return a;
+}
+
 static inline size_t power_of_two_from(size_t least) {
   size_t power = 1;
   while (power < least) power *= 2;

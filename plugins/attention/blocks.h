@@ -26,10 +26,7 @@ static void prepare_block(const key_block *k);
 static void find_scores(const key_block *k, const bundle *b, size_t index, key_span keys);
 static void add_values(const key_block *k, const bundle *b, key_span keys, const line kept);
 
-/* An odd number of cache lines, so that the rows spread over the L1 sets. */
-INLINE size_t stash_pitch(size_t depth) {
-  return (divide_up(depth * sizeof(float), CACHE_LINE) | 1) * CACHE_LINE / sizeof(float);
-}
+INLINE size_t stash_pitch(size_t depth) { return in_odd_lines(depth * sizeof(float)) / sizeof(float); }
 
 INLINE size_t bundle_lines(const kern_shape *s) {
   return s->input_channels + padded_depth(s->output_channels);

@@ -73,7 +73,7 @@ static void take_rows(product_call *p, size_t count, row_stash *stash) {
 
 #include "product/loops.h"
 
-#define BYTE_DOTS_KERNEL(name, rank, accepts_shape)                                                          \
+#define BYTE_DOTS_KERNEL(name, rank)                                                                         \
   const kern_kernel name = {PRODUCT_KERNEL(#name, rank, KERN_TYPE_BIT(KERN_TYPE_S8)),                        \
                             .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS,                        \
-                            .accepts = (accepts_shape), .packed_size = packed_size, .pack = pack}
+                            .accepts = is_dynamic_layer, .packed_size = packed_size, .pack = pack}

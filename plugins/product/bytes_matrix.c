@@ -4,4 +4,4 @@
 /* This builds on the arithmetic. */
 #include "product/byte_dots.h"
 
-BYTE_DOTS_KERNEL(product_bytes_matrix, RANK_TUNED, is_dynamic_layer);
+BYTE_DOTS_KERNEL(product_bytes_matrix, RANK_TUNED);

@@ -4,6 +4,10 @@
 
 #include "simd/simd.h"
 
+/* How far each of several long streams fetches ahead of itself instead. On Zen 3, 1024 is up to a quarter
+ * slower. */
+enum { STREAM_AHEAD = 256 };
+
 typedef struct {
   uintptr_t start;
   size_t offset, quarter, wrap;

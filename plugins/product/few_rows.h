@@ -31,7 +31,6 @@ typedef struct {
 } streams;
 
 INLINE void stream_steps(const product_call *p, streams *s, size_t rows, size_t form) {
-  enum { AHEAD = 256 }; /* measured on Zen 3, where 1024 is up to a quarter slower */
   const size_t count = streams_for(rows), row_step = s->first ? MAX_VECTORS : 0;
   tile_sums sums[MOST_STREAMS];
   reader readers[MOST_STREAMS];
@@ -51,7 +50,8 @@ INLINE void stream_steps(const product_call *p, streams *s, size_t rows, size_t 
     UNROLLED (turn, count / together) {
       UNROLLED (g, together)
         UNROLLED (line, lines_in_step(form))
-          count == 1 ? fetch_more(&upcoming) : prefetch(readers[turn + g].at, AHEAD + line * CACHE_LINE);
+          count == 1 ? fetch_more(&upcoming)
+                     : prefetch(readers[turn + g].at, STREAM_AHEAD + line * CACHE_LINE);
       add_step(sums + turn, &in, readers + turn, together, rows, form);
     }
     advance_inputs(&in, step_units(form) * UNIT_BYTES, rows);

@@ -176,7 +176,6 @@ enum { STREAMS = 8 / MAX_VECTORS, WHOLE_GROUP = MAX_VECTORS * LANES };
 
 INLINE void stream_runs(const tile_work *work, const char *const *headers, lanes (*to)[MAX_VECTORS],
                         size_t form) {
-  enum { AHEAD = 256 };
   const size_t words = LONG_RUN / word_taps(form);
   float_sums sums;
   block_reader readers[STREAMS];
@@ -187,7 +186,7 @@ INLINE void stream_runs(const tile_work *work, const char *const *headers, lanes
   for (const rounded_run *x = work->inputs, *end = x + work->runs; x != end; x++)
     UNROLLED (g, STREAMS) {
       UNROLLED (line, words * MAX_VECTORS * SIMD_BYTES / CACHE_LINE + 1)
-        prefetch(readers[g].at, AHEAD + line * CACHE_LINE);
+        prefetch(readers[g].at, STREAM_AHEAD + line * CACHE_LINE);
       add_run(sums + g, &readers[g], x, words, 1, MAX_VECTORS, form);
       skip_words(&readers[g], words, MAX_VECTORS);
     }

@@ -28,10 +28,7 @@ INLINE size_t panel_bytes(const kern_shape *s) {
   return divide_up(units * MAX_VECTORS * SIMD_BYTES, CACHE_LINE) * CACHE_LINE;
 }
 
-/* An odd number of cache lines, so that a tile's rows do not share their L1 sets. */
-INLINE size_t stash_pitch(size_t depth) {
-  return (divide_up(units_in(depth) * UNIT_BYTES, CACHE_LINE) | 1) * CACHE_LINE;
-}
+INLINE size_t stash_pitch(size_t depth) { return in_odd_lines(units_in(depth) * UNIT_BYTES); }
 
 INLINE size_t most_rows(size_t row_bytes, bool has_small_weights) {
   const size_t fitting = most_block_pixels(has_small_weights && !DECODES_WEIGHTS, row_bytes, SIZE_MAX);

@@ -96,6 +96,9 @@ INLINE size_t next_size(size_t left, size_t most) {
   return left <= most ? left : min_size(most, (left + 1) / 2);
 }
 
+/* So many bytes, rounded up to an odd number of cache lines. Rows that far apart spread over the L1 sets. */
+INLINE size_t in_odd_lines(size_t bytes) { return (divide_up(bytes, CACHE_LINE) | 1) * CACHE_LINE; }
+
 /* The size of equal parts of `total`: at most `most`, and a multiple of `unit` if that fits. */
 INLINE size_t even_part(size_t total, size_t most, size_t unit) {
   if (total <= most) return total;

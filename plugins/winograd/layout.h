@@ -42,9 +42,7 @@ INLINE vector_weights weights_of_vector(products p, const void *packed, size_t c
 INLINE size_t spread_out(size_t bytes) { return bytes + (bytes % 1024 ? 0 : CACHE_LINE); }
 INLINE size_t input_pitch(products p) { return spread_out(divide_up(p.depth, CHUNK) * SIMD_BYTES); }
 /* An odd number of cache lines, since a transform writes to all points at once. */
-INLINE size_t point_pitch(products p, size_t tiles) {
-  return (divide_up(tiles * input_pitch(p), CACHE_LINE) | 1) * CACHE_LINE;
-}
+INLINE size_t point_pitch(products p, size_t tiles) { return in_odd_lines(tiles * input_pitch(p)); }
 INLINE size_t sums_pitch(size_t points, size_t vectors) { return spread_out(points * vectors * SIMD_BYTES); }
 
 /* Each block reads all the weights. Blocks are small while those stay in L2 beside them, and otherwise large

@@ -148,8 +148,10 @@ class DynamicQuantization(FormTest):
             y = dynamic_layer(
                 w, self.random, w.input(self.normal(2, rows, shape[0])), shape, dtype, per_channel
             )
-            # On AVX2, the convolution has the faster kernel for uniform weights of 7 bits.
-            self.assertIn(self.check(w, y), (["to_bytes", "product"], ["to_bytes", "dynamic"]))
+            allowed = [["to_bytes", "product"]]
+            if dtype == np.int8 and not any(w.constants[1].raw_data):
+                allowed.append(["to_bytes", "dynamic"])  # 7 bits without a zero point, as on AVX2
+            self.assertIn(self.check(w, y), allowed)
 
     def test_convolutions(self):
         """ONNX Runtime takes only one zero point, so the exact mode, which follows the file, decides."""

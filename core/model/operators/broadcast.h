@@ -24,3 +24,9 @@ static inline bool broadcast_together(const extents *a, const extents *b, extent
   }
   return true;
 }
+
+/* Whether broadcasting the two together leaves the second as it is. */
+static inline bool broadcasts_to(const extents *from, const extents *to) {
+  extents both;
+  return broadcast_together(from, to, &both) && are_equal(&both, to);
+}

@@ -112,6 +112,11 @@ static inline size_t bytes_of(uint64_t count, size_t size) {
 static inline arena *step_memory(planner *p) { return p->is_folding ? p->scratch : &p->plan->memory; }
 static inline kern_context *context_of(const planner *p) { return p->settings->ctx; }
 static inline const kern_machine *machine_of(const planner *p) { return context_of(p)->table.machine; }
+/* Whether a node's floats get the fast mode. */
+static inline bool allows_16_bits(const planner *p, const node_origin *origin) {
+  return (p->settings->is_fast || origin->is_float16) && !origin->keeps_floats && !p->settings->is_exact &&
+         !p->is_folding;
+}
 static inline kern_requantize_scheme scheme_of(const planner *p) {
   return p->settings->has_fixed_point ? KERN_REQUANTIZE_TFLITE : KERN_REQUANTIZE_FP32;
 }

@@ -95,8 +95,7 @@ static bool find_scores(found_attention *a, tensor *t, size_t left) {
            find_scores(a, m.kept, left);
   if (n->kind == &unary_kind && n->function == KERN_FUNCTION_TANH && a->cap == 0)
     return a->cap = a->factor, find_scores(a, n->inputs[0], left);
-  return n->kind == &binary_kind &&
-         (n->function == KERN_FUNCTION_ADD || n->function == KERN_FUNCTION_SUBTRACT) &&
+  return (is_plain_binary(n, KERN_FUNCTION_ADD) || is_plain_binary(n, KERN_FUNCTION_SUBTRACT)) &&
          find_in_sum(a, n, left);
 }
 // NOLINTEND(misc-no-recursion)

@@ -23,8 +23,7 @@ enum {
 };
 
 static const node *binary_source(const tensor *t, kern_function function) {
-  const node *n = t->producer;
-  return n && n->kind == &binary_kind && n->function == function && is_plain_float(n) ? n : NULL;
+  return is_plain_binary(t->producer, function) ? t->producer : NULL;
 }
 
 /* The tensor of whose rows `t` holds the means; or NULL. */

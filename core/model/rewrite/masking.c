@@ -1,6 +1,5 @@
 #include "model/rewrite/masking.h"
 
-#include "model/operators/elementwise/binary.h"
 #include "model/operators/elementwise/select.h"
 #include "model/operators/elementwise/unary.h"
 #include "model/operators/movement/rearrange.h"
@@ -25,9 +24,8 @@ static bool find_in_selection(const node *n, masking *found) {
 
 /* For `kept` times a mask that has been cast to floats. */
 static bool find_in_product(const node *n, masking *found) {
-  for (size_t i = 0;
-       n && n->kind == &binary_kind && n->function == KERN_FUNCTION_MULTIPLY && is_plain_float(n) && i < 2;
-       i++) {
+  if (!is_plain_binary(n, KERN_FUNCTION_MULTIPLY)) return false;
+  for (size_t i = 0; i < 2; i++) {
     const node *cast = before_broadcast(n->inputs[i])->producer;
     if (cast && cast->kind == &cast_kind && cast->inputs[0]->type == KERN_TYPE_BOOL)
       return *found = without_negations((masking){n->inputs[!i], cast->inputs[0], false, 0}), true;
@@ -49,6 +47,5 @@ static bool find_in_sum(const node *n, masking *found) {
 bool find_masking(const node *n, masking *found) {
   if (!is_plain_float(n)) return false;
   if (n->kind == &select_kind) return find_in_selection(n, found);
-  return n->kind == &binary_kind && n->function == KERN_FUNCTION_ADD ? find_in_sum(n, found)
-                                                                     : find_in_product(n, found);
+  return is_plain_binary(n, KERN_FUNCTION_ADD) ? find_in_sum(n, found) : find_in_product(n, found);
 }

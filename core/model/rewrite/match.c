@@ -19,6 +19,10 @@ bool is_plain_float(const node *n) {
   return output_of(n)->type == KERN_TYPE_F32 && (!(n->kind->flags & CLAMPS) || is_unbounded(*clamp_of(n)));
 }
 
+bool is_plain_binary(const node *n, kern_function function) {
+  return n && n->kind == &binary_kind && n->function == function && is_plain_float(n);
+}
+
 tensor *behind_views(tensor *t) {
   while (t->producer && is_view(t->producer) && has_same_scale(t, t->producer->inputs[0]))
     t = t->producer->inputs[0];
@@ -32,10 +36,10 @@ tensor *before_broadcast(tensor *t) {
 }
 
 float factor_of(const node *n, tensor **scaled) {
-  if (n == NULL || n->kind != &binary_kind || !is_plain_float(n)) return 0;
-  const bool divides = n->function == KERN_FUNCTION_DIVIDE;
+  const bool divides = is_plain_binary(n, KERN_FUNCTION_DIVIDE);
+  if (!divides && !is_plain_binary(n, KERN_FUNCTION_MULTIPLY)) return 0;
   float number = 0;
-  for (size_t i = divides; i < 2 && (divides || n->function == KERN_FUNCTION_MULTIPLY); i++)
+  for (size_t i = divides; i < 2; i++)
     if (read_number(n->inputs[i], &number) && fabsf(number) > 0x1p-16f && fabsf(number) < 0x1p16f)
       return *scaled = n->inputs[!i], divides ? 1 / number : number;
   return 0;

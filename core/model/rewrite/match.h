@@ -46,6 +46,8 @@ bool is_channel_list(const tensor *t, const tensor *x);
 bool read_number(const tensor *t, float *value);
 /* Whether it gives floats, and clamps none. */
 bool is_plain_float(const node *n);
+/* Likewise, and whether it is a binary node of that function. It may be NULL. */
+bool is_plain_binary(const node *n, kern_function function);
 /* The number by which the node, which may be NULL, multiplies its other input. 0 if it does something else,
  * or if the number is so huge or tiny that moving it could take a value out of the range of floats. */
 float factor_of(const node *n, tensor **scaled);

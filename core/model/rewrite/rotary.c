@@ -56,9 +56,8 @@ static tensor *paired_rows(const node *join, tensor *a, tensor *b, bool *is_inte
 }
 
 static bool is_table_for(const tensor *table, const tensor *rows) {
-  extents both;
   return table->shape.rank > 0 && sym_equal(last_size(table), last_size(rows)) &&
-         broadcast_together(&rows->shape, &table->shape, &both) && are_equal(&both, &rows->shape);
+         broadcasts_to(&table->shape, &rows->shape);
 }
 
 static kern_status replace_with_rotary(formula *f, node *n, tensor *x, tensor *cosines, tensor *sines,

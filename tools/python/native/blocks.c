@@ -79,7 +79,6 @@ static PyObject *describe_block(PyObject *self, void *unused) {
 
 /* A huge one is not worth holding on to. */
 static void release_block(PyObject *self) {
-
   const block *b = (block *)self;
   size_t bytes = (size_t)b->interface.item_size;
   for (int axis = 0; axis < b->interface.rank; axis++) bytes *= (size_t)b->shape[axis];

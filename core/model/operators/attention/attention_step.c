@@ -125,14 +125,6 @@ static void run_attention(const step *given, const step_args *args) {
 
 /* ---- Planning ---- */
 
-static size_t common_divisor(size_t a, size_t b) {
-  while (b > 0) {
-    const size_t rest = a % b;
-    a = b, b = rest;
-  }
-  return a;
-}
-
 static size_t within_inner_axis(size_t count, const matrix_list *list) {
   return list->rank ? common_divisor(count, list->axes[0].size) : count;
 }
@@ -171,15 +163,13 @@ static kern_status list_output(planner *p, const node *n, const extents *batch, 
 }
 
 static kern_status find_attention(planner *p, const node *n, size_t queries, const binding **found) {
-  const bool may_round = (p->settings->is_fast || n->origin.is_float16) && !p->settings->is_exact &&
-                         !p->is_folding && !n->origin.keeps_floats;
   return find_kernel(
       p,
       (kernel_desc){KERN_OPERATOR_ATTENTION,
                     .depths = {last_dim(n->inputs[QUERIES_INPUT]), last_dim(n->inputs[VALUES_INPUT])},
-                    .precision = may_round               ? KERN_PRECISION_16_BITS
-                                 : p->settings->is_exact ? KERN_PRECISION_EXACT
-                                                         : KERN_PRECISION_FLOAT,
+                    .precision = allows_16_bits(p, &n->origin) ? KERN_PRECISION_16_BITS
+                                 : p->settings->is_exact       ? KERN_PRECISION_EXACT
+                                                               : KERN_PRECISION_FLOAT,
                     .typical_rows = power_of_two_from(queries + 1) / 2},
       found);
 }

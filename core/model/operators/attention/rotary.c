@@ -13,9 +13,8 @@ static kern_status infer(node *n) {
   for (size_t i = COSINES; i <= SINES; i++) {
     const tensor *table = n->inputs[i];
     const extents own = without_axis(table->shape, table->shape.rank - 1);
-    extents both;
     if (!sym_equal(last_size(table), rotated) || sym_less(last_size(x), rotated) ||
-        !broadcast_together(&rows, &own, &both) || !are_equal(&both, &rows))
+        !broadcasts_to(&own, &rows))
       return REFUSE("its cosines and sines, %s, do not fit its heads, %s", describe_shape(&table->shape).text,
                     describe_shape(&x->shape).text);
   }

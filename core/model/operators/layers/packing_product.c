@@ -19,9 +19,7 @@ bool can_be_product(const layer *l) {
 static kern_precision precision_for(const planner *p, const layer *l) {
   if (p->settings->is_exact || p->is_folding) return KERN_PRECISION_EXACT;
   if (l->block_scales) return l->request->allows_8_bits ? KERN_PRECISION_8_BITS : KERN_PRECISION_FLOAT;
-  const node_origin *origin = &l->request->node->origin;
-  if (l->weights->type != KERN_TYPE_F32 || origin->keeps_floats ||
-      !(p->settings->is_fast || origin->is_float16))
+  if (l->weights->type != KERN_TYPE_F32 || !allows_16_bits(p, &l->request->node->origin))
     return KERN_PRECISION_FLOAT;
   const kern_product_weights weights = float_weights(l, l->weights->data, has_outputs_last(l));
   return look_trained(&weights, l->depth, l->channels) ? KERN_PRECISION_16_BITS : KERN_PRECISION_FLOAT;

@@ -108,7 +108,6 @@ static void run_with_curve(const product_step *d, kern_product_args a) {
 /* ---- The step ---- */
 
 static void run_product(const step *s, const step_args *args) {
-
   const product_step *d = s->details;
   const dense_share share = share_of_items(&d->window, d->column_step, args->items);
   const kern_type input = d->op->bound.shape.type, output = d->op->window.type;

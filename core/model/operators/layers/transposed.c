@@ -75,16 +75,11 @@ typedef struct {
 
 static int64_t reach_of_phase(const phase_axis *a) { return (a->taps - 1) * a->dilation + 1; }
 
-static int64_t common_divisor(int64_t a, int64_t b) {
-  for (int64_t rest = 0; b != 0; a = b, b = rest) rest = a % b;
-  return a;
-}
-
 /* A phase may have no taps, as with a stride longer than the window. It gets one that lies on the padding. */
 static phase_axis axis_of_phase(const window *w, size_t axis, int64_t first, int64_t outputs) {
   const int64_t stride = w->stride[axis], dilation = w->dilation[axis], place = first + w->before[axis];
-  const int64_t common = common_divisor(stride, dilation), tap_step = stride / common,
-                count = (outputs - first + stride - 1) / stride;
+  const int64_t common = (int64_t)common_divisor((size_t)stride, (size_t)dilation),
+                tap_step = stride / common, count = (outputs - first + stride - 1) / stride;
   int64_t first_tap = 0;
   while (first_tap < tap_step && (place - first_tap * dilation) % stride != 0) first_tap++;
   if (first_tap == tap_step || first_tap >= w->taps[axis])

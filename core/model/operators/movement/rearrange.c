@@ -83,9 +83,8 @@ static void read_broadcast(const extents *from, strided_copy *copy) {
 
 static kern_status describe_broadcast(const node *n, strided_copy *copy) {
   const extents *from = &n->inputs[0]->shape;
-  extents both;
   TRY(read_shape(n->inputs[1], &copy->shape));
-  if (!broadcast_together(from, &copy->shape, &both) || !are_equal(&both, &copy->shape))
+  if (!broadcasts_to(from, &copy->shape))
     return REFUSE("it cannot broadcast %s to %s", describe_shape(from).text,
                   describe_shape(&copy->shape).text);
   read_broadcast(from, copy);

@@ -170,24 +170,17 @@ static attention_request read_groups(formula *f, const node *n) {
   return r;
 }
 
-static tensor *small_integer(formula *f, sym_int value) {
-  return cast_to(f, KERN_TYPE_I32, sym_integer_of(f, value));
-}
-
 /* How many rows each sequence has in the cache. A first prompt has none, and may end in padding. */
-static tensor *past_lengths(formula *f, const node *n, const tensor *queries, sym_int total,
-                            sym_int capacity) {
+static tensor *past_lengths(formula *f, const node *n, const tensor *queries, sym_int total) {
   static const char *const what = "seqlens_k + 1, less the number of new tokens,";
   const sym_int rows = row_count(queries),
                 past = n->inputs[PAST_KEYS] ? row_count(n->inputs[PAST_KEYS]) : fixed(0);
   tensor *last = for_each_of_batch(f, n->inputs[LAST_PLACES], queries, "seqlens_k");
   NEED(f, !sym_less(total, rows), "its total_sequence_length is less than the number of new tokens");
   if (sym_equal(total, rows)) return filled(f, integer_of(f, 0), last->shape);
-  tensor *lengths = minus(f, last, small_integer(f, sym_offset(rows, -1)));
-  return APPLY(
-      f, WITH_OPTIONS(within, &what), lengths, lengths,
-      sym_integer_of(f, sym_apply(KERN_FUNCTION_MINIMUM, past,
-                                  sym_subtract(sym_apply(KERN_FUNCTION_MINIMUM, total, capacity), rows))));
+  tensor *lengths = minus(f, last, cast_to(f, KERN_TYPE_I32, sym_integer_of(f, sym_offset(rows, -1))));
+  return APPLY(f, WITH_OPTIONS(within, &what), lengths, lengths,
+               sym_integer_of(f, sym_apply(KERN_FUNCTION_MINIMUM, past, sym_subtract(total, rows))));
 }
 
 /* Of a first prompt's positions, only the very first counts. */
@@ -234,8 +227,7 @@ static tensor *expand_groups(formula *f, node *n) {
        "its past_key and past_value must have the same shape");
   const sym_int total = one_sym_int(f, n->inputs[TOTAL_LENGTH], "total_sequence_length"),
                 capacity = past ? sym_apply(KERN_FUNCTION_MAXIMUM, total, row_count(past)) : total;
-  tensor *lengths = past_lengths(f, n, r.queries, total, capacity),
-         *places = places_of_queries(f, r.queries, lengths);
+  tensor *lengths = past_lengths(f, n, r.queries, total), *places = places_of_queries(f, r.queries, lengths);
   if (choice_of(n, "do_rotary")) rotate_groups(f, n, positions_in_groups(f, n, r.queries, places, total), &r);
   r.keys = cached(f, past, r.keys, capacity, lengths);
   r.values = cached(f, n->inputs[PAST_VALUES], r.values, capacity, lengths);

@@ -5,15 +5,15 @@
 
 /* ---- Biases. They get a node of their own at loading, so that the layer before can take them in ---- */
 
-static void move_bias_in_front(formula *f, node *n, size_t index, size_t biased) {
+static void move_bias_in_front(formula *f, node *n, size_t index) {
   tensor *inputs[5];
   if (optional_input(n, index) == NULL) return;
   for (size_t i = 0; i < index; i++) inputs[i] = n->inputs[i];
-  inputs[biased] = APPLY_NAMED(f, "Add", inputs[biased], inputs[biased], n->inputs[index]);
+  inputs[0] = APPLY_NAMED(f, "Add", inputs[0], inputs[0], n->inputs[index]);
   give_inputs(f, n, inputs, index);
 }
 
-static void prepare_gelu(formula *f, node *n) { move_bias_in_front(f, n, 1, 0); }
+static void prepare_gelu(formula *f, node *n) { move_bias_in_front(f, n, 1); }
 
 /* ---- Normalizations ---- */
 
@@ -36,7 +36,7 @@ enum { SKIP = 1, SCALES, SHIFTS };
 static bool is_simplified(const node *n) { return is_named(n, "SkipSimplifiedLayerNormalization"); }
 
 static void prepare_skip(formula *f, node *n) {
-  move_bias_in_front(f, n, is_simplified(n) ? SHIFTS : SHIFTS + 1, 0);
+  move_bias_in_front(f, n, is_simplified(n) ? SHIFTS : SHIFTS + 1);
 }
 
 static tensor *expand_skip(formula *f, node *n) {

@@ -42,7 +42,7 @@ float scale_for(const node *n, const tensor *queries) {
 
 tensor *places_of_queries(formula *f, const tensor *queries, tensor *first) {
   tensor *places = along_axis(f, cast_to(f, KERN_TYPE_I32, counting(f, row_count(queries))), 0, 2);
-  return first ? plus(f, places, cast_to(f, KERN_TYPE_I32, first)) : places;
+  return plus(f, places, cast_to(f, KERN_TYPE_I32, first));
 }
 
 tensor *for_each_of_batch(formula *f, tensor *list, const tensor *queries, const char *what) {
@@ -69,10 +69,8 @@ static tensor *in_groups(formula *f, tensor *x, const tensor *queries, size_t gr
   if (x == NULL) return NULL;
   x = with_rank(f, x, 4);
   const extents own = batch_of(x), all = batch_of(queries);
-  extents both;
-  NEED(f, broadcast_together(&own, &all, &both) && are_equal(&both, &all),
-       "its mask or bias, %s, does not fit its queries, %s", describe_shape(&x->shape).text,
-       describe_shape(&queries->shape).text);
+  NEED(f, broadcasts_to(&own, &all), "its mask or bias, %s, does not fit its queries, %s",
+       describe_shape(&x->shape).text, describe_shape(&queries->shape).text);
   const sym_int outer = fixed(own.dims[1] == 1 ? 1 : (int64_t)groups);
   return reshaped(
       f, x,

@@ -14,7 +14,7 @@ tensor *after_past(formula *f, tensor *past, tensor *x);
 /* Its attribute, unless that is 0 or left out. */
 float scale_for(const node *n, const tensor *queries);
 
-/* Each query's place among its rows, plus `first`, which is an integer or NULL. It is a column of I32. */
+/* Each query's place among its rows, plus `first`, which is of integers. It is a column of I32. */
 tensor *places_of_queries(formula *f, const tensor *queries, tensor *first);
 /* A list with an entry for each of the batch, as I32 with four axes. */
 tensor *for_each_of_batch(formula *f, tensor *list, const tensor *queries, const char *what);

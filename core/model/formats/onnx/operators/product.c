@@ -34,10 +34,10 @@ static tensor *spread_zero_points(formula *f, tensor *bytes, tensor *list, size_
   const size_t rank = bytes->shape.rank;
   tensor *spread = cast_to(f, KERN_TYPE_I32,
                            list->shape.rank == 1 ? along_axis(f, list, rank - 1 - from_last, rank) : list);
-  extents most = bytes->shape, both;
+  extents most = bytes->shape;
   set_size(&most, rank - 2 + from_last, fixed(1));
-  NEED(f, broadcast_together(&most, &spread->shape, &both) && are_equal(&most, &both),
-       "its zero points do not fit %s", describe_shape(&bytes->shape).text);
+  NEED(f, broadcasts_to(&spread->shape, &most), "its zero points do not fit %s",
+       describe_shape(&bytes->shape).text);
   return spread;
 }
 
