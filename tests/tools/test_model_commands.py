@@ -149,6 +149,11 @@ class ModelCommandTest(unittest.TestCase):
         self.assertIn(b"'<f2'", (self.folder / "output0.npy").read_bytes())
         self.assertIn("not both", kern("run", model, self.file(indices), "--fast", "--exact", status=2))
 
+    def test_a_plan_is_the_same_in_every_process(self):
+        """This model has nodes that compute the same, and addresses differ from process to process."""
+        plans = {kern("info", "--model", OWN / "onnx-attention/model.onnx") for _ in range(100)}
+        self.assertEqual(len(plans), 1)
+
     def test_info_bench_and_tune(self):
         plan = json.loads(kern("info", "--model", BYTES, "--json"))
         self.assertEqual(plan["inputs"][0]["shape"], [1, *SHAPE])

@@ -19,8 +19,9 @@ static bool are_duplicates(const node *a, const node *b) {
   return same;
 }
 
+/* It takes no address, or the table would forget other nodes in each process, and plans would differ. */
 static uint64_t hash_of_node(const node *n) {
-  uint64_t hash = (uintptr_t)n->kind + n->function;
+  uint64_t hash = (uint64_t)n->kind->flags << 32 | n->kind->options_size << 16 | n->function;
   for (size_t i = 0; i < n->input_count; i++) {
     const tensor *t = n->inputs[i];
     hash = (hash + (t == NULL              ? 0
