@@ -60,6 +60,13 @@ typedef struct {
   const void *data;
 } kern_tensor;
 
+/** Since 1.3. A size for all open axes that an ONNX file calls by one name. */
+typedef struct {
+  const char *name;
+  size_t size;
+  bool is_denotation; /**< the name is not the axis's own, but says what it is for, as "DATA_BATCH" does */
+} kern_named_size;
+
 typedef struct {
   size_t struct_size;
   size_t flags; /**< of kern_model_flag */
@@ -81,6 +88,14 @@ typedef struct {
   /** Since 1.3. The most bytes that the workspace and the results of one plan may take together. Shapes that
    * need more are refused before anything is allocated. 0: KERN_DEFAULT_MAX_MEMORY. */
   size_t max_memory;
+  /** Since 1.3. The axes that they name are fixed, as if the file said so. One that names none is ignored. */
+  const kern_named_size *named_sizes;
+  size_t named_size_count;
+  /** Since 1.3. Names from kern_model_optional_input(). These become inputs, after the model's own. */
+  const char *const *optional_inputs;
+  size_t optional_input_count;
+  /** Since 1.3. Unless it is 0, random operators that have no seed of their own repeat their numbers too. */
+  uint64_t seed;
 } kern_model_options;
 
 /** What an input or an output holds. The last four are those of a detector, and have an entry for each box.
@@ -114,7 +129,7 @@ typedef struct {
 } kern_meaning;
 
 /** What a tensor is like. An 8-bit element q stands for (q - zero_point) * scale. */
-typedef struct {
+typedef struct kern_tensor_info {
   const char *name;
   kern_type type;
   size_t rank;
@@ -144,6 +159,9 @@ typedef struct {
   /** Since 1.3. 1 if the file does not say how many axes it has. Such an input is stored as a scalar, and a
    * runner takes any shape for it. */
   size_t has_open_rank;
+  /** Since 1.3. For an output of a model that can run, what the file stores of it; else NULL. That shape may
+   * be stale or absent. */
+  const struct kern_tensor_info *declared;
 } kern_tensor_info;
 
 /** Something that an ONNX file says of itself. */
@@ -200,6 +218,14 @@ KERN_API const kern_tensor_info *kern_model_input(const kern_model *model, size_
  *   those that the inputs' stored shapes lead to. Where only a run can tell, they are what the file stores.
  * @any_thread */
 KERN_API const kern_tensor_info *kern_model_output(const kern_model *model, size_t index);
+
+/** Since 1.3.
+ * @param model The model.
+ * @param index From 0.
+ * @return The inputs that an ONNX file has a default value for; NULL past the last. They are constants,
+ * unless the options name them.
+ * @any_thread */
+KERN_API const kern_tensor_info *kern_model_optional_input(const kern_model *model, size_t index);
 
 /** @param model The model, loaded with KERN_MODEL_DESCRIBE.
  * @param index From 0.
@@ -316,6 +342,17 @@ typedef struct {
  * @threads One at a time may use a runner. */
 KERN_API kern_status kern_runner_run_with(kern_runner *runner, const kern_tensor *inputs,
                                           kern_tensor *outputs, const kern_run_options *options);
+
+/** Since 1.3. Makes the plan for these shapes without running it, and tells the shapes of the outputs.
+ * @param runner The runner.
+ * @param inputs As for kern_runner_run(), but their data are not read, and may be NULL.
+ * @param[out] outputs Gets one for each of the model's, without data. The shapes last until the runner is
+ * next used.
+ * @retval KERN_ERROR_UNSUPPORTED Values decide the model's shapes or branches, so only a run can tell.
+ * @retval KERN_ERROR_ARGUMENT,KERN_ERROR_MEMORY As for kern_runner_run().
+ * @threads One at a time may use a runner. */
+KERN_API kern_status kern_runner_prepare(kern_runner *runner, const kern_tensor *inputs,
+                                         kern_tensor *outputs);
 
 /** Since 1.3. Makes the run that is under way fail soon, with KERN_ERROR_CANCELLED and the state as it was.
  * It does nothing to a run that starts later. A signal handler may call it.

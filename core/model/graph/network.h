@@ -14,8 +14,8 @@ typedef struct {
   graph *start; /* it has no inputs, and its outputs are the state before the first run */
 
   /* The caller's inputs and outputs, with the shapes that the file stores. */
-  kern_tensor_info *inputs, *outputs;
-  size_t input_count, output_count;
+  kern_tensor_info *inputs, *outputs, *optional_inputs;
+  size_t input_count, output_count, optional_input_count;
 
   kern_tensor_info *tensors; /* of one that is only described, which has no graphs */
   size_t tensor_count;

@@ -10,6 +10,10 @@ const kern_tensor_info *kern_model_output(const kern_model *model, size_t index)
   return model && index < model->network.output_count ? &model->network.outputs[index] : NULL;
 }
 
+const kern_tensor_info *kern_model_optional_input(const kern_model *model, size_t index) {
+  return model && index < model->network.optional_input_count ? &model->network.optional_inputs[index] : NULL;
+}
+
 const kern_tensor_info *kern_model_state(const kern_model *model, size_t index) {
   return model && index < model->network.state_count ? &model->network.state[index] : NULL;
 }

@@ -78,7 +78,7 @@ static void expect_work(frame_set *all, uint64_t work) {
     all->options.before_long_work(all->options.argument);
 }
 
-static kern_status segment_at(frame_set *all, frame *f, size_t position, const segment **found) {
+kern_status segment_at(frame_set *all, frame *f, size_t position, const segment **found) {
   kern_model *model = all->model;
   const segment *stored =
       f == all->frames && position == 0 && !model->shows_stored_only ? model->stored : NULL;

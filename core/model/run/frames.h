@@ -47,6 +47,8 @@ typedef struct {
 kern_status frames_create(kern_model *model, frame_set *all);
 void frames_release(frame_set *all);
 
+/* The one that starts at this position and fits the frame's values. It is bound unless it has been kept. */
+kern_status segment_at(frame_set *all, frame *f, size_t position, const segment **found);
 /* Runs the frame's graph, whose inputs have their values. If it `ends_run`, nothing can fail after it. */
 kern_status run_frame(frame_set *all, frame *f, bool ends_run);
 

@@ -72,6 +72,7 @@ static kern_status describe_tensors(kern_model *model) {
     TRY(describe_tensor(&net->memory, g->inputs[i], &net->inputs[i]));
   for (size_t i = 0; i < net->output_count; i++) {
     tensor t = *g->outputs[i];
+    TRY(arena_copy(&net->memory, &net->outputs[i], sizeof *net->outputs, (void *)&net->outputs[i].declared));
     if (has_output_shapes) t.shape = model->stored->outputs[i].shape;
     if (t.shape.rank != net->outputs[i].rank)
       net->outputs[i].open_axes = 0, net->outputs[i].axis_names = NULL;
@@ -92,6 +93,8 @@ static bool has_open_sides(const network *net) {
 static kern_status build(kern_model *model, file_contents file, const kern_model_options *options) {
   network *net = &model->network;
   TRY(read_network((model_file){(const uint8_t *)file.bytes, file.size, file.path}, options, net));
+  if (options->optional_input_count && !net->optional_input_count)
+    return REFUSE("the model has no optional inputs");
   model->settings.rescales_in_floats = net->rescales_in_floats;
   model->settings.has_fixed_point = model->settings.is_exact && !net->rescales_in_floats;
   if (options->flags & KERN_MODEL_DESCRIBE) return KERN_OK;
@@ -136,14 +139,27 @@ static kern_status read_flags(size_t *flags) {
   return KERN_OK;
 }
 
+static kern_status check_names(const char *list, const char *const *names, size_t count) {
+  if (count > KERN_MAX_MODEL_EDGES)
+    return REFUSE("options.%s_count is %zu; it must be from 0 to %d", list, count, KERN_MAX_MODEL_EDGES);
+  if (count && names == NULL) return REFUSE("options.%ss is NULL; it must point to memory", list);
+  for (size_t i = 0; i < count; i++)
+    if (names[i] == NULL) return REFUSE("options.%ss[%zu] is NULL; it must be a name", list, i);
+  return KERN_OK;
+}
+
 static kern_status read_options(const kern_model_options *given, kern_model_options *options) {
   *options = (kern_model_options){0};
   if (given) TRY(read_struct("options", given, options, sizeof *options));
   TRY(read_flags(&options->flags));
-  TRY(check_range("options.output_count", options->output_count, 0, KERN_MAX_MODEL_EDGES));
-  if (options->output_count) REQUIRE_POINTER(options->outputs);
-  for (size_t i = 0; i < options->output_count; i++)
-    if (options->outputs[i] == NULL) return REFUSE("options.outputs[%zu] is NULL; it must be a name", i);
+  TRY(check_names("output", options->outputs, options->output_count));
+  TRY(check_names("optional_input", options->optional_inputs, options->optional_input_count));
+  TRY(check_range("options.named_size_count", options->named_size_count, 0, KERN_MAX_MODEL_EDGES));
+  if (options->named_size_count) REQUIRE_POINTER(options->named_sizes);
+  for (size_t i = 0; i < options->named_size_count; i++) {
+    REQUIRE_POINTER(options->named_sizes[i].name);
+    TRY(check_range("a named size", options->named_sizes[i].size, 0, KERN_MAX_TENSOR_ELEMENTS));
+  }
   if (options->input_shape_count) REQUIRE_POINTER(options->input_shapes);
   return KERN_OK;
 }

@@ -64,7 +64,7 @@ static kern_status refuse_shape(const kern_tensor_info *wanted, const extents *g
 }
 
 /* Of any shape within the limits. */
-static kern_status take_tensor(kern_type type, const kern_tensor *given, value *taken) {
+static kern_status take_type_and_shape(kern_type type, const kern_tensor *given, value *taken) {
   if (given->type != type)
     return REFUSE("it is %s, but the model takes %s",
                   (unsigned)given->type < PUBLIC_TYPE_COUNT ? type_text(given->type) : "of no known type",
@@ -77,14 +77,22 @@ static kern_status take_tensor(kern_type type, const kern_tensor *given, value *
   for (size_t i = 0; i < given->rank; i++) taken->shape.dims[i] = shape[i];
   if (!is_within_limit(&taken->shape))
     return REFUSE("it has more than the limit of %zu elements", KERN_MAX_TENSOR_ELEMENTS);
+  return KERN_OK;
+}
+
+static kern_status take_data(const kern_tensor *given, value *taken) {
+  const kern_type type = given->type;
   const void *data = taken->data = given->data;
   if (elements_in(&taken->shape) == 0) return KERN_OK;
   REQUIRE_POINTER(data);
   return is_aligned_for(type, data) ? KERN_OK : REFUSE("its data are not aligned for %s", type_text(type));
 }
 
-static kern_status take_input(const kern_tensor_info *wanted, const kern_tensor *given, value *taken) {
-  TRY(take_tensor(wanted->type, given, taken));
+static kern_status take_input(const kern_tensor_info *wanted, const kern_tensor *given, bool needs_data,
+                              value *taken) {
+  TRY(take_type_and_shape(wanted->type, given, taken));
+  taken->data = NULL;
+  if (needs_data) TRY(take_data(given, taken));
   extents *shape = &taken->shape;
   taken->open_axes = open_axes_of(wanted);
   if (wanted->has_open_rank) return KERN_OK;
@@ -93,6 +101,17 @@ static kern_status take_input(const kern_tensor_info *wanted, const kern_tensor 
   for (size_t i = 0; fits && i < shape->rank; i++)
     fits = shape->dims[i] == wanted->shape[i] || wanted->open_axes >> i & 1;
   return fits ? KERN_OK : refuse_shape(wanted, shape);
+}
+
+static kern_status take_inputs(frame_set *all, const kern_tensor *inputs, bool needs_data) {
+  const network *net = &all->model->network;
+  if (net->input_count) REQUIRE_POINTER(inputs);
+  for (size_t i = 0; i < net->input_count; i++) {
+    value *taken = &all->frames->values[net->graphs[0]->inputs[i]->id];
+    const kern_status status = take_input(&net->inputs[i], &inputs[i], needs_data, taken);
+    if (status != KERN_OK) return failed_in(status, "input %zu (\"%.128s\")", i, net->inputs[i].name);
+  }
+  return KERN_OK;
 }
 
 /* A caller may well give the last run's output as an input. This run then writes to its other side. */
@@ -126,12 +145,8 @@ kern_status kern_runner_run_with(kern_runner *runner, const kern_tensor *inputs,
   atomic_store_explicit(&all->is_cancelled, false, memory_order_relaxed);
   all->options = (kern_run_options){0};
   if (options) TRY(read_struct("options", options, &all->options, sizeof all->options));
-  if (net->input_count) REQUIRE_POINTER(inputs);
   REQUIRE_POINTER(outputs);
-  for (size_t i = 0; i < net->input_count; i++) {
-    const kern_status status = take_input(&net->inputs[i], &inputs[i], &f->values[g->inputs[i]->id]);
-    if (status != KERN_OK) return failed_in(status, "input %zu (\"%.128s\")", i, net->inputs[i].name);
-  }
+  TRY(take_inputs(all, inputs, true));
   for (size_t i = 0; i < net->output_count; i++) {
     swap_if_aliased(f->homes[g->outputs[i]->id], inputs, net->input_count);
     all->places[i] = (output_place){0};
@@ -160,6 +175,25 @@ kern_status kern_runner_time_steps(kern_runner *runner, const kern_tensor *input
                               &(kern_run_options){sizeof(kern_run_options), .observer = observer, argument});
 }
 
+kern_status kern_runner_prepare(kern_runner *runner, const kern_tensor *inputs, kern_tensor *outputs) {
+  REQUIRE_POINTER(runner);
+  REQUIRE_POINTER(outputs);
+  frame_set *all = &runner->frames;
+  const network *net = &all->model->network;
+  TRY(take_inputs(all, inputs, false));
+  if (!all->model->outlines->is_one_segment)
+    return FAIL(KERN_ERROR_UNSUPPORTED, "values decide its shapes or its branches");
+  const segment *s = NULL;
+  all->options = (kern_run_options){0};
+  const float_state before = hide_invalid_operations();
+  const kern_status status = segment_at(all, all->frames, 0, &s);
+  stop_hiding_invalid_operations(&before);
+  for (size_t i = 0; status == KERN_OK && i < net->output_count; i++)
+    outputs[i] =
+        (kern_tensor){net->outputs[i].type, s->outputs[i].shape.rank, s->outputs[i].shape.dims, NULL};
+  return status;
+}
+
 void kern_runner_cancel(kern_runner *runner) {
   if (runner) runner->frames.is_cancelled = true;
 }
@@ -184,7 +218,8 @@ kern_status kern_runner_set_state(kern_runner *runner, size_t index, const kern_
   if (state == NULL) return reset_state(runner, index), KERN_OK;
   const network *net = &runner->frames.model->network;
   value given = {0};
-  TRY(failed_in(take_tensor(net->state[index].type, state, &given), "state %zu", index));
+  TRY(failed_in(take_type_and_shape(net->state[index].type, state, &given), "state %zu", index));
+  TRY(failed_in(take_data(state, &given), "state %zu", index));
   tensor_home *home = runner->frames.frames->homes[net->graphs[0]->outputs[net->output_count + index]->id];
   growing_buffer *b = &home->sides[!home->side]; /* the one that the next run does not write */
   TRY(fill_buffer(b, given.data, elements_in(&given.shape) * type_size(state->type)));

@@ -164,6 +164,10 @@ static kern_status read_operator(node_reader *r, const operator_row *row) {
     TRY(set_output_type(r, row, row->outputs[min_size(i, last_letter)], n->outputs[i]));
   if (r->lacking == NULL) TRY(connect_sequences(r, row));
   if (row->traits & DRAWS) {
+    const file_reader *file = r->scope->file;
+    /* Each operator gets its own. */
+    if (file->options->seed)
+      options.seed = file->options->seed * 0x9E3779B97F4A7C15u + (file->operator_count << 40);
     insert_input(n, 0, NULL);
     TRY(look_up_draw(r->scope, &n->inputs[0]));
   }

@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-  MODEL_PRODUCER = 2,
+  MODEL_IR_VERSION = 1,
+  MODEL_PRODUCER,
   MODEL_DOMAIN = 4,
   MODEL_VERSION,
   MODEL_DOC,
@@ -87,23 +88,49 @@ static kern_status widen_input(const scope *s, tensor **t) {
   return KERN_OK;
 }
 
-/* Old files list their weights among the inputs. */
-static kern_status read_inputs(scope *s, message main_graph) {
+static kern_status read_input(scope *s, message value) {
   network *net = s->file->net;
+  const message name = child_of(value, VALUE_NAME);
+  tensor *t = NULL;
+  TRY(new_named_tensor(s, name, &t));
+  TRY(add_info(s, value, &net->inputs, &net->input_count, &t->lacking));
+  kern_tensor_info *info = &net->inputs[net->input_count - 1];
+  if (info->stored_type == NULL && t->lacking == NULL) return REFUSE("input \"%s\" has no type", t->name);
+  info->index = t->id, t->type = info->type;
+  TRY(set_shape(t, shape_in(info)));
+  TRY(add_input(s->graph, t));
+  if (t->type == KERN_TYPE_F16) TRY(widen_input(s, &t));
+  return define_constant(s, name, t); /* which replaces a default value */
+}
+
+static kern_status list_optional_input(const scope *s, message value) {
+  network *net = s->file->net;
+  const char *lacking = NULL;
+  TRY(ARENA_APPEND(&net->memory, net->optional_inputs, net->optional_input_count));
+  TRY(read_value_info(s, value, &net->optional_inputs[net->optional_input_count - 1], &lacking));
+  net->optional_input_count -= lacking != NULL;
+  return KERN_OK;
+}
+
+static kern_status read_optional_input(scope *s, message main_graph, const char *name) {
+  FOR_EACH_FIELD (c, main_graph, GRAPH_INPUT)
+    if (is_text(child_of(c.contents, VALUE_NAME), name)) return read_input(s, c.contents);
+  return REFUSE("the model has no optional input \"%.128s\"", name);
+}
+
+/* An input that is an initializer too has that as its default. Older files had to list all their weights so.
+ */
+static kern_status read_inputs(scope *s, message model, message main_graph) {
+  enum { FIRST_IR_WITH_DEFAULTS = 4 };
+  const bool has_defaults = integer_field(model, MODEL_IR_VERSION, 0) >= FIRST_IR_WITH_DEFAULTS;
   FOR_EACH_FIELD (c, main_graph, GRAPH_INPUT) {
-    const message name = child_of(c.contents, VALUE_NAME);
-    tensor *t = NULL;
-    if (is_defined_in(s, name)) continue;
-    TRY(new_named_tensor(s, name, &t));
-    TRY(add_info(s, c.contents, &net->inputs, &net->input_count, &t->lacking));
-    kern_tensor_info *info = &net->inputs[net->input_count - 1];
-    if (info->stored_type == NULL && t->lacking == NULL) return REFUSE("input \"%s\" has no type", t->name);
-    info->index = t->id, t->type = info->type;
-    TRY(set_shape(t, shape_in(info)));
-    TRY(add_input(s->graph, t));
-    if (t->type == KERN_TYPE_F16) TRY(widen_input(s, &t));
-    TRY(define_name(s, name, t));
+    if (!is_defined_in(s, child_of(c.contents, VALUE_NAME)))
+      TRY(read_input(s, c.contents));
+    else if (has_defaults)
+      TRY(list_optional_input(s, c.contents));
   }
+  for (size_t i = 0; i < s->file->options->optional_input_count; i++)
+    TRY(read_optional_input(s, main_graph, s->file->options->optional_inputs[i]));
   return KERN_OK;
 }
 
@@ -129,8 +156,9 @@ static kern_status add_named_output(scope *s, message name, kern_tensor_info *in
   return add_output(s->graph, y);
 }
 
-static kern_status read_outputs(scope *s, message main_graph, const kern_model_options *options,
-                                bool only_describes) {
+static kern_status read_outputs(scope *s, message main_graph) {
+  const kern_model_options *options = s->file->options;
+  const bool only_describes = options->flags & KERN_MODEL_DESCRIBE;
   network *net = s->file->net;
   const char *lacking = NULL;
   for (size_t i = 0; i < options->output_count && !only_describes; i++) {
@@ -160,14 +188,15 @@ static kern_status add_count_of_runs(const scope *s, tensor *count) {
   return add_to_state(net, (state_tensors){first, count, next, SIZE_MAX});
 }
 
-static kern_status only_describe(scope *s, message main_graph, const kern_model_options *options) {
+static kern_status only_describe(scope *s, message model, message main_graph) {
   FOR_EACH_FIELD (c, main_graph, GRAPH_INITIALIZER)
     TRY(define_constant(s, child_of(c.contents, TENSOR_NAME), NULL));
-  TRY(read_inputs(s, main_graph));
-  return read_outputs(s, main_graph, options, true);
+  TRY(read_inputs(s, model, main_graph));
+  return read_outputs(s, main_graph);
 }
 
-static kern_status read_model(file_reader *file, message model, const kern_model_options *options) {
+static kern_status read_model(file_reader *file, message model) {
+  const kern_model_options *options = file->options;
   network *net = file->net;
   const message main_graph = child_of(model, MODEL_GRAPH);
   scope *s = NULL;
@@ -180,21 +209,21 @@ static kern_status read_model(file_reader *file, message model, const kern_model
   TRY(add_graph(net, &s->graph));
   TRY(add_graph(net, &net->start));
   TRY(read_metadata(model, main_graph, net));
-  if (options->flags & KERN_MODEL_DESCRIBE) return only_describe(s, main_graph, options);
+  if (options->flags & KERN_MODEL_DESCRIBE) return only_describe(s, model, main_graph);
   FOR_EACH_FIELD (c, model, MODEL_FUNCTION) TRY(define_function(file, c.contents));
   TRY(read_initializers(s, main_graph));
-  TRY(read_inputs(s, main_graph));
+  TRY(read_inputs(s, model, main_graph));
   TRY(read_nodes(s, main_graph, GRAPH_NODE));
-  TRY(read_outputs(s, main_graph, options, false));
+  TRY(read_outputs(s, main_graph));
   if (file->draw) TRY(add_count_of_runs(s, file->draw));
   return complete_graph(s);
 }
 
 kern_status onnx_read(model_file given, const kern_model_options *options, network *net) {
   bool is_damaged = false;
-  file_reader file = {net, .file = given};
+  file_reader file = {net, given, .options = options};
   net->rescales_in_floats = true;
-  const kern_status status = read_model(&file, (message){given.bytes, given.size, &is_damaged}, options);
+  const kern_status status = read_model(&file, (message){given.bytes, given.size, &is_damaged});
   release_trees(&file);
   if (!is_damaged) return status; /* after bad bytes, other complaints would mislead */
   return REFUSE("the model is cut short or damaged: it starts as ONNX does, but its %zu bytes are no whole "

@@ -123,8 +123,9 @@ tensor *apply_along(formula *f, const operator_row *row, int64_t axis, size_t va
   } *kept = NULL;
   MUST(f, ARENA_NEW(f->graph->memory, kept, 1));
   kept->value = axis, kept->attribute = (attribute){"axis", 1, .integers = &kept->value};
-  return apply(f, (operation){&row->kind, 0, &(onnx_options){row, ANY_OPSET, &kept->attribute, 1, variant}},
-               like, inputs, count);
+  return apply(
+      f, (operation){&row->kind, 0, &(onnx_options){row, ANY_OPSET, &kept->attribute, 1, .variant = variant}},
+      like, inputs, count);
 }
 
 void become(formula *f, node *n, const tensor *result) {

@@ -62,6 +62,7 @@ typedef struct {
   int64_t opset;
   const attribute *attributes;
   size_t attribute_count;
+  uint64_t seed;  /* 0, or for random numbers if no attribute gives one */
   size_t variant; /* what `prepare` tells a node that it makes */
 } onnx_options;
 

@@ -53,6 +53,7 @@ enum { FILE_FLOAT = 1, FILE_FLOAT16 = 10 };
 typedef struct {
   network *net;
   model_file file;
+  const kern_model_options *options;
   void *names, *functions, *data_files; /* trees of <search.h> */
   size_t operator_count, tensor_count;
   tensor *draw; /* NULL, or the state that counts the runs, for random numbers */

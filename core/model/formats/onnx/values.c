@@ -7,8 +7,20 @@ enum {
   TENSOR_SHAPE,
   SHAPE_DIMENSION = 1,
   DIMENSION_SIZE = 1,
-  DIMENSION_NAME
+  DIMENSION_NAME,
+  DIMENSION_DENOTATION
 };
+
+/* Negative if neither the file nor the options give one. */
+static int64_t size_of_axis(const kern_model_options *options, message axis) {
+  int64_t size = integer_field(axis, DIMENSION_SIZE, -1);
+  for (size_t i = options->named_size_count; size < 0 && i-- > 0;) {
+    const kern_named_size *given = &options->named_sizes[i];
+    const message name = child_of(axis, given->is_denotation ? DIMENSION_DENOTATION : DIMENSION_NAME);
+    if (name.size > 0 && is_text(name, given->name)) size = (int64_t)given->size;
+  }
+  return size;
+}
 
 /* An axis that has a name, or no size, is open. It is stored as 1. */
 static kern_status read_declared_shape(const scope *s, message shape, kern_tensor_info *info) {
@@ -18,7 +30,7 @@ static kern_status read_declared_shape(const scope *s, message shape, kern_tenso
   TRY(ARENA_NEW(s->graph->memory, names, count_fields(shape, SHAPE_DIMENSION)));
   info->shape = dims, info->axis_names = names;
   FOR_EACH_FIELD (c, shape, SHAPE_DIMENSION) {
-    const int64_t size = integer_field(c.contents, DIMENSION_SIZE, -1);
+    const int64_t size = size_of_axis(s->file->options, c.contents);
     const message name = child_of(c.contents, DIMENSION_NAME);
     if (size < 0 && info->rank < KERN_MAX_RANK) info->open_axes |= 1u << info->rank;
     if (size < 0 && name.size > 0) TRY(name_as_text(s, "", name, &names[info->rank]));

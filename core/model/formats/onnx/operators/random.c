@@ -12,8 +12,8 @@ static tensor *noise_of(formula *f, const node *n, uint64_t stream) {
   const attribute *given = find_attribute(n, "seed");
   uint32_t bits = 0;
   if (given) memcpy(&bits, given->floats, sizeof bits);
-  const random_uniform_options options = {stream << 33 | UINT64_C(1) << 32 | bits,
-                                          .is_repeatable = given != NULL};
+  const uint64_t seed = given ? UINT64_C(1) << 32 | bits : options_of(n)->seed;
+  const random_uniform_options options = {stream << 33 ^ seed, .is_repeatable = seed != 0};
   return APPLY(f, WITH_OPTIONS(random_uniform, &options), output_of(n), n->inputs[0],
                list_of_sizes(f, &shape));
 }
