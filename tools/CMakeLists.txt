@@ -3,6 +3,8 @@ add_library(kern_testkit STATIC ${testkit_sources})
 target_include_directories(kern_testkit PUBLIC .)
 target_link_libraries(kern_testkit PUBLIC kern m)
 
+add_subdirectory(runtimes)
+
 if(NOT KERN_HAS_COMMAND)
   return()
 endif()

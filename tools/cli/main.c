@@ -8,6 +8,7 @@ int main(int argc, char **argv) {
   warn_of_absent_plugin_folders(&s);
   finish(strcmp(s.command, "info") == 0    ? command_info(&s)
          : strcmp(s.command, "run") == 0   ? command_run(&s)
+         : strcmp(s.command, "exec") == 0  ? command_exec(&s)
          : strcmp(s.command, "bench") == 0 ? command_bench(&s)
          : strcmp(s.command, "check") == 0 ? command_check(&s)
                                            : command_tune(&s));

@@ -14,7 +14,7 @@
 const option_info options[OPTION_COUNT] = {
     [ISA] = {"isa", "NAME", NULL, "use this plugin and those below it"},
     [PLUGIN_PATH] = {"plugin-path", "DIRS", NULL, "colon-separated folders to search first"},
-    [TUNING] = {"tuning", "FILE", "run info bench", "load a tuning file"},
+    [TUNING] = {"tuning", "FILE", "run exec info bench", "load a tuning file"},
     [JSON] = {"json", NULL, "run info bench", "print JSON; a benchmark's is in Google Benchmark's schema"},
     [KERNEL] = {"kernel", "GLOB", "check model mobilenet " OPERATORS,
                 "only these kernels; also `all` or `default`"},
@@ -22,7 +22,7 @@ const option_info options[OPTION_COUNT] = {
     [MODEL] = {"model", "FILE", "info tune", "show this model's plan, or tune its layers"},
     [EXACT] = {"exact", NULL, "run info model tune conv",
                "give the bits of LiteRT's reference kernels, and direct sums of floats"},
-    [FAST] = {"fast", NULL, "run info model tune",
+    [FAST] = {"fast", NULL, "run exec info model tune",
               "let float layers round their inputs and weights to 16 bits"},
     [SIGNATURE] = {"signature", "NAME", "run info model tune", "which of the model's signatures to take"},
     [LABELS] = {"labels", "FILE", "run",
@@ -71,6 +71,8 @@ const option_info options[OPTION_COUNT] = {
     [TIMEOUT] = {"timeout", "SECONDS", "check", "a case that takes longer has hung (10)"},
     [OUTPUT] = {"output", "PATH", "run tune", "the tuning file to add to; for run, a folder for .npy files"},
     [REPLACE] = {"replace", NULL, "tune", "discard what the tuning file holds"},
+    [VERBOSE] = {"verbose", NULL, "exec", "say which models run on kern"},
+    [NO_FALLBACK] = {"no-fallback", NULL, "exec", "in Python too, let a model that kern refuses fail"},
     [HELP] = {"help", NULL, NULL, "show this"},
     [VERSION] = {"version", NULL, NULL, "show the library's version"},
 };
@@ -93,6 +95,8 @@ static const struct {
   const char *command, *benchmark, *usage, *help;
 } usages[] = {
     {"run", NULL, "run MODEL INPUT...", "run a .tflite or ONNX model on a picture, a sound or .npy files"},
+    {"exec", NULL, "exec PROGRAM [ARGUMENT...]",
+     "run a program with kern in place of ONNX Runtime and LiteRT"},
     {"info", NULL, "info", "show the CPU, the plugins and the kernels, or a model's plan"},
     {"bench", "model", "bench model MODEL", "time a model"},
     {"bench", "dwconv conv pointwise", "bench dwconv|conv|pointwise", "time convolutions"},

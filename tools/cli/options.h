@@ -49,6 +49,8 @@ typedef enum {
   TIMEOUT,
   OUTPUT,
   REPLACE,
+  VERBOSE,
+  NO_FALLBACK,
   HELP,
   VERSION,
   OPTION_COUNT
@@ -61,7 +63,7 @@ typedef struct {
 } option_info;
 extern const option_info options[OPTION_COUNT];
 
-#define COMMANDS "run info bench check tune"
+#define COMMANDS "run exec info bench check tune"
 #define BENCHMARKS                                                                                           \
   "model dwconv conv pointwise product rmax window requantize mobilenet threads startup cliffs"
 

@@ -133,6 +133,12 @@ static void apply(settings *s, option_id id) {
   case REPLACE:
     s->replaces = true;
     break;
+  case VERBOSE:
+    s->is_verbose = true;
+    break;
+  case NO_FALLBACK:
+    s->has_no_fallback = true;
+    break;
   case SET:
     s->set = optarg;
     break;
@@ -250,12 +256,12 @@ static void check_combination(const settings *s, const bool *given) {
                 "or --range 0,255");
   if (given[EXACT] && given[FAST]) usage_error("give --exact or --fast, not both");
   if ((given[EXACT] || given[FAST] || given[SIGNATURE]) && s->model == NULL &&
-      strcmp(s->command, "bench") != 0)
+      place_in("bench exec", s->command) < 0)
     usage_error("--%s needs --model", given[EXACT] ? "exact" : given[FAST] ? "fast" : "signature");
 }
 
 static void read_operands(settings *s, char *const *words) {
-  if (*words == NULL) usage_error("a command is needed: run, info, bench, check or tune");
+  if (*words == NULL) usage_error("a command is needed: run, exec, info, bench, check or tune");
   s->command = *words++;
   const bool is_run = strcmp(s->command, "run") == 0;
   const bool shows_model = s->model && strcmp(s->command, "info") == 0;
@@ -277,6 +283,28 @@ static void read_layer_shape(settings *s) {
   s->shape.channels = (size_t)values[2];
 }
 
+enum { FIRST_ID = 256 }; /* of the long options, for getopt */
+
+static bool command_is_exec(int argc, char **argv, const struct option *long_options) {
+  while (getopt_long(argc, argv, "+:h", long_options, NULL) != -1) {
+  }
+  const bool is_exec = optind < argc && strcmp(argv[optind], "exec") == 0;
+  optind = 0;
+  return is_exec;
+}
+
+/* Up to the next operand if they are `in_order`; else wherever they stand. */
+static void read_options(settings *s, int argc, char **argv, const struct option *long_options, bool in_order,
+                         bool *given) {
+  for (int found; (found = getopt_long(argc, argv, in_order ? "+:h" : ":h", long_options, NULL)) != -1;) {
+    if (found == 'h') found = FIRST_ID + HELP;
+    if (found < FIRST_ID)
+      usage_error(found == ':' ? "%s needs a value" : "there is no option %s", argv[optind - 1]);
+    given[found - FIRST_ID] = true;
+    apply(s, (option_id)(found - FIRST_ID));
+  }
+}
+
 settings settings_parse(int argc, char **argv) {
   settings s = {.context = {.struct_size = sizeof s.context},
                 .shape = {.taps = {3, 3}},
@@ -286,21 +314,21 @@ settings settings_parse(int argc, char **argv) {
                 .min_time = 0.1,
                 .timeout = 10,
                 .seed = (uint64_t)time(NULL)};
-  enum { FIRST_ID = 256 };
   struct option long_options[OPTION_COUNT + 1] = {{0}};
   bool given[OPTION_COUNT] = {false};
   for (int i = 0; i < OPTION_COUNT; i++)
     long_options[i] = (struct option){options[i].name, options[i].value ? required_argument : no_argument,
                                       NULL, FIRST_ID + i};
-  for (int found; (found = getopt_long(argc, argv, ":h", long_options, NULL)) != -1;) {
-    if (found == 'h') found = FIRST_ID + HELP;
-    if (found < FIRST_ID)
-      usage_error(found == ':' ? "%s needs a value" : "there is no option %s", argv[optind - 1]);
-    given[found - FIRST_ID] = true;
-    apply(&s, (option_id)(found - FIRST_ID));
+  const bool is_exec = command_is_exec(argc, argv, long_options);
+  read_options(&s, argc, argv, long_options, is_exec, given);
+  if (is_exec) { /* the options after the program's name are its own */
+    s.command = argv[optind++];
+    read_options(&s, argc, argv, long_options, true, given);
+    s.inputs = argv + optind;
   }
-  if (given[HELP]) show_help(argv[optind], argv[optind] ? argv[optind + 1] : NULL);
-  read_operands(&s, argv + optind);
+  if (given[HELP]) show_help(is_exec ? s.command : argv[optind], argv[optind] ? argv[optind + 1] : NULL);
+  if (is_exec && optind == argc) usage_error("exec needs a program to run");
+  if (!is_exec) read_operands(&s, argv + optind);
   if (given[SHAPE] && s.model == NULL) read_layer_shape(&s);
   check_combination(&s, given);
   for (size_t i = TAPS; i < OUTPUTS; i++) s.has_window |= given[i];

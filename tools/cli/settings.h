@@ -35,12 +35,12 @@ typedef struct {
 
   const char *model, *labels, *signature;
   const char *input_shapes; /* --shape, if there is a model */
-  char *const *inputs;      /* files */
+  char *const *inputs;      /* files; or for exec, the program and its arguments */
   size_t input_count, top;  /* the second is 0 unless it is given, as are the next two */
   size_t rate, hop;
   const char *drawing;
   double threshold;
-  bool exact, fast, replaces, is_bgr;
+  bool exact, fast, replaces, is_bgr, is_verbose, has_no_fallback;
   number_list range;           /* what a picture's black and white become... */
   number_list mean, deviation; /* ...before they are normalized by these */
 } settings;

@@ -12,7 +12,8 @@ def main() -> None:
     command = Path(_native.__file__).parent / "bin/kern"  # after `pip install -e`, this module is elsewhere
     if not command.exists():
         sys.exit("kern: this build of libkern has no command, since KERN_BUILD_TOOLS was off")
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, which the command would inherit
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, which the command would inherit
+        signal.signal(number, signal.SIG_DFL)
     os.execv(command, ["kern", *sys.argv[1:]])
 
 

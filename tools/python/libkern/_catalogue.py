@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._loading import Stored, describe_file, inputs_of, outputs_of, tensors_of, text
+from . import _native
+from ._loading import DESCRIBE, Stored, describe_options, load, tensors_of, text
+from ._native import Handle
 
 # The others are NumPy's own names, in capitals.
 ODD_TYPES = {"BOOL": np.bool_, "STRING": np.bytes_, "INT4": np.int8, "RESOURCE": np.object_}
@@ -40,28 +42,26 @@ def details(t: Stored, shape: Sequence[int] | None) -> dict[str, Any]:
 
 
 class Signature(NamedTuple):
+    key: bytes
     graph: int
     inputs: dict[str, int]
     outputs: dict[str, int]
+    uses_resource_variables: bool
 
 
-def read_signature(content: bytes, name: str) -> Signature:
-    handle = describe_file(content, name)
-    sides = inputs_of(handle), outputs_of(handle)
-    inputs, outputs = (
-        dict(sorted((text(t.signature_name), t.file_index) for t in side if t.signature_name is not None))
-        for side in sides
-    )
-    return Signature(next((t.graph for side in sides for t in side), 0), inputs, outputs)
+def read_signature(file: Handle, key: bytes) -> Signature:
+    graph, takes, gives, uses_variables = _native.read_signature(file, key)
+    inputs, outputs = ({text(name): index for name, index in side} for side in (takes, gives))
+    return Signature(key, graph, inputs, outputs, uses_variables)
 
 
 class Catalogue:
     def __init__(self, content: bytes) -> None:
-        self._handle = describe_file(content, None)
+        self.handle = load(content, None, describe_options(DESCRIBE, None))
 
     @functools.cached_property
     def _places(self) -> dict[tuple[int, int], Stored]:
-        return {(t.graph, t.file_index): t for t in tensors_of(self._handle)}
+        return {(t.graph, t.file_index): t for t in tensors_of(self.handle)}
 
     @property
     def graph_count(self) -> int:

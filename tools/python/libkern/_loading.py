@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from . import _native
-from ._arrays import Array, Threads, context, integer
+from ._arrays import Array, integer
 from ._native import Handle
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview
@@ -25,6 +25,9 @@ class Options(NamedTuple):
     input_shapes: list[Array | None]
     max_turns: int
     max_memory: int
+    named_sizes: list[tuple[bytes, int, bool]]
+    optional_inputs: list[bytes]
+    seed: int
 
 
 def checked_name(name: Any, what: str) -> str:
@@ -56,20 +59,19 @@ def describe_options(
         ],
         0 if max_turns is None else integer(max_turns, "max_turns", 1, 2**31 - 1),
         0 if max_memory is None else integer(max_memory, "max_memory", 1, sys.maxsize),
+        [],
+        [],
+        0,
     )
 
 
-def load(source: Source, threads: Threads, options: Options) -> Handle:
+def load(source: Source, context: Handle | None, options: Options) -> Handle:
     if isinstance(source, str | os.PathLike):
         os.stat(source)  # raises Python's usual errors
-        return _native.load(context(threads), os.fsencode(source), True, options)
+        return _native.load(context, os.fsencode(source), True, options)
     if isinstance(source, bytes | bytearray | memoryview):
-        return _native.load(context(threads), bytes(source), False, options)
+        return _native.load(context, bytes(source), False, options)
     raise TypeError(f"the model must be a path or bytes, not {type(source).__name__}")
-
-
-def describe_file(source: Source, signature: str | None) -> Handle:
-    return load(source, 1, describe_options(DESCRIBE, signature))
 
 
 def listed(item_at: Callable[[Handle, int], Item | None], model: Handle) -> list[Item]:
@@ -95,7 +97,6 @@ class Stored(NamedTuple):
     file_index: int
     open_axes: int
     signature_name: bytes | None
-    axis_names: tuple[bytes | None, ...]
     type_name: bytes | None  # None if the file declares no type
     graph: int
     scales: bytes  # of float32
@@ -116,8 +117,8 @@ def outputs_of(model: Handle) -> list[Stored]:
     return [Stored(*fields) for fields in listed(_native.model_output, model)]
 
 
-def state_of(model: Handle) -> list[Stored]:
-    return [Stored(*fields) for fields in listed(_native.model_state, model)]
+def optional_inputs_of(model: Handle) -> list[Stored]:
+    return [Stored(*fields) for fields in listed(_native.model_optional_input, model)]
 
 
 def tensors_of(model: Handle) -> list[Stored]:

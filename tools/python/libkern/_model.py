@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arrays import DTYPES, Array, Threads, dense
+from ._arrays import DTYPES, Array, Threads, context, dense
 from ._loading import (
     EXACT,
     FAST,
@@ -109,7 +109,7 @@ class Model(_native.Caller):
     ) -> None:
         flags = (EXACT if exact else 0) | (FAST if fast else 0)
         options = describe_options(flags, signature, outputs, input_shapes, max_turns, max_memory)
-        self._adopt(load(source, threads, options))
+        self._adopt(load(source, context(threads), options))
 
     def _adopt(self, handle: _native.Handle) -> None:
         self._attach(handle)
@@ -130,7 +130,7 @@ class Model(_native.Caller):
         wanted = bytearray(len(self.outputs))
         for place in places:
             wanted[place] = 1
-        results = self(*inputs) if all(wanted) else self._call_for_some(tuple(inputs), bytes(wanted))
+        results = self(*inputs) if all(wanted) else self._call_with(tuple(inputs), bytes(wanted))
         return [results[place] for place in places]
 
     def run(self, inputs: Mapping[str, ArrayLike], outputs: Sequence[str] | None = None) -> dict[str, Array]:

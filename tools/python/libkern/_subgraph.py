@@ -1,175 +1,166 @@
-"""One of a file's graphs with its tensors, as an Interpreter holds them. Tensors have the file's indices."""
+"""One of a file's graphs, as an Interpreter holds it. Tensors have the file's indices.
 
-import contextlib
-from collections.abc import Callable, Sequence
+The inputs, the outputs and the state are in tools/runtimes/shared/subgraph.c. This adds the inner tensors.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Array, dense
-from ._loading import Stored
-from ._model import Model, TensorInfo
-from ._variables import Variables
+from . import _native
+from ._arrays import Array, dense, integer
+from ._catalogue import Catalogue
+from ._loading import text
+from ._model import MAX_RANK
+from ._native import Handle, UnsupportedError
 
 KEPT_INNER_TENSORS, MOST_OUTPUTS = 8, 256
 
 
-def results_of(model: Model, inputs: Sequence[Array]) -> dict[int, Array]:
-    return {t.file_index: y for t, y in zip(model.outputs, model(*inputs), strict=True)}
+def give_outputs(graph: _native.Subgraph, indices: Sequence[int]) -> None:
+    graph.give_outputs(len(indices), np.array(indices, np.uintp))
 
 
-def takes_as_it_is(t: TensorInfo, shape: tuple[int, ...]) -> bool:
-    """In LiteRT, a scalar that is resized to [1] gains that axis."""
-    return len(shape) == len(t.shape) and t.takes(shape)
+def run(graph: _native.Subgraph, repeats_the_last: bool) -> None:
+    """After SIGINT it starts again, unless Python's handler raises an exception."""
+    while not graph.run(repeats_the_last):
+        pass
+
+
+class Failure(RuntimeError):
+    """LiteRT raises a RuntimeError if it cannot allocate or invoke."""
+
+
+class Refusal(Failure, UnsupportedError):
+    pass
+
+
+def failure_for(error: ValueError) -> Failure:
+    return (Refusal if isinstance(error, UnsupportedError) else Failure)(*error.args)
 
 
 class Subgraph:
     """An inner tensor becomes an output of the model when it is first asked for, and the last run is
-    repeated. That cannot be done with state. There, further models run alongside and give them all, if it
+    repeated. That cannot be done with state. There, further copies run alongside and give them all, if it
     `preserves` them."""
 
     def __init__(
-        self, load: Callable[..., Model], tensors: Callable[[], list[Stored]], preserves: bool
+        self, file: Handle, catalogue: Catalogue, index: int, signature: bytes | None, preserves: bool
     ) -> None:
-        self._load, self._tensors, self.model = load, tensors, load()
-        self.inputs, self.outputs = self.model.inputs, self.model.outputs  # as the file has them
-        self._shapes = {t.file_index: t.shape for t in self.inputs}
-        preserves &= self.model.has_state
-        self._preserved = (
-            [t.file_index for t in tensors() if t.is_computed and t.size_in_bytes] if preserves else []
-        )
-        self._others = self._load_others()
-        self.variables = Variables([self.model, *self._others], tensors)
-        self.has_run = False
+        self._source, self._catalogue, self._index = (file, index, signature), catalogue, index
+        self._main = _native.Subgraph(*self._source)
+        self.inputs, self.outputs, self._variables, self.has_state = self._main.describe()
+        self.is_allocated = self.has_run = False
+        self._has_run_at_these_shapes = False
         self._inner: list[int] = []
-        self._given: dict[int, Array] | None = None  # None until the tensors are allocated
-        self._invoked_on: list[Array] | None = None
-        self._results: dict[int, Array] = {}
-        self._viewed: dict[int, Array] = {}  # arrays that the caller may hold, and which must stay current
+        preserved = (
+            [t.file_index for t in catalogue.tensors(index) if t.is_computed and t.size_in_bytes]
+            if preserves and self.has_state
+            else []
+        )
+        starts = range(0, len(preserved), MOST_OUTPUTS)
+        self._others = [self._copy_giving(preserved[i : i + MOST_OUTPUTS]) for i in starts]
 
-    def _load_giving(self, indices: list[int] | None) -> Model:
-        outputs = None if indices is None else [f"#{i}" for i in indices]
-        return self._load(outputs=outputs, input_shapes=list(self._shapes.values()))
+    def _copy_giving(self, indices: Sequence[int]) -> _native.Subgraph:
+        copy = _native.Subgraph(*self._source)
+        give_outputs(copy, indices)
+        return copy
 
-    def _load_others(self) -> list[Model]:
-        starts = range(0, len(self._preserved), MOST_OUTPUTS)
-        return [self._load_giving(self._preserved[i : i + MOST_OUTPUTS]) for i in starts]
+    def shape_of(self, index: int) -> tuple[int, ...] | None:
+        """None for an inner tensor that has not been read."""
+        return self._main.shape_of(index)
 
-    def _reload(self, inner: list[int]) -> None:
-        model = self._load_giving([t.file_index for t in self.outputs] + inner if inner else None)
-        others = self._load_others()
-        self.variables.move_to([model, *others])
-        self.model, self._inner, self._others = model, inner, others
+    def _check_input(self, index: int) -> None:
+        if index not in self.inputs:
+            raise ValueError(f"tensor {index} is no input; those are {list(self.inputs)}")
 
-    def _input_at(self, index: int) -> TensorInfo:
-        for t in self.inputs:
-            if t.file_index == index:
-                return t
-        raise ValueError(f"tensor {index} is no input; those are {list(self._shapes)}")
-
-    def _allocated(self) -> dict[int, Array]:
-        if self._given is None:
-            raise ValueError("call allocate_tensors() first")
-        return self._given
-
-    def resize(self, index: int, shape: tuple[int, ...], strict: bool) -> None:
-        t = self._input_at(index)
-        if strict and not takes_as_it_is(t, shape):
-            raise RuntimeError(f"with strict, only the open axes {t.open_axes} of {t.shape} may change")
-        if shape != self._shapes[index]:
-            self._shapes[index], self._given = shape, None
+    def resize(self, index: int, shape: Sequence[int], strict: bool) -> None:
+        self._check_input(index)
+        before = self.shape_of(index)
+        if tuple(shape) == before and not strict:
+            return
+        sizes = np.array([integer(size, "a size", 0, 2**31) for size in shape], np.uintp)
+        rank = integer(len(sizes), "the number of axes", 0, MAX_RANK)
+        try:
+            for graph in (self._main, *self._others):
+                graph.resize(index, rank, sizes, strict)
+        except ValueError as error:
+            raise failure_for(error) from None
+        self.is_allocated &= self.shape_of(index) == before
 
     def allocate(self) -> None:
-        if self._given is not None:
-            return
-        if not all(takes_as_it_is(t, self._shapes[t.file_index]) for t in self.model.inputs):
-            try:
-                self._reload(self._inner)
-            except ValueError as error:
-                raise RuntimeError(*error.args) from None
-        self._given = {t.file_index: np.zeros(self._shapes[t.file_index], t.dtype) for t in self.inputs}
-        self._invoked_on, self._results, self._viewed = None, {}, {}
-        self.variables.reset_tensors()
+        try:
+            for graph in (self._main, *self._others):
+                self._has_run_at_these_shapes &= not graph.allocate()
+        except ValueError as error:
+            raise failure_for(error) from None
+        self.is_allocated = True
 
-    def known_shapes(self, with_outputs: bool) -> dict[int, tuple[int, ...]]:
-        """Before the first run on resized inputs, only a trial on zeros tells those of the outputs."""
-        is_resized = any(t.shape != self._shapes[t.file_index] for t in self.model.inputs)
-        if with_outputs and is_resized and self._given is not None and not self._results:
-            with contextlib.suppress(ValueError):
-                trial = self.model.copy() if self.model.has_state else self.model
-                self._results = results_of(trial, [np.zeros_like(x) for x in self._given.values()])
-        planned = {t.file_index: t.shape for t in self.model.outputs}
-        return planned | {i: y.shape for i, y in self._results.items()} | self._shapes
+    def reset_variables(self) -> None:
+        self._main.reset()
 
     def set(self, index: int, value: ArrayLike) -> None:
-        given, is_viewed = self._allocated(), index in self._viewed or index in self.variables
-        what = f"tensor {index}" if index in self.variables else f"input {self._input_at(index).name!r}"
-        held = self.current(index)
+        if self._main.set_tensor(index, value):
+            return
+        if index not in self._variables:
+            self._check_input(index)
+        held = self.get(index, True)
+        what = f"tensor {index} ({text(self._catalogue.tensor(self._index, index).name)!r})"
         try:
             array = dense(value, what, held.dtype)
         except TypeError as error:
             raise ValueError(*error.args) from None
         if array.shape != held.shape:
             raise ValueError(f"{what} must have the shape {held.shape}, not {array.shape}")
-        if is_viewed:
-            held[...] = array
-        else:
-            given[index] = array.copy()
+        held[...] = array
+
+    def _feed(self, copy: _native.Subgraph) -> None:
+        for index in (*self.inputs, *self._variables):
+            copy.set_tensor(index, self._main.get_tensor(index, False))
 
     def invoke(self) -> None:
-        if self._given is None:
-            raise RuntimeError("call allocate_tensors() first")
-        inputs = [x.copy() if i in self._viewed else x for i, x in self._given.items()]
-        self.variables.before_run()
         try:
-            results = results_of(self.model, inputs)
             for other in self._others:
-                results = results_of(other, inputs) | results
+                self._feed(other)
+            run(self._main, False)
+            for other in self._others:
+                run(other, False)
         except ValueError as error:
-            raise RuntimeError(*error.args) from None
-        self.variables.after_run()
-        self._results, self._invoked_on, self.has_run = results, inputs, True
-        for index, viewed in self._viewed.items():
-            if index not in self._given and index in results and results[index].shape == viewed.shape:
-                viewed[...] = results[index]
+            raise failure_for(error) from None
+        self.has_run = self._has_run_at_these_shapes = True
 
-    def current(self, index: int) -> Array:
-        """The array itself."""
-        given = self._allocated()
-        if index in given:
-            return given[index]
-        if index in self.variables:
-            return self.variables.view(index)
-        if self._invoked_on is None:
-            for t in self.outputs:
-                if t.file_index == index:
-                    return np.zeros(self.known_shapes(True)[index], t.dtype)
-        if index not in self._results or self._invoked_on is None:
-            self._compute_inner(index, self._invoked_on or list(given.values()))
-        return self._results[index]
+    def get(self, index: int, is_view: bool) -> Array:
+        if index in self._inner and not self._has_run_at_these_shapes:
+            run(self._main, True)
+        array = self._main.get_tensor(index, is_view)
+        return self._get_inner(index, is_view) if array is None else array
 
-    def _compute_inner(self, index: int, inputs: list[Array]) -> None:
-        if not self.model.has_state:
-            if index not in self._inner:
-                self._reload([*self._inner, index][-KEPT_INNER_TENSORS:])
-            self._results = results_of(self.model, inputs)
-        elif self.has_run and any(t.file_index == index and t.is_computed for t in self._tensors()):
-            cure = (
-                "its type must be one that kern gives"
-                if self._preserved
-                else "give experimental_preserve_all_tensors=True"
-            )
-            raise ValueError(f"tensor {index} is inside a model with state; {cure}")
-        else:
-            self._results[index] = self._load_giving([index])(*inputs)[0]
+    def _get_inner(self, index: int, is_view: bool) -> Array:
+        stored = self._catalogue.tensor(self._index, index)
+        if not self.has_state:
+            inner = [*self._inner, index][-KEPT_INNER_TENSORS:]
+            give_outputs(self._main, [*self.outputs, *inner])
+            self._inner = inner
+            run(self._main, True)
+            return self.get(index, is_view)
+        for graph in self._others if self.has_run and stored.is_computed else [self._run_apart(index)]:
+            if (array := graph.get_tensor(index, is_view)) is not None:
+                return array
+        cure = (
+            "its type must be one that kern gives"
+            if self._others
+            else "give experimental_preserve_all_tensors=True"
+        )
+        raise ValueError(f"tensor {index} is inside a model with state; {cure}")
 
-    def view(self, index: int) -> Array:
-        array, held = self.current(index), self._viewed.get(index)
-        if index in self.variables:
-            return array
-        if held is None or held.shape != array.shape:
-            held = self._viewed[index] = array.copy()  # the last run's input must stay as it was
-        held[...] = array
-        if index in self._shapes:
-            self._allocated()[index] = held
-        return held
+    def _run_apart(self, index: int) -> _native.Subgraph:
+        """For a constant, or any tensor before the first run."""
+        copy = self._copy_giving([index])
+        for each in self.inputs:
+            shape = np.array(self.shape_of(each), np.uintp)
+            copy.resize(each, len(shape), shape, False)
+        copy.allocate()
+        self._feed(copy)
+        run(copy, False)
+        return copy

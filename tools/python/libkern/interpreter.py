@@ -4,22 +4,18 @@ from libkern.interpreter import Interpreter
 """
 
 import enum
-import functools
-import operator
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from numpy.typing import ArrayLike
 
+from . import _installed, _native
 from ._arrays import Array
-from ._catalogue import Catalogue, Signature, details, read_signature
-from ._model import Model
+from ._kern_interpreter import Details, KernInterpreter
 from ._native import UnsupportedError
-from ._subgraph import Subgraph
-
-Details = dict[str, Any]
+from ._subgraph import Failure, Subgraph
 
 
 class OpResolverType(enum.Enum):
@@ -49,14 +45,30 @@ def read_model(path: str) -> bytes:
         raise ValueError(f"could not open {path!r}: {error.strerror}") from error
 
 
-def load_delegate(library: str, options: dict[str, Any] | None = None) -> NoReturn:
-    """It raises what LiteRT does where the hardware is absent, so programs fall back to the CPU."""
+def load_delegate(library: str, options: dict[str, Any] | None = None) -> Any:
+    """Only an installed LiteRT can load one. Otherwise this raises what that does where the hardware is
+    absent, so programs go on with the CPU."""
+    if _installed.LITERT.may_take_over:
+        return _installed.litert().load_delegate(library, options)
     raise ValueError(f"Failed to load delegate from {library}: kern runs on the CPU, and takes no delegates")
+
+
+class Delegate:
+    def __new__(cls, library: str, options: dict[str, Any] | None = None) -> Any:
+        return load_delegate(library, options)
+
+
+def can_move(graph: Subgraph, failure: Failure) -> bool:
+    """State cannot follow a model to another runtime."""
+    is_refusal = isinstance(failure, UnsupportedError)
+    return is_refusal and _installed.LITERT.may_take_over and not (graph.has_state and graph.has_run)
 
 
 class Interpreter:
     """As in LiteRT, it holds its tensors, so one thread at a time may use it. Options that only choose among
     LiteRT's own implementations are ignored, but for its reference kernels, which mean `exact`."""
+
+    _custom_op_registerers: Sequence[Any] = ()
 
     def __init__(
         self,
@@ -74,160 +86,162 @@ class Interpreter:
     ) -> None:
         if (model_path is None) == (model_content is None):
             raise ValueError("give either model_path or model_content")
-        if experimental_delegates:
-            raise ValueError("kern takes no delegates")
         if not isinstance(num_threads, int | None):
             raise ValueError(f"num_threads must be an integer, not {num_threads!r}")
-        threads, exact = 1 if num_threads is None else num_threads, is_exact(experimental_op_resolver_type)
+        self._path = None if model_path is None else os.fsdecode(model_path)
         # It may load the model again, and by then the file may be another.
-        self._content = (
-            bytes(model_content or b"") if model_path is None else read_model(os.fsdecode(model_path))
-        )
-        self._load = functools.partial(Model, self._content, threads, exact)
-        self._preserves = experimental_preserve_all_tensors
+        self._content = bytes(model_content or b"") if self._path is None else read_model(self._path)
+        self._threads = 1 if num_threads is None else num_threads
+        self._is_exact = is_exact(experimental_op_resolver_type)
+        self._delegates, self._preserves = experimental_delegates, bool(experimental_preserve_all_tensors)
+        self._compresses_zero_points = experimental_compress_quantization_zero_points
         try:
-            self._catalogue = Catalogue(self._content)
-            self._first = self._open_graph(0, None)
+            self._backend: Any = self._open_on_kern()
         except ValueError as error:
-            place = "" if model_path is None else f"{os.fsdecode(model_path)}: "
-            raise type(error)(f"{place}{error}") from None
-        self._graphs = {0: self._first}
-        self._graph_with_variables: int | None = None
+            if not _installed.LITERT.may_take_over:
+                raise type(error)(f"{self._path}: {error}" if self._path else str(error)) from None
+            self._backend = self._open_on_litert(error)
+
+    def _open_on_kern(self) -> KernInterpreter:
+        if self._delegates:
+            raise ValueError("kern takes no delegates")
+        if self._custom_op_registerers:
+            raise UnsupportedError("kern cannot run a program's own operators")
+        backend = KernInterpreter(self._content, self._threads, self._is_exact, self._preserves)
+        if _installed.LITERT.may_take_over:
+            backend.refuse_shared_variables()
+        _native.announce_model(None if self._path is None else os.fsencode(self._path), len(self._content))
+        return backend
+
+    def _open_on_litert(self, refusal: Exception) -> Any:
+        litert = _installed.litert()
+        backend = litert.InterpreterWithCustomOps(
+            list(self._custom_op_registerers),
+            model_content=self._content,
+            experimental_delegates=self._delegates,
+            num_threads=self._threads,
+            experimental_op_resolver_type=litert.OpResolverType["BUILTIN_REF" if self._is_exact else "AUTO"],
+            experimental_preserve_all_tensors=self._preserves,
+        )
+        _installed.LITERT.warn(self._path, refusal)
+        return backend
+
+    def _move_to_litert(self, failure: Failure) -> None:
+        """With the inputs as they are. kern may find what it lacks only once it knows the shapes."""
+        graph = self._backend.first
+        if not can_move(graph, failure):
+            raise failure
+        self._backend = litert = self._open_on_litert(failure)
+        for index in graph.inputs:
+            litert.resize_tensor_input(index, graph.shape_of(index))
+        litert.allocate_tensors()
+        for index in graph.inputs if graph.is_allocated else ():
+            litert.set_tensor(index, graph.get(index, False))
+
+    def __getattr__(self, name: str) -> Any:
+        """LiteRT's private methods, as far as the runtime at work has them."""
+        return getattr(object.__getattribute__(self, "_backend"), name)
 
     # ---- The file ----
 
-    @functools.cached_property
-    def _signatures(self) -> dict[str, Signature]:
-        return {name: read_signature(self._content, name) for name in self._first.model.signatures}
-
-    def _open_graph(self, index: int, signature: str | None) -> Subgraph:
-        load = functools.partial(self._load, signature)
-        return Subgraph(load, functools.partial(self._catalogue.tensors, index), bool(self._preserves))
-
-    def _details(self, indices: Sequence[int], graph: int, with_outputs: bool = True) -> list[Details]:
-        shapes = self._graphs[graph].known_shapes(with_outputs) if graph in self._graphs else {}
-        return [details(self._catalogue.tensor(graph, i), shapes.get(i)) for i in indices]
-
     def _get_tensor_details(self, tensor_index: int, subgraph_index: int = 0) -> Details:
-        return self._details([int(tensor_index)], int(subgraph_index))[0]
+        return dict(self._backend._get_tensor_details(tensor_index, subgraph_index))
 
     def num_subgraphs(self) -> int:
-        return self._catalogue.graph_count
+        return int(self._backend.num_subgraphs())
 
     def get_tensor_details(self, subgraph_index: int = 0) -> list[Details]:
-        if not 0 <= subgraph_index < self.num_subgraphs():
-            raise ValueError(f"subgraph_index is {subgraph_index}, but the model has {self.num_subgraphs()}")
-        return self._details([t.file_index for t in self._catalogue.tensors(subgraph_index)], subgraph_index)
+        return list(self._backend.get_tensor_details(subgraph_index))
 
     def get_input_details(self) -> list[Details]:
-        return self._details([t.file_index for t in self._first.inputs], 0, with_outputs=False)
+        return list(self._backend.get_input_details())
 
     def get_output_details(self) -> list[Details]:
-        return self._details([t.file_index for t in self._first.outputs], 0)
+        return list(self._backend.get_output_details())
+
+    def experimental_compress_quantization_zero_points(self) -> bool:
+        return self._compresses_zero_points
 
     # ---- Running its first graph ----
 
     def resize_tensor_input(self, input_index: int, tensor_size: Sequence[int], strict: bool = False) -> None:
-        self._first.resize(input_index, tuple(map(int, tensor_size)), strict)
+        self._backend.resize_tensor_input(input_index, tensor_size, strict)
 
     def allocate_tensors(self) -> None:
-        self._first.allocate()
+        try:
+            self._backend.allocate_tensors()
+        except Failure as failure:
+            self._move_to_litert(failure)
 
     def set_tensor(self, tensor_index: int, value: ArrayLike) -> None:
-        self._first.set(tensor_index, value)
+        self._backend.set_tensor(tensor_index, value)
 
     def invoke(self) -> None:
-        if len(self._graphs) > 1:
-            self._claim_variables(0)
-        self._first.invoke()
+        try:
+            self._backend.invoke()
+        except Failure as failure:
+            self._move_to_litert(failure)
+            self._backend.invoke()
 
     def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Array:
-        if subgraph_index not in self._graphs:
-            raise ValueError(f"subgraph {subgraph_index} has no tensors until its signature has a runner")
-        return self._graphs[subgraph_index].current(operator.index(tensor_index)).copy()
+        array: Array = self._backend.get_tensor(tensor_index, subgraph_index)
+        return array
 
     def tensor(self, tensor_index: int) -> Callable[[], Array]:
         """Returns a function that gives the tensor itself. Writing to an input's sets it."""
-        return functools.partial(self._first.view, operator.index(tensor_index))
+        return lambda: self._backend.tensor(tensor_index)()
 
     def reset_all_variables(self) -> None:
         """As in LiteRT, those are the first graph's variable tensors, and not resource variables."""
-        self._first.variables.reset_tensors()
-
-    def _native_handle(self) -> NoReturn:
-        raise ValueError("kern has no tflite::Interpreter to hand to native code")
+        self._backend.reset_all_variables()
 
     # ---- Signatures ----
 
-    def _get_full_signature_list(self) -> dict[str, dict[str, dict[str, int]]]:
-        return {
-            key: {"inputs": dict(s.inputs), "outputs": dict(s.outputs)} for key, s in self._signatures.items()
-        }
-
     def get_signature_list(self) -> dict[str, dict[str, list[str]]]:
-        return {
-            key: {"inputs": list(s.inputs), "outputs": list(s.outputs)} for key, s in self._signatures.items()
-        }
+        signatures = self._backend._get_full_signature_list()
+        return {key: {side: list(names) for side, names in s.items()} for key, s in signatures.items()}
 
     def get_signature_runner(self, signature_key: str | None = None) -> "SignatureRunner":
-        if signature_key is None and len(self._signatures) == 1:
-            [signature_key] = self._signatures
-        return SignatureRunner(self, signature_key)
+        keys = list(self.get_signature_list())
+        return SignatureRunner(self, keys[0] if signature_key is None and len(keys) == 1 else signature_key)
 
-    def _claim_variables(self, graph: int) -> None:
-        """Each graph has a state of its own, so a second one would miss what the first has assigned."""
-        if graph == self._graph_with_variables or graph not in self._graphs_with_handles:
-            return
-        if self._graph_with_variables is not None:
-            raise UnsupportedError("kern lacks variables that several signatures share")
-        self._graph_with_variables = graph
 
-    @functools.cached_property
-    def _graphs_with_handles(self) -> set[int]:
-        graphs = range(self.num_subgraphs())
-        return {g for g in graphs if any(t.type_name == b"RESOURCE" for t in self._catalogue.tensors(g))}
+class InterpreterWithCustomOps(Interpreter):
+    def __init__(self, custom_op_registerers: Sequence[Any] | None = None, **options: Any) -> None:
+        self._custom_op_registerers = custom_op_registerers or ()
+        super().__init__(**options)
 
 
 class SignatureRunner:
     """Called with an array of any size for each input's name, it gives a dict of the outputs."""
 
     def __init__(self, interpreter: Interpreter, signature_key: str | None) -> None:
-        if signature_key is None or signature_key not in interpreter._signatures:
-            raise ValueError(
-                f"signature_key must be one of {list(interpreter._signatures)}, not {signature_key!r}"
-            )
-        self._interpreter, self._signature = interpreter, interpreter._signatures[signature_key]
-        index = self._signature.graph
-        if index not in interpreter._graphs:
-            if interpreter._first.has_run:
-                interpreter._claim_variables(0)
-            interpreter._graphs[index] = interpreter._open_graph(index, signature_key)
-        self._graph = interpreter._graphs[index]
+        keys = list(interpreter.get_signature_list())
+        if signature_key not in keys:
+            raise ValueError(f"signature_key must be one of {keys}, not {signature_key!r}")
+        self._interpreter, self._key = interpreter, signature_key
+        try:
+            self._backend = interpreter._backend.get_signature_runner(signature_key)
+        except UnsupportedError as refusal:
+            if not _installed.LITERT.may_take_over:
+                raise
+            self._move_to_litert(refusal)
 
-    def __call__(self, **inputs: Array) -> dict[str, Array]:
-        indices, graph = self._signature.inputs, self._graph
-        if inputs.keys() != indices.keys():
-            raise ValueError(f"the signature's inputs are {list(indices)}, not {list(inputs)}")
-        for name, value in inputs.items():
-            graph.resize(indices[name], value.shape, False)
-        graph.allocate()
-        for name, value in inputs.items():
-            graph.set(indices[name], value)
-        self._interpreter._claim_variables(self._signature.graph)
-        graph.invoke()
-        return {name: graph.current(index).copy() for name, index in self._signature.outputs.items()}
+    def _move_to_litert(self, refusal: Exception) -> None:
+        """The other signatures stay on kern. They share no variable with this one."""
+        self._backend = self._interpreter._open_on_litert(refusal).get_signature_runner(self._key)
 
-    def _details(self, indices: dict[str, int]) -> dict[str, Details]:
-        return dict(
-            zip(
-                indices,
-                self._interpreter._details(list(indices.values()), self._signature.graph),
-                strict=True,
-            )
-        )
+    def __call__(self, /, **inputs: Array) -> dict[str, Array]:
+        try:
+            return dict(self._backend(**inputs))
+        except Failure as failure:
+            if not can_move(self._backend.graph, failure):
+                raise
+            self._move_to_litert(failure)
+        return self(**inputs)
 
     def get_input_details(self) -> dict[str, Details]:
-        return self._details(self._signature.inputs)
+        return dict(self._backend.get_input_details())
 
     def get_output_details(self) -> dict[str, Details]:
-        return self._details(self._signature.outputs)
+        return dict(self._backend.get_output_details())

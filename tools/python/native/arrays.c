@@ -90,6 +90,13 @@ PyObject *make_array(array_maker *maker, const kern_tensor *form, void **data) {
   return array;
 }
 
+PyObject *copy_array(array_maker *maker, const kern_tensor *from) {
+  void *data = NULL;
+  PyObject *array = make_array(maker, from, &data);
+  if (array && maker->bytes) memcpy(data, from->data, maker->bytes);
+  return array;
+}
+
 array_interface interface_for(const kern_tensor *form, Py_intptr_t *shape) {
   for (size_t axis = 0; axis < form->rank; axis++) shape[axis] = (Py_intptr_t)form->shape[axis];
   return (array_interface){2,

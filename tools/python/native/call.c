@@ -1,10 +1,11 @@
 #include "call.h"
 
+#include "runtimes/shared/models.h"
+
 call_form form_of_calls(const kern_model *model) {
   enum { MOST_UNINTERRUPTED_WORK = 1 << 26, BYTE_WORK = 16 }; /* in multiply-adds */
-  call_form form = {.model = model};
-  while (kern_model_input(model, form.input_count)) form.input_count++;
-  while (kern_model_output(model, form.output_count)) form.output_count++;
+  call_form form = {model, count_tensors(kern_model_input, model),
+                    .output_count = count_tensors(kern_model_output, model)};
   double work = 0;
   const kern_step_info *step = NULL;
   for (size_t i = 0; (step = kern_model_step(model, i)) != NULL; i++)
@@ -16,30 +17,27 @@ call_form form_of_calls(const kern_model *model) {
 
 void destroy_call(call *c) {
   for (size_t i = 0; c->makers && i < c->form->output_count; i++) Py_XDECREF(c->makers[i].arguments);
-  Py_XDECREF(c->spares_owner);
+  release_spares(c->spares);
   kern_runner_destroy(c->runner);
-  void *blocks[] = {c->workspace, c->views, c->tensors, c->addresses, c->makers, c};
-  for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++) PyMem_Free(blocks[i]);
+  void *parts[] = {c->workspace, c->views, c->tensors, c->addresses, c->makers, c->blocks, c};
+  for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) PyMem_Free(parts[i]);
 }
 
 call *create_call(const call_form *form) {
   call *c = PyMem_Calloc(1, sizeof *c);
   if (c) {
     c->form = form;
-    c->views = PyMem_Calloc(form->input_count, sizeof *c->views);
+    c->views = PyMem_Calloc(form->input_count + form->output_count, sizeof *c->views);
     c->tensors = PyMem_Calloc(form->input_count + form->output_count, sizeof *c->tensors);
     c->addresses = PyMem_Calloc(form->input_count + form->output_count, sizeof *c->addresses);
     c->makers = PyMem_Calloc(form->output_count, sizeof *c->makers);
-    c->spares_owner = create_spares(form->output_count, &c->spares);
-    if (c->views && c->tensors && c->addresses && c->makers && c->spares_owner) return c;
+    c->blocks = PyMem_Calloc(form->output_count, sizeof(block *));
+    c->spares = create_spares(form->output_count);
+    if (c->views && c->tensors && c->addresses && c->makers && c->blocks && c->spares) return c;
     destroy_call(c);
   }
   PyErr_NoMemory();
   return NULL;
-}
-
-kern_status make_runner(call *c) {
-  return c->runner ? KERN_OK : kern_runner_create(c->form->model, &c->runner);
 }
 
 /* ---- Inputs ---- */
@@ -83,11 +81,38 @@ static input_fit read_inputs(call *c, PyObject *arrays) {
 static void **output_addresses(const call *c) { return c->addresses + c->form->input_count; }
 static kern_tensor *output_tensors(const call *c) { return c->tensors + c->form->input_count; }
 
+/* The caller's own array for it, or NULL. */
+static PyObject *place_of(const call_request *request, size_t index) {
+  PyObject *place = request->places ? PyList_GetItem(request->places, (Py_ssize_t)index) : Py_None;
+  return place == Py_None ? NULL : place;
+}
+
+static bool read_places(call *c, const call_request *request) {
+  for (size_t i = 0; request->places && i < c->form->output_count; i++) {
+    const kern_tensor_info *output = kern_model_output(c->form->model, i);
+    if (place_of(request, i) &&
+        !view_array(place_of(request, i), output->type, &c->views[c->form->input_count + i]))
+      return raise_failure(
+          REFUSE("the array for output \"%.128s\" has another type, or is not dense", output->name));
+  }
+  return true;
+}
+
+static kern_status check_place(const call *c, size_t index, const kern_tensor *result) {
+  if (have_same_shape(&c->views[c->form->input_count + index].tensor, result)) return KERN_OK;
+  return REFUSE("the array for output \"%.128s\" has another shape than the result",
+                kern_model_output(c->form->model, index)->name);
+}
+
 /* A list with an item for each output: None if it is not wanted, and else what the function makes. */
-static PyObject *list_outputs(call *c, const bool *wanted, PyObject *(*make)(call *c, size_t index)) {
+static PyObject *list_outputs(call *c, const call_request *request,
+                              PyObject *(*make)(call *c, size_t index)) {
   PyObject *list = PyList_New((Py_ssize_t)c->form->output_count);
   for (size_t i = 0; list && i < c->form->output_count; i++) {
-    PyObject *item = wanted == NULL || wanted[i] ? make(c, i) : Py_NewRef(Py_None);
+    PyObject *item = request->wanted && !request->wanted[i]     ? Py_NewRef(Py_None)
+                     : !place_of(request, i)                    ? make(c, i)
+                     : check_place(c, i, &output_tensors(c)[i]) ? raise_failure(KERN_ERROR_ARGUMENT)
+                                                                : Py_NewRef(place_of(request, i));
     if (!item || PyList_SetItem(list, (Py_ssize_t)i, item)) Py_CLEAR(list);
   }
   return list;
@@ -103,11 +128,9 @@ static PyObject *make_stored_output(call *c, size_t index) {
 /* After any other run. It takes the block that the output lies in, or copies a small one. */
 static PyObject *take_output(call *c, size_t index) {
   const kern_tensor *result = &output_tensors(c)[index];
-  void **block = &output_addresses(c)[index], *data = NULL;
-  if (*block) return *block = NULL, adopt_array(c->spares_owner, index, result);
-  PyObject *array = make_array(&c->makers[index], result, &data);
-  if (array && c->makers[index].bytes) memcpy(data, result->data, c->makers[index].bytes);
-  return array;
+  block *memory = c->blocks[index];
+  c->blocks[index] = NULL;
+  return memory ? adopt_array(memory, result) : copy_array(&c->makers[index], result);
 }
 
 /* ---- Runs. What they call has no GIL ---- */
@@ -120,19 +143,26 @@ typedef struct {
 typedef struct {
   call *call;
   PyObject *arrays; /* NULL, or the outputs, which were made beforehand */
+  watcher watcher;
   timed_step *steps;
   size_t step_count, step_room;
-  bool lacks_memory, is_listening;
+  bool lacks_memory, is_listening, has_misfit;
+  bool overwrites_input; /* so it cannot start again after a signal */
 } run;
 
 static void *place_output(void *argument, size_t index, const kern_tensor *form, size_t bytes) {
   enum { LEAST_BLOCK_BYTES = 32 << 10 }; /* a smaller one is copied sooner than it is adopted */
-  const run *r = argument;
-  void **address = &output_addresses(r->call)[index];
-  (void)form;
-  if (r->arrays == NULL && bytes >= LEAST_BLOCK_BYTES)
-    *address = memory_for_output(r->call->spares, index, bytes);
-  return *address;
+  run *r = argument;
+  call *c = r->call;
+  void *given = output_addresses(c)[index];
+  if (given && r->arrays == NULL && check_place(c, index, form) != KERN_OK) {
+    r->has_misfit = true;
+    kern_runner_cancel(c->runner);
+    return NULL;
+  }
+  if (given || bytes < LEAST_BLOCK_BYTES) return given;
+  c->blocks[index] = block_for_output(c->spares, index, bytes);
+  return c->blocks[index] ? c->blocks[index]->data : NULL;
 }
 
 static void note_step(void *argument, const kern_step_info *step, double seconds) {
@@ -159,51 +189,64 @@ static bool report_steps(const run *r, PyObject *list) {
   return true;
 }
 
-/* Its system calls would take as long as a small model does. */
-static void listen_for_interrupts(void *argument) {
+/* The system calls for listening would take as long as a small model does. */
+static void before_long_work(void *argument) {
   run *r = argument;
-  r->is_listening = start_listening(r->call->runner);
+  r->is_listening = !r->overwrites_input && start_listening(r->call->runner);
+  start_watching(&r->watcher);
+}
+
+static void use_places(run *r, const call_request *request) {
+  const call *c = r->call;
+  for (size_t i = 0; request->places && i < c->form->output_count; i++) {
+    if (!place_of(request, i)) continue;
+    void *place = output_addresses(c)[i] = (void *)c->views[c->form->input_count + i].tensor.data;
+    for (size_t k = 0; k < c->form->input_count; k++) r->overwrites_input |= c->addresses[k] == place;
+  }
 }
 
 static kern_status run_on_runner(run *r, const call_request *request) {
   call *c = r->call;
-  kern_status status = make_runner(c);
-  if (status) return status;
+  if (c->runner == NULL) TRY(from_kern(kern_runner_create(c->form->model, &c->runner)));
+  use_places(r, request);
+  r->watcher = (watcher){request->stop, .runner = c->runner};
   const kern_run_options options = {
-      sizeof options,       request->wanted, place_output, request->steps ? note_step : NULL, r,
-      listen_for_interrupts};
+      sizeof options, request->wanted, place_output, request->steps ? note_step : NULL, r, before_long_work};
+  kern_status status = KERN_OK;
   WITHOUT_GIL(status, kern_runner_run_with(c->runner, c->tensors, output_tensors(c), &options));
+  stop_watching(&r->watcher);
   if (r->is_listening) stop_listening();
-  return status;
+  return r->has_misfit ? KERN_ERROR_ARGUMENT : from_kern(status);
 }
 
 static kern_status run_directly(call *c) {
   kern_status status = KERN_OK;
   WITHOUT_GIL(status, kern_model_run(c->form->model, (const void *const *)c->addresses, output_addresses(c),
                                      c->workspace));
-  return status;
+  return from_kern(status);
 }
 
 PyObject *make_call(call *c, call_request *request) {
   const input_fit fit = read_inputs(c, request->arrays);
-  if (fit == UNUSABLE) return NULL;
+  if (fit == UNUSABLE || !read_places(c, request)) return NULL;
 
   const call_form *form = c->form;
-  const bool knows_shapes = fit == STORED_SHAPES && !kern_model_needs_runner(form->model),
+  const bool knows_shapes = fit == STORED_SHAPES && !kern_model_needs_runner(form->model) && !request->places,
              is_direct = knows_shapes && !form->needs_runner && !request->wanted && !request->steps;
   if (is_direct && !c->workspace && !(c->workspace = PyMem_Malloc(kern_model_workspace_size(form->model))))
     return PyErr_NoMemory();
   memset((void *)output_addresses(c), 0, form->output_count * sizeof(void *));
-  run r = {c, .arrays = knows_shapes ? list_outputs(c, request->wanted, make_stored_output) : NULL};
+  run r = {c, .arrays = knows_shapes ? list_outputs(c, request, make_stored_output) : NULL};
   if (knows_shapes && !r.arrays) return NULL;
 
   const kern_status status = is_direct ? run_directly(c) : run_on_runner(&r, request);
-  request->was_interrupted = status == KERN_ERROR_CANCELLED;
-  if (status && !request->was_interrupted) raise_status(status);
+  request->was_interrupted = status == KERN_ERROR_CANCELLED && r.is_listening && !is_raised(request->stop);
+  if (status && !request->was_interrupted) raise_failure(status);
   PyObject *outputs = status || !report_steps(&r, request->steps) ? NULL
                       : r.arrays                                  ? Py_NewRef(r.arrays)
-                                 : list_outputs(c, request->wanted, take_output);
-  for (size_t i = 0; !r.arrays && i < form->output_count; i++) free(output_addresses(c)[i]);
+                                                                  : list_outputs(c, request, take_output);
+  for (size_t i = 0; !r.arrays && i < form->output_count; i++)
+    release_block(c->blocks[i]), c->blocks[i] = NULL;
   Py_XDECREF(r.arrays);
   free(r.steps);
   return outputs;

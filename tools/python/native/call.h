@@ -21,19 +21,21 @@ typedef struct call {
   array_view *views;
   kern_tensor *tensors;
   void **addresses;
-  array_maker *makers; /* of the outputs */
+  /* These are for the outputs. */
+  array_maker *makers;
+  block **blocks;
   spares *spares;
-  PyObject *spares_owner;
 } call;
 
 call *create_call(const call_form *form);
 void destroy_call(call *c);
-kern_status make_runner(call *c);
 
 typedef struct {
   PyObject *arrays;   /* a tuple */
   const bool *wanted; /* NULL, or one for each output. The others become None */
   PyObject *steps;    /* NULL, or a list that gets a tuple for each step that runs */
+  PyObject *places;   /* NULL, or a list with None or a writable array for each output, to put it in */
+  stop_flag *stop;    /* or NULL */
   bool was_interrupted;
 } call_request;
 /* A list of the outputs. Returns NULL without an exception if the arrays cannot be used as they are, or if

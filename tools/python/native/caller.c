@@ -15,12 +15,10 @@ static call *take_call(caller *self) {
   return c ? c : create_call(&self->form);
 }
 
-typedef PyObject *call_action(call *c, void *argument);
-
-static PyObject *in_turn(caller *self, call_action *action, void *argument) {
+static PyObject *run_in_turn(caller *self, call_request *request) {
   wait_for_turn(self->turn);
   call *c = take_call(self);
-  PyObject *result = c ? action(c, argument) : NULL;
+  PyObject *result = c ? make_call(c, request) : NULL;
   if (c) {
     c->next_idle = self->idle;
     self->idle = c;
@@ -29,15 +27,13 @@ static PyObject *in_turn(caller *self, call_action *action, void *argument) {
   return result;
 }
 
-static PyObject *run(call *c, void *request) { return make_call(c, request); }
-
 /* Python's handler of a signal runs outside the turn, since it may call the model too. If it raises nothing,
  * the run starts again. */
 static PyObject *run_to_the_end(caller *self, call_request *request) {
   PyObject *outputs = NULL;
   do {
     request->was_interrupted = false;
-    outputs = in_turn(self, run, request);
+    outputs = run_in_turn(self, request);
   } while (request->was_interrupted && PyErr_CheckSignals() == 0);
   return outputs;
 }
@@ -62,12 +58,13 @@ static PyObject *call_model(PyObject *object, PyObject *arguments, PyObject *key
   return check_and_run(object, (call_request){.arrays = arguments});
 }
 
-static PyObject *call_for_some(PyObject *object, PyObject *arguments) {
+static PyObject *call_with(PyObject *object, PyObject *arguments) {
   call_request request = {0};
   Py_ssize_t count = 0;
-  return PyArg_ParseTuple(arguments, "O!y#", &PyTuple_Type, &request.arrays, &request.wanted, &count)
-             ? check_and_run(object, request)
-             : NULL;
+  if (!PyArg_ParseTuple(arguments, "O!z#|O&O!", &PyTuple_Type, &request.arrays, &request.wanted, &count,
+                        to_pointer, &request.stop, &PyList_Type, &request.places))
+    return NULL;
+  return check_and_run(object, request);
 }
 
 static PyObject *time_steps(PyObject *object, PyObject *arguments) {
@@ -95,41 +92,6 @@ static PyObject *count_compilations(PyObject *object, PyObject *unused) {
   return PyLong_FromSize_t(count);
 }
 
-static PyObject *copy_state(call *c, void *arguments) {
-  size_t index = 0;
-  kern_tensor state;
-  if (!PyArg_ParseTuple(arguments, "n", &index)) return NULL;
-  kern_status status = make_runner(c);
-  if (!status) status = kern_runner_get_state(c->runner, index, &state);
-  if (status) return raise_status(status);
-  array_maker maker = {0};
-  void *data = NULL;
-  PyObject *array = make_array(&maker, &state, &data);
-  if (array && maker.bytes) memcpy(data, state.data, maker.bytes);
-  Py_XDECREF(maker.arguments);
-  return array;
-}
-
-static PyObject *replace_state(call *c, void *arguments) {
-  size_t index = 0;
-  PyObject *array = NULL;
-  array_view view;
-  if (!PyArg_ParseTuple(arguments, "nO", &index, &array)) return NULL;
-  const kern_tensor_info *stored = kern_model_state(c->form->model, index);
-  if (array != Py_None && !(stored && view_array(array, stored->type, &view)))
-    return PyErr_Format(PyExc_ValueError, "that is no value for state %zu", index);
-  const kern_status status = make_runner(c);
-  return none_or_raise(
-      status ? status : kern_runner_set_state(c->runner, index, array == Py_None ? NULL : &view.tensor));
-}
-
-static PyObject *get_state(PyObject *object, PyObject *arguments) {
-  return in_turn((caller *)object, copy_state, arguments);
-}
-static PyObject *set_state(PyObject *object, PyObject *arguments) {
-  return in_turn((caller *)object, replace_state, arguments);
-}
-
 static PyObject *attach(PyObject *object, PyObject *owner) {
   caller *self = (caller *)object;
   void *model = NULL;
@@ -151,10 +113,8 @@ static void release_caller(PyObject *object) {
 
 static PyMethodDef methods[] = {
     {"_attach", attach, METH_O, NULL},
-    {"_call_for_some", call_for_some, METH_VARARGS, NULL},
+    {"_call_with", call_with, METH_VARARGS, NULL},
     {"_time_steps", time_steps, METH_VARARGS, NULL},
-    {"_get_state", get_state, METH_VARARGS, NULL},
-    {"_set_state", set_state, METH_VARARGS, NULL},
     {"reset", reset, METH_NOARGS, "Sets the state to what it was before the first call."},
     {"compilations", count_compilations, METH_NOARGS,
      "How often calls with new shapes have had to compile it."},

@@ -19,6 +19,10 @@ static void destroy(handle_kind kind, void *pointer) {
   case STREAM:
     kern_dwconv_stream_destroy(pointer);
     break;
+  case STOP_FLAG:
+  case TFLITE_FILE:
+    free(pointer);
+    break;
   }
 }
 
@@ -49,6 +53,7 @@ static void release_handle(PyObject *object) {
   const handle *self = (handle *)object;
   destroy(self->kind, self->pointer);
   if (self->turn) PyThread_free_lock(self->turn);
+  Py_XDECREF(self->needed);
   release_instance(object);
 }
 

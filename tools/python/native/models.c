@@ -1,7 +1,9 @@
 /* Loads a model, and tells what it holds. Names are passed on as bytes. */
 #include "native.h"
 
-static bool read_outputs(PyObject *list, const char **names) {
+#include "runtimes/shared/models.h"
+
+static bool read_names(PyObject *list, const char **names) {
   for (Py_ssize_t i = 0; i < PyList_Size(list); i++) {
     names[i] = PyBytes_AsString(PyList_GetItem(list, i));
     if (!names[i]) return false;
@@ -20,28 +22,45 @@ static bool read_shapes(PyObject *list, kern_tensor *shapes) {
   return true;
 }
 
+static bool read_named_sizes(PyObject *list, kern_named_size *sizes) {
+  for (Py_ssize_t i = 0; i < PyList_Size(list); i++) {
+    int is_denotation = 0;
+    if (!PyArg_ParseTuple(PyList_GetItem(list, i), "ynp", &sizes[i].name, &sizes[i].size, &is_denotation))
+      return false;
+    sizes[i].is_denotation = is_denotation;
+  }
+  return true;
+}
+
 static PyObject *load(PyObject *module, PyObject *arguments) {
   (void)module;
   void *ctx = NULL;
   const char *source = NULL;
   size_t size = 0;
   int is_path = 0;
-  PyObject *outputs = NULL, *input_shapes = NULL;
+  unsigned long long seed = 0;
+  PyObject *outputs = NULL, *input_shapes = NULL, *named_sizes = NULL, *optional_inputs = NULL;
   kern_model_options options = {.struct_size = sizeof options};
-  if (!PyArg_ParseTuple(arguments, "O&y#p(nzO!O!nn)", to_pointer, &ctx, &source, &size, &is_path,
+  if (!PyArg_ParseTuple(arguments, "O&y#p(nzO!O!nnO!O!K)", to_pointer, &ctx, &source, &size, &is_path,
                         &options.flags, &options.signature, &PyList_Type, &outputs, &PyList_Type,
-                        &input_shapes, &options.max_turns, &options.max_memory))
+                        &input_shapes, &options.max_turns, &options.max_memory, &PyList_Type, &named_sizes,
+                        &PyList_Type, &optional_inputs, &seed))
     return NULL;
+  options.seed = seed;
   options.output_count = (size_t)PyList_Size(outputs);
   options.input_shape_count = (size_t)PyList_Size(input_shapes);
-  const char **names = PyMem_Calloc(options.output_count, sizeof *names);
+  options.named_size_count = (size_t)PyList_Size(named_sizes);
+  options.optional_input_count = (size_t)PyList_Size(optional_inputs);
+  const char **names = PyMem_Calloc(options.output_count + options.optional_input_count, sizeof *names);
   kern_tensor *shapes = PyMem_Calloc(options.input_shape_count, sizeof *shapes);
-  options.outputs = names;
-  options.input_shapes = shapes;
+  kern_named_size *sizes = PyMem_Calloc(options.named_size_count, sizeof *sizes);
   PyObject *result = NULL;
-  if (!names || !shapes) {
+  if (!names || !shapes || !sizes) {
     PyErr_NoMemory();
-  } else if (read_outputs(outputs, names) && read_shapes(input_shapes, shapes)) {
+  } else if (read_names(outputs, names) && read_names(optional_inputs, names + options.output_count) &&
+             read_shapes(input_shapes, shapes) && read_named_sizes(named_sizes, sizes)) {
+    options.outputs = names, options.optional_inputs = names + options.output_count;
+    options.input_shapes = shapes, options.named_sizes = sizes;
     kern_model *model = NULL;
     kern_status status = KERN_OK;
     WITHOUT_GIL(status, is_path ? kern_model_load(ctx, source, &options, &model)
@@ -50,27 +69,28 @@ static PyObject *load(PyObject *module, PyObject *arguments) {
   }
   PyMem_Free(names);
   PyMem_Free(shapes);
+  PyMem_Free(sizes);
   return result;
 }
 
-static PyObject *axis_names_of(const kern_tensor_info *t) {
-  PyObject *names = PyTuple_New((Py_ssize_t)t->rank);
-  for (size_t axis = 0; names && axis < t->rank; axis++) {
-    PyObject *name = Py_BuildValue("y", t->axis_names ? t->axis_names[axis] : NULL);
-    if (!name || PyTuple_SetItem(names, (Py_ssize_t)axis, name)) Py_CLEAR(names);
-  }
-  return names;
+static PyObject *announce(PyObject *module, PyObject *arguments) {
+  (void)module;
+  PyObject *path = NULL;
+  size_t size = 0;
+  if (!PyArg_ParseTuple(arguments, "On", &path, &size)) return NULL;
+  announce_model(PyBytes_Check(path) ? PyBytes_AsString(path) : NULL, size);
+  Py_RETURN_NONE;
 }
 
 /* In the order of _loading.Stored. None past the end of a list, as for the functions below. */
 static PyObject *tensor_or_none(const kern_tensor_info *t) {
   if (!t) Py_RETURN_NONE;
-  return Py_BuildValue(
-      "yiNnfinIyNyny#y#nnn", t->name, (int)t->type, shape_tuple(t->rank, t->shape), t->bytes,
-      (double)t->scale, (int)t->zero_point, t->index, (unsigned)t->open_axes, t->signature_name,
-      axis_names_of(t), t->stored_type, t->graph, t->scales ? (const char *)t->scales : "",
-      t->scale_count * sizeof *t->scales, t->zero_points ? (const char *)t->zero_points : "",
-      t->scale_count * sizeof *t->zero_points, t->scale_axis, t->is_computed, t->has_open_rank);
+  return Py_BuildValue("yiNnfinIyyny#y#nnn", t->name, (int)t->type, shape_tuple(t->rank, t->shape), t->bytes,
+                       (double)t->scale, (int)t->zero_point, t->index, (unsigned)t->open_axes,
+                       t->signature_name, t->stored_type, t->graph, t->scales ? (const char *)t->scales : "",
+                       t->scale_count * sizeof *t->scales, t->zero_points ? (const char *)t->zero_points : "",
+                       t->scale_count * sizeof *t->zero_points, t->scale_axis, t->is_computed,
+                       t->has_open_rank);
 }
 
 static PyObject *signature_or_none(const char *name) { return Py_BuildValue("y", name); }
@@ -93,7 +113,7 @@ static PyObject *metadata_or_none(const kern_metadata *entry) {
   }
 LIST_FUNCTION(model_input, tensor_or_none)
 LIST_FUNCTION(model_output, tensor_or_none)
-LIST_FUNCTION(model_state, tensor_or_none)
+LIST_FUNCTION(model_optional_input, tensor_or_none)
 LIST_FUNCTION(model_tensor, tensor_or_none)
 LIST_FUNCTION(model_signature, signature_or_none)
 LIST_FUNCTION(model_metadata, metadata_or_none)
@@ -108,7 +128,8 @@ static PyObject *state_and_workspace(PyObject *module, PyObject *object) {
 PyMethodDef model_functions[] = {{"load", load, METH_VARARGS, NULL},
                                  {"model_input", model_input, METH_VARARGS, NULL},
                                  {"model_output", model_output, METH_VARARGS, NULL},
-                                 {"model_state", model_state, METH_VARARGS, NULL},
+                                 {"model_optional_input", model_optional_input, METH_VARARGS, NULL},
+                                 {"announce_model", announce, METH_VARARGS, NULL},
                                  {"model_tensor", model_tensor, METH_VARARGS, NULL},
                                  {"model_signature", model_signature, METH_VARARGS, NULL},
                                  {"model_metadata", model_metadata, METH_VARARGS, NULL},

@@ -1,18 +1,21 @@
 /* The module itself: its errors, and what it tells of the library. */
 #include "native.h"
 
-static PyObject *unsupported_error;
+static PyObject *unsupported_error, *cancelled_error;
 
 static PyObject *decoded(const char *text) {
   return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
 }
 
-PyObject *raise_status(kern_status status) {
+PyObject *raise_status(kern_status status) { return raise_failure(from_kern(status)); }
+
+PyObject *raise_failure(kern_status status) {
   PyObject *kind = status == KERN_ERROR_ARGUMENT      ? PyExc_ValueError
                    : status == KERN_ERROR_UNSUPPORTED ? unsupported_error
+                   : status == KERN_ERROR_CANCELLED   ? cancelled_error
                    : status == KERN_ERROR_MEMORY      ? PyExc_MemoryError
                                                       : PyExc_RuntimeError;
-  PyObject *message = decoded(kern_last_error());
+  PyObject *message = decoded(failure_text());
   if (message) PyErr_SetObject(kind, message);
   Py_XDECREF(message);
   return NULL;
@@ -53,6 +56,13 @@ static PyMethodDef library_functions[] = {
     {"create_context", create_context, METH_VARARGS, NULL},
     {0}};
 
+static bool add_type(PyObject *module, PyType_Spec *spec) {
+  PyObject *type = PyType_FromSpec(spec);
+  const bool is_added = type && PyModule_AddType(module, (PyTypeObject *)type) == 0;
+  Py_XDECREF(type);
+  return is_added;
+}
+
 static bool add_contents(PyObject *module) {
   unsupported_error = PyErr_NewExceptionWithDoc(
       "libkern.UnsupportedError",
@@ -60,16 +70,17 @@ static bool add_contents(PyObject *module) {
       PyExc_ValueError, NULL);
   if (!unsupported_error || PyModule_AddObjectRef(module, "UnsupportedError", unsupported_error))
     return false;
+  cancelled_error = PyErr_NewException("libkern._native.CancelledError", PyExc_RuntimeError, NULL);
+  if (!cancelled_error || PyModule_AddObjectRef(module, "CancelledError", cancelled_error)) return false;
   handle_type = (PyTypeObject *)PyType_FromSpec(&handle_spec);
   if (!handle_type || PyModule_AddType(module, handle_type)) return false;
   block_type = (PyTypeObject *)PyType_FromSpec(&block_spec);
   if (!block_type || !find_main_thread()) return false;
-  PyObject *caller_type = PyType_FromSpec(&caller_spec);
-  const bool has_caller = caller_type && PyModule_AddType(module, (PyTypeObject *)caller_type) == 0;
-  Py_XDECREF(caller_type);
-  return has_caller && PyModule_AddFunctions(module, operator_functions) == 0 &&
-         PyModule_AddFunctions(module, model_functions) == 0 &&
-         PyModule_AddFunctions(module, fork_functions) == 0;
+  PyMethodDef *lists[] = {operator_functions, model_functions, session_functions, tflite_functions,
+                          fork_functions};
+  for (size_t i = 0; i < sizeof lists / sizeof(PyMethodDef *); i++)
+    if (PyModule_AddFunctions(module, lists[i]) != 0) return false;
+  return add_type(module, &caller_spec) && add_type(module, &subgraph_spec);
 }
 
 PyMODINIT_FUNC PyInit__native(void);

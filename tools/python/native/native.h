@@ -9,8 +9,14 @@
 #include <Python.h>
 #include <kern/model.h>
 
+#include "runtimes/shared/blocks.h"
+#include "runtimes/shared/failure.h"
+#include "runtimes/shared/stop_flag.h"
+
 /* Sets the exception for a failed call, with kern's message. Returns NULL. */
 PyObject *raise_status(kern_status status);
+/* Likewise after a call of the code in tools/runtimes/shared. */
+PyObject *raise_failure(kern_status status);
 static inline PyObject *none_or_raise(kern_status status) {
   return status ? raise_status(status) : Py_NewRef(Py_None);
 }
@@ -30,12 +36,13 @@ void end_turn(PyThread_type_lock lock);
 
 /* ---- handles.c: Python objects that own what the library makes ---- */
 
-typedef enum { CONTEXT, MODEL, CONV, DWCONV, STREAM } handle_kind;
+typedef enum { CONTEXT, MODEL, CONV, DWCONV, STREAM, STOP_FLAG, TFLITE_FILE } handle_kind;
 typedef struct {
   PyObject head;
   handle_kind kind;
   void *pointer;
   PyThread_type_lock turn; /* of a stream */
+  PyObject *needed;        /* NULL, or what it points into */
 } handle;
 
 extern PyType_Spec handle_spec;
@@ -74,6 +81,7 @@ typedef struct {
 
 /* The elements are left unset. All arrays of one maker have the same type. */
 PyObject *make_array(array_maker *maker, const kern_tensor *form, void **data);
+PyObject *copy_array(array_maker *maker, const kern_tensor *from);
 PyObject *shape_tuple(size_t rank, const size_t *shape);
 
 /* What `__array_struct__` points to, as the interface's specification has it. */
@@ -91,13 +99,8 @@ PyObject *as_array(PyObject *object);
 
 /* ---- blocks.c ---- */
 
-typedef struct spares spares;
-/* For that many outputs. They last as long as the result does. */
-PyObject *create_spares(size_t count, spares **made);
-/* NULL if there is none. It needs no GIL, and free() can release it. */
-void *memory_for_output(spares *all, size_t index, size_t bytes);
-/* An array around such memory, which it takes even if this fails. */
-PyObject *adopt_array(PyObject *spares_owner, size_t index, const kern_tensor *form);
+/* An array around the block. It takes the caller's reference, even if this fails. */
+PyObject *adopt_array(block *memory, const kern_tensor *form);
 extern PyType_Spec block_spec;
 extern PyTypeObject *block_type;
 
@@ -112,5 +115,6 @@ void after_fork_for_interrupts(void);
 
 /* ---- The module's contents ---- */
 
-extern PyMethodDef operator_functions[], model_functions[], fork_functions[];
-extern PyType_Spec caller_spec;
+extern PyMethodDef operator_functions[], model_functions[], session_functions[], tflite_functions[],
+    fork_functions[];
+extern PyType_Spec caller_spec, subgraph_spec;
