@@ -159,8 +159,7 @@ typedef struct kern_tensor_info {
   /** Since 1.3. 1 if the file does not say how many axes it has. Such an input is stored as a scalar, and a
    * runner takes any shape for it. */
   size_t has_open_rank;
-  /** Since 1.3. For an output of a model that can run, what the file stores of it; else NULL. That shape may
-   * be stale or absent. */
+  /** Since 1.3. For one of an ONNX file's own outputs, what that declares of it; else NULL. */
   const struct kern_tensor_info *declared;
 } kern_tensor_info;
 

@@ -39,6 +39,7 @@ static void read_tensor(const kern_tensor_info *t) {
   for (size_t i = 0; i < COUNT_OF(texts); i++) read_text(texts[i]);
   for (size_t axis = 0; t->axis_names && axis < t->rank; axis++) read_text(t->axis_names[axis]);
   EXPECT(t->rank >= KERN_MAX_RANK || t->open_axes >> t->rank == 0);
+  if (t->declared) read_bytes(t->declared->shape, t->declared->rank * sizeof *t->shape);
   read_bytes(t->shape, t->rank * sizeof *t->shape);
   read_bytes(t->scales, t->scale_count * sizeof *t->scales);
   read_bytes(t->zero_points, t->scale_count * sizeof *t->zero_points);
@@ -49,7 +50,7 @@ static void read_tensor(const kern_tensor_info *t) {
 /* All that the Python package and the command read of a model. */
 static void read_descriptions(const kern_model *model) {
   static const kern_tensor_info *(*const lists[])(const kern_model *, size_t) = {
-      kern_model_input, kern_model_output, kern_model_state, kern_model_tensor};
+      kern_model_input, kern_model_output, kern_model_optional_input, kern_model_state, kern_model_tensor};
   for (size_t k = 0; k < COUNT_OF(lists); k++)
     for (size_t i = 0; lists[k](model, i); i++) read_tensor(lists[k](model, i));
   for (size_t i = 0; kern_model_signature(model, i); i++) read_text(kern_model_signature(model, i));

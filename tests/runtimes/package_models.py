@@ -1,4 +1,4 @@
-"""Gathers what package_programs.py needs into a folder, once: models from their publishers, and some speech."""
+"""Gathers what package_programs.py needs into a folder, once: published models, and some speech."""
 
 import importlib.util
 import json

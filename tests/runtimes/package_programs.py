@@ -2,8 +2,8 @@
 
     package_programs.py FOLDER NAME [ROUNDS]
 
-prints one's answer and times as JSON. FOLDER is that of package_models.py. Each loads its models, and returns a
-function that does the work and gives the answer.
+prints one's answer and times as JSON. FOLDER is that of package_models.py. Each loads its models, and
+returns a function that does the work and gives the answer.
 """
 
 import json

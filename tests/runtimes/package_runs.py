@@ -28,7 +28,7 @@ def report_of(process):
 
 
 def main(names):
-    """Each figure is the median of five processes, which take turns. The work's time is the best of its rounds."""
+    """Each figure is the median of five processes, which take turns. Work counts by its best round."""
     gather(FOLDER)
     print(f"{'':24} {'work, ms':>21} {'start and first round, ms':>28} {'peak MB':>13}")
     for name in names or [program.__name__ for program in PROGRAMS]:

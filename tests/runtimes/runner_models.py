@@ -154,3 +154,18 @@ def counting_model():
 
     last = repeat(w, count, [x], turn)
     return w.finish([x, count], [*last, *(read_variable(w, name, (1,)) for name in ("total", "resets"))])
+
+
+def two_signatures(has_variable=False):
+    """Each is from a float x to y. "second" is the first graph, and negates; "first" gives exp(x)."""
+    w = Writer()
+    if has_variable:
+        start_variables(w, a=np.float32([1]))
+    for graph, name, operator in ((w, "second", "NEG"), (Writer(w), "first", "EXP")):
+        x = graph.tensor((1,), np.float32)
+        y = apply(graph, operator, [read_variable(graph, "a", (1,)) if has_variable and graph is w else x])
+        if has_variable:
+            assign_variable(graph, "a", x)
+        graph.signature(name, {"x": x}, {"y": y})
+        content = graph.finish([x], [y])
+    return content

@@ -15,7 +15,7 @@ from ai_edge_litert import interpreter as litert
 from detector_models import detector
 from random_graph import Graph, graph_of_every_layer
 from recurrent_models import Lstm
-from runner_models import apply, assign_variable, open_network, read_variable, start_variables
+from runner_models import apply, assign_variable, open_network, read_variable, start_variables, two_signatures
 from tflite_writer import Writer
 
 sys.path.insert(0, os.environ["KERN_BUILD"] + "/python")
@@ -150,20 +150,6 @@ class ProgramTest(unittest.TestCase):
         outputs = {"onset": apply(w, "EXP", [x]), "note": apply(w, "NEG", [x])}
         w.signature("serving_default", {"input_2": x}, outputs)
         self.replay(basic_pitch, w.finish([x], list(outputs.values())), "basic-pitch.tflite")
-
-
-def two_signatures(has_variable=False):
-    w = Writer()
-    if has_variable:
-        start_variables(w, a=np.float32([1]))
-    for graph, name, operator in ((w, "second", "NEG"), (Writer(w), "first", "EXP")):
-        x = graph.tensor((1,), np.float32)
-        y = apply(graph, operator, [read_variable(graph, "a", (1,)) if has_variable and graph is w else x])
-        if has_variable:
-            assign_variable(graph, "a", x)
-        graph.signature(name, {"x": x}, {"y": y})
-        content = graph.finish([x], [y])
-    return content
 
 
 def use_state_at_random(interpreter, lstm, time_axis, seed):

@@ -9,7 +9,7 @@ import numpy as np
 from detector_models import detector, detector_input, upsampler
 from onnx import TensorProto
 from onnx_cases import CASES
-from onnx_models import branches_model
+from onnx_models import branches_model, long_model, session_model
 from onnx_writer import OnnxWriter, declare, operators_of, run_in_onnxruntime
 from product_models import block_layer, network_of_every_product, nibble_constant
 from random_graph import graph_of_every_layer
@@ -25,7 +25,7 @@ from random_onnx import (
 from random_transformers import TRANSFORMER_STEPS
 from rare_models import NibbleGraph, ShortGraph, layer_in_blocks, pool_and_unpool, volume_layer
 from recurrent_models import Lstm, list_model
-from runner_models import apply, counting_model, open_network, stream_model
+from runner_models import apply, counting_model, open_network, stream_model, two_signatures
 from tflite_writer import Writer, run_in_litert
 from transformer_models import decoder_model, network_of_every_attention
 
@@ -44,6 +44,7 @@ def write(name, content, x=None, reference=True):
 write("open-f32", open_network()[1])
 write("stream-f32", stream_model())
 write("counting-f32", counting_model())
+write("signatures-f32", two_signatures())
 
 for name, graph in (
     ("every-layer-f32", graph_of_every_layer("float32")),
@@ -88,7 +89,12 @@ for name, (w, y) in (
     np.save(FIXTURES / name / "input.npy", *w.feed.values())
     np.save(FIXTURES / name / "output0.npy", *run_in_onnxruntime(w.finish(y), w.feed))
 
-for name, content in (("branches-f32", branches_model()), ("decoder-f32", decoder_model())):
+for name, content in (
+    ("branches-f32", branches_model()),
+    ("decoder-f32", decoder_model()),
+    ("session-f32", session_model()),
+    ("long-f32", long_model()),
+):
     (FIXTURES / name).mkdir(exist_ok=True)
     (FIXTURES / name / "model.onnx").write_bytes(content)
 

@@ -13,12 +13,17 @@ static char *read_from(const char *folder, const char *name, size_t *size) {
   return bytes;
 }
 
-char *read_model_file(const char *folder, size_t *size) { return read_from(folder, "model.tflite", size); }
+static const char *model_in(const char *folder) {
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%s/model.onnx", folder);
+  return access(path, F_OK) == 0 ? "model.onnx" : "model.tflite";
+}
+
+char *read_model_file(const char *folder, size_t *size) { return read_from(folder, model_in(folder), size); }
 
 kern_model *load_model(const char *folder, kern_context *ctx, size_t flags) {
   char path[PATH_MAX];
-  snprintf(path, sizeof path, "%s/model.onnx", folder);
-  if (access(path, F_OK) != 0) snprintf(path, sizeof path, "%s/model.tflite", folder);
+  snprintf(path, sizeof path, "%s/%s", folder, model_in(folder));
   kern_model *model = NULL;
   ASSERT_OK(
       kern_model_load(ctx, path, &(kern_model_options){sizeof(kern_model_options), .flags = flags}, &model));

@@ -72,7 +72,6 @@ static kern_status describe_tensors(kern_model *model) {
     TRY(describe_tensor(&net->memory, g->inputs[i], &net->inputs[i]));
   for (size_t i = 0; i < net->output_count; i++) {
     tensor t = *g->outputs[i];
-    TRY(arena_copy(&net->memory, &net->outputs[i], sizeof *net->outputs, (void *)&net->outputs[i].declared));
     if (has_output_shapes) t.shape = model->stored->outputs[i].shape;
     if (t.shape.rank != net->outputs[i].rank)
       net->outputs[i].open_axes = 0, net->outputs[i].axis_names = NULL;

@@ -58,6 +58,26 @@ MEMBERS_FOR(Input, kern_model_input)
 MEMBERS_FOR(Output, kern_model_output)
 MEMBERS_FOR(OverridableInitializer, kern_model_optional_input)
 
+static OrtStatus *list_memories(tensor_list *list, const OrtSession *session, const OrtMemoryInfo **memories,
+                                size_t count) {
+  NEED(session);
+  NEED(memories);
+  const size_t needed = count_tensors(list, session->model);
+  if (count < needed) return INVALID("there is room for %zu, but the model has %zu", count, needed);
+  for (size_t i = 0; i < needed; i++) memories[i] = cpu_memory();
+  return NULL;
+}
+
+OrtStatus *SessionGetMemoryInfoForInputs(const OrtSession *session, const OrtMemoryInfo **memories,
+                                         size_t count) {
+  return list_memories(kern_model_input, session, memories, count);
+}
+
+OrtStatus *SessionGetMemoryInfoForOutputs(const OrtSession *session, const OrtMemoryInfo **memories,
+                                          size_t count) {
+  return list_memories(kern_model_output, session, memories, count);
+}
+
 /* ---- Metadata ---- */
 
 struct OrtModelMetadata {

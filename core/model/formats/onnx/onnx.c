@@ -170,9 +170,9 @@ static kern_status read_outputs(scope *s, message main_graph) {
   if (net->output_count > 0) return KERN_OK;
   FOR_EACH_FIELD (c, main_graph, GRAPH_OUTPUT) {
     TRY(add_info(s, c.contents, &net->outputs, &net->output_count, &lacking));
-    if (!only_describes)
-      TRY(add_named_output(s, child_of(c.contents, VALUE_NAME), &net->outputs[net->output_count - 1],
-                           lacking));
+    kern_tensor_info *info = &net->outputs[net->output_count - 1];
+    TRY(arena_copy(&net->memory, info, sizeof *info, (void *)&info->declared));
+    if (!only_describes) TRY(add_named_output(s, child_of(c.contents, VALUE_NAME), info, lacking));
   }
   return check_range("the number of outputs", net->output_count, 1, KERN_MAX_MODEL_EDGES);
 }
