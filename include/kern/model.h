@@ -95,7 +95,7 @@ typedef struct {
   const char *const *optional_inputs;
   size_t optional_input_count;
   /** Since 1.3. Unless it is 0, random operators that have no seed of their own repeat their numbers too. */
-  uint64_t seed;
+  size_t seed;
 } kern_model_options;
 
 /** What an input or an output holds. The last four are those of a detector, and have an entry for each box.

@@ -1,7 +1,9 @@
 """What the wheel holds."""
 
 import importlib.metadata
+import os
 import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +13,7 @@ import numpy as np
 from conftest import FIXTURES
 
 ROOT = Path(__file__).parents[2]
+WITHOUT_SITE_PACKAGES = "import runpy, sitecustomize, sys; runpy.run_path(sys.argv[1])"
 
 
 def output_of(*command, **options):
@@ -39,6 +42,17 @@ def test_the_command_comes_with_it(tmp_path):
     output_of(command, "run", folder / "model.tflite", folder / "input.npy", "--exact", "--output", tmp_path)
     np.testing.assert_allclose(np.load(tmp_path / "output0.npy"), np.load(folder / "output0.npy"), 0, 1e-4)
     assert subprocess.run([command, "no-such-command"], capture_output=True).returncode == 2
+
+
+def test_exec_switches_a_python_that_does_not_have_the_package(tmp_path):
+    for part in Path(np.__file__).parents[1].glob("numpy*"):
+        (tmp_path / part.name).symlink_to(part)
+    kern, program = Path(sys.executable).with_name("kern"), Path(__file__).with_name("switched_program.py")
+    for python in ([sys.executable], [sys.executable, "-S", "-c", WITHOUT_SITE_PACKAGES]):
+        command = kern, "exec", "--verbose", "--no-fallback", *python, program
+        said = output_of(*command, env=os.environ | {"PYTHONPATH": str(tmp_path)}, stderr=subprocess.STDOUT)
+        assert said.count("runs on kern") == 3
+    assert subprocess.run([kern, "exec", "sh", "-c", "kill -PIPE $$"]).returncode == -signal.SIGPIPE
 
 
 def test_the_examples_in_the_manual_run(monkeypatch):

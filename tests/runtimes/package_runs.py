@@ -7,8 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from package_models import gather
-from package_programs import PROGRAMS
+from package_models import GTCRN, gather
+from package_programs import PROGRAMS, sherpa_denoising
 
 BUILD = Path(os.environ["KERN_BUILD"])
 FOLDER = BUILD / "package-models"
@@ -31,7 +31,8 @@ def main(names):
     """Each figure is the median of five processes, which take turns. Work counts by its best round."""
     gather(FOLDER)
     print(f"{'':24} {'work, ms':>21} {'start and first round, ms':>28} {'peak MB':>13}")
-    for name in names or [program.__name__ for program in PROGRAMS]:
+    at_hand = [p.__name__ for p in PROGRAMS if p is not sherpa_denoising or GTCRN.exists()]
+    for name in names or at_hand:
         turns = [[report_of(start(name, prefix, 4)) for prefix in ((), KERN_EXEC)] for _ in range(5)]
 
         def medians(figure, turns=turns):

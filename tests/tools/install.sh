@@ -49,6 +49,13 @@ gcc examples/dwconv.c "${flags[@]}" -o with-pkg-config
 expect '^4 4 6 6$' env "LD_LIBRARY_PATH=$libdir" ./with-pkg-config
 
 
+heading "The stand-ins for other runtimes"
+! find "$libdir" -maxdepth 1 -name 'libonnxruntime*' -o -maxdepth 1 -name 'libtensorflowlite*' | grep . || fail "a stand-in shadows a runtime"
+! nm -D --defined-only "$libdir"/kern/runtimes/*.so | grep -E ' [TDBR] ' | grep -vE ' (Ort|TfLite|la_)' || fail "a stand-in exports its insides"
+need_python
+expect 'runs on kern' "$prefix/bin/kern" exec --verbose --no-fallback sh -c '"$@" 2>&1' - "$venv/bin/python" -B \
+  "$source_folder/tests/python/switched_program.py"
+
 heading "A plugin, dropped in"
 cc -O2 -shared -fPIC -Wall -Wextra -Werror "-I$prefix/include" examples/plugin.c -o libkern_example.so
 expect '1 of 1 kernels are right' "$prefix/bin/kern" check libkern_example.so

@@ -64,6 +64,19 @@ need_python() {
   touch "$stamp"
 }
 
+# Those of tests/runtimes/package_programs.py. Of silero-vad it needs only the model, and not PyTorch.
+need_switched_packages() {
+  need_python 'onnxruntime==1.*' 'onnx==1.22.*' fastembed==0.10.1 onnx-asr==0.12.0 nudenet==3.4.2 piper-tts==1.8.0 \
+    sherpa-onnx==2.0.4 pymicro-wakeword==2.5.0 pyopen-wakeword==1.1.0
+  "$venv/bin/pip" install --quiet --no-deps silero-vad==6.3
+}
+
+# want_from_conda NAME PACKAGE installs it from conda-forge into build/NAME, if micromamba is there to do that.
+want_from_conda() {
+  [[ ! -d build/$1/conda-meta ]] && command -v micromamba >/dev/null || return 0
+  micromamba create --quiet --yes --prefix "$PWD/build/$1" -c conda-forge "$2"
+}
+
 # build PRESET [TARGET...] builds into build/PRESET.
 build() {
   local preset=$1

@@ -59,7 +59,7 @@ typedef struct {
   float runs[2][4];
 } noise;
 
-static noise noise_with(uint64_t seed) {
+static noise noise_with(size_t seed) {
   const kern_tensor inputs[] = {{KERN_TYPE_F32, 1, (size_t[]){4}, (float[4]){0}},
                                 {KERN_TYPE_I64, 0, NULL, &(int64_t){0}}};
   kern_model *model = NULL;

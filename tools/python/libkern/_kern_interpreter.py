@@ -5,8 +5,6 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from numpy.typing import ArrayLike
-
 from . import _native
 from ._arrays import Array, context
 from ._catalogue import Catalogue, Signature, details, read_signature
@@ -23,6 +21,9 @@ class KernInterpreter:
         self._file = _native.open_tflite(content, self._catalogue.handle, context(threads), EXACT * exact)
         self.first = Subgraph(self._file, self._catalogue, 0, None, preserves)
         self._graphs = {0: self.first}
+        # One more call in between would count for the smallest models.
+        self.allocate_tensors, self.set_tensor = self.first.allocate, self.first.set
+        self.invoke, self.reset_all_variables = self.first.invoke, self.first.reset_variables
 
     # ---- The file ----
 
@@ -66,15 +67,6 @@ class KernInterpreter:
     def resize_tensor_input(self, input_index: int, tensor_size: Sequence[int], strict: bool) -> None:
         self.first.resize(input_index, tuple(map(int, tensor_size)), strict)
 
-    def allocate_tensors(self) -> None:
-        self.first.allocate()
-
-    def set_tensor(self, tensor_index: int, value: ArrayLike) -> None:
-        self.first.set(tensor_index, value)
-
-    def invoke(self) -> None:
-        self.first.invoke()
-
     def get_tensor(self, tensor_index: int, subgraph_index: int) -> Array:
         if subgraph_index not in self._graphs:
             raise ValueError(f"subgraph {subgraph_index} has no tensors until its signature has a runner")
@@ -82,9 +74,6 @@ class KernInterpreter:
 
     def tensor(self, tensor_index: int) -> Callable[[], Array]:
         return functools.partial(self.first.get, operator.index(tensor_index), True)
-
-    def reset_all_variables(self) -> None:
-        self.first.reset_variables()
 
     def _native_handle(self) -> NoReturn:
         raise ValueError("kern has no tflite::Interpreter to hand to native code")

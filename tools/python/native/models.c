@@ -38,15 +38,13 @@ static PyObject *load(PyObject *module, PyObject *arguments) {
   const char *source = NULL;
   size_t size = 0;
   int is_path = 0;
-  unsigned long long seed = 0;
   PyObject *outputs = NULL, *input_shapes = NULL, *named_sizes = NULL, *optional_inputs = NULL;
   kern_model_options options = {.struct_size = sizeof options};
-  if (!PyArg_ParseTuple(arguments, "O&y#p(nzO!O!nnO!O!K)", to_pointer, &ctx, &source, &size, &is_path,
+  if (!PyArg_ParseTuple(arguments, "O&y#p(nzO!O!nnO!O!n)", to_pointer, &ctx, &source, &size, &is_path,
                         &options.flags, &options.signature, &PyList_Type, &outputs, &PyList_Type,
                         &input_shapes, &options.max_turns, &options.max_memory, &PyList_Type, &named_sizes,
-                        &PyList_Type, &optional_inputs, &seed))
+                        &PyList_Type, &optional_inputs, &options.seed))
     return NULL;
-  options.seed = seed;
   options.output_count = (size_t)PyList_Size(outputs);
   options.input_shape_count = (size_t)PyList_Size(input_shapes);
   options.named_size_count = (size_t)PyList_Size(named_sizes);

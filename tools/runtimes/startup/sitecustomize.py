@@ -4,7 +4,6 @@ It loads neither kern nor NumPy until the program looks for a runtime, and must 
 """
 
 import importlib.machinery
-import importlib.util
 import os
 import sys
 import warnings
@@ -21,8 +20,12 @@ def has_this_file(folder: str) -> bool:
 
 
 def load(spec: "importlib.machinery.ModuleSpec | None") -> None:
+    """Importing importlib.util for this would add half to the time that Python takes to start."""
     if spec is not None and spec.loader is not None:
-        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        module = sys.modules[spec.name] = ModuleType(spec.name)
+        module.__spec__, module.__file__ = spec, spec.origin
+        if spec.submodule_search_locations:
+            module.__path__ = spec.submodule_search_locations
         spec.loader.exec_module(module)
 
 

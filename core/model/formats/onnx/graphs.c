@@ -167,7 +167,8 @@ static kern_status read_operator(node_reader *r, const operator_row *row) {
     const file_reader *file = r->scope->file;
     /* Each operator gets its own. */
     if (file->options->seed)
-      options.seed = file->options->seed * 0x9E3779B97F4A7C15u + (file->operator_count << 40);
+      options.seed =
+          file->options->seed * UINT64_C(0x9E3779B97F4A7C15) + ((uint64_t)file->operator_count << 40);
     insert_input(n, 0, NULL);
     TRY(look_up_draw(r->scope, &n->inputs[0]));
   }

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -47,7 +48,7 @@ class SessionModel(Model):
 
 def loading_options(options: SessionOptions) -> Options:
     is_exact = int(options.graph_optimization_level) == GraphOptimizationLevel.ORT_DISABLE_ALL
-    seed = 0 if SETTINGS.seed is None else SETTINGS.seed % 2**63 + 1
+    seed = 0 if SETTINGS.seed is None else SETTINGS.seed % sys.maxsize + 1
     return describe_options(EXACT * is_exact, None)._replace(named_sizes=named_sizes(options), seed=seed)
 
 
