@@ -13,12 +13,21 @@ typedef struct {
   uint64_t left_bytes;
 } copier;
 
-static kern_status copy_if_in_file(void *argument, tensor *t) {
-  copier *c = argument;
-  if (t->data == NULL || !overlaps(t->data, 1, c->file, c->file_bytes)) return KERN_OK;
-  if (byte_count(t) <= c->most_copied) return arena_copy(c->memory, t->data, byte_count(t), (void *)&t->data);
-  c->left_bytes += byte_count(t);
+/* Through a pointer to the pointer. */
+static kern_status copy_if_in_file(copier *c, void *place, size_t bytes) {
+  const void *data = *(const void **)place;
+  if (data == NULL || !overlaps(data, 1, c->file, c->file_bytes)) return KERN_OK;
+  if (bytes <= c->most_copied) return arena_copy(c->memory, data, bytes, place);
+  c->left_bytes += bytes;
   return KERN_OK;
+}
+
+/* Its scales may be the data of a tensor that no node reads any more. */
+static kern_status copy_tensor_parts(void *argument, tensor *t) {
+  scale_list *scales = &t->scales;
+  if (t->data) TRY(copy_if_in_file(argument, (void *)&t->data, byte_count(t)));
+  TRY(copy_if_in_file(argument, (void *)&scales->values, scales->count * sizeof *scales->values));
+  return copy_if_in_file(argument, (void *)&scales->zero_points, scales->count * sizeof *scales->zero_points);
 }
 
 /* Once most weights are packed, the file would mostly hold what nothing reads. */
@@ -26,10 +35,10 @@ kern_status copy_out_of_file(network *net, const void *file, size_t file_bytes, 
   enum { SMALL_SHARE = 16 };
   copier c = {&net->constants, file, file_bytes, .most_copied = SMALL_BYTES};
   if (needs_file) {
-    TRY(visit_tensors(net, copy_if_in_file, &c));
+    TRY(visit_tensors(net, copy_tensor_parts, &c));
     *needs_file = c.left_bytes > file_bytes / SMALL_SHARE;
     if (*needs_file) return KERN_OK;
   }
   c.most_copied = SIZE_MAX;
-  return visit_tensors(net, copy_if_in_file, &c);
+  return visit_tensors(net, copy_tensor_parts, &c);
 }
