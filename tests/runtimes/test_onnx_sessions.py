@@ -161,6 +161,18 @@ class Runs(unittest.TestCase):
         kern.set_seed(0)
         self.assertEqual(draw(), draw())
 
+    def test_runs_with_random_numbers_neither_wait_for_each_other_nor_repeat(self):
+        self.addCleanup(setattr, kern._functions.SETTINGS, "seed", None)
+        kern.set_seed(1)
+        session, options, ends = kern.InferenceSession(long_model()), kern.RunOptions(), queue.Queue()
+        short, endless = ({"t0": np.ones(2**18, np.float32), "t1": np.array(count)} for count in (0, 10**6))
+        drawn = [session.run(["t3"], short)[0][0]]
+        session.run_async(None, endless, lambda *arguments: ends.put(arguments[2]), None, options)
+        drawn += [session.run(["t3"], short)[0][0] for _ in range(20)]
+        options.terminate = True
+        self.assertIn("terminate", ends.get(timeout=60))
+        self.assertEqual(len(set(drawn)), len(drawn))
+
     @on_both
     def test_faults_raise_the_same_exceptions(self, module, errors):
         session, w = module.InferenceSession(session_model()), OnnxWriter()

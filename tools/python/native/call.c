@@ -208,6 +208,7 @@ static void use_places(run *r, const call_request *request) {
 static kern_status run_on_runner(run *r, const call_request *request) {
   call *c = r->call;
   if (c->runner == NULL) TRY(from_kern(kern_runner_create(c->form->model, &c->runner)));
+  if (counts_its_runs(c->form->model)) TRY(number_next_run(c->runner, request->number));
   use_places(r, request);
   r->watcher = (watcher){request->stop, .runner = c->runner};
   const kern_run_options options = {

@@ -36,6 +36,7 @@ typedef struct {
   PyObject *steps;    /* NULL, or a list that gets a tuple for each step that runs */
   PyObject *places;   /* NULL, or a list with None or a writable array for each output, to put it in */
   stop_flag *stop;    /* or NULL */
+  int64_t number;     /* among the runs of a model that counts them */
   bool was_interrupted;
 } call_request;
 /* A list of the outputs. Returns NULL without an exception if the arrays cannot be used as they are, or if

@@ -1,12 +1,16 @@
 /* The base class of libkern.Model, which makes it callable without a line of Python in between. */
 #include "call.h"
 
+#include "runtimes/shared/models.h"
+
 typedef struct {
   PyObject head;
   PyObject *owner; /* the model's handle */
   call_form form;
   PyThread_type_lock turn; /* only with state, where calls wait for each other and so share one runner */
-  call *idle;              /* guarded by the GIL */
+  /* The GIL guards these. */
+  call *idle;
+  int64_t run_count;
 } caller;
 
 static call *take_call(caller *self) {
@@ -18,7 +22,9 @@ static call *take_call(caller *self) {
 static PyObject *run_in_turn(caller *self, call_request *request) {
   wait_for_turn(self->turn);
   call *c = take_call(self);
+  request->number = self->run_count++;
   PyObject *result = c ? make_call(c, request) : NULL;
+  if (!result && self->run_count == request->number + 1) self->run_count--; /* a failure leaves the state */
   if (c) {
     c->next_idle = self->idle;
     self->idle = c;
@@ -77,9 +83,10 @@ static PyObject *time_steps(PyObject *object, PyObject *arguments) {
 
 static PyObject *reset(PyObject *object, PyObject *unused) {
   (void)unused;
-  const caller *self = (caller *)object;
+  caller *self = (caller *)object;
   wait_for_turn(self->turn);
   if (self->turn && self->idle) kern_runner_reset(self->idle->runner);
+  self->run_count = 0;
   end_turn(self->turn);
   Py_RETURN_NONE;
 }
@@ -97,7 +104,8 @@ static PyObject *attach(PyObject *object, PyObject *owner) {
   void *model = NULL;
   if (self->form.model) return PyErr_Format(PyExc_TypeError, "the model is loaded already");
   if (!to_pointer(owner, &model)) return NULL;
-  if (kern_model_has_state(model) && !(self->turn = PyThread_allocate_lock())) return PyErr_NoMemory();
+  const bool takes_turns = kern_model_has_state(model) && !counts_its_runs(model);
+  if (takes_turns && !(self->turn = PyThread_allocate_lock())) return PyErr_NoMemory();
   self->owner = Py_NewRef(owner);
   self->form = form_of_calls(model);
   Py_RETURN_NONE;

@@ -137,7 +137,7 @@ struct OrtSession {
   size_t size;
   int64_t change_time;
 
-  pthread_mutex_t turn; /* runs of a model with state, as random numbers have it, share one runner */
+  atomic_size_t run_count;
   pthread_mutex_t lock; /* for the rest */
   variant *variants;
   shown_shape *output_shapes; /* NULL until they are asked for */

@@ -106,6 +106,8 @@ static OrtStatus *terminated(void) {
 static void watch_for_terminating(void *argument) { start_watching(&((run *)argument)->watcher); }
 
 static OrtStatus *run_on_runner(run *r) {
+  if (counts_its_runs(r->session->model))
+    CHECK(status_of(number_next_run(r->watcher.runner, (int64_t)r->session->run_count++)));
   const kern_run_options options = {sizeof options, r->wanted, place_output, .argument = r,
                                     watch_for_terminating};
   const kern_status status =

@@ -77,12 +77,9 @@ static OrtStatus *take_runner(OrtSession *session, const size_t *fed, size_t fed
 
 OrtStatus *borrow_runner(OrtSession *session, const size_t *fed, size_t fed_count, variant **owner,
                          kern_runner **runner) {
-  const bool takes_turns = kern_model_has_state(session->model);
-  if (takes_turns) pthread_mutex_lock(&session->turn);
   pthread_mutex_lock(&session->lock);
   OrtStatus *status = take_runner(session, fed, fed_count, owner, runner);
   pthread_mutex_unlock(&session->lock);
-  if (takes_turns && status) pthread_mutex_unlock(&session->turn);
   return status;
 }
 
@@ -90,7 +87,6 @@ void return_runner(OrtSession *session, variant *owner, kern_runner *runner) {
   pthread_mutex_lock(&session->lock);
   owner->idle[owner->idle_count++] = runner;
   pthread_mutex_unlock(&session->lock);
-  if (kern_model_has_state(session->model)) pthread_mutex_unlock(&session->turn);
 }
 
 /* ---- Sessions ---- */
@@ -113,7 +109,7 @@ static OrtStatus *open_session(OrtSession *session, const OrtEnv *env, const cha
   if (path && (session->path = absolute_path(path)) == NULL) return out_of_memory();
   CHECK(load_first_variant(session, env, bytes));
   const kern_model *model = session->model = session->variants->model;
-  if (kern_model_metadata(model, 0) == NULL)
+  if (!is_onnx(model))
     return failure(ORT_INVALID_PROTOBUF, "the model is a .tflite file, and not an ONNX one");
   session->input_count = count_tensors(kern_model_input, model);
   session->output_count = count_tensors(kern_model_output, model);
@@ -130,8 +126,7 @@ static OrtStatus *create_session(const OrtEnv *env, const char *path, const void
   NEED(made);
   OrtSession *session = malloc(sizeof *session);
   if (session == NULL) return out_of_memory();
-  *session =
-      (OrtSession){1, .size = size, .turn = PTHREAD_MUTEX_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
+  *session = (OrtSession){1, .size = size, .lock = PTHREAD_MUTEX_INITIALIZER};
   OrtStatus *status = open_session(session, env, path, bytes, options);
   if (status) return ReleaseSession(session), status;
   *made = session;

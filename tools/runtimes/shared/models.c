@@ -38,6 +38,12 @@ kern_status check_shape(size_t rank, const size_t *shape) {
   return REFUSE("a tensor would have more than kern's limit of %zu elements", KERN_MAX_TENSOR_ELEMENTS);
 }
 
+bool counts_its_runs(const kern_model *model) { return kern_model_has_state(model) && is_onnx(model); }
+
+kern_status number_next_run(kern_runner *runner, int64_t number) {
+  return from_kern(kern_runner_set_state(runner, 0, &(kern_tensor){KERN_TYPE_I64, .data = &number}));
+}
+
 kern_status context_with_threads(size_t threads, kern_context **ctx) {
   const kern_context_options options = {sizeof options, .threads = threads};
   *ctx = NULL;

@@ -148,8 +148,7 @@ static kern_status load_for_new_shapes(subgraph *g) {
 
 static kern_status build(subgraph *g, const char *signature) {
   if (signature && (g->signature = strdup(signature)) == NULL) return OUT_OF_MEMORY;
-  if (kern_model_metadata(g->file->catalogue, 0))
-    return REFUSE("the model is an ONNX file, and not a .tflite one");
+  if (is_onnx(g->file->catalogue)) return REFUSE("the model is an ONNX file, and not a .tflite one");
   TRY(load(g, NULL, 0));
   TRY(hold_tensors(g, kern_model_input, &g->inputs));
   TRY(hold_tensors(g, kern_model_output, &g->outputs));

@@ -1,5 +1,6 @@
 """InferenceSession: ONNX Runtime's calls, on whichever runtime has the model."""
 
+import functools
 import os
 import threading
 import warnings
@@ -64,12 +65,17 @@ class InferenceSession:
         except (UnsupportedError, DamagedModel) as refusal:
             if not ONNX_RUNTIME.may_take_over:
                 raise
-            self._adopt(InstalledSession(self._source, options, self._arguments))
+            self._adopt(self._installed)
             ONNX_RUNTIME.warn(self._model_path and str(self._source), refusal)
         else:
             check_providers(providers)
             if writes_files:
                 warnings.warn(NO_FILES, stacklevel=2)
+
+    @functools.cached_property
+    def _installed(self) -> InstalledSession:
+        """It is kept even if it does not take over, so that each further bad input need not load it."""
+        return InstalledSession(self._source, self._sess_options, self._arguments)
 
     def _adopt(self, backend: KernSession | InstalledSession) -> None:
         self._backend, self._inputs_meta, self._outputs_meta = backend, backend.inputs, backend.outputs
@@ -91,12 +97,11 @@ class InferenceSession:
         except (UnsupportedModel, FailedRun) as refusal:
             if not ONNX_RUNTIME.may_take_over:
                 raise
-            installed = InstalledSession(self._source, self._sess_options, self._arguments)
             try:
-                results = installed.run(names, feed, options, targets)
+                results = self._installed.run(names, feed, options, targets)
             except Exception:
                 raise refusal from None  # so the inputs are at fault
-            self._adopt(installed)
+            self._adopt(self._installed)
             ONNX_RUNTIME.warn(self._model_path and str(self._source), refusal)
             return results
 
