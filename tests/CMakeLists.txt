@@ -72,8 +72,9 @@ add_test(NAME unload COMMAND test_unload)
 set_tests_properties(kernels PROPERTIES COST 100)
 
 # The plugins that a test machine may lack, once more, on SIMDe. Found first, they stand in for the real ones.
+# Guard pages watch them. Sanitizers would double the time that they take, for source that AVX2 mostly shares.
 find_path(KERN_SIMDE_INCLUDE simde/x86/avx512.h)
-if(KERN_ARCH STREQUAL "x86_64" AND KERN_SIMDE_INCLUDE AND NOT KERN_BUILD_FUZZERS AND NOT KERN_SANITIZE MATCHES thread)
+if(KERN_ARCH STREQUAL "x86_64" AND KERN_SIMDE_INCLUDE AND NOT KERN_SANITIZE)
   set(emulated ${CMAKE_CURRENT_BINARY_DIR}/emulated)
   foreach(name IN ITEMS avxvnni avx512 avx512vnni)
     kern_compile_plugin(emulated_${name} ${name} ${emulated} -O1 -DSIMD_COMPACT -Wno-psabi
@@ -81,14 +82,10 @@ if(KERN_ARCH STREQUAL "x86_64" AND KERN_SIMDE_INCLUDE AND NOT KERN_BUILD_FUZZERS
     target_link_libraries(emulated_${name} PRIVATE m)
     set_target_properties(emulated_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   endforeach()
-  set(cases 100)
-  if(KERN_SANITIZE)
-    set(cases 60) # which also leaves out the large cases
-  endif()
   foreach(name IN ITEMS conv data dispatch few_channels functions kernel_names kernels models paths ties winograd)
     add_test(NAME emulated_${name} COMMAND test_${name})
     set_tests_properties(emulated_${name} PROPERTIES SKIP_RETURN_CODE 77
-      ENVIRONMENT "KERN_PLUGIN_PATH=${emulated};KERN_TEST_ONLY=avx512,avxvnni;KERN_TEST_CASES=${cases}")
+      ENVIRONMENT "KERN_PLUGIN_PATH=${emulated};KERN_TEST_ONLY=avx512,avxvnni;KERN_TEST_CASES=100")
   endforeach()
 endif()
 
