@@ -93,7 +93,7 @@ PyObject *make_array(array_maker *maker, const kern_tensor *form, void **data) {
 PyObject *copy_array(array_maker *maker, const kern_tensor *from) {
   void *data = NULL;
   PyObject *array = make_array(maker, from, &data);
-  if (array && maker->bytes) memcpy(data, from->data, maker->bytes);
+  if (data && maker->bytes) memcpy(data, from->data, maker->bytes);
   return array;
 }
 

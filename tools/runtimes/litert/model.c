@@ -34,14 +34,22 @@ static kern_status describe(TfLiteModel *model) {
   return FAIL(status, "%.256s: %s", model->path, kern_last_error());
 }
 
+static void destroy_model(TfLiteModel *model) {
+  kern_model_destroy(model->catalogue);
+  if (model->path) free((void *)model->bytes);
+  free(model->path);
+  free(model);
+}
+
 static TfLiteModel *create_model(TfLiteModel given, bool is_file, const char *path) {
   TfLiteModel *model = malloc(sizeof *model);
   given.references = 1;
   if (model) *model = given;
   kern_status status = model == NULL ? OUT_OF_MEMORY : is_file ? read_file(model, path) : KERN_OK;
   if (status == KERN_OK) status = describe(model);
-  if (reported(given.reporter, status) == kTfLiteOk) return model;
-  TfLiteModelDelete(model);
+  if (status == KERN_OK) return model;
+  reported(given.reporter, status);
+  if (model) destroy_model(model);
   return NULL;
 }
 
@@ -64,9 +72,5 @@ TfLiteModel *TfLiteModelCreateFromFile(const char *path) {
 }
 
 void TfLiteModelDelete(TfLiteModel *model) {
-  if (model == NULL || --model->references > 0) return;
-  kern_model_destroy(model->catalogue);
-  if (model->path) free((void *)model->bytes);
-  free(model->path);
-  free(model);
+  if (model && --model->references == 0) destroy_model(model);
 }

@@ -101,7 +101,8 @@ static const TfLiteTensor *settled(const TfLiteTensor *tensor) {
 TfLiteTensor *show_tensor(graph *g, size_t index) {
   shown_tensor *t = g->tensors;
   while (t && t->index != index) t = t->next;
-  if (t == NULL && reported(g->owner->options.reporter, add_tensor(g, index)) != kTfLiteOk) return NULL;
+  const kern_status status = t ? KERN_OK : add_tensor(g, index);
+  if (status != KERN_OK) return reported(g->owner->options.reporter, status), NULL;
   return (TfLiteTensor *)settled(&(t ? t : g->tensors)->shown);
 }
 

@@ -15,7 +15,7 @@ static OrtStatus *ignore(const void *object) {
 }
 static uint64_t zero(void) { return 0; }
 static OrtStatus *lack(const char *name) {
-  return failure(ORT_NOT_IMPLEMENTED, "%s is not implemented in kern", name);
+  return FAILURE(ORT_NOT_IMPLEMENTED, "%s is not implemented in kern", name);
 }
 static OrtStatus *lack_later_member(void) { return lack("A member of OrtApi from after version 24"); }
 

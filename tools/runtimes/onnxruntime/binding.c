@@ -50,7 +50,7 @@ static OrtStatus *bind(bound_values *bound, const char *name, const OrtValue *va
   size_t at = 0;
   while (at < bound->count && bound->names[at] != name) at++;
   if (at == KERN_MAX_MODEL_EDGES)
-    return failure(ORT_NOT_IMPLEMENTED, "a binding has more than kern's limit of %d inputs",
+    return FAILURE(ORT_NOT_IMPLEMENTED, "a binding has more than kern's limit of %d inputs",
                    KERN_MAX_MODEL_EDGES);
   OrtValue *before = at < bound->count ? bound->values[at] : NULL;
   bound->count += at == bound->count;
@@ -133,7 +133,7 @@ OrtStatus *GetBoundOutputValues(const OrtIoBinding *binding, OrtAllocator *alloc
   const bound_values *outputs = &binding->outputs;
   for (size_t i = 0; i < outputs->count; i++)
     if (outputs->values[i] == NULL)
-      return failure(ORT_FAIL, "output \"%.128s\" has no value before a run", outputs->names[i]);
+      return FAILURE(ORT_FAIL, "output \"%.128s\" has no value before a run", outputs->names[i]);
   CHECK(allocate_with(allocator, outputs->count * sizeof(OrtValue *), (void *)values));
   for (size_t i = 0; i < outputs->count; i++) (*values)[i] = share_value(outputs->values[i]);
   *count = outputs->count;

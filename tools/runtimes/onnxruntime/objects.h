@@ -17,13 +17,24 @@
 
 /* ---- status.c. NULL is success ---- */
 
-__attribute__((cold, returns_nonnull, format(printf, 2, 3))) OrtStatus *failure(OrtErrorCode code,
-                                                                                const char *format, ...);
-__attribute__((returns_nonnull)) OrtStatus *out_of_memory(void);
-/* With failure_text(). */
-OrtStatus *status_of(kern_status status);
+extern OrtStatus memory_shortage; /* which needs no memory */
+static inline OrtStatus *out_of_memory(void) { return &memory_shortage; }
 
-#define INVALID(...) failure(ORT_INVALID_ARGUMENT, __VA_ARGS__)
+/* NULL if memory is short. */
+__attribute__((cold, format(printf, 2, 3))) OrtStatus *format_status(OrtErrorCode code, const char *format,
+                                                                     ...);
+static inline OrtStatus *or_out_of_memory(OrtStatus *status) { return status ? status : out_of_memory(); }
+#define FAILURE(...) or_out_of_memory(format_status(__VA_ARGS__))
+
+/* With failure_text(). */
+static inline OrtStatus *status_of(kern_status status) {
+  const OrtErrorCode code = status == KERN_ERROR_ARGUMENT      ? ORT_INVALID_ARGUMENT
+                            : status == KERN_ERROR_UNSUPPORTED ? ORT_NOT_IMPLEMENTED
+                                                               : ORT_FAIL;
+  return status == KERN_OK ? NULL : FAILURE(code, "%s", failure_text());
+}
+
+#define INVALID(...) FAILURE(ORT_INVALID_ARGUMENT, __VA_ARGS__)
 #define CHECK(call)                                                                                          \
   do {                                                                                                       \
     OrtStatus *const checked = (call);                                                                       \

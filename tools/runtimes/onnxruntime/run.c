@@ -25,6 +25,8 @@ size_t place_of_name(const OrtSession *session, tensor_list *list, const char *n
   return SIZE_MAX;
 }
 
+// NOLINTBEGIN(clang-analyzer-core.*): a run sets only as much of its arrays as the model needs
+
 /* ---- Inputs ---- */
 
 static OrtStatus *feed_optional_input(run *r, const char *name, const OrtValue *value) {
@@ -32,7 +34,7 @@ static OrtStatus *feed_optional_input(run *r, const char *name, const OrtValue *
   kern_tensor *tensors = r->inputs + r->session->input_count;
   if (place == SIZE_MAX) return INVALID("the model has no input \"%.128s\"", name);
   if (r->session->input_count + r->fed_count == KERN_MAX_MODEL_EDGES)
-    return failure(ORT_NOT_IMPLEMENTED, "a run has more than kern's limit of %d inputs",
+    return FAILURE(ORT_NOT_IMPLEMENTED, "a run has more than kern's limit of %d inputs",
                    KERN_MAX_MODEL_EDGES);
   size_t at = r->fed_count++;
   for (; at > 0 && r->fed[at - 1] >= place; at--) {
@@ -101,7 +103,7 @@ static void *place_output(void *argument, size_t index, const kern_tensor *form,
 /* ---- Running ---- */
 
 static OrtStatus *terminated(void) {
-  return failure(ORT_FAIL, "Exiting due to terminate flag being set to true.");
+  return FAILURE(ORT_FAIL, "Exiting due to terminate flag being set to true.");
 }
 static void watch_for_terminating(void *argument) { start_watching(&((run *)argument)->watcher); }
 
@@ -148,6 +150,8 @@ OrtStatus *Run(OrtSession *session, const OrtRunOptions *options, const char *co
   return status;
 }
 
+// NOLINTEND(clang-analyzer-core.*)
+
 /* ---- In the background. The caller keeps all the arguments alive until the callback ---- */
 
 typedef struct {
@@ -185,5 +189,5 @@ OrtStatus *RunAsync(OrtSession *session, const OrtRunOptions *options, const cha
   if (pthread_create(&thread, NULL, run_in_background, b) == 0) return pthread_detach(thread), NULL;
   ReleaseSession(session);
   free(b);
-  return failure(ORT_FAIL, "no thread could be started for the run");
+  return FAILURE(ORT_FAIL, "no thread could be started for the run");
 }

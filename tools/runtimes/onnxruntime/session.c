@@ -42,12 +42,12 @@ static OrtStatus *load_variant(const OrtSession *session, const void *bytes, var
                                       names,
                                       v->fed_count};
   if (session->path && change_time(session->path) != session->change_time)
-    return failure(ORT_FAIL, "%s has changed, and kern must read it again to feed its initializers",
+    return FAILURE(ORT_FAIL, "%s has changed, and kern must read it again to feed its initializers",
                    session->path);
   const kern_status status =
       session->path ? kern_model_load(session->ctx, session->path, &options, &v->model)
                     : kern_model_load_bytes(session->ctx, bytes, session->size, &options, &v->model);
-  return status == KERN_ERROR_ARGUMENT ? failure(ORT_INVALID_PROTOBUF, "%s", kern_last_error())
+  return status == KERN_ERROR_ARGUMENT ? FAILURE(ORT_INVALID_PROTOBUF, "%s", kern_last_error())
                                        : status_of(from_kern(status));
 }
 
@@ -105,12 +105,12 @@ static OrtStatus *open_session(OrtSession *session, const OrtEnv *env, const cha
                                const OrtSessionOptions *options) {
   CHECK(options ? CloneSessionOptions(options, &session->options) : CreateSessionOptions(&session->options));
   if (path && (session->change_time = change_time(path)) < 0)
-    return failure(ORT_NO_SUCHFILE, "could not open %.256s: %s", path, strerror(errno));
+    return FAILURE(ORT_NO_SUCHFILE, "could not open %.256s: %s", path, strerror(errno));
   if (path && (session->path = absolute_path(path)) == NULL) return out_of_memory();
   CHECK(load_first_variant(session, env, bytes));
   const kern_model *model = session->model = session->variants->model;
   if (!is_onnx(model))
-    return failure(ORT_INVALID_PROTOBUF, "the model is a .tflite file, and not an ONNX one");
+    return FAILURE(ORT_INVALID_PROTOBUF, "the model is a .tflite file, and not an ONNX one");
   session->input_count = count_tensors(kern_model_input, model);
   session->output_count = count_tensors(kern_model_output, model);
   if ((session->spares = create_spares(session->output_count)) == NULL) return out_of_memory();

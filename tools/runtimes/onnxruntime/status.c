@@ -10,17 +10,16 @@ struct OrtStatus {
   const char *message; /* it follows in the same allocation */
 };
 
-OrtStatus *out_of_memory(void) {
-  static OrtStatus status = {ORT_FAIL, "out of memory"};
-  return &status;
+OrtStatus memory_shortage = {ORT_FAIL, "out of memory"};
+
+static OrtStatus *allocate_status(OrtErrorCode code, const char *message) {
+  OrtStatus *status = malloc(sizeof *status + strlen(message) + 1);
+  if (status) *status = (OrtStatus){code, memcpy(status + 1, message, strlen(message) + 1)};
+  return status;
 }
 
 OrtStatus *CreateStatus(OrtErrorCode code, const char *message) {
-  if (message == NULL) message = "";
-  OrtStatus *status = malloc(sizeof *status + strlen(message) + 1);
-  if (status == NULL) return out_of_memory();
-  *status = (OrtStatus){code, memcpy(status + 1, message, strlen(message) + 1)};
-  return status;
+  return or_out_of_memory(allocate_status(code, message ? message : ""));
 }
 
 OrtErrorCode GetErrorCode(const OrtStatus *status) { return status ? status->code : ORT_OK; }
@@ -30,19 +29,11 @@ void ReleaseStatus(OrtStatus *status) {
   if (status != out_of_memory()) free(status);
 }
 
-OrtStatus *failure(OrtErrorCode code, const char *format, ...) {
+OrtStatus *format_status(OrtErrorCode code, const char *format, ...) {
   char message[FAILURE_BYTES];
   va_list arguments;
   va_start(arguments, format);
   vsnprintf(message, sizeof message, format, arguments);
   va_end(arguments);
-  return CreateStatus(code, message);
-}
-
-OrtStatus *status_of(kern_status status) {
-  if (status == KERN_OK) return NULL;
-  return failure(status == KERN_ERROR_ARGUMENT      ? ORT_INVALID_ARGUMENT
-                 : status == KERN_ERROR_UNSUPPORTED ? ORT_NOT_IMPLEMENTED
-                                                    : ORT_FAIL,
-                 "%s", failure_text());
+  return allocate_status(code, message);
 }

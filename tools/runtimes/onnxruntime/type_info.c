@@ -26,7 +26,7 @@ ONNXTensorElementDataType onnx_type(kern_type type) { return onnx_types[type]; }
 OrtStatus *read_onnx_type(ONNXTensorElementDataType given, kern_type *type) {
   for (size_t i = 0; i < sizeof onnx_types / sizeof *onnx_types; i++)
     if (onnx_types[i] == given) return *type = (kern_type)i, NULL;
-  return failure(ORT_NOT_IMPLEMENTED, "tensors of ONNX's element type %d are not implemented in kern",
+  return FAILURE(ORT_NOT_IMPLEMENTED, "tensors of ONNX's element type %d are not implemented in kern",
                  (int)given);
 }
 
@@ -92,7 +92,7 @@ OrtStatus *GetTensorShapeElementCount(const OrtTensorTypeAndShapeInfo *form, siz
   size_t product = 1;
   for (size_t axis = 0; axis < form->shape.rank; axis++) {
     if (form->shape.sizes[axis] == OPEN_SIZE)
-      return failure(ORT_FAIL, "a shape with an open axis has no count of elements");
+      return FAILURE(ORT_FAIL, "a shape with an open axis has no count of elements");
     product *= (size_t)form->shape.sizes[axis];
   }
   ANSWER(form, count, product);

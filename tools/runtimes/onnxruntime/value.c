@@ -27,7 +27,7 @@ static OrtStatus *describe_value(const int64_t *sizes, size_t rank, ONNXTensorEl
   kern_tensor form = {.rank = rank, .shape = shape};
   CHECK(read_onnx_type(type, &form.type));
   if (rank > KERN_MAX_RANK)
-    return failure(ORT_NOT_IMPLEMENTED, "a tensor has %zu axes, more than kern's limit of %d", rank,
+    return FAILURE(ORT_NOT_IMPLEMENTED, "a tensor has %zu axes, more than kern's limit of %d", rank,
                    KERN_MAX_RANK);
   for (size_t axis = 0; axis < rank; axis++) {
     NEED(sizes);
