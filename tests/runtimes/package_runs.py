@@ -2,7 +2,6 @@
 
 import json
 import os
-import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -27,22 +26,21 @@ def report_of(process):
     return json.loads(output.splitlines()[-1]) | {"errors": errors}
 
 
+def best_figures(reports):
+    """The milliseconds of one round of work and those until the first answer, and the peak memory."""
+    each = [(1e3 * min(r["seconds"][1:]), 1e3 * sum(r["seconds"][:2]), r["peak_megabytes"]) for r in reports]
+    return map(min, zip(*each, strict=True))
+
+
 def main(names):
-    """Each figure is the median of five processes, which take turns. Work counts by its best round."""
+    """Five processes of each kind take turns, and each does four rounds."""
     gather(FOLDER)
-    print(f"{'':24} {'work, ms':>21} {'start and first round, ms':>28} {'peak MB':>13}")
+    print(f"{'':24}{'work, ms':>27}{'until the first answer, ms':>27}{'peak memory, MB':>27}")
     at_hand = [p.__name__ for p in PROGRAMS if p is not sherpa_denoising or GTCRN.exists()]
     for name in names or at_hand:
         turns = [[report_of(start(name, prefix, 4)) for prefix in ((), KERN_EXEC)] for _ in range(5)]
-
-        def medians(figure, turns=turns):
-            return [statistics.median(map(figure, side)) for side in zip(*turns, strict=True)]
-
-        work, first = (medians(f) for f in (lambda r: min(r["seconds"][1:]), lambda r: sum(r["seconds"][:2])))
-        times = "      ".join(
-            f"{1e3 * old:7.1f} {1e3 * new:7.1f} {old / new:5.2f}x" for old, new in (work, first)
-        )
-        print(f"{name:24}{times}    {'{:5.0f} {:5.0f}'.format(*medians(lambda r: r['peak_megabytes']))}")
+        pairs = zip(*map(best_figures, zip(*turns, strict=True)), strict=True)
+        print(f"{name:24}" + "".join(f"{old:12.1f} {new:7.1f} {old / new:5.2f}x" for old, new in pairs))
 
 
 if __name__ == "__main__":
