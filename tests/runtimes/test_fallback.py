@@ -128,6 +128,7 @@ class Fallback(unittest.TestCase):
         program = """
             import onnxruntime as ort, libkern
             from onnxruntime import datasets, quantization
+            libkern.replace_runtimes()
             assert not hasattr(ort, "__wrapped__")
             assert ort.InferenceSession is libkern.onnxruntime.InferenceSession
             quantization.quantize_dynamic("product.onnx", "small.onnx")

@@ -4,6 +4,7 @@ import functools
 import importlib
 import importlib.machinery
 import importlib.util
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -110,8 +111,9 @@ def replace_runtimes(fallback: bool = True) -> None:
     before importing what uses them.
 
     Tools that kern has no part in come from the installed packages. With `fallback`, so does the runtime for
-    a model that kern refuses, after a warning that says why.
+    a model that kern refuses, after a warning that says why. $KERN_FALLBACK=0 turns that off too.
     """
+    fallback = fallback and os.environ.get("KERN_FALLBACK") != "0"
     _installed.ONNX_RUNTIME.is_fallback = _installed.LITERT.is_fallback = fallback
     if Versions not in sys.meta_path:
         replace_onnx_runtime()

@@ -11,7 +11,6 @@ from types import ModuleType
 
 FOLDER = os.path.dirname(os.path.abspath(__file__))
 RUNTIMES = ("onnxruntime", "ai_edge_litert", "tflite_runtime")
-FALLBACK = os.environ.get("KERN_FALLBACK") != "0"
 
 
 def has_this_file(folder: str) -> bool:
@@ -34,9 +33,8 @@ def import_libkern() -> ModuleType:
     package = os.path.normpath(FOLDER + "/../../../..")
     if "libkern" not in sys.modules and os.path.basename(package) == "libkern":
         spec = importlib.machinery.PathFinder.find_spec("libkern", [os.path.dirname(package)])
-        if (
-            spec is not None and spec.origin is not None
-        ):  # after `pip install -e`, its Python files are elsewhere
+        # After `pip install -e` it has no origin, since its Python files are elsewhere.
+        if spec is not None and spec.origin is not None:
             load(spec)
     return importlib.import_module("libkern")
 
@@ -48,14 +46,12 @@ class Switch:
 
     def switch(self) -> None:
         self.is_done = True
+        if "onnxruntime" in sys.modules:  # the program has called replace_runtimes() itself
+            return
         try:
-            import_libkern().replace_runtimes(fallback=FALLBACK)
-        except (
-            ImportError,
-            SyntaxError,
-            TypeError,
-        ) as error:  # the last two come from a Python that is too old
-            if not FALLBACK:
+            import_libkern().replace_runtimes()
+        except (ImportError, SyntaxError, TypeError) as error:  # the last two in a Python that is too old
+            if os.environ.get("KERN_FALLBACK") == "0":
                 raise
             warnings.warn(f"kern cannot replace the runtimes in this Python: {error}", stacklevel=2)
 
