@@ -126,11 +126,17 @@ class Model(_native.Caller):
             )
         return tuple(checked_input(x, index, self.inputs[index]) for index, x in enumerate(inputs))
 
-    def _outputs_at(self, places: Sequence[int], inputs: Sequence[ArrayLike]) -> list[Array]:
+    def _outputs_at(
+        self,
+        places: Sequence[int],
+        inputs: Sequence[ArrayLike],
+        stop_flag: _native.Handle | None = None,
+        targets: list[Array | None] | None = None,
+    ) -> list[Array]:
         wanted = bytearray(len(self.outputs))
         for place in places:
             wanted[place] = 1
-        results = self(*inputs) if all(wanted) else self._call_with(tuple(inputs), bytes(wanted))
+        results = self._call_with(tuple(inputs), None if all(wanted) else bytes(wanted), stop_flag, targets)
         return [results[place] for place in places]
 
     def run(self, inputs: Mapping[str, ArrayLike], outputs: Sequence[str] | None = None) -> dict[str, Array]:

@@ -90,8 +90,8 @@ class Caller:
         self,
         inputs: tuple[Any, ...],
         wanted: bytes | None,
-        stop_flag: Handle | None = ...,
-        places: list[_Array | None] = ...,
+        stop_flag: Handle | None,
+        places: list[_Array | None] | None,
         /,
     ) -> list[_Array]:
         """`wanted` has a 0 or a 1 for each output, and those with a 0 are None. `places` has None or an array

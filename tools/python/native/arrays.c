@@ -2,6 +2,8 @@
  * its versions. */
 #include "native.h"
 
+#include "runtimes/shared/models.h"
+
 enum { IS_DENSE = 0x1, IS_ALIGNED = 0x100, HAS_NATIVE_BYTE_ORDER = 0x200, IS_WRITABLE = 0x400 };
 
 static struct {
@@ -74,17 +76,15 @@ PyObject *shape_tuple(size_t rank, const size_t *shape) {
 
 static bool set_form(array_maker *maker, const kern_tensor *form) {
   Py_CLEAR(maker->arguments);
-  maker->rank = form->rank;
-  maker->bytes = (size_t)types[form->type].item_size;
-  for (size_t axis = 0; axis < form->rank; axis++) maker->bytes *= maker->shape[axis] = form->shape[axis];
+  maker->type = form->type, maker->rank = form->rank, maker->bytes = tensor_bytes(form);
+  for (size_t axis = 0; axis < form->rank; axis++) maker->shape[axis] = form->shape[axis];
   maker->arguments = Py_BuildValue("NO", shape_tuple(form->rank, form->shape), types[form->type].dtype);
   return maker->arguments != NULL;
 }
 
 PyObject *make_array(array_maker *maker, const kern_tensor *form, void **data) {
-  bool is_known = maker->arguments && maker->rank == form->rank;
-  for (size_t axis = 0; is_known && axis < form->rank; axis++)
-    is_known = maker->shape[axis] == form->shape[axis];
+  const bool is_known = maker->arguments && maker->type == form->type &&
+                        have_same_shape(&(kern_tensor){.rank = maker->rank, maker->shape}, form);
   PyObject *array = is_known || set_form(maker, form) ? PyObject_Call(empty, maker->arguments, NULL) : NULL;
   if (array && !to_data(array, data)) Py_CLEAR(array);
   return array;

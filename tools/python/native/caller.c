@@ -67,9 +67,10 @@ static PyObject *call_model(PyObject *object, PyObject *arguments, PyObject *key
 static PyObject *call_with(PyObject *object, PyObject *arguments) {
   call_request request = {0};
   Py_ssize_t count = 0;
-  if (!PyArg_ParseTuple(arguments, "O!z#|O&O!", &PyTuple_Type, &request.arrays, &request.wanted, &count,
-                        to_pointer, &request.stop, &PyList_Type, &request.places))
+  if (!PyArg_ParseTuple(arguments, "O!z#O&O", &PyTuple_Type, &request.arrays, &request.wanted, &count,
+                        to_pointer, &request.stop, &request.places))
     return NULL;
+  if (request.places == Py_None) request.places = NULL;
   return check_and_run(object, request);
 }
 

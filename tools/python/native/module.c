@@ -1,6 +1,8 @@
 /* The module itself: its errors, and what it tells of the library. */
 #include "native.h"
 
+#include "runtimes/shared/models.h"
+
 static PyObject *unsupported_error, *cancelled_error;
 
 static PyObject *decoded(const char *text) {
@@ -41,11 +43,9 @@ static PyObject *create_context(PyObject *module, PyObject *arguments) {
   (void)module;
   Py_ssize_t threads = 0;
   if (!PyArg_ParseTuple(arguments, "n", &threads)) return NULL;
-  const kern_context_options options = {.struct_size = sizeof options,
-                                        .threads = threads ? (size_t)threads : KERN_THREADS_AUTO};
   kern_context *ctx = NULL;
   kern_status status = KERN_OK;
-  WITHOUT_GIL(status, kern_context_create(&options, &ctx));
+  WITHOUT_GIL(status, context_with_threads(threads ? (size_t)threads : KERN_THREADS_AUTO, &ctx));
   return handle_or_raise(status, CONTEXT, ctx);
 }
 

@@ -20,6 +20,9 @@ PyObject *raise_failure(kern_status status);
 static inline PyObject *none_or_raise(kern_status status) {
   return status ? raise_status(status) : Py_NewRef(Py_None);
 }
+static inline PyObject *none_or_raise_failure(kern_status status) {
+  return status ? raise_failure(status) : Py_NewRef(Py_None);
+}
 
 /* Lets other Python threads run during a call. */
 #define WITHOUT_GIL(status, call)                                                                            \
@@ -73,13 +76,15 @@ typedef struct {
 /* Returns false, without an exception, unless `object` is a dense and aligned ndarray of that type. */
 bool view_array(PyObject *object, kern_type type, array_view *view);
 
-/* Makes arrays, and keeps NumPy's arguments for as long as the shape stays the same. It starts zeroed. */
+/* Makes arrays, and keeps NumPy's arguments for as long as the type and the shape stay the same. It starts
+ * zeroed. */
 typedef struct {
   PyObject *arguments;
+  kern_type type;
   size_t rank, shape[KERN_MAX_RANK], bytes;
 } array_maker;
 
-/* The elements are left unset. All arrays of one maker have the same type. */
+/* The elements are left unset. */
 PyObject *make_array(array_maker *maker, const kern_tensor *form, void **data);
 PyObject *copy_array(array_maker *maker, const kern_tensor *from);
 PyObject *shape_tuple(size_t rank, const size_t *shape);

@@ -47,8 +47,7 @@ static PyObject *check_entry(PyObject *module, PyObject *arguments) {
   (void)module;
   const char *key = NULL, *value = NULL;
   if (!PyArg_ParseTuple(arguments, "ss", &key, &value)) return NULL;
-  const kern_status status = check_session_entry(key, value);
-  return status ? raise_failure(status) : Py_NewRef(Py_None);
+  return none_or_raise_failure(check_session_entry(key, value));
 }
 
 static PyObject *create_stop_flag(PyObject *module, PyObject *unused) {

@@ -15,12 +15,9 @@ typedef struct {
   PyThread_type_lock turn;
   block **last_inputs; /* all NULL if there has been no run since a resize */
   spares *spares;      /* for the inputs */
-  array_maker maker;   /* of copies, which all have `maker_type` */
-  kern_type maker_type;
+  array_maker maker;   /* of copies */
   bool is_listening;
 } holder;
-
-static PyObject *done(kern_status status) { return status ? raise_failure(status) : Py_NewRef(Py_None); }
 
 /* ---- The last run's inputs ---- */
 
@@ -93,11 +90,9 @@ static PyObject *get_tensor(holder *self, PyObject *arguments) {
   if (!PyArg_ParseTuple(arguments, "np", &index, &is_view)) return NULL;
   kern_status status = find_with_memory(self->graph, index, &t);
   if (status == KERN_OK && t && is_view) status = before_writing(self, t, true);
-  if (status || t == NULL) return done(status);
+  if (status || t == NULL) return none_or_raise_failure(status);
   const kern_tensor form = tensor_of(t);
   if (is_view) return adopt_array(share_block(t->memory), &form);
-  if (self->maker_type != t->type) Py_CLEAR(self->maker.arguments);
-  self->maker_type = t->type;
   return copy_array(&self->maker, &form);
 }
 
@@ -142,7 +137,7 @@ static PyObject *resize(holder *self, PyObject *arguments) {
   const kern_status status =
       resize_input(self->graph, find_held(&self->graph->inputs, index), rank, shape, strict);
   if (!self->graph->is_allocated) forget_inputs(self);
-  return done(status);
+  return none_or_raise_failure(status);
 }
 
 static PyObject *give_outputs(holder *self, PyObject *arguments) {
@@ -151,7 +146,7 @@ static PyObject *give_outputs(holder *self, PyObject *arguments) {
   kern_status status = KERN_OK;
   if (!PyArg_ParseTuple(arguments, "nO&", &count, to_data, &indices)) return NULL;
   WITHOUT_GIL(status, choose_outputs(self->graph, indices, count));
-  return done(status);
+  return none_or_raise_failure(status);
 }
 
 static PyObject *allocate(holder *self, PyObject *arguments) {

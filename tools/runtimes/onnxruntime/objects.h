@@ -51,9 +51,6 @@ static inline OrtStatus *status_of(kern_status status) {
   *(place) = (answer);                                                                                       \
   return NULL
 
-/* Stores a copy of `size` bytes, in new memory, through the pointer to a pointer. */
-OrtStatus *give_copy(const void *object, size_t size, void *made);
-
 /* ---- environment.c ---- */
 
 struct OrtEnv {
@@ -65,6 +62,8 @@ static inline size_t thread_count(int asked) { return asked > 0 ? (size_t)asked 
 /* ---- memory.c ---- */
 
 const OrtMemoryInfo *cpu_memory(void);
+/* Stores a copy of `size` bytes, in new memory, through the pointer to a pointer. */
+OrtStatus *give_copy(const void *object, size_t size, void *made);
 /* Through the pointer to a pointer, which gets NULL for no bytes. */
 OrtStatus *allocate_with(OrtAllocator *allocator, size_t bytes, void *memory);
 OrtStatus *copy_text(OrtAllocator *allocator, const char *text, char **copy);

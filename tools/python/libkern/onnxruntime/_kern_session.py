@@ -52,6 +52,15 @@ def loading_options(options: SessionOptions) -> Options:
     return describe_options(EXACT * is_exact, None)._replace(named_sizes=named_sizes(options), seed=seed)
 
 
+def flag_for_run(options: RunOptions) -> Handle:
+    """Raises unless a run with these options may start."""
+    if options._has_adapters:
+        raise UnsupportedModel("kern lacks LoRA adapters")
+    if options.terminate:
+        raise terminated()
+    return options._flag
+
+
 def change_time(source: Path | bytes) -> int:
     return source.stat().st_mtime_ns if isinstance(source, Path) else 0
 
@@ -96,10 +105,8 @@ class KernSession:
         self._names = [t.name for t in self.inputs]
         self._places = {t.name: place for place, t in enumerate(self.outputs)}
         self._variants = {tuple(self._names): self._model}
-        is_path = isinstance(source, Path)
-        _native.announce_model(
-            os.fsencode(source) if is_path else None, 0 if isinstance(source, Path) else len(source)
-        )
+        path, size = (os.fsencode(source), 0) if isinstance(source, Path) else (None, len(source))
+        _native.announce_model(path, size)
 
     def _variant_for(self, feed: Mapping[str, Any]) -> tuple[SessionModel, tuple[Any, ...]]:
         given = {name for name, value in feed.items() if value is not None}
@@ -137,40 +144,15 @@ class KernSession:
                 model, arrays = self._model, tuple(map(feed.__getitem__, self._names))
             else:
                 model, arrays = self._variant_for(feed)
-            if options is None and not targets:
-                return model._outputs_at(self._places_of(names), arrays) if names else model(*arrays)
-            return self._run_with(
-                model, self._places_of(names or list(self._places)), arrays, options, targets
-            )
-        except (ValueError, OSError, MemoryError) as error:
-            raise translated(error, FailedRun) from None
-
-    def _run_with(
-        self,
-        model: Model,
-        places: Sequence[int],
-        arrays: tuple[Any, ...],
-        options: RunOptions | None,
-        targets: Mapping[str, Array] | None,
-    ) -> list[Array]:
-        if options and options._has_adapters:
-            raise UnsupportedModel("kern lacks LoRA adapters")
-        if options and options.terminate:
-            raise terminated()
-        wanted = bytearray(len(self.outputs))
-        for place in places:
-            wanted[place] = 1
-        flag = options._flag if options else None
-        try:
-            if targets:
-                results = model._call_with(
-                    arrays, bytes(wanted), flag, [targets.get(t.name) for t in self.outputs]
-                )
-            else:
-                results = model._call_with(arrays, bytes(wanted), flag)
+            if options is None and not names and not targets:
+                return model(*arrays)
+            places = self._places_of(names or list(self._places))
+            given = [targets.get(t.name) for t in self.outputs] if targets else None
+            return model._outputs_at(places, arrays, flag_for_run(options) if options else None, given)
         except _native.CancelledError:
             raise terminated() from None
-        return [results[place] for place in places]
+        except (ValueError, OSError, MemoryError) as error:
+            raise translated(error, FailedRun) from None
 
     def end_profiling(self) -> str:
         return ""

@@ -65,8 +65,7 @@ class InferenceSession:
         except (UnsupportedError, DamagedModel) as refusal:
             if not ONNX_RUNTIME.may_take_over:
                 raise
-            self._adopt(self._installed)
-            ONNX_RUNTIME.warn(self._model_path and str(self._source), refusal)
+            self._fall_back(refusal)
         else:
             check_providers(providers)
             if writes_files:
@@ -76,6 +75,10 @@ class InferenceSession:
     def _installed(self) -> InstalledSession:
         """It is kept even if it does not take over, so that each further bad input need not load it."""
         return InstalledSession(self._source, self._sess_options, self._arguments)
+
+    def _fall_back(self, refusal: Exception) -> None:
+        self._adopt(self._installed)
+        ONNX_RUNTIME.warn(self._model_path and str(self._source), refusal)
 
     def _adopt(self, backend: KernSession | InstalledSession) -> None:
         self._backend, self._inputs_meta, self._outputs_meta = backend, backend.inputs, backend.outputs
@@ -101,8 +104,7 @@ class InferenceSession:
                 results = self._installed.run(names, feed, options, targets)
             except Exception:
                 raise refusal from None  # so the inputs are at fault
-            self._adopt(self._installed)
-            ONNX_RUNTIME.warn(self._model_path and str(self._source), refusal)
+            self._fall_back(refusal)
             return results
 
     def run(
