@@ -10,7 +10,7 @@
 #include "kernel.h"
 #include "simd/simd.h"
 
-enum { MAX_PIXELS = SIMD_REGISTERS == 32 && HAS_MASKS ? 12 : SIMD_REGISTERS == 32 ? 8 : 6 };
+enum { MAX_PIXELS = SIMD_REGISTERS >= 16 && SIMD_BYTES >= 32 ? 12 : SIMD_REGISTERS == 32 ? 8 : 6 };
 
 INLINE size_t tile_pixels(size_t vectors) { return min_size(MAX_SUMS / vectors, MAX_PIXELS); }
 

@@ -12,7 +12,9 @@
 enum {
   CALL_WORK = 8 << 10,     /* starting a kernel */
   BARRIER_COST = 96 << 10, /* all threads wait for each other */
+  KEPT_BYTE_WORK = 1,      /* moving a byte of a halo to the start of its buffer */
   FAR_BYTE_WORK = 2,       /* writing or reading a byte that does not stay in L2 */
+  FAST_FAR_BYTE_WORK = 1,  /* the same with a fast L3; measured on Zen 3 */
   HUGE_BYTE_WORK = 4       /* the same in a tensor too large for L3, which also swells the workspace */
 };
 enum { MOST_BUFFER_BYTES = 512 << 10, HUGE_BYTES = 16 << 20, LARGE_BAND_FACTOR = 12 };
@@ -20,7 +22,8 @@ enum { MOST_BUFFER_BYTES = 512 << 10, HUGE_BYTES = 16 << 20, LARGE_BAND_FACTOR =
 typedef struct {
   size_t threads;
   size_t buffer_bytes; /* for all of one thread's buffers together */
-  bool is_forced;      /* by $KERN_CHAIN_BYTES, for tests: then it chains and shares whatever it can */
+  double far_byte_work;
+  bool is_forced; /* by $KERN_CHAIN_BYTES, for tests: then it chains and shares whatever it can */
 } limits;
 
 static limits limits_of(const planner *p) {
@@ -28,6 +31,7 @@ static limits limits_of(const planner *p) {
   const size_t forced_bytes = given ? strtoul(given, NULL, 10) : 0;
   return (limits){p->is_nested ? 1 : min_size(context_of(p)->threads.count, MOST_MEMBERS),
                   forced_bytes ? forced_bytes : min_size(machine_of(p)->l2_bytes / 3, MOST_BUFFER_BYTES),
+                  machine_of(p)->traits & KERN_TRAIT_FAST_L3 ? FAST_FAR_BYTE_WORK : FAR_BYTE_WORK,
                   forced_bytes > 0};
 }
 
@@ -68,17 +72,38 @@ static double far_work(const stage *s, const step *one, const limits *l) {
     if (one->operands[k].storage == NULL || is_buffered) continue;
     const size_t bytes = one->operands[k].storage->bytes;
     if (is_far(bytes, l) && is_far(bytes / s->parts, l))
-      work += (bytes > HUGE_BYTES ? HUGE_BYTE_WORK : FAR_BYTE_WORK) * (double)bytes / (double)s->parts;
+      work += (bytes > HUGE_BYTES ? HUGE_BYTE_WORK : l->far_byte_work) * (double)bytes / (double)s->parts;
   }
   return work;
 }
 
-/* Where even single rows overflow the buffers, they are written and read far away. That only beats huge
- * tensors. */
-static double overflow_work(const stage *s, double buffered_bytes, size_t most_bands, const limits *l) {
-  const double overflow = buffered_bytes - 2 * (double)most_bands * (double)l->buffer_bytes;
-  if (overflow <= 0) return 0;
-  return buffered_bytes * (double)s->parts > HUGE_BYTES ? 2 * FAR_BYTE_WORK * overflow : INFINITY;
+/* The bytes that all buffers together carry from one band to the next, in the middle of the stage. */
+static double kept_bytes(const stage *s, size_t grains) {
+  if (grains < 2 || !has_windows(s)) return 0;
+  const size_t middle = grains / 2 * s->grain;
+  progress before = {0};
+  advance_to(s, (span){middle - s->grain, middle}, &before);
+  progress after = before;
+  advance_to(s, (span){middle, middle + 1}, &after);
+  double bytes = 0;
+  for (size_t i = 0; i + 1 < s->step_count; i++)
+    bytes += (double)(before.todo[i].end - min_size(after.first_needed[i], before.todo[i].end)) *
+             (double)first_output(s->steps[i])->pitch;
+  return bytes;
+}
+
+/* What a part's buffers hold, and what it costs to start on each of its bands. */
+typedef struct {
+  double buffered_bytes, kept_bytes, work_per_band;
+} banding;
+
+/* Buffers start to overflow L2 when they fill half of it. They are then written and read far away, but still
+ * nearer than whole tensors. */
+static double work_in_bands(const banding *b, double bands, const limits *l) {
+  const double held = b->buffered_bytes / bands + b->kept_bytes,
+               far_share = fmin(fmax(held / (double)l->buffer_bytes - 1.5, 0) / 1.5, 1);
+  return bands * b->work_per_band + (bands - 1) * KEPT_BYTE_WORK * b->kept_bytes +
+         far_share * l->far_byte_work * b->buffered_bytes;
 }
 
 /* Sets the stage's bands, and returns the work of its slowest part; infinite if it cannot be cut so. */
@@ -96,27 +121,25 @@ static double estimate(stage *s, const limits *l) {
   progress part = {0};
   advance_to(s, (span){begin, min_size(begin + longest, all.end)}, &part);
 
-  double work = s->parts > 1 ? BARRIER_COST : 0, work_per_band = 0, buffered_bytes = 0;
+  double work = s->parts > 1 ? BARRIER_COST : 0;
+  banding b = {.kept_bytes = kept_bytes(s, grains)};
   for (size_t i = 0; i < s->step_count; i++) {
     const step *one = s->steps[i];
     const double items = (double)(part.todo[i].end - part.todo[i].begin);
     work += (double)one->division.work * items / (double)one->division.items + far_work(s, one, l);
-    work_per_band += CALL_WORK + (double)one->division.work_per_call;
-    if (i + 1 < s->step_count) buffered_bytes += items * (double)first_output(one)->pitch;
+    b.work_per_band += CALL_WORK + (double)one->division.work_per_call;
+    if (i + 1 < s->step_count) b.buffered_bytes += items * (double)first_output(one)->pitch;
   }
-  const size_t most_bands = longest / s->grain;
-  const double bands = fmax(1, ceil(buffered_bytes / (double)l->buffer_bytes));
-  s->bands = (size_t)fmin(bands, (double)most_bands);
+  const double small_bands = fmax(1, ceil(b.buffered_bytes / (double)l->buffer_bytes)),
+               most_bands = (double)(longest / s->grain);
+  s->bands = (size_t)fmin(small_bands, most_bands);
   if (l->is_forced) return 1 + 0.01 / (double)s->parts;
-  const double near = (double)s->bands * work_per_band + overflow_work(s, buffered_bytes, most_bands, l);
-  /* Steps that are slow to start, such as a product that packs a matrix, may prefer a few large bands. Their
-   * buffers miss L2, but are much nearer than whole tensors. */
-  const double large_bands = ceil(bands / LARGE_BAND_FACTOR),
-               far = large_bands * work_per_band + FAR_BYTE_WORK * buffered_bytes;
-  if (has_windows(s) || large_bands < 2 || large_bands > (double)most_bands || near <= far)
-    return work + near;
-  s->bands = (size_t)large_bands;
-  return work + far;
+  /* Wide halos prefer a few large bands. So do steps that are slow to start, such as a product that packs a
+   * matrix. */
+  const double large_bands = fmin(ceil(small_bands / LARGE_BAND_FACTOR), most_bands),
+               near = work_in_bands(&b, (double)s->bands, l), far = work_in_bands(&b, large_bands, l);
+  if (far < near) s->bands = (size_t)large_bands;
+  return work + fmin(near, far);
 }
 
 /* The best way to run the steps up to some step. */
