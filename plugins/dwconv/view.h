@@ -84,6 +84,28 @@ INLINE uint32_t inside_mask(const axis *a, size_t start, size_t count) {
   return (UINT32_C(1) << end) - (UINT32_C(1) << first);
 }
 
+/* Whether the windows of the outputs from `first` to `last` lie on any padding. */
+INLINE bool reaches_padding(const axis *a, size_t first, size_t last) {
+  return first * a->stride < a->pad || ends_on_padding(a, last);
+}
+
+/* A bit for each tap of output (y, x) that lies on the padding, or past the last. There are at most 64. */
+static inline uint64_t padded_taps(const view *v, size_t y, size_t x) {
+  size_t top = 0, bottom = 0, left = 0, right = 0;
+  clip(&v->y, y * v->y.stride, v->y.taps, &top, &bottom);
+  clip(&v->x, x * v->x.stride, v->x.taps, &left, &right);
+  uint64_t inside = 0;
+  for (size_t row = top; row < bottom && left < right; row++)
+    inside |= UINT64_MAX >> (64 - (right - left)) << (row * v->x.taps + left);
+  return ~inside;
+}
+
+/* In bytes, from a window's corner. */
+INLINE void list_tap_offsets(const view *v, size_t *offsets) {
+  for (size_t ky = 0; ky < v->y.taps; ky++)
+    for (size_t kx = 0; kx < v->x.taps; kx++) *offsets++ = ky * v->y.input_step + kx * v->x.input_step;
+}
+
 /* Steps through pixels that lie `step` bytes apart. The address is an integer, since it may start in the
  * padding. */
 typedef struct {

@@ -29,17 +29,6 @@ typedef struct {
   size_t quads, plane_size;
 } layer;
 
-/* A bit for each tap of output (y, x) that lies on the padding. */
-static uint64_t padded_taps(const view *v, size_t y, size_t x) {
-  uint64_t taps = 0;
-  for (size_t ky = 0, tap = 0; ky < v->y.taps; ky++)
-    for (size_t kx = 0; kx < v->x.taps; kx++, tap++)
-      taps |= (uint64_t)(y * v->y.stride + ky - v->y.pad >= v->y.inputs ||
-                         x * v->x.stride + kx - v->x.pad >= v->x.inputs)
-              << tap;
-  return taps | (UINT64_MAX - 1) << (taps_of(v->shape) - 1);
-}
-
 INLINE vu8 convolve_bundle(const layer *l, uintptr_t corner, uint64_t padded, byte_mask channels,
                            const char *bundle, kern_rounding rounding, bool large) {
   vi32 sums[PLANES];
@@ -72,12 +61,12 @@ INLINE void convolve_row(const band *given, const size_t *offsets, kern_rounding
   const view v = *b.v;
   const layer l = {decoder_of(v.shape), encoder_of(v.shape), offsets, quads_of(v.shape),
                    plane_size(v.shape, quads_of(v.shape))};
-  const bool has_padded_rows = b.y * v.y.stride < v.y.pad || ends_on_padding(&v.y, b.y);
+  const bool has_padded_rows = reaches_padding(&v.y, b.y, b.y);
   uintptr_t corner =
       (uintptr_t)v.input + (b.y * v.y.stride - v.y.pad) * v.y.input_step - v.x.pad * v.x.input_step;
   uint8_t *output = output_row(&v, b.y);
   for (size_t x = 0; x < v.x.outputs; x++, corner += v.x.stride * v.x.input_step, output += v.x.output_step) {
-    const bool is_padded = has_padded_rows || x * v.x.stride < v.x.pad || ends_on_padding(&v.x, x);
+    const bool is_padded = has_padded_rows || reaches_padding(&v.x, x, x);
     const uint64_t padded = is_padded ? padded_taps(b.v, b.y, x) : 0;
     const char *bundle = b.packed;
     for (size_t c = b.first; c < b.end; c += SIMD_BYTES, bundle += PLANES * l.plane_size) {
@@ -91,10 +80,9 @@ INLINE void convolve_row(const band *given, const size_t *offsets, kern_rounding
 
 static void convolve_spaced(const band *b) {
   const view *v = b->v;
-  size_t offsets[MOST_TAPS + 3], *next = offsets;
-  for (size_t ky = 0; ky < v->y.taps; ky++)
-    for (size_t kx = 0; kx < v->x.taps; kx++) *next++ = ky * v->y.input_step + kx * v->x.input_step;
-  UNROLLED (i, 3) next[i] = 0;
+  size_t offsets[MOST_TAPS + 3];
+  list_tap_offsets(v, offsets);
+  UNROLLED (i, 3) offsets[taps_of(v->shape) + i] = 0;
   WITH_ROUNDING(v->shape, convolve_row, b, offsets);
 }
 

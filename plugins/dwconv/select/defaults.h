@@ -75,6 +75,15 @@ static inline const char *declines_close_windows(const kern_shape *shape, const 
              : "Neighbouring windows share so many inputs that it is faster to interleave each only once.";
 }
 
+/* For the kernel on pairs that keeps no input. Measured on Zen 3. */
+static inline const char *declines_overlapping_windows(const kern_shape *shape, const kern_machine *machine) {
+  (void)machine;
+  const uint64_t area = (uint64_t)shape->stride_height * shape->stride_width;
+  return area > 2 && (uint64_t)shape->kernel_height * shape->kernel_width <= 3 * area
+             ? NULL
+             : "Neighbouring windows share so many inputs that it is faster to pair each only once.";
+}
+
 /* For the kernels that repeat channels. */
 static inline const char *declines_few_outputs(const kern_shape *shape, const kern_machine *machine) {
   (void)machine;
