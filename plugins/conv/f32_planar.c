@@ -6,6 +6,7 @@
  *     for each few output channels: add all the taps, a few vectors at a time; then finish and store each row
  *
  * For each few output channels it packs their biases, and then their weights for each tap. */
+#include "conv/columns.h"
 #include "conv/planes.h"
 
 enum { MOST_OUTPUTS = 12, FEW = 3 };
@@ -28,8 +29,11 @@ static const char *declines(const kern_shape *s, const kern_machine *machine) {
   const double planes = (double)(b.down.phases * b.across.phases * s->input_channels);
   const double own = depth * (outputs + 0.7) / (double)lanes * (double)sums / pixels + 3 * outputs + 4 +
                      (s->input_channels < QUAD ? 2 : 8 / (double)lanes) * planes * (double)b.plane / pixels;
-  const double short_store = s->output_channels < LANES && !HAS_MASKS ? 24 : 0;
-  const double usual = (depth + 4) * (s->output_channels > LANES ? 2.1 : 1.5) + short_store;
+  const double short_store = s->output_channels < LANES && !HAS_MASKS ? 6 : 0;
+  const double usual = (depth + 4) * (s->output_channels > LANES ? 2.1
+                                      : SIMD_BYTES == 32         ? 1.25
+                                                                 : 1.5) +
+                       short_store;
   const bool has_rival =
       SIMD_BYTES == 64 && (s->output_channels > 1 ? s->kernel_height * s->kernel_width < LONG_KERNEL
                                                   : depth_of(s) == s->input_channels);
@@ -206,7 +210,7 @@ static pairing pairing_for(const kern_dwconv_args *a, const kern_shape *taller) 
   return overlaps && a->output_height > 1 && accepts(taller) ? PAIRED_ROWS : UNPAIRED;
 }
 
-static void run(const kern_conv_args *args) {
+static void convolve(const kern_conv_args *args) {
   _Alignas(CACHE_LINE) float stashed[STASHED_FLOATS + SPARE];
   uint16_t places[MOST_DEPTH];
   kern_dwconv_args a = args->image;
@@ -233,6 +237,16 @@ static void run(const kern_conv_args *args) {
       stash_planes(&a, &layout, y, x, b.height, stashed);
       convolve_block(args, taps, how, b);
     }
+}
+
+static void run(const kern_conv_args *args) {
+  const kern_shape shape = turned_shape(args->image.shape);
+  if (!is_column(&args->image) || !accepts(&shape)) {
+    convolve(args);
+    return;
+  }
+  const kern_conv_args turned = turned_args(args, &shape);
+  convolve(&turned);
 }
 
 const kern_kernel conv_f32_planar = {KERNEL("conv_f32_planar", CONV, RANK_SPECIAL),
