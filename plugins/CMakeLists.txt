@@ -47,5 +47,5 @@ if(KERN_ARCH STREQUAL "x86_64") # measured: GCC then copies and spills less in t
 endif()
 # On Arm, GCC would hoist loads until the tile spills.
 file(GLOB products product/*.c attention/*.c)
-set_source_files_properties(${products} conv/f32.c conv/q8_pairs.c conv/q8_quads.c conv/q8_7_bit.c conv/q8_matrix.c winograd/f32.c winograd/f32_lines.c
+set_source_files_properties(${products} conv/f32.c conv/q8_pairs.c conv/q8_quads.c conv/q8_7_bit.c conv/q8_matrix.c winograd/f32.c winograd/f32_lines.c winograd/f32_tiles.c
   winograd/q8.c PROPERTIES COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:-fno-schedule-insns;-fno-tree-pre>")

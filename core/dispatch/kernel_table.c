@@ -8,12 +8,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* These are all that WINOGRAD had at first. */
+static bool is_square_or_line(const kern_shape *s) {
+  const bool is_square =
+      s->kernel_height == 3 && s->kernel_width == 3 && s->dilation_height == 1 && s->dilation_width == 1;
+  return s->stride_height == 1 && s->stride_width == 1 &&
+         (is_square || s->kernel_height == 1 || s->kernel_width == 1);
+}
+
 static bool takes(const kernel_table *table, const table_kernel *kernel, const kern_shape *shape) {
   const kern_kernel *code = &kernel->code;
   if (code->op != shape->op) return false;
   if (find_operator(table->operators, code->op)->types && !(code->types & KERN_TYPE_BIT(shape->type)))
     return false;
   if (has_own_order(kernel) && kern_extended(shape)->precision == KERN_PRECISION_EXACT) return false;
+  if (code->op == KERN_OPERATOR_WINOGRAD && !(code->flags & KERN_KERNEL_ANY_WINDOW) &&
+      !is_square_or_line(shape))
+    return false;
   return code->accepts == NULL || code->accepts(shape);
 }
 

@@ -12,11 +12,7 @@ kernel_choice choose_winograd(const kernel_table *table, const kern_shape *direc
 
 /* Whether a layer's window is one that the method can compute. */
 static inline bool has_winograd_window(const kern_shape *s) {
-  const bool is_square = s->kernel_height == 3 && s->kernel_width == 3 && s->dilation_height == 1 &&
-                         s->dilation_width == 1,
-             is_row = s->kernel_height == 1 && s->kernel_width >= 3,
-             is_column = s->kernel_width == 1 && s->kernel_height >= 3;
-  return s->stride_height == 1 && s->stride_width == 1 && (is_square || is_row || is_column);
+  return (s->kernel_height >= 3 && s->stride_height == 1) || (s->kernel_width >= 3 && s->stride_width == 1);
 }
 
 /* A call on an image must start at a multiple of so many outputs, and unless the image has one row, those are

@@ -569,7 +569,9 @@ typedef enum {
   KERN_KERNEL_ALIAS = 16, /**< a former name of another kernel; never a default */
   /** Since 1.3. A product that rounds and sums floats in its own way, within the bound
    * that plugin.h gives. It never serves an exact model. */
-  KERN_KERNEL_OWN_ORDER = 32
+  KERN_KERNEL_OWN_ORDER = 32,
+  /** Since 1.3. A WINOGRAD kernel that is also offered the further windows that plugin.h names. */
+  KERN_KERNEL_ANY_WINDOW = 64
 } kern_kernel_flag;
 #define KERN_KERNEL_ARITHMETIC (KERN_KERNEL_FUSED | KERN_KERNEL_FLUSHES_DENORMALS)
 

@@ -365,10 +365,10 @@ typedef struct {
    * too.
    */
   size_t copied_runs;
-  /** With S8 inputs and F32 outputs. From the start of a column, each four weights are a quad, and so are any
-   * that are left. At least this many quads are small: less their zero point, neither the positive weights
-   * nor the negative ones add up to a size above KERN_SMALL_QUAD_SUM. Their products with bytes then fit 16
-   * bits. */
+  /** With 8-bit inputs, and weights that do not vary. From the start of a column, each four weights are a
+   * quad, and so are any that are left. At least this many quads are small: less their zero point, neither
+   * the positive weights nor the negative ones add up to a size above KERN_SMALL_QUAD_SUM. Their products
+   * with bytes then fit 16 bits. */
   size_t small_quads;
 
   /** Since 1.4, and of KERN_FUNCTION_TWO_SLOPES. The slopes fit an int16_t, and have 8 to 15 bits of
@@ -434,6 +434,9 @@ typedef struct {
  *
  * Since 1.4, KERN_PRECISION_16_BITS says that the layer would otherwise get a PRODUCT of that precision. That
  * is for `declines`.
+ *
+ * A kernel with KERN_KERNEL_ANY_WINDOW is offered every window that has 3 taps or more along an axis whose
+ * stride is 1. The other axis may have any taps and stride.
  *
  * Also since 1.4, an F32 sum that is not finite should be computed again directly, so that a NaN or an
  * infinity reaches only the outputs whose windows hold it. */

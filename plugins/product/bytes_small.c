@@ -1,22 +1,13 @@
-/* PRODUCT of a dynamic-range layer on x86's multiply of bytes, for weights that are nearly all in small
- * quads. Trained weights are, if the whole layer has one scale or the range is reduced to 7 bits.
+/* PRODUCT of a dynamic-range or a quantized layer on x86's multiply of bytes, for weights that are nearly all
+ * in small quads. Trained weights are, if the whole layer has one scale or the range is reduced to 7 bits.
  *
  * The weights are packed less their zero points. In place of those, a header says where its outliers are.
  * They follow the last group. */
 #include "product/octets.h"
 
-/* These build on the arithmetic. */
-#include "product/outliers.h"
-
 #define HAS_OUTLIERS
+#define HAS_BYTE_OUTPUTS
 #include "product/byte_dots.h"
-
-enum { QUAD = 4 };
-
-static size_t all_quads(const kern_shape *s) {
-  return s->output_channels * divide_up(s->input_channels, QUAD);
-}
-static size_t large_quads(const kern_shape *s) { return all_quads(s) - kern_extended(s)->small_quads; }
 
 /* A last vector may repeat columns of the one before. */
 static size_t size_with_outliers(const kern_shape *s) {
@@ -41,8 +32,7 @@ static uint32_t take_out_outliers(vector_packing *p, size_t lane, size_t first, 
     if (sizes[weight < 0] + size <= KERN_SMALL_QUAD_SUM)
       sizes[weight < 0] += size, kept |= (uint32_t)(uint8_t)weight << 8 * (k - first);
     else
-      *p->next++ = (outlier){(unsigned)(units_in(p->depth) * UNIT_BYTES - place_in_halves(k)) &
-                                 ((1 << DISTANCE_BITS) - 1),
+      *p->next++ = (outlier){(unsigned)place_in_halves(k) & ((1 << TAP_BITS) - 1),
                              (unsigned)(p->first_lane + lane) & 63, weight};
   }
   return kept;
@@ -82,6 +72,7 @@ static void repack_vector(vector_packing *p, vu32 *unit, size_t vectors) {
 static void pack_small(const kern_shape *s, const kern_constants *constants, void *packed) {
   const size_t columns = s->output_channels;
   vector_packing p = {.depth = s->input_channels, .next = (outlier *)((char *)packed + packed_size(s))};
+  const uint32_t stashed_zero = (uint32_t)(s->input_zero_point + (s->type == KERN_TYPE_S8 ? 0x80 : 0));
   pack(s, constants, packed);
   for (size_t column = 0; column < columns; column = next_group(column, columns)) {
     const panel group = group_from(column, columns);
@@ -92,6 +83,8 @@ static void pack_small(const kern_shape *s, const kern_constants *constants, voi
       p.used_lanes = min_size(group.columns - vector_start(v, group.vectors, group.columns), LANES);
       p.zero_points = (vi32)header[ZERO_POINTS * group.vectors + v];
       header[WEIGHT_SUMS * group.vectors + v] -= (vu32)p.zero_points * (uint32_t)p.depth;
+      if (gives_bytes(s))
+        header[FIRST_SUMS * group.vectors + v] -= header[WEIGHT_SUMS * group.vectors + v] * stashed_zero;
       repack_vector(&p, header + HEADER_VECTORS * group.vectors + 2 * v, group.vectors);
     }
     const outlier_list list = {(size_t)((const char *)first - (char *)header), (size_t)(p.next - first)};
@@ -99,14 +92,30 @@ static void pack_small(const kern_shape *s, const kern_constants *constants, voi
   }
 }
 
-/* With more outliers, widening all the weights is faster. */
 static bool accepts(const kern_shape *s) {
-  enum { QUADS_FOR_EACH_LARGE = 40 };
-  return is_dynamic_layer(s) && units_in(s->input_channels) * UNIT_BYTES < 1 << DISTANCE_BITS &&
+  enum { QUADS_FOR_EACH_LARGE = 3 };
+  const bool scales_in_floats = gives_bytes(s) && s->rounding == KERN_ROUNDING_FLOAT && !s->large_scales;
+  return (is_dynamic_layer(s) || scales_in_floats) &&
+         units_in(s->input_channels) * UNIT_BYTES < 1 << TAP_BITS &&
          large_quads(s) <= all_quads(s) / QUADS_FOR_EACH_LARGE;
 }
 
-const kern_kernel product_bytes_small = {
-    PRODUCT_KERNEL("product_bytes_small", RANK_ALTERNATIVE, KERN_TYPE_BIT(KERN_TYPE_S8)),
-    .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS, .accepts = accepts,
-    .packed_size = size_with_outliers, .pack = pack_small};
+/* Costs are as in outliers.h. A product whose rows are not known may get just one. */
+static const char *declines(const kern_shape *s, const kern_machine *m) {
+  enum { QUADS_FOR_EACH_LARGE = 40 };
+  (void)m;
+  const size_t rows = kern_extended(s)->typical_rows;
+  const float depth = (float)s->input_channels;
+  const bool is_faster =
+      rows > FEW_ROWS
+          ? depth / 36 + 0.7f + cost_of_outliers(s, rows, transposes_rows(s, rows)) < depth / 23 + 0.3f
+          : large_quads(s) <= all_quads(s) / QUADS_FOR_EACH_LARGE;
+  return is_faster ? NULL : "With so many large weights, or so little depth, widening them all is faster.";
+}
+
+const kern_kernel product_bytes_small = {PRODUCT_KERNEL("product_bytes_small", RANK_ALTERNATIVE, Q_TYPES),
+                                         .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS,
+                                         .accepts = accepts,
+                                         .declines = declines,
+                                         .packed_size = size_with_outliers,
+                                         .pack = pack_small};

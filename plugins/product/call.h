@@ -14,7 +14,17 @@ INLINE bool has_types(const kern_shape *s, uint32_t weight_types, kern_type outp
          kern_extended(s)->output_type == output && has_flag(s, KERN_PRODUCT_WEIGHTS_VARY) == weights_vary;
 }
 
-enum { MOST_STASHED_ROWS = 240, MOST_STEP_UNITS = 8 };
+INLINE bool gives_bytes(const kern_shape *s) {
+  return s->type != KERN_TYPE_F32 && kern_extended(s)->output_type == s->type;
+}
+
+#ifdef HAS_BYTE_OUTPUTS
+INLINE size_t output_size(const kern_shape *s) { return gives_bytes(s) ? 1 : sizeof(float); }
+#else
+INLINE size_t output_size(const kern_shape *s) { return (void)s, sizeof(float); }
+#endif
+
+enum { FEW_ROWS = 8, MOST_STASHED_ROWS = 240, MOST_STEP_UNITS = 8 };
 
 /* Room for a block of rows in the form that the multiply takes. */
 typedef struct {
@@ -35,7 +45,8 @@ typedef struct {
   const int32_t *sums; /* NULL, or the pixel terms */
   lanes *partial;
   job job;
-  lanes *channel_terms; /* room for those of a decoded panel */
+  lanes *channel_terms;     /* room for those of a decoded panel */
+  bool has_transposed_rows; /* for outliers.h */
 } product_call;
 
 /* A matrix that varies is wide if its rows are so many bytes apart that the CPU does not fetch the next. */
@@ -60,7 +71,7 @@ INLINE job *aim_at(product_call *p, panel group, size_t row) {
   j->input = p->input + row * j->input_step;
   j->scales = p->scales ? p->scales + row * j->scale_step : NULL;
   j->pixel_terms = p->sums ? p->sums + row : NULL;
-  j->output = (char *)((float *)a->output + (p->row + row) * a->output_stride + group.column);
+  j->output = (char *)a->output + (p->row + row) * j->output_step + group.column * output_size(j->shape);
   if (a->residual)
     j->residual = (const char *)(a->residual + (p->row + row) * a->residual_stride + group.column);
   j->partial = p->partial;
@@ -77,6 +88,6 @@ INLINE job job_for(const kern_product_args *a, lanes *spare) {
                .runs = 1,
                .spare = spare,
                .upcoming = (uintptr_t)a->call.constants,
-               .output_step = a->output_stride * sizeof(float),
+               .output_step = a->output_stride * output_size(&a->call.shape->base),
                .residual_step = a->residual_stride * sizeof(float)};
 }

@@ -28,6 +28,10 @@ enum { UNIT_TAPS = 1, UNIT_BYTES = sizeof(float), WEIGHT_BYTES = SIMD_BYTES, STE
 #endif
 enum { MAX_SUMS = MULTIPLIES_BY_LANE ? 20 : SIMD_REGISTERS > 8 ? SIMD_REGISTERS * 3 / 4 : 4 };
 
+#if defined(SIMD_X86) && HAS_FMA && SIMD_REGISTERS == 16
+#  define HAS_TALL_TILES
+#endif
+
 #include "product/job.h"
 
 /* For an input that only one multiply needs. AVX-512 can broadcast it within that instruction. A broadcast of

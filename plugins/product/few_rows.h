@@ -10,11 +10,7 @@
 #include "product/call.h"
 #include "product/fetcher.h"
 
-enum {
-  FEW_ROWS = 8,
-  GROUP_COLUMNS = USUAL_VECTORS * LANES,
-  STREAMED_VECTORS = SIMD_REGISTERS / (DECODES_SLOWLY ? 4 : 2)
-};
+enum { GROUP_COLUMNS = USUAL_VECTORS * LANES, STREAMED_VECTORS = SIMD_REGISTERS / (DECODES_SLOWLY ? 4 : 2) };
 enum { MOST_STREAMS = (int)STREAMED_VECTORS > USUAL_VECTORS ? STREAMED_VECTORS / USUAL_VECTORS : 1 };
 enum {
   WAITING_ROWS = 96
@@ -73,6 +69,14 @@ NOINLINE void stream(product_call *p, streams *s, size_t row, size_t rows) {
   WITH_CONSTANT(form, form_of(p), FORMS, stream_rows(p, s, rows, form));
 }
 
+INLINE void run_tiles(product_call *p, size_t vectors, size_t rows) {
+#ifdef HAS_OUTLIERS
+  const outlier_list list = SIMD_LOAD(outlier_list, (const lanes *)p->job.header + ZERO_POINTS * vectors);
+  if (list.count > 0) add_outliers(p, list, vectors, rows);
+#endif
+  compute_by_vectors[vectors - 1](&p->job, rows);
+}
+
 /* From sums that have the depth's first `done` units. */
 INLINE void finish_stream(product_call *p, size_t column, lanes *sums, size_t done, size_t rows) {
   const panel rest = {column, USUAL_VECTORS, GROUP_COLUMNS, done, p->units - done};
@@ -83,7 +87,7 @@ INLINE void finish_stream(product_call *p, size_t column, lanes *sums, size_t do
   j->units = rest.depth;
   j->resumes = true;
   point_to_weights(p, rest);
-  compute_by_vectors[USUAL_VECTORS - 1](j, rows);
+  run_tiles(p, USUAL_VECTORS, rows);
 }
 
 /* Some groups that lie `apart`, of which only `count` exist. The other streams repeat the first. */

@@ -73,8 +73,24 @@ INLINE void prepare_residual(const job *j, tile_sums sums, size_t pixels, size_t
 
 /* ---- Finishing ---- */
 
+/* Without masks, loading a short vector takes a call, around which the sums would have to be saved. */
 INLINE bool finishes_in_registers(const job *j, size_t vectors) {
-  return HAS_MASKS || vectors > 1 || j->channels == LANES;
+  return HAS_MASKS || vectors > 1 || j->channels == LANES ||
+         (j->residual == NULL && j->activation != KERN_ACTIVATION_PRELU);
+}
+
+/* A lone short vector of each pixel, in pieces whose sizes are powers of two. */
+__attribute__((unused)) NOINLINE void store_short_pixels(job *j, const vf32 *values, size_t pixels) {
+  const size_t bytes = j->channels * sizeof(float), step = j->output_step;
+  char *output = j->output;
+  size_t at = 0;
+  UNROLLED (i, SIMD_BYTES / 16 + 1) {
+    const size_t piece = SIMD_BYTES / 2 >> i;
+    if (!(bytes & piece)) continue;
+    for (size_t p = 0; p < pixels; p++) memcpy(output + p * step + at, (const char *)&values[p] + at, piece);
+    at += piece;
+  }
+  j->output = output + pixels * step;
 }
 
 /* For `pixels` of a tile, from its pixel `first`. */
@@ -103,12 +119,18 @@ INLINE void finish_floats(job *j, float_sums sums, size_t first, size_t pixels, 
   } else {
     CLAMP_EACH(j->shape, UNROLLED (v, vectors) UNROLLED (p, pixels), sums[p][v]);
   }
+  if (!HAS_MASKS && vectors == 1 && j->channels < LANES) {
+    vf32 values[MAX_PIXELS];
+    UNROLLED (p, pixels) values[p] = sums[p][0];
+    store_short_pixels(j, values, pixels);
+    return;
+  }
   char *output = j->output;
   const size_t step = j->output_step, ahead = j->output_ahead;
   UNROLLED (p, pixels) {
     UNROLLED (line, divide_up(vectors * SIMD_BYTES, CACHE_LINE)) prefetch(output, ahead + line * CACHE_LINE);
     UNROLLED (v, vectors - 1) f_store((float *)output + v * LANES, sums[p][v]);
-    store_first(output + last.at, last.bytes, sums[p][vectors - 1]);
+    store_first(output + last.at, HAS_MASKS ? last.bytes : SIMD_BYTES, sums[p][vectors - 1]);
     output += step;
     OPAQUE(output);
   }

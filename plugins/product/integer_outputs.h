@@ -1,10 +1,15 @@
 /* Ends a tile of integer sums. They become floats by their row's scale and their column's, and then get the
  * epilogue of floats. Outputs of I32 pass through that untouched. A group's header starts with these, each
- * for all its vectors. */
+ * for all its vectors.
+ *
+ * With HAS_BYTE_OUTPUTS, a job without rows' scales gives bytes, and not I32. */
 #pragma once
 
 #include "product/float_outputs.h"
 #include "simd/widening.h"
+#ifdef HAS_BYTE_OUTPUTS
+#  include "product/byte_outputs.h"
+#endif
 
 enum { FIRST_SUMS, COLUMN_SCALES, BIAS, SCALING_VECTORS };
 
@@ -28,10 +33,23 @@ INLINE void scale_sums(job *j, tile_sums sums, float_sums y, size_t pixels, size
   j->scales = row;
 }
 
-INLINE void finish_tile(job *j, tile_sums sums, size_t pixels, size_t vectors) {
+/* For `pixels` of a tile, from its pixel `first`. */
+INLINE void finish_integers(job *j, tile_sums sums, size_t first, size_t pixels, size_t vectors,
+                            bool is_short) {
+#ifdef HAS_BYTE_OUTPUTS
+  if (j->scales == NULL) {
+    finish_bytes(j, sums, (const vf32 *)j->header + COLUMN_SCALES * vectors, pixels, vectors,
+                 vectors == 1 ? j->channels : LANES);
+    return;
+  }
+#endif
   float_sums y;
   scale_sums(j, sums, y, pixels, vectors);
-  finish_floats(j, y, 0, pixels, vectors, last_of(j, vectors, HAS_MASKS));
+  finish_floats(j, y, first, pixels, vectors, last_of(j, vectors, is_short));
+}
+
+INLINE void finish_tile(job *j, tile_sums sums, size_t pixels, size_t vectors) {
+  finish_integers(j, sums, 0, pixels, vectors, HAS_MASKS);
 }
 
 /* Only a lone short vector comes here. */
@@ -39,9 +57,7 @@ NOINLINE void finish_from_memory(job *j, const lanes *from, size_t pixels, size_
   (void)vectors;
   for (size_t p = 0; p < pixels; p++) {
     tile_sums sums;
-    float_sums y;
     sums[0][0] = from[p * MAX_VECTORS];
-    scale_sums(j, sums, y, 1, 1);
-    finish_floats(j, y, p, 1, 1, last_of(j, 1, true));
+    finish_integers(j, sums, p, 1, 1, true);
   }
 }

@@ -10,7 +10,13 @@
 #include "kernel.h"
 #include "simd/simd.h"
 
-enum { MAX_PIXELS = SIMD_REGISTERS >= 16 && SIMD_BYTES >= 32 ? 12 : SIMD_REGISTERS == 32 ? 8 : 6 };
+/* Six sums of one vector cannot hide the latency of a fused multiply-add. Its arithmetic says so with
+ * HAS_TALL_TILES. */
+#if (SIMD_REGISTERS == 32 && HAS_MASKS) || defined(HAS_TALL_TILES)
+enum { MAX_PIXELS = 12 };
+#else
+enum { MAX_PIXELS = SIMD_REGISTERS == 32 ? 8 : 6 };
+#endif
 
 INLINE size_t tile_pixels(size_t vectors) { return min_size(MAX_SUMS / vectors, MAX_PIXELS); }
 

@@ -23,6 +23,9 @@ enum {
 INLINE size_t units_in(size_t depth) { return divide_up(depth, UNIT_TAPS); }
 
 INLINE size_t panel_bytes(const kern_shape *s) {
+#ifdef HAS_OUTLIERS
+  return outlier_room_bytes(s);
+#endif
   if (!DECODES_WEIGHTS) return 0;
   const size_t units = min_size(units_in(s->input_channels) + MOST_STEP_UNITS, PANEL_UNITS);
   return divide_up(units * MAX_VECTORS * SIMD_BYTES, CACHE_LINE) * CACHE_LINE;
@@ -38,6 +41,9 @@ INLINE size_t most_rows(size_t row_bytes, bool has_small_weights) {
 
 INLINE size_t most_stashed_rows(const kern_shape *s) {
   enum { MOST_BYTES = 4 << 20 };
+#ifdef HAS_OUTLIERS
+  return OUTLIER_ROWS;
+#endif
   const size_t pitch = stash_pitch(s->input_channels);
   return min_size(most_rows(pitch, false), max_size(MOST_BYTES / pitch, FEW_ROWS));
 }
@@ -63,6 +69,9 @@ INLINE size_t part_units(const product_call *p) {
 
 INLINE size_t block_rows(const product_call *p, bool has_small_weights) {
   const kern_product_args *a = p->args;
+#ifdef HAS_OUTLIERS
+  if (transposes_rows(p->job.shape, a->rows)) return even_part(a->rows, OUTLIER_ROWS, SIMD_BYTES);
+#endif
   /* Weights that vary may be so shallow that the outputs are what fills the cache. */
   const size_t output_bytes = p->vector_bytes ? 0 : (a->column_end - a->column_begin) * sizeof(float);
   size_t most = most_rows(p->units * UNIT_BYTES + output_bytes, has_small_weights);
@@ -102,7 +111,7 @@ static void multiply_groups(product_call *p, size_t column, size_t rows, bool fe
       point_to_weights(p, group);
       j->resumes = group.first > 0;
       j->suspends = group.first + group.depth < p->units;
-      compute_by_vectors[group.vectors - 1](j, rows);
+      run_tiles(p, group.vectors, rows);
     }
   }
 }

@@ -32,8 +32,11 @@ static double cost_of_direct_sums(const kern_shape *s, const kern_machine *m) {
   const double vectors = (double)divide_up(s->output_channels, LANES),
                weights = vectors * (double)((size_t)s->kernel_height * s->kernel_width *
                                             divide_up(s->input_channels, UNIT_TAPS));
+  /* Bytes are widened as their patches are copied, which takes half as long as a vector of sums. */
   const double pixels = (double)e->typical_height * (double)e->typical_width,
-               plainly = together(weights * pixels, streaming_cost(weights * SIMD_BYTES / UNIT_TAPS, m));
+               copying = UNIT_TAPS > 1 ? weights / vectors / 2 : 0,
+               plainly = together((weights + copying) * pixels,
+                                  streaming_cost(weights * SIMD_BYTES / UNIT_TAPS, m));
   if (e->precision != KERN_PRECISION_16_BITS) return plainly;
   /* These sums get the margin that is asked of Winograd's, so that the fast mode is never the slower one. */
   const double rounded = together(cost_in_16_bits(weights / vectors, vectors, e->copied_runs) * pixels,
@@ -44,7 +47,8 @@ static double cost_of_direct_sums(const kern_shape *s, const kern_machine *m) {
 
 /* `per_point` is the cost of transforming one vector of inputs or of sums. */
 static double cost_with_tiles(products p, double tiles, double per_point, const kern_machine *m) {
-  enum { STARTING_UNITS = 3, LEAST_TILES = 5 };
+  /* Fewer tiles would wait for their sums, which integers get in one cycle. */
+  enum { STARTING_UNITS = 3, LEAST_TILES = UNIT_TAPS > 1 ? 3 : 5 };
   const double points = (double)p.points, vectors = (double)divide_up(p.channels, LANES);
   const double most = (double)most_tiles(p, m), blocks = tiles > most ? tiles / most : 1;
   const double multiplying =

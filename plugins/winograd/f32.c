@@ -1,10 +1,10 @@
 /* Winograd's method in floats: the arithmetic for blocks.h. Tiles of side 2 use the points 0, 1, -1 and
  * infinity. Those of side 4 use 0, A, -A, B, -B and infinity, which leave a quarter of the error that whole
  * numbers would. A vector's header is its bias. */
-#include "product/f32.h"
 #include "product/float_epilogue.h"
+#include "winograd/f32_tiles.h"
 
-typedef float element, stashed;
+typedef float element;
 typedef vf32 values;
 
 #define A 0.70710678f /* the square root of a half */

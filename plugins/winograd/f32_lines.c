@@ -1,38 +1,53 @@
-/* Winograd's method in floats, for a kernel of one row or one column. A tile is four outputs along that axis,
- * one dilation apart. A long kernel is cut into sections of 3 to 5 taps, which add to the depth of the
- * products. The loops are those of blocks.h, and a vector's header is its bias. */
-#include "product/f32.h"
+/* Winograd's method in floats, along one axis of a kernel. A tile is four outputs along that axis, one
+ * dilation apart. The kernel is a few parallel lines of taps, and a long line is cut into sections of 3 to 5.
+ * Lines and sections add to the depth of the products. The loops are those of blocks.h, and a vector's header
+ * is its bias. */
 #include "product/float_epilogue.h"
 #include "transpose/planes.h"
+#include "winograd/f32_tiles.h"
 #include "winograd/line_transforms.h"
 
-typedef float stashed;
-
+/* These build on the arithmetic. */
 #include "winograd/costs.h"
 #include "winograd/products.h"
 
-/* The last section ends with the kernel. Where it overlaps the one before, its weights are zero. */
+/* The last section ends with its line. Where it overlaps the one before, its weights are zero. */
 typedef struct {
   bool is_vertical;
   size_t length, dilation;
-  size_t sections, taps; /* of each section */
-} line;
+  size_t sections, taps; /* of each line, and of each section */
+  size_t count, spacing; /* of the lines; the second in pixels */
+} lines;
 
-INLINE line line_of(const kern_shape *s) {
-  const bool is_vertical = s->kernel_height > 1;
+INLINE lines lines_along(const kern_shape *s, bool is_vertical) {
   const size_t length = is_vertical ? s->kernel_height : s->kernel_width,
                sections = divide_up(length, MOST_TAPS);
-  return (line){is_vertical, length, is_vertical ? s->dilation_height : s->dilation_width, sections,
-                divide_up(length, sections)};
+  return (lines){is_vertical,
+                 length,
+                 is_vertical ? s->dilation_height : s->dilation_width,
+                 sections,
+                 divide_up(length, sections),
+                 is_vertical ? s->kernel_width : s->kernel_height,
+                 is_vertical ? s->dilation_width : s->dilation_height};
 }
 
-INLINE size_t first_tap(const line *l, size_t section) {
+INLINE size_t multiplies_of(lines l) { return l.count * l.sections * points_for(l.taps); }
+
+NOINLINE lines lines_of(const kern_shape *s) {
+  const lines rows = lines_along(s, false), columns = lines_along(s, true);
+  if (columns.length < LEAST_TAPS || s->stride_height > 1) return rows;
+  if (rows.length < LEAST_TAPS || s->stride_width > 1) return columns;
+  return multiplies_of(columns) < multiplies_of(rows) ? columns : rows;
+}
+
+INLINE size_t first_tap(const lines *l, size_t section) {
   return min_size(section * l->taps, l->length - l->taps);
 }
 
 INLINE products products_of(const kern_shape *s) {
-  const line l = line_of(s);
-  return (products){points_for(l.taps), l.sections * s->input_channels, s->output_channels, sizeof(vf32)};
+  const lines l = lines_of(s);
+  return (products){points_for(l.taps), l.count * l.sections * s->input_channels, s->output_channels,
+                    sizeof(vf32)};
 }
 
 /* Runs the statement with `taps` as a constant. */
@@ -64,22 +79,23 @@ INLINE void pack_units(vf32 given[MOST_TAPS][LANES], size_t units, vf32 *to, siz
 
 /* `to` is the vector's place in its group's first unit. */
 static void pack_vector(const kern_shape *s, const float *weights, size_t outputs, vf32 *to, size_t vectors) {
-  const line l = line_of(s);
-  const size_t channels = s->input_channels;
-  for (size_t section = 0; section < l.sections; section++)
-    for (size_t c = 0; c < channels; c += LANES) {
+  const lines l = lines_of(s);
+  const size_t channels = s->input_channels, all_sections = l.count * l.sections;
+  for (size_t i = 0; i < all_sections; i++)
+    for (size_t c = 0, line = i / l.sections, section = i % l.sections; c < channels; c += LANES) {
       const size_t inputs = min_size(channels - c, LANES);
       vf32 given[MOST_TAPS][LANES];
       for (size_t k = 0, tap = first_tap(&l, section); k < l.taps; k++, tap++)
-        gather_tap(weights + tap * channels + c, l.length * channels, inputs,
-                   tap < section * l.taps ? 0 : outputs, given[k]);
-      WITH_TAPS(l, pack_units(given, inputs, to + (section * channels + c) * vectors, vectors,
-                              l.sections * channels * vectors, taps));
+        gather_tap(weights + (l.is_vertical ? tap * l.count + line : line * l.length + tap) * channels + c,
+                   l.count * l.length * channels, inputs, tap < section * l.taps ? 0 : outputs, given[k]);
+      WITH_TAPS(l, pack_units(given, inputs, to + (i * channels + c) * vectors, vectors,
+                              all_sections * channels * vectors, taps));
     }
 }
 
 static void pack(const kern_shape *s, const kern_constants *constants, void *packed) {
-  const size_t channels = s->output_channels, depth = line_of(s).length * s->input_channels;
+  const size_t channels = s->output_channels,
+               depth = (size_t)s->kernel_height * s->kernel_width * s->input_channels;
   for (size_t first = 0; first < channels; first = next_group(first, channels)) {
     const size_t vectors = vectors_from(first, channels);
     vf32 *group = (vf32 *)((char *)packed + first / LANES * vector_size(products_of(s)));
@@ -92,12 +108,11 @@ static void pack(const kern_shape *s, const kern_constants *constants, void *pac
 
 /* ---- Tiles ---- */
 
-/* Offsets are in floats. The input's wraps around if the tile starts on the padding, as does `along`. */
+/* Offsets are in floats. The input's wraps around if the tile starts on the padding, as does its place. */
 typedef struct {
   size_t input, output, residual;
-  size_t along;   /* the place of its first input on the kernel's axis; past the end if its whole line is
-                     padding */
-  size_t outputs; /* that are in the image */
+  size_t along, across; /* the place of its first input */
+  size_t outputs;       /* that are in the image */
 } tile;
 
 /* The first output of the next tile. A run of `dilation` tiles interleave, and together cover four times as
@@ -111,7 +126,7 @@ INLINE size_t tiles_along(size_t outputs, size_t dilation) {
   return outputs / run * dilation + min_size(outputs % run, dilation);
 }
 
-INLINE size_t tiles_in(const line *l, size_t height, size_t width) {
+INLINE size_t tiles_in(const lines *l, size_t height, size_t width) {
   return l->is_vertical ? tiles_along(height, l->dilation) * width : height * tiles_along(width, l->dilation);
 }
 
@@ -125,20 +140,18 @@ INLINE bool moves_past(size_t *place, size_t end, bool is_along, cursor *c, size
   return true;
 }
 
-static void list_tiles(const kern_conv_args *args, const line *l, cursor *next, size_t count, tile *tiles) {
+static void list_tiles(const kern_conv_args *args, const lines *l, cursor *next, size_t count, tile *tiles) {
   const kern_dwconv_args *a = &args->image;
-  const size_t past_the_image = l->is_vertical ? a->input_height : a->input_width;
   cursor c = *next;
   for (tile *t = tiles; t < tiles + count; t++) {
-    const size_t top = c.y - a->pad_top, left = c.x - a->pad_left, row = c.image * a->output_height + c.y;
+    const size_t top = c.y * a->shape->stride_height - a->pad_top,
+                 left = c.x * a->shape->stride_width - a->pad_left, row = c.image * a->output_height + c.y;
     const size_t remaining = l->is_vertical ? a->output_height - c.y : a->output_width - c.x;
-    const bool is_on_padding = l->is_vertical ? left >= a->input_width : top >= a->input_height;
     *t = (tile){(c.image * a->input_height + top) * a->input_row_stride + left * a->input_pixel_stride,
                 row * a->output_row_stride + c.x * a->output_pixel_stride,
                 row * args->residual_row_stride + c.x * args->residual_pixel_stride,
-                is_on_padding    ? past_the_image
-                : l->is_vertical ? top
-                                 : left,
+                l->is_vertical ? top : left,
+                l->is_vertical ? left : top,
                 remaining >= TILE_OUTPUTS * l->dilation ? TILE_OUTPUTS : divide_up(remaining, l->dilation)};
     if (moves_past(&c.x, a->output_width, !l->is_vertical, &c, l->dilation) &&
         moves_past(&c.y, a->output_height, l->is_vertical, &c, l->dilation))
@@ -171,55 +184,72 @@ INLINE void transform_section(uintptr_t from, size_t step, uint32_t inside, size
   }
 }
 
-INLINE void transform_tiles(const kern_dwconv_args *a, line l, const tile *tiles, size_t count, char *to,
+/* The input along the lines or across them: its pixels, and the floats from one tap to the next. */
+typedef struct {
+  size_t pixels, step;
+} input_axis;
+
+INLINE input_axis axis_of(const kern_dwconv_args *a, bool is_vertical) {
+  return is_vertical ? (input_axis){a->input_height, a->input_row_stride * a->shape->dilation_height}
+                     : (input_axis){a->input_width, a->input_pixel_stride * a->shape->dilation_width};
+}
+
+/* One line of a tile. `inputs` is 0 if it lies on the padding. */
+INLINE void transform_line(const lines *l, uintptr_t start, size_t step, size_t along, size_t inputs,
+                           size_t channels, char *to, size_t point_step, size_t taps) {
+  for (size_t section = 0; section < l->sections; section++, to += channels * sizeof(float)) {
+    const size_t first = along + first_tap(l, section) * l->dilation;
+    const uintptr_t from = start + first_tap(l, section) * step;
+    if (first < inputs && (points_for(taps) - 1) * l->dilation < inputs - first) {
+      transform_section(from, step, UINT32_MAX, channels, to, point_step, taps);
+      continue;
+    }
+    uint32_t inside = 0;
+    for (size_t k = 0; k < points_for(taps); k++) inside |= (uint32_t)(first + k * l->dilation < inputs) << k;
+    transform_section(from, step, inside, channels, to, point_step, taps);
+  }
+}
+
+INLINE void transform_tiles(const kern_dwconv_args *a, lines l, const tile *tiles, size_t count, char *to,
                             size_t point_step, size_t taps) {
   const size_t channels = a->shape->input_channels, pitch = input_pitch(products_of(a->shape));
-  const size_t inputs = l.is_vertical ? a->input_height : a->input_width,
-               step =
-                   (l.is_vertical ? a->input_row_stride : a->input_pixel_stride) * l.dilation * sizeof(float);
+  const input_axis along = axis_of(a, l.is_vertical), across = axis_of(a, !l.is_vertical);
   const uintptr_t image = (uintptr_t)a->input;
-  for (const tile *t = tiles; t < tiles + count; t++, to += pitch)
-    for (size_t section = 0; section < l.sections; section++) {
-      const size_t first = t->along + first_tap(&l, section) * l.dilation;
-      const uintptr_t from = image + t->input * sizeof(float) + first_tap(&l, section) * step;
-      char *points = to + section * channels * sizeof(float);
-      if (first < inputs && (points_for(taps) - 1) * l.dilation < inputs - first) {
-        transform_section(from, step, UINT32_MAX, channels, points, point_step, taps);
-        continue;
-      }
-      uint32_t inside = 0;
-      for (size_t k = 0; k < points_for(taps); k++)
-        inside |= (uint32_t)(first + k * l.dilation < inputs) << k;
-      transform_section(from, step, inside, channels, points, point_step, taps);
-    }
+  for (size_t line = 0; line < l.count; line++, to += l.sections * channels * sizeof(float))
+    for (size_t i = 0; i < count; i++)
+      transform_line(&l, image + (tiles[i].input + line * across.step) * sizeof(float),
+                     along.step * sizeof(float), tiles[i].along,
+                     tiles[i].across + line * l.spacing < across.pixels ? along.pixels : 0, channels,
+                     to + i * pitch, point_step, taps);
 }
 
 /* A tile as direct sums. The weight of tap k is what the first output would be if only input k were 1. */
 NOINLINE void sum_directly(const kern_dwconv_args *a, const tile *t, size_t channel, vf32 bias,
                            vf32 y[TILE_OUTPUTS]) {
-  const line l = line_of(a->shape);
+  const lines l = lines_of(a->shape);
   const vector_weights w = weights_of_vector(products_of(a->shape), a->constants, channel);
-  const size_t channels = a->shape->input_channels, inputs = l.is_vertical ? a->input_height : a->input_width,
-               step = (l.is_vertical ? a->input_row_stride : a->input_pixel_stride) * l.dilation;
+  const size_t channels = a->shape->input_channels;
+  const input_axis along = axis_of(a, l.is_vertical), across = axis_of(a, !l.is_vertical);
   UNROLLED (p, TILE_OUTPUTS) y[p] = bias;
-  for (size_t tap = 0; tap < l.length; tap++) {
-    const size_t section = tap / l.taps;
+  for (size_t k = 0; k < l.count * l.length; k++) {
+    const size_t line = k / l.length, tap = k % l.length, section = tap / l.taps;
+    if (t->across + line * l.spacing >= across.pixels) continue;
     vf32 impulse[MOST_POINTS] = {{0}}, shares[MOST_POINTS] = {{0}};
     impulse[tap - first_tap(&l, section)] = f_splat(1);
     WITH_TAPS(l, transform_inputs(impulse, shares, taps));
-    for (size_t c = 0; c < channels; c++) {
-      const char *points = w.first + (section * channels + c) * w.unit_step;
+    for (size_t c = 0, first = t->input + line * across.step + tap * along.step; c < channels; c++) {
+      const char *points = w.first + ((line * l.sections + section) * channels + c) * w.unit_step;
       vf32 weight = f_splat(0);
       for (size_t i = 0; i + 1 < points_for(l.taps); i++)
         weight = f_madd(weight, shares[i], *(const vf32 *)(points + i * w.point_step));
       UNROLLED (p, TILE_OUTPUTS)
-        if (t->along + (tap + p) * l.dilation < inputs)
-          y[p] = f_madd(y[p], weight, f_splat(((const float *)a->input)[t->input + (tap + p) * step + c]));
+        if (t->along + (tap + p) * l.dilation < along.pixels)
+          y[p] = f_madd(y[p], weight, f_splat(((const float *)a->input)[first + p * along.step + c]));
     }
   }
 }
 
-INLINE void finish_vector(const kern_conv_args *args, line l, const tile *tiles, size_t count,
+INLINE void finish_vector(const kern_conv_args *args, lines l, const tile *tiles, size_t count,
                           const vf32 *sums, size_t vectors, vf32 bias, size_t channel, size_t taps) {
   const kern_dwconv_args *a = &args->image;
   float_epilogue e =
@@ -244,12 +274,12 @@ INLINE void finish_vector(const kern_conv_args *args, line l, const tile *tiles,
   }
 }
 
-NOINLINE void transform_block(const kern_dwconv_args *a, const line *l, const tile *tiles, size_t count,
+NOINLINE void transform_block(const kern_dwconv_args *a, const lines *l, const tile *tiles, size_t count,
                               char *to, size_t point_step) {
   WITH_TAPS(*l, transform_tiles(a, *l, tiles, count, to, point_step, taps));
 }
 
-NOINLINE void finish_group(const kern_conv_args *args, const line *l, const tile *tiles, size_t count,
+NOINLINE void finish_group(const kern_conv_args *args, const lines *l, const tile *tiles, size_t count,
                            const vf32 *sums, const vf32 *bias, size_t channel) {
   const size_t vectors = vectors_from(channel, args->channel_end);
   for (size_t v = 0; v < vectors; v++)
@@ -261,7 +291,7 @@ static void run(const kern_call *call) {
   const kern_winograd_args *whole = (const kern_winograd_args *)call;
   const kern_conv_args *args = whole->conv;
   const kern_dwconv_args *a = &args->image;
-  const line l = line_of(a->shape);
+  const lines l = lines_of(a->shape);
   const products p = products_of(a->shape);
   const size_t total = whole->images * tiles_in(&l, a->output_height, a->output_width),
                end = args->channel_end;
@@ -287,13 +317,13 @@ static void run(const kern_call *call) {
 /* A deeper sum would take the error past what plugin.h allows. */
 static bool accepts(const kern_shape *s) {
   enum { MOST_DEPTH = 3072 };
-  return (s->kernel_height == 1 || s->kernel_width == 1) && has_usable_channels(s) &&
-         (uint64_t)line_of(s).sections * s->input_channels <= MOST_DEPTH;
+  const lines l = lines_of(s);
+  return has_usable_channels(s) && (uint64_t)l.count * l.sections * s->input_channels <= MOST_DEPTH;
 }
 
 static const char *declines(const kern_shape *s, const kern_machine *m) {
   enum { TRANSFORM_PER_POINT = 5 };
-  const line l = line_of(s);
+  const lines l = lines_of(s);
   const double tiles =
       (double)tiles_in(&l, kern_extended(s)->typical_height, kern_extended(s)->typical_width);
   return objection_to_cost(cost_with_tiles(products_of(s), tiles, TRANSFORM_PER_POINT, m), s, m);
@@ -302,9 +332,9 @@ static const char *declines(const kern_shape *s, const kern_machine *m) {
 static size_t packed_size(const kern_shape *s) { return (size_t)packed_bytes(products_of(s)); }
 static size_t scratch_size(const kern_shape *s) { return scratch_bytes(products_of(s)); }
 
-const kern_kernel winograd_f32_lines = {KERNEL("winograd_f32_lines", WINOGRAD, RANK_SPECIAL),
+const kern_kernel winograd_f32_lines = {KERNEL("winograd_f32_lines", WINOGRAD, RANK_SPECIAL + 1),
                                         .types = KERN_TYPE_BIT(KERN_TYPE_F32),
-                                        .flags = SIMD_ARITHMETIC,
+                                        .flags = SIMD_ARITHMETIC | KERN_KERNEL_ANY_WINDOW,
                                         .accepts = accepts,
                                         .declines = declines,
                                         .packed_size = packed_size,

@@ -5,7 +5,7 @@
 
 #include "simd/simd.h"
 
-enum { TILE_OUTPUTS = 4, MOST_TAPS = 5, MOST_POINTS = MOST_TAPS + TILE_OUTPUTS - 1 };
+enum { TILE_OUTPUTS = 4, LEAST_TAPS = 3, MOST_TAPS = 5, MOST_POINTS = MOST_TAPS + TILE_OUTPUTS - 1 };
 
 INLINE size_t points_for(size_t taps) { return taps + TILE_OUTPUTS - 1; }
 INLINE size_t first_pair(size_t taps) { return taps % 2; }

@@ -1,30 +1,8 @@
-/* Multiplies a block's transformed inputs and weights, on the matrix product's own tiles. Those start from
- * zero here, and only store their sums. */
+/* Multiplies a block's transformed inputs and weights. */
 #pragma once
 
 #include "winograd/layout.h"
-
-INLINE void begin_sums(job *j, tile_sums sums, size_t pixels, size_t vectors) {
-  (void)j;
-  UNROLLED (v, vectors)
-    UNROLLED (p, pixels) sums[p][v] = (lanes){0};
-}
-
-INLINE bool finishes_in_registers(const job *j, size_t vectors) { return (void)j, (void)vectors, true; }
-
-INLINE void finish_tile(job *j, tile_sums sums, size_t pixels, size_t vectors) {
-  char *output = j->output;
-  const size_t step = j->output_step;
-  UNROLLED (p, pixels) {
-    UNROLLED (v, vectors) ((lanes *)output)[v] = sums[p][v];
-    output += step;
-    OPAQUE(output);
-  }
-  j->output = output;
-}
-
-#define HAS_PLAIN_JOBS
-#include "product/tiles.h"
+#include "winograd/tiles.h"
 
 /* For one group. The weights of each point lie before those of the next, which are fetched meanwhile. */
 static void multiply_points(const products *p, const char *inputs, size_t point_step, const char *group,

@@ -133,7 +133,8 @@ TEST(lines_too_give_the_same_bits_on_any_threads) {
   static const struct {
     size_t height, width;
     uint32_t kernel_height, kernel_width, dilation;
-  } lines[] = {{1, 1501, 1, 7, 3}, {61, 13, 5, 1, 2}, {37, 30, 1, 3, 1}};
+  } lines[] = {
+      {1, 1501, 1, 7, 3}, {61, 13, 5, 1, 2}, {37, 30, 1, 3, 1}, {45, 27, 3, 9, 1}, {45, 27, 5, 2, 2}};
   for (size_t i = 0; i < (is_quick_run() ? 1 : COUNT_OF(lines)); i++) {
     problem p = with_residual(layer(KERN_TYPE_F32, lines[i].height, lines[i].width, 24, 40), i == 0);
     p.layer.kernel_height = lines[i].kernel_height, p.layer.kernel_width = lines[i].kernel_width;
@@ -149,7 +150,8 @@ TEST(lines_too_give_the_same_bits_on_any_threads) {
 
 /* The reference has direct sums, and a NaN or an infinity must match it exactly. */
 TEST(a_nan_or_an_infinity_reaches_only_the_outputs_whose_windows_hold_it) {
-  static const uint32_t windows[][3] = {{3, 3, 1}, {1, 3, 1}, {4, 1, 2}, {1, 5, 1}, {7, 1, 1}, {1, 11, 2}};
+  static const uint32_t windows[][3] = {{3, 3, 1}, {1, 3, 1},  {4, 1, 2}, {1, 5, 1},
+                                        {7, 1, 1}, {1, 11, 2}, {2, 7, 1}, {5, 3, 2}};
   static const float strays[] = {NAN, INFINITY, -INFINITY};
   for (size_t i = 0; i < (is_quick_run() ? 2 : COUNT_OF(windows)); i++) {
     problem p = with_residual(layer(KERN_TYPE_F32, 14, 23, 17, 83), i % 2 == 0);

@@ -16,6 +16,7 @@ typedef struct {
   uint32_t kept; /* a bit for each aspect of the shape that is to stay as it is; the kit numbers them */
   bool is_rare;  /* draw from all shapes that a plugin might be written for, not just from small ones */
   bool is_large; /* draw a few megabytes of data */
+  uint32_t kernel_flags; /* of the kernel that it is for, if any */
 } draw_request;
 
 typedef struct {

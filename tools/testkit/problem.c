@@ -110,7 +110,7 @@ kern_type draw_type(kern_operator op, uint32_t types, rng *r) {
 
 void problem_draw(problem *p, kern_operator op, uint32_t types, size_t index, rng *r) {
   *p = (problem){.op = op};
-  kit_of(op)->draw(p, &(draw_request){r, draw_type(op, types, r), index, 0, false, false});
+  kit_of(op)->draw(p, &(draw_request){r, draw_type(op, types, r), .index = index});
 }
 
 kern_status instance_create(const problem *p, kern_context *ctx, instance *made) {

@@ -7,6 +7,7 @@ static bool try_draw(shape_search *s, draw_request request, problem *p) {
   const kern_kernel *code = kern_kernel_code(s->kernel);
   *p = request.kept ? s->known : (problem){.op = kit->op};
   request.type = draw_type(kit->op, s->kernel->types, &s->r);
+  request.kernel_flags = code->flags;
   kit->draw(p, &request);
   const kern_extended_shape shape = problem_shape(p);
   if ((code->flags & KERN_KERNEL_OWN_ORDER) && shape.precision == KERN_PRECISION_EXACT) return false;

@@ -121,6 +121,12 @@ static void draw_winograd(problem *p, const draw_request *request) {
                    dilation = one_in(r, 2) ? 1 : (uint32_t)random_between(r, 2, 4);
     d->kernel_height = is_column ? taps : 1, d->kernel_width = is_column ? 1 : taps;
     d->dilation_height = d->dilation_width = dilation;
+    if ((request->kernel_flags & KERN_KERNEL_ANY_WINDOW) &&
+        one_in(r, 2)) { /* several lines, with a stride across them */
+      *(is_column ? &d->kernel_width : &d->kernel_height) = (uint32_t)random_between(r, 1, 5);
+      *(is_column ? &d->stride_width : &d->stride_height) = (uint32_t)random_between(r, 1, 3);
+      *(is_column ? &d->dilation_width : &d->dilation_height) = (uint32_t)random_between(r, 1, 2);
+    }
   }
   d->channels = one_in(r, 30) ? random_between(r, 200, 300) : draw_channels(request);
   draw_request rest = *request;

@@ -40,7 +40,8 @@ static void draw_form(problem *p, form drawn, rng *r) {
     f->precision = one_in(r, 2) ? KERN_PRECISION_8_BITS : KERN_PRECISION_EXACT;
     f->flags |= f->weight_type != KERN_TYPE_S8 && one_in(r, 3) ? KERN_PRODUCT_ZERO_POINTS_HAVE_FRACTIONS : 0;
   }
-  if (drawn == DYNAMIC && one_in(r, 2)) f->small_quads = quads_of(p) - random_below(r, quads_of(p) / 32 + 1);
+  if ((drawn == DYNAMIC || drawn == STATIC) && one_in(r, 2))
+    f->small_quads = quads_of(p) - random_below(r, quads_of(p) / (one_in(r, 2) ? 32 : 3) + 1);
   p->transposes_b = drawn == VARYING_BYTES || (drawn <= VARYING_FLOATS && one_in(r, 2));
   p->output_type = drawn == STATIC ? f->input_type : drawn == VARYING_BYTES ? KERN_TYPE_I32 : KERN_TYPE_F32;
   if (drawn != STATIC) return;
@@ -172,7 +173,8 @@ static void make_hard_rows(const problem *p, rng *r) {
 static void shrink_quads(const problem *p, rng *r) {
   uint8_t *bytes = p->weights.data;
   for (size_t column = 0; column < p->outputs; column++) {
-    const double zero_point = ((const float *)p->zero_points.data)[column];
+    const double zero_point = p->layer.type == KERN_TYPE_F32 ? ((const float *)p->zero_points.data)[column]
+                                                             : (double)p->layer.weight_zero_point;
     double room[2] = {0};
     for (size_t k = 0; k < depth_of(p); k++) {
       if (k % 4 == 0) room[0] = room[1] = KERN_SMALL_QUAD_SUM;
