@@ -49,7 +49,10 @@ static kern_status run_winograd(conv_call call, size_t pixels, uint64_t work) {
   if (call.scratch == NULL && (call.scratch = conv_allocate_scratch(call.op)) == NULL)
     return KERN_ERROR_MEMORY;
   threads *pool = &call.op->bound.ctx->threads;
-  winograd_job job = {call, pool->count, splits_channels(pixels, call.channel_end, pool->count, true)};
+  const dense_size size = {
+      pixels, winograd_grain(call.image->shape, call.image->output_height, call.image->output_width),
+      call.channel_end, KERN_POINTWISE_CHANNEL_STEP, true};
+  winograd_job job = {call, pool->count, splits_channels(size, pool->count)};
   threads_split(pool, work / SAVING, job.parts, job.parts, run_winograd_parts, &job);
   free(atomic_exchange(spare, call.scratch));
   return KERN_OK;
@@ -95,7 +98,7 @@ kern_status kern_conv_run(const kern_conv *op, size_t batch, size_t height, size
   kern_status status = KERN_OK;
   if (conv_is_winograd(op))
     status = run_winograd(call, pixels, work);
-  else if (threads_worthwhile(pool, work) && splits_channels(pixels, channels, pool->count, false))
+  else if (threads_worthwhile(pool, work) && splits_channels(direct_size(pixels, channels), pool->count))
     threads_split(pool, work, groups, 1, run_channel_groups, &call);
   else
     geometry_split(pool, work, &image, batch, conv_run_part, &call);

@@ -102,9 +102,7 @@ kern_status kern_pointwise_run(const kern_pointwise *op, size_t pixels, const fl
 
   threads *pool = &bound->ctx->threads;
   const uint64_t work = work_of(pixels * channels, bound->shape.input_channels);
-  const bool groups_share_evenly = job.groups % pool->count == 0 || job.groups >= 8 * pool->count;
-  const bool has_one_span =
-      splits_channels(pixels, channels, pool->count, false) && (groups_share_evenly || pixels < pool->count);
+  const bool has_one_span = splits_channels(direct_size(pixels, channels), pool->count);
   job.spans = has_one_span ? 1 : min_size(pixels, pool->count);
   const float_state before = hide_invalid_operations();
   if (!threads_worthwhile(pool, work))

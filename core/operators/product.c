@@ -42,15 +42,27 @@ static uint32_t zero_point_flags(const product_desc *d) {
          (are_values ? 0 : KERN_PRODUCT_ZERO_POINTS_HAVE_FRACTIONS);
 }
 
+/* It need only be a lower bound, so counting stops once too many are large to be of use. */
+static size_t small_quads_of(const product_desc *d, const kern_shape *s) {
+  enum { SAMPLE = 1024, QUADS_FOR_EACH_LARGE = 2 };
+  size_t small = 0, all = 0;
+  for (size_t column = 0; column < s->output_channels; column++) {
+    small +=
+        count_small_quads((const uint8_t *)d->weights.base.weights + column * d->weights.column_stride,
+                          s->input_channels, d->weight_type,
+                          d->zero_point_count ? (int32_t)d->weights.zero_points[column % d->zero_point_count]
+                                              : s->weight_zero_point);
+    all += divide_up(s->input_channels, 4);
+    if (all - small > SAMPLE + all / QUADS_FOR_EACH_LARGE) break;
+  }
+  return small;
+}
+
 static void add_weight_facts(const product_desc *d, kern_extended_shape *s) {
   const void *weights = d->weights.base.weights;
   const size_t count = s->base.input_channels * s->base.output_channels;
   s->product_flags |= zero_point_flags(d);
-  const bool is_dynamic = d->input_type == KERN_TYPE_S8 && s->output_type == KERN_TYPE_F32;
-  for (size_t column = 0; is_dynamic && column < s->base.output_channels; column++)
-    s->small_quads += count_small_quads((const uint8_t *)weights + column * d->weights.column_stride,
-                                        s->base.input_channels, d->weight_type,
-                                        (int32_t)d->weights.zero_points[column % d->zero_point_count]);
+  if (is_quantized_type(d->input_type)) s->small_quads = small_quads_of(d, &s->base);
   if (d->weight_type != KERN_TYPE_F32 || weights == NULL) return;
   s->product_flags |= narrow_types_of(weights, count);
   if (s->precision == KERN_PRECISION_16_BITS && !are_of_usual_size(weights, count))

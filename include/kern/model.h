@@ -408,6 +408,9 @@ typedef struct kern_step_info {
   /** Since 1.3. The file's operator that it came from, or the chief one of several: its type, and its name.
    * In a .tflite file, or if it has none, that is the name of its first output. */
   const char *node_type, *node_name;
+  /** Since 1.3. The share of the step that its busiest thread computes, and the sum of all threads' shares.
+   * That passes 1 where neighbouring threads each compute the rows that both need. */
+  double largest_share, total_share;
 } kern_step_info;
 
 /** @param model The model.

@@ -69,7 +69,13 @@ class TensorInfo(ctypes.Structure):
 
 
 class StepInfo(ctypes.Structure):
-    _fields_ = [*fields(char_p="name"), ("kernel", ctypes.POINTER(ctypes.c_char_p))]  # its name comes first
+    _fields_ = [
+        *fields(char_p="name"),
+        ("kernel", ctypes.POINTER(ctypes.c_char_p)),  # its name comes first
+        *fields(void_p="input output", uint64="multiply_adds"),
+        *fields(void_p="layer", size_t="stage parts bands", char_p="node_type node_name"),
+        *fields(double="largest_share total_share"),
+    ]
 
 
 KERN.kern_plugin_at.restype = ctypes.POINTER(PluginInfo)
@@ -109,6 +115,7 @@ class Model:
         if status:
             raise RefusedError(status, KERN.kern_last_error().decode())
         steps = listed(KERN.kern_model_step, self.handle)
+        self.infos = steps
         self.steps = [step.name.decode() for step in steps]
         self.kernels = [step.kernel[0].decode() for step in steps if step.kernel]
         self.workspace_size = KERN.kern_model_workspace_size(self.handle)

@@ -68,7 +68,7 @@ class Calls(unittest.TestCase):
                 {(s.node, s.operator) for s in steps}, {("stem/conv", "Conv"), (pooled, "GlobalMaxPool")}
             )
             self.assertTrue(
-                all(s.seconds >= 0 for s in steps) and any(s.step == "conv" and s.kernel for s in steps)
+                all(s.seconds >= 0 for s in steps) and any(s.operator == "Conv" and s.kernel for s in steps)
             )
 
     def interrupt_soon(self, handler):

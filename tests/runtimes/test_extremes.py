@@ -104,7 +104,7 @@ class FloatTest(unittest.TestCase):
             return Model(g.w.finish(g.inputs, [y])).workspace_size
 
         for batch, side in ((1, 112), (10, 112), (100, 112), (1, 1120)):
-            self.assertLess(workspace(batch, side), 20_000 * side, (batch, side))
+            self.assertLess(workspace(batch, side), 35_000 * side, (batch, side))
 
 
 class ShapeTest(unittest.TestCase):

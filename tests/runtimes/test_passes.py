@@ -30,6 +30,7 @@ ROUNDING_PASSES = (
     "hoist_matmul_scale",
     "hoist_broadcast_conv",
     "fold_scale_shift",
+    "sibling_layers",
 )  # test_rewrites.py has these
 THREADS = {count: make_context(threads=count) for count in (1, 2, 3)}
 FIRST_SEED, CASES = int(os.environ.get("KERN_TEST_SEED", "0")), int(os.environ.get("KERN_TEST_CASES", "150"))
@@ -94,7 +95,7 @@ class PassTest(unittest.TestCase):
         for axis, shape in ((3, (1, 8, 8, 10)), (1, (1, 16, 8, 5))):
             g, x = network_on("float32", (1, 8, 8, 4))
             y = g.add(
-                "CONCATENATION", [g.convolve(x, 5), g.convolve(x, 5, 3)], shape, "Concatenation", axis=axis
+                "CONCATENATION", [g.convolve(x, 5, 2), g.convolve(x, 5, 3)], shape, "Concatenation", axis=axis
             )
             self.assertEqual(steps_of(g, y), ["conv", "conv"])
 

@@ -120,7 +120,7 @@ class Terms(Case):
 
     def test_a_layer_along_one_axis_takes_its_residual_and_its_activation(self):
         w = OnnxWriter()
-        x = w("Conv", w.input(self.values(1, 4, 30)), self.values(4, 4, 1))
+        x = w("Conv", w.input(self.values(1, 4, 30)), self.values(4, 4, 2))
         y = w("Add", w("Conv", x, self.values(4, 4, 3), pads=[1, 1]), x)
         self.assertEqual(self.steps(w, w("LeakyRelu", y)), ["conv", "conv"])
 

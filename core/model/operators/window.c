@@ -74,15 +74,20 @@ static span pixels_read(const step *s, span items) {
   return (span){pixels_under(image, items.begin).begin, pixels_under(image, items.end - 1).end};
 }
 
-step_division divide_windows(const window_step *w, uint64_t work) {
+size_t pixel_grain_of(const window_step *w) {
   enum { FEW_ROWS = 4 };
+  const rectangle *r = &w->image;
+  const size_t rows = w->batch * r->output_height;
+  return is_signal(r) || (rows < FEW_ROWS && r->output_width > FEW_ROWS * rows) ? 1 : r->output_width;
+}
+
+step_division divide_windows(const window_step *w, uint64_t work) {
   const rectangle *r = &w->image;
   const kern_shape *s = r->shape;
   const size_t rows = w->batch * r->output_height, reach = reach_of(s->kernel_height, s->dilation_height);
   const size_t halo_rows = min_size(reach - min_size(reach, s->stride_height), r->input_height);
-  const bool cuts_rows = is_signal(r) || (rows < FEW_ROWS && r->output_width > FEW_ROWS * rows);
   /* The halo is moved within its buffer, and then loaded again. */
-  return (step_division){rows * r->output_width, cuts_rows ? 1 : r->output_width, pixels_read, work,
+  return (step_division){rows * r->output_width, pixel_grain_of(w), pixels_read, work,
                          2 * (uint64_t)halo_rows * r->input_width * s->input_channels * type_size(s->type)};
 }
 

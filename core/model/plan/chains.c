@@ -18,6 +18,8 @@ enum {
   HUGE_BYTE_WORK = 4       /* the same in a tensor too large for L3, which also swells the workspace */
 };
 enum { MOST_BUFFER_BYTES = 512 << 10, HUGE_BYTES = 16 << 20, LARGE_BAND_FACTOR = 12 };
+/* Threads may repeat this share of a chain's work. More would cost other programs' cores what it gains. */
+#define MOST_HALO 0.15
 
 typedef struct {
   size_t threads;
@@ -29,10 +31,9 @@ typedef struct {
 static limits limits_of(const planner *p) {
   const char *given = trusted_variable("KERN_CHAIN_BYTES");
   const size_t forced_bytes = given ? strtoul(given, NULL, 10) : 0;
-  return (limits){p->is_nested ? 1 : min_size(context_of(p)->threads.count, MOST_MEMBERS),
-                  forced_bytes ? forced_bytes : min_size(machine_of(p)->l2_bytes / 3, MOST_BUFFER_BYTES),
-                  machine_of(p)->traits & KERN_TRAIT_FAST_L3 ? FAST_FAR_BYTE_WORK : FAR_BYTE_WORK,
-                  forced_bytes > 0};
+  return (limits){
+      threads_of(p), forced_bytes ? forced_bytes : min_size(machine_of(p)->l2_bytes / 3, MOST_BUFFER_BYTES),
+      machine_of(p)->traits & KERN_TRAIT_FAST_L3 ? FAST_FAR_BYTE_WORK : FAR_BYTE_WORK, forced_bytes > 0};
 }
 
 /* Whether only some rows of the step's output need exist at a time, in a chain that ends at step `last`. */
@@ -115,18 +116,21 @@ static double estimate(stage *s, const limits *l) {
 
   const span all = {0, last->items};
   const size_t grains = divide_up(all.end, s->grain), longest = divide_up(grains, s->parts) * s->grain;
-  if (s->parts > grains) return INFINITY;
   const size_t begin =
       s->parts > 2 ? piece_of(all, s->grain, s->parts, 1).begin : 0; /* a part with both halos */
   progress part = {0};
   advance_to(s, (span){begin, min_size(begin + longest, all.end)}, &part);
 
   double work = s->parts > 1 ? BARRIER_COST : 0;
+  double own_work = 0, halo_work = 0;
   banding b = {.kept_bytes = kept_bytes(s, grains)};
   for (size_t i = 0; i < s->step_count; i++) {
     const step *one = s->steps[i];
     const double items = (double)(part.todo[i].end - part.todo[i].begin);
-    work += (double)one->division.work * items / (double)one->division.items + far_work(s, one, l);
+    const double computed = (double)one->division.work * items / (double)one->division.items,
+                 own = (double)one->division.work * (double)min_size(longest, all.end) / (double)all.end;
+    own_work += own, halo_work += computed - own;
+    work += computed + far_work(s, one, l);
     b.work_per_band += CALL_WORK + (double)one->division.work_per_call;
     if (i + 1 < s->step_count) b.buffered_bytes += items * (double)first_output(one)->pitch;
   }
@@ -134,9 +138,12 @@ static double estimate(stage *s, const limits *l) {
                most_bands = (double)(longest / s->grain);
   s->bands = (size_t)fmin(small_bands, most_bands);
   if (l->is_forced) return 1 + 0.01 / (double)s->parts;
+  if (s->parts > 1 && halo_work > MOST_HALO * own_work) return INFINITY;
   /* Wide halos prefer a few large bands. So do steps that are slow to start, such as a product that packs a
    * matrix. */
-  const double large_bands = fmin(ceil(small_bands / LARGE_BAND_FACTOR), most_bands),
+  const double large_bands =
+                   fmin(ceil(small_bands / (b.kept_bytes > 0 ? LARGE_BAND_FACTOR / 2.0 : LARGE_BAND_FACTOR)),
+                        most_bands),
                near = work_in_bands(&b, (double)s->bands, l), far = work_in_bands(&b, large_bands, l);
   if (far < near) s->bands = (size_t)large_bands;
   return work + fmin(near, far);
@@ -150,8 +157,9 @@ typedef struct {
 
 static void consider(choice *best, double work_before, stage s, const limits *l) {
   s.grain = grain_of(&s);
+  const size_t grains = max_size(divide_up(last_step_of(&s)->division.items, s.grain), 1);
   for (size_t parts = l->threads;; parts = divide_up(parts, 2)) {
-    s.parts = parts;
+    s.parts = divide_up(grains, divide_up(grains, parts)); /* no more than keep the slowest as quick */
     const double work = work_before + estimate(&s, l);
     if (work < best->work) *best = (choice){work, s};
     if (parts == 1) return;

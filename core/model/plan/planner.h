@@ -113,6 +113,10 @@ static inline size_t bytes_of(uint64_t count, size_t size) {
 static inline arena *step_memory(planner *p) { return p->is_folding ? p->scratch : &p->plan->memory; }
 static inline kern_context *context_of(const planner *p) { return p->settings->ctx; }
 static inline const kern_machine *machine_of(const planner *p) { return context_of(p)->table.machine; }
+/* That can share its steps. */
+static inline size_t threads_of(const planner *p) {
+  return p->is_nested ? 1 : min_size(context_of(p)->threads.count, MOST_MEMBERS);
+}
 /* Whether a node's floats get the fast mode. */
 static inline bool allows_16_bits(const planner *p, const node_origin *origin) {
   return (p->settings->is_fast || origin->is_float16) && !origin->keeps_floats && !p->settings->is_exact &&

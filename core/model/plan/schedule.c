@@ -108,6 +108,20 @@ static void add_stages(schedule *out, const planner *p) {
   }
 }
 
+static void describe_shares(const stage *s) {
+  const span all = {0, last_step_of(s)->division.items};
+  for (size_t part = 0; part < s->parts; part++) {
+    progress at = {0};
+    advance_to(s, piece_of(all, s->grain, s->parts, part), &at);
+    for (size_t i = 0; i < s->step_count; i++) {
+      kern_step_info *info = s->steps[i]->info;
+      const double share = (double)(at.todo[i].end - at.todo[i].begin) / (double)s->steps[i]->division.items;
+      info->largest_share = share > info->largest_share ? share : info->largest_share;
+      info->total_share += share;
+    }
+  }
+}
+
 /* A step between two buffers works on one band in the cache. Any other streams through a thread's whole
  * share. */
 static void finish_step(const stage *s, size_t stage_index, size_t index) {
@@ -166,7 +180,9 @@ kern_status schedule_calls(planner *p) {
   self->calls = out.calls;
   self->first_calls = out.first_calls;
   self->team = (team_plan){out.most_parts, out.stage_count, out.first_parts, self->team.work};
-  for (size_t i = 0; i < p->stage_count; i++)
+  for (size_t i = 0; i < p->stage_count; i++) {
     for (size_t k = 0; k < p->stages[i].step_count; k++) finish_step(&p->stages[i], i, k);
+    if (p->stages[i].steps[0]->info) describe_shares(&p->stages[i]);
+  }
   return KERN_OK;
 }

@@ -38,8 +38,7 @@ static bool is_curve(const node *n) {
 }
 
 static bool can_take_curve(const node *n) {
-  return (n->kind == &fully_connected_kind || n->kind == &packed_fully_connected_kind) &&
-         ((const fully_connected_options *)n->options)->curve == 0;
+  return is_fully_connected(n) && ((const fully_connected_options *)n->options)->curve == 0;
 }
 
 static kern_status end_layer(planner *p, const match *m) {

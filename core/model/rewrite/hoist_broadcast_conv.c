@@ -18,11 +18,9 @@ static tensor *summary_in(const tensor *t) {
 
 static bool is_plain_pointwise(const node *n) {
   const convolution_options *o = n->options;
-  const tensor *x = n->inputs[0], *weights = n->inputs[WEIGHTS_INPUT], *y = output_of(n);
-  return !o->is_depthwise && weights->type == KERN_TYPE_F32 &&
-         element_count(weights) == last_dim(x) * last_dim(y) && last_dim(weights) == last_dim(x) &&
-         o->window.stride[0] == 1 && o->window.stride[1] == 1 &&
-         element_count(x) / last_dim(x) == element_count(y) / last_dim(y);
+  const tensor *weights = n->inputs[WEIGHTS_INPUT];
+  return !o->is_depthwise && weights->type == KERN_TYPE_F32 && last_dim(weights) == last_dim(n->inputs[0]) &&
+         is_pointwise_window(&o->window);
 }
 
 /* The sum is a pass over the output, which a few channels would not repay. */

@@ -14,8 +14,7 @@ static bool is_usable_sum(const node *n) {
 }
 
 static bool is_dense(const node *n) {
-  if (n->kind != &convolution_kind)
-    return n->kind == &fully_connected_kind || n->kind == &packed_fully_connected_kind;
+  if (n->kind != &convolution_kind) return is_fully_connected(n);
   return !((const convolution_options *)n->options)->is_depthwise &&
          last_dim(n->inputs[0]) == last_dim(n->inputs[WEIGHTS_INPUT]);
 }

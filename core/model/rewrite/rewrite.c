@@ -30,6 +30,9 @@ static const struct {
               {"activations", .rules = activations_rules},
               {"gates", gates_rules, .rounds_otherwise = true},
               {"curves", .rules = curves_rules},
+              {"one_hot", .rules = one_hot_rules},
+              {"needed_rows", .run = compute_needed_rows},
+              {"sibling_layers", .run = merge_sibling_layers, .rounds_otherwise = true},
               {"strides", .run = read_by_strides},
               {"duplicates", .run = merge_duplicates},
               {"order", .run = order_by_branches}};

@@ -20,10 +20,12 @@ extern const rule tensor_lists_rules[], constant_matmul_rules[], dilation_rules[
     hoist_matmul_scale_rules[], hoist_broadcast_conv_rules[], output_scale_shift_rules[],
     input_scale_shift_rules[], early_scale_shift_rules[], residuals_rules[], activations_rules[],
     broadcasts_rules[], rotary_rules[], attention_rules[], merged_heads_rules[], kv_cache_rules[],
-    gates_rules[];
+    gates_rules[], one_hot_rules[];
 extern const rule curves_rules[]; /* in gates.c */
 kern_status move_transpositions(planner *p);
 kern_status convert_to_fft(planner *p);
+kern_status merge_sibling_layers(planner *p);
+kern_status compute_needed_rows(planner *p);
 kern_status read_by_strides(planner *p);
 kern_status merge_duplicates(planner *p);
 kern_status order_by_branches(planner *p);

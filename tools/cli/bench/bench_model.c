@@ -79,6 +79,7 @@ typedef struct {
   const char *name, *kernel;
   peak_kind peak;
   size_t stage, parts;
+  double largest_share, total_share;
   double multiply_adds, seconds, best; /* the first two are of the latest run */
 } timed_step;
 
@@ -107,6 +108,8 @@ static void observe(void *argument, const kern_step_info *step, double seconds) 
                       peak_of_step(step),
                       step->stage,
                       step->parts,
+                      step->largest_share,
+                      step->total_share,
                       .best = INFINITY};
   t->multiply_adds += (double)step->multiply_adds;
   t->seconds += seconds;
@@ -145,12 +148,15 @@ static void report_steps(report *r, const contender *c, const char *model_name, 
     snprintf(w.name, sizeof w.name, "%.60s/step:%zu", model_name, i);
     const double seconds = isinf(t->best) ? 0 : t->best,
                  share = w.multiply_adds > 0
-                             ? w.multiply_adds / t->best / (double)t->parts / peak_for(t->peak)
+                             ? w.multiply_adds * t->largest_share / t->best / peak_for(t->peak)
                              : 0;
     const contender timed = {.name = t->name, .seconds = seconds, .cpu_seconds = seconds, .iterations = 1};
     cJSON *record = report_record(r, &w, c->name, &timed, threads);
     if (record) {
       cJSON_AddNumberToObject(record, "share_of_peak", share);
+      cJSON_AddNumberToObject(record, "parts", (double)t->parts);
+      cJSON_AddNumberToObject(record, "largest_share", t->largest_share);
+      cJSON_AddNumberToObject(record, "total_share", t->total_share);
       continue;
     }
     report_text(r, "%s", t->line.text);

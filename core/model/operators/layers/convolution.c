@@ -18,15 +18,17 @@ static kern_status infer(node *n) {
   return infer_window(n, &o->window, fixed((int64_t)weights[output_axis]));
 }
 
-/* Groups of one input each are a depthwise layer. So is a layer with one input channel, whose few outputs
- * would leave the lanes of a dense kernel for bytes empty. */
-static bool is_really_depthwise(const node *n) {
+/* Groups of one input each are a depthwise layer. One input channel makes a layer of both kinds. Dense
+ * kernels suit it better, unless its few outputs would leave the lanes of those for bytes empty. */
+static bool runs_as_depthwise(const node *n) {
   enum { FEW_OUTPUTS = 4 };
   const convolution_options *o = n->options;
-  const tensor *y = output_of(n);
-  if (o->is_depthwise || last_dim(n->inputs[WEIGHTS_INPUT]) > 1) return false;
-  return last_dim(n->inputs[0]) > 1 || (is_quantized(y) && last_dim(y) <= FEW_OUTPUTS &&
-                                        o->window.stride[1] <= 2 && n->inputs[RESIDUAL_INPUT] == NULL);
+  const tensor *y = output_of(n), *weights = n->inputs[WEIGHTS_INPUT];
+  if (last_dim(n->inputs[0]) > 1) return o->is_depthwise || last_dim(weights) == 1;
+  /* A dense layer with 8-bit weights would round its floats. */
+  if (o->is_depthwise && weights->type != y->type) return true;
+  return is_quantized(y) && last_dim(y) <= FEW_OUTPUTS && o->window.stride[1] <= 2 &&
+         n->inputs[RESIDUAL_INPUT] == NULL;
 }
 
 /* ---- Once it is packed, its inputs are x and the residual ---- */
@@ -56,9 +58,11 @@ static const node_kind packed_convolution_kind = {.options_size = sizeof(packed_
 static tensor *decompose(formula *f, const node *n) {
   const convolution_options *o = n->options;
   const size_t outputs = last_dim(output_of(n)), taps = element_count(n->inputs[WEIGHTS_INPUT]) / outputs;
-  layer_request request = {n, last_dim(n->inputs[0]), outputs, &o->window, .is_depthwise = o->is_depthwise};
-  const copy_pattern by_tap = {.rank = 2, .axes = {{taps, 1, 0}, {outputs, (ptrdiff_t)taps, 0}}};
-  if (is_really_depthwise(n)) request.is_depthwise = true, request.arrangement = &by_tap;
+  layer_request request = {n, last_dim(n->inputs[0]), outputs, &o->window,
+                           .is_depthwise = runs_as_depthwise(n)};
+  const copy_pattern by_tap = {.rank = 2, .axes = {{taps, 1, 0}, {outputs, (ptrdiff_t)taps, 0}}},
+                     by_output = {.rank = 2, .axes = {{outputs, 1, 0}, {taps, (ptrdiff_t)outputs, 0}}};
+  if (request.is_depthwise != o->is_depthwise) request.arrangement = o->is_depthwise ? &by_output : &by_tap;
   packed_options options = {NULL, o->window, outputs};
   MUST(f, pack_layer(f->planner, &request, &options.packed));
   return APPLY(f, WITH_OPTIONS(packed_convolution, &options), output_of(n), n->inputs[0],

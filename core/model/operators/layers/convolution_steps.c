@@ -4,6 +4,7 @@
 #include "model/operators/layers/dynamic_range.h"
 #include "model/operators/layers/merged_groups.h"
 #include "model/operators/layers/product_steps.h"
+#include "model/plan/bands.h"
 #include "operators/conv.h"
 #include "operators/dwconv.h"
 #include "operators/thread_split.h"
@@ -34,12 +35,12 @@ typedef struct {
   window_step window;
   kern_conv *op;
   const merged_conv *groups; /* NULL, or what `op` is the merged one of */
-  size_t residual_channels, channel_step;
+  size_t residual_channels;
+  dense_split split;
 } dense_step;
 
-static void run_dense(const step *s, const step_args *args) {
+static void convolve_share(const step *s, const step_args *args, dense_share share) {
   const dense_step *d = s->details;
-  const dense_share share = share_of_items(&d->window, d->channel_step, args->items);
   const size_t pitch = s->operands[1].pitch, stride = stride_in(d->window.image.shape->type, pitch);
   const size_t whole_image = d->window.image.output_height * d->window.image.output_width;
   for (size_t first = share.pixels.begin; first < share.pixels.end;) {
@@ -57,6 +58,12 @@ static void run_dense(const step *s, const step_args *args) {
   }
 }
 
+static void run_dense(const step *s, const step_args *args) {
+  const dense_step *d = s->details;
+  for (span items = args->items; items.begin < items.end;)
+    convolve_share(s, args, take_share(&d->window, &d->split, &items));
+}
+
 /* Vectors are mostly whole, and each output takes some finishing. One pixel is bound by reading the
  * weights. */
 static uint64_t dense_work(const convolution_request *c) {
@@ -67,11 +74,26 @@ static uint64_t dense_work(const convolution_request *c) {
                             : outputs * (c->packed->depth + FINISHING_TAPS / 4) * 3 / 4;
 }
 
-size_t channel_step_for(const planner *p, const convolution_request *c, size_t wanted, bool is_winograd) {
-  return splits_channels(pixel_count(c->y), c->packed->group.output_channels, context_of(p)->threads.count,
-                         is_winograd)
-             ? wanted
-             : 0;
+dense_split split_for(const planner *p, const convolution_request *c, size_t pixel_grain,
+                      size_t channel_grain, bool is_winograd) {
+  const dense_size size = {pixel_count(c->y), pixel_grain, c->packed->group.output_channels, channel_grain,
+                           is_winograd};
+  return (dense_split){pixel_pieces_beside_channels(&size, threads_of(p)), pixel_grain, channel_grain};
+}
+
+dense_share take_share(const window_step *w, const dense_split *split, span *items) {
+  const size_t channels = w->image.shape->output_channels;
+  const span given = *items;
+  items->begin = items->end;
+  if (split->pixel_pieces == 0) return (dense_share){given, {0, channels}};
+  const size_t grains = divide_up(channels, split->channel_grain), piece = given.begin / grains,
+               first = piece * grains;
+  const span all = {0, w->batch * w->image.output_height * w->image.output_width};
+  items->begin = min_size(given.end, first + grains);
+  return (dense_share){
+      split->pixel_pieces == 1 ? all : piece_of(all, split->pixel_grain, split->pixel_pieces, piece),
+      {(given.begin - first) * split->channel_grain,
+       min_size((items->begin - first) * split->channel_grain, channels)}};
 }
 
 /* The output's own shape does not tell, since that of a fully connected layer has any rank. */
@@ -102,11 +124,11 @@ kern_status create_dense(kern_context *ctx, const kern_conv_desc *desc, conv_ari
 /* The kernel chooses for itself at each call, so this is only for the report. */
 static void name_dense_path(step *s, size_t items) {
   const dense_step *d = s->details;
-  const rectangle typical = d->channel_step ? d->window.image : typical_rectangle(s, items);
+  const rectangle typical = d->split.pixel_pieces ? d->window.image : typical_rectangle(s, items);
   s->info->kernel = &conv_path_of(d->op, &typical, NULL)->info;
 }
 
-step_request dense_request(const convolution_request *c, const window_step *w, size_t channel_step,
+step_request dense_request(const convolution_request *c, const window_step *w, dense_split split,
                            operand inputs[2], operand *output) {
   const size_t channels = c->packed->group.output_channels;
   step_request r = request_for(c);
@@ -115,23 +137,27 @@ step_request dense_request(const convolution_request *c, const window_step *w, s
   r.division = divide_windows(w, dense_work(c));
   r.division.work_per_call +=
       channels * c->packed->depth * element_size(c->x); /* the weights come from L2 again */
-  if (channel_step) {
-    r.division = (step_division){divide_up(channels, channel_step), .work = r.division.work};
+  if (split.pixel_pieces) {
+    r.division = (step_division){split.pixel_pieces * divide_up(channels, split.channel_grain),
+                                 .work = r.division.work};
     inputs[0].is_itemwise = inputs[1].is_itemwise = output->is_itemwise = false;
   }
   return r;
 }
 
-/* Spans must start a whole number of grains into an image. Each call reads weights of several times the size,
- * and ends on a part of a block. */
-static void divide_for_winograd(const convolution_request *c, const kern_shape *shape, bool by_channels,
-                                step_division *d) {
-  enum { SAVING = 2, CALL_PIXELS = 48 };
+/* Spans must start a whole number of grains into an image. */
+static size_t grain_for_winograd(const convolution_request *c, const kern_shape *shape) {
   const size_t *dims = c->y->shape.dims;
   const size_t image = dims[1] * dims[2], grain = winograd_grain(shape, dims[1], dims[2]);
+  return dims[0] == 1 || image % grain == 0 ? grain : image;
+}
+
+/* Each call reads weights of several times the size, and ends on a part of a block. */
+static void divide_for_winograd(const convolution_request *c, dense_split split, step_division *d) {
+  enum { SAVING = 2, CALL_PIXELS = 48 };
   d->work /= SAVING;
-  if (by_channels) return;
-  d->grain = dims[0] == 1 || image % grain == 0 ? grain : image;
+  if (split.pixel_pieces) return;
+  d->grain = split.pixel_grain;
   d->work_per_call += d->work / pixel_count(c->y) * CALL_PIXELS;
 }
 
@@ -145,13 +171,16 @@ static kern_status add_dense_step(planner *p, const convolution_request *c) {
                    .output_offset = c->group * channels * element},
                   op,
                   groups,
-                  c->residual ? last_dim(c->residual) : 0,
-                  channel_step_for(p, c, KERN_POINTWISE_CHANNEL_STEP, conv_is_winograd(op))};
+                  .residual_channels = c->residual ? last_dim(c->residual) : 0};
   TRY(conv_measure(d.op, &d.window.batch, dims[1], dims[2], &d.window.image));
   set_padding(&d.window.image, c);
+  const bool is_winograd = conv_is_winograd(op);
+  d.split =
+      split_for(p, c, is_winograd ? grain_for_winograd(c, d.window.image.shape) : pixel_grain_of(&d.window),
+                KERN_POINTWISE_CHANNEL_STEP, is_winograd);
   operand inputs[] = {in_pixels(c->x), in_pixels(c->residual)}, output = in_pixels(c->y);
-  step_request r = dense_request(c, &d.window, d.channel_step, inputs, &output);
-  if (conv_is_winograd(d.op)) divide_for_winograd(c, d.window.image.shape, d.channel_step, &r.division);
+  step_request r = dense_request(c, &d.window, d.split, inputs, &output);
+  if (is_winograd) divide_for_winograd(c, d.split, &r.division);
   r.name = "conv";
   r.details = &d, r.details_size = sizeof d;
   r.kernel = kern_conv_kernel(d.op);

@@ -23,26 +23,28 @@ kern_status add_layer_steps(planner *p, convolution_request c);
 
 static inline void *operator_of(const convolution_request *c) { return c->packed->groups[c->group].op; }
 
-/* ---- For the steps of dense layers. Their items are pixels, or else groups of channels ---- */
+/* ---- For the steps of dense layers ---- */
 
-/* `wanted` if threads are to share out the channels, and else 0. */
-size_t channel_step_for(const planner *p, const convolution_request *c, size_t wanted, bool is_winograd);
+/* A step's items are its pixels, unless threads share out the channels too. An item is then one grain of the
+ * channels, on one piece of the pixels. */
+typedef struct {
+  size_t pixel_pieces; /* or 0 */
+  size_t pixel_grain, channel_grain;
+} dense_split;
+
+dense_split split_for(const planner *p, const convolution_request *c, size_t pixel_grain,
+                      size_t channel_grain, bool is_winograd);
 
 /* Those of a layer of that shape. */
 window_step windows_of(const convolution_request *c, const kern_shape *shape);
 
-/* All but the function, the kernel and the details. The inputs are x and the residual. The items are pixels,
- * unless `channel_step` says how many channels each is. */
-step_request dense_request(const convolution_request *c, const window_step *w, size_t channel_step,
+/* All but the function, the kernel and the details. The inputs are x and the residual. */
+step_request dense_request(const convolution_request *c, const window_step *w, dense_split split,
                            operand inputs[2], operand *output);
 
 typedef struct {
   span pixels, channels;
 } dense_share;
 
-static inline dense_share share_of_items(const window_step *w, size_t channel_step, span items) {
-  const size_t channels = w->image.shape->output_channels;
-  if (channel_step == 0) return (dense_share){items, {0, channels}};
-  return (dense_share){{0, w->batch * w->image.output_height * w->image.output_width},
-                       {items.begin * channel_step, min_size(items.end * channel_step, channels)}};
-}
+/* Takes as many of the items as have the same pixels. */
+dense_share take_share(const window_step *w, const dense_split *split, span *items);

@@ -130,7 +130,8 @@ const node_kind dynamic_quantize_kind = {.types = F32_TYPE,
 typedef struct {
   window_step window;
   const dynamic_conv *op;
-  size_t residual_channels, pixels_per_scale, channel_step;
+  size_t residual_channels, pixels_per_scale;
+  dense_split split;
 } dynamic_step;
 
 static void convolve(const step *s, const step_args *args, rectangle r, size_t first, span channels) {
@@ -158,8 +159,10 @@ static void convolve(const step *s, const step_args *args, rectangle r, size_t f
 
 static void run_products(const step *s, const step_args *args) {
   const dynamic_step *d = s->details;
-  const dense_share share = share_of_items(&d->window, d->channel_step, args->items);
-  FOR_EACH_RECTANGLE(s, args, share.pixels, convolve(s, args, r, first, share.channels));
+  for (span items = args->items; items.begin < items.end;) {
+    const dense_share share = take_share(&d->window, &d->split, &items);
+    FOR_EACH_RECTANGLE(s, args, share.pixels, convolve(s, args, r, first, share.channels));
+  }
 }
 
 kern_status add_dynamic_steps(planner *p, const convolution_request *c) {
@@ -167,10 +170,11 @@ kern_status add_dynamic_steps(planner *p, const convolution_request *c) {
   TRY(quantize_input(p, c, &x));
   const dynamic_conv *op = operator_of(c);
   dynamic_step d = {windows_of(c, &op->bound.shape), op, c->residual ? last_dim(c->residual) : 0,
-                    x.pixels_per_scale, channel_step_for(p, c, KERN_POINTWISE_CHANNEL_STEP, false)};
+                    .pixels_per_scale = x.pixels_per_scale};
+  d.split = split_for(p, c, pixel_grain_of(&d.window), KERN_POINTWISE_CHANNEL_STEP, false);
   d.window.image.constants = op->bound.constants;
   operand inputs[] = {in_pixels(x.bytes), in_pixels(c->residual), whole(x.scales)}, output = in_pixels(c->y);
-  step_request r = dense_request(c, &d.window, d.channel_step, inputs, &output);
+  step_request r = dense_request(c, &d.window, d.split, inputs, &output);
   r.name = "dynamic";
   r.details = &d, r.details_size = sizeof d;
   r.inputs.count = COUNT_OF(inputs);

@@ -23,6 +23,10 @@ extern const node_kind varying_fully_connected_kind;
  * the residual. */
 extern const node_kind packed_fully_connected_kind;
 
+static inline bool is_fully_connected(const node *n) {
+  return n->kind == &fully_connected_kind || n->kind == &packed_fully_connected_kind;
+}
+
 /* These three need no shapes but the constants'. The last makes the node a packed_fully_connected_kind. */
 size_t output_count_of(const node *n);
 bool is_worth_packing_ahead(const node *n);

@@ -224,7 +224,7 @@ static kern_status lower(planner *p, const node *n) {
   matmul_step s = describe_matrices(n, reads_own_rows);
   const binding *bound = NULL;
   TRY(find_product(p, n, s.one.rows, depth, &bound));
-  if (s.one.rows == rows && splits_channels(rows, columns, context_of(p)->threads.count, false))
+  if (s.one.rows == rows && splits_channels(direct_size(rows, columns), threads_of(p)))
     s.column_step = column_step_of(bound);
   return add_step(
       p, (step_request){.name = "matmul",

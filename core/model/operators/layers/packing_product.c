@@ -25,15 +25,24 @@ static kern_precision precision_for(const planner *p, const layer *l) {
   return look_trained(&weights, l->depth, l->channels) ? KERN_PRECISION_16_BITS : KERN_PRECISION_FLOAT;
 }
 
-/* All programs share a packing, so only a model of fixed sizes tells its rows. */
+/* All programs share a packing, so open sizes leave the rows unknown, unless the others alone make them many.
+ */
+static size_t typical_rows_of(const planner *p, const layer *l) {
+  enum { MANY_ROWS = 32 };
+  const extents *shape = &l->y->shape;
+  if (shape->rank == 0) return 0;
+  size_t rows = 1;
+  for (size_t axis = 0; axis + 1 < shape->rank; axis++) rows *= shape->symbols[axis] ? 1 : shape->dims[axis];
+  return p->settings->has_fixed_sizes || rows >= MANY_ROWS ? rows : 0;
+}
+
 static product_desc describe_product(const planner *p, const layer *l, const kern_conv_desc *d) {
-  const bool knows_rows = p->settings->has_fixed_sizes && l->y->shape.rank > 0;
   return (product_desc){d,
                         l->request->rounds_as_double,
                         l->form == DYNAMIC_LAYER ? KERN_TYPE_S8 : d->type,
                         l->form == DYNAMIC_LAYER ? l->weights->type : d->type,
                         l->precision,
-                        .typical_rows = knows_rows ? element_count(l->y) / l->channels : 0};
+                        .typical_rows = typical_rows_of(p, l)};
 }
 
 kern_status offer_floats_to_product(const planner *p, layer *l) {

@@ -15,7 +15,7 @@ typedef struct {
   const binding *curve; /* or NULL */
   size_t curve_rows, sums_offset;
   size_t residual_columns;
-  size_t column_step;      /* of its items, if those are columns; else 0 */
+  dense_split split;
   size_t pixels_per_scale; /* of 8-bit inputs under floats; else 0 */
   size_t patch_rows, patch_pitch,
       patches_offset; /* how many are copied at a time, and where in the scratch; or 0 */
@@ -107,9 +107,8 @@ static void run_with_curve(const product_step *d, kern_product_args a) {
 
 /* ---- The step ---- */
 
-static void run_product(const step *s, const step_args *args) {
+static void multiply_share(const step *s, const step_args *args, dense_share share) {
   const product_step *d = s->details;
-  const dense_share share = share_of_items(&d->window, d->column_step, args->items);
   const kern_type input = d->op->bound.shape.type, output = d->op->window.type;
   const size_t residual_pitch = s->operands[RESIDUAL].pitch, output_pitch = first_output(s)->pitch;
   kern_product_args a = {{.scratch = args->scratch},
@@ -146,6 +145,12 @@ static void run_product(const step *s, const step_args *args) {
   }
 }
 
+static void run_product(const step *s, const step_args *args) {
+  const product_step *d = s->details;
+  for (span items = args->items; items.begin < items.end;)
+    multiply_share(s, args, take_share(&d->window, &d->split, &items));
+}
+
 kern_status add_product_step(planner *p, const convolution_request *c) {
   const product *op = operator_of(c);
   const binding *bound = &op->bound;
@@ -156,15 +161,17 @@ kern_status add_product_step(planner *p, const convolution_request *c) {
   if (is_dynamic) TRY(quantize_input(p, c, &x));
   d.pixels_per_scale = x.pixels_per_scale;
   if (c->curve) TRY(find_curve(p, c->curve, c->y, &d.curve));
-  d.column_step = channel_step_for(p, c, column_step_of(bound), false);
   if (is_pointwise(&op->window))
     join_pointwise_rows(&d.window.image, &d.window.batch);
   else
     plan_patches(p, c, &d);
+  const size_t grain = pixel_grain_of(&d.window);
+  d.split = split_for(p, c, grain == 1 ? max_size(bound->kernel->code.row_step, 1) : grain,
+                      column_step_of(bound), false);
   operand inputs[INPUTS] = {in_pixels(x.bytes), in_pixels(c->residual), whole(x.scales)},
           output = in_pixels(c->y);
-  step_request r = dense_request(c, &d.window, d.column_step, inputs, &output);
-  if (!d.column_step && r.division.grain == 1) r.division.grain = bound->kernel->code.row_step;
+  step_request r = dense_request(c, &d.window, d.split, inputs, &output);
+  if (d.split.pixel_pieces == 0) r.division.grain = d.split.pixel_grain;
   r.name = "product";
   r.details = &d, r.details_size = sizeof d;
   r.inputs.count = INPUTS;
