@@ -36,16 +36,31 @@ static kern_path columns(const view *v, const char *reason) {
 #define LOADS_ONCE "The image is in a near cache, and going down its columns loads each input only once."
 #define SAME_SETS "A tile's pixels would map to the same L1 sets."
 
+static const kern_path strips = {&dwconv_f32_3x3_strips, SAME_SETS};
+
+/* Measured on Zen 5. Its tiles are as fast as its columns until their weights crowd L1, and they mind neither
+ * pixels that map to the same sets nor those that straddle cache lines. */
+static kern_path with_fast_l3_and_many_ways(const view *v, const kern_machine *m) {
+  enum { FEW_SETS = 4, MANY_CHANNELS = 128 };
+  const size_t sets = pixels_in_l1(m, v->x.input_step) / m->l1d_ways;
+  if (sets <= FEW_SETS) return v->x.stride == 1 ? tiles : strips;
+  if (sets <= 2 * FEW_SETS && v->x.stride == 2) return tiles;
+  const size_t least_channels = !inputs_are_whole_lines(v) ? 2 * MANY_CHANNELS
+                                : v->x.stride == 1         ? MANY_CHANNELS
+                                                           : 0;
+  const bool is_near = input_span(v) < NEAR_BYTES * v->x.stride * v->x.stride;
+  return is_near && v->shape->output_channels > least_channels ? columns(v, LOADS_ONCE) : tiles;
+}
+
 static kern_path with_fast_l3(const view *v, const kern_machine *m) {
+  if (!has_few_l1_ways(m)) return with_fast_l3_and_many_ways(v, m);
   const size_t room = pixels_in_l1(m, v->x.input_step), span = input_span(v);
-  if (room <= NO_ROOM && !has_few_l1_ways(m)) return tiles;
   if (v->x.stride == 1) {
     if (room <= NO_ROOM) return columns(v, SAME_SETS);
     return span < NEAR_BYTES && (room <= LITTLE_ROOM || v->y.outputs >= TALL_ROWS) ? columns(v, LOADS_ONCE)
                                                                                    : tiles;
   }
-  if (room <= (span <= SMALL_BYTES ? NO_ROOM : LITTLE_ROOM))
-    return (kern_path){&dwconv_f32_3x3_strips, SAME_SETS};
+  if (room <= (span <= SMALL_BYTES ? NO_ROOM : LITTLE_ROOM)) return strips;
   return span <= SMALL_BYTES || inputs_are_whole_lines(v) ? columns(v, LOADS_ONCE) : tiles;
 }
 
