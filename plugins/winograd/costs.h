@@ -8,9 +8,10 @@
 /* A method must be expected to take no more than this share of the time of the one that it replaces. */
 #define MARGIN 0.9
 
-/* A vector of inputs and one of outputs must be full. Packed weights stay within what a size_t can count. */
-static bool has_usable_channels(const kern_shape *s) {
-  return s->input_channels >= CHUNK && s->output_channels >= LANES &&
+/* A vector of outputs must be full, and one of inputs have `least_inputs`. Packed weights stay within what a
+ * size_t can count. */
+static bool has_usable_channels(const kern_shape *s, size_t least_inputs) {
+  return s->input_channels >= least_inputs && s->output_channels >= LANES &&
          (uint64_t)s->input_channels * s->output_channels <= 1 << 23;
 }
 

@@ -54,7 +54,9 @@ INLINE void transform_weights(const vf32 g[TAPS], vf32 points[MOST_REACH], size_
 
 /* ---- Inputs ---- */
 
-INLINE vf32 load_values(const float *from, const kern_shape *shape) { return (void)shape, f_load(from); }
+INLINE vf32 load_values(const float *from, const kern_shape *shape) {
+  return HAS_MASKS ? load_first(from, min_size(shape->input_channels, LANES) * sizeof *from) : f_load(from);
+}
 INLINE vf32 padding_values(const kern_shape *shape) { return (void)shape, f_splat(0); }
 
 INLINE void transform_inputs(const vf32 d[MOST_REACH], vf32 points[MOST_REACH], size_t side) {

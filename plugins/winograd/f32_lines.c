@@ -318,7 +318,7 @@ static void run(const kern_call *call) {
 static bool accepts(const kern_shape *s) {
   enum { MOST_DEPTH = 3072 };
   const lines l = lines_of(s);
-  return has_usable_channels(s) && (uint64_t)l.count * l.sections * s->input_channels <= MOST_DEPTH;
+  return has_usable_channels(s, CHUNK) && (uint64_t)l.count * l.sections * s->input_channels <= MOST_DEPTH;
 }
 
 static const char *declines(const kern_shape *s, const kern_machine *m) {

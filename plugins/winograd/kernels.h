@@ -7,7 +7,8 @@
 #include "winograd/pack.h"
 
 static bool can_take(const kern_shape *s, size_t side) {
-  return s->kernel_height == TAPS && s->kernel_width == TAPS && has_usable_channels(s) &&
+  const size_t least_inputs = HAS_MASKS && UNIT_TAPS == 1 ? CHUNK / 2 : CHUNK; /* floats load under masks */
+  return s->kernel_height == TAPS && s->kernel_width == TAPS && has_usable_channels(s, least_inputs) &&
          can_compute(s, side);
 }
 
