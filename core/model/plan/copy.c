@@ -41,7 +41,7 @@ void copy_in_parts(char *to, const char *from, size_t bytes) {
 
 typedef uint32_t four_words __attribute__((vector_size(16)));
 
-/* These two go into a dense output, and return how many elements they have done. */
+/* These three go into a dense output, and return how many elements they have done. */
 static inline size_t repeat_element(size_t count, const char *from, char *to, size_t bytes) {
   if (bytes == 1) return memset(to, *from, count), count;
   if (bytes != sizeof(uint32_t)) return 0;
@@ -72,10 +72,24 @@ static inline size_t reverse_elements(size_t count, const char *last, char *to, 
   return count / 4 * 4;
 }
 
+/* It leaves at least one, since it reads the word after each. */
+static inline size_t take_alternate_elements(size_t count, const char *from, char *to, size_t bytes) {
+  if (bytes != sizeof(uint32_t) || count == 0) return 0;
+  for (size_t i = 0; i < (count - 1) / 4; i++) {
+    four_words low, high;
+    memcpy(&low, from + 2 * i * sizeof low, sizeof low);
+    memcpy(&high, from + (2 * i + 1) * sizeof low, sizeof high);
+    low = (four_words){low[0], low[2], high[0], high[2]};
+    memcpy(to + i * sizeof low, &low, sizeof low);
+  }
+  return (count - 1) / 4 * 4;
+}
+
 static inline void copy_runs(copy_axis axis, const char *from, char *to, size_t bytes) {
   const size_t done = axis.to != (ptrdiff_t)bytes ? 0
                       : axis.from == 0            ? repeat_element(axis.count, from, to, bytes)
                       : axis.from == -axis.to     ? reverse_elements(axis.count, from, to, bytes)
+                      : axis.from == 2 * axis.to  ? take_alternate_elements(axis.count, from, to, bytes)
                                                   : 0;
 
   /* A loop of one small move runs at half the speed wherever its code crosses a cache line. */
