@@ -24,7 +24,7 @@ static const struct {
     /* Zen 3 */
     {KERN_VENDOR_AMD, 0x19, 0, 0xFF, .traits = KERN_TRAIT_FAST_L3},
     /* Zen 5 */
-    {KERN_VENDOR_AMD, 0x1A, 0, 0xFF, .traits = KERN_TRAIT_FAST_L3},
+    {KERN_VENDOR_AMD, 0x1A, 0, 0xFF, .traits = KERN_TRAIT_FAST_L3 | KERN_TRAIT_SPARE_SHUFFLES},
 
     {.arm_core = CORTEX_A53, .traits = KERN_TRAIT_IN_ORDER},
     {.arm_core = CORTEX_A55_FIRST_REVISION, .traits = KERN_TRAIT_IN_ORDER},

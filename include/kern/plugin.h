@@ -736,7 +736,9 @@ typedef enum {
   /** Prefetching from L3 gains an eighth at best, and at worst nearly doubles the time. */
   KERN_TRAIT_SLOW_PREFETCH = 2,
   KERN_TRAIT_SPLITS_512_BITS = 4, /**< it computes such a vector in two halves */
-  KERN_TRAIT_IN_ORDER = 8         /**< it does not reorder instructions */
+  KERN_TRAIT_IN_ORDER = 8,        /**< it does not reorder instructions */
+  /** Since 1.4. It shuffles 512-bit vectors without holding up its multiplies. */
+  KERN_TRAIT_SPARE_SHUFFLES = 16
 } kern_trait;
 
 typedef enum { KERN_VENDOR_OTHER = 0, KERN_VENDOR_INTEL, KERN_VENDOR_AMD } kern_vendor;

@@ -297,7 +297,7 @@ NOINLINE void run_groups_at_once(layer *l, size_t channel, size_t y, size_t x) {
     load_sums(aim_at_group(l, channel + g * CHANNELS, USUAL_VECTORS, 0, y, x), sums[g], 1, USUAL_VECTORS);
     begin_sums(j, sums[g], 1, USUAL_VECTORS);
   }
-  tile_inputs in = {{j->input}, 0, 0};
+  tile_inputs in = {.bases = {j->input}};
   const size_t unit_weights = (size_t)USUAL_VECTORS * WEIGHT_BYTES, apart = USUAL_VECTORS * l->vector_size;
   const char *weights = j->weights - (GROUPS_AT_ONCE - 1) * apart, *end = weights + j->units * unit_weights;
   for (; weights + STEP_UNITS * unit_weights <= end; weights += STEP_UNITS * unit_weights) {

@@ -32,6 +32,7 @@ enum { MAX_SUMS = MULTIPLIES_BY_LANE ? 20 : SIMD_REGISTERS > 8 ? SIMD_REGISTERS 
 #  define HAS_TALL_TILES
 #endif
 
+#define CAN_SPREAD true
 #include "product/job.h"
 
 /* For an input that only one multiply needs. AVX-512 can broadcast it within that instruction. A broadcast of
@@ -47,6 +48,18 @@ INLINE vf32 add_lone_product(vf32 sum, const float *x, vf32 w) {
 
 INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights, size_t units, size_t pixels,
                       size_t vectors) {
+  if (in->spreads && units == STEP_UNITS) {
+    UNROLLED (k, units) {
+      vf32 w = ((const vf32 *)weights)[k];
+      IN_REGISTER(w);
+      UNROLLED (p, pixels) {
+        const char *x = input_of(in, p, pixels);
+        sums[p][0] = is_spread(p) ? f_madd(sums[p][0], spread_unit(x, k), w)
+                                  : add_lone_product(sums[p][0], (const float *)x + k, w);
+      }
+    }
+    return;
+  }
   vf32 four[MAX_PIXELS];
   const bool by_lane = MULTIPLIES_BY_LANE && units == LANES;
   if (by_lane)

@@ -95,6 +95,7 @@ enum { MOST_INDIRECT_PIXELS = 8 };
 typedef struct {
   const char *bases[MAX_PIXELS];
   size_t step, offset;
+  bool spreads;
 } tile_inputs;
 
 INLINE size_t pixels_per_base(size_t pixels) { return pixels > MOST_INDIRECT_PIXELS ? 3 : 1; }
@@ -102,6 +103,33 @@ INLINE size_t pixels_per_base(size_t pixels) { return pixels > MOST_INDIRECT_PIX
 INLINE const char *input_of(const tile_inputs *in, size_t pixel, size_t pixels) {
   const size_t shared = pixels_per_base(pixels);
   return in->bases[pixel / shared] + pixel % shared * in->step + in->offset;
+}
+
+#ifndef CAN_SPREAD
+#  define CAN_SPREAD false
+#endif
+
+/* A tile of one vector needs a load for each multiply, and so waits for its loads. Where shuffles are spare,
+ * every third pixel loads its next four units at once, and spreads each with a shuffle. An arithmetic that
+ * does so defines CAN_SPREAD. */
+INLINE bool spreads_units(size_t pixels, size_t vectors) {
+  return CAN_SPREAD && SIMD_BYTES == 64 && vectors == 1 && pixels >= MOST_INDIRECT_PIXELS &&
+         this_machine()->traits & KERN_TRAIT_SPARE_SHUFFLES;
+}
+INLINE bool is_spread(size_t pixel) { return pixel % 3 == 1; }
+
+INLINE lanes spread_unit(const char *four, size_t unit) {
+#if SIMD_BYTES == 64 && !defined(SIMD_COMPACT)
+  const vf32 x = _mm512_broadcast_f32x4(_mm_loadu_ps((const float *)four));
+  return (lanes)(unit == 0   ? _mm512_permute_ps(x, 0x00)
+                 : unit == 1 ? _mm512_permute_ps(x, 0x55)
+                 : unit == 2 ? _mm512_permute_ps(x, 0xAA)
+                             : _mm512_permute_ps(x, 0xFF));
+#else
+  int32_t x = 0;
+  memcpy(&x, four + unit * sizeof x, sizeof x);
+  return (lanes)((lane_mask){0} + x);
+#endif
 }
 
 /* Most arithmetics keep a tile's sums in the order of its pixels and channels. Any other defines

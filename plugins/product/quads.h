@@ -36,6 +36,7 @@ enum { MULTIPLIES_BY_LANE = false, MAX_SUMS = SIMD_REGISTERS == 32 ? 24 : 12 - Q
 
 INLINE size_t weight_position(size_t lane, size_t tap) { return 4 * lane + tap; }
 
+#define CAN_SPREAD true
 #include "product/job.h"
 
 INLINE vi32 add_lane(vi32 sum, vi32 w, vi32 x, size_t lane) {
@@ -52,6 +53,20 @@ INLINE vi32 add_lane(vi32 sum, vi32 w, vi32 x, size_t lane) {
 
 INLINE void add_units(tile_sums sums, const tile_inputs *in, const char *weights, size_t units, size_t pixels,
                       size_t vectors) {
+  if (in->spreads && units == STEP_UNITS) {
+    UNROLLED (k, units) {
+      vi32 w = ((const vi32 *)weights)[k];
+      IN_REGISTER(w);
+      UNROLLED (p, pixels) {
+        const char *x = input_of(in, p, pixels);
+        sums[p][0] = add_quad(
+            sums[p][0], is_spread(p) ? spread_unit(x, k) : (vi32){0} + SIMD_LOAD(int32_t, x + k * UNIT_BYTES),
+            w);
+        IN_ORDER(sums[p][0]);
+      }
+    }
+    return;
+  }
   vi32 four[MAX_PIXELS];
   const bool by_lane = MULTIPLIES_BY_LANE && units == LANES;
   if (by_lane)

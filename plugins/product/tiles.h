@@ -63,8 +63,9 @@ INLINE void advance_inputs(tile_inputs *in, size_t bytes, size_t pixels) {
 
 enum { FETCHED_LINES = SIMD_BYTES == 64 ? 2 : 1 }; /* in each step */
 
-INLINE void add_depth(job *j, tile_sums sums, size_t pixels, size_t vectors) {
+INLINE void add_depth(job *j, tile_sums sums, size_t pixels, size_t vectors, bool spreads) {
   tile_inputs in = first_inputs(j, pixels);
+  in.spreads = spreads;
   const size_t unit_weights = vectors * WEIGHT_BYTES, units = j->units;
   const char *weights = j->weights;
   /* With nothing left to fetch, the prefetch stays on one line that is in the cache already. */
@@ -120,7 +121,10 @@ INLINE void compute_tile(job *j, bool in_registers, size_t pixels, size_t vector
   OPAQUE(j);
   if (!IS_PLAIN) load_sums(j, sums, pixels, vectors);
   begin_sums(j, sums, pixels, vectors);
-  add_depth(j, sums, pixels, vectors);
+  if (spreads_units(pixels, vectors))
+    add_depth(j, sums, pixels, vectors, true);
+  else
+    add_depth(j, sums, pixels, vectors, false);
   end_tile(j, sums, in_registers, pixels, vectors);
 }
 
@@ -129,9 +133,14 @@ INLINE void compute_pixels(job *j, size_t count, size_t vectors) {
   const size_t most = tile_pixels(vectors), smaller = min_size(most - 1, MOST_IN_SMALL_TILE);
   const bool in_registers = !j->suspends && finishes_in_registers(j, vectors);
   const bool allows_most = most <= MOST_INDIRECT_PIXELS || !j->is_indirect;
-  /* A last tile of a pixel or two would wait on its few accumulators, so it shares with the one before. */
-  for (; allows_most && (count >= most + most / 3 + 1 || count == most); count -= most)
+  /* A last tile of a pixel or two would wait on its few accumulators, so it shares with the one before. With
+   * one vector even six pixels wait, so AVX-512 has a middle size. */
+  const size_t middle = SIMD_BYTES == 64 && vectors == 1 ? MOST_INDIRECT_PIXELS : 0,
+               least_left = middle ? middle : most / 3 + 1;
+  for (; allows_most && (count >= most + least_left || count == most); count -= most)
     compute_tile(j, in_registers, most, vectors);
+  for (; middle && (count >= middle + middle / 2 || count == middle); count -= middle)
+    compute_tile(j, in_registers, middle, vectors);
   while (count > 0) {
     const size_t pixels = next_size(count, smaller);
     WITH_CONSTANT(size, pixels, smaller, compute_tile(j, in_registers, size, vectors));
