@@ -57,6 +57,9 @@ INLINE void transform_chunk(const tile_source *t, size_t offset, const kern_shap
       inputs[x] = is_inside || columns >> x & 1
                       ? load_values((const element *)(row + x * t->pixel_step), shape) // NOLINT(*-int-to-ptr)
                       : padding_values(shape);
+    /* What the next tile will be the first to read. The hardware does not foresee so many streams. */
+    if (is_inside && y >= TAPS - 1)
+      UNROLLED (x, side) prefetch(NULL, row + (reach_of(side) + x) * t->pixel_step);
     transform_inputs(inputs, rows[y], side);
     row += t->row_step;
     OPAQUE(row);
