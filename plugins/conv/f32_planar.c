@@ -17,11 +17,25 @@ static bool accepts(const kern_shape *s) {
          lay_out_blocks(s, 1, 1).height > 0;
 }
 
-/* Costs are for one output pixel, in the time of a vector's multiply-add. Measured on Zen 3, and for AVX-512
- * on Zen 4: there the interleaved kernel is as good for several outputs, unless the kernel is long. */
+/* On AVX-512 the interleaved kernel is as good for several outputs, unless the kernel is long. Even then it
+ * wins with a full vector, if the CPU does not split that: loads here straddle cache lines. Measured on Zen 4
+ * and 5. */
+static bool has_rival(const kern_shape *s, const kern_machine *m) {
+#if SIMD_BYTES == 64
+  enum { LONG_KERNEL = 32 };
+  extern const kern_kernel conv_f32_interleaved;
+  if (s->output_channels == 1) return depth_of(s) == s->input_channels;
+  return s->kernel_height * s->kernel_width < LONG_KERNEL ||
+         (s->output_channels == LANES / 2 && !(m->traits & KERN_TRAIT_SPLITS_512_BITS) &&
+          conv_f32_interleaved.accepts(s));
+#else
+  return (void)s, (void)m, false;
+#endif
+}
+
+/* Costs are for one output pixel, in the time of a vector's multiply-add. Measured on Zen 3. */
 static const char *declines(const kern_shape *s, const kern_machine *machine) {
-  enum { TYPICAL_SIDE = 256, LONG_KERNEL = 32 };
-  (void)machine;
+  enum { TYPICAL_SIDE = 256 };
   const block_layout b = lay_out_blocks(s, TYPICAL_SIDE, TYPICAL_SIDE);
   const double depth = (double)depth_of(s), outputs = (double)s->output_channels,
                pixels = (double)(b.height * b.width);
@@ -34,11 +48,9 @@ static const char *declines(const kern_shape *s, const kern_machine *machine) {
                                       : SIMD_BYTES == 32         ? 1.25
                                                                  : 1.5) +
                        short_store;
-  const bool has_rival =
-      SIMD_BYTES == 64 && (s->output_channels > 1 ? s->kernel_height * s->kernel_width < LONG_KERNEL
-                                                  : depth_of(s) == s->input_channels);
-  return has_rival || own > 0.9 * usual ? "Copying the inputs to planes would take longer than it saves."
-                                        : NULL;
+  return has_rival(s, machine) || own > 0.9 * usual
+             ? "Copying the inputs to planes would take longer than it saves."
+             : NULL;
 }
 
 static size_t packed_size(const kern_shape *s) {
