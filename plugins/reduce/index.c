@@ -63,6 +63,19 @@ INLINE int32_t along_row(const search *s, size_t first) {
   return isnan(element_at(s, first)) ? 0 : (int32_t)-f_reduce_max(negated);
 }
 
+/* A byte and its index fit in one float, whose maximum then tells both. */
+enum { LONGEST_KEYED_ROW = 1 << 15 };
+INLINE int32_t along_row_of_bytes(const search *s, size_t first) {
+  vf32 places, best = f_splat(-INFINITY);
+  UNROLLED (i, LANES) places[i] = (float)i;
+  for (size_t next = 0; next < s->count; next += LANES) {
+    const size_t k = min_size(next, s->count - LANES);
+    best = f_max(best, f_madd(f_sub(f_splat(-(float)(int32_t)k), places), vector_at(s, first + k),
+                              f_splat(LONGEST_KEYED_ROW)));
+  }
+  return -(int32_t)f_reduce_max(best) & (LONGEST_KEYED_ROW - 1);
+}
+
 INLINE int32_t one_by_one(const search *s, size_t first) {
   const float sign = s->sign[0] ? -1 : 1;
   float best = sign * element_at(s, first);
@@ -90,7 +103,10 @@ INLINE void search_all(const kern_reduce_args *given, kern_type type) {
   for (size_t row = 0; row < args.rows; row++) {
     const size_t from = row * args.input_row_stride, to = row * args.output_row_stride;
     for (size_t i = 0; args.length < LANES && i < args.length; i++)
-      store_index(&args, to + i, has_long_rows ? along_row(&s, from) : one_by_one(&s, from + i));
+      store_index(&args, to + i,
+                  !has_long_rows                                          ? one_by_one(&s, from + i)
+                  : type != KERN_TYPE_F32 && s.count <= LONGEST_KEYED_ROW ? along_row_of_bytes(&s, from)
+                                                                          : along_row(&s, from));
     for (size_t next = 0; args.length >= LANES && next < args.length; next += LANES) {
       const size_t first = min_size(next, args.length - LANES);
       const lane_mask indices = across_outputs(&s, from + first);

@@ -1,6 +1,7 @@
 /* A row of a bilinear resize, as plugin.h defines it: for each pixel, a vector of channels at a time. Pixels
- * of up to 16 bytes each get a piece of a vector instead. Pieces and vectors reach past a short pixel
- * wherever the rows have room, and what they write there is overwritten by the next. */
+ * of up to 16 bytes each get a piece of a vector instead, and on AVX-512 those of up to 32 get two. Pieces
+ * and vectors reach past a short pixel wherever the rows have room, and what they write there is overwritten
+ * by the next. */
 #include "kernel.h"
 #include "simd/pieces.h"
 #include "simd/widening.h"
@@ -62,20 +63,22 @@ INLINE bool has_room(const kern_resize_args *a, size_t x, size_t count, size_t s
   return furthest + spare <= last_input;
 }
 
-INLINE void blend_pieces(const kern_resize_args *a, size_t x, size_t bytes, pixel_coder *coder,
+/* The pixels from x that fill a vector, with `each` pieces for a pixel. */
+INLINE void blend_pieces(const kern_resize_args *a, size_t x, size_t bytes, size_t each, pixel_coder *coder,
                          size_t parts) {
   vf32 corners[4], across = f_splat(a->columns[x].fraction);
-  lane_mask pieces;
-  UNROLLED (i, LANES) pieces[i] = (int32_t)(i / 4);
-  UNROLLED (p, PIECES)
-    if (p > 0) across = f_select(pieces >= (int32_t)p, f_splat(a->columns[x + p].fraction), across);
+  lane_mask pixels;
+  UNROLLED (i, LANES) pixels[i] = (int32_t)(i / 4 / each);
+  UNROLLED (p, PIECES / each)
+    if (p > 0) across = f_select(pixels >= (int32_t)p, f_splat(a->columns[x + p].fraction), across);
   UNROLLED (i, 4) {
     const char *from[PIECES];
-    UNROLLED (p, PIECES) from[p] = corner_of(a, &a->columns[x + p], i, bytes);
+    UNROLLED (p, PIECES) from[p] = corner_of(a, &a->columns[x + p / each], i, bytes) + p % each * PIECE;
     corners[i] = gather_pieces(from);
   }
-  store_pieces((char *)a->output + x * bytes, bytes,
-               blend_vector(corners, across, f_splat(a->fraction), coder, parts));
+  char *to[PIECES];
+  UNROLLED (p, PIECES) to[p] = (char *)a->output + (x + p / each) * bytes + p % each * PIECE;
+  scatter_pieces(to, blend_vector(corners, across, f_splat(a->fraction), coder, parts));
 }
 
 /* The first `reach` bytes of a pixel, in vectors of `count`. The last overlaps the one before. */
@@ -96,12 +99,15 @@ INLINE void blend_channels(const kern_resize_args *a, size_t x, size_t bytes, si
 INLINE void resize_row(const kern_resize_args *args, size_t element, pixel_coder *coder) {
   const kern_resize_args a = *args; /* a copy, which stores cannot alias */
   const size_t bytes = a.shape->input_channels * element, last = a.columns[a.pixels - 1].second;
-  const size_t spare = divide_up(bytes <= PIECE ? PIECE : SIMD_BYTES, bytes) - 1;
+  const bool in_pairs = PIECES == 4 && coder->has_bytes && bytes <= 2 * PIECE;
+  const size_t spare = divide_up(bytes <= PIECE ? PIECE : in_pairs ? 2 * PIECE : SIMD_BYTES, bytes) - 1;
   size_t x = 0;
   if (a.shape->input_channels <= 4)
-    for (; has_room(&a, x, PIECES, spare, last); x += PIECES) blend_pieces(&a, x, bytes, coder, 1);
+    for (; has_room(&a, x, PIECES, spare, last); x += PIECES) blend_pieces(&a, x, bytes, 1, coder, 1);
   else if (bytes <= PIECE)
-    for (; has_room(&a, x, PIECES, spare, last); x += PIECES) blend_pieces(&a, x, bytes, coder, 4);
+    for (; has_room(&a, x, PIECES, spare, last); x += PIECES) blend_pieces(&a, x, bytes, 1, coder, 4);
+  else if (in_pairs)
+    for (; has_room(&a, x, 2, spare, last); x += 2) blend_pieces(&a, x, bytes, PIECES > 2 ? 2 : 1, coder, 4);
   else if (bytes <= SIMD_BYTES)
     for (; spare ? has_room(&a, x, 1, spare, last) : x < a.pixels; x++)
       blend_channels(&a, x, bytes, SIMD_BYTES, SIMD_BYTES, coder);
