@@ -17,17 +17,19 @@ static bool accepts(const kern_shape *s) {
          lay_out_blocks(s, 1, 1).height > 0;
 }
 
-/* On AVX-512 the interleaved kernel is as good for several outputs, unless the kernel is long. Even then it
- * wins with a full vector, if the CPU does not split that: loads here straddle cache lines. Measured on Zen 4
+/* Whether AVX-512's interleaved kernel is as good. Long kernels favour planes, but their loads straddle cache
+ * lines, so a full vector of interleaved sums still wins on a CPU that does not split it. Measured on Zen 4
  * and 5. */
 static bool has_rival(const kern_shape *s, const kern_machine *m) {
 #if SIMD_BYTES == 64
   enum { LONG_KERNEL = 32 };
   extern const kern_kernel conv_f32_interleaved;
-  if (s->output_channels == 1) return depth_of(s) == s->input_channels;
-  return s->kernel_height * s->kernel_width < LONG_KERNEL ||
-         (s->output_channels == LANES / 2 && !(m->traits & KERN_TRAIT_SPLITS_512_BITS) &&
-          conv_f32_interleaved.accepts(s));
+  if (depth_of(s) == s->input_channels) return true;
+  if (s->output_channels == 1) return false;
+  if (s->kernel_height * s->kernel_width >= LONG_KERNEL)
+    return s->output_channels == LANES / 2 && !(m->traits & KERN_TRAIT_SPLITS_512_BITS) &&
+           conv_f32_interleaved.accepts(s);
+  return s->output_channels > FEW || s->input_channels < QUAD || s->stride_width > 1;
 #else
   return (void)s, (void)m, false;
 #endif

@@ -15,6 +15,7 @@ typedef uint8_t stashed;
  * halves, they gain wherever a last half would be empty: a tenth or more, in deep layers with few outputs. */
 static const char *declines(const kern_shape *s, const kern_machine *m) {
   enum { FEW_OUTPUTS = 56, DEEP = 64 };
+  if (m->traits & KERN_TRAIT_SPARE_SHUFFLES) return "Only the tiles of whole vectors use the spare shuffles.";
   const bool saves_a_half =
       (m->traits & KERN_TRAIT_SPLITS_512_BITS) && divide_up(s->output_channels, LANES) % 2 == 1;
   return s->output_channels <= LANES ||

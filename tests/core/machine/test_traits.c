@@ -15,7 +15,7 @@ TEST(x86_cpus_are_told_by_family_and_model) {
   assert_int_equal(on_x86(KERN_VENDOR_INTEL, 6, 207), 0);
   assert_int_equal(on_x86(KERN_VENDOR_AMD, 25, 1), KERN_TRAIT_FAST_L3);
   assert_int_equal(on_x86(KERN_VENDOR_AMD, 25, 17), KERN_TRAIT_FAST_L3 | KERN_TRAIT_SPLITS_512_BITS);
-  assert_int_equal(on_x86(KERN_VENDOR_AMD, 26, 2), KERN_TRAIT_FAST_L3);
+  assert_int_equal(on_x86(KERN_VENDOR_AMD, 26, 2), KERN_TRAIT_FAST_L3 | KERN_TRAIT_SPARE_SHUFFLES);
   assert_int_equal(on_x86(KERN_VENDOR_OTHER, 6, 85), 0);
   assert_int_equal(on_x86(KERN_VENDOR_OTHER, 0, 0), 0);
 }
