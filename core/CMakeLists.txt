@@ -3,7 +3,8 @@ file(GLOB scalar_sources scalar/*.c)
 # An object library, so that fuzzers and a few tests can reach the insides.
 add_library(kern_core OBJECT ${sources})
 set_source_files_properties(${scalar_sources} PROPERTIES COMPILE_OPTIONS "-fno-tree-vectorize;-fno-tree-slp-vectorize")
-# These only describe nodes or load plugins, so their size matters more than their speed. The few with loops over weights do not.
+# These only describe nodes or load plugins, so their size matters more than their speed.
+# The few with loops over weights do not.
 file(GLOB_RECURSE describing_sources model/formats/*.c model/rewrite/*.c model/compile/*.c model/operators/formula.c
   model/run/load.c dispatch/loader.c dispatch/plugin_*.c dispatch/search.c dispatch/tuning.c)
 list(FILTER describing_sources EXCLUDE REGEX "/(constants|program|sparse|tensors|wire)\\.c$")

@@ -135,7 +135,7 @@ INLINE void compute_pixels(job *j, size_t count, size_t vectors) {
   const bool allows_most = most <= MOST_INDIRECT_PIXELS || !j->is_indirect;
   /* A last tile of a pixel or two would wait on its few accumulators, so it shares with the one before. With
    * one vector even six pixels wait, so AVX-512 has a middle size. */
-  const size_t middle = SIMD_BYTES == 64 && vectors == 1 ? MOST_INDIRECT_PIXELS : 0,
+  const size_t middle = CAN_SPREAD && SIMD_BYTES == 64 && vectors == 1 ? MOST_INDIRECT_PIXELS : 0,
                least_left = middle ? middle : most / 3 + 1;
   for (; allows_most && (count >= most + least_left || count == most); count -= most)
     compute_tile(j, in_registers, most, vectors);

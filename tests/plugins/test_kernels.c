@@ -1,6 +1,7 @@
 /* Every kernel against the reference. */
 #include "support/support.h"
 
+#include <fenv.h>
 #include <math.h>
 
 TEST(every_kernel_matches_the_reference_on_random_cases) {
@@ -64,6 +65,8 @@ static void rmax_on_a_long_array(kern_context *ctx, void *argument) {
     for (size_t back = 0; back < 200 && back <= part * (p->n - 1) / 16; back += is_quick_run() ? 150 : 13) {
       const size_t at = part * (p->n - 1) / 16 - back;
       x[at] = back % 2 ? NAN : 5;
+      /* AVX-512 finds a NaN by this flag, unless the caller has left it raised. */
+      (part % 3 ? feclearexcept : feraiseexcept)(FE_INVALID);
       ASSERT_OK(kern_rmax_f32(ctx, p->n, x, &max));
       if (!(back % 2 ? isnan(max) : max == 5)) FAIL_TEST("%s missed element %zu", kern_context_isa(ctx), at);
       x[at] = 0;
@@ -71,10 +74,13 @@ static void rmax_on_a_long_array(kern_context *ctx, void *argument) {
 }
 
 TEST(rmax_misses_nothing_in_a_long_array) {
-  problem p = {.op = KERN_OPERATOR_RMAX, .n = 600077};
-  prepare(&p);
-  for_each_isa(rmax_on_a_long_array, &p);
-  problem_destroy(&p);
+  static const size_t lengths[] = {5003, 600077};
+  for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+    problem p = {.op = KERN_OPERATOR_RMAX, .n = lengths[i]};
+    prepare(&p);
+    for_each_isa(rmax_on_a_long_array, &p);
+    problem_destroy(&p);
+  }
 }
 
 static void window_everywhere(kern_context *ctx, void *argument) {

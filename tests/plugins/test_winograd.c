@@ -150,11 +150,11 @@ TEST(lines_too_give_the_same_bits_on_any_threads) {
 
 /* The reference has direct sums, and a NaN or an infinity must match it exactly. */
 TEST(a_nan_or_an_infinity_reaches_only_the_outputs_whose_windows_hold_it) {
-  static const uint32_t windows[][3] = {{3, 3, 1}, {1, 3, 1},  {4, 1, 2}, {1, 5, 1},
+  static const uint32_t windows[][3] = {{3, 3, 1}, {3, 3, 1},  {1, 3, 1}, {4, 1, 2}, {1, 5, 1},
                                         {7, 1, 1}, {1, 11, 2}, {2, 7, 1}, {5, 3, 2}};
   static const float strays[] = {NAN, INFINITY, -INFINITY};
-  for (size_t i = 0; i < (is_quick_run() ? 2 : COUNT_OF(windows)); i++) {
-    problem p = with_residual(layer(KERN_TYPE_F32, 14, 23, 17, 83), i % 2 == 0);
+  for (size_t i = 0; i < (is_quick_run() ? 3 : COUNT_OF(windows)); i++) {
+    problem p = with_residual(layer(KERN_TYPE_F32, 14, 23, i == 1 ? 11 : 17, 83), i % 2 == 0);
     p.layer.kernel_height = windows[i][0], p.layer.kernel_width = windows[i][1];
     p.layer.dilation_height = p.layer.dilation_width = windows[i][2];
     p.layer.clamp = false;

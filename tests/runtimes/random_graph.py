@@ -147,7 +147,7 @@ class Graph:
         self.add("CONV_2D", [x, *weights], shape, "Conv2D", **fields)
 
     def depthwise(self, x):
-        multiplier = self.pick(1, 1, 2, 3)
+        multiplier = self.pick(1, 1, 2, 3) if x.shape[3] > 1 else self.pick(1, 3, 8, 20)
         taps, shape, fields = self.window(x, x.shape[3] * multiplier, True)
         weights = self.weights(x, (1, *taps, shape[3]), 3)
         self.add(

@@ -50,6 +50,15 @@ class ModelTest(unittest.TestCase):
                 default_errors += self.compare(random_graph(seed, dtype), f"{dtype} with seed {seed}")
             self.assertLessEqual(np.percentile(default_errors, 90), 2)
 
+    def test_layers_on_one_channel_may_run_as_dense_or_as_depthwise(self):
+        for layer, dtype, seed in itertools.product(
+            (Graph.conv, Graph.depthwise), ("float32", "int8", "uint8"), range(8)
+        ):
+            g = Graph(FIRST_SEED + seed, dtype)
+            g.input((1, 12, 23, 1))
+            layer(g, g.inputs[0])
+            self.compare(g, f"{dtype} with seed {seed}")
+
     def test_each_layer_alone_equals_the_reference_kernels(self):
         for layer, dtype, seed in itertools.product(
             Graph.LAYERS, ("float32", "int8", "uint8"), range(CASES // 100)

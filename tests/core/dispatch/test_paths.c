@@ -109,6 +109,7 @@ TEST(rules_follow_the_ways_and_sizes_of_the_caches) {
     const char *path;
   } cases[] = {
       {&zen4, 7, 1024, "dwconv_f32_3x3_columns_delayed"}, {&zen5, 7, 1024, "dwconv_f32_3x3_tiles"},
+      {&zen5, 14, 512, "dwconv_f32_3x3_tiles"},           {&zen5, 14, 384, "dwconv_f32_3x3_columns"},
       {&zen4, 56, 128, "dwconv_f32_3x3_columns"},         {&xeon, 56, 128, "dwconv_f32_3x3_streamed"},
       {&skylake, 56, 128, "dwconv_f32_3x3_tiles"},        {&xeon, 14, 576, "dwconv_f32_3x3_columns"}};
   for (size_t k = 0; k < COUNT_OF(cases); k++) {
