@@ -48,31 +48,8 @@ NOINLINE float of_short_array(size_t n, const float *x) {
   return holds_nan(f_record_nans(no_nans(), all, all)) ? NAN : f_reduce_max(all);
 }
 
-#if SIMD_BYTES == 64 && !defined(SIMD_EMULATED)
-/* x86's maximum raises the invalid flag for any NaN, which saves the comparisons if the flag was clear. Only
- * AVX-512 relies on that: Valgrind keeps no flags, and runs the narrower vectors. */
-INLINE bool is_invalid_raised(void) { return _mm_getcsr() & _MM_EXCEPT_INVALID; }
-
-NOINLINE float watching_the_flag(size_t n, const float *x) {
-  const float *end = x + n, *p = x + (LANES - (uintptr_t)x / sizeof *x % LANES);
-  vf32 maxima[2 * CHAINS];
-  UNROLLED (i, 2 * CHAINS) maxima[i] = f_max(f_load(x), f_load(end - STEP + i * LANES));
-  for (; (size_t)(end - p) > STEP; p += STEP)
-    UNROLLED (i, 2 * CHAINS) maxima[i] = f_max(maxima[i], f_load(p + i * LANES));
-  UNROLLED (i, CHAINS) maxima[i] = f_max(maxima[i], maxima[CHAINS + i]);
-  vf32 all = f_max(f_max(maxima[0], maxima[1]), f_max(maxima[2], maxima[3]));
-  IN_ORDER(all);
-  return is_invalid_raised() ? NAN : f_reduce_max(all);
-}
-#endif
-
-static float run(size_t n, const float *x) {
+NOINLINE float comparing(size_t n, const float *x) {
   if (n < LANES) return of_short_array(n, x);
-#if SIMD_BYTES == 64 && !defined(SIMD_EMULATED)
-  if (n >= REPAYS_FLAG && (n < LONG_ARRAY || this_machine()->traits & KERN_TRAIT_FAST_L3) &&
-      !is_invalid_raised())
-    return watching_the_flag(n, x);
-#endif
   /* Elements may be seen twice, so the two ends cover what the aligned middle leaves out. */
   const float *end = x + n, *p = x + (LANES - (uintptr_t)x / sizeof *x % LANES);
   chain chains[CHAINS];
@@ -101,6 +78,30 @@ static float run(size_t n, const float *x) {
   UNROLLED (i, CHAINS / 2) chains[i].max = f_max(chains[i].max, chains[CHAINS - 1 - i].max);
   return f_reduce_max(CHAINS == 4 ? f_max(chains[0].max, chains[1].max) : chains[0].max);
 }
+
+#if SIMD_BYTES == 64 && !defined(SIMD_EMULATED)
+/* x86's maximum raises the invalid flag for any NaN, which saves the comparisons if the flag was clear. Only
+ * AVX-512 relies on that: Valgrind keeps no flags, and runs the narrower vectors. */
+INLINE bool is_invalid_raised(void) { return _mm_getcsr() & _MM_EXCEPT_INVALID; }
+
+NOINLINE float watching_the_flag(size_t n, const float *x) {
+  const bool wants_streams = n >= LONG_ARRAY && !(this_machine()->traits & KERN_TRAIT_FAST_L3);
+  if (wants_streams || is_invalid_raised()) return comparing(n, x);
+  const float *end = x + n, *p = x + (LANES - (uintptr_t)x / sizeof *x % LANES);
+  vf32 maxima[2 * CHAINS];
+  UNROLLED (i, 2 * CHAINS) maxima[i] = f_max(f_load(x), f_load(end - STEP + i * LANES));
+  for (; (size_t)(end - p) > STEP; p += STEP)
+    UNROLLED (i, 2 * CHAINS) maxima[i] = f_max(maxima[i], f_load(p + i * LANES));
+  UNROLLED (i, CHAINS) maxima[i] = f_max(maxima[i], maxima[CHAINS + i]);
+  vf32 all = f_max(f_max(maxima[0], maxima[1]), f_max(maxima[2], maxima[3]));
+  IN_ORDER(all);
+  return is_invalid_raised() ? NAN : f_reduce_max(all);
+}
+
+static float run(size_t n, const float *x) { return (n < REPAYS_FLAG ? comparing : watching_the_flag)(n, x); }
+#else
+static float run(size_t n, const float *x) { return comparing(n, x); }
+#endif
 
 /* ---- Rows ---- */
 
