@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* These are all that WINOGRAD had at first. */
+/* The windows that every WINOGRAD kernel expects. */
 static bool is_square_or_line(const kern_shape *s) {
   const bool is_square =
       s->kernel_height == 3 && s->kernel_width == 3 && s->dilation_height == 1 && s->dilation_width == 1;

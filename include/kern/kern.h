@@ -358,9 +358,9 @@ typedef struct {
   const kern_residual_desc *residual; /**< S8 and U8 only: set it if, and only if, calls have a residual */
   const kern_activation_desc *activation;
   const char *kernel;
-  /** Since 1.2. If not 0, a 3x3, 1xN or Nx1 layer at stride 1 may use Winograd's transform, where that is
-   * faster. Its floats are then rounded differently, its weights take up to 8 times the memory, and calls
-   * that overlap in time allocate. See docs/arithmetic.md. */
+  /** Since 1.2. If not 0, a layer with 3 taps or more on an axis of stride 1 may use Winograd's transform,
+   * where that is faster. Its floats are then rounded differently, its weights take up to 8 times the memory,
+   * and calls that overlap in time allocate. See docs/arithmetic.md. */
   size_t winograd;
   size_t typical_height, typical_width; /**< of the input, for that choice alone; 0: large */
 } kern_conv_desc;

@@ -153,8 +153,7 @@ static size_t multiply_few_rows(product_call *p, size_t rows) {
   const size_t begin = p->args->column_begin, end = p->args->column_end;
   size_t groups = (end - begin) / GROUP_COLUMNS;
   groups -= groups > 0 && vectors_from(begin + (groups - 1) * GROUP_COLUMNS, end) != USUAL_VECTORS;
-  /* Streams without a group of their own would repeat another's work, while a tile already keeps up with L2.
-   */
+  /* Streams without a group of their own would repeat another's work, and a tile keeps up with L2. */
   if (!DECODES_WEIGHTS && SIMD_BYTES == 64 && groups < streams_for(rows)) return begin;
   if (groups > 0) (step_bytes(1) ? stream_packed : stream_varying)(p, groups, rows);
   return begin + groups * GROUP_COLUMNS;

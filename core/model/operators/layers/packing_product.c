@@ -25,8 +25,8 @@ static kern_precision precision_for(const planner *p, const layer *l) {
   return look_trained(&weights, l->depth, l->channels) ? KERN_PRECISION_16_BITS : KERN_PRECISION_FLOAT;
 }
 
-/* All programs share a packing, so open sizes leave the rows unknown, unless the others alone make them many.
- */
+/* All programs share a packing, so an open size leaves the rows unknown, unless the fixed sizes alone make
+ * them many. */
 static size_t typical_rows_of(const planner *p, const layer *l) {
   enum { MANY_ROWS = 32 };
   const extents *shape = &l->y->shape;
