@@ -317,8 +317,9 @@ static void run(const kern_call *call) {
 /* A deeper sum would take the error past what plugin.h allows. */
 static bool accepts(const kern_shape *s) {
   enum { MOST_DEPTH = 3072 };
+  if (!has_usable_channels(s, CHUNK)) return false;
   const lines l = lines_of(s);
-  return has_usable_channels(s, CHUNK) && (uint64_t)l.count * l.sections * s->input_channels <= MOST_DEPTH;
+  return (uint64_t)l.count * l.sections * s->input_channels <= MOST_DEPTH;
 }
 
 static const char *declines(const kern_shape *s, const kern_machine *m) {
