@@ -6,6 +6,7 @@ option(KERN_BUILD_TESTS "Build the tests, if cmocka is found" ${PROJECT_IS_TOP_L
 option(KERN_BUILD_PEERS "Build the benchmark's peers that are found; never installed" ${PROJECT_IS_TOP_LEVEL})
 option(KERN_WERROR "Treat warnings as errors" OFF)
 option(KERN_PORTABLE "Build as for an unknown architecture: the core and the vector plugin" OFF)
+option(KERN_BUILD_EMULATED "Also test the AVX-512 and VNNI plugins in emulation (needs SIMDe)" OFF)
 option(KERN_BUILD_FUZZERS "Build the libFuzzer targets (needs clang)" OFF)
 set(KERN_PLUGINS "" CACHE STRING "The plugins to build, such as fma3;avx2. Empty: all that the target has")
 set(KERN_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")

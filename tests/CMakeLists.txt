@@ -53,7 +53,8 @@ endforeach()
 target_link_libraries(test_litert PRIVATE kern_tensorflowlite_c)
 target_sources(test_cgroup PRIVATE ${PROJECT_SOURCE_DIR}/core/machine/cores.c ${PROJECT_SOURCE_DIR}/core/machine/system.c)
 target_sources(test_traits PRIVATE ${PROJECT_SOURCE_DIR}/core/machine/traits.c)
-foreach(name IN ITEMS cgroup traits)
+target_sources(test_features PRIVATE ${PROJECT_SOURCE_DIR}/core/machine/features.c)
+foreach(name IN ITEMS cgroup features traits)
   target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/core)
 endforeach()
 
@@ -73,8 +74,7 @@ set_tests_properties(kernels PROPERTIES COST 100)
 
 # The plugins that a test machine may lack, once more, on SIMDe. Found first, they stand in for the real ones.
 # Guard pages watch them. Sanitizers would double the time that they take, for source that AVX2 mostly shares.
-find_path(KERN_SIMDE_INCLUDE simde/x86/avx512.h)
-if(KERN_ARCH STREQUAL "x86_64" AND KERN_SIMDE_INCLUDE AND NOT KERN_SANITIZE)
+if(KERN_BUILD_EMULATED AND KERN_ARCH STREQUAL "x86_64")
   set(emulated ${CMAKE_CURRENT_BINARY_DIR}/emulated)
   foreach(name IN ITEMS avxvnni avx512 avx512vnni)
     kern_compile_plugin(emulated_${name} ${name} ${emulated} -O1 -DSIMD_COMPACT -Wno-psabi

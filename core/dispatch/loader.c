@@ -78,6 +78,11 @@ static kern_status load(plugin *p, const plugin *all, const operator_info *opera
                   other->info.path ? other->path : "the core");
       return KERN_OK;
     }
+  if (!cpu_enable(p->info.features)) {
+    plugin_skip(p, KERN_ERROR_UNSUPPORTED, "the system does not let this process use AMX: %s",
+                strerror(errno));
+    return KERN_OK;
+  }
   /* A library that was linked with -ffast-math switches flush-to-zero on as it loads. */
   fenv_t callers_mode;
   fegetenv(&callers_mode);

@@ -15,3 +15,6 @@ cpu_identity cpu_identify(void);
 
 /* Every KERN_FEATURE_ bit that this release has a name for. */
 uint64_t cpu_known_features(void);
+
+/* Readies the process for code that uses these features. False if the system refuses. */
+bool cpu_enable(uint64_t features);

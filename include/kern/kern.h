@@ -463,6 +463,13 @@ KERN_API void kern_pointwise_destroy(kern_pointwise *op);
 #define KERN_FEATURE_AVX512DQ (UINT64_C(1) << 11)
 #define KERN_FEATURE_AVX512VL (UINT64_C(1) << 12)
 #define KERN_FEATURE_AVX512VNNI (UINT64_C(1) << 13)
+#define KERN_FEATURE_AVX512BF16 (UINT64_C(1) << 14) /**< since 1.3, as are the next five */
+#define KERN_FEATURE_AVX512FP16 (UINT64_C(1) << 15)
+/** Before it loads a plugin that needs any AMX, kern asks Linux to let the process use the tiles. */
+#define KERN_FEATURE_AMX_TILE (UINT64_C(1) << 16)
+#define KERN_FEATURE_AMX_INT8 (UINT64_C(1) << 17)
+#define KERN_FEATURE_AMX_BF16 (UINT64_C(1) << 18)
+#define KERN_FEATURE_AMX_FP16 (UINT64_C(1) << 19)
 #define KERN_FEATURE_VFP (UINT64_C(1) << 32)
 #define KERN_FEATURE_NEON (UINT64_C(1) << 33)
 #define KERN_FEATURE_NEON_FP16 (UINT64_C(1) << 34)
@@ -472,6 +479,10 @@ KERN_API void kern_pointwise_destroy(kern_pointwise *op);
 #define KERN_FEATURE_NEON_DOT (UINT64_C(1) << 38)
 #define KERN_FEATURE_I8MM (UINT64_C(1) << 39)
 #define KERN_FEATURE_SVE (UINT64_C(1) << 40)
+#define KERN_FEATURE_NEON_BF16 (UINT64_C(1) << 41) /**< since 1.3, as are the next three */
+#define KERN_FEATURE_SVE2 (UINT64_C(1) << 42)
+#define KERN_FEATURE_SME (UINT64_C(1) << 43)
+#define KERN_FEATURE_SME2 (UINT64_C(1) << 44)
 
 /** @param feature One KERN_FEATURE_ bit.
  * @return Its name, or NULL.
@@ -668,6 +679,12 @@ KERN_API const char *kern_context_cache(kern_context *ctx);
  * @return The highest plugin in use.
  * @any_thread */
 KERN_API const char *kern_context_isa(kern_context *ctx);
+
+/** Since 1.3. Without its built-in plugins, kern is right but tens of times slower. Show this to your user.
+ * @param ctx A context, or NULL for the default one.
+ * @return NULL, or a sentence that says that they are missing, or that one is damaged.
+ * @any_thread */
+KERN_API const char *kern_context_warning(kern_context *ctx);
 
 /** @param ctx A context, or NULL for the default one.
  * @return How many threads it computes on.
