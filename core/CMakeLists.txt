@@ -6,11 +6,13 @@ set_source_files_properties(${scalar_sources} PROPERTIES COMPILE_OPTIONS "-fno-t
 # These only describe nodes or load plugins, so their size matters more than their speed.
 # The few with loops over weights do not.
 file(GLOB_RECURSE describing_sources model/formats/*.c model/rewrite/*.c model/compile/*.c model/operators/formula.c
-  model/run/load.c dispatch/loader.c dispatch/plugin_*.c dispatch/search.c dispatch/tuning.c)
+  model/run/load.c model/run/queries.c dispatch/loader.c dispatch/plugin_*.c dispatch/search.c dispatch/tuning.c)
 list(FILTER describing_sources EXCLUDE REGEX "/(constants|program|sparse|tensors|wire)\\.c$")
 set_source_files_properties(${describing_sources} PROPERTIES COMPILE_OPTIONS "${KERN_FOR_SIZE}")
 target_include_directories(kern_core PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 target_compile_options(kern_core PRIVATE -ffunction-sections -fdata-sections)
+# A formula that fails by longjmp reads nothing afterwards but its status.
+target_compile_options(kern_core PRIVATE $<$<C_COMPILER_ID:GNU>:-Wno-clobbered>)
 target_compile_definitions(kern_core PRIVATE KERN_VERSION_STRING="${PROJECT_VERSION}")
 target_link_libraries(kern_core PUBLIC kern_dep_pthreadpool kern_dep_nanopb Threads::Threads ${CMAKE_DL_LIBS} m)
 if(TARGET kern_dep_cpuinfo)

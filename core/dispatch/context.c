@@ -23,6 +23,7 @@ static kern_status fill(kern_context *ctx, const kern_context_options *o) {
   TRY(plugins_search(or_variable(o->plugin_path, "KERN_PLUGIN_PATH"), &table->plugins));
   TRY(plugins_load(table->plugins, table->operators, or_variable(o->isa, "KERN_ISA"),
                    o->isa ? "isa" : "isa ($KERN_ISA)"));
+  plugins_describe_absence(table->plugins, ctx->warning, sizeof ctx->warning);
   TRY(kernel_table_fill(table, o->preferred_kernel, or_variable(o->tuning_file, "KERN_TUNING")));
   ctx->rmax = choose_kernel(table, &(kern_shape){.op = KERN_OPERATOR_RMAX}).kernel;
   for (uint32_t shift = 0; shift < WINDOW_SHIFTS; shift++)

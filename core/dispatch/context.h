@@ -14,6 +14,7 @@ struct kern_context {
   kernel_table table;
   cache_rule cache;
   atomic_size_t references;
+  char warning[544];
 };
 
 kern_status context_create(const operator_info *operators, const kern_context_options *options,

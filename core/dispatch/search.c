@@ -161,3 +161,33 @@ kern_status plugins_search(const char *search_path, plugin **plugins) {
   scalar->entry = scalar_plugin;
   return discover(&scalar->next, search_path);
 }
+
+static bool is_sound(const plugin *p) { return p->refusal != KERN_ERROR_PLUGIN; }
+
+static bool has_sound_copy(const plugin *wanted, const plugin *all) {
+  for (const plugin *p = all; p; p = p->next)
+    if (is_sound(p) && strcmp(p->name, wanted->name) == 0) return true;
+  return false;
+}
+
+static bool is_in_default_folder(const plugin *p) {
+  const size_t length = strlen(default_folder);
+  return strncmp(p->path, default_folder, length) == 0 && strrchr(p->path, '/') == p->path + length;
+}
+
+/* Some of the built-in plugins may be left out on purpose, and the plugin path may lead to them. */
+void plugins_describe_absence(const plugin *plugins, char *text, size_t size) {
+  bool has_built_in = false;
+  for (const plugin *p = plugins->next; p; p = p->next) {
+    if (!is_sound(p) && is_in_default_folder(p) && !has_sound_copy(p, plugins)) {
+      snprintf(text, size, "the plugin %.256s cannot be used, which may make kern much slower: %.200s",
+               p->path, p->reason);
+      return;
+    }
+    has_built_in |= is_sound(p) && p->info.level > KERN_LEVEL_SCALAR && p->info.level < KERN_LEVEL_CUSTOM;
+  }
+  if (!has_built_in)
+    snprintf(text, size,
+             "the built-in plugins are missing from %.256s, which makes kern tens of times slower",
+             default_folder);
+}

@@ -45,6 +45,10 @@ const char *kern_context_isa(kern_context *ctx) {
   return top->name;
 }
 
+const char *kern_context_warning(kern_context *ctx) {
+  return context_resolve(&ctx) == KERN_OK && ctx->warning[0] ? ctx->warning : NULL;
+}
+
 size_t kern_context_threads(kern_context *ctx) {
   return context_resolve(&ctx) == KERN_OK ? ctx->threads.count : 0;
 }

@@ -218,6 +218,23 @@ KERN_API const kern_tensor_info *kern_model_input(const kern_model *model, size_
  * @any_thread */
 KERN_API const kern_tensor_info *kern_model_output(const kern_model *model, size_t index);
 
+/** Since 1.3. Finds an input by its name in the signature, or else by the tensor's own.
+ * @param model The model.
+ * @param name The name.
+ * @param[out] index As for kern_model_input(), and its place among a run's inputs.
+ * @retval KERN_ERROR_ARGUMENT A pointer is NULL, or several tensors have the name. Or none has, and
+ *   kern_last_error() lists the names.
+ * @any_thread */
+KERN_API kern_status kern_model_find_input(const kern_model *model, const char *name, size_t *index);
+
+/** Since 1.3. As kern_model_find_input(), for an output.
+ * @param model The model.
+ * @param name The name.
+ * @param[out] index As for kern_model_output(), and its place among a run's outputs.
+ * @retval KERN_ERROR_ARGUMENT As for kern_model_find_input().
+ * @any_thread */
+KERN_API kern_status kern_model_find_output(const kern_model *model, const char *name, size_t *index);
+
 /** Since 1.3.
  * @param model The model.
  * @param index From 0.

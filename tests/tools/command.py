@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -21,6 +22,15 @@ def kern(*arguments, status=0, command=BUILD / "bin/kern", **environment):
     )
     assert result.returncode == status, result
     return result.stdout + result.stderr
+
+
+def copy_of_build(folder, without):
+    """Returns its command."""
+    for part in "bin", "lib":
+        shutil.copytree(
+            BUILD / part, folder / part, ignore=shutil.ignore_patterns(without, "runtimes", "peers")
+        )
+    return folder / "bin/kern"
 
 
 def benchmarks(*arguments):

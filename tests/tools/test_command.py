@@ -11,7 +11,7 @@ import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from command import BUILD, FIXTURES, QUICK, benchmarks, kern
+from command import BUILD, FIXTURES, QUICK, benchmarks, copy_of_build, kern
 
 
 class CommandTest(unittest.TestCase):
@@ -99,15 +99,27 @@ class CommandTest(unittest.TestCase):
         raw = subprocess.check_output([BUILD / "bin/kern", "info", "--json", "--plugin-path", self.folder])
         info = json.loads(raw.decode("utf-8"))
         self.assertEqual([p["reason"] for p in info["plugins"] if p["name"] == '"a\n?'], ["not an ELF file"])
-        self.assertEqual(len(info["cpu"]["features"] + info["cpu"]["lacks"]), 23)
+        self.assertEqual(len(info["cpu"]["features"] + info["cpu"]["lacks"]), 33)
         self.assertEqual(set(info["chosen"].values()), {k["name"] for k in info["kernels"] if k["chosen"]})
 
-    def test_an_empty_plugin_folder_still_gives_right_results(self):
-        shutil.copytree(BUILD / "bin", self.folder / "bin")
-        shutil.copytree(BUILD / "lib", self.folder / "lib", ignore=shutil.ignore_patterns("libkern_*"))
-        command = self.folder / "bin/kern"
-        self.assertEqual(json.loads(kern("info", "--json", command=command))["isa"], "scalar")
+    def test_an_empty_plugin_folder_gives_right_results_and_a_warning(self):
+        command = copy_of_build(self.folder, without="libkern_*")
+        warning = f"kern: the built-in plugins are missing from {self.folder}/lib/kern, which makes kern"
+        info, said = kern("info", "--json", command=command).split(warning)
+        self.assertEqual((json.loads(info)["isa"], said), ("scalar", " tens of times slower\n"))
         self.assertIn("44 of 44 kernels are right", kern("check", "--seed", "1", command=command))
+        self.assertIn(warning, kern("info", command=command, KERN_PLUGIN_PATH=FIXTURES / "libkern_good.so"))
+        self.assertNotIn("kern: ", kern("info", command=command, KERN_PLUGIN_PATH=BUILD / "lib/kern"))
+
+    def test_a_damaged_plugin_of_its_own_is_a_warning_and_a_lower_isa_is_none(self):
+        command = copy_of_build(self.folder, without="libkern_*512*")
+        self.assertNotIn(
+            "kern: ", kern("info", command=command) + kern("info", "--isa", "scalar", command=command)
+        )
+        plugin = self.folder / "lib/kern/libkern_vector.so"
+        os.truncate(plugin, 5000)
+        self.assertIn(f"kern: the plugin {plugin} cannot be used", kern("info", command=command))
+        self.assertNotIn("kern: ", kern("info", command=command, KERN_PLUGIN_PATH=BUILD / "lib/kern"))
 
     def test_check_names_each_wrong_kernel_and_goes_on(self):
         arguments = ("check", FIXTURES / "libkern_wrong.so", "--seed", "4")

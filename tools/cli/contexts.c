@@ -12,6 +12,9 @@ kern_context *open_context(const kern_context_options *options, const char *pref
   chosen.preferred_kernel = preferred_kernel;
   kern_context *ctx = NULL;
   require(kern_context_create(&chosen, &ctx));
+  static bool has_warned;
+  if (kern_context_warning(ctx) && !has_warned) fprintf(stderr, "kern: %s\n", kern_context_warning(ctx));
+  has_warned = true;
   return ctx;
 }
 

@@ -1,47 +1,6 @@
-/* What a model tells of itself, and running it on the caller's buffers. */
+/* Runs a model on the caller's buffers. */
 #include "machine/float_mode.h"
 #include "model/run/model.h"
-
-const kern_tensor_info *kern_model_input(const kern_model *model, size_t index) {
-  return model && index < model->network.input_count ? &model->network.inputs[index] : NULL;
-}
-
-const kern_tensor_info *kern_model_output(const kern_model *model, size_t index) {
-  return model && index < model->network.output_count ? &model->network.outputs[index] : NULL;
-}
-
-const kern_tensor_info *kern_model_optional_input(const kern_model *model, size_t index) {
-  return model && index < model->network.optional_input_count ? &model->network.optional_inputs[index] : NULL;
-}
-
-const kern_tensor_info *kern_model_state(const kern_model *model, size_t index) {
-  return model && index < model->network.state_count ? &model->network.state[index] : NULL;
-}
-
-const kern_tensor_info *kern_model_tensor(const kern_model *model, size_t index) {
-  return model && index < model->network.tensor_count ? &model->network.tensors[index] : NULL;
-}
-
-const char *kern_model_signature(const kern_model *model, size_t index) {
-  return model && index < model->network.signature_count ? model->network.signatures[index] : NULL;
-}
-
-const kern_metadata *kern_model_metadata(const kern_model *model, size_t index) {
-  return model && index < model->network.metadata_count ? &model->network.metadata[index] : NULL;
-}
-
-bool kern_model_has_state(const kern_model *model) { return model && model->network.state_count > 0; }
-const char *kern_model_needs_runner(const kern_model *model) { return model ? model->needs_runner : NULL; }
-
-const kern_step_info *kern_model_step(const kern_model *model, size_t index) {
-  return model && model->stored && index < model->stored->plan.step_count
-             ? model->stored->plan.steps[index]->info
-             : NULL;
-}
-
-size_t kern_model_workspace_size(const kern_model *model) {
-  return model && model->stored ? model->stored->plan.workspace_size : 0;
-}
 
 static kern_status check_buffer(const kern_model *model, const plan_buffers *b, bool is_input, size_t index) {
   const network *net = &model->network;

@@ -149,7 +149,29 @@ TEST(an_onnx_file_tells_its_metadata) {
   kern_model_destroy(other);
 }
 
-RUN_TESTS(CASE(an_onnx_file_tells_its_metadata),
+TEST(inputs_and_outputs_are_found_by_either_name) {
+  kern_model *model = load_model(MODEL_FIXTURE_FOLDER "/signatures-f32", NULL, 0),
+             *several = load_model(MODEL_FIXTURE_FOLDER "/decoder-f32", NULL, 0);
+  size_t index = 9;
+  ASSERT_REFUSED(kern_model_find_input(model, "y", &index), "no input named \"y\"; it has \"x\"");
+  ASSERT_REFUSED(kern_model_find_output(several, "", &index), "it has \"t18\", \"t9\", \"t19\", \"t20\"");
+  ASSERT_REFUSED(kern_model_find_input(NULL, "x", &index), "model is NULL");
+  ASSERT_REFUSED(kern_model_find_output(model, NULL, &index), "name is NULL");
+  ASSERT_REFUSED(kern_model_find_input(model, "x", NULL), "index is NULL");
+  assert_int_equal(index, 9);
+  ASSERT_OK(kern_model_find_input(model, "x", &index));
+  assert_int_equal(index, 0);
+  ASSERT_OK(kern_model_find_input(several, "t4", &index));
+  assert_int_equal(index, 4);
+  ASSERT_OK(kern_model_find_output(model, "t1", &index));
+  assert_int_equal(index, 0);
+  ASSERT_OK(kern_model_find_output(several, "t19", &index));
+  assert_int_equal(index, 2);
+  kern_model_destroy(model);
+  kern_model_destroy(several);
+}
+
+RUN_TESTS(CASE(inputs_and_outputs_are_found_by_either_name), CASE(an_onnx_file_tells_its_metadata),
           CASE(a_model_that_is_only_described_tells_its_tensors_and_cannot_run),
           CASE(foreign_files_are_named), CASE(a_file_that_is_cut_is_refused_and_not_read_past),
           CASE(the_bytes_may_be_unaligned_followed_by_more_and_gone_after_loading),

@@ -1,5 +1,6 @@
 """From what users pass to what the C functions take."""
 
+import functools
 import operator
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -7,7 +8,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._native import Handle, create_context
+from ._native import Handle, context_warning, create_context
+from ._warnings import warn
 
 Array = NDArray[Any]
 # In the order of kern_type.
@@ -46,10 +48,23 @@ def choice(value: Any, what: str, choices: Sequence[Any]) -> int:
     return choices.index(value)
 
 
+def warn_of_missing_plugins(handle: Handle | None) -> None:
+    if warning := context_warning(handle):
+        warn(warning)
+
+
+@functools.cache
+def check_default_context() -> None:
+    """Not at import, since a program may still set $KERN_ISA and the like after that."""
+    warn_of_missing_plugins(None)
+
+
 def context(threads: Threads) -> Handle | None:
     """New threads, which last as long as what is made with them. One needs only the default context."""
     count = 0 if threads == "auto" else integer(threads, 'threads, unless "auto",', 1, 1024)
-    return None if count == 1 else create_context(count)
+    handle = None if count == 1 else create_context(count)
+    warn_of_missing_plugins(handle)
+    return handle
 
 
 def describe_requantization(

@@ -6,16 +6,15 @@ import functools
 import importlib
 import importlib.machinery
 import importlib.util
-import itertools
 import sys
 import threading
-import traceback
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+from ._warnings import warn
 
 
 @dataclass
@@ -31,9 +30,7 @@ class Runtime:
 
     def warn(self, path: str | None, reason: Exception) -> None:
         model, why = path or "a model", str(reason).removeprefix(f"{path}: ")
-        callers = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe()))
-        own_calls = len(list(itertools.takewhile(lambda name: name.startswith("libkern."), callers)))
-        warnings.warn(f"{model} runs on {self.title}, and not on kern: {why}", RuntimeWarning, 1 + own_calls)
+        warn(f"{model} runs on {self.title}, and not on kern: {why}")
 
 
 ONNX_RUNTIME, LITERT = Runtime("ONNX Runtime"), Runtime("LiteRT")

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _native
-from ._arrays import DTYPES, Array, choice, dense, describe_requantization, integer
+from ._arrays import DTYPES, Array, check_default_context, choice, dense, describe_requantization, integer
 
 
 def rmax(input: ArrayLike, dim: int | None = None, keepdim: bool = False) -> Any:
@@ -18,6 +18,7 @@ def rmax(input: ArrayLike, dim: int | None = None, keepdim: bool = False) -> Any
     length = rows.size if axis is None else rows.shape[-1]
     if length == 0:
         raise ValueError(f"a maximum needs at least one value, but input has the shape {x.shape}")
+    check_default_context()
     _native.rmax(y.size, length, rows, y)
     if keepdim:
         return y.reshape((1,) * x.ndim) if axis is None else np.expand_dims(y, axis)
@@ -42,6 +43,7 @@ def window(input: ArrayLike, window: ArrayLike, hop_length: int | None = None, s
     elif x.shape[-1:] != weights.shape:
         raise ValueError(f"without hop_length, input must have the shape (..., {length}), not {x.shape}")
     y, shift = np.empty(shape, np.int16), integer(shift, "shift", 0, 31)
+    check_default_context()
     _native.window(y.size // length, length, x, hop, weights, shift, y)
     return y
 
@@ -67,5 +69,6 @@ def requantize(
         raise ValueError(
             f"with {channels} scales, input must have the shape (..., {channels}), not {x.shape}"
         )
+    check_default_context()
     _native.requantize(desc, x.size, x, y)
     return y

@@ -49,11 +49,20 @@ static PyObject *create_context(PyObject *module, PyObject *arguments) {
   return handle_or_raise(status, CONTEXT, ctx);
 }
 
+static PyObject *context_warning(PyObject *module, PyObject *context) {
+  (void)module;
+  kern_context *ctx = NULL;
+  if (!to_pointer(context, &ctx)) return NULL;
+  const char *warning = kern_context_warning(ctx);
+  return warning ? decoded(warning) : Py_NewRef(Py_None);
+}
+
 static PyMethodDef library_functions[] = {
     {"version", version, METH_NOARGS, NULL},
     {"cpu_name", cpu_name, METH_NOARGS, "The CPU, as kern has identified it."},
     {"isa", isa, METH_NOARGS, "The highest plugin in use, such as \"avx2\". $KERN_ISA lowers it."},
     {"create_context", create_context, METH_VARARGS, NULL},
+    {"context_warning", context_warning, METH_O, NULL},
     {0}};
 
 static bool add_type(PyObject *module, PyType_Spec *spec) {
