@@ -5,21 +5,6 @@ target_link_libraries(kern_testkit PUBLIC kern m)
 
 add_subdirectory(runtimes)
 
-if(NOT KERN_HAS_COMMAND)
-  return()
-endif()
-list(TRANSFORM KERN_COMMAND_LIBRARIES PREPEND kern_dep_ OUTPUT_VARIABLE command_libraries)
-file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c cli/bench/*.c cli/model/*.c)
-add_executable(kern_command ${command_sources})
-set_source_files_properties(cli/bench/roofline.c PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
-target_link_libraries(kern_command PRIVATE kern_testkit ${command_libraries} Threads::Threads ${CMAKE_DL_LIBS})
-file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(kern_command PROPERTIES OUTPUT_NAME kern INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
-# An RPATH, unlike a RUNPATH, also finds what the libraries that a tarball carries need in turn.
-target_link_options(kern_command PRIVATE LINKER:--disable-new-dtags)
-install(TARGETS kern_command COMPONENT runtime)
-install(FILES cli/kern.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-
-if(KERN_BUILD_PEERS AND NOT CMAKE_CROSSCOMPILING)
-  add_subdirectory(cli/peers)
+if(KERN_HAS_COMMAND)
+  add_subdirectory(cli)
 endif()

@@ -9,7 +9,7 @@ import zlib
 from array import array
 from pathlib import Path
 
-from command import QUICK, benchmarks, kern
+from command import BUILD, QUICK, benchmarks, copy_of_build, kern
 
 OWN = Path(__file__).parents[1] / "core/model/fixtures"
 TRAINED = Path(__file__).parents[3] / "shared/models"
@@ -139,6 +139,26 @@ class ModelCommandTest(unittest.TestCase):
         self.assertIn(
             "no such kernel takes", kern("bench", "model", BYTES, "--kernel", "scalar.window", status=1)
         )
+
+    def test_a_file_whose_library_is_absent_names_the_package(self):
+        command = copy_of_build(self.folder, without="[jps][pnt]*.so")  # jpeg, png, sndfile and stb
+
+        def run(content, status=1):
+            return kern("run", BYTES, self.file(content), status=status, command=command)
+
+        run(npy(PIXELS, "|i1"), status=0)
+        self.assertRegex(
+            run(png(PIXELS, 4)), "input: reading it needs libpng, .* install libpng-dev, and then"
+        )
+        self.assertIn("install libjpeg-dev", run(b"\xff\xd8\xff"))
+        self.assertRegex(run(b"RIFF"), "reading it as a sound needs libsndfile, .* install libsndfile1-dev")
+        media = self.folder / "lib/kern/media"
+        module = (BUILD / "lib/kern/media/sndfile.so").read_bytes()
+        (media / "sndfile.so").write_bytes(module.replace(b"libsndfile.so", b"libabsentx.so"))
+        self.assertRegex(run(b"RIFF"), "cannot be loaded .libabsentx.so.* install libsndfile1\n")
+        shutil.copy(BUILD / "lib/kern/media/png.so", media)
+        run(png(PIXELS, 4), status=0)
+        self.assertRegex(run(png(PIXELS, 2)), "resizing it needs libstb, .* install libstb-dev")
 
     def test_float16_files_go_in_and_come_out(self):
         values = [byte / 64 for byte in PIXELS]

@@ -2,23 +2,16 @@
  * program gets the signals and gives the exit status itself, and its children inherit the switch. */
 #include "cli/commands.h"
 #include "cli/fail.h"
+#include "cli/installation.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* Of a file among the stand-ins, which lie beside the library's plugins. */
 static char *path_of(const char *name) {
-  Dl_info library;
-  char folder[PATH_MAX], *path = NULL;
-  if (!dladdr(kern_version(), &library) || !realpath(library.dli_fname, folder))
-    fatal("cannot find libkern.so");
-  *strrchr(folder, '/') = '\0';
-  if (asprintf(&path, "%s/kern/runtimes/%s", folder, name) < 0) fatal("out of memory");
+  char *path = installed_path("runtimes", name);
   if (access(path, R_OK) != 0) fatal("exec needs %s: %s", path, strerror(errno));
   if (strchr(path, ':')) fatal("exec cannot work from %s, since lists of paths are split at colons", path);
   return path;

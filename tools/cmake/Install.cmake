@@ -1,9 +1,9 @@
 # Every installed file finds the others by a relative path, so the tree may be moved.
 include(CMakePackageConfigHelpers)
 
-# The component `runtime` is what a wheel holds.
+# A wheel holds the components `runtime` and `headers`.
 install(TARGETS kern EXPORT kern LIBRARY COMPONENT runtime NAMELINK_COMPONENT Unspecified)
-install(DIRECTORY include/kern DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/kern DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} COMPONENT headers)
 if(PROJECT_IS_TOP_LEVEL)
   # Laid out as in the source tree, so that the links between them hold.
   install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
@@ -39,7 +39,7 @@ with a stable C ABI and a plugin for each instruction set.")
   set(CPACK_KERN_LIBDIR ${CMAKE_INSTALL_LIBDIR})
   set(CPACK_KERN_DOCDIR ${CMAKE_INSTALL_DOCDIR})
   set(CPACK_KERN_OBJDUMP ${CMAKE_OBJDUMP})
-  foreach(name IN LISTS KERN_COMMAND_LIBRARIES ITEMS cpuinfo pthreadpool)
+  foreach(name IN LISTS KERN_MEDIA ITEMS cjson cpuinfo pthreadpool)
     list(APPEND CPACK_KERN_DEPENDENCIES ${KERN_${name}_LIBRARY})
   endforeach()
   set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/BundleDependencies.cmake)

@@ -1,11 +1,10 @@
 #include "cli/model/drawing.h"
 
-#include "cli/replace_file.h"
+#include "cli/model/media.h"
 
 #include <math.h>
-#include <png.h>
-#include <stb/stb_easy_font.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -13,19 +12,7 @@ typedef struct {
 } colour;
 
 static void save(const char *path, picture p) {
-  uint8_t *rgba = checked_calloc(p.height * p.width, RGBA);
-  for (size_t i = 0; i < p.height * p.width * RGBA; i++) rgba[i] = (uint8_t)p.rgba[i];
-  png_image image = {.version = PNG_IMAGE_VERSION,
-                     .width = (png_uint_32)p.width,
-                     .height = (png_uint_32)p.height,
-                     .format = PNG_FORMAT_RGBA};
-  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
-  char *bytes = checked_calloc(size, 1);
-  if (!png_image_write_to_memory(&image, bytes, &size, 0, rgba, 0, NULL))
-    fatal("%s cannot be written: %s", path, image.message);
-  replace_file(path, bytes, size);
-  free(bytes);
-  free(rgba);
+  MEDIA(png, save_png, "writing it", path)(path, &p);
   free(p.rgba);
 }
 
@@ -60,9 +47,8 @@ static void fill(const picture *p, double left, double top, double right, double
       memcpy(p->rgba + (y * p->width + x) * RGBA, c.rgba, sizeof c.rgba);
 }
 
-/* The font has only ASCII, and gives each letter as some rectangles. */
-static void write_tag(const picture *p, const detection *d, double left, double top, double scale) {
-  enum { MOST_LETTERS = 48, MOST_STROKES = 20 * MOST_LETTERS, LINE_HEIGHT = 11 };
+static void write_tag(const char *path, const picture *p, const detection *d, double left, double top,
+                      double scale) {
   char text[MOST_LETTERS];
   if (d->label)
     snprintf(text, sizeof text, "%.32s %.2g", d->label, d->score);
@@ -70,16 +56,13 @@ static void write_tag(const picture *p, const detection *d, double left, double 
     snprintf(text, sizeof text, "%zu: %.2g", d->number, d->score);
   for (char *c = text; *c; c++)
     if ((unsigned char)*c < ' ' || (unsigned char)*c > '~') *c = '?';
-  struct {
-    float x, y, z;
-    uint8_t unused_colour[RGBA];
-  } corners[MOST_STROKES][4];
-  const int strokes = stb_easy_font_print(2, 2, text, NULL, corners, sizeof corners);
-  fill(p, left, top, left + (stb_easy_font_width(text) + 3) * scale, top + LINE_HEIGHT * scale,
+  lettering letters;
+  MEDIA(stb, spell, "labelling its boxes", path)(text, &letters);
+  fill(p, left, top, left + (double)letters.width * scale, top + LINE_HEIGHT * scale,
        colour_of_class(d->number));
-  for (int i = 0; i < strokes; i++)
-    fill(p, left + corners[i][0].x * scale, top + corners[i][0].y * scale, left + corners[i][2].x * scale,
-         top + corners[i][2].y * scale, (colour){{0, 0, 0, UINT8_MAX}});
+  for (const stroke *s = letters.strokes; s < letters.strokes + letters.count; s++)
+    fill(p, left + s->left * scale, top + s->top * scale, left + s->right * scale, top + s->bottom * scale,
+         (colour){{0, 0, 0, UINT8_MAX}});
 }
 
 void draw_detections(const settings *s, const detection_list *found, const picture *shown) {
@@ -96,7 +79,7 @@ void draw_detections(const settings *s, const detection_list *found, const pictu
     fill(&p, left, bottom - line, right, bottom, c);
     fill(&p, left, top, left + line, bottom, c);
     fill(&p, right - line, top, right, bottom, c);
-    write_tag(&p, d, left, top, scale);
+    write_tag(s->drawing, &p, d, left, top, scale);
   }
   save(s->drawing, p);
 }

@@ -1,31 +1,24 @@
 #include "cli/model/file_metadata.h"
 
 #include "cli/model/listed_labels.h"
+#include "cli/model/media.h"
 #include "cli/options.h"
-#include "testkit/buffer.h"
 
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <zip.h>
 
 /* A model still runs without its labels, so a failure is only reported. */
 static label_list packed_labels(const char *model_path, const char *name) {
-  zip_t *archive = zip_open(model_path, ZIP_RDONLY, NULL);
-  zip_stat_t entry;
-  zip_file_t *file = archive && zip_stat(archive, name, 0, &entry) == 0 && entry.size < MOST_LABEL_BYTES
-                         ? zip_fopen(archive, name, 0)
-                         : NULL;
-  char *text = file ? checked_calloc((size_t)entry.size + 1, 1) : NULL;
-  const bool is_whole =
-      file && zip_fread(file, text, entry.size + 1) == (zip_int64_t)entry.size && strlen(text) == entry.size;
-  if (file) zip_fclose(file);
-  zip_discard(archive);
-  if (is_whole) return labels_in_lines(name, text, (size_t)entry.size);
-  free(text);
-  fprintf(stderr, "kern: the model's metadata names the labels \"%s\", which cannot be read from its file\n",
-          name);
+  const char *need = media_need("zip");
+  char *text = need ? NULL
+                    : MEDIA(zip, read_archived_text, "reading its labels", model_path)(model_path, name,
+                                                                                       MOST_LABEL_BYTES);
+  if (text) return labels_in_lines(name, text, strlen(text));
+  fprintf(stderr,
+          "kern: the model's metadata names the labels \"%s\", which cannot be read from its file%s%s\n",
+          name, need ? ". That needs " : "", need ? need : "");
   return (label_list){0};
 }
 

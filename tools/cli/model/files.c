@@ -1,5 +1,6 @@
 #include "cli/model/files.h"
 
+#include "cli/model/media.h"
 #include "cli/model/picture_input.h"
 #include "cli/read_file.h"
 #include "testkit/npy.h"
@@ -18,7 +19,8 @@ input_file *read_input_files(const settings *s) {
     if (npy_has_magic(f->bytes, f->size)) continue;
     f->picture = decode_picture(f->path, (const uint8_t *)f->bytes, f->size);
     if (f->picture.rgba) continue;
-    f->sound = decode_sound(f->path, f->bytes, f->size);
+    const char *doing = "it is no .npy file, PNG or JPEG, and reading it as a sound";
+    f->sound = MEDIA(sndfile, decode_sound, doing, f->path)(f->path, f->bytes, f->size);
     if (++sounds > 1) usage_error("%s is a second sound, and only one input can be", f->path);
   }
   return files;
@@ -78,7 +80,8 @@ static void take_shape_of_array(const input_file *f, kern_tensor *t) {
 
 static void prepare_sound(const settings *s, const kern_model *model, input_file *f, size_t place) {
   f->roles = find_sound_roles(s, model, place);
-  resample(f->path, &f->sound, rate_for(s, model, &f->roles, &f->sound));
+  const size_t rate = rate_for(s, model, &f->roles, &f->sound);
+  if (rate != f->sound.rate) MEDIA(samplerate, resample, "resampling it", f->path)(f->path, &f->sound, rate);
 }
 
 static void fit_to_file(const settings *s, const kern_model *model, input_file *f, size_t place,

@@ -1,4 +1,4 @@
-/* Decodes PNG and JPEG files. */
+/* Pictures, and what their decoders share. */
 #pragma once
 
 #include <stdbool.h>
@@ -27,3 +27,15 @@ picture decode_picture(const char *path, const uint8_t *bytes, size_t size);
 bool has_transparency(const picture *p);
 /* A colour of a pixel, as it looks on a white ground. */
 uint16_t colour_on_white(const picture *p, size_t pixel, size_t channel);
+
+/* ---- For decoders ---- */
+
+/* They write each row's bytes at its start, with the high byte of 16 bits first, and then widen the rows. */
+uint8_t *bytes_of_row(const picture *p, size_t y);
+void widen_rows(const picture *p);
+
+enum { UPRIGHT = 1 };
+/* Of a block that starts with "Exif". Any other counts as upright. */
+int orientation_in(const char *path, const uint8_t *block, size_t size);
+/* It takes over `stored`. */
+picture turned_upright(const char *path, picture stored, int orientation);

@@ -1,11 +1,11 @@
 #include "cli/model/picture_input.h"
 
+#include "cli/model/media.h"
 #include "testkit/model_buffers.h"
 #include "testkit/names.h"
 #include "testkit/npy.h"
 
 #include <math.h>
-#include <stb/stb_image_resize.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -66,7 +66,7 @@ static picture_shape shape_for(const char *path, const picture *p, const kern_te
 
 /* Release with free(). Grey has the weights of ITU-R BT.601. Only an input of four channels gets the
  * transparency. */
-static uint16_t *fitted(const picture *p, picture_shape to, bool is_bgr) {
+static uint16_t *fitted(const char *path, const picture *p, picture_shape to, bool is_bgr) {
   const size_t pixels = p->height * p->width;
   uint16_t *colours = checked_calloc(pixels, to.channels * sizeof *colours);
   for (size_t i = 0; i < pixels; i++) {
@@ -82,10 +82,8 @@ static uint16_t *fitted(const picture *p, picture_shape to, bool is_bgr) {
   }
   if (p->height == to.height && p->width == to.width) return colours; /* resizing would blur it */
   uint16_t *resized = checked_calloc(to.height * to.width, to.channels * sizeof *resized);
-  if (!stbir_resize_uint16_generic(colours, (int)p->width, (int)p->height, 0, resized, (int)to.width,
-                                   (int)to.height, 0, (int)to.channels, STBIR_ALPHA_CHANNEL_NONE, 0,
-                                   STBIR_EDGE_CLAMP, STBIR_FILTER_DEFAULT, STBIR_COLORSPACE_LINEAR, NULL))
-    fatal("out of memory");
+  const pixel_grid given = {colours, p->height, p->width}, wanted = {resized, to.height, to.width};
+  MEDIA(stb, resize_pixels, "resizing it", path)(given, wanted, to.channels);
   free(colours);
   return resized;
 }
@@ -155,7 +153,7 @@ preparation feed_picture(const settings *s, const char *path, const picture *p, 
   const size_t pixels = shape.height * shape.width, channels = shape.channels;
   value_range ranges[4];
   for (size_t c = 0; c < channels; c++) ranges[c] = range_of(s, t, c, channels);
-  uint16_t *values = fitted(p, shape, s->is_bgr);
+  uint16_t *values = fitted(path, p, shape, s->is_bgr);
   for (size_t i = 0; i < pixels; i++)
     for (size_t c = 0; c < channels; c++)
       store_real(t, data, shape.is_planar ? c * pixels + i : i * channels + c,

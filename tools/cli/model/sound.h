@@ -1,7 +1,7 @@
-/* Decodes sound files, and changes their rate. These fail with a message that names `path`. */
+/* Sounds, and what their decoders share. These fail with a message that names `path`. */
 #pragma once
 
-#include <stddef.h>
+#include <stdio.h>
 
 typedef struct {
   float *samples; /* mixed to mono, from -1 to 1. Release with free() */
@@ -9,6 +9,16 @@ typedef struct {
   size_t stored_channels, stored_rate;
 } sound;
 
-/* For a file that is neither a .npy file nor a picture. */
-sound decode_sound(const char *path, char *bytes, size_t size);
-void resample(const char *path, sound *s, size_t rate);
+void check_length(const char *path, double samples);
+
+/* Collects a sound's frames, each mixed to one sample. */
+typedef struct {
+  const char *path;
+  sound *sound;
+  FILE *samples;
+} mixer;
+
+enum { FRAMES_AT_ONCE = 4096 };
+
+/* It overwrites the frames. */
+void mix_to_mono(const mixer *m, float *frames, size_t count);
