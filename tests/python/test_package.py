@@ -2,7 +2,9 @@
 
 import importlib.metadata
 import os
+import platform
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,6 +12,7 @@ from pathlib import Path
 
 import libkern
 import numpy as np
+import pytest
 from conftest import FIXTURES
 
 ROOT = Path(__file__).parents[2]
@@ -34,6 +37,48 @@ def test_it_uses_its_own_plugins_and_libraries():
     )
     assert len(mapped) >= 4
     assert all(Path(libkern.__file__).parents[1] in Path(path).parents for path in mapped), mapped
+
+
+def test_it_carries_few_libraries_and_the_licence_of_each():
+    files = importlib.metadata.files("libkern")
+    carried = {re.match("lib[a-z]+", file.name)[0] for file in files if file.parts[0] == "libkern.libs"}
+    licences = [file for file in files if file.parent.name == "licenses"]
+    assert carried == {f"lib{name}" for name in "bz cjson cpuinfo jpeg png pthreadpool stb zip".split()}
+    for name in carried | {"libnanopb", "LICENSE"}:
+        assert any(file.name.startswith(name) and "opyright" in file.read_text() for file in licences), name
+    tags = importlib.metadata.distribution("libkern").read_text("WHEEL")
+    assert platform.libc_ver()[1] != "2.36" or "manylinux_2_34" in tags  # as it is built on Debian 12
+
+
+def test_its_headers_build_a_plugin(tmp_path):
+    plugin = tmp_path / "libkern_example.so"
+    output_of(
+        "cc", "-shared", "-fPIC", "-I", libkern.get_include(), ROOT / "docs/examples/plugin.c", "-o", plugin
+    )
+    assert "1 of 1 kernels are right" in output_of(Path(sys.executable).with_name("kern"), "check", plugin)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "libkern.Model(sys.argv[1])",
+        "libkern.Interpreter(sys.argv[1], num_threads=2)",
+        "libkern.rmax(numpy.ones(1, 'f'))",
+    ],
+)
+def test_missing_plugins_are_a_warning_at_the_users_line(tmp_path, call):
+    for name in "libkern", "libkern.libs":
+        installed = Path(libkern.__file__).parents[1] / name
+        shutil.copytree(installed, tmp_path / name, ignore=shutil.ignore_patterns("libkern_*.so"))
+    command = (
+        sys.executable,
+        "-c",
+        f"import libkern, numpy, sys; {call}",
+        FIXTURES / "every-layer-s8/model.tflite",
+    )
+    assert output_of(*command, stderr=subprocess.STDOUT) == ""
+    said = output_of(*command, cwd=tmp_path, stderr=subprocess.STDOUT)
+    assert said.startswith(f"<string>:1: RuntimeWarning: the built-in plugins are missing from {tmp_path}/")
 
 
 def test_the_command_comes_with_it(tmp_path):

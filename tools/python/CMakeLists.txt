@@ -19,10 +19,11 @@ else()
 endif()
 
 file(GLOB old_links ${package}/*.py)
-file(REMOVE ${old_links} ${package}/bin ${package}/onnxruntime)
+file(REMOVE ${old_links} ${package}/bin ${package}/include ${package}/onnxruntime)
 file(MAKE_DIRECTORY ${package})
 file(GLOB modules CONFIGURE_DEPENDS libkern/*.py)
-foreach(target IN LISTS modules ITEMS ${CMAKE_CURRENT_SOURCE_DIR}/libkern/onnxruntime ${PROJECT_BINARY_DIR}/bin)
+foreach(target IN LISTS modules ITEMS ${CMAKE_CURRENT_SOURCE_DIR}/libkern/onnxruntime ${PROJECT_BINARY_DIR}/bin
+               ${PROJECT_SOURCE_DIR}/include)
   get_filename_component(name ${target} NAME)
   file(CREATE_LINK ${target} ${package}/${name} SYMBOLIC)
 endforeach()

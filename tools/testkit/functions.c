@@ -38,7 +38,7 @@
   X(SQUARED_DIFFERENCE, NUMBERS, (is_float ? (float)(a - b) : a - b) * (is_float ? (float)(a - b) : a - b), 0, 0) \
   X(POWER, NUMBERS, pow(a, b), is_float ? FLT_MIN : 0, is_float ? 0x1p-23 : 0) \
   X(REMAINDER, NUMBERS, fmod(a, b), 0, 0) \
-  X(HYPOTENUSE, FLOATS, isunordered(a, b) ? NAN : hypot(a, b), 0, 0x1p-21) \
+  X(HYPOTENUSE, FLOATS, sqrt(a * a + b * b), 0, 0x1p-21) \
   X(GATED_SWISH, FLOATS, (float)SWISH_OF(a) * b, 0x1p-21 * fabs(b), 0x1p-16) \
   X(GATED_GELU, FLOATS, (float)GELU_OF(a) * b, 0x1p-19 * fabs(b), 0x1p-19) \
   X(GATED_TANH_GELU, FLOATS, (float)TANH_GELU_OF(a) * b, 0x1p-19 * fabs(b), 0x1p-19) \

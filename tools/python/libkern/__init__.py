@@ -30,12 +30,19 @@ __all__ = [
     "conv2d",
     "cpu_name",
     "depthwise_conv2d",
+    "get_include",
     "isa",
     "replace_runtimes",
     "requantize",
     "rmax",
     "window",
 ]
+
+
+def get_include() -> str:
+    """The folder that holds kern/kern.h and the other C headers, for compiling a plugin or an extension."""
+    return os.path.join(os.path.dirname(_native.__file__), "include")
+
 
 os.register_at_fork(
     before=_native.before_fork,
