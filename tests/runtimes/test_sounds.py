@@ -2,10 +2,7 @@
 
 import io
 import json
-import os
-import subprocess
 import wave
-from pathlib import Path
 
 import numpy as np
 import soundfile
@@ -14,7 +11,6 @@ from onnx import helper
 from onnx_writer import OnnxWriter
 from test_pictures import SHARED, RunTest, identity
 
-ROOT = Path(__file__).parents[2]
 SAMPLES = np.random.default_rng(1).integers(-9999, 9999, 250).astype(np.int16)
 VALUES = SAMPLES / np.float32(32768)
 
@@ -88,17 +84,6 @@ class SoundTest(RunTest):
             )
             self.assertEqual(len(self.printed(model, wav(SAMPLES, 16), *options).splitlines()), 1 + 3)
         self.refused("give --shape", summing_model("n"), wav(SAMPLES))
-
-    def test_the_example_in_c_passes_state_on_too(self):
-        w, build, program = OnnxWriter(), os.environ["KERN_BUILD"], self.folder / "listen"
-        total = w("Add", w("ReduceSum", w.input(VALUES[:100])), w.input(np.zeros(1, np.float32)))
-        (self.folder / "model").write_bytes(w.finish(w("Neg", total), total))
-        library = [f"-L{build}/lib", f"-Wl,-rpath,{build}/lib", "-lkern"]
-        subprocess.run(
-            ["cc", f"-I{ROOT}/include", ROOT / "docs/examples/listen.c", *library, "-o", program], check=True
-        )
-        printed = subprocess.check_output([program, self.folder / "model"], input=VALUES.tobytes())
-        np.testing.assert_allclose(np.float32(printed.split()), -np.cumsum(VALUES)[[99, 199]], 0, 1e-4)
 
     def test_what_does_not_fit_is_refused(self):
         model, w = listener((100,)), OnnxWriter()

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -144,6 +145,33 @@ class Weights(unittest.TestCase):
         for saving in {}, {"save_as_external_data": True}:
             _, after_runs = self.resident_bytes(model, f"[[(2, {side}), (9, {side})]]", **saving)
             self.assertLess(after_runs, 1.4 * len(matrices) * side * side * 4)
+
+    def test_workers_that_are_forked_share_them(self):
+        w, side, layers = OnnxWriter(), 1024, 8
+        y = w.input(floats(1, side), [None, side])
+        for _ in range(layers):
+            y = w("Tanh", w("MatMul", y, floats(side, side)))
+        model, inputs = Model(w.finish(y)), [floats(rows, side) for rows in (1, 2, 9)]
+
+        def own_bytes():
+            return 1024 * int(
+                re.search(r"Private_Dirty: +(\d+)", Path("/proc/self/smaps_rollup").read_text())[1]
+            )
+
+        reading, writing = os.pipe()
+        if (child := os.fork()) == 0:
+            try:
+                before = own_bytes()
+                results = [model(x)[0][0, 0].item() for x in inputs]
+                os.write(writing, repr((own_bytes() - before, results)).encode())
+            finally:
+                os._exit(0)
+        os.close(writing)
+        with open(reading) as pipe:
+            gained, results = eval(pipe.read())
+        os.waitpid(child, 0)
+        self.assertEqual(results, [model(x)[0][0, 0] for x in inputs])
+        self.assertLess(gained, layers * side * side * 4 / 8)
 
     def test_memory_stays_flat_whatever_is_done_to_the_weights(self):
         for name, layer in LAYERS.items():

@@ -64,6 +64,9 @@ mv libkern_example.so "$libdir/kern/"
 expect 'example\.window_q15' examples/build/window
 expect '^0 500 2000 1500 / 0 1500 5000 3000$' examples/build/window
 expect 'example\.window_q15' "$prefix/bin/kern" bench window --min-time 0
+expect '1 of 1 kernels are right' "$prefix/bin/kern" check examples/build/libkern_wide.so
+expect 'wide\.product' "$prefix/bin/kern" bench model "$source_folder/tests/core/model/fixtures/onnx-attention/model.onnx" --layers \
+  --min-time 0 --plugin-path examples/build/libkern_wide.so
 c++ -std=c++11 -shared -fPIC -Wall -Werror "-I$prefix/include" -x c++ - -o libkern_cxx.so <<END
 #include <kern/plugin.h>
 static float first(size_t, const float *x) { return *x; }
@@ -82,8 +85,10 @@ expect "vector +loaded +$work/from-deb/" from-deb/usr/bin/kern info
 mkdir from-tar
 tar -xf packages/kern-*.tar.gz -C from-tar --strip-components=1
 expect "vector +loaded +$work/from-tar/" from-tar/bin/kern info
-for dependency in libcpuinfo libpthreadpool libcjson libpng libjpeg libexif libzip libsndfile libFLAC; do expect "$dependency.* => $work/from-tar/" ldd from-tar/bin/kern; done
-expect Redistribution cat from-tar/share/doc/kern/licenses/libcpuinfo*
+for dependency in libcpuinfo libpthreadpool libcjson libpng libjpeg libexif libzip libsndfile libFLAC; do
+  expect "$dependency.* => $work/from-tar/" ldd from-tar/bin/kern "$work"/from-tar/lib*/kern/media/*.so
+  expect '[Cc]opyright' cat from-tar/share/doc/kern/licenses/"${dependency,,}"*
+done
 
 heading "FetchContent from a git URL, built as for an unknown architecture"
 mkdir repository consumer
