@@ -10,6 +10,7 @@ import libkern
 import numpy as np
 from chart import USUAL, draw, duration
 from entrant import Entrant, Shape, inputs_for
+from jobs import race_jobs
 from lineup import Loader, best_times, first_line, line_up, usual_runtime
 from runtimes import load_openvino
 from trained import ROOT, trained_models
@@ -23,7 +24,9 @@ def shapes(text: str) -> list[Shape | None]:
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser("tools/scripts/race", description=__doc__)
-    parser.add_argument("models", nargs="*", type=Path, help="without any, it takes a dozen published ones")
+    parser.add_argument(
+        "models", nargs="*", type=Path, help="without any, it takes a dozen published ones, and two jobs"
+    )
     inputs = parser.add_mutually_exclusive_group()
     inputs.add_argument(
         "--shape", type=shapes, help="of the inputs, such as 1x3x480x640, or 1x128,1x128 for two"
@@ -127,6 +130,8 @@ def main() -> None:
     if rows:
         draw(options.chart, f"Whole models on {title}", [(entrant.name, times) for entrant, times in rows])
         print(f"kern's outputs were checked against LiteRT's or ONNX Runtime's. The chart is {options.chart}")
+    if not options.models:
+        race_jobs(options.threads)
     sys.exit(not rows or len(rows) < len(entrants))
 
 

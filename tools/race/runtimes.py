@@ -4,6 +4,8 @@ import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import libkern
 import numpy as np
@@ -46,14 +48,18 @@ def load_litert(entrant: Entrant, inputs: Arrays, threads: int, exact: bool = Fa
     return Loaded(interpreter.invoke, results)
 
 
-def load_onnxruntime(entrant: Entrant, inputs: Arrays, threads: int, exact: bool = False) -> Loaded:
+def onnxruntime_session(path: Path, threads: int, exact: bool = False) -> Any:
     """Without VNNI its 8-bit sums saturate, unless it is asked to be precise."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 4
     if exact:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.add_session_config_entry("session.x64quantprecision", "1")
-    session = onnxruntime.InferenceSession(entrant.path, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def load_onnxruntime(entrant: Entrant, inputs: Arrays, threads: int, exact: bool = False) -> Loaded:
+    session = onnxruntime_session(entrant.path, threads, exact)
     feed = {i.name: x for i, x in zip(session.get_inputs(), inputs, strict=True)}
     return Loaded(lambda: session.run(None, feed), lambda: session.run(None, feed))
 
