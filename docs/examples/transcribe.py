@@ -14,7 +14,7 @@ from pathlib import Path
 import libkern
 import numpy as np
 from huggingface_hub import hf_hub_download
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 REPOSITORY = "onnx-community/moonshine-tiny-ONNX"
 RATE, START, END, MOST_TOKENS_A_SECOND = 16000, 1, 2, 7
@@ -44,12 +44,12 @@ def transcribe(encoder: libkern.Model, decoder: libkern.Model, samples: NDArray[
             for name in cache
             if is_first or ".decoder." in name
         }
-        step = {
+        step: dict[str, ArrayLike] = {
             "input_ids": [tokens[-1:]],
             "encoder_hidden_states": heard,
             "use_cache_branch": [not is_first],
         }
-        outputs = decoder.run(step | cache, outputs=["logits", *growing])
+        outputs = decoder.run({**step, **cache}, outputs=["logits", *growing])
         cache |= {past: outputs[present] for present, past in growing.items()}
         tokens.append(int(outputs["logits"][0, -1].argmax()))
     return tokens

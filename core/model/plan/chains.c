@@ -135,7 +135,7 @@ static double estimate(stage *s, const limits *l) {
     if (i + 1 < s->step_count) b.buffered_bytes += items * (double)first_output(one)->pitch;
   }
   const double small_bands = fmax(1, ceil(b.buffered_bytes / (double)l->buffer_bytes)),
-               most_bands = (double)(longest / s->grain);
+               most_bands = (double)longest / (double)s->grain;
   s->bands = (size_t)fmin(small_bands, most_bands);
   if (l->is_forced) return 1 + 0.01 / (double)s->parts;
   if (s->parts > 1 && halo_work > MOST_HALO * own_work) return INFINITY;
