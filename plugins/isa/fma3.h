@@ -11,6 +11,7 @@ USE(dwconv_f32_3x3, "dwconv/select/f32_3x3_fma3.c")
 USE(dwconv_f32_3x3_tiles, "dwconv/f32/3x3_tiles_fma3.c")
 USE(dwconv_f32_3x3_streamed, "dwconv/f32/3x3_tiles_fma3.c")
 USE(dwconv_f32_3x3_strips, "dwconv/f32/3x3_strips_fma3.c")
+USE(dwconv_f32_3x3_strips_buffered, "dwconv/f32/3x3_strips_fma3.c")
 #else
 USE(dwconv_f32_3x3_tiles, "dwconv/f32/3x3_tiles.c")
 USE(dwconv_f32_3x3_wide, "dwconv/f32/3x3_wide_tiles.c")

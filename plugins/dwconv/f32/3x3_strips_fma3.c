@@ -8,6 +8,9 @@
  *     for each strip of 7 or 4 columns   (one call of 3x3_strips_fma3.S)
  *       for each row of outputs, for each bundle
  *
+ * Where the outputs would map to the same set as the inputs too, the buffered kernel writes a few rows of a
+ * strip to the stack, and copies them out afterwards.
+ *
  * A bundle is two vectors, each packed as its bias and nine taps. */
 #include "dwconv/f32/3x3_strips_fma3.h"
 #include "dwconv/f32/common.h"
@@ -19,6 +22,7 @@ enum {
   PIXELS = 9, /* the most inputs across, at either */
   BUNDLES_1 = 8,
   BUNDLES_2 = 16,
+  BUFFERED_ROWS = 7,
   LEAD = 2 /* how many bundles ahead to prefetch */
 };
 
@@ -67,37 +71,42 @@ _Static_assert(sizeof(step) == STEP_SIZE && COLUMNS_1 == STRIP_COLUMNS_1 && COLU
 
 extern void (*const strip_loops[2][COLUMNS_1][4])(job *j);
 
-static void plan_steps(const view *v, size_t first, size_t bundles, size_t lead, step *steps) {
+static void plan_steps(const view *v, size_t first, size_t bundles, size_t lead, size_t output_row,
+                       step *steps) {
   const size_t channels = v->shape->output_channels;
   for (size_t i = 0; i < bundles; i++) {
     const bool wraps = i + 1 == bundles;
     const size_t along = bundle_offset(wraps ? first : first + i + 1, BUNDLE, channels) -
                          bundle_offset(first + i, BUNDLE, channels);
     steps[i].input = along + (wraps ? v->y.stride * v->y.input_step : 0);
-    steps[i].output = along + (wraps ? v->y.output_step : 0);
+    steps[i].output = along + (wraps ? output_row : 0);
     steps[i < lead ? i + bundles - lead : i - lead].ahead = steps[i].input;
   }
 }
 
-static void convolve_bundles(const view *v, size_t first, size_t bundles) {
+/* `buffer` may be NULL. */
+static void convolve_bundles(const view *v, size_t first, size_t bundles, char *buffer) {
   _Static_assert(BUNDLES_1 * PIXELS >= BUNDLES_2 * COLUMNS_2, "stride 1 keeps more");
   _Alignas(CACHE_LINE) vf32 kept[2][BUNDLES_1 * PIXELS * BUNDLE / LANES];
   step steps[BUNDLES_2];
   const size_t channels = v->shape->output_channels, stride = v->x.stride, lead = min_size(LEAD, bundles - 1),
                offset = bundle_offset(first, BUNDLE, channels);
-  plan_steps(v, first, bundles, lead, steps);
+  const size_t most_columns = stride == 1 ? COLUMNS_1 : COLUMNS_2,
+               pixel_bytes = bundle_offset(first + bundles - 1, BUNDLE, channels) + CACHE_LINE - offset;
+  plan_steps(v, first, bundles, lead, buffer ? most_columns * pixel_bytes : v->y.output_step, steps);
   const size_t above = stride == 1 ? 0 : (1 + v->y.pad) * v->y.input_step;
   const bool ends_on_half = bundles > 1 && steps[bundles - 2].input <= CACHE_LINE / 2;
   size_t strips = stride == 1 ? divide_up(v->x.outputs, COLUMNS_1) : divide_up(v->x.outputs, COLUMNS_2);
   for (size_t x = 0; strips > 0; strips--) {
     const size_t columns = divide_up(v->x.outputs - x, strips);
     const uintptr_t input = (uintptr_t)v->input - above + (x * stride - v->x.pad) * v->x.input_step;
+    uint8_t *output = v->output + x * v->x.output_step + offset;
     job j = {.input = input + offset,
              .ahead = input + bundle_offset(first + lead, BUNDLE, channels),
-             .output = (uintptr_t)v->output + x * v->x.output_step + offset,
+             .output = buffer ? (uintptr_t)buffer : (uintptr_t)output,
              .input_row = v->y.input_step,
              .input_pixel = v->x.input_step,
-             .output_pixel = v->x.output_step,
+             .output_pixel = buffer ? pixel_bytes : v->x.output_step,
              .weights = (const vf32 *)v->packed + first * 10 * BUNDLE / LANES,
              .kept = {kept[0], kept[1]},
              .steps = steps,
@@ -109,15 +118,33 @@ static void convolve_bundles(const view *v, size_t first, size_t bundles) {
              .bottom_is_padding = ends_on_padding(&v->y, v->y.outputs - 1),
              .whole_steps_end = steps + bundles - ends_on_half};
     strip_loops[stride - 1][columns - 1][padded_sides(&v->x, x, columns)](&j);
+    for (size_t y = 0; buffer && y < v->y.outputs; y++)
+      for (size_t k = 0; k < columns; k++)
+        memcpy(output + y * v->y.output_step + k * v->x.output_step,
+               buffer + (y * most_columns + k) * pixel_bytes, pixel_bytes);
     x += columns;
   }
 }
 
-static void convolve_strips(const view *v) {
+static void convolve_groups(const view *v, char *buffer) {
   const size_t bundles = divide_up(v->shape->output_channels, BUNDLE);
   const size_t most = even_part(bundles, v->x.stride == 1 ? BUNDLES_1 : BUNDLES_2, 1);
   for (size_t first = 0; first < bundles; first += most)
-    convolve_bundles(v, first, min_size(most, bundles - first));
+    convolve_bundles(v, first, min_size(most, bundles - first), buffer);
+}
+
+static void convolve_strips(const view *v) { convolve_groups(v, NULL); }
+
+static void convolve_buffered(const view *v) {
+  _Static_assert(BUNDLES_2 * COLUMNS_2 >= BUNDLES_1 * COLUMNS_1, "stride 2 has longer rows");
+  _Alignas(CACHE_LINE) char buffer[BUFFERED_ROWS * BUNDLES_2 * COLUMNS_2 * CACHE_LINE];
+  const view turned = turned_view(v);
+  const size_t rows = even_part(v->y.outputs, BUFFERED_ROWS, 1);
+  for (size_t y = 0; y < v->y.outputs; y += rows) {
+    const view turned_band = strip_of(&turned, y, min_size(rows, v->y.outputs - y)),
+               band = turned_view(&turned_band);
+    convolve_groups(&band, buffer);
+  }
 }
 
 /* A row of bundles must have a second one for the prefetch to run ahead to. */
@@ -126,3 +153,4 @@ static bool strips_accepts(const kern_shape *shape) { return fits_3x3(shape, (si
 F32_PACKING(strips, BUNDLE, LANES)
 
 F32_KERNEL(dwconv_f32_3x3_strips, RANK_PATH, strips, convolve_strips, .flags = SIMD_ARITHMETIC);
+F32_KERNEL(dwconv_f32_3x3_strips_buffered, RANK_PATH, strips, convolve_buffered, .flags = SIMD_ARITHMETIC);

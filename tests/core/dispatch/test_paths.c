@@ -130,6 +130,33 @@ TEST(rules_follow_the_ways_and_sizes_of_the_caches) {
   }
 }
 
+TEST(outputs_that_would_evict_their_inputs_are_buffered) {
+  enum { SIDE = 7, CHANNELS = 1024, BYTES = SIDE * SIDE * CHANNELS * sizeof(float) };
+  const kern_machine zen3 = {sizeof zen3, 32 << 10, 8, 512 << 10, 8, 32 << 20, .traits = KERN_TRAIT_FAST_L3};
+#ifndef KERN_ASSEMBLY
+  skip();
+#endif
+  if (!is_loaded("fma3")) skip();
+  problem p = square_layer(KERN_TYPE_F32, SIDE, CHANNELS, 3, 1);
+  p.layer.kernel = "fma3.dwconv_f32_3x3";
+  prepare(&p);
+  instance i;
+  ASSERT_OK(instance_create(&p, NULL, &i));
+  const kern_shape shape = kit_of(p.op)->shape(&p);
+  char *room = checked_calloc(3, BYTES);
+  for (size_t offset = 0; offset <= 256; offset += 16) {
+    const size_t row = (size_t)SIDE * CHANNELS;
+    const kern_dwconv_args args = {&shape, NULL,     room, SIDE,    SIDE,
+                                   row,    CHANNELS, 1,    1,       room + BYTES + offset,
+                                   SIDE,   SIDE,     row,  CHANNELS};
+    assert_string_equal(kern_kernel_code(i.kernel)->select_dwconv(&args, &zen3, false).kernel->name,
+                        offset <= 128 ? "dwconv_f32_3x3_strips_buffered" : "dwconv_f32_3x3_strips");
+  }
+  free(room);
+  instance_destroy(&i);
+  problem_destroy(&p);
+}
+
 static void assert_dense_paths(kern_context *ctx, void *unused) {
   static const struct {
     size_t side, inputs;
@@ -185,6 +212,7 @@ RUN_TESTS(CASE(the_option_and_the_variable_choose_the_path_that_runs),
           CASE(cold_images_take_the_streamed_paths_with_the_same_results),
           CASE(a_process_may_forbid_the_time_stamp_counter_at_any_time),
           CASE(rules_follow_the_ways_and_sizes_of_the_caches),
+          CASE(outputs_that_would_evict_their_inputs_are_buffered),
           CASE(dense_convolution_reports_paths_that_can_be_forced),
           CASE(a_kernel_that_declines_a_shape_can_still_be_forced),
           CASE(a_bias_that_rules_out_the_assembly_is_reported))
