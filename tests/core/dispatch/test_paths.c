@@ -95,7 +95,26 @@ TEST(a_process_may_forbid_the_time_stamp_counter_at_any_time) {
   assert_int_equal(status, 0);
 }
 
-/* A rule is a pure function, so it can be asked about machines that are not at hand. */
+/* A rule is a pure function, so it can be asked about machines that are not at hand. The output starts
+ * `offset` bytes further into its page than the input. */
+static void assert_path_on(const kern_machine *m, const char *selector, size_t side, size_t channels,
+                           size_t offset, const char *path) {
+  problem p = square_layer(KERN_TYPE_F32, side, channels, 3, 1);
+  p.layer.kernel = selector;
+  prepare(&p);
+  instance i;
+  ASSERT_OK(instance_create(&p, NULL, &i));
+  const kern_shape shape = kit_of(p.op)->shape(&p);
+  const size_t row = side * channels;
+  /* Rules read no tensor, so one can stand for both. */
+  const kern_dwconv_args args = {
+      &shape, NULL, p.input.data, side,    side, row, channels, 1, 1, (char *)p.input.data + offset,
+      side,   side, row,          channels};
+  assert_string_equal(kern_kernel_code(i.kernel)->select_dwconv(&args, m, false).kernel->name, path);
+  instance_destroy(&i);
+  problem_destroy(&p);
+}
+
 TEST(rules_follow_the_ways_and_sizes_of_the_caches) {
   if (!is_loaded("avx512")) skip();
   const kern_machine
@@ -112,49 +131,20 @@ TEST(rules_follow_the_ways_and_sizes_of_the_caches) {
       {&zen5, 14, 512, "dwconv_f32_3x3_tiles"},           {&zen5, 14, 384, "dwconv_f32_3x3_columns"},
       {&zen4, 56, 128, "dwconv_f32_3x3_columns"},         {&xeon, 56, 128, "dwconv_f32_3x3_streamed"},
       {&skylake, 56, 128, "dwconv_f32_3x3_tiles"},        {&xeon, 14, 576, "dwconv_f32_3x3_columns"}};
-  for (size_t k = 0; k < COUNT_OF(cases); k++) {
-    const size_t side = cases[k].side, channels = cases[k].channels;
-    problem p = square_layer(KERN_TYPE_F32, side, channels, 3, 1);
-    p.layer.kernel = "avx512.dwconv_f32_3x3";
-    prepare(&p);
-    instance i;
-    ASSERT_OK(instance_create(&p, NULL, &i));
-    const kern_shape shape = kit_of(p.op)->shape(&p);
-    const kern_dwconv_args args = {&shape, NULL, p.input.data,  side, side, side * channels, channels,
-                                   1,      1,    p.output.data, side, side, side * channels, channels};
-    assert_string_equal(
-        kern_kernel_code(i.kernel)->select_dwconv(&args, cases[k].machine, false).kernel->name,
-        cases[k].path);
-    instance_destroy(&i);
-    problem_destroy(&p);
-  }
+  for (size_t k = 0; k < COUNT_OF(cases); k++)
+    assert_path_on(cases[k].machine, "avx512.dwconv_f32_3x3", cases[k].side, cases[k].channels, 0,
+                   cases[k].path);
 }
 
 TEST(outputs_that_would_evict_their_inputs_are_buffered) {
-  enum { SIDE = 7, CHANNELS = 1024, BYTES = SIDE * SIDE * CHANNELS * sizeof(float) };
-  const kern_machine zen3 = {sizeof zen3, 32 << 10, 8, 512 << 10, 8, 32 << 20, .traits = KERN_TRAIT_FAST_L3};
 #ifndef KERN_ASSEMBLY
   skip();
 #endif
   if (!is_loaded("fma3")) skip();
-  problem p = square_layer(KERN_TYPE_F32, SIDE, CHANNELS, 3, 1);
-  p.layer.kernel = "fma3.dwconv_f32_3x3";
-  prepare(&p);
-  instance i;
-  ASSERT_OK(instance_create(&p, NULL, &i));
-  const kern_shape shape = kit_of(p.op)->shape(&p);
-  char *room = checked_calloc(3, BYTES);
-  for (size_t offset = 0; offset <= 256; offset += 16) {
-    const size_t row = (size_t)SIDE * CHANNELS;
-    const kern_dwconv_args args = {&shape, NULL,     room, SIDE,    SIDE,
-                                   row,    CHANNELS, 1,    1,       room + BYTES + offset,
-                                   SIDE,   SIDE,     row,  CHANNELS};
-    assert_string_equal(kern_kernel_code(i.kernel)->select_dwconv(&args, &zen3, false).kernel->name,
-                        offset <= 128 ? "dwconv_f32_3x3_strips_buffered" : "dwconv_f32_3x3_strips");
-  }
-  free(room);
-  instance_destroy(&i);
-  problem_destroy(&p);
+  const kern_machine zen3 = {sizeof zen3, 32 << 10, 8, 512 << 10, 8, 32 << 20, .traits = KERN_TRAIT_FAST_L3};
+  for (size_t offset = 0; offset <= 256; offset += 16)
+    assert_path_on(&zen3, "fma3.dwconv_f32_3x3", 7, 1024, offset,
+                   offset <= 128 ? "dwconv_f32_3x3_strips_buffered" : "dwconv_f32_3x3_strips");
 }
 
 static void assert_dense_paths(kern_context *ctx, void *unused) {
