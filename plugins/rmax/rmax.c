@@ -82,7 +82,12 @@ NOINLINE float comparing(size_t n, const float *x) {
 #if SIMD_BYTES == 64 && !defined(SIMD_EMULATED)
 /* x86's maximum raises the invalid flag for any NaN, which saves the comparisons if the flag was clear. Only
  * AVX-512 relies on that: Valgrind keeps no flags, and runs the narrower vectors. */
-INLINE bool is_invalid_raised(void) { return _mm_getcsr() & _MM_EXCEPT_INVALID; }
+INLINE bool is_invalid_raised(void) {
+  /* Not _mm_getcsr: GCC takes two calls of it for the same value, whatever arithmetic lies between them. */
+  uint32_t status = 0;
+  __asm__ volatile("stmxcsr %0" : "=m"(status));
+  return status & _MM_EXCEPT_INVALID;
+}
 
 NOINLINE float watching_the_flag(size_t n, const float *x) {
   const bool wants_streams = n >= LONG_ARRAY && !(this_machine()->traits & KERN_TRAIT_FAST_L3);
