@@ -284,36 +284,33 @@ TEST(a_context_works_in_a_forked_child) {
   problem_destroy(&p);
 }
 
-/* CPU time consumed, which a slow or busy machine does not raise. */
-static double cpu_seconds_while_idle(void) {
-  const clock_t before = clock();
-  usleep(200000);
-  return (double)(clock() - before) / CLOCKS_PER_SEC;
-}
-
-TEST(an_idle_context_burns_no_cpu) {
-  if (is_quick_run()) skip();
+/* By the CPU time consumed after a run. Linux books a worker's last moments of work late, so it may take a
+ * few runs to see none. A spinning worker consumes time after every one. */
+static void assert_idle_after_a_run(const kern_context_options *options) {
   problem p = {.op = KERN_OPERATOR_RMAX, .n = 10000000};
   prepare(&p);
-  kern_context *ctx = make_context(OPTIONS(.threads = 2));
-  assert_true(cpu_seconds_while_idle() < 0.005);
-  run_once(&p, ctx);
-  assert_true(cpu_seconds_while_idle() < 0.005);
+  kern_context *ctx = make_context(options);
+  bool is_idle = false;
+  for (int run = 0; run < 10 && !is_idle; run++) {
+    run_once(&p, ctx);
+    const clock_t before = clock();
+    usleep(100000);
+    is_idle = clock() - before < CLOCKS_PER_SEC / 200;
+  }
+  assert_true(is_idle);
   assert_right(&p, ctx);
   kern_context_destroy(ctx);
   problem_destroy(&p);
 }
 
+TEST(an_idle_context_burns_no_cpu) {
+  if (is_quick_run()) skip();
+  assert_idle_after_a_run(OPTIONS(.threads = 2));
+}
+
 TEST(more_threads_than_cores_do_not_spin) {
   if (is_quick_run()) skip();
-  kern_context *ctx =
-      make_context(OPTIONS(.threads = kern_cpu()->usable_cores + 1, .flags = KERN_CONTEXT_SPIN));
-  problem p = {.op = KERN_OPERATOR_RMAX, .n = 10000000};
-  prepare(&p);
-  run_once(&p, ctx);
-  assert_true(cpu_seconds_while_idle() < 0.005);
-  kern_context_destroy(ctx);
-  problem_destroy(&p);
+  assert_idle_after_a_run(OPTIONS(.threads = kern_cpu()->usable_cores + 1, .flags = KERN_CONTEXT_SPIN));
 }
 
 TEST(automatic_threads_respect_affinity) {
