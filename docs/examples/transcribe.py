@@ -57,14 +57,11 @@ def transcribe(encoder: libkern.Model, decoder: libkern.Model, samples: NDArray[
 
 def spelled(tokens: list[int]) -> str:
     """A token is a piece of a word, or one byte, such as <0x21>."""
-    vocabulary = json.loads(Path(hf_hub_download(REPOSITORY, "tokenizer.json")).read_bytes())["model"][
-        "vocab"
-    ]
-    pieces = {token: piece for piece, token in vocabulary.items() if token > END}
-    parts = (
-        bytes.fromhex(p[3:5]) if p.startswith("<0x") else p.encode() for t in tokens if (p := pieces.get(t))
-    )
-    return b"".join(parts).decode(errors="replace").replace("\u2581", " ").strip()
+    tokenizer = json.loads(Path(hf_hub_download(REPOSITORY, "tokenizer.json")).read_bytes())
+    vocabulary = {token: piece for piece, token in tokenizer["model"]["vocab"].items() if token > END}
+    pieces = [vocabulary.get(token, "") for token in tokens]
+    text = b"".join(bytes.fromhex(p[3:5]) if p.startswith("<0x") else p.encode() for p in pieces)
+    return text.decode(errors="replace").replace("\u2581", " ").strip()  # that sign starts a word
 
 
 def main() -> None:

@@ -28,7 +28,7 @@ def copy_of_build(folder, without):
     """Returns its command."""
     for part in "bin", "lib":
         shutil.copytree(
-            BUILD / part, folder / part, ignore=shutil.ignore_patterns(without, "runtimes", "peers")
+            BUILD / part, folder / part, ignore=shutil.ignore_patterns(without, "python", "peers")
         )
     return folder / "bin/kern"
 

@@ -118,7 +118,9 @@ class CommandTest(unittest.TestCase):
         )
         plugin = self.folder / "lib/kern/libkern_vector.so"
         os.truncate(plugin, 5000)
-        self.assertIn(f"kern: the plugin {plugin} cannot be used", kern("info", command=command))
+        (self.folder / "lib/kern/runtimes/python").mkdir()
+        for arguments in ["info"], ["exec", "true"]:
+            self.assertIn(f"kern: the plugin {plugin} cannot be used", kern(*arguments, command=command))
         self.assertNotIn("kern: ", kern("info", command=command, KERN_PLUGIN_PATH=BUILD / "lib/kern"))
 
     def test_check_names_each_wrong_kernel_and_goes_on(self):

@@ -7,14 +7,18 @@
 #include <string.h>
 #include <unistd.h>
 
+void warn_of_missing_plugins(kern_context *ctx) {
+  static bool has_warned;
+  if (kern_context_warning(ctx) && !has_warned) fprintf(stderr, "kern: %s\n", kern_context_warning(ctx));
+  has_warned = true;
+}
+
 kern_context *open_context(const kern_context_options *options, const char *preferred_kernel) {
   kern_context_options chosen = *options;
   chosen.preferred_kernel = preferred_kernel;
   kern_context *ctx = NULL;
   require(kern_context_create(&chosen, &ctx));
-  static bool has_warned;
-  if (kern_context_warning(ctx) && !has_warned) fprintf(stderr, "kern: %s\n", kern_context_warning(ctx));
-  has_warned = true;
+  warn_of_missing_plugins(ctx);
   return ctx;
 }
 

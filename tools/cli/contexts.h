@@ -5,6 +5,8 @@
 
 /* Fails with the library's message. */
 kern_context *open_context(const kern_context_options *options, const char *preferred_kernel);
+/* Only the first time. */
+void warn_of_missing_plugins(kern_context *ctx);
 
 /* Whether --kernel, a glob, lets this kernel through. "All" leaves out the aliases. */
 bool kernel_selected(const settings *s, const kern_kernel_info *kernel);

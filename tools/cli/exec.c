@@ -1,6 +1,7 @@
 /* `kern exec`: sets up the environment that switches programs to kern, and becomes the program. So the
  * program gets the signals and gives the exit status itself, and its children inherit the switch. */
 #include "cli/commands.h"
+#include "cli/contexts.h"
 #include "cli/fail.h"
 #include "cli/installation.h"
 
@@ -33,10 +34,21 @@ static void put_first(const char *variable, const char *name) {
   free(list);
 }
 
+/* The stand-ins print nothing unasked. A context for `scalar` looks at the plugins, but runs none of their
+ * code. */
+static void look_for_plugins(const settings *s) {
+  const kern_context_options options = {sizeof options, .isa = "scalar",
+                                        .plugin_path = s->context.plugin_path, .tuning_file = ""};
+  kern_context *ctx = NULL;
+  if (kern_context_create(&options, &ctx) == KERN_OK) warn_of_missing_plugins(ctx);
+  kern_context_destroy(ctx);
+}
+
 int command_exec(const settings *s) {
   enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 }; /* as a shell has them */
   put_first("LD_AUDIT", "libkern_redirect.so");
   put_first("PYTHONPATH", "python");
+  look_for_plugins(s);
   if (s->fast) set_variable("KERN_FAST", "1");
   if (s->is_verbose) set_variable("KERN_VERBOSE", "1");
   if (s->has_no_fallback) set_variable("KERN_FALLBACK", "0");
