@@ -3,6 +3,7 @@
  * the second. */
 #include "model/operators/layers/convolution.h"
 #include "model/operators/signal/fourier.h"
+#include "model/operators/signal/frames.h"
 #include "model/rewrite/rewrite.h"
 
 enum { SHORTEST = 64, COSINES = 0, SINES, BOTH, BOTH_WITH_POSITIVE_SINES, ARRANGEMENTS };

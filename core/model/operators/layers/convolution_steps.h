@@ -23,28 +23,12 @@ kern_status add_layer_steps(planner *p, convolution_request c);
 
 static inline void *operator_of(const convolution_request *c) { return c->packed->groups[c->group].op; }
 
-/* ---- For the steps of dense layers ---- */
+static inline size_t pixel_count(const tensor *t) { return element_count(t) / last_dim(t); }
 
-/* A step's items are its pixels, unless threads share out the channels too. An item is then one grain of the
- * channels, on one piece of the pixels. */
-typedef struct {
-  size_t pixel_pieces; /* or 0 */
-  size_t pixel_grain, channel_grain;
-} dense_split;
-
-dense_split split_for(const planner *p, const convolution_request *c, size_t pixel_grain,
-                      size_t channel_grain, bool is_winograd);
-
-/* Those of a layer of that shape. */
-window_step windows_of(const convolution_request *c, const kern_shape *shape);
-
-/* All but the function, the kernel and the details. The inputs are x and the residual. */
-step_request dense_request(const convolution_request *c, const window_step *w, dense_split split,
-                           operand inputs[2], operand *output);
-
-typedef struct {
-  span pixels, channels;
-} dense_share;
-
-/* Takes as many of the items as have the same pixels. */
-dense_share take_share(const window_step *w, const dense_split *split, span *items);
+static inline step_request request_for(const convolution_request *c) {
+  enum { PIXEL_WORK = 256 }; /* of starting on one, at worst */
+  return (step_request){.multiply_adds =
+                            (uint64_t)pixel_count(c->y) * c->packed->group.output_channels * c->packed->depth,
+                        .folding_work = PIXEL_WORK * (uint64_t)pixel_count(c->y),
+                        .layer = c->description};
+}

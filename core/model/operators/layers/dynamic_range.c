@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/validate.h"
-#include "model/operators/window.h"
+#include "model/operators/layers/dense_split.h"
 #include "model/plan/storage.h"
 #include "operators/weight_facts.h"
 

@@ -28,6 +28,15 @@ typedef struct {
 /* packing_identity.c: under which a store keeps it. */
 kern_status identify_packing(layer *l, operator_key *key);
 
+/* packing_winograd.c: for a dense layer. Sets its method, if another than direct sums is faster. */
+void allow_winograd(const planner *p, layer *l);
+
+/* ---- packing_weights.c ---- */
+
+uint64_t bytes_to_pack(const layer *l);
+/* Fills in the members that are made only for packing. */
+kern_status prepare_to_pack(planner *p, layer *l);
+
 /* ---- packing_product.c ---- */
 
 bool can_be_product(const layer *l);

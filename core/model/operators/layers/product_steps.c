@@ -1,6 +1,7 @@
 #include "model/operators/layers/product_steps.h"
 
 #include "model/operators/elementwise/map_step.h"
+#include "model/operators/layers/dense_split.h"
 #include "model/operators/layers/dynamic_range.h"
 #include "operators/conv.h"
 #include "operators/product.h"

@@ -11,7 +11,7 @@ static kern_status infer(node *n) {
   return set_shape(n->outputs[1], SHAPE(1));
 }
 
-static void run_places(const step *s, const step_args *args) {
+static void run_nonzero(const step *s, const step_args *args) {
   const extents *shape = s->details;
   const size_t all = elements_in(shape), room = max_size(all, 1);
   int64_t *places = (void *)args->outputs[0], count = 0;
@@ -27,8 +27,8 @@ static void run_places(const step *s, const step_args *args) {
 }
 
 static kern_status lower(planner *p, const node *n) {
-  return add_step(p, (step_request){.name = "places",
-                                    .run = run_places,
+  return add_step(p, (step_request){.name = "nonzero",
+                                    .run = run_nonzero,
                                     DETAILS(n->inputs[0]->shape),
                                     .inputs = OPERANDS(whole(n->inputs[0])),
                                     .outputs = OPERANDS(whole(n->outputs[0]), whole(n->outputs[1])),

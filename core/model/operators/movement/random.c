@@ -48,7 +48,7 @@ static kern_status lower(planner *p, const node *n) {
   const random_uniform_options *o = n->options;
   tensor *y = output_of(n), *draw = n->inputs[0];
   if (!o->is_repeatable) TRY(add_entropy(p, &draw));
-  return add_step(p, (step_request){.name = "noise",
+  return add_step(p, (step_request){.name = "random",
                                     .run = run_noise,
                                     DETAILS(o->seed),
                                     .inputs = OPERANDS(whole(draw)),

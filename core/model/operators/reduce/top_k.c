@@ -116,7 +116,7 @@ static kern_status lower(planner *p, const node *n) {
   const top_step s = {x->type, indices->type, last_dim(x), last_dim(values)};
   return add_step(
       p,
-      (step_request){.name = "top",
+      (step_request){.name = "top_k",
                      .run = run_top,
                      DETAILS(s),
                      .inputs = OPERANDS(in_items_of(s.length * element_size(x), x)),

@@ -2,14 +2,11 @@
 
 #include "base/validate.h"
 #include "model/operators/signal/fourier.h"
+#include "model/operators/signal/frames.h"
 
 /* ---- Spectrograms ---- */
 
-static size_t transform_length(const spectrogram_options *o) {
-  size_t length = 1;
-  while (length < (size_t)o->frame) length *= 2;
-  return length;
-}
+static size_t transform_length(const spectrogram_options *o) { return power_of_two_from((size_t)o->frame); }
 
 static kern_status infer_spectrogram(node *n) {
   const spectrogram_options *o = n->options;

@@ -18,9 +18,3 @@ extern const node_kind complex_part_kind;
 
 /* The transform along the last axis, of floats or complex values, with that length. */
 tensor *transformed(formula *f, tensor *x, size_t length);
-
-/* Cuts images of one row and one channel into frames, which become the channels. The options are two size_t:
- * a frame's length, and the step from one to the next. */
-extern const node_kind frames_kind;
-/* The same, times the window in the second input. It reads the frames where they lie. */
-extern const node_kind windowed_frames_kind;

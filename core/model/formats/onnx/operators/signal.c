@@ -2,6 +2,7 @@
  * complex one. */
 #include "model/formats/onnx/operator.h"
 #include "model/operators/signal/fourier.h"
+#include "model/operators/signal/frames.h"
 
 enum { LONGEST_BY_PRODUCT = 4096 };
 
