@@ -6,6 +6,7 @@ set_source_files_properties(${scalar_sources} PROPERTIES COMPILE_OPTIONS "-fno-t
 # These only describe nodes or load plugins, so their size matters more than their speed.
 # The few with loops over weights do not.
 file(GLOB_RECURSE describing_sources model/formats/*.c model/rewrite/*.c model/compile/*.c model/operators/formula*.c
+  model/operators/layers/packing.c model/operators/layers/packing_identity.c model/operators/layers/packing_winograd.c
   model/run/load.c model/run/queries.c dispatch/loader.c dispatch/plugin_*.c dispatch/search.c dispatch/tuning.c)
 list(FILTER describing_sources EXCLUDE REGEX "/(constants|program|sparse|tensors|wire)\\.c$")
 set_source_files_properties(${describing_sources} PROPERTIES COMPILE_OPTIONS "${KERN_FOR_SIZE}")

@@ -3,11 +3,15 @@
 
 #include "base/types.h"
 
+enum { CACHE_LINE = 64 };
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 static inline size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
 static inline size_t divide_up(size_t a, size_t b) { return a / b + (a % b != 0); }
+
+static inline size_t round_up(size_t size, size_t multiple) { return divide_up(size, multiple) * multiple; }
 
 /* The greatest. */
 static inline size_t common_divisor(size_t a, size_t b) {

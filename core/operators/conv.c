@@ -101,7 +101,7 @@ kern_status conv_create(kern_context *ctx, const kern_conv_desc *desc, conv_arit
 }
 
 size_t conv_scratch_size(const kern_conv *op) {
-  return divide_up(binding_scratch_size(&op->bound), SCRATCH_ALIGNMENT) * SCRATCH_ALIGNMENT;
+  return round_up(binding_scratch_size(&op->bound), SCRATCH_ALIGNMENT);
 }
 
 char *conv_allocate_scratch(const kern_conv *op) {

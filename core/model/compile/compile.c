@@ -143,8 +143,8 @@ kern_status compile_network(plan_settings *settings, constant_owner *owner, cons
   network *net = owner->net;
   fold_budget budget = budget_for_loading(settings);
   for (size_t i = 0; i < net->graph_count; i++) TRY(prepare_graph(settings, net->graphs[i]));
-  /* What the wanted outputs do not need may be anything. Without such a wish, an operator that kern lacks
-   * counts even if it is unused, since it may be there for its effect. */
+  /* What the wanted outputs do not need may be anything. Unless the caller names outputs, an operator that
+   * kern lacks counts even if it is unused, since it may be there for its effect. */
   if (options->output_count) remove_unused_nodes(net->graphs[0]);
   if (net->state_count && is_supported(net->start)) {
     TRY(fold_constants(settings, owner, net->start, NULL));

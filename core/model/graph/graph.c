@@ -99,7 +99,7 @@ kern_status new_node(graph *g, const node *description, node **made) {
     node node;
     max_align_t options[];
   } *block = NULL;
-  const size_t options_size = divide_up(d->kind->options_size, sizeof(max_align_t)) * sizeof(max_align_t);
+  const size_t options_size = round_up(d->kind->options_size, sizeof(max_align_t));
   TRY(arena_allocate(g->memory, 1,
                      sizeof *block + options_size + (d->input_count + d->output_count) * sizeof(tensor *),
                      (void *)&block));

@@ -1,6 +1,7 @@
 /* An expression is made only once, so the layers of a network share theirs, and binding evaluates few. */
 #include "model/graph/symbol.h"
 
+#include "base/hash.h"
 #include "scalar/functions.h"
 
 enum { BUCKETS = 512 };
@@ -60,8 +61,7 @@ static sym_int find_or_make(kern_function function, sym_int a, sym_int b) {
     return fixed(value);
 
   const uint64_t key = (age_of(a) * 61 + age_of(b)) * 67 + (uint64_t)a.value * 71 + (uint64_t)b.value;
-  symbol **bucket = &table->buckets[((key + function) * UINT64_C(0x9E3779B97F4A7C15) >> 32) % BUCKETS],
-         *s = *bucket;
+  symbol **bucket = &table->buckets[((key + function) * GOLDEN_RATIO >> 32) % BUCKETS], *s = *bucket;
   while (s && !(s->function == function && are_identical(s->a, a) && are_identical(s->b, b)))
     s = s->next_in_bucket;
   if (s == NULL) {

@@ -1,6 +1,7 @@
 #include "model/graph/tensor.h"
 
 #include "base/error.h"
+#include "base/hash.h"
 
 #include <math.h>
 #include <string.h>
@@ -94,7 +95,7 @@ uint64_t hash_of_values(const tensor *t) {
   for (size_t i = 0; i < element_count(t); i++) {
     uint64_t bits = t->symbolic ? (uint64_t)t->symbolic[i].value : 0;
     if (t->data) memcpy(&bits, (const char *)t->data + i * element_size(t), element_size(t));
-    hash = (hash + bits) * UINT64_C(0x9E3779B97F4A7C15);
+    hash = (hash + bits) * GOLDEN_RATIO;
   }
   return hash;
 }

@@ -14,6 +14,9 @@ typedef struct {
   const int32_t *zero_points;
 } scale_list;
 
+/* What kern lacks for a tensor whose rank is past KERN_MAX_RANK. */
+#define TOO_MANY_AXES "tensors of more than 8 axes"
+
 enum { MOST_SYMBOLIC_ELEMENTS = 64 };
 
 typedef struct tensor {

@@ -147,3 +147,7 @@ tensor *list_of_sizes(formula *f, const extents *shape) {
   MUST(f, set_values_to_shape(f->graph, t, shape));
   return t;
 }
+
+tensor *truth_of(formula *f, bool value) {
+  return constant_of(f, OF_TYPE(KERN_TYPE_BOOL), (extents){0}, &(uint8_t){value});
+}

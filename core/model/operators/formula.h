@@ -81,6 +81,7 @@ tensor *new_table(formula *f, kern_type type, extents shape, void *data_pointer)
 tensor *number_of(formula *f, float value);
 tensor *integer_of(formula *f, int32_t value);
 
+tensor *truth_of(formula *f, bool value);
 tensor *list_of(formula *f, const size_t *values, size_t count);
 tensor *sym_integer_of(formula *f, sym_int value);
 tensor *sym_list_of(formula *f, const sym_int *values, size_t count);
@@ -100,6 +101,13 @@ static inline tensor *times(formula *f, tensor *a, tensor *b) {
 }
 static inline tensor *over(formula *f, tensor *a, tensor *b) {
   return binary_of(f, KERN_FUNCTION_DIVIDE, a, b);
+}
+/* Of truth values. */
+static inline tensor *both_of(formula *f, tensor *a, tensor *b) {
+  return binary_of(f, KERN_FUNCTION_MINIMUM, a, b);
+}
+static inline tensor *either_of(formula *f, tensor *a, tensor *b) {
+  return binary_of(f, KERN_FUNCTION_MAXIMUM, a, b);
 }
 tensor *multiplied(formula *f, tensor *x, float factor);
 tensor *chosen(formula *f, tensor *condition, tensor *if_true, tensor *if_false);

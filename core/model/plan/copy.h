@@ -26,6 +26,16 @@ copy_pattern box_pattern(const extents *box, const extents *from, const size_t *
 /* Sets the `to` strides, so that the axes fill the output in order. */
 void fill_in_order(copy_pattern *pattern);
 
+/* The same elements, the other way. */
+static inline copy_pattern inverse_copy(copy_pattern pattern) {
+  const copy_pattern given = pattern;
+  pattern.from_offset = given.to_offset;
+  pattern.to_offset = given.from_offset;
+  for (size_t i = 0; i < given.rank; i++)
+    pattern.axes[i] = (copy_axis){given.axes[i].count, given.axes[i].to, given.axes[i].from};
+  return pattern;
+}
+
 /* Copies all of `from` into a part of `to`, so that a pass may put it there instead. */
 kern_status add_part(planner *p, copy_pattern pattern, tensor *from, tensor *to);
 

@@ -2,6 +2,8 @@
  * its own tables of angles. */
 #include "model/rewrite/rewrite.h"
 
+#include "base/hash.h"
+
 #include <string.h>
 
 static bool are_same_input(const tensor *a, const tensor *b) {
@@ -24,10 +26,7 @@ static uint64_t hash_of_node(const node *n) {
   uint64_t hash = (uint64_t)n->kind->flags << 32 | n->kind->options_size << 16 | n->function;
   for (size_t i = 0; i < n->input_count; i++) {
     const tensor *t = n->inputs[i];
-    hash = (hash + (t == NULL              ? 0
-                    : is_small_constant(t) ? hash_of_values(t)
-                                           : t->id)) *
-           UINT64_C(0x9E3779B97F4A7C15);
+    hash = (hash + (t == NULL ? 0 : is_small_constant(t) ? hash_of_values(t) : t->id)) * GOLDEN_RATIO;
   }
   return hash >> 32;
 }

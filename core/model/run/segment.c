@@ -39,8 +39,8 @@ static kern_status find_tensor(binder *b, tensor *source, tensor **found) {
 
 /* A run has mostly driven the program out of the caches. Its nodes and their tensors lie in order. */
 static void prefetch_after(const node *n) {
-  enum { LINE = 64, DISTANCE = 2048, NODE_BYTES = 10 * LINE };
-  for (uintptr_t at = DISTANCE; at < DISTANCE + NODE_BYTES; at += LINE)
+  enum { DISTANCE = 2048, NODE_BYTES = 10 * CACHE_LINE };
+  for (uintptr_t at = DISTANCE; at < DISTANCE + NODE_BYTES; at += CACHE_LINE)
     __builtin_prefetch(
         (const void *)((uintptr_t)n + at)); // NOLINT(performance-no-int-to-ptr): it may be past the end
 }

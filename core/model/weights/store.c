@@ -1,5 +1,6 @@
 #include "model/weights/store.h"
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/sizes.h"
 
@@ -21,7 +22,7 @@ static _Atomic(store_entry *) *bucket_of(weight_store *all, operator_key key) {
     memcpy(&word, (const char *)key.details + i * sizeof word, sizeof word);
     hash = (hash << 7 | hash >> 57) ^ word;
   }
-  return &all->buckets[(hash ^ hash >> 32) * UINT64_C(0x9E3779B97F4A7C15) >> 56];
+  return &all->buckets[(hash ^ hash >> 32) * GOLDEN_RATIO >> 56];
 }
 
 void *find_packed(weight_store *all, operator_key key) {

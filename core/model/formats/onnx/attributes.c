@@ -26,8 +26,7 @@ static message follow_references(const scope *s, message m) {
 }
 
 message attribute_named(const node_reader *r, const char *name) {
-  const message wanted = {(const uint8_t *)name, strlen(name), NULL};
-  return follow_references(r->scope, find_by_name(r->message, NODE_ATTRIBUTE, wanted));
+  return follow_references(r->scope, find_by_name(r->message, NODE_ATTRIBUTE, text_of(name)));
 }
 
 /* ---- Values ---- */

@@ -39,10 +39,6 @@ static tensor *presence_of(const tensor *t) {
   return last && last->type == KERN_TYPE_BOOL ? last : NULL;
 }
 
-static tensor *truth_of(formula *f, bool value) {
-  return constant_of(f, OF_TYPE(KERN_TYPE_BOOL), (extents){0}, &(uint8_t){value});
-}
-
 /* Makes the node's output the value of x, with this presence or with none. */
 static kern_status give(formula *f, const node_reader *r, tensor *x, tensor *presence) {
   tensor *y = output_of(&r->node);

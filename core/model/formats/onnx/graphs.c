@@ -1,4 +1,5 @@
 /* A graph's nodes, and those of the functions that they call. */
+#include "base/hash.h"
 #include "base/validate.h"
 #include "model/formats/onnx/reader.h"
 
@@ -167,8 +168,7 @@ static kern_status read_operator(node_reader *r, const operator_row *row) {
     const file_reader *file = r->scope->file;
     /* Each operator gets its own. */
     if (file->options->seed)
-      options.seed =
-          file->options->seed * UINT64_C(0x9E3779B97F4A7C15) + ((uint64_t)file->operator_count << 40);
+      options.seed = file->options->seed * GOLDEN_RATIO + ((uint64_t)file->operator_count << 40);
     insert_input(n, 0, NULL);
     TRY(look_up_draw(r->scope, &n->inputs[0]));
   }
@@ -225,6 +225,10 @@ static const struct {
                     {"OptionalHasElement", read_has_element},
                     {"OptionalGetElement", read_get_element}};
 
+static kern_status count_operator(const scope *s) {
+  return check_range("the number of operators", ++s->file->operator_count, 0, KERN_MAX_MODEL_OPERATORS);
+}
+
 static kern_status read_node(node_reader *r) {
   scope *s = r->scope;
   const message domain = child_of(r->message, NODE_DOMAIN), function = find_function_of(s->file, r->message);
@@ -233,7 +237,7 @@ static kern_status read_node(node_reader *r) {
   if (function.bytes) return read_call(r, function);
   if (!is_own_domain(domain)) {
     const operator_row *row = is_text(domain, "com.microsoft") ? find_microsoft_row(name) : NULL;
-    TRY(check_range("the number of operators", ++s->file->operator_count, 0, KERN_MAX_MODEL_OPERATORS));
+    TRY(count_operator(s));
     if (row) return read_operator(r, row);
     TRY(name_as_text(s, "", domain, &text));
     TRY(arena_print(s->graph->memory, &r->lacking, "the operator %.40s.%.60s", text, name));
@@ -243,7 +247,7 @@ static kern_status read_node(node_reader *r) {
     TRY(arena_print(s->graph->memory, &s->file->net->lacking, "opset %lld (it has %d to %d)",
                     (long long)s->opset, OLDEST_OPSET, NEWEST_OPSET));
   if (strcmp(name, "Constant") == 0) return read_constant_node(r);
-  TRY(check_range("the number of operators", ++s->file->operator_count, 0, KERN_MAX_MODEL_OPERATORS));
+  TRY(count_operator(s));
   for (size_t i = 0; i < COUNT_OF(without_rows); i++)
     if (strcmp(name, without_rows[i].name) == 0) return without_rows[i].read(r);
   if (strcmp(name, "Identity") == 0 && optional_input(&r->node, 0) && r->node.inputs[0]->companion)

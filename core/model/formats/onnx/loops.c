@@ -29,9 +29,7 @@ static kern_status open_loop(formula *outer, node_reader *r, tensor *limit, tens
     return REFUSE("its bounds must be tensors");
   TRY(take_in(d->body, limit ? limit : sym_integer_of(outer, fixed(INT64_MAX)), &taken));
   TRY(take_in(d->body, sym_integer_of(outer, fixed(0)), &d->body->turn));
-  return take_in(d->body,
-                 goes_on ? goes_on : constant_of(outer, OF_TYPE(KERN_TYPE_BOOL), (extents){0}, &(uint8_t){1}),
-                 &taken);
+  return take_in(d->body, goes_on ? goes_on : truth_of(outer, true), &taken);
 }
 
 static kern_status define_next_input(loop_draft *d, tensor *t) {
@@ -131,8 +129,8 @@ static kern_status make_condition(const node *loop, network *net, graph **g) {
   for (size_t i = 0; i < loop->input_count; i++) TRY(add_input_like(*g, loop->inputs[i], &given));
   START_FORMULA(f, formula_without_shapes(*g, loop->origin, "the loop's condition"));
   tensor *const *values = (*g)->inputs,
-                *holds = binary_of(f, KERN_FUNCTION_MINIMUM, values[GOES_ON],
-                                   binary_of(f, KERN_FUNCTION_LESS, values[TURN], values[LIMIT]));
+                *holds = both_of(f, values[GOES_ON],
+                                 binary_of(f, KERN_FUNCTION_LESS, values[TURN], values[LIMIT]));
   return add_output(*g, holds);
 }
 

@@ -16,9 +16,13 @@ kern_status new_scope(scope description, scope **made) {
   return arena_copy(&description.file->net->memory, &description, sizeof description, (void *)made);
 }
 
+static kern_status count_tensor(const scope *s) {
+  return check_range("the number of tensors", ++s->file->tensor_count, 0, KERN_MAX_MODEL_TENSORS);
+}
+
 kern_status new_named_tensor(scope *s, message name, tensor **made) {
   const char *text = NULL;
-  TRY(check_range("the number of tensors", ++s->file->tensor_count, 0, KERN_MAX_MODEL_TENSORS));
+  TRY(count_tensor(s));
   TRY(name_as_text(s, "", name, &text));
   return new_tensor(s->graph, &(tensor){.name = text}, (extents){0}, made);
 }
@@ -75,7 +79,7 @@ kern_status define_constant(scope *s, message name, tensor *t) {
 
 kern_status take_in(scope *s, tensor *outer, tensor **inner) {
   for (; outer; outer = outer->companion, inner = &(*inner)->companion) {
-    TRY(check_range("the number of tensors", ++s->file->tensor_count, 0, KERN_MAX_MODEL_TENSORS));
+    TRY(count_tensor(s));
     TRY(new_tensor(s->graph, outer, (extents){0}, inner));
     (*inner)->lacking = outer->lacking, (*inner)->is_input = true;
     TRY(ARENA_APPEND(s->graph->memory, s->captures, s->capture_count));
@@ -86,7 +90,7 @@ kern_status take_in(scope *s, tensor *outer, tensor **inner) {
 
 kern_status capture(scope *s, tensor *outer, tensor **inner) {
   if (outer->data == NULL) return take_in(s, outer, inner);
-  TRY(check_range("the number of tensors", ++s->file->tensor_count, 0, KERN_MAX_MODEL_TENSORS));
+  TRY(count_tensor(s));
   TRY(new_tensor(s->graph, outer, outer->shape, inner));
   (*inner)->data = outer->data, (*inner)->lacking = outer->lacking;
   return KERN_OK;

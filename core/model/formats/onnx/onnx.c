@@ -19,8 +19,6 @@ enum {
   MODEL_FUNCTION = 25
 };
 
-static message text_of(const char *text) { return (message){(const uint8_t *)text, strlen(text), NULL}; }
-
 /* ---- Metadata ---- */
 
 static kern_status copy_text(arena *memory, message text, const char **copy, size_t *size) {

@@ -184,6 +184,10 @@ tensor *number_like(formula *f, const tensor *x, double value) {
                  x->type == KERN_TYPE_F32 ? number_of(f, (float)value) : integer_of(f, (int32_t)value));
 }
 
+tensor *with_number(formula *f, kern_function function, tensor *x, double value) {
+  return binary_of(f, function, x, number_like(f, x, value));
+}
+
 tensor *saturated(formula *f, kern_type type, tensor *x) {
   if (is_narrow(OF_TYPE(type)))
     x = clamped(f, x, (float_range){(float)lowest_of(type), (float)highest_of(type)});
@@ -216,13 +220,13 @@ tensor *reduced(formula *f, kern_function function, tensor *x, uint32_t axes) {
   for (size_t i = 0; i < x->shape.rank; i++)
     if (axes >> i & 1) list[count++] = i;
   if (count == 0) return x;
-  if (function == 0 && (x->type == KERN_TYPE_F64 || has_no_elements(x))) {
+  if (function == MEAN_FUNCTION && (x->type == KERN_TYPE_F64 || has_no_elements(x))) {
     tensor *sums =
         APPLY(f, ((operation){&reduce_kind, KERN_FUNCTION_ADD, &options}), x, x, list_of(f, list, count));
     sym_int each = fixed(1);
     for (size_t i = 0; i < count; i++) each = sym_multiply(each, size_at(&x->shape, list[i]));
     return over(f, sums, cast_to(f, x->type, sym_integer_of(f, each)));
   }
-  return APPLY(f, ((operation){function ? &reduce_kind : &mean_kind, function, &options}), x, x,
-               list_of(f, list, count));
+  return APPLY(f, ((operation){function == MEAN_FUNCTION ? &mean_kind : &reduce_kind, function, &options}), x,
+               x, list_of(f, list, count));
 }

@@ -136,6 +136,8 @@ uint32_t bits_of_axes(formula *f, const tensor *t, size_t rank);
 
 tensor *number_like(formula *f, const tensor *x, double value);
 
+/* The function of x and a number of its type. */
+tensor *with_number(formula *f, kern_function function, tensor *x, double value);
 /* Floats as integers, which stop at the ends of their type. */
 tensor *saturated(formula *f, kern_type type, tensor *x);
 /* Bytes with the scale of `like`. Any other tensor stays as it is. */
@@ -145,7 +147,8 @@ tensor *checked_indices(formula *f, tensor *indices, sym_int count);
 /* The other axes keep their order. */
 tensor *with_axis_moved(formula *f, tensor *x, size_t from, size_t to);
 tensor *reversed(formula *f, tensor *x, size_t axis);
-/* Over the axes whose bits are set, which stay with size 1. A function of 0 is the mean. */
+/* Over the axes whose bits are set, which stay with size 1. */
+#define MEAN_FUNCTION ((kern_function)0)
 tensor *reduced(formula *f, kern_function function, tensor *x, uint32_t axes);
 static inline uint32_t axes_from(size_t first, size_t rank) { return (1u << rank) - (1u << first); }
 

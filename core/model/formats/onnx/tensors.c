@@ -43,7 +43,7 @@ kern_status set_type(const scope *s, int64_t in_file, tensor *t) {
 static kern_status read_dims(message m, tensor *t) {
   int64_t dims[KERN_MAX_RANK];
   extents shape = {.rank = read_numbers(m, TENSOR_DIMS, false, dims, sizeof *dims, KERN_MAX_RANK)};
-  if (shape.rank > KERN_MAX_RANK) return t->lacking = "tensors of more than 8 axes", KERN_OK;
+  if (shape.rank > KERN_MAX_RANK) return t->lacking = TOO_MANY_AXES, KERN_OK;
   for (size_t i = 0; i < shape.rank; i++) shape.dims[i] = to_dimension(dims[i]);
   return set_shape(t, shape);
 }

@@ -50,7 +50,7 @@ kern_status read_value_info(const scope *s, message value, kern_tensor_info *inf
   if (t.is_float16) t.type = KERN_TYPE_F16;
   if (is_nibble_type(t.type)) t.type = KERN_TYPE_F32, t.lacking = "4 bits for anything but constants";
   if (type.size > 0 && of_tensor.bytes == NULL) t.lacking = NOT_A_TENSOR;
-  if (info->rank > KERN_MAX_RANK) t.lacking = "tensors of more than 8 axes";
+  if (info->rank > KERN_MAX_RANK) t.lacking = TOO_MANY_AXES;
   info->type = t.type;
   info->stored_type = element ? stored_type_name(element) : NULL;
   *lacking = t.lacking;

@@ -76,6 +76,4 @@ int compare_texts(message a, message b) {
   return a.size ? memcmp(a.bytes, b.bytes, a.size) : 0;
 }
 
-bool is_text(message m, const char *text) {
-  return compare_texts(m, (message){(const uint8_t *)text, strlen(text), NULL}) == 0;
-}
+bool is_text(message m, const char *text) { return compare_texts(m, text_of(text)) == 0; }

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* Or a string. An absent one has no bytes. */
 typedef struct {
@@ -34,5 +35,8 @@ int64_t integer_field(message m, uint32_t number, int64_t fallback);
  * up to `room` of them, and returns how many there are. */
 size_t read_numbers(message m, uint32_t number, bool are_floats, void *values, size_t size, size_t room);
 
+static inline message text_of(const char *text) {
+  return (message){(const uint8_t *)text, strlen(text), NULL};
+}
 bool is_text(message m, const char *text);
 int compare_texts(message a, message b);

@@ -1,6 +1,6 @@
 #include "model/formats/tflite/flatbuffer.h"
 
-#include <string.h>
+#include "base/halves.h"
 
 const uint8_t *flat_bytes(flat_file *file, uint64_t at, uint64_t size) {
   if (at <= file->size && size <= file->size - at) return file->bytes + at;
@@ -24,13 +24,6 @@ uint64_t flat_unsigned(flat_file *file, uint64_t at, size_t size) {
 int64_t flat_signed(flat_file *file, uint64_t at, size_t size) {
   const uint64_t sign = UINT64_C(1) << (8 * size - 1);
   return (int64_t)((flat_unsigned(file, at, size) ^ sign) - sign);
-}
-
-static float as_float(int64_t integer) {
-  const uint32_t bits = (uint32_t)integer;
-  float value = 0;
-  memcpy(&value, &bits, sizeof value);
-  return value;
 }
 
 /* Neither an offset nor a vtable's size can be 0. */
@@ -60,7 +53,9 @@ int64_t flat_integer(flat_table table, unsigned field, size_t size, int64_t fall
   return at ? flat_signed(table.file, at, size) : fallback;
 }
 
-float flat_float(flat_table table, unsigned field) { return as_float(flat_integer(table, field, 4, 0)); }
+float flat_float(flat_table table, unsigned field) {
+  return float_of_bits((uint32_t)flat_integer(table, field, 4, 0));
+}
 
 flat_table flat_child(flat_table table, unsigned field) {
   const uint64_t at = find_field(table, field);
@@ -77,7 +72,9 @@ flat_vector flat_list(flat_table table, unsigned field, size_t element_size) {
 int64_t flat_integer_at(flat_vector v, size_t index) {
   return flat_signed(v.file, v.at + index * v.element_size, v.element_size);
 }
-float flat_float_at(flat_vector v, size_t index) { return as_float(flat_integer_at(v, index)); }
+float flat_float_at(flat_vector v, size_t index) {
+  return float_of_bits((uint32_t)flat_integer_at(v, index));
+}
 flat_table flat_table_at(flat_vector v, size_t index) {
   return (flat_table){v.file, follow(v.file, v.at + 4 * index)};
 }

@@ -129,7 +129,7 @@ kern_status read_tensor(const file_reader *file, flat_table from, bool is_input,
   if (!find_type(has_nibbles ? FILE_INT8 : type, &t->type))
     return arena_print(g->memory, &t->lacking, "the type %s", tflite_type_name(type).text);
   if (type == FILE_FLOAT16 && is_constant) t->type = KERN_TYPE_F32;
-  if (flat_list(from, TENSOR_SHAPE, 4).count > KERN_MAX_RANK) t->lacking = "tensors of more than 8 axes";
+  if (flat_list(from, TENSOR_SHAPE, 4).count > KERN_MAX_RANK) t->lacking = TOO_MANY_AXES;
   if (t->lacking) return KERN_OK;
   TRY(set_shape(t, stored_shape(from, !is_constant)));
   if (is_narrow(t)) TRY(read_quantization(flat_child(from, TENSOR_QUANTIZATION), g->memory, t));

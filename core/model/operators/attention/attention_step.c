@@ -151,7 +151,7 @@ static size_t rows_in_block(size_t rows, size_t group) {
   enum { VECTOR_QUERIES = 16 };
   const size_t unit = VECTOR_QUERIES / common_divisor(group, VECTOR_QUERIES), most = KERN_MAX_QUERIES / group;
   if (rows <= most || most < unit) return min_size(rows, most);
-  return divide_up(divide_up(rows, divide_up(rows, most / unit * unit)), unit) * unit;
+  return round_up(divide_up(rows, divide_up(rows, most / unit * unit)), unit);
 }
 
 static kern_status list_output(planner *p, const node *n, const extents *batch, matrix_list *list) {

@@ -30,10 +30,10 @@ typedef struct {
 /* A cache comes from memory, which a core reads a third faster in several streams. An odd number of lines
  * lies between them, so that they do not share their cache sets. */
 static void copy_in_streams(char *to, const char *from, size_t bytes) {
-  enum { STREAMS = 4, LINE = 64, LEAST_BYTES = 128 << 10 };
-  const size_t each = bytes < LEAST_BYTES ? 0 : ((bytes / STREAMS / LINE - 1) | 1) * LINE;
-  for (size_t done = 0; done < each; done += LINE)
-    for (size_t i = 0; i < STREAMS; i++) memcpy(to + i * each + done, from + i * each + done, LINE);
+  enum { STREAMS = 4, LEAST_BYTES = 128 << 10 };
+  const size_t each = bytes < LEAST_BYTES ? 0 : ((bytes / STREAMS / CACHE_LINE - 1) | 1) * CACHE_LINE;
+  for (size_t done = 0; done < each; done += CACHE_LINE)
+    for (size_t i = 0; i < STREAMS; i++) memcpy(to + i * each + done, from + i * each + done, CACHE_LINE);
   copy_in_parts(to + STREAMS * each, from + STREAMS * each, bytes - STREAMS * each);
 }
 

@@ -8,7 +8,7 @@
 static uint64_t dense_work(const convolution_request *c) {
   enum { VECTOR_CHANNELS = 16, FINISHING_TAPS = 16, LEAST_PIXELS = 8 };
   const uint64_t outputs = (uint64_t)max_size(pixel_count(c->y), LEAST_PIXELS) *
-                           divide_up(c->packed->group.output_channels, VECTOR_CHANNELS) * VECTOR_CHANNELS;
+                           round_up(c->packed->group.output_channels, VECTOR_CHANNELS);
   return is_quantized(c->y) ? outputs * (c->packed->depth + FINISHING_TAPS) / 5
                             : outputs * (c->packed->depth + FINISHING_TAPS / 4) * 3 / 4;
 }

@@ -65,25 +65,25 @@ static void copy_patches(const step *s, const step_args *args, span pixels, int 
 /* Each call reads all the weights again, so large ones get more patches at a time than suit the first cache.
  */
 static void plan_patches(const planner *p, const convolution_request *c, product_step *d) {
-  enum { LINE = 64, GRAIN = 24, FOR_FAR_WEIGHTS = 60, MOST_BYTES = 4 << 20 };
+  enum { GRAIN = 24, FOR_FAR_WEIGHTS = 60, MOST_BYTES = 4 << 20 };
   const binding *bound = &d->op->bound;
   const size_t bytes = c->packed->depth * type_size(bound->shape.type);
   const bool are_near = bytes * bound->shape.output_channels <= machine_of(p)->l2_bytes;
-  d->patch_pitch = (divide_up(bytes, LINE) | 1) * LINE;
-  const size_t near_rows = divide_up(machine_of(p)->l1d_bytes / d->patch_pitch + 1, GRAIN) * GRAIN;
+  d->patch_pitch = (divide_up(bytes, CACHE_LINE) | 1) * CACHE_LINE;
+  const size_t near_rows = round_up(machine_of(p)->l1d_bytes / d->patch_pitch + 1, GRAIN);
   d->patch_rows = min_size(are_near ? near_rows : FOR_FAR_WEIGHTS, divide_up(MOST_BYTES, d->patch_pitch));
-  d->patches_offset = divide_up(binding_scratch_size(bound), LINE) * LINE;
+  d->patches_offset = round_up(binding_scratch_size(bound), CACHE_LINE);
 }
 
 /* ---- A curve. Its kernel cannot work in place, so a few rows of sums at a time go to the scratch ---- */
 
 /* Returns the bytes of the scratch, of which the product needs the first `own`. */
 static size_t plan_curve(const convolution_request *c, size_t own, product_step *d) {
-  enum { LINE = 64, GRAIN = 12, MOST_ROWS = 240, MOST_BYTES = 2 << 20 };
+  enum { GRAIN = 12, MOST_ROWS = 240, MOST_BYTES = 2 << 20 };
   const size_t bytes = d->op->bound.shape.output_channels * sizeof(float), rows = byte_count(c->y) / bytes,
                most = max_size(min_size(MOST_BYTES / bytes, MOST_ROWS), GRAIN);
-  d->curve_rows = min_size(divide_up(divide_up(rows, divide_up(rows, most)), GRAIN) * GRAIN, rows);
-  d->sums_offset = divide_up(max_size(own, binding_scratch_size(d->curve)), LINE) * LINE;
+  d->curve_rows = min_size(round_up(divide_up(rows, divide_up(rows, most)), GRAIN), rows);
+  d->sums_offset = round_up(max_size(own, binding_scratch_size(d->curve)), CACHE_LINE);
   return d->sums_offset + d->curve_rows * bytes;
 }
 

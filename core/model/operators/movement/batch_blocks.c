@@ -31,15 +31,6 @@ static extents as_image(const extents *s) {
   return s->rank == 4 ? *s : SHAPE(s->dims[0], s->dims[1], 1, s->dims[2]);
 }
 
-static copy_pattern reversed(copy_pattern pattern) {
-  const copy_pattern given = pattern;
-  pattern.from_offset = given.to_offset;
-  pattern.to_offset = given.from_offset;
-  for (size_t i = 0; i < given.rank; i++)
-    pattern.axes[i] = (copy_axis){given.axes[i].count, given.axes[i].to, given.axes[i].from};
-  return pattern;
-}
-
 static kern_status lower(planner *p, const node *n) {
   const batch_blocks_options *o = n->options;
   const bool to_batch = o->to_batch;
@@ -62,10 +53,10 @@ static kern_status lower(planner *p, const node *n) {
                                 {whole.dims[3], 1, 0}}};
   fill_in_order(&deal);
   if (!has_margins)
-    return to_batch ? add_copy(p, deal, space, batch) : add_copy(p, reversed(deal), batch, space);
+    return to_batch ? add_copy(p, deal, space, batch) : add_copy(p, inverse_copy(deal), batch, space);
   if (!to_batch) {
-    TRY(add_copy(p, reversed(deal), batch, padded));
-    return add_copy(p, reversed(pad), padded, space);
+    TRY(add_copy(p, inverse_copy(deal), batch, padded));
+    return add_copy(p, inverse_copy(pad), padded, space);
   }
   TRY(add_clearing(p, padded));
   TRY(add_copy(p, pad, space, padded));

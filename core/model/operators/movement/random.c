@@ -1,5 +1,6 @@
 #include "model/operators/movement/random.h"
 
+#include "base/hash.h"
 #include "machine/system.h"
 #include "model/plan/planner.h"
 
@@ -18,12 +19,11 @@ static uint64_t mixed(uint64_t x) {
 
 /* The items are elements. */
 static void run_noise(const step *s, const step_args *args) {
-  const uint64_t golden_ratio = UINT64_C(0x9E3779B97F4A7C15),
-                 draw = (uint64_t)integer_in(args->inputs[0], KERN_TYPE_I64, 0),
+  const uint64_t draw = (uint64_t)integer_in(args->inputs[0], KERN_TYPE_I64, 0),
                  start = mixed(mixed(*(const uint64_t *)s->details) + draw);
   for (size_t i = args->items.begin; i < args->items.end; i++)
     ((float *)args->outputs[0])[i] =
-        (float)(int32_t)(mixed(start + (i + 1) * golden_ratio) >> 40 | 1) * 0x1p-24f;
+        (float)(int32_t)(mixed(start + (i + 1) * GOLDEN_RATIO) >> 40 | 1) * 0x1p-24f;
 }
 
 static void run_entropy(const step *s, const step_args *args) {

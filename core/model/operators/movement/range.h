@@ -1,4 +1,4 @@
-/* Lists of numbers that follow from a few parameters.  */
+/* Lists of numbers that follow from a few parameters. */
 #pragma once
 
 #include "model/graph/graph.h"

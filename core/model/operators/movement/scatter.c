@@ -83,17 +83,13 @@ static kern_status add_scatter(planner *p, const node *n, step_request r) {
 
 /* ---- Slices ---- */
 
-/* False if it might write some place twice. */
-static bool invert_copy(copy_pattern *pattern) {
+static bool reads_each_place_once(const copy_pattern *pattern) {
   ptrdiff_t reach = 1;
   for (size_t i = pattern->rank; i-- > 0;) {
     const copy_axis axis = pattern->axes[i];
     if (axis.count > 1 && axis.from < reach) return false;
     reach += axis.from * (ptrdiff_t)(axis.count - 1);
-    pattern->axes[i] = (copy_axis){axis.count, axis.to, axis.from};
   }
-  pattern->to_offset = pattern->from_offset;
-  pattern->from_offset = 0;
   return true;
 }
 
@@ -106,9 +102,9 @@ static kern_status lower(planner *p, const node *n) {
   tensor *x = n->inputs[0], *y = output_of(n);
   copy_pattern pattern;
   if (n->function == 0 && find_strides(&s, n->inputs[1], element_size(x), &pattern) &&
-      invert_copy(&pattern)) {
+      reads_each_place_once(&pattern)) {
     TRY(add_copy(p, box_pattern(&x->shape, &x->shape, NULL, &x->shape, NULL), x, y));
-    return add_copy(p, pattern, n->inputs[2], y);
+    return add_copy(p, inverse_copy(pattern), n->inputs[2], y);
   }
   return add_scatter(p, n, (step_request){.run = run_scatter, DETAILS(s)});
 }

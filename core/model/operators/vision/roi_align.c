@@ -63,9 +63,8 @@ static tap_list take_list(char **scratch, size_t room) {
 }
 
 static size_t own_scratch(const roi_step *s) {
-  enum { LINE = 64 };
   const uint64_t taps = (uint64_t)(s->most_taps[0] + 1) * (s->most_taps[1] + 1);
-  return divide_up(bytes_of(taps, 2 * sizeof(float)), LINE) * LINE;
+  return round_up(bytes_of(taps, 2 * sizeof(float)), CACHE_LINE);
 }
 
 /* The items are rows of bins. */

@@ -227,12 +227,11 @@ static tensor *expand_gather(formula *f, node *n) {
        "its indices must be integers, and its table must not be empty");
   const double size = (double)t.values->shape.dims[t.gather_axis];
 
-  tensor *fits = binary_of(f, KERN_FUNCTION_MINIMUM,
-                           binary_of(f, KERN_FUNCTION_LESS, given, number_like(f, given, size)),
-                           binary_of(f, KERN_FUNCTION_GREATER_EQUAL, given, number_like(f, given, -size)));
+  tensor *fits = both_of(f, with_number(f, KERN_FUNCTION_LESS, given, size),
+                         with_number(f, KERN_FUNCTION_GREATER_EQUAL, given, -size));
   extents shape = given->shape;
   for (size_t i = t.gather_axis + 1; i < t.values->shape.rank; i++) append_size(&shape, fixed(1));
-  return dequantized_rows(f, &t, binary_of(f, KERN_FUNCTION_FLOOR_MODULO, given, number_like(f, given, size)),
+  return dequantized_rows(f, &t, with_number(f, KERN_FUNCTION_FLOOR_MODULO, given, size),
                           reshaped(f, fits, shape));
 }
 

@@ -52,8 +52,7 @@ static tensor *expand_integers(formula *f, node *n) {
 
 static tensor *expand_filters(formula *f, node *n) {
   tensor *w = n->inputs[0];
-  NEED(f, w->shape.rank > FIRST_SPACE_AXIS, "its weights must have at least 3 axes");
-  return w->shape.rank > 4 ? with_axis_moved(f, w, 1, w->shape.rank - 1) : to_images(f, w);
+  return space_rank(f, w, "weights") > 2 ? with_axis_moved(f, w, 1, w->shape.rank - 1) : to_images(f, w);
 }
 
 static void prepare_plain(formula *f, node *n) {

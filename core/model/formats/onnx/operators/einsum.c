@@ -51,8 +51,7 @@ static label_list read_labels(formula *f, const char **text, size_t ellipsis_axe
                is_capital = c >= 'A' && c <= 'Z';
     NEED(f, is_ellipsis || is_capital || (c >= 'a' && c <= 'z'), "its equation cannot go on with \"%.20s\"",
          *text);
-    if (list.count + (is_ellipsis ? ellipsis_axes : 1) > KERN_MAX_RANK)
-      LACK(f, "tensors of more than 8 axes");
+    if (list.count + (is_ellipsis ? ellipsis_axes : 1) > KERN_MAX_RANK) LACK(f, TOO_MANY_AXES);
     for (size_t i = LABELS - ellipsis_axes; is_ellipsis && i < LABELS; i++)
       list.each[list.count++] = (uint8_t)i;
     if (is_ellipsis)
@@ -99,7 +98,7 @@ static label_list read_output(formula *f, const char *text, const term *terms, s
 static tensor *arranged(formula *f, term t, const label_list *labels) {
   size_t order[KERN_MAX_RANK], count = 0;
   extents shape = {0};
-  if (labels->count > KERN_MAX_RANK) LACK(f, "tensors of more than 8 axes");
+  if (labels->count > KERN_MAX_RANK) LACK(f, TOO_MANY_AXES);
   for (size_t i = 0; i < labels->count; i++) {
     const size_t axis = axis_of(&t.labels, labels->each[i]);
     if (axis < t.labels.count) order[count++] = axis;
@@ -189,7 +188,7 @@ static term product_of(formula *f, const node *n, term a, term b, label_set kept
   take_labels(&left, &a.labels, summed), take_labels(&right, &a.labels, summed);
   const size_t rows_end = y.labels.count, depth_end = right.count;
   take_labels(&right, &b.labels, ~both), take_labels(&y.labels, &b.labels, ~both);
-  if (y.labels.count > KERN_MAX_RANK) LACK(f, "tensors of more than 8 axes");
+  if (y.labels.count > KERN_MAX_RANK) LACK(f, TOO_MANY_AXES);
 
   tensor *rows = arranged(f, a, &left), *columns = arranged(f, b, &right);
   extents shape = rows->shape;

@@ -30,10 +30,6 @@ static tensor *expand_term_early(formula *f, node *n) {
   return (follows_layer(a) && b->data) || (follows_layer(b) && a->data) ? expand_binary(f, n) : NULL;
 }
 
-static tensor *with_number(formula *f, kern_function function, tensor *x, double value) {
-  return binary_of(f, function, x, number_like(f, x, value));
-}
-
 /* ---- Arithmetic ---- */
 
 static tensor *expand_mean(formula *f, node *n) {
@@ -88,7 +84,7 @@ static tensor *expand_is_infinite(formula *f, node *n) {
   const float high = integer_attribute(n, "detect_positive", 1) ? INFINITY : NAN,
               low = integer_attribute(n, "detect_negative", 1) ? -INFINITY : NAN;
   tensor *is_high = with_number(f, KERN_FUNCTION_EQUAL, n->inputs[0], high);
-  return binary_of(f, KERN_FUNCTION_MAXIMUM, is_high, with_number(f, KERN_FUNCTION_EQUAL, n->inputs[0], low));
+  return either_of(f, is_high, with_number(f, KERN_FUNCTION_EQUAL, n->inputs[0], low));
 }
 
 static tensor *expand_where(formula *f, node *n) {

@@ -18,7 +18,7 @@ static tensor *visible_keys(formula *f, tensor *mask, const attention_request *r
   NEED(f, is_integer(mask) && mask->shape.rank > 0, "its mask must be of integers");
   if (mask->shape.rank > 3) LACK(f, "attention with a mask of four axes");
   if (mask->shape.rank > 1) {
-    tensor *is_visible = binary_of(f, KERN_FUNCTION_GREATER, mask, number_like(f, mask, 0));
+    tensor *is_visible = with_number(f, KERN_FUNCTION_GREATER, mask, 0);
     return reshaped(f, is_visible,
                     SYM_SHAPE(size_at(&mask->shape, 0), fixed(1),
                               mask->shape.rank == 3 ? row_count(mask) : fixed(1), last_size(mask)));
@@ -32,8 +32,7 @@ static tensor *visible_keys(formula *f, tensor *mask, const attention_request *r
       binary_of(f, KERN_FUNCTION_LESS, places, for_each_of_batch(f, ends, r->queries, "mask"));
   if (!has_starts) return is_before_end;
   tensor *starts = for_each_of_batch(f, sym_sliced(f, mask, 0, batch, batch), r->queries, "mask");
-  return binary_of(f, KERN_FUNCTION_MINIMUM, is_before_end,
-                   binary_of(f, KERN_FUNCTION_GREATER_EQUAL, places, starts));
+  return both_of(f, is_before_end, binary_of(f, KERN_FUNCTION_GREATER_EQUAL, places, starts));
 }
 
 /* The mask and the bias may be NULL. */

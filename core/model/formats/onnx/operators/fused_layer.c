@@ -91,7 +91,7 @@ static tensor *looked_up(formula *f, const node *n, size_t input, tensor *indice
 
 static tensor *count_of_ones(formula *f, tensor *mask) {
   MUST(f, require_rank(mask, "mask", 2));
-  tensor *ones = cast_to(f, KERN_TYPE_I32, binary_of(f, KERN_FUNCTION_EQUAL, mask, number_like(f, mask, 1)));
+  tensor *ones = cast_to(f, KERN_TYPE_I32, with_number(f, KERN_FUNCTION_EQUAL, mask, 1));
   return reshaped(f, reduced_along(f, KERN_FUNCTION_ADD, ones, 1), SYM_SHAPE(size_at(&mask->shape, 0)));
 }
 

@@ -225,8 +225,7 @@ static tensor *expand_one_hot(formula *f, node *n) {
   indices = reshaped(f, indices, shape);
   tensor *places = along_axis(f, counting(f, sym_at(depth, 0)), axis, shape.rank);
   tensor *from_end = binary_of(f, KERN_FUNCTION_EQUAL, indices, minus(f, places, depth));
-  tensor *is_hot =
-      binary_of(f, KERN_FUNCTION_MAXIMUM, from_end, binary_of(f, KERN_FUNCTION_EQUAL, indices, places));
+  tensor *is_hot = either_of(f, from_end, binary_of(f, KERN_FUNCTION_EQUAL, indices, places));
   tensor *hot = sliced(f, values, 0, 1, 1);
   return chosen(f, is_hot, hot, sliced(f, values, 0, 0, 1));
 }

@@ -10,8 +10,8 @@ static tensor *inverse_root(formula *f, tensor *variance, float epsilon) {
 }
 
 standardization standardized(formula *f, tensor *x, uint32_t axes, float epsilon, bool is_rms) {
-  tensor *mean = is_rms ? NULL : reduced(f, 0, x, axes), *centred = mean ? minus(f, x, mean) : x;
-  tensor *factor = inverse_root(f, reduced(f, 0, times(f, centred, centred), axes), epsilon);
+  tensor *mean = is_rms ? NULL : reduced(f, MEAN_FUNCTION, x, axes), *centred = mean ? minus(f, x, mean) : x;
+  tensor *factor = inverse_root(f, reduced(f, MEAN_FUNCTION, times(f, centred, centred), axes), epsilon);
   return (standardization){times(f, centred, factor), mean, factor};
 }
 
@@ -38,9 +38,10 @@ static tensor *standardized_by_channel(formula *f, const node *n, tensor *x) {
   const uint32_t axes = axes_from(2, x->shape.rank);
   if (x->shape.rank == 3 && !sym_is_above(last_size(x), KERN_MAX_STANDARDIZED_ROW))
     return scaled_by_channel(f, n, standardize(f, n, x, axes).y);
-  tensor *mean = reduced(f, 0, x, axes);
+  tensor *mean = reduced(f, MEAN_FUNCTION, x, axes);
   tensor *factor = inverse_root(
-      f, reduced(f, 0, binary_of(f, KERN_FUNCTION_SQUARED_DIFFERENCE, x, mean), axes), epsilon_of(n));
+      f, reduced(f, MEAN_FUNCTION, binary_of(f, KERN_FUNCTION_SQUARED_DIFFERENCE, x, mean), axes),
+      epsilon_of(n));
   factor = times(f, factor, channel_list(f, n, 1, x));
   tensor *shift = times(f, mean, factor);
   shift = minus(f, channel_list(f, n, 2, x), shift);
@@ -101,8 +102,9 @@ static tensor *expand_mean_variance(formula *f, node *n) {
   tensor *x = n->inputs[0];
   const uint32_t axes = bits_of_axes(
       f, optional_input(n, 1) ? n->inputs[1] : list_of(f, (size_t[]){0, 2, 3}, 3), x->shape.rank);
-  tensor *centred = minus(f, x, reduced(f, 0, x, axes));
-  tensor *deviation = unary_of(f, KERN_FUNCTION_SQUARE_ROOT, reduced(f, 0, times(f, centred, centred), axes));
+  tensor *centred = minus(f, x, reduced(f, MEAN_FUNCTION, x, axes));
+  tensor *deviation =
+      unary_of(f, KERN_FUNCTION_SQUARE_ROOT, reduced(f, MEAN_FUNCTION, times(f, centred, centred), axes));
   return over(f, centred, plus(f, deviation, number_of(f, 1e-9f)));
 }
 

@@ -136,8 +136,7 @@ static tensor *expand_average(formula *f, node *n) {
 }
 
 static uint32_t axes_of_space(formula *f, const tensor *x) {
-  NEED(f, x->shape.rank > FIRST_SPACE_AXIS, "its input must have at least 3 axes");
-  return axes_from(FIRST_SPACE_AXIS, x->shape.rank);
+  return axes_from(0, space_rank(f, x, "input")) << FIRST_SPACE_AXIS;
 }
 
 /* The row's function is 0 for the global one. */
@@ -160,7 +159,7 @@ static tensor *expand_global_maximum(formula *f, node *n) {
 
 static tensor *expand_global_average(formula *f, node *n) {
   static const size_t space[] = {2, 3, 4, 5, 6, 7};
-  if (is_real(n->inputs[0])) return reduced(f, 0, n->inputs[0], axes_of_space(f, n->inputs[0]));
+  if (is_real(n->inputs[0])) return reduced(f, MEAN_FUNCTION, n->inputs[0], axes_of_space(f, n->inputs[0]));
   tensor *axes = list_of(f, space, (size_t)__builtin_popcount(axes_of_space(f, n->inputs[0])));
   return APPLY(f, WITH_OPTIONS(mean, &(reduce_options){.keeps_axes = true}), output_of(n), n->inputs[0],
                axes);

@@ -93,8 +93,7 @@ static tensor *spell_out_concat(formula *f, node *n) {
 
 /* The variant is whether they go to the end, or else come from there. */
 static tensor *expand_moved_channels(formula *f, node *n) {
-  const size_t rank = n->inputs[0]->shape.rank;
-  NEED(f, rank > FIRST_SPACE_AXIS, "its input must have at least 3 axes");
+  const size_t rank = FIRST_SPACE_AXIS + space_rank(f, n->inputs[0], "input");
   return with_axis_moved(f, n->inputs[0], options_of(n)->variant ? 1 : rank - 1,
                          options_of(n)->variant ? rank - 1 : 1);
 }

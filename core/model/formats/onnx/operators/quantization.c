@@ -18,7 +18,7 @@ static tensor *spread(formula *f, const node *n, size_t index) {
                count = pin_size(shape, axis);
   const size_t block = to_dimension(integer_attribute(n, "block_size", 0));
   extents wanted = block ? *shape : SHAPE(count);
-  if (block) wanted.dims[axis] = count / block + (count % block != 0);
+  if (block) wanted.dims[axis] = divide_up(count, block);
   NEED(f, are_equal(&t->shape, &wanted), "its scale and its zero point must be %s, not %s",
        describe_shape(&wanted).text, describe_shape(&t->shape).text);
   if (block == 0) return along_axis(f, t, axis, shape->rank);

@@ -63,8 +63,7 @@ static tensor *mean_of_integers(formula *f, const node *n, sym_int count) {
   tensor *floor = plus(f, wholes, over(f, rests, divisor));
   tensor *has_rest =
       binary_of(f, KERN_FUNCTION_GREATER, binary_of(f, KERN_FUNCTION_REMAINDER, rests, divisor), zero);
-  tensor *goes_up =
-      binary_of(f, KERN_FUNCTION_MINIMUM, has_rest, binary_of(f, KERN_FUNCTION_LESS, floor, zero));
+  tensor *goes_up = both_of(f, has_rest, binary_of(f, KERN_FUNCTION_LESS, floor, zero));
   return cast_to(f, n->inputs[0]->type, plus(f, floor, cast_to(f, KERN_TYPE_I64, goes_up)));
 }
 
@@ -73,7 +72,7 @@ static tensor *expand_mean(formula *f, node *n) {
   const extents shape = shape_after(n, axes_of(f, n));
   if (has_no_elements(x)) return filled(f, number_like(f, x, is_integer(x) ? 0 : NAN), shape);
   return is_integer(x) ? mean_of_integers(f, n, sym_divide(total_size(&x->shape), total_size(&shape)))
-                       : reduction_of(f, n, 0, x);
+                       : reduction_of(f, n, MEAN_FUNCTION, x);
 }
 
 static tensor *expand_l1(formula *f, node *n) {
@@ -99,8 +98,8 @@ static tensor *expand_log_sum_exp(formula *f, node *n) {
   const uint32_t axes = axes_of(f, n);
   const double largest = n->inputs[0]->type == KERN_TYPE_F64 ? DBL_MAX : FLT_MAX;
   tensor *x = n->inputs[0], *top = reduced(f, KERN_FUNCTION_MAXIMUM, x, axes);
-  top = binary_of(f, KERN_FUNCTION_MAXIMUM, top, number_like(f, x, -largest));
-  top = binary_of(f, KERN_FUNCTION_MINIMUM, top, number_like(f, x, largest));
+  top = with_number(f, KERN_FUNCTION_MAXIMUM, top, -largest);
+  top = with_number(f, KERN_FUNCTION_MINIMUM, top, largest);
   tensor *sums =
       reduced(f, KERN_FUNCTION_ADD, unary_of(f, KERN_FUNCTION_EXPONENTIAL, minus(f, x, top)), axes);
   return reshaped(f, plus(f, unary_of(f, KERN_FUNCTION_LOGARITHM, sums), top), shape_after(n, axes));

@@ -136,7 +136,7 @@ static tensor *expand_finding(formula *f, node *n) {
   tensor *index = reshaped(
       f, n->inputs[1] ? cast_to(f, KERN_TYPE_I64, n->inputs[1]) : sym_integer_of(f, fixed(-1)), SHAPE(1));
   tensor *from_end = plus(f, index, sym_integer_of(f, count));
-  index = chosen(f, binary_of(f, KERN_FUNCTION_LESS, index, number_like(f, index, 0)), from_end, index);
+  index = chosen(f, with_number(f, KERN_FUNCTION_LESS, index, 0), from_end, index);
   index = checked_indices(f, index, sym_offset(count, (int64_t)options_of(n)->variant));
   tensor *sizes = flattened(f, sliced(f, table, 1, ITEM_SIZE, 1));
   tensor *offsets = APPLY(f, WITH_OPTIONS(cumulative_sum, &(cumulative_sum_options){.is_exclusive = true}),

@@ -50,7 +50,7 @@ static tensor *expand_squeeze(formula *f, node *n) {
 static tensor *expand_unsqueeze(formula *f, node *n) {
   tensor *x = n->inputs[0];
   extents shape = {.rank = x->shape.rank + element_count(n->inputs[1])};
-  if (shape.rank > KERN_MAX_RANK) LACK(f, "tensors of more than 8 axes");
+  if (shape.rank > KERN_MAX_RANK) LACK(f, TOO_MANY_AXES);
   const uint32_t added = bits_of_axes(f, n->inputs[1], shape.rank);
   for (size_t i = 0, next = 0; i < shape.rank; i++)
     set_size(&shape, i, added >> i & 1 ? fixed(1) : size_at(&x->shape, next++));

@@ -2,6 +2,11 @@
 #include "model/operators/movement/spaced.h"
 #include "model/operators/movement/weighted_gather.h"
 
+size_t space_rank(formula *f, const tensor *t, const char *what) {
+  NEED(f, t->shape.rank > FIRST_SPACE_AXIS, "its %s must have at least 3 axes", what);
+  return t->shape.rank - FIRST_SPACE_AXIS;
+}
+
 int64_t listed_size(formula *f, const node *n, const char *name, size_t count, size_t index,
                     int64_t fallback) {
   const attribute *a = find_attribute(n, name);
@@ -13,8 +18,7 @@ int64_t listed_size(formula *f, const node *n, const char *name, size_t count, s
 }
 
 sliding read_sliding(formula *f, const node *n, const size_t *taps) {
-  NEED(f, n->inputs[0]->shape.rank > FIRST_SPACE_AXIS, "its input must have at least 3 axes");
-  sliding g = {.rank = n->inputs[0]->shape.rank - FIRST_SPACE_AXIS};
+  sliding g = {.rank = space_rank(f, n->inputs[0], "input")};
   if (g.rank > MOST_SPACE_AXES) LACK(f, "windows of more than 3 axes");
   for (size_t i = 0; i < g.rank; i++) {
     window_axis *a = &g.axes[i];
@@ -40,7 +44,7 @@ void share_padding(const node *n, window_axis *a, int64_t total) {
 }
 
 /* That adds no window which would start on the padding. */
-static void round_up(window_axis *a, sym_int side, sym_int room) {
+static void round_outputs_up(window_axis *a, sym_int side, sym_int room) {
   const sym_int stride = fixed(a->stride);
   if (!sym_is(sym_remainder(room, stride), 0)) a->outputs = sym_offset(a->outputs, 1);
   sym_int last = sym_multiply(sym_offset(a->outputs, -1), stride);
@@ -66,7 +70,7 @@ sliding fit_sliding(formula *f, const node *n, const size_t *taps) {
     if (sym_is_below(room, 0))
       a->overhang = sym_is(a->outputs, 1) ? -pinned(room) : 0;
     else if (choice_of(n, "ceil_mode"))
-      round_up(a, side, room);
+      round_outputs_up(a, side, room);
   }
   return g;
 }
@@ -88,8 +92,8 @@ tensor *to_images(formula *f, tensor *x) {
                   SYM_SHAPE(size_at(from, 0), fixed(1), size_at(from, 2), size_at(from, 1)));
 }
 
-tensor *from_images(formula *f, tensor *y, size_t space_rank) {
-  if (space_rank == 2) return with_axes_in_order(f, y, (size_t[]){0, 3, 1, 2});
+tensor *from_images(formula *f, tensor *y, size_t rank_of_space) {
+  if (rank_of_space == 2) return with_axes_in_order(f, y, (size_t[]){0, 3, 1, 2});
   return with_axes_swapped(f, reshaped(f, y, without_axis(y->shape, 1)), 1, 2);
 }
 

@@ -21,6 +21,8 @@ typedef struct {
 
 static inline int64_t reach_along(const window_axis *a) { return (a->taps - 1) * a->dilation + 1; }
 
+/* How many axes of space an input or the weights have. They must have some. */
+size_t space_rank(formula *f, const tensor *t, const char *what);
 /* Entry `index` of an attribute of `count` sizes. */
 int64_t listed_size(formula *f, const node *n, const char *name, size_t count, size_t index,
                     int64_t fallback);
@@ -35,7 +37,7 @@ void share_padding(const node *n, window_axis *a, int64_t total);
 /* Of the last two, if there are three. */
 window window_of(const sliding *g);
 tensor *to_images(formula *f, tensor *x);
-tensor *from_images(formula *f, tensor *y, size_t space_rank);
+tensor *from_images(formula *f, tensor *y, size_t rank_of_space);
 
 /* ---- Layers. Their inputs are the file's, and then any scales of the weights ---- */
 

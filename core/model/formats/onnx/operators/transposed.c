@@ -13,8 +13,7 @@ static bool has_unit_strides(const node *n) {
 
 static tensor *expand_transposed_filters(formula *f, node *n) {
   tensor *w = n->inputs[0];
-  NEED(f, w->shape.rank > FIRST_SPACE_AXIS, "its weights must have at least 3 axes");
-  if (w->shape.rank > FIRST_SPACE_AXIS + MOST_SPACE_AXES) LACK(f, "windows of more than 3 axes");
+  if (space_rank(f, w, "weights") > MOST_SPACE_AXES) LACK(f, "windows of more than 3 axes");
   const size_t *d = w->shape.dims, groups = read_groups(f, n, d[0]);
   extents shape = w->shape.rank == 3 ? SHAPE(groups * d[1], 1) : SHAPE(groups * d[1]);
   for (size_t i = FIRST_SPACE_AXIS; i < w->shape.rank; i++) append_size(&shape, size_at(&w->shape, i));
