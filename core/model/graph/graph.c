@@ -199,6 +199,11 @@ kern_status replace_node(graph *g, node *n, const node *description) {
   return KERN_OK;
 }
 
+kern_status turn_into(graph *g, node *n, const node_kind *kind, tensor *const *inputs, size_t count) {
+  return replace_node(g, n,
+                      &(node){kind, .origin = n->origin, .input_count = count, .inputs = (tensor **)inputs});
+}
+
 void replace_input(graph *g, node *n, size_t index, tensor *t) {
   tensor *old = n->inputs[index];
   n->inputs[index] = t;

@@ -82,10 +82,12 @@ void move_to_end(graph *g, node *n);
 
 /* Removes that node alone. */
 void detach_node(graph *g, node *n);
-/* These three also remove whatever only that node needed. */
+/* These four also remove whatever only that node needed. */
 void remove_node(graph *g, node *n);
 /* Makes `n` do what the description says. It keeps its outputs and its place. */
 kern_status replace_node(graph *g, node *n, const node *description);
+/* The same, for a kind that has no options. */
+kern_status turn_into(graph *g, node *n, const node_kind *kind, tensor *const *inputs, size_t count);
 void replace_input(graph *g, node *n, size_t index, tensor *t);
 /* Removes the nodes whose outputs nothing reads. One without outputs is there for its effect, and stays. */
 void remove_unused_nodes(graph *g);

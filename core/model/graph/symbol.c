@@ -49,7 +49,6 @@ int64_t pinned(sym_int a) {
   return a.value;
 }
 
-static bool are_identical(sym_int a, sym_int b) { return a.symbol == b.symbol && a.value == b.value; }
 /* It puts symbols in the order of their age, and numbers last. */
 static uint64_t age_of(sym_int a) { return a.symbol ? a.symbol->index : UINT32_MAX; }
 

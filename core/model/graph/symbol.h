@@ -43,6 +43,8 @@ static inline sym_int sym_divide(sym_int a, sym_int b) { return sym_apply(KERN_F
 static inline sym_int sym_remainder(sym_int a, sym_int b) { return sym_apply(KERN_FUNCTION_REMAINDER, a, b); }
 static inline sym_int sym_offset(sym_int a, int64_t b) { return sym_add(a, fixed(b)); }
 
+/* Whether they are one expression. It records no guard. */
+static inline bool are_identical(sym_int a, sym_int b) { return a.symbol == b.symbol && a.value == b.value; }
 /* ---- Decisions. Each records a guard that it comes out the same ---- */
 
 bool sym_compare(kern_function comparison, sym_int a, sym_int b);

@@ -120,6 +120,11 @@ static inline int64_t integer_at(const tensor *t, size_t index) {
   return value.symbol ? pinned(value) : value.value;
 }
 
+/* An entry of a list of axes that has been checked. It may count from the end. */
+static inline size_t axis_at(const tensor *t, size_t index, size_t rank) {
+  return (size_t)(integer_at(t, index) + (int64_t)rank) % rank;
+}
+
 /* Checks that a parameter is `count` integers. */
 kern_status require_integers(const tensor *t, const char *what, size_t count);
 /* The shape that a parameter lists, which is within the limits. */

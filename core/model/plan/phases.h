@@ -7,7 +7,7 @@
 /* phases.c: does all of the below, once the steps have been added. Of the graph it reads only the inputs and
  * the outputs. */
 kern_status make_plan(planner *p);
-/* Whether $KERN_SKIP_PASSES names the pass, for tests and for timing it. No pass changes a result. */
+/* Whether $KERN_SKIP_PASSES names the pass, for tests and for timing it. */
 bool is_skipped(const char *pass);
 
 /* workspace.c: puts the graph's inputs and outputs in the caller's buffers. */

@@ -29,8 +29,7 @@ static kern_status broadcast_afterwards(planner *p, const match *m) {
   tensor *inputs[] = {
       apply(f, (operation){n->kind, n->function, n->options}, output_of(n), sources, n->input_count),
       list_of_sizes(f, &output_of(n)->shape)};
-  return replace_node(f->graph, n,
-                      &(node){&broadcast_kind, .origin = n->origin, .input_count = 2, .inputs = inputs});
+  return turn_into(f->graph, n, &broadcast_kind, inputs, 2);
 }
 
 const rule broadcasts_rules[] = {{NODE(ROOT, .holds = repeats_its_work), .apply = broadcast_afterwards}, {0}};

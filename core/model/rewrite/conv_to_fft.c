@@ -8,15 +8,15 @@
 
 enum { SHORTEST = 64, COSINES = 0, SINES, BOTH, BOTH_WITH_POSITIVE_SINES, ARRANGEMENTS };
 
-static const window *window_of(const node *n) { return &((const convolution_options *)n->options)->window; }
+static const window *window_of(const node *n) { return &convolution_of(n)->window; }
 
 static bool could_be_transform(const node *n) {
   const tensor *x = n->inputs[0], *weights = n->inputs[WEIGHTS_INPUT];
   const window *w = window_of(n);
   const size_t length = (size_t)(w->taps[0] * w->taps[1]), outputs = last_dim(output_of(n)),
                along = w->taps[1] > 1;
-  return weights->type == KERN_TYPE_F32 && !((const convolution_options *)n->options)->is_depthwise &&
-         last_dim(x) == 1 && x->shape.dims[2 - along] == 1 && output_of(n)->shape.dims[2 - along] == 1 &&
+  return weights->type == KERN_TYPE_F32 && !convolution_of(n)->is_depthwise && last_dim(x) == 1 &&
+         x->shape.dims[2 - along] == 1 && output_of(n)->shape.dims[2 - along] == 1 &&
          w->before[!along] == 0 && w->taps[!along] == 1 && w->dilation[along] == 1 && length >= SHORTEST &&
          (length & (length - 1)) == 0 && (outputs == length / 2 + 1 || outputs == length + 2);
 }

@@ -13,7 +13,7 @@ static const window *blocks_in(const match *m, size_t slot) {
 }
 
 static bool is_plain(const node *n) {
-  const window *w = &((const convolution_options *)n->options)->window;
+  const window *w = &convolution_of(n)->window;
   for (size_t axis = 0; axis < 2; axis++)
     if (w->stride[axis] != 1 || w->dilation[axis] != 1 || w->before[axis] != 0 || w->after[axis] != 0)
       return false;

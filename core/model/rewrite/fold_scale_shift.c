@@ -107,7 +107,7 @@ static bool rounds_its_results(const node *n) {
 static bool can_take_shift(const node *layer, const match *m) {
   enum { LARGEST_SHIFT = 32 };
   const tensor *x = m->tensors[SOURCE];
-  const window *w = &((const convolution_options *)layer->options)->window;
+  const window *w = &convolution_of(layer)->window;
   if (layer->kind == &convolution_kind &&
       (w->is_same || w->before[0] || w->before[1] || w->after[0] || w->after[1]))
     return false;
@@ -122,7 +122,7 @@ static bool reads_whole_pixels(const node *layer) {
   if (layer->kind == &fully_connected_kind)
     return channels * last_dim(output_of(layer)) == element_count(layer->inputs[WEIGHTS_INPUT]);
   return layer->kind == &convolution_kind &&
-         (((const convolution_options *)layer->options)->is_depthwise || each == channels || each == 1);
+         (convolution_of(layer)->is_depthwise || each == channels || each == 1);
 }
 
 static bool fits_before(const planner *p, const match *m) {

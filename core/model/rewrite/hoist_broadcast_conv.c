@@ -33,7 +33,7 @@ static bool has_summary_at_an_end(const node *n) {
 }
 
 static tensor *layer_on(formula *f, const node *n, tensor *x, size_t first_channel, tensor *bias) {
-  convolution_options options = *(const convolution_options *)n->options;
+  convolution_options options = *convolution_of(n);
   options.epilogue.clamp = NO_CLAMP;
   tensor *inputs[LAYER_INPUTS] = {
       x, sliced(f, n->inputs[WEIGHTS_INPUT], CHANNEL_AXIS, first_channel, last_dim(x)), bias};

@@ -24,9 +24,8 @@ static bool has_attention(const planner *p, const match *m) {
 
 static kern_status append(planner *p, const match *m) {
   node *n = node_in(m, ROOT);
-  return replace_node(p->graph, n,
-                      &(node){&append_kind, .origin = n->origin, .input_count = APPEND_INPUTS,
-                              .inputs = (tensor *[APPEND_INPUTS]){n->inputs[0], n->inputs[1]}});
+  return turn_into(p->graph, n, &append_kind, (tensor *[APPEND_INPUTS]){n->inputs[0], n->inputs[1]},
+                   APPEND_INPUTS);
 }
 
 const rule kv_cache_rules[] = {

@@ -39,8 +39,7 @@ static tensor *source_of(tensor *t) { return is_transposed(t) ? t->producer->inp
 static axis_order order_of(const tensor *t) {
   axis_order o = {.rank = t->shape.rank};
   for (size_t i = 0; i < o.rank; i++)
-    o.from[i] =
-        is_transposed(t) ? (size_t)(integer_at(t->producer->inputs[1], i) + (int64_t)o.rank) % o.rank : i;
+    o.from[i] = is_transposed(t) ? axis_at(t->producer->inputs[1], i, o.rank) : i;
   return o;
 }
 
@@ -100,8 +99,7 @@ static tensor *reordered(mover *m, tensor *x, axis_order o) {
 static void replace_with_transposition(mover *m, node *n, tensor *source, axis_order o) {
   formula *f = m->formula;
   tensor *inputs[] = {source, list_of(f, o.from, o.rank)};
-  MUST(f, replace_node(f->graph, n,
-                       &(node){&transpose_kind, .origin = n->origin, .input_count = 2, .inputs = inputs}));
+  MUST(f, turn_into(f->graph, n, &transpose_kind, inputs, 2));
 }
 
 /* ---- Nodes that take a change of axes ---- */
@@ -122,8 +120,7 @@ static bool reduces(const node *n) {
 
 static tensor *renamed_axes(formula *f, const tensor *axes, axis_order o) {
   size_t list[2 * KERN_MAX_RANK];
-  for (size_t i = 0; i < element_count(axes); i++)
-    list[i] = o.from[(size_t)(integer_at(axes, i) + (int64_t)o.rank) % o.rank];
+  for (size_t i = 0; i < element_count(axes); i++) list[i] = o.from[axis_at(axes, i, o.rank)];
   return list_of(f, list, element_count(axes));
 }
 
@@ -246,8 +243,7 @@ static void simplify_transposition(mover *m, node *n) {
   if (!is_transposed(y)) return;
   tensor *same = existing(m, x, order_of(y));
   if (same) {
-    MUST(f, replace_node(f->graph, n,
-                         &(node){&identity_kind, .origin = n->origin, .input_count = 1, .inputs = &same}));
+    MUST(f, turn_into(f->graph, n, &identity_kind, &same, 1));
     return;
   }
   if (is_transposed(x)) replace_with_transposition(m, n, source_of(x), followed_by(order_of(x), order_of(y)));

@@ -51,9 +51,7 @@ static kern_status tabulate(planner *p, const match *m) {
   trial.inputs = inputs;
   trial.outputs = &table;
   TRY(fold_node(p, &trial));
-  return replace_node(p->graph, n,
-                      &(node){&lookup_kind, .origin = n->origin, .input_count = 2,
-                              .inputs = (tensor *[]){only_variable(n), table}});
+  return turn_into(p->graph, n, &lookup_kind, (tensor *[]){only_variable(n), table}, 2);
 }
 
 const rule lookup_tables_rules[] = {

@@ -47,8 +47,7 @@ float factor_of(const node *n, tensor **scaled) {
 
 kern_status replace_with_view(formula *f, node *n, tensor *source) {
   tensor *inputs[] = {source, list_of_sizes(f, &output_of(n)->shape)};
-  return replace_node(f->graph, n,
-                      &(node){&reshape_kind, .origin = n->origin, .input_count = 2, .inputs = inputs});
+  return turn_into(f->graph, n, &reshape_kind, inputs, 2);
 }
 
 /* One attempt. Each commuting node that it meets takes the next bit of `swaps`. */

@@ -22,7 +22,7 @@ static sym_int heads_passed(const node *transposition, sym_int rows) {
   const extents *from = &transposition->inputs[0]->shape;
   size_t order[KERN_MAX_RANK], count = 0, last[2] = {0};
   for (size_t i = 0; i < from->rank; i++) {
-    const size_t axis = (size_t)(integer_at(transposition->inputs[1], i) + (int64_t)from->rank) % from->rank;
+    const size_t axis = axis_at(transposition->inputs[1], i, from->rank);
     if (from->dims[axis] > 1) order[count++] = axis;
     if (from->dims[i] > 1) last[0] = last[1], last[1] = i;
   }

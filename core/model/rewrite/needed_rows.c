@@ -24,8 +24,6 @@ typedef struct {
   tensor *part;   /* once it has been made */
 } tensor_facts;
 
-static bool is_same_number(sym_int a, sym_int b) { return a.value == b.value && a.symbol == b.symbol; }
-
 /* What a slice or a gather takes of its input, if that is at most half of one axis. */
 static rows rows_taken_by(const node *n) {
   const extents *shape = &n->inputs[0]->shape;
@@ -43,7 +41,7 @@ static rows rows_taken_by(const node *n) {
   } else if (find_ranges(n, ranges)) {
     for (size_t axis = 0; axis < shape->rank; axis++) {
       if (ranges[axis].increment != 1) return (rows){0};
-      if (is_same_number(ranges[axis].count, size_at(shape, axis))) continue;
+      if (are_identical(ranges[axis].count, size_at(shape, axis))) continue;
       if (taken.count || ranges[axis].count.symbol) return (rows){0};
       taken = (rows){axis, ranges[axis].first, (size_t)ranges[axis].count.value};
     }
@@ -57,7 +55,7 @@ static bool works_on_each_row(const node *n) {
   if (is_layer || n->kind == &convolution_kind) {
     const bool is_dynamic = !is_layer && n->inputs[WEIGHTS_INPUT]->type != output_of(n)->type;
     return !epilogue_of(n)->shares_scale && !is_dynamic &&
-           (is_layer || is_pointwise_window(&((const convolution_options *)n->options)->window));
+           (is_layer || is_pointwise_window(&convolution_of(n)->window));
   }
   return n->kind == &layer_norm_kind || n->kind->flags & IS_ELEMENTWISE || is_view(n);
 }
@@ -70,8 +68,8 @@ static rows rows_of_input(const node *n, size_t index, rows r) {
   for (size_t axis = 0; axis + 1 < x->shape.rank; axis++) {
     const bool corresponds =
         broadcasts ? x->shape.rank - axis == y->shape.rank - r.axis
-                   : is_same_number(size_between(&x->shape, 0, axis), size_between(&y->shape, 0, r.axis));
-    if (corresponds && is_same_number(size_at(&x->shape, axis), size_at(&y->shape, r.axis)))
+                   : are_identical(size_between(&x->shape, 0, axis), size_between(&y->shape, 0, r.axis));
+    if (corresponds && are_identical(size_at(&x->shape, axis), size_at(&y->shape, r.axis)))
       return (rows){axis, r.first, r.count};
   }
   return (rows){0};
@@ -93,7 +91,7 @@ static void note_need(tensor_facts *facts, const tensor *t, rows r) {
   tensor_facts *known = &facts[t->id];
   if (known->readers == 0) known->needed = r;
   known->readers += known->needed.axis == r.axis && known->needed.count == r.count &&
-                    is_same_number(known->needed.first, r.first);
+                    are_identical(known->needed.first, r.first);
 }
 
 /* Or none, if the node is to stay as it is. */

@@ -10,7 +10,7 @@ enum { PADDED = ROOT + 1, IMAGE, AMOUNTS };
 static bool fits(const planner *p, const match *m) {
   (void)p;
   const tensor *amounts = m->tensors[AMOUNTS];
-  if (((const convolution_options *)node_in(m, ROOT)->options)->window.is_same) return false;
+  if (convolution_of(node_in(m, ROOT))->window.is_same) return false;
   const bool pads_only_pixels = integer_at(amounts, 0) == 0 && integer_at(amounts, 1) == 0 &&
                                 integer_at(amounts, 6) == 0 && integer_at(amounts, 7) == 0;
   return pads_only_pixels && adds_zeros(node_in(m, PADDED)) && !has_no_elements(m->tensors[IMAGE]) &&

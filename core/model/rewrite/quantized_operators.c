@@ -157,7 +157,7 @@ static tensor *fused(formula *f, const tensor *real, const tensor *like) {
 }
 
 static void replace_with(formula *f, node *n, const node_kind *kind, tensor *x) {
-  MUST(f, replace_node(f->graph, n, &(node){kind, .origin = n->origin, .input_count = 1, .inputs = &x}));
+  MUST(f, turn_into(f->graph, n, kind, &x, 1));
 }
 
 static void fuse_quantize(formula *f, node *n, tensor **scaled_forms) {

@@ -15,8 +15,7 @@ static bool is_usable_sum(const node *n) {
 
 static bool is_dense(const node *n) {
   if (n->kind != &convolution_kind) return is_fully_connected(n);
-  return !((const convolution_options *)n->options)->is_depthwise &&
-         last_dim(n->inputs[0]) == last_dim(n->inputs[WEIGHTS_INPUT]);
+  return !convolution_of(n)->is_depthwise && last_dim(n->inputs[0]) == last_dim(n->inputs[WEIGHTS_INPUT]);
 }
 
 /* A float sum has one clamp, after the residual. A quantized one is requantized and clamped before it too. A

@@ -14,7 +14,7 @@ kern_status fuse_quantized_operators(graph *g);
 /* dynamic_layers.c: like a kind's `expand_early`, for any node. */
 tensor *fuse_dynamic_layer(formula *f, node *n);
 
-/* Each is in the file that its name ends with. */
+/* Each is in the file that its name starts with; the three of scales and shifts are in fold_scale_shift.c. */
 extern const rule tensor_lists_rules[], constant_matmul_rules[], dilation_rules[], padding_rules[],
     lookup_tables_rules[], views_rules[], gated_activations_rules[], layer_norm_rules[],
     hoist_matmul_scale_rules[], hoist_broadcast_conv_rules[], output_scale_shift_rules[],

@@ -11,7 +11,7 @@ typedef struct {
 } siblings;
 
 static bool is_head(const node *n) {
-  if (n->kind != &convolution_kind || ((const convolution_options *)n->options)->is_depthwise) return false;
+  if (n->kind != &convolution_kind || convolution_of(n)->is_depthwise) return false;
   for (size_t i = RESIDUAL_INPUT; i < n->input_count; i++)
     if (n->inputs[i]) return false;
   const tensor *weights = n->inputs[WEIGHTS_INPUT], *bias = n->inputs[BIAS_INPUT];

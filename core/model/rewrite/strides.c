@@ -60,9 +60,9 @@ static bool reshape(view from, const extents *shape, view *to) {
 }
 
 static void transpose(const node *n, const view *from, view *to) {
-  const int64_t rank = (int64_t)output_of(n)->shape.rank;
-  for (size_t axis = 0; axis < (size_t)rank; axis++)
-    add_factors_of(to, axis, from, (size_t)((integer_at(n->inputs[1], axis) + rank) % rank));
+  const size_t rank = output_of(n)->shape.rank;
+  for (size_t axis = 0; axis < rank; axis++)
+    add_factors_of(to, axis, from, axis_at(n->inputs[1], axis, rank));
 }
 
 /* For a broadcast, or for tiles. */

@@ -13,3 +13,6 @@ typedef struct {
 } convolution_options;
 
 extern const node_kind convolution_kind;
+
+/* Of such a node, or of a transposed one. */
+static inline const convolution_options *convolution_of(const node *n) { return n->options; }

@@ -81,7 +81,7 @@ static copy_pattern arrangement_of(const tensor *weights, const convolution_opti
 
 /* The guards hold for all sizes of an output that grows with its input, unless the phase has no taps. */
 static window window_of_phase(const node *n, const phase_axis axes[2]) {
-  const window *whole = &((const convolution_options *)n->options)->window;
+  const window *whole = &convolution_of(n)->window;
   window w = {.stride = {1, 1}};
   for (size_t axis = 0; axis < 2; axis++) {
     const phase_axis *a = &axes[axis];
@@ -119,7 +119,7 @@ static size_t pixels_together(const node *n) {
  * into NaN. */
 static tensor *in_whole_strides(formula *f, const node *n) {
   enum { FEW_OUTPUTS = 8 };
-  convolution_options o = *(const convolution_options *)n->options;
+  convolution_options o = *convolution_of(n);
   tensor *y = output_of(n), *inputs[TRANSPOSED_INPUTS];
   const int64_t stride = o.window.stride[1], skipped = o.window.before[1] % stride;
 
@@ -139,7 +139,7 @@ static tensor *in_whole_strides(formula *f, const node *n) {
 
 static size_t phases_along(const node *n, size_t axis) {
   const sym_int side = size_at(&output_of(n)->shape, 1 + axis);
-  const int64_t stride = ((const convolution_options *)n->options)->window.stride[axis];
+  const int64_t stride = convolution_of(n)->window.stride[axis];
   return (size_t)(sym_is_below(side, stride) ? pinned(side) : stride);
 }
 
