@@ -14,6 +14,8 @@ enum {
   RANK_SPECIAL = 30
 };
 
+#define F32_TYPE KERN_TYPE_BIT(KERN_TYPE_F32)
+
 /* Starts the initializer of a kern_kernel. */
 #define KERNEL(label, operator, rank)                                                                        \
   .struct_size = sizeof(kern_kernel), .name = (label), .op = KERN_OPERATOR_##operator,                       \

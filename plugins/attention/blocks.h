@@ -34,7 +34,7 @@ INLINE size_t bundle_lines(const kern_shape *s) {
 
 INLINE size_t scratch_of_blocks(const kern_shape *s) {
   const size_t lines = STASHED_ROWS + KERN_MAX_QUERIES / BUNDLE * bundle_lines(s);
-  return divide_up(lines * sizeof(line), CACHE_LINE) * CACHE_LINE +
+  return round_up(lines * sizeof(line), CACHE_LINE) +
          STASHED_ROWS * (stash_pitch(s->input_channels) + stash_pitch(s->output_channels)) * sizeof(float);
 }
 

@@ -23,6 +23,5 @@ static void run(const kern_call *call) {
 
 static size_t scratch_size(const kern_shape *s) { return max_size(scratch_of_blocks(s), scratch_for_few(s)); }
 
-const kern_kernel attention = {KERNEL("attention", ATTENTION, RANK_GENERAL),
-                               .types = KERN_TYPE_BIT(KERN_TYPE_F32), .flags = SIMD_ARITHMETIC, .run = run,
-                               .scratch_size = scratch_size};
+const kern_kernel attention = {KERNEL("attention", ATTENTION, RANK_GENERAL), .types = F32_TYPE,
+                               .flags = SIMD_ARITHMETIC, .run = run, .scratch_size = scratch_size};

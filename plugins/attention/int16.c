@@ -4,7 +4,6 @@
  * many digits, a block keeps its floats. */
 #include "attention/blocks.h"
 #include "product/rounding.h"
-#include "reduce/loops.h"
 
 enum { WEIGHT_BYTES = SIMD_BYTES };
 #include "product/pairs.h"
@@ -245,7 +244,7 @@ static const char *declines(const kern_shape *s, const kern_machine *m) {
 }
 
 const kern_kernel attention_int16 = {KERNEL("attention_int16", ATTENTION, RANK_TUNED),
-                                     .types = KERN_TYPE_BIT(KERN_TYPE_F32),
+                                     .types = F32_TYPE,
                                      .flags = KERN_KERNEL_OWN_ORDER,
                                      .accepts = accepts,
                                      .declines = declines,

@@ -53,5 +53,5 @@ static void run(const kern_call *call) {
     rotate_rows(&args, stretch * sizeof(float));
 }
 
-const kern_kernel rotary = {KERNEL("rotary", ROTARY, RANK_GENERAL), .types = KERN_TYPE_BIT(KERN_TYPE_F32),
-                            .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS, .run = run};
+const kern_kernel rotary = {KERNEL("rotary", ROTARY, RANK_GENERAL), .types = F32_TYPE,
+                            .flags = UNFUSED_ARITHMETIC, .run = run};

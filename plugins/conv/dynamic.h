@@ -16,7 +16,7 @@ static inline void run_dynamic(const kern_call *call) {
 #define DYNAMIC_KERNEL(name, rank, accepts_shape)                                                            \
   const kern_kernel name = {KERNEL(#name, DYNAMIC_CONV, rank),                                               \
                             .types = KERN_TYPE_BIT(KERN_TYPE_S8),                                            \
-                            .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS,                        \
+                            .flags = UNFUSED_ARITHMETIC,                                                     \
                             .accepts = (accepts_shape),                                                      \
                             .packed_size = packed_size,                                                      \
                             .pack = pack,                                                                    \

@@ -37,7 +37,7 @@ INLINE const int32_t *pixel_terms(const kern_shape *shape, const char *patches, 
 
 #include "conv/paths.h"
 
-CONV_KERNELS(conv_f32, RANK_GENERAL, NULL, .types = KERN_TYPE_BIT(KERN_TYPE_F32), .flags = SIMD_ARITHMETIC);
+CONV_KERNELS(conv_f32, RANK_GENERAL, NULL, .types = F32_TYPE, .flags = SIMD_ARITHMETIC);
 
 static kern_shape as_conv(const kern_shape *pointwise) {
   kern_shape s = *pointwise;

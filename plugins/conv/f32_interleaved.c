@@ -12,7 +12,7 @@
  *
  * It packs the bias and then each tap's weights, with every value repeated `ways` times. */
 #include "conv/columns.h"
-#include "conv/depth.h"
+#include "taps.h"
 
 enum { SEGMENT = 8, MOST_WAYS = 4, MOST_VECTORS = 3 };
 enum { STASHED_FLOATS = 6 << 10, RUN_FLOATS = 3 << 10 }; /* of all ways together */
@@ -311,7 +311,7 @@ static void run(const kern_conv_args *args) {
 }
 
 const kern_kernel conv_f32_interleaved = {KERNEL("conv_f32_interleaved", CONV, RANK_TUNED),
-                                          .types = KERN_TYPE_BIT(KERN_TYPE_F32),
+                                          .types = F32_TYPE,
                                           .flags = SIMD_ARITHMETIC,
                                           .accepts = accepts,
                                           .declines = declines,

@@ -140,7 +140,7 @@ INLINE void add_paired_tile(const tap_list *t, size_t first, float *to, pairing 
 /* The last tile overlaps the one before, unless a few small ones cost less. */
 INLINE void add_taps(const tap_list *t, size_t count, float *to, size_t few, pairing how) {
   const size_t vectors = TILE_SUMS / (how == PAIRED_ROWS ? 2 : few), tile = vectors * LANES,
-               end = divide_up(count, LANES) * LANES;
+               end = round_up(count, LANES);
   size_t first = 0;
   for (; end >= tile && first + SPARE < end; first += tile) {
     first = min_size(first, end - tile);
@@ -264,7 +264,7 @@ static void run(const kern_conv_args *args) {
 }
 
 const kern_kernel conv_f32_planar = {KERNEL("conv_f32_planar", CONV, RANK_SPECIAL),
-                                     .types = KERN_TYPE_BIT(KERN_TYPE_F32),
+                                     .types = F32_TYPE,
                                      .flags = SIMD_ARITHMETIC,
                                      .accepts = accepts,
                                      .declines = declines,

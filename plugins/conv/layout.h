@@ -3,8 +3,8 @@
  *   has_pixel_terms(shape)        whether each pixel's sums need a number that depends on its inputs */
 #pragma once
 
-#include "conv/depth.h"
 #include "product/job.h"
+#include "taps.h"
 
 /* A first layer's kernel rows are packed as whole units each, with zeros to fill up. The multiply can then
  * read each from a row of the image. The limits make sure that such rows always fit the stack. */
@@ -24,7 +24,7 @@ INLINE size_t units_of(const kern_shape *s) {
 }
 /* A group is packed as its vectors of bias, the rest of its header, and then for each unit its weights. */
 INLINE size_t vector_size(const kern_shape *s) {
-  return header_size(s) + divide_up(units_of(s) * WEIGHT_BYTES, SIMD_BYTES) * SIMD_BYTES;
+  return header_size(s) + round_up(units_of(s) * WEIGHT_BYTES, SIMD_BYTES);
 }
 __attribute__((unused)) static size_t packed_size(const kern_shape *s) {
   return divide_up(s->output_channels, LANES) * vector_size(s);

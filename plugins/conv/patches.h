@@ -54,7 +54,7 @@ INLINE size_t pitch_for(const kern_dwconv_args *a, size_t length) {
   const bool has_whole_chunks =
       is_padded ? a->shape->input_channels % chunk_taps(SIZE_MAX) == 0 : run % chunk == 0;
   const size_t spare = length == depth_of(a->shape) && has_whole_chunks ? 0 : chunk_taps(SIZE_MAX);
-  const size_t pitch = divide_up((length + spare) * sizeof(stashed), 16) * 16;
+  const size_t pitch = round_up((length + spare) * sizeof(stashed), 16);
   return pitch + (pitch % 1024 ? 0 : CACHE_LINE); /* or a tile's patches would share their L1 sets */
 }
 
@@ -64,7 +64,7 @@ INLINE void stash_run_of_row(const kern_dwconv_args *a, const kern_shape *shape,
                              size_t pixels, size_t tap, size_t skip, size_t end, char *to, size_t pitch) {
   const size_t channels = shape->input_channels, stride = shape->stride_width, step = a->input_pixel_stride;
   const size_t taps = taps_per_run(a), chunk = chunk_taps(taps * channels), length = end - skip;
-  const size_t read = skip + divide_up(length, chunk) * chunk;
+  const size_t read = skip + round_up(length, chunk);
   /* A run may be read past its end into the next pixels, but not into a gap between them. */
   const size_t reach = step == channels ? divide_up(read, channels) : read <= channels ? 1 : SIZE_MAX;
   for (size_t p = 0; p < pixels;) {

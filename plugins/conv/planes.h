@@ -5,8 +5,8 @@
  * row into the next. The sums between two rows are dropped. */
 #pragma once
 
-#include "conv/depth.h"
 #include "simd/pieces.h"
+#include "taps.h"
 
 enum { MOST_DEPTH = 2048, QUAD = 4 /* channels that are copied together */ };
 enum {
@@ -47,7 +47,7 @@ static block_layout lay_out_blocks(const kern_shape *s, size_t height, size_t wi
     if (most_pitch <= across.halo) break;
     const size_t columns = even_part(width, most_pitch - across.halo, height == 1 ? TILE_SUMS * LANES : 1),
                  pitch = columns + across.halo;
-    const size_t plane = divide_up((rows + down.halo) * pitch, LANES) * LANES;
+    const size_t plane = round_up((rows + down.halo) * pitch, LANES);
     const size_t sums = rows * pitch - across.halo + SPARE;
     const float work = ((float)sums + copying * (float)plane) / (float)(rows * columns);
     if (best.height == 0 || work < least)

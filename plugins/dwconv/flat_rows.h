@@ -46,7 +46,7 @@ static void make_plan(const view *v, size_t outputs, size_t taps, plan *p) {
   p->phases = min_size(stride, p->groups * GROUP) / p->spacing;
   const size_t reach = (p->groups - 1) * GROUP / stride;
   p->phase_used = (outputs + reach) * channels;
-  p->phase_lanes = divide_up(p->vectors * p->vector_step + reach * channels, LANES) * LANES + LANES;
+  p->phase_lanes = round_up(p->vectors * p->vector_step + reach * channels, LANES) + LANES;
   p->row_pixels = (outputs + reach) * stride +
                   (picks_by_permutes(stride, channels) ? stride : 1) * touched_pixels(channels) + GROUP;
   for (size_t pixel = 0, lane = 0; picks_by_permutes(stride, channels) && lane < LANES; pixel++)

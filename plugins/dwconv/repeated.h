@@ -54,7 +54,7 @@ static bool repeated_accepts(const kern_shape *s) {
 }
 
 INLINE size_t chunk_size(const kern_kernel *inner, const kern_shape *chunk) {
-  return divide_up(inner->packed_size(chunk), CACHE_LINE) * CACHE_LINE;
+  return round_up(inner->packed_size(chunk), CACHE_LINE);
 }
 
 static size_t repeated_size(const kern_shape *shape) {
@@ -73,7 +73,7 @@ static void repeated_pack(const kern_shape *shape, const kern_constants *constan
   for (size_t i = 0; i / step * CHUNK < channels; i++) {
     for (size_t c = 0, from = bundle_start(i / step, CHUNK, channels) * step + i % step; c < count;
          c++, from += step) {
-      for (size_t tap = 0; tap < (size_t)shape->kernel_height * shape->kernel_width; tap++)
+      for (size_t tap = 0; tap < taps_of(shape); tap++)
         weights[tap * count + c] = ((const element *)constants->weights)[tap * shape->output_channels + from];
       bias[c] = ((const int32_t *)constants->bias)[from];
       if (constants->scales) scales[c] = constants->scales[from];

@@ -2,8 +2,7 @@
  * on its own grid of every so many pixels. README.md defines the words used in this folder. */
 #pragma once
 
-#include "kernel.h"
-#include "simd/simd.h"
+#include "taps.h"
 
 typedef struct {
   size_t inputs, outputs;

@@ -13,7 +13,6 @@ typedef struct {
 /* Pi comes in parts. Unless their products are fused, all but the last have few enough bits for those to be
  * exact. */
 INLINE reduced_angle reduce_small_angle(vf32 x, bool is_cosine) {
-  typedef uint32_t words __attribute__((vector_size(SIMD_BYTES)));
 #if HAS_FMA
   static const float parts_of_pi[] = {0x1.921fb6p1f, -0x1.777a5cp-24f, -0x1.ee59dap-49f};
 #else
@@ -24,7 +23,7 @@ INLINE reduced_angle reduce_small_angle(vf32 x, bool is_cosine) {
                                  : f_madd_onto_constant(whole, x, inverse_pi),
              taken = is_cosine ? f_sub(f_sub(shifted, whole), f_splat(0.5f)) : f_sub(shifted, whole);
   UNROLLED (i, COUNT_OF(parts_of_pi)) x = f_madd_onto_constant(x, taken, f_splat(-parts_of_pi[i]));
-  return (reduced_angle){x, (lane_mask)((words)shifted << 31)};
+  return (reduced_angle){x, (lane_mask)((float_bits)shifted << 31)};
 }
 
 INLINE reduced_angle reduce_large_angle(vf32 x, bool is_cosine) {

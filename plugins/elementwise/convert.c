@@ -90,9 +90,8 @@ static bool is_quantize(const kern_shape *shape) {
   return kern_extended(shape)->function == KERN_FUNCTION_QUANTIZE;
 }
 
-#define FLAGS (SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS)
-ELEMENTWISE_KERNEL(quantize, QUANTIZE, Q_TYPES, .flags = FLAGS);
-ELEMENTWISE_KERNEL(dequantize, DEQUANTIZE, Q_TYPES, .flags = FLAGS);
-const kern_kernel unary_quantize = {KERNEL("unary_quantize", UNARY, RANK_GENERAL),
-                                    .types = KERN_TYPE_BIT(KERN_TYPE_F32), .flags = FLAGS,
-                                    .accepts = is_quantize, .run = quantize_to_even};
+ELEMENTWISE_KERNEL(quantize, QUANTIZE, Q_TYPES, .flags = UNFUSED_ARITHMETIC);
+ELEMENTWISE_KERNEL(dequantize, DEQUANTIZE, Q_TYPES, .flags = UNFUSED_ARITHMETIC);
+const kern_kernel unary_quantize = {KERNEL("unary_quantize", UNARY, RANK_GENERAL), .types = F32_TYPE,
+                                    .flags = UNFUSED_ARITHMETIC, .accepts = is_quantize,
+                                    .run = quantize_to_even};

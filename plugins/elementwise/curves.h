@@ -37,10 +37,7 @@ INLINE vf32 precise_rest(vf32 x, vf32 n, bool may_fuse) {
                      may_fuse);
 }
 
-INLINE vf32 power_of_two(lane_mask biased) {
-  typedef uint32_t bits __attribute__((vector_size(SIMD_BYTES)));
-  return (vf32)((bits)biased << 23);
-}
+INLINE vf32 power_of_two(lane_mask biased) { return (vf32)((float_bits)biased << 23); }
 
 /* e^(sign * rest), by the polynomial of this degree whose worst relative error is least: 1e-7. */
 INLINE vf32 near_exponential(vf32 rest, float sign) {
@@ -187,10 +184,7 @@ INLINE vf32 hypotenuse_of(vf32 a, vf32 b) {
 }
 
 /* Zeros, denormals, infinities and NaN. */
-INLINE lane_mask is_abnormal(vf32 x) {
-  typedef uint32_t words __attribute__((vector_size(SIMD_BYTES)));
-  return (lane_mask)((((words)x + 0x00800000) & 0x7F000000) == 0);
-}
+INLINE lane_mask is_abnormal(vf32 x) { return (lane_mask)((((float_bits)x + 0x00800000) & 0x7F000000) == 0); }
 
 /* x86 has an estimate, which one step of the third order makes as good as a quotient. */
 INLINE vf32 inverse_square_root_of(vf32 x) {

@@ -65,5 +65,4 @@ static void run(const kern_call *call) {
 }
 
 const kern_kernel dynamic_quantize = {KERNEL("dynamic_quantize", DYNAMIC_QUANTIZE, RANK_GENERAL),
-                                      .types = KERN_TYPE_BIT(KERN_TYPE_F32),
-                                      .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS, .run = run};
+                                      .types = F32_TYPE, .flags = UNFUSED_ARITHMETIC, .run = run};

@@ -8,8 +8,7 @@
     (void)min, (void)max;                                                                                    \
     FOR_EACH_VECTOR(args, sizeof(float), has_b, __VA_ARGS__);                                                \
   }                                                                                                          \
-  ELEMENTWISE_KERNEL(name, id, KERN_TYPE_BIT(KERN_TYPE_F32),                                                 \
-                     .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS)
+  ELEMENTWISE_KERNEL(name, id, F32_TYPE, .flags = UNFUSED_ARITHMETIC)
 
 F32_KERNEL(add_f32, ADD, true, f_clamp(f_add(a, b), min, max));
 F32_KERNEL(subtract_f32, SUBTRACT, true, f_clamp(f_sub(a, b), min, max));

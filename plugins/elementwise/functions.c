@@ -171,9 +171,8 @@ static void run(const kern_call *call) {
 }
 
 #define FAMILY_KERNEL(name, id)                                                                              \
-  const kern_kernel name = {KERNEL(#name, id, RANK_GENERAL), .types = KERN_TYPE_BIT(KERN_TYPE_F32),          \
-                            .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS, .accepts = accepts,    \
-                            .run = run}
+  const kern_kernel name = {KERNEL(#name, id, RANK_GENERAL), .types = F32_TYPE, .flags = UNFUSED_ARITHMETIC, \
+                            .accepts = accepts, .run = run}
 
 FAMILY_KERNEL(unary_f32, UNARY);
 FAMILY_KERNEL(binary_f32, BINARY);

@@ -44,6 +44,6 @@ static bool accepts(const kern_shape *shape) {
 }
 
 const kern_kernel unary_halves = {KERNEL("unary_halves", UNARY, RANK_GENERAL),
-                                  .types = KERN_TYPE_BIT(KERN_TYPE_F16) | KERN_TYPE_BIT(KERN_TYPE_F32),
-                                  .accepts = accepts, .run = run};
+                                  .types = KERN_TYPE_BIT(KERN_TYPE_F16) | F32_TYPE, .accepts = accepts,
+                                  .run = run};
 #endif

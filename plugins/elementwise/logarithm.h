@@ -14,9 +14,8 @@ typedef struct {
 
 /* For a normal x above 0. The exponent's bits are converted where they lie, since AVX cannot shift. */
 INLINE scientific scientific_of_normal(vf32 x) {
-  typedef uint32_t words __attribute__((vector_size(SIMD_BYTES)));
-  const words exponent = ((words)x - (words)f_splat(0.70710678f)) & 0xFF800000;
-  return (scientific){(vf32)((words)x - exponent),
+  const float_bits exponent = ((float_bits)x - (float_bits)f_splat(0.70710678f)) & 0xFF800000;
+  return (scientific){(vf32)((float_bits)x - exponent),
                       f_mul(__builtin_convertvector((lane_mask)exponent, vf32), f_splat(0x1p-23f))};
 }
 

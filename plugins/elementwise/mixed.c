@@ -166,12 +166,11 @@ static bool accepts(const kern_shape *shape) {
   return function >= KERN_FUNCTION_EQUAL && function <= KERN_FUNCTION_GREATER_EQUAL;
 }
 
-#define LANE_TYPES (KERN_TYPE_BIT(KERN_TYPE_F32) | KERN_TYPE_BIT(KERN_TYPE_I32))
+#define LANE_TYPES (F32_TYPE | KERN_TYPE_BIT(KERN_TYPE_I32))
 
-const kern_kernel unary_mixed = {
-    KERNEL("unary_mixed", UNARY, RANK_GENERAL),
-    .types = LANE_TYPES | Q_TYPES | KERN_TYPE_BIT(KERN_TYPE_I64) | KERN_TYPE_BIT(KERN_TYPE_BOOL),
-    .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS, .accepts = accepts, .run = run};
+const kern_kernel unary_mixed = {KERNEL("unary_mixed", UNARY, RANK_GENERAL),
+                                 .types = LANE_TYPES | Q_TYPES | KERN_TYPE_BIT(KERN_TYPE_I64) |
+                                          KERN_TYPE_BIT(KERN_TYPE_BOOL),
+                                 .flags = UNFUSED_ARITHMETIC, .accepts = accepts, .run = run};
 const kern_kernel binary_mixed = {KERNEL("binary_mixed", BINARY, RANK_GENERAL), .types = LANE_TYPES,
-                                  .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS,
-                                  .accepts = accepts, .run = run};
+                                  .flags = UNFUSED_ARITHMETIC, .accepts = accepts, .run = run};

@@ -1,7 +1,7 @@
 /* SOFTMAX, by the steps in docs/arithmetic.md, or by quicker ones if its shape allows. It packs nothing. */
 #include "elementwise/curves.h"
 #include "elementwise/rows.h"
-#include "reduce/loops.h"
+#include "simd/across_lanes.h"
 
 /* Rows that would not fill a vector go side by side, each in a lane. Returns how many it did. */
 static size_t take_short_rows(const kern_elementwise_args *args) {
@@ -46,8 +46,7 @@ INLINE float sum_of_lanes(const vf32 *partial, size_t vectors) {
 INLINE void take_rows(const kern_elementwise_args *args, bool is_quick) {
   enum { PARTIAL_SUMS = 16, VECTORS = PARTIAL_SUMS / LANES };
   const size_t length = args->length, rest = length % LANES, whole = length - rest;
-  lane_mask places;
-  UNROLLED (i, LANES) places[i] = (int32_t)i;
+  const lane_mask places = lane_places();
   for (size_t row = is_quick ? 0 : take_short_rows(args); row < args->rows; row++) {
     const float *x = (const float *)args->a + row * args->a_stride;
     float *y = (float *)args->output + row * args->output_stride, sum = 0;
@@ -89,5 +88,4 @@ static void softmax_f32_run(const kern_elementwise_args *args) {
   else
     take_rows(args, false);
 }
-ELEMENTWISE_KERNEL(softmax_f32, SOFTMAX, KERN_TYPE_BIT(KERN_TYPE_F32),
-                   .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS);
+ELEMENTWISE_KERNEL(softmax_f32, SOFTMAX, F32_TYPE, .flags = UNFUSED_ARITHMETIC);

@@ -24,8 +24,8 @@ INLINE vf32 average(const void *state, pool_window w, size_t bytes) {
     const bounds b = {f_splat(args->image.shape->min), f_splat(args->image.shape->max)};                     \
     for_each_window(args, sizeof(float), 3, function, &b);                                                   \
   }                                                                                                          \
-  const kern_kernel name = {KERNEL(#name, id, RANK_GENERAL), .types = KERN_TYPE_BIT(KERN_TYPE_F32),          \
-                            .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS, .pool = name##_run}
+  const kern_kernel name = {KERNEL(#name, id, RANK_GENERAL), .types = F32_TYPE, .flags = UNFUSED_ARITHMETIC, \
+                            .pool = name##_run}
 
 F32_POOL(max_pool_f32, MAX_POOL, largest);
 F32_POOL(average_pool_f32, AVERAGE_POOL, average);

@@ -33,9 +33,7 @@ INLINE size_t zero_point_bytes(const kern_shape *s) {
 /* A last block that is short is filled up to a multiple of this, so that kernels need no loop for fewer. */
 enum { PADDED_DEPTH = 32 };
 
-INLINE size_t padded_depth(const kern_shape *s) {
-  return divide_up(s->input_channels, PADDED_DEPTH) * PADDED_DEPTH;
-}
+INLINE size_t padded_depth(const kern_shape *s) { return round_up(s->input_channels, PADDED_DEPTH); }
 INLINE size_t block_words(const kern_shape *s) {
   return (blocks_in(s) > 1 ? kern_extended(s)->block_size : padded_depth(s)) / word_taps(form_for(s));
 }

@@ -89,5 +89,5 @@ static void take_rows(product_call *p, size_t count, row_stash *stash) {
 
 #define BYTE_DOTS_KERNEL(name, rank)                                                                         \
   const kern_kernel name = {PRODUCT_KERNEL(#name, rank, KERN_TYPE_BIT(KERN_TYPE_S8)),                        \
-                            .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS,                        \
-                            .accepts = is_dynamic_layer, .packed_size = packed_size, .pack = pack}
+                            .flags = UNFUSED_ARITHMETIC, .accepts = is_dynamic_layer,                        \
+                            .packed_size = packed_size, .pack = pack}

@@ -38,5 +38,5 @@ INLINE void next_step(reader *r, size_t vectors, size_t form) { r->at += vectors
 #include "product/loops.h"
 
 const kern_kernel product_bytes = {PRODUCT_KERNEL("product_bytes", RANK_GENERAL, KERN_TYPE_BIT(KERN_TYPE_S8)),
-                                   .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS,
-                                   .accepts = is_dynamic_layer, .packed_size = packed_size, .pack = pack};
+                                   .flags = UNFUSED_ARITHMETIC, .accepts = is_dynamic_layer,
+                                   .packed_size = packed_size, .pack = pack};

@@ -114,7 +114,7 @@ static const char *declines(const kern_shape *s, const kern_machine *m) {
 }
 
 const kern_kernel product_bytes_small = {PRODUCT_KERNEL("product_bytes_small", RANK_ALTERNATIVE, Q_TYPES),
-                                         .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS,
+                                         .flags = UNFUSED_ARITHMETIC,
                                          .accepts = accepts,
                                          .declines = declines,
                                          .packed_size = size_with_outliers,

@@ -7,7 +7,6 @@
 #include "product/call.h"
 
 enum { HEADER_VECTORS = 1, STASHES_ROWS = false };
-#define F32_TYPE KERN_TYPE_BIT(KERN_TYPE_F32)
 
 INLINE void take_rows(product_call *p, size_t count, row_stash *stash) {
   (void)count, (void)stash;

@@ -71,7 +71,7 @@ static void measure_inputs(void *argument, panel p, const vf32 *values) {
         const vf32 w = values[(first + i) * p.vectors + v];
         squares[i] = f_madd(squares[i], f_mul(w, w), shares[v]);
       }
-    const vf32 sums = reduce_four(squares, f_add);
+    const vf32 sums = sums_of_four(squares);
     UNROLLED_UP_TO (i, count, 4) k->factors[p.first + first + i] += sums[i];
   }
 }
@@ -191,7 +191,7 @@ static size_t size_with_factors(const kern_shape *s) {
 /* ---- The kernel ---- */
 
 static bool accepts(const kern_shape *s) {
-  return has_types(s, KERN_TYPE_BIT(KERN_TYPE_F32), KERN_TYPE_F32, false) &&
+  return has_types(s, F32_TYPE, KERN_TYPE_F32, false) &&
          kern_extended(s)->precision == KERN_PRECISION_16_BITS && s->input_channels >= Q_BUNDLE &&
          s->input_channels <= MOST_DEPTH;
 }
@@ -203,7 +203,7 @@ static const char *declines(const kern_shape *s, const kern_machine *m) {
                       : NULL;
 }
 
-const kern_kernel product_int16 = {PRODUCT_KERNEL("product_int16", RANK_TUNED, KERN_TYPE_BIT(KERN_TYPE_F32)),
+const kern_kernel product_int16 = {PRODUCT_KERNEL("product_int16", RANK_TUNED, F32_TYPE),
                                    .flags = KERN_KERNEL_OWN_ORDER,
                                    .accepts = accepts,
                                    .declines = declines,

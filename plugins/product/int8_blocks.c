@@ -268,7 +268,7 @@ static bool accepts(const kern_shape *s) {
 }
 
 const kern_kernel product_int8_blocks = {KERNEL("product_int8_blocks", PRODUCT, RANK_TUNED),
-                                         .types = KERN_TYPE_BIT(KERN_TYPE_F32),
+                                         .types = F32_TYPE,
                                          .flags = KERN_KERNEL_OWN_ORDER,
                                          .accepts = accepts,
                                          .packed_size = packed_blocks_size,

@@ -28,7 +28,7 @@ INLINE size_t panel_bytes(const kern_shape *s) {
 #endif
   if (!DECODES_WEIGHTS) return 0;
   const size_t units = min_size(units_in(s->input_channels) + MOST_STEP_UNITS, PANEL_UNITS);
-  return divide_up(units * MAX_VECTORS * SIMD_BYTES, CACHE_LINE) * CACHE_LINE;
+  return round_up(units * MAX_VECTORS * SIMD_BYTES, CACHE_LINE);
 }
 
 INLINE size_t stash_pitch(size_t depth) { return in_odd_lines(units_in(depth) * UNIT_BYTES); }

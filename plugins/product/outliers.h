@@ -32,7 +32,7 @@ INLINE size_t large_quads(const kern_shape *s) { return all_quads(s) - kern_exte
 /* Cycles for each output, as measured on Zen 3. A large quad mostly has one outlier. */
 static float cost_of_outliers(const kern_shape *s, size_t rows, bool transposes) {
   const float columns = (float)s->output_channels, outliers = (float)large_quads(s) / columns,
-              padding = (float)(divide_up(rows, SIMD_BYTES) * SIMD_BYTES) / (float)rows;
+              padding = (float)round_up(rows, SIMD_BYTES) / (float)rows;
   return transposes ? padding * (0.4f + 0.17f * outliers + 0.1f * (float)s->input_channels / columns)
                     : outliers * (1.2f + 2 / (float)rows);
 }
@@ -57,10 +57,9 @@ INLINE size_t outlier_room_bytes(const kern_shape *s) {
 /* The stash has room for whole vectors of rows. Whatever the further ones hold, their sums are never used. */
 NOINLINE void transpose_rows(const product_call *p, size_t rows) {
   outlier_room *room = p->args->call.scratch;
-  transpose_in_blocks(
-      (transposition){p->input, (char *)room->inputs, divide_up(rows, SIMD_BYTES) * SIMD_BYTES,
-                      divide_up(p->args->depth, PIECE) * PIECE, p->job.input_step, OUTLIER_ROWS},
-      1, true);
+  transpose_in_blocks((transposition){p->input, (char *)room->inputs, round_up(rows, SIMD_BYTES),
+                                      round_up(p->args->depth, PIECE), p->job.input_step, OUTLIER_ROWS},
+                      1, true);
 }
 
 INLINE void sum_by_column(outlier_room *room, const outlier *o, size_t count, size_t row_vectors) {

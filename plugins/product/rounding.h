@@ -3,7 +3,7 @@
  * that norm, or lower if an element would be too large. */
 #pragma once
 
-#include "simd/pieces.h"
+#include "simd/across_lanes.h"
 #include "simd/widening.h"
 
 #include <math.h>
@@ -17,15 +17,6 @@ INLINE vf32 step_for(vf32 sum_of_squares, vf32 largest, float limit) {
 }
 
 INLINE vf32 reciprocal_or_zero(vf32 x) { return f_select(x > 0, f_splat(1) / x, f_splat(0)); }
-
-/* Each piece of the result has the sums of the four vectors, or their maxima. */
-INLINE vf32 reduce_four(const vf32 v[4], vf32 (*combine)(vf32, vf32)) {
-  vf32 pairs[2];
-  UNROLLED (i, 2) pairs[i] = combine(zip(v[2 * i], v[2 * i + 1], 0, 4), zip(v[2 * i], v[2 * i + 1], 1, 4));
-  vf32 all = combine(zip(pairs[0], pairs[1], 0, 8), zip(pairs[0], pairs[1], 1, 8));
-  UNROLLED (i, PIECES / 2) all = combine(all, swap_pieces(all, i + 1));
-  return all;
-}
 
 /* Rows of floats, each first multiplied by the same factors. */
 typedef struct {
@@ -97,7 +88,7 @@ INLINE void measure_rows(const float_rows *rows, size_t count, kern_row_scale *s
     size_t k = 0;
     for (; k + LANES <= rows->depth; k += LANES) measure_vector(&sizes, x, k, f_load(rows->factors + k));
     if (k < rows->depth) measure_vector(&sizes, x, rows->depth - LANES, f_load(rows->factors + rows->depth));
-    const vf32 squares = reduce_four(sizes.squares, f_add), largest = reduce_four(sizes.largest, f_max);
+    const vf32 squares = sums_of_four(sizes.squares), largest = maxima_of_four(sizes.largest);
     const lane_mask is_usual = (squares < 0x1p126f) & ((squares > 0x1p-100f) | (largest == 0));
     const vf32 steps = (vf32)((lane_mask)step_for(squares, largest, rows->limit) | ~is_usual),
                both[] = {zip(steps, steps, 0, 4), zip(steps, steps, 1, 4)};

@@ -49,8 +49,8 @@ INLINE void update_rows(const kern_gates_args *a, size_t gates,
     else                                                                                                     \
       update_rows(a, gates, update, a->cells * sizeof(float));                                               \
   }                                                                                                          \
-  const kern_kernel name = {KERNEL(#name, id, RANK_GENERAL), .types = KERN_TYPE_BIT(KERN_TYPE_F32),          \
-                            .flags = SIMD_ARITHMETIC, .run = name##_run}
+  const kern_kernel name = {KERNEL(#name, id, RANK_GENERAL), .types = F32_TYPE, .flags = SIMD_ARITHMETIC,    \
+                            .run = name##_run}
 
 GATES_KERNEL(lstm_gates, LSTM_GATES, 4, update_lstm);
 GATES_KERNEL(gru_gates, GRU_GATES, 3, update_gru);

@@ -169,8 +169,8 @@ static bool accepts(const kern_shape *shape) {
 static size_t scratch_size(const kern_shape *shape) { return (void)shape, CHUNK * sizeof(double); }
 
 const kern_kernel reduce_f32 = {KERNEL("reduce_f32", REDUCE, RANK_GENERAL),
-                                .types = KERN_TYPE_BIT(KERN_TYPE_F32),
-                                .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS,
+                                .types = F32_TYPE,
+                                .flags = UNFUSED_ARITHMETIC,
                                 .accepts = accepts,
                                 .run = run,
                                 .scratch_size = scratch_size};

@@ -64,8 +64,7 @@ INLINE lane_mask across_outputs(const search *s, size_t first, size_t outputs) {
 /* A shorter row is quicker one by one, and a longer one's indices would not be exact as floats. */
 enum { SHORTEST_ROW = 5, LONGEST_ROW = 1 << 24 };
 INLINE int32_t along_row(const search *s, size_t first) {
-  lane_mask places;
-  UNROLLED (i, LANES) places[i] = (int32_t)i;
+  const lane_mask places = lane_places();
   leaders best = {f_splat(-INFINITY), {0}};
   for (size_t next = 0; next < s->count; next += LANES) {
     const size_t k = bundle_start(next / LANES, LANES, s->count);
@@ -79,8 +78,7 @@ INLINE int32_t along_row(const search *s, size_t first) {
 /* A byte and its index fit in one float, whose maximum then tells both. */
 enum { LONGEST_KEYED_ROW = 1 << 15 };
 INLINE int32_t along_row_of_bytes(const search *s, size_t first) {
-  lane_mask places;
-  UNROLLED (i, LANES) places[i] = (int32_t)i;
+  const lane_mask places = lane_places();
   vf32 best = f_splat(-INFINITY);
   for (size_t next = 0; next < s->count; next += LANES) {
     const size_t k = bundle_start(next / LANES, LANES, s->count);
@@ -142,6 +140,5 @@ static void run(const kern_call *call) {
     search_all(args, KERN_TYPE_U8);
 }
 
-const kern_kernel arg_reduce = {KERNEL("arg_reduce", ARG_REDUCE, RANK_GENERAL),
-                                .types = KERN_TYPE_BIT(KERN_TYPE_F32) | Q_TYPES,
-                                .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS, .run = run};
+const kern_kernel arg_reduce = {KERNEL("arg_reduce", ARG_REDUCE, RANK_GENERAL), .types = F32_TYPE | Q_TYPES,
+                                .flags = UNFUSED_ARITHMETIC, .run = run};

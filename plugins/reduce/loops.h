@@ -1,31 +1,19 @@
 /* What the REDUCE kernels share. Vectors hold any element.
  *
- *   along rows, if the elements are neighbours:  for each four rows: bring each down to a vector, then all
- * four vectors to a lane each else down columns, reading memory in order:  for each row, for each chunk of
- * columns, for each run of elements, for each vector of the chunk
+ * If the elements are neighbours, they go along rows:
+ *
+ *   for each four rows: bring each down to a vector, and then those vectors to a lane each
+ *
+ * Otherwise they go down columns, and read memory in order:
+ *
+ *   for each row, for each chunk of columns, for each run of elements, for each vector of the chunk
  *
  * A part of a vector is slow to load on most ISAs. Where the input is dense, a whole one is loaded instead,
  * and its other lanes are dropped. */
 #pragma once
 
 #include "kernel.h"
-#include "simd/pieces.h"
-
-typedef vf32 combiner(kern_function function, vf32 a, vf32 b);
-
-/* Lane i of the result combines the 32-bit lanes of vector i. */
-INLINE vf32 combine_four(combiner *combine, kern_function function, const vf32 v[4]) {
-  vf32 pairs[2];
-  UNROLLED (i, 2)
-    pairs[i] = combine(function, zip(v[2 * i], v[2 * i + 1], 0, 4), zip(v[2 * i], v[2 * i + 1], 1, 4));
-  vf32 four = combine(function, zip(pairs[0], pairs[1], 0, 8), zip(pairs[0], pairs[1], 1, 8));
-  if (PIECES > 1) four = combine(function, four, swap_pieces(four, 1));
-  if (PIECES > 2) four = combine(function, four, swap_pieces(four, 2));
-  return four;
-}
-
-INLINE vf32 add_lanes(kern_function function, vf32 a, vf32 b) { return (void)function, f_add(a, b); }
-INLINE vf32 sums_of_four(const vf32 v[4]) { return combine_four(add_lanes, KERN_FUNCTION_ADD, v); }
+#include "simd/across_lanes.h"
 
 /* The end of the stretch from `x` that has no gaps, in a row of the input. */
 INLINE const char *dense_end(const kern_reduce_args *args, const char *x, size_t size) {

@@ -58,6 +58,5 @@ static void run(const kern_call *call) {
   }
 }
 
-const kern_kernel running_sum_f32 = {KERNEL("running_sum_f32", RUNNING_SUM, RANK_GENERAL),
-                                     .types = KERN_TYPE_BIT(KERN_TYPE_F32),
-                                     .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS, .run = run};
+const kern_kernel running_sum_f32 = {KERNEL("running_sum_f32", RUNNING_SUM, RANK_GENERAL), .types = F32_TYPE,
+                                     .flags = UNFUSED_ARITHMETIC, .run = run};

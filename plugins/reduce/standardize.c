@@ -5,7 +5,8 @@
  *
  * A row's last vector overlaps the one before, and sums leave out the lanes that it repeats. */
 #include "elementwise/curves.h"
-#include "reduce/loops.h"
+#include "kernel.h"
+#include "simd/across_lanes.h"
 
 enum { ROWS = 4 };
 
@@ -41,7 +42,7 @@ INLINE vf32 sums_of(const row_group *g, const vf32 means[ROWS], bool squares) {
 
 INLINE void standardize_rows(const kern_standardize_args *a, size_t last_bytes) {
   row_group g = {.last = a->length - last_bytes / sizeof(float), .last_bytes = last_bytes};
-  UNROLLED (i, LANES) g.is_repeated[i] = -(i >= a->length || g.last + i < divide_up(g.last, LANES) * LANES);
+  UNROLLED (i, LANES) g.is_repeated[i] = -(i >= a->length || g.last + i < round_up(g.last, LANES));
   const vf32 count = f_splat((float)a->length);
   for (size_t first = 0; first < a->rows; first += ROWS) {
     vf32 means[ROWS], factors[ROWS];
@@ -77,7 +78,7 @@ static void run(const kern_call *call) {
     standardize_rows(&args, args.length * sizeof(float));
 }
 
-const kern_kernel standardize = {KERNEL("standardize", STANDARDIZE, RANK_GENERAL),
-                                 .types = KERN_TYPE_BIT(KERN_TYPE_F32), .flags = SIMD_ARITHMETIC, .run = run};
-const kern_kernel rms_norm = {KERNEL("rms_norm", RMS_NORM, RANK_GENERAL),
-                              .types = KERN_TYPE_BIT(KERN_TYPE_F32), .flags = SIMD_ARITHMETIC, .run = run};
+const kern_kernel standardize = {KERNEL("standardize", STANDARDIZE, RANK_GENERAL), .types = F32_TYPE,
+                                 .flags = SIMD_ARITHMETIC, .run = run};
+const kern_kernel rms_norm = {KERNEL("rms_norm", RMS_NORM, RANK_GENERAL), .types = F32_TYPE,
+                              .flags = SIMD_ARITHMETIC, .run = run};

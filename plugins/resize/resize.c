@@ -145,6 +145,5 @@ static void run(const kern_resize_args *args) {
   resize_row(args, 1, &(pixel_coder){true, q_decoder_of(type, 0), .bounds = q_bounds_of(&range)});
 }
 
-const kern_kernel resize = {KERNEL("resize", RESIZE, RANK_GENERAL),
-                            .types = KERN_TYPE_BIT(KERN_TYPE_F32) | Q_TYPES,
-                            .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS, .resize = run};
+const kern_kernel resize = {KERNEL("resize", RESIZE, RANK_GENERAL), .types = F32_TYPE | Q_TYPES,
+                            .flags = UNFUSED_ARITHMETIC, .resize = run};

@@ -83,5 +83,4 @@ static void run(const kern_call *call) {
 }
 
 const kern_kernel weighted_gather = {KERNEL("weighted_gather", WEIGHTED_GATHER, RANK_GENERAL),
-                                     .types = KERN_TYPE_BIT(KERN_TYPE_F32),
-                                     .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS, .run = run};
+                                     .types = F32_TYPE, .flags = UNFUSED_ARITHMETIC, .run = run};

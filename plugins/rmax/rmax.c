@@ -31,8 +31,7 @@ INLINE void absorb_step(chain *chains, const float *x, size_t apart) {
  * again. */
 INLINE vf32 load_filled(size_t n, const float *x) {
 #if HAS_MASKS
-  lane_mask places;
-  UNROLLED (i, LANES) places[i] = (int32_t)i;
+  const lane_mask places = lane_places();
   return f_select(places < (int32_t)n, load_first(x, n * sizeof *x), f_splat(-INFINITY));
 #elif SIMD_BYTES == 32
   if (n >= 4) return _mm256_set_m128(_mm_loadu_ps(x + n - 4), _mm_loadu_ps(x));
@@ -164,7 +163,6 @@ static void run_rows(size_t rows, size_t n, const float *x, size_t stride, float
     in_fours(rows, n, x, stride, max, false);
 }
 
-const kern_kernel rmax = {KERNEL("rmax", RMAX, RANK_GENERAL),
-                          .flags = SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS, .rmax = run,
+const kern_kernel rmax = {KERNEL("rmax", RMAX, RANK_GENERAL), .flags = UNFUSED_ARITHMETIC, .rmax = run,
                           .rmax_rows = run_rows};
 #endif

@@ -4,8 +4,6 @@
 
 #include "simd/simd.h"
 
-typedef uint32_t float_bits __attribute__((vector_size(SIMD_BYTES)));
-
 #if HAS_HALVES && defined(SIMD_X86)
 
 typedef long long half_vector __attribute__((vector_size(SIMD_BYTES / 2), aligned(2)));

@@ -63,6 +63,14 @@
 typedef float vf32 __attribute__((vector_size(SIMD_BYTES)));
 
 typedef int32_t lane_mask __attribute__((vector_size(SIMD_BYTES)));
+typedef uint32_t float_bits __attribute__((vector_size(SIMD_BYTES)));
+
+/* 0, 1, 2 and so on. */
+INLINE lane_mask lane_places(void) {
+  lane_mask places;
+  UNROLLED (i, LANES) places[i] = (int32_t)i;
+  return places;
+}
 
 INLINE vf32 f_absolute(vf32 x) { return (vf32)((lane_mask)x & INT32_MAX); }
 INLINE vf32 f_select(lane_mask mask, vf32 yes, vf32 no) {
@@ -82,6 +90,7 @@ INLINE void f_store(float *to, vf32 value) {
 INLINE size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
 INLINE size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
 INLINE size_t divide_up(size_t a, size_t b) { return (a + b - 1) / b; }
+INLINE size_t round_up(size_t a, size_t unit) { return divide_up(a, unit) * unit; }
 
 /* The first channel of bundle `index`. A last bundle that would be short starts earlier instead, and computes
  * some channels again, so no kernel needs a mask for it. */
@@ -103,7 +112,7 @@ INLINE size_t in_odd_lines(size_t bytes) { return (divide_up(bytes, CACHE_LINE) 
 INLINE size_t even_part(size_t total, size_t most, size_t unit) {
   if (total <= most) return total;
   if (most < unit) return most;
-  return divide_up(divide_up(total, divide_up(total, most / unit * unit)), unit) * unit;
+  return round_up(divide_up(total, divide_up(total, most / unit * unit)), unit);
 }
 
 /* Copies fewer bytes than two vectors hold, without calling memcpy. */
@@ -131,6 +140,9 @@ INLINE void prefetch(const void *base, size_t bytes_ahead) {
 #else
 #  include "simd/portable_float.h"
 #endif
+
+/* The flags of a kernel that computes with floats, and whose results do not depend on fused multiply-adds. */
+#define UNFUSED_ARITHMETIC (SIMD_ARITHMETIC & KERN_KERNEL_FLUSHES_DENORMALS)
 
 /* IN_REGISTER keeps a loaded vector in a register, where the compiler would load it again for each use.
  * IN_ORDER also pins the work that made it between its neighbours, where regrouping would cause spills. */

@@ -15,8 +15,7 @@ INLINE vf32 f_permute(vf32 x, lane_mask indices) {
 /* A picture's three planes of floats. Three is coprime to the lanes, so one permutation of each plane puts
  * all its elements in the lanes that they take in the three vectors of pixels. */
 INLINE void interleave_three(transposition p) {
-  lane_mask lane;
-  UNROLLED (i, LANES) lane[i] = (int32_t)i;
+  const lane_mask lane = lane_places();
   const int32_t third = 11; /* times 3, it is 1 modulo the lanes */
   for (size_t i = 0; i < divide_up(p.columns, LANES); i++) {
     const size_t first = bundle_start(i, LANES, p.columns);

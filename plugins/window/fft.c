@@ -133,7 +133,7 @@ static size_t scratch_size(const kern_shape *shape) {
 }
 
 const kern_kernel fft = {KERNEL("fft", FFT, RANK_GENERAL),
-                         .types = KERN_TYPE_BIT(KERN_TYPE_F32),
+                         .types = F32_TYPE,
                          .flags = SIMD_ARITHMETIC,
                          .accepts = accepts,
                          .run = run,

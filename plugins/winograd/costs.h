@@ -3,6 +3,7 @@
 #pragma once
 
 #include "product/costs.h"
+#include "taps.h"
 #include "winograd/layout.h"
 
 /* A method must be expected to take no more than this share of the time of the one that it replaces. */
@@ -31,8 +32,7 @@ static double together(double a, double b) { return a > b ? a + b / 4 : b + a / 
 static double cost_of_direct_sums(const kern_shape *s, const kern_machine *m) {
   const kern_extended_shape *e = kern_extended(s);
   const double vectors = (double)divide_up(s->output_channels, LANES),
-               weights = vectors * (double)((size_t)s->kernel_height * s->kernel_width *
-                                            divide_up(s->input_channels, UNIT_TAPS));
+               weights = vectors * (double)(taps_of(s) * divide_up(s->input_channels, UNIT_TAPS));
   /* Bytes are widened as their patches are copied, which takes half as long as a vector of sums. */
   const double pixels = (double)e->typical_height * (double)e->typical_width,
                copying = UNIT_TAPS > 1 ? weights / vectors / 2 : 0,

@@ -157,5 +157,5 @@ INLINE void finish_row(const epilogue *e, vf32 sums[MOST_SIDE], size_t count, si
 
 #include "winograd/kernels.h"
 
-WINOGRAD_KERNEL(winograd_f32_2x2, 2, 4, .types = KERN_TYPE_BIT(KERN_TYPE_F32), .flags = SIMD_ARITHMETIC);
-WINOGRAD_KERNEL(winograd_f32_4x4, 4, 2, .types = KERN_TYPE_BIT(KERN_TYPE_F32), .flags = SIMD_ARITHMETIC);
+WINOGRAD_KERNEL(winograd_f32_2x2, 2, 4, .types = F32_TYPE, .flags = SIMD_ARITHMETIC);
+WINOGRAD_KERNEL(winograd_f32_4x4, 4, 2, .types = F32_TYPE, .flags = SIMD_ARITHMETIC);

@@ -3,162 +3,12 @@
  * Lines and sections add to the depth of the products. The loops are those of blocks.h, and a vector's header
  * is its bias. */
 #include "product/float_epilogue.h"
-#include "transpose/planes.h"
-#include "winograd/f32_tiles.h"
-#include "winograd/line_transforms.h"
+#include "winograd/line_pack.h"
+#include "winograd/line_tiles.h"
 
 /* These build on the arithmetic. */
 #include "winograd/costs.h"
 #include "winograd/products.h"
-
-/* The last section ends with its line. Where it overlaps the one before, its weights are zero. */
-typedef struct {
-  bool is_vertical;
-  size_t length, dilation;
-  size_t sections, taps; /* of each line, and of each section */
-  size_t count, spacing; /* of the lines; the second in pixels */
-} lines;
-
-INLINE lines lines_along(const kern_shape *s, bool is_vertical) {
-  const size_t length = is_vertical ? s->kernel_height : s->kernel_width,
-               sections = divide_up(length, MOST_TAPS);
-  return (lines){is_vertical,
-                 length,
-                 is_vertical ? s->dilation_height : s->dilation_width,
-                 sections,
-                 divide_up(length, sections),
-                 is_vertical ? s->kernel_width : s->kernel_height,
-                 is_vertical ? s->dilation_width : s->dilation_height};
-}
-
-INLINE size_t multiplies_of(lines l) { return l.count * l.sections * points_for(l.taps); }
-
-NOINLINE lines lines_of(const kern_shape *s) {
-  const lines rows = lines_along(s, false), columns = lines_along(s, true);
-  if (columns.length < LEAST_TAPS || s->stride_height > 1) return rows;
-  if (rows.length < LEAST_TAPS || s->stride_width > 1) return columns;
-  return multiplies_of(columns) < multiplies_of(rows) ? columns : rows;
-}
-
-INLINE size_t first_tap(const lines *l, size_t section) {
-  return min_size(section * l->taps, l->length - l->taps);
-}
-
-INLINE products products_of(const kern_shape *s) {
-  const lines l = lines_of(s);
-  return (products){points_for(l.taps), l.count * l.sections * s->input_channels, s->output_channels,
-                    sizeof(vf32)};
-}
-
-/* Runs the statement with `taps` as a constant. */
-#define WITH_TAPS(l, ...)                                                                                    \
-  WITH_CONSTANT(extra, (l).taps - 2, MOST_TAPS - 2, const size_t taps = extra + 2; __VA_ARGS__)
-
-/* ---- Packing ---- */
-
-/* One tap's weights from up to LANES `inputs` to up to LANES `outputs`, as a vector of outputs for each
- * input. */
-NOINLINE void gather_tap(const float *from, size_t channel_step, size_t inputs, size_t outputs,
-                         vf32 tap[LANES]) {
-  vf32 rows[LANES] = {{0}};
-  for (size_t lane = 0; lane < outputs; lane++)
-    rows[lane] = load_first(from + lane * channel_step, inputs * sizeof *from);
-  const transposition square = {(const char *)rows, (char *)tap, LANES, LANES, SIMD_BYTES, SIMD_BYTES};
-  UNROLLED (piece, PIECES) transpose_block(&square, 0, piece * PIECE / UNIT_BYTES, UNIT_BYTES, true);
-}
-
-INLINE void pack_units(vf32 given[MOST_TAPS][LANES], size_t units, vf32 *to, size_t unit_step,
-                       size_t point_step, size_t taps) {
-  for (size_t unit = 0; unit < units; unit++, to += unit_step) {
-    vf32 g[MOST_TAPS], points[MOST_POINTS];
-    UNROLLED (k, taps) g[k] = given[k][unit];
-    transform_weights(g, points, taps);
-    UNROLLED (i, points_for(taps)) to[i * point_step] = points[i];
-  }
-}
-
-/* `to` is the vector's place in its group's first unit. */
-static void pack_vector(const kern_shape *s, const float *weights, size_t outputs, vf32 *to, size_t vectors) {
-  const lines l = lines_of(s);
-  const size_t channels = s->input_channels, all_sections = l.count * l.sections;
-  for (size_t i = 0; i < all_sections; i++)
-    for (size_t c = 0, line = i / l.sections, section = i % l.sections; c < channels; c += LANES) {
-      const size_t inputs = min_size(channels - c, LANES);
-      vf32 given[MOST_TAPS][LANES];
-      for (size_t k = 0, tap = first_tap(&l, section); k < l.taps; k++, tap++)
-        gather_tap(weights + (l.is_vertical ? tap * l.count + line : line * l.length + tap) * channels + c,
-                   l.count * l.length * channels, inputs, tap < section * l.taps ? 0 : outputs, given[k]);
-      WITH_TAPS(l, pack_units(given, inputs, to + (i * channels + c) * vectors, vectors,
-                              all_sections * channels * vectors, taps));
-    }
-}
-
-static void pack(const kern_shape *s, const kern_constants *constants, void *packed) {
-  const size_t channels = s->output_channels,
-               depth = (size_t)s->kernel_height * s->kernel_width * s->input_channels;
-  for (size_t first = 0; first < channels; first = next_group(first, channels)) {
-    const size_t vectors = vectors_from(first, channels);
-    vf32 *group = (vf32 *)((char *)packed + first / LANES * vector_size(products_of(s)));
-    memcpy(group, (const float *)constants->bias + first, channels_from(first, channels) * sizeof(float));
-    for (size_t v = 0, c = first; v < vectors; v++, c += LANES)
-      pack_vector(s, (const float *)constants->weights + c * depth, min_size(channels - c, LANES),
-                  group + vectors + v, vectors);
-  }
-}
-
-/* ---- Tiles ---- */
-
-/* Offsets are in floats. The input's wraps around if the tile starts on the padding, as does its place. */
-typedef struct {
-  size_t input, output, residual;
-  size_t along, across; /* the place of its first input */
-  size_t outputs;       /* that are in the image */
-} tile;
-
-/* The first output of the next tile. A run of `dilation` tiles interleave, and together cover four times as
- * many outputs. */
-typedef struct {
-  size_t image, y, x, place_in_run;
-} cursor;
-
-INLINE size_t tiles_along(size_t outputs, size_t dilation) {
-  const size_t run = TILE_OUTPUTS * dilation;
-  return outputs / run * dilation + min_size(outputs % run, dilation);
-}
-
-INLINE size_t tiles_in(const lines *l, size_t height, size_t width) {
-  return l->is_vertical ? tiles_along(height, l->dilation) * width : height * tiles_along(width, l->dilation);
-}
-
-/* Returns whether the place has passed the end, and is 0 again. */
-INLINE bool moves_past(size_t *place, size_t end, bool is_along, cursor *c, size_t dilation) {
-  ++*place;
-  if (is_along && ++c->place_in_run == dilation) *place += (TILE_OUTPUTS - 1) * dilation, c->place_in_run = 0;
-  if (*place < end) return false;
-  *place = 0;
-  if (is_along) c->place_in_run = 0;
-  return true;
-}
-
-static void list_tiles(const kern_conv_args *args, const lines *l, cursor *next, size_t count, tile *tiles) {
-  const kern_dwconv_args *a = &args->image;
-  cursor c = *next;
-  for (tile *t = tiles; t < tiles + count; t++) {
-    const size_t top = c.y * a->shape->stride_height - a->pad_top,
-                 left = c.x * a->shape->stride_width - a->pad_left, row = c.image * a->output_height + c.y;
-    const size_t remaining = l->is_vertical ? a->output_height - c.y : a->output_width - c.x;
-    *t = (tile){(c.image * a->input_height + top) * a->input_row_stride + left * a->input_pixel_stride,
-                row * a->output_row_stride + c.x * a->output_pixel_stride,
-                row * args->residual_row_stride + c.x * args->residual_pixel_stride,
-                l->is_vertical ? top : left,
-                l->is_vertical ? left : top,
-                remaining >= TILE_OUTPUTS * l->dilation ? TILE_OUTPUTS : divide_up(remaining, l->dilation)};
-    if (moves_past(&c.x, a->output_width, !l->is_vertical, &c, l->dilation) &&
-        moves_past(&c.y, a->output_height, l->is_vertical, &c, l->dilation))
-      c.image++;
-  }
-  *next = c;
-}
 
 /* ---- Transforms. Steps are in bytes ---- */
 
@@ -334,7 +184,7 @@ static size_t packed_size(const kern_shape *s) { return (size_t)packed_bytes(pro
 static size_t scratch_size(const kern_shape *s) { return scratch_bytes(products_of(s)); }
 
 const kern_kernel winograd_f32_lines = {KERNEL("winograd_f32_lines", WINOGRAD, RANK_SPECIAL + 1),
-                                        .types = KERN_TYPE_BIT(KERN_TYPE_F32),
+                                        .types = F32_TYPE,
                                         .flags = SIMD_ARITHMETIC | KERN_KERNEL_ANY_WINDOW,
                                         .accepts = accepts,
                                         .declines = declines,

@@ -5,14 +5,13 @@
 #include "dwconv/view.h"
 
 static inline size_t f32_packed_size(const kern_shape *shape, size_t bundle) {
-  return divide_up(shape->output_channels, bundle) * bundle *
-         ((size_t)shape->kernel_height * shape->kernel_width + 1) * sizeof(float);
+  return divide_up(shape->output_channels, bundle) * bundle * (taps_of(shape) + 1) * sizeof(float);
 }
 
 /* A bundle is packed `part` channels at a time: their bias and taps, then those of the next. */
 static inline void f32_pack(const kern_shape *shape, const kern_constants *constants, size_t bundle,
                             size_t part, float *to) {
-  const size_t channels = shape->output_channels, taps = (size_t)shape->kernel_height * shape->kernel_width;
+  const size_t channels = shape->output_channels, taps = taps_of(shape);
   const size_t bytes = min_size(part, channels) * sizeof(float);
   for (size_t i = 0; i * bundle < channels; i++)
     for (size_t done = 0; done < bundle; done += part) {
@@ -46,7 +45,7 @@ INLINE bool fits_3x3(const kern_shape *shape, size_t least_channels) {
 #define F32_KERNEL(symbol, rank, name, convolve_view, ...)                                                   \
   static void symbol##_run(const kern_dwconv_args *args) { for_each_view(args, convolve_view); }             \
   const kern_kernel symbol = {KERNEL(#symbol, DWCONV, rank),                                                 \
-                              .types = KERN_TYPE_BIT(KERN_TYPE_F32),                                         \
+                              .types = F32_TYPE,                                                             \
                               .accepts = name##_accepts,                                                     \
                               .packed_size = name##_size,                                                    \
                               .pack = name##_pack,                                                           \

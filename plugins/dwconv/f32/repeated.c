@@ -9,4 +9,4 @@ static const kern_kernel *const inner_kernels[] = {&dwconv_f32_3x3_tiles, &dwcon
 
 #include "dwconv/repeated.h"
 
-REPEATED_KERNEL(dwconv_f32_repeated, KERN_TYPE_BIT(KERN_TYPE_F32), SIMD_ARITHMETIC);
+REPEATED_KERNEL(dwconv_f32_repeated, F32_TYPE, SIMD_ARITHMETIC);

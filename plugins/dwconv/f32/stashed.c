@@ -58,7 +58,7 @@ static void pack(const kern_shape *shape, const kern_constants *constants, void 
 }
 
 const kern_kernel dwconv_f32 = {KERNEL("dwconv_f32", DWCONV, RANK_GENERAL),
-                                .types = KERN_TYPE_BIT(KERN_TYPE_F32),
+                                .types = F32_TYPE,
                                 .flags = SIMD_ARITHMETIC,
                                 .declines = declines_few_channels,
                                 .packed_size = stashed_size,

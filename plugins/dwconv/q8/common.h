@@ -30,7 +30,7 @@ static inline vi16 centred_weights(const kern_shape *shape, const kern_constants
 static inline uint32_t folded_bias(const kern_shape *shape, const kern_constants *constants, size_t channel,
                                    int32_t input_zero) {
   uint32_t bias = ((const uint32_t *)constants->bias)[channel];
-  for (size_t tap = 0; tap < (size_t)shape->kernel_height * shape->kernel_width; tap++)
+  for (size_t tap = 0; tap < taps_of(shape); tap++)
     bias -= (uint32_t)(input_zero * centred_weight(shape, constants, tap, channel));
   return bias;
 }

@@ -86,7 +86,7 @@ static void convolve_view(const view *given) {
   vi32 quads[BUFFER_QUADS];
   for (size_t y = 0; y < v.y.outputs; y += height) {
     const size_t rows = min_size(height, v.y.outputs - y),
-                 input_rows = (divide_up(rows, TILE) * TILE - 1) * v.y.stride + v.y.taps;
+                 input_rows = (round_up(rows, TILE) - 1) * v.y.stride + v.y.taps;
     for (size_t x = 0; x < v.x.outputs; x += width) {
       const size_t count = min_size(width, v.x.outputs - x);
       pick_quads(&v, y * v.y.stride, input_rows, x, count, quads);

@@ -9,7 +9,6 @@
 
 enum { TILE = 4, MOST_TAPS = 64 };
 
-INLINE size_t taps_of(const kern_shape *s) { return (size_t)s->kernel_height * s->kernel_width; }
 INLINE size_t bundle_size(const kern_shape *s) {
   return header_size(s) + divide_up(taps_of(s), 2) * 2 * SIMD_BYTES;
 }

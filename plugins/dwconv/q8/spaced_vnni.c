@@ -8,7 +8,6 @@
 
 enum { MOST_TAPS = 64 };
 
-INLINE size_t taps_of(const kern_shape *s) { return (size_t)s->kernel_height * s->kernel_width; }
 INLINE size_t quads_of(const kern_shape *s) { return divide_up(taps_of(s), 4); }
 
 static size_t size_spaced(const kern_shape *shape, size_t channels) {

@@ -98,7 +98,7 @@ static inline const char *declines_few_outputs(const kern_shape *shape, const ke
  * shorten. */
 static inline const char *declines_wide_flat(const kern_shape *shape, const kern_machine *machine) {
   (void)machine;
-  const size_t taps = (size_t)shape->kernel_height * shape->kernel_width;
+  const size_t taps = taps_of(shape);
   const bool has_few_taps = shape->multiplier == 1 ? shape->kernel_width <= 7 : taps <= 25;
   return has_few_taps && SIMD_BYTES == 64 && shape->output_channels >= 8
              ? "With so few taps, the kernels that read in place are faster."

@@ -43,11 +43,12 @@ static kern_path select_path(const kern_dwconv_args *args, const kern_machine *m
                        "A narrow kernel is fastest row by row, which hardware prefetch follows."};
   const view v = first_view(args);
 
-  (void)m;
 #if HAS_COLUMNS
   if (columns_gain(&v, m, cold))
     return (kern_path){&dwconv_f32_columns,
                        "Going down columns loads each input once, and needs nothing to stay in L1."};
+#else
+  (void)m;
 #endif
   /* These kernels compute so much for each input that any L3 keeps up with them. */
   if (cold) return (kern_path){&dwconv_f32_row_streamed, IS_IN_MEMORY};

@@ -16,5 +16,3 @@
                             .flags = (arithmetic),        .accepts = name##_accepts,                         \
                             .packed_size = name##_size,   .pack = name##_pack,                               \
                             .declines = (declines_shape), .select_dwconv = (select_path)}
-
-#define F32_TYPE KERN_TYPE_BIT(KERN_TYPE_F32)
