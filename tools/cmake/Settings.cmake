@@ -53,7 +53,7 @@ endif()
 
 # GCC would clear and copy structs with `rep`, which takes longer to start than a small kernel takes to run.
 if(KERN_CPU_FAMILY STREQUAL "x86_64")
-    add_compile_options($<$<C_COMPILER_ID:GNU>:-mstringop-strategy=libcall>)
+  add_compile_options($<$<C_COMPILER_ID:GNU>:-mstringop-strategy=libcall>)
   add_compile_options($<$<C_COMPILER_ID:GNU>:-fno-align-jumps>) # that padding buys no speed; loops stay aligned
 endif()
 

@@ -2,6 +2,7 @@
 #include "cli/bench/bench.h"
 #include "cli/bench/peer.h"
 #include "cli/bench/roofline.h"
+#include "cli/bench/streaming_cases.h"
 #include "testkit/reference.h"
 
 #include <math.h>

@@ -1,7 +1,6 @@
 #include "cli/bench/layers.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -230,50 +229,6 @@ void add_given_layer(const settings *s, problem_list *list) {
   (!s->outputs ? add_dwconv_layers : s->has_window ? add_conv_layers : add_pointwise_layers)(s, list);
 }
 
-void add_rmax_cases(const settings *s, problem_list *list) {
-  if (s->size[1])
-    list->items[list->count++] =
-        (problem){.op = KERN_OPERATOR_RMAX, .batch = s->size[0] > 1 ? s->size[0] : 0, .n = s->size[1]};
-  for (size_t n = 1000; !s->size[1] && n <= 100000000; n *= 10)
-    list->items[list->count++] = (problem){.op = KERN_OPERATOR_RMAX, .n = n};
-  for (size_t n = 8; !s->size[1] && n <= 128; n *= 4)
-    list->items[list->count++] = (problem){.op = KERN_OPERATOR_RMAX, .batch = 1000, .n = n};
-}
-
-void add_window_cases(const settings *s, problem_list *list) {
-  for (size_t i = 0; i < (s->size[1] ? 1 : 2); i++)
-    for (size_t j = 0; j < (s->shift < 0 ? 2 : 1); j++)
-      list->items[list->count++] = (problem){.op = KERN_OPERATOR_WINDOW,
-                                             .batch = or_default(s->size[0], i ? 10 : 1),
-                                             .n = or_default(s->size[1], 400),
-                                             .shift = s->shift >= 0 ? (uint32_t)s->shift
-                                                      : j           ? 15
-                                                                    : 12};
-}
-
-void add_requantize_cases(const settings *s, problem_list *list) {
-  const size_t caches[] = {or_default(kern_cpu()->l1d_bytes, 32 << 10),
-                           or_default(kern_cpu()->l2_bytes, 256 << 10)};
-  const kern_type type = s->type == KERN_TYPE_S8 ? KERN_TYPE_S8 : KERN_TYPE_U8;
-  const int32_t zero = type == KERN_TYPE_S8 ? 0 : 128;
-  const size_t channels = or_default(s->channels, 1);
-  for (size_t i = 0; i < (s->size[1] ? 1 : 2); i++)
-    for (kern_requantize_scheme scheme = KERN_REQUANTIZE_FP32; scheme <= KERN_REQUANTIZE_TFLITE; scheme++) {
-      if (s->scheme >= 0 && s->scheme != (int)scheme) continue;
-      const size_t fitting = or_default((caches[i] - 1024) / 5 / 16 * 16 / channels, 1) * channels;
-      list->items[list->count++] = (problem){.op = KERN_OPERATOR_REQUANTIZE,
-                                             .n = or_default(s->size[0] * s->size[1], fitting),
-                                             .requantize = {.scheme = scheme,
-                                                            .type = type,
-                                                            .scale = 0x1p-12,
-                                                            .channels = s->channels,
-                                                            .zero_point = zero,
-                                                            .clamp = true,
-                                                            .min = zero - 127,
-                                                            .max = zero + 126}};
-    }
-}
-
 problem given_layer(const settings *s) {
   problem_list *list = checked_calloc(1, sizeof *list);
   add_given_layer(s, list);
@@ -281,31 +236,4 @@ problem given_layer(const settings *s) {
   free(list);
   if (problem_fault(&p)) usage_error("%s", problem_fault(&p));
   return p;
-}
-
-/* Without VNNI, oneDNN's dense layers add pairs of products in 16 bits, which saturate on larger inputs. Its
- * results could then not be checked. The values do not change anybody's time. */
-static void keep_to_lower_half_of_int8(const buffer *input) {
-  for (size_t i = 0; i < input->bytes; i++) ((uint8_t *)input->data)[i] |= 0x80;
-}
-
-void prepare_problem(const settings *s, problem *p) {
-  if (!problem_allocate(p, s->malloc_alignment ? PLACE_LIKE_MALLOC : PLACE_ALIGNED))
-    usage_error("%s", problem_fault(p));
-  problem_fill(p, &(rng){1});
-  if (p->op == KERN_OPERATOR_CONV && p->layer.type == KERN_TYPE_S8) keep_to_lower_half_of_int8(&p->input);
-}
-
-workload workload_of(const problem *p) {
-  const operator_kit *kit = kit_of(p->op);
-  const layout out = problem_output_layout(p);
-  workload w = {.items = p->op == KERN_OPERATOR_RMAX ? (double)out.rows * (double)p->n
-                                                     : (double)out.rows * (double)out.length,
-                .bytes = (double)p->input.bytes + (double)p->output.bytes};
-  if (kit->multiply_adds) w.multiply_adds = w.items * (double)kit->multiply_adds(p);
-  FILE *name = checked_memory_stream(w.name, sizeof w.name);
-  fprintf(name, "%s/", kit->name);
-  kit->label(p, name);
-  fclose(name);
-  return w;
 }

@@ -1,15 +1,7 @@
-/* The problems that benchmarks and tuning run: named sets, or what the command line describes. */
+/* The layers that benchmarks and tuning run: named sets, or what the command line describes. */
 #pragma once
 
-#include "cli/settings.h"
-
-enum { MAX_PROBLEMS = 96 };
-
-/* Descriptions only, without data. */
-typedef struct {
-  problem items[MAX_PROBLEMS];
-  size_t count;
-} problem_list;
+#include "cli/bench/workload.h"
 
 problem dwconv_problem(const layer_shape *shape, kern_type type, kern_requantize_scheme scheme);
 
@@ -21,19 +13,5 @@ void add_pointwise_layers(const settings *s, problem_list *list);
 void add_conv_layers(const settings *s, problem_list *list);
 /* Depthwise; with --outputs pointwise; and with a window too, dense. */
 void add_given_layer(const settings *s, problem_list *list);
-void add_rmax_cases(const settings *s, problem_list *list);
-void add_window_cases(const settings *s, problem_list *list);
-void add_requantize_cases(const settings *s, problem_list *list);
-
 /* What --shape and its companions describe. */
 problem given_layer(const settings *s);
-
-/* Allocates and fills. */
-void prepare_problem(const settings *s, problem *p);
-
-typedef struct {
-  char name[96];
-  double items, bytes, multiply_adds;
-} workload;
-/* Of a prepared problem. */
-workload workload_of(const problem *p);
