@@ -29,7 +29,7 @@ target_link_libraries(fixture_missing_dependency PRIVATE kern_test_absent)
 
 add_library(test_support STATIC support/support.c support/models.c)
 target_include_directories(test_support PUBLIC .)
-target_compile_definitions(test_support PUBLIC FIXTURE_FOLDER="${fixtures}" 
+target_compile_definitions(test_support PUBLIC FIXTURE_FOLDER="${fixtures}"
   MODEL_FIXTURE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/core/model/fixtures"
   TRAINED_MODEL_FOLDER="${PROJECT_SOURCE_DIR}/../shared/models")
 target_link_libraries(test_support PUBLIC kern_testkit kern_dep_cmocka Threads::Threads ${CMAKE_DL_LIBS})
@@ -39,7 +39,7 @@ find_package(Threads REQUIRED)
 file(GLOB_RECURSE programs CONFIGURE_DEPENDS test_*.c)
 list(FILTER programs EXCLUDE REGEX "test_unload\\.c$")
 if(KERN_SANITIZE) # sanitizers bring their own allocator, stack frames and address space
-  list(FILTER programs EXCLUDE REGEX "test_(limits|memory|shortage)\\.c$")
+  list(FILTER programs EXCLUDE REGEX "test_(limits|memory|model_memory|shortage)\\.c$")
 endif()
 foreach(source IN LISTS programs)
   string(REGEX REPLACE ".*/test_(.+)\\.c$" "\\1" name ${source})
@@ -47,6 +47,11 @@ foreach(source IN LISTS programs)
   target_link_libraries(test_${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND test_${name})
 endforeach()
+if(NOT KERN_SANITIZE)
+  foreach(name IN ITEMS memory model_memory)
+    target_sources(test_${name} PRIVATE support/allocator.c)
+  endforeach()
+endif()
 foreach(name IN ITEMS onnxruntime onnxruntime_misuse)
   target_link_libraries(test_${name} PRIVATE kern_onnxruntime)
 endforeach()
@@ -82,7 +87,8 @@ if(KERN_BUILD_EMULATED AND KERN_ARCH STREQUAL "x86_64")
     target_link_libraries(emulated_${name} PRIVATE m)
     set_target_properties(emulated_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   endforeach()
-  foreach(name IN ITEMS conv data dispatch few_channels functions kernel_names kernels models paths ties winograd)
+  foreach(name IN ITEMS conv data dispatch dwconv few_channels functions kernel_names kernels models paths streaming ties
+                        winograd)
     add_test(NAME emulated_${name} COMMAND test_${name})
     set_tests_properties(emulated_${name} PROPERTIES SKIP_RETURN_CODE 77
       ENVIRONMENT "KERN_PLUGIN_PATH=${emulated};KERN_TEST_ONLY=avx512,avxvnni;KERN_TEST_CASES=100")
@@ -101,8 +107,8 @@ if(TARGET kern_command AND Python3_FOUND AND NOT CMAKE_CROSSCOMPILING AND NOT KE
   endforeach()
 endif()
 
-# Other scripts compile these with flags of their own. Here they get the warnings and the linters.
-add_library(script_sources OBJECT include/abi/surface.c releases/layers.c)
+# A script compiles this with flags of its own. Here it gets the warnings and the linters.
+add_library(script_sources OBJECT releases/layers.c)
 target_link_libraries(script_sources PRIVATE kern)
 
 if(KERN_BUILD_FUZZERS)

@@ -88,7 +88,6 @@ TEST(small_quantized_pixels_are_right_at_every_stride) {
       problem p = square_layer(KERN_TYPE_S8, side + stride * (turn % 3 ? 2 : 37), shapes[i][0], side, stride);
       p.width = side + turn % 4 + stride * (1 + 35 / (shapes[i][0] * shapes[i][1]));
       p.layer.multiplier = shapes[i][1];
-      if (p.requantize.channels) p.requantize.channels *= shapes[i][1];
       p.layer.input_zero_point = -9;
       p.requantize.scheme = turn % 2 ? KERN_REQUANTIZE_FP32 : KERN_REQUANTIZE_TFLITE;
       right_on_every_isa(p);
@@ -104,7 +103,6 @@ TEST(long_strides_and_columns_are_right_on_many_channels) {
     right_on_every_isa(square_layer(type, 11 + i % 3, count, side, 3 + i % 3));
     problem column = upright(filter(type, 40 + i, count, side, 1 + i % 3), i % 2 ? 9 : 1);
     column.layer.multiplier = i % 7 ? 1 : 3;
-    if (column.requantize.channels) column.requantize.channels *= column.layer.multiplier;
     right_on_every_isa(column);
   }
 }
@@ -131,7 +129,6 @@ TEST(multipliers_are_right_across_pieces) {
       problem p = square_layer(type, is_quick_run() ? 5 : 19, shapes[i][0], turn % 4 ? 3 : 5, stride);
       p.width = is_quick_run() ? 21 : 20 + 2000 / (shapes[i][0] * shapes[i][1]);
       p.layer.multiplier = shapes[i][1];
-      if (p.requantize.channels) p.requantize.channels *= shapes[i][1];
       right_on_every_isa(p);
     }
 }
@@ -144,7 +141,6 @@ static void multiplier_avoids_sse2(kern_context *ctx, void *argument) {
   for (size_t channels = 1; channels <= 12; channels++) {
     problem p = square_layer(KERN_TYPE_S8, 9, channels, 3, 1);
     p.layer.multiplier = 2;
-    if (p.requantize.channels) p.requantize.channels *= 2;
     prepare(&p);
     instance chosen;
     ASSERT_OK(instance_create(&p, ctx, &chosen));

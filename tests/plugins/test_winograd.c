@@ -76,10 +76,6 @@ TEST(weights_of_one_sign_and_sparse_ones_get_direct_sums) {
   problem_destroy(&p);
 }
 
-static void *copy_of_output(const problem *p) {
-  return memcpy(checked_calloc(p->output.bytes, 1), p->output.data, p->output.bytes);
-}
-
 static void *run_once(void *run) { return instance_run(run) == KERN_OK ? run : NULL; }
 
 /* The second caller shares the operator, whose scratch the first may have. */

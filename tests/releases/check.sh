@@ -56,7 +56,6 @@ model=tests/core/model/fixtures/onnx-s8
 "$new/bin/kern" run "$model"/{model.onnx,input.npy} --output "$work/released" --plugin-path "$old/build/lib/kern" --isa vector >/dev/null
 cmp "$work"/{own,released}/output0.npy || fail "a quantized model gives other bits with the release's plugin"
 
-
 if grep -q KERN_OPERATOR_MATMUL "$old/include/kern/kern.h"; then
   for model in every-block-f32 every-block-s8 every-layer-f32; do
     plan=(info --model "tests/core/model/fixtures/$model/model.tflite" --plugin-path "$old/build/lib/kern" --isa vector)

@@ -54,6 +54,9 @@ static const char *const released[][2] = {
     {"neonfma", F32_SINCE "dwconv_f32_flat dwconv_f32_repeated"},
     {"neondot", "conv_q8_dot"},
     {"neoni8mm", "conv_q8_matrix"},
+    /* 1.3.0 */
+    {"fma3", "" IN_ASSEMBLY("dwconv_f32_3x3_strips_buffered")},
+    {"avx2", "dwconv_q8_spaced"},
 };
 
 static FILE *start_tuning_file(void) {

@@ -116,7 +116,7 @@ class Terms(Case):
     def test_a_large_offset_comes_off_an_input_before_the_sums(self):
         w = OnnxWriter()
         x = w("Sub", w.input(self.values(4, 64).round() + 10**6), F(10**6))
-        self.assertEqual(self.steps(w, w("MatMul", x, self.values(64, 8))), ["subtract", "product"])
+        self.assertEqual(self.steps(w, w("MatMul", x, self.values(64, 64))), ["subtract", "product"])
 
     def test_a_layer_along_one_axis_takes_its_residual_and_its_activation(self):
         w = OnnxWriter()

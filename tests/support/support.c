@@ -74,6 +74,10 @@ void prepare(problem *p) {
   problem_fill(p, &(rng){7});
 }
 
+void *copy_of_output(const problem *p) {
+  return memcpy(checked_calloc(p->output.bytes, 1), p->output.data, p->output.bytes);
+}
+
 const char *assert_right(const problem *p, kern_context *ctx) {
   instance i;
   char complaint[256], description[384];
@@ -155,7 +159,7 @@ void compare_every_kernel(const problem *given) {
     void **known = &outputs[kernel->flags & KERN_KERNEL_ARITHMETIC];
     if (*known == NULL) {
       assert_right(&p, NULL);
-      *known = memcpy(checked_calloc(p.output.bytes, 1), p.output.data, p.output.bytes);
+      *known = copy_of_output(&p);
     }
     problem_reset_output(&p);
     ASSERT_OK(instance_run(&i));

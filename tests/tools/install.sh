@@ -48,7 +48,6 @@ eval "flags=($(PKG_CONFIG_PATH=$libdir/pkgconfig pkg-config --cflags --libs kern
 gcc examples/dwconv.c "${flags[@]}" -o with-pkg-config
 expect '^4 4 6 6$' env "LD_LIBRARY_PATH=$libdir" ./with-pkg-config
 
-
 heading "The stand-ins for other runtimes"
 ! find "$libdir" -maxdepth 1 -name 'libonnxruntime*' -o -maxdepth 1 -name 'libtensorflowlite*' | grep . || fail "a stand-in shadows a runtime"
 ! nm -D --defined-only "$libdir"/kern/runtimes/*.so | grep -E ' [TDBR] ' | grep -vE ' (Ort|TfLite|la_)' || fail "a stand-in exports its insides"

@@ -59,7 +59,7 @@ static void compare_warm_with_cold(kern_context *ctx, void *argument) {
   instance_destroy(&i);
   if (!selects) return;
   assert_null(strstr(path_in(OPTIONS(.isa = isa, .cache = "warm"), p), "streamed"));
-  void *warm = memcpy(checked_calloc(p->output.bytes, 1), p->output.data, p->output.bytes);
+  void *warm = copy_of_output(p);
   problem_reset_output(p);
   ASSERT_CONTAINS(path_in(OPTIONS(.isa = isa, .cache = "cold"), p), "streamed");
   assert_memory_equal(p->output.data, warm, p->output.bytes);

@@ -51,7 +51,7 @@ static void run_once(const problem *p, kern_context *ctx) {
 
 static void *one_thread_output(const problem *p) {
   run_once(p, NULL);
-  return memcpy(checked_calloc(p->output.bytes, 1), p->output.data, p->output.bytes);
+  return copy_of_output(p);
 }
 
 static void splits_with_equal_results(problem p) {

@@ -56,7 +56,7 @@ static void try_random_cuts(kern_context *ctx, void *unused) {
     ASSERT_OK(instance_create(&p, ctx, &layer));
     problem_reset_output(&p);
     ASSERT_OK(instance_run(&layer));
-    void *whole = memcpy(checked_calloc(p.output.bytes, 1), p.output.data, p.output.bytes);
+    void *whole = copy_of_output(&p);
     kern_dwconv_stream *stream = NULL;
     ASSERT_OK(kern_dwconv_stream_create(layer.op, &stream));
     instance_destroy(&layer); /* the stream keeps it alive */
