@@ -20,6 +20,8 @@ enum {
 enum { MOST_BUFFER_BYTES = 512 << 10, HUGE_BYTES = 16 << 20, LARGE_BAND_FACTOR = 12 };
 /* Threads may repeat this share of a chain's work. More would cost other programs' cores what it gains. */
 #define MOST_HALO 0.15
+/* Large bands swell the workspace, so they must save this share of the work. */
+#define LEAST_GAIN 0.01
 
 typedef struct {
   size_t threads;
@@ -145,8 +147,9 @@ static double estimate(stage *s, const limits *l) {
                    fmin(ceil(small_bands / (b.kept_bytes > 0 ? LARGE_BAND_FACTOR / 2.0 : LARGE_BAND_FACTOR)),
                         most_bands),
                near = work_in_bands(&b, (double)s->bands, l), far = work_in_bands(&b, large_bands, l);
-  if (far < near) s->bands = (size_t)large_bands;
-  return work + fmin(near, far);
+  if (near - far <= LEAST_GAIN * work) return work + near;
+  s->bands = (size_t)large_bands;
+  return work + far;
 }
 
 /* The best way to run the steps up to some step. */
