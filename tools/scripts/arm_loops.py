@@ -23,8 +23,8 @@ LOOPS = (
     ("neon", "compute_4", "smlal", 128),
     ("neondot", "compute_4", "sdot", 80),
     ("neoni8mm", "compute_4", "smmla", 32),
-    ("neon", "signed_stride1_float", "smlal", 40),
-    ("neondot", "signed_stride1_float", "sdot", 12),
+    ("neon", "stride1_signed", "smlal", 40),
+    ("neondot", "stride1_signed", "sdot", 12),
 )
 
 
