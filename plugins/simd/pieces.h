@@ -61,6 +61,17 @@ INLINE void store_pieces(char *to, size_t step, vf32 value) {
   scatter_pieces(each, value);
 }
 
+INLINE vf32 reverse_lanes(vf32 value) {
+#if defined(SIMD_X86)
+  value = MM(shuffle_ps)(value, value, 0x1B);
+  if (PIECES > 1) value = swap_pieces(value, 1);
+  if (PIECES > 2) value = swap_pieces(value, 2);
+  return value;
+#else
+  return (vf32){value[3], value[2], value[1], value[0]};
+#endif
+}
+
 /* zip takes the elements of two pieces in turn, and unzip undoes that. Each gives half of its result. */
 #if defined(SIMD_X86)
 

@@ -226,6 +226,15 @@ class Spectra(Case):
             basis[-2, 99] += 1e-4
             self.assertNotIn("fft", self.steps_of_basis(basis))
 
+    def test_cosines_and_sines_share_a_transform_if_they_share_a_window(self):
+        angles = np.outer(np.arange(65), np.arange(128)) * (np.pi / 64)
+        for window_of_sines, order, transforms in ((np.hamming, 1, 1), (np.hamming, -1, 1), (np.blackman, 1, 2)):
+            w = OnnxWriter()
+            x = w.input(self.values(2, 1, 700))
+            bases = np.cos(angles) * np.hamming(128), -np.sin(angles) * window_of_sines(128)
+            parts = [w("Conv", x, basis[:, None].astype(F), strides=[50]) for basis in bases[::order]]
+            self.assertEqual(self.steps(w, w("Sub", *parts)).count("fft"), transforms)
+
 
 class Copies(Case):
     def test_constant_indices_that_step_evenly_are_a_copy(self):

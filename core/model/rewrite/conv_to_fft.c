@@ -9,12 +9,12 @@
 enum { SHORTEST = 64, COSINES = 0, SINES, BOTH, BOTH_WITH_POSITIVE_SINES, ARRANGEMENTS };
 
 static const window *window_of(const node *n) { return &convolution_of(n)->window; }
+static size_t length_of(const node *n) { return (size_t)(window_of(n)->taps[0] * window_of(n)->taps[1]); }
 
 static bool could_be_transform(const node *n) {
   const tensor *x = n->inputs[0], *weights = n->inputs[WEIGHTS_INPUT];
   const window *w = window_of(n);
-  const size_t length = (size_t)(w->taps[0] * w->taps[1]), outputs = last_dim(output_of(n)),
-               along = w->taps[1] > 1;
+  const size_t length = length_of(n), outputs = last_dim(output_of(n)), along = w->taps[1] > 1;
   return weights->type == KERN_TYPE_F32 && !convolution_of(n)->is_depthwise && last_dim(x) == 1 &&
          x->shape.dims[2 - along] == 1 && output_of(n)->shape.dims[2 - along] == 1 &&
          w->before[!along] == 0 && w->taps[!along] == 1 && w->dilation[along] == 1 && length >= SHORTEST &&
@@ -32,22 +32,32 @@ static float wave_at(const basis *b, size_t output, size_t tap) {
   return b->cosines[(bin * tap + quarters * b->length / 4) & (b->length - 1)];
 }
 
-/* Each tap's weight is read from the first wave that is large there. False if the others do not bear it
- * out. */
-static bool find_window(const basis *b, float *taper) {
-  float largest = 0;
+/* Each tap's weight is read from the first wave that is large there. */
+static void read_window(const basis *b, float *taper) {
   for (size_t tap = 0; tap < b->length; tap++) {
     size_t output = 0;
     while (output < b->outputs && fabsf(wave_at(b, output, tap)) < 0.7f) output++;
     taper[tap] = output < b->outputs ? b->weights[output * b->length + tap] / wave_at(b, output, tap) : 0;
-    largest = fmaxf(largest, fabsf(taper[tap]));
   }
+}
+
+static bool has_window(const basis *b, const float *taper) {
+  float largest = 0;
+  for (size_t tap = 0; tap < b->length; tap++) largest = fmaxf(largest, fabsf(taper[tap]));
   for (size_t output = 0; output < b->outputs; output++)
     for (size_t tap = 0; tap < b->length; tap++)
       if (!(fabsf(b->weights[output * b->length + tap] - taper[tap] * wave_at(b, output, tap)) <=
             0x1p-20f * largest))
         return false;
   return isfinite(largest);
+}
+
+/* A .tflite convolution always has a bias, if only of zeros. */
+static bool adds_bias(const node *n) {
+  const tensor *bias = n->inputs[BIAS_INPUT];
+  for (size_t i = 0; bias && i < element_count(bias); i++)
+    if (bias->data == NULL || ((const float *)bias->data)[i] != 0) return true;
+  return false;
 }
 
 static tensor *spectrum_of(formula *f, const node *n, const basis *b, tensor *taper) {
@@ -68,27 +78,38 @@ static tensor *spectrum_of(formula *f, const node *n, const basis *b, tensor *ta
     x = times(f, x, constant_of(f, x, SHAPE(2), (float[]){1, -1}));
   x = b->arrangement >= BOTH ? with_axes_swapped(f, x, 1, 2) : sliced(f, x, 2, b->arrangement == SINES, 1);
   x = reshaped(f, x, output_of(n)->shape);
-  if (n->inputs[BIAS_INPUT]) x = plus(f, x, reshaped(f, n->inputs[BIAS_INPUT], SHAPE(b->outputs)));
+  if (adds_bias(n)) x = plus(f, x, reshaped(f, n->inputs[BIAS_INPUT], SHAPE(b->outputs)));
   return clamped(f, x, *clamp_of(n));
 }
 
-static kern_status try_transform(planner *p, node *n) {
+/* `known` is the last window of this length that was found, or NULL. */
+static kern_status try_transform(planner *p, node *n, bool takes_sines, tensor **known) {
   START_FORMULA(f, formula_in_front_of(p, n));
-  const size_t outputs = last_dim(output_of(n)), length = element_count(n->inputs[WEIGHTS_INPUT]) / outputs;
+  const size_t outputs = last_dim(output_of(n)), length = length_of(n);
   float *cosines = NULL, *values = NULL;
   tensor *taper = new_table(f, KERN_TYPE_F32, SHAPE(length), (void *)&values);
   TRY(ARENA_NEW(p->scratch, cosines, length));
   for (size_t i = 0; i < length; i++) cosines[i] = (float)cos(2 * M_PI * (double)i / (double)length);
   for (size_t arrangement = 0; arrangement < ARRANGEMENTS; arrangement++) {
     const basis b = {n->inputs[WEIGHTS_INPUT]->data, cosines, length, outputs, arrangement};
-    if ((arrangement >= BOTH) == (outputs > length) && find_window(&b, values))
-      return replace_with_view(f, n, spectrum_of(f, n, &b, taper));
+    if ((arrangement >= BOTH) != (outputs > length) || (arrangement == SINES) != takes_sines) continue;
+    if (*known == NULL || !has_window(&b, (*known)->data)) {
+      read_window(&b, values);
+      if (!has_window(&b, values)) continue;
+      *known = taper;
+    }
+    return replace_with_view(f, n, spectrum_of(f, n, &b, *known));
   }
   return KERN_OK;
 }
 
+/* Cosines and sines are often two convolutions. Given one window, their FFTs are duplicates and become one.
+ * The sines come second, since they are all 0 at two taps and so cannot tell the whole window. */
 kern_status convert_to_fft(planner *p) {
-  for (node *n = p->graph->first; n; n = n->next)
-    if (n->kind == &convolution_kind && could_be_transform(n)) TRY(blame(n->origin, try_transform(p, n)));
+  tensor *windows[64] = {NULL}; /* by the logarithm of their length */
+  for (int takes_sines = 0; takes_sines < 2; takes_sines++)
+    for (node *n = p->graph->first; n; n = n->next)
+      if (n->kind == &convolution_kind && could_be_transform(n))
+        TRY(blame(n->origin, try_transform(p, n, takes_sines, &windows[__builtin_ctzll(length_of(n))])));
   return KERN_OK;
 }
