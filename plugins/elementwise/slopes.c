@@ -5,9 +5,9 @@
 /* Steps times slopes over 2^15, to nearest, and then the offset. */
 INLINE vi16 along_slopes(vi16 steps, vi16 slopes, vi16 offset) {
 #ifdef SIMD_NEON
-  return vqaddq_s16(vqrdmulhq_s16(steps, slopes), offset);
+  return vqaddq_s16(times_fraction(steps, slopes), offset);
 #else
-  return (vi16)MM(adds_epi16)(MM(mulhrs_epi16)((vi64)steps, (vi64)slopes), (vi64)offset);
+  return (vi16)MM(adds_epi16)((vi64)times_fraction(steps, slopes), (vi64)offset);
 #endif
 }
 

@@ -2,6 +2,7 @@
  *
  *   window_product(x, w, shift, is_constant)
  *                                     saturate((x * w) >> shift); a constant shift may have a shorter form
+ *   times_fraction(x, w)              (x * w + 2^14) >> 15, unless both are -32768
  *
  *   q_widen(bytes, is_signed)         a bundle of Q_BUNDLE channels, to 16 bits
  *   q_pair(a, b, plane)               half the channels of two bundles, as q_madd_pair takes them
@@ -38,6 +39,16 @@ typedef uint8_t q_bundle __attribute__((vector_size(SIMD_BYTES / 2)));
 /* Unpacking works within 128 bits, so the two planes take turns, four channels at a time. Packing undoes
  * that. */
 INLINE size_t q_plane_channel(size_t plane, size_t lane) { return lane / 4 * 8 + plane * 4 + lane % 4; }
+
+INLINE vi32 i_clamp(vi32 x, vi32 min, vi32 max) {
+  x ^= (x ^ min) & (x < min);
+  return x ^ ((x ^ max) & (x > max));
+}
+
+/* The low and the high 16 bits of each lane, sign-extended. */
+INLINE vi32 i_low(vi32 x) { return (vi32)((vu32)x << 16) >> 16; }
+INLINE vi32 i_high(vi32 x) { return x >> 16; }
+INLINE vi16 i_joined(vi32 low, vi32 high) { return (vi16)(((vu32)low & 0xFFFF) | (vu32)high << 16); }
 
 #define SIMD_LOAD(type, from)                                                                                \
   __extension__({                                                                                            \

@@ -10,6 +10,8 @@ INLINE vi16 window_product(vi16 x, vi16 w, uint32_t shift, bool is_constant) {
   return vcombine_s16(vqmovn_s32(vshlq_s32(low, right)), vqmovn_s32(vshlq_s32(high, right)));
 }
 
+INLINE vi16 times_fraction(vi16 x, vi16 w) { return vqrdmulhq_s16(x, w); }
+
 INLINE vi16 q_widen(q_bundle bytes, bool is_signed) {
   return is_signed ? (vi16)vmovl_s8((int8x8_t)bytes) : (vi16)vmovl_u8(bytes);
 }

@@ -1,21 +1,17 @@
 /* Integers on the compiler's vector extensions alone, for either byte order. */
 #pragma once
 
-INLINE vi32 i_clamp(vi32 x, vi32 min, vi32 max) {
-  x ^= (x ^ min) & (x < min);
-  return x ^ ((x ^ max) & (x > max));
-}
-
-/* The low and the high 16 bits of each lane, sign-extended. */
-INLINE vi32 i_low(vi32 x) { return (vi32)((vu32)x << 16) >> 16; }
-INLINE vi32 i_high(vi32 x) { return x >> 16; }
-
 INLINE vi16 window_product(vi16 x, vi16 w, uint32_t shift, bool is_constant) {
   (void)is_constant;
   const vi32 min = (vi32){0} + INT16_MIN, max = (vi32){0} + INT16_MAX;
-  const vu32 low = (vu32)i_clamp((i_low((vi32)x) * i_low((vi32)w)) >> (int32_t)shift, min, max);
-  const vu32 high = (vu32)i_clamp((i_high((vi32)x) * i_high((vi32)w)) >> (int32_t)shift, min, max);
-  return (vi16)((low & 0xFFFF) | high << 16);
+  const vi32 low = i_clamp((i_low((vi32)x) * i_low((vi32)w)) >> (int32_t)shift, min, max);
+  const vi32 high = i_clamp((i_high((vi32)x) * i_high((vi32)w)) >> (int32_t)shift, min, max);
+  return i_joined(low, high);
+}
+
+INLINE vi16 times_fraction(vi16 x, vi16 w) {
+  return i_joined((i_low((vi32)x) * i_low((vi32)w) + (1 << 14)) >> 15,
+                  (i_high((vi32)x) * i_high((vi32)w) + (1 << 14)) >> 15);
 }
 
 INLINE vi16 q_widen(q_bundle bytes, bool is_signed) {

@@ -23,6 +23,15 @@ INLINE vi16 window_product(vi16 x, vi16 w, uint32_t shift, bool is_constant) {
   return (vi16)MM(packs_epi32)((vi64)(first >> (int32_t)shift), (vi64)(second >> (int32_t)shift));
 }
 
+INLINE vi16 times_fraction(vi16 x, vi16 w) {
+#if HAS_BYTE_SHUFFLE
+  return (vi16)MM(mulhrs_epi16)((vi64)x, (vi64)w);
+#else
+  const vu16 low = (vu16)x * (vu16)w, high = (vu16)_mm_mulhi_epi16((vi64)x, (vi64)w);
+  return (vi16)(high + high + (((low >> 14) + 1) >> 1));
+#endif
+}
+
 INLINE vi16 q_widen(q_bundle bytes, bool is_signed) {
 #if SIMD_BYTES == 64
   const __m256i narrow = (__m256i)bytes;

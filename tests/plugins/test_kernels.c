@@ -20,4 +20,38 @@ TEST(every_kernel_matches_the_reference_on_random_cases) {
   assert_true(count >= 8);
 }
 
-RUN_TESTS(CASE(every_kernel_matches_the_reference_on_random_cases))
+static void run_on(kern_context *ctx, const problem *p) {
+  instance made;
+  problem_reset_output(p);
+  ASSERT_OK(instance_create(p, ctx, &made));
+  ASSERT_OK(instance_run(&made));
+  instance_destroy(&made);
+}
+
+static void compare_integer_cells(kern_context *ctx, void *scalar) {
+  rng r = {1};
+  for (size_t index = 0; index < 35; index++) {
+    problem p;
+    problem_draw(&p, KERN_OPERATOR_INTEGER_LSTM, KERN_TYPE_BIT(KERN_TYPE_S8), index, &r);
+    p.n += is_quick_run() ? 64 : 1 << 14;
+    assert_true(problem_allocate(&p, PLACE_BEFORE_GUARD));
+    problem_fill_with_edge_values(&p, &r);
+    run_on(scalar, &p);
+    void *expected = memcpy(checked_calloc(p.output.bytes, 1), p.output.data, p.output.bytes);
+    run_on(ctx, &p);
+    assert_memory_equal(p.output.data, expected, p.output.bytes);
+    free(expected);
+    problem_destroy(&p);
+  }
+}
+
+/* Its reference is the formula in real numbers, which would let a wrong rounding pass. */
+TEST(an_integer_lstm_has_the_same_bits_on_every_isa) {
+  kern_context *scalar = NULL;
+  ASSERT_OK(kern_context_create(OPTIONS(.isa = "scalar"), &scalar));
+  for_each_isa(compare_integer_cells, scalar);
+  kern_context_destroy(scalar);
+}
+
+RUN_TESTS(CASE(every_kernel_matches_the_reference_on_random_cases),
+          CASE(an_integer_lstm_has_the_same_bits_on_every_isa))
