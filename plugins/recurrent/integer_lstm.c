@@ -18,8 +18,8 @@ INLINE vi16 saturating_shift(vi16 x, int bits) {
   return chosen(x > all(ONE >> bits), all(ONE), (vi16)((vu16)x << bits));
 }
 
-/* Halves round away from zero. */
-INLINE vi16 shifted_down(vi16 x, int bits) { return (x + all(1 << (bits - 1)) + (x >> 15)) >> bits; }
+/* Of an x that is not negative. */
+INLINE vi16 shifted_down(vi16 x, int bits) { return (x + all(1 << (bits - 1))) >> bits; }
 
 /* In place, x becomes 2 / (1 + e^-|x|), in units of 2^-13. `bits` of each lie before its point. */
 INLINE void logistics_of_sizes(vi16 *x, const int *bits, size_t count, int most_bits) {
