@@ -8,7 +8,16 @@ from unittest import mock
 import numpy as np
 from kern_ctypes import KERN, listed
 from recurrent_models import Lstm, list_model
-from runner_models import apply, assign_variable, choose, counting_model, like, read_variable, start_variables
+from runner_models import (
+    apply,
+    assign_variable,
+    choose,
+    counting_model,
+    like,
+    read_variable,
+    repeat,
+    start_variables,
+)
 from tflite_writer import Writer, litert_function
 
 sys.path.insert(0, os.environ["KERN_BUILD"] + "/python")
@@ -77,6 +86,58 @@ class ListTest(unittest.TestCase):
             for skipped in ("", "tensor_lists"):
                 with mock.patch.dict(os.environ, KERN_SKIP_PASSES=skipped):
                     np.testing.assert_equal(libkern.Model(content)(x), [x.cumsum(0)])
+
+    def test_a_loop_that_updates_a_list_keeps_the_values_that_are_still_needed(self):
+        def update(w, items, item, at):
+            return apply(w, "DYNAMIC_UPDATE_SLICE", [items, item, at])
+
+        def moved(w, at):
+            return apply(w, "ADD", [at, w.constant(np.int32([1]))], options="Add")
+
+        def in_place(w, items, other, item, at):
+            return update(w, items, item, at), other, apply(w, "NEG", [item]), moved(w, at)
+
+        def with_a_cast(w, items, other, item, at):
+            return apply(w, "CAST", [update(w, items, item, at)]), other, item, moved(w, at)
+
+        def passing_on_the_old_list(w, items, other, item, at):
+            return update(w, items, item, at), items, item, moved(w, at)
+
+        def reading_the_old_list_afterwards(w, items, other, item, at):
+            new = update(w, items, item, at)
+            return new, apply(w, "SUB", [new, items], options="Sub"), item, moved(w, at)
+
+        def with_a_late_check(w, items, other, item, at):
+            new = update(w, items, item, at)
+            return new, other, apply(w, "GATHER", [other, at], (1,), options="Gather"), moved(w, at)
+
+        def nested(w, *values):
+            return repeat(w, w.constant(np.int32(2)), values, in_place)
+
+        def model_of(turn, unrolled_turns=0):
+            w = Writer()
+            inputs = [w.tensor((), np.int32), w.tensor((9,), np.float32), w.tensor((9,), np.float32)]
+            values = [*inputs[1:], w.constant(np.float32([50])), w.constant(np.int32([0]))]
+            for _ in range(unrolled_turns):
+                values = turn(w, *values)
+            return w.finish(inputs, (values if unrolled_turns else repeat(w, inputs[0], values, turn))[:2])
+
+        # The reference has no loop, since LiteRT's own overwrites an old list that is passed on.
+        for turn in (
+            in_place,
+            with_a_cast,
+            passing_on_the_old_list,
+            reading_the_old_list_afterwards,
+            with_a_late_check,
+            nested,
+        ):
+            model = libkern.Model(model_of(turn))
+            for count in (4, 0, 1, 3):
+                with self.subTest(turn.__name__, turns=count):
+                    inputs = [np.array(count, np.int32), *np.arange(18, dtype=np.float32).reshape(2, 9)]
+                    expected = litert_function(model_of(turn, count))(inputs) if count else inputs[1:]
+                    np.testing.assert_equal(model(*inputs), expected)
+                    np.testing.assert_equal(inputs[1], np.arange(9))
 
     def test_an_update_moves_inside(self):
         w, random = Writer(), np.random.default_rng(1)

@@ -228,7 +228,11 @@ class Spectra(Case):
 
     def test_cosines_and_sines_share_a_transform_if_they_share_a_window(self):
         angles = np.outer(np.arange(65), np.arange(128)) * (np.pi / 64)
-        for window_of_sines, order, transforms in ((np.hamming, 1, 1), (np.hamming, -1, 1), (np.blackman, 1, 2)):
+        for window_of_sines, order, transforms in (
+            (np.hamming, 1, 1),
+            (np.hamming, -1, 1),
+            (np.blackman, 1, 2),
+        ):
             w = OnnxWriter()
             x = w.input(self.values(2, 1, 700))
             bases = np.cos(angles) * np.hamming(128), -np.sin(angles) * window_of_sines(128)

@@ -1,4 +1,6 @@
 /* Branches and loops. */
+#include "model/operators/movement/update.h"
+#include "model/operators/movement/views.h"
 #include "model/operators/sequence/control.h"
 #include "model/run/frames.h"
 
@@ -141,10 +143,36 @@ static kern_status append_rows(const frame_set *all, frame *f, const tensor *t, 
   return KERN_OK;
 }
 
+/* Whether the body does nothing with this value but replace a part, as when it fills a list. The body then
+ * writes to the value's own home, since a copy in each turn would take quadratic time. */
+static bool is_updated_in_place(const node *n, size_t index) {
+  const loop_options *o = n->options;
+  if (index >= n->input_count || (o->is_appended && o->is_appended[index])) return false;
+  const tensor *before = o->body->inputs[index], *after = o->body->outputs[index];
+  const node *last = after->producer;
+  /* TensorFlow casts a list to the type that it already has. */
+  if (last && last->kind == &identity_kind) last = last->inputs[0]->producer;
+  return last && last->kind == &update_kind && last->inputs[0] == before && before->readers == 1 &&
+         after->readers == 1;
+}
+
+static void lend_homes(const frame_set *all, const frame *f, const node *n, bool lends) {
+  const graph *body = ((const loop_options *)n->options)->body;
+  frame *called = &all->frames[body->index];
+  for (size_t i = 0; i < n->input_count; i++) {
+    if (!is_updated_in_place(n, i)) continue;
+    tensor_home *home = f->homes[n->outputs[i]->id];
+    const size_t id = body->outputs[i]->id;
+    home->is_carried = lends;
+    called->homes[id] = lends ? home : &called->own_homes[id];
+  }
+}
+
 static kern_status take_result(const frame_set *all, frame *f, const node *n, size_t index) {
   const loop_options *o = n->options;
   const value_view result = result_of(all, o->body, index);
   const bool is_stacked = index >= n->input_count;
+  if (is_updated_in_place(n, index)) return assign(&f->values[n->outputs[index]->id], result), KERN_OK;
   if (!is_stacked && !(o->is_appended && o->is_appended[index]))
     return carry_result(all, f, n->outputs[index], result);
   extents shape = *result.shape;
@@ -167,7 +195,10 @@ kern_status run_loop(frame_set *all, frame *f, const node *n) {
     TRY(call_graph(all, f, n->outputs, o->condition, false));
     TRY(read_condition(result_of(all, o->condition, 0), &holds));
     if (!holds) return KERN_OK;
-    TRY(call_graph(all, f, n->outputs, o->body, false));
+    lend_homes(all, f, n, true);
+    const kern_status status = call_graph(all, f, n->outputs, o->body, false);
+    lend_homes(all, f, n, false);
+    TRY(status);
     for (size_t i = 0; i < n->output_count; i++)
       if (i >= n->input_count || o->body->outputs[i] != o->body->inputs[i]) TRY(take_result(all, f, n, i));
   }

@@ -104,12 +104,11 @@ static output_set unwanted_outputs(const frame_set *all, const frame *f, const s
   return ~wanted;
 }
 
-static bool can_write_to(const output_place *place, const frame *f, const segment *s, size_t index) {
+static bool can_write_to(const void *place, const frame *f, const segment *s, size_t index) {
   const size_t shared = s->plan.shareable[index];
-  if (!place->is_an_input) return true;
   size_t readers = 0;
-  for (size_t i = 0; i < s->input_count; i++) readers += f->values[s->inputs[i].id].data == place->data;
-  return readers == 0 || (readers == 1 && shared && f->values[s->inputs[shared - 1].id].data == place->data);
+  for (size_t i = 0; i < s->input_count; i++) readers += f->values[s->inputs[i].id].data == place;
+  return readers == 0 || (readers == 1 && shared && f->values[s->inputs[shared - 1].id].data == place);
 }
 
 static kern_status find_address(frame_set *all, frame *f, const segment *s, size_t which, bool ends_run,
@@ -118,9 +117,13 @@ static kern_status find_address(frame_set *all, frame *f, const segment *s, size
   tensor_home *home = f->homes[output->id];
   const size_t index = home->output - 1;
   const bool is_the_callers = ends_run && index < all->model->network.output_count;
-  if (is_the_callers) TRY(ask_for_place(all, index, &output->shape));
-  *address =
-      is_the_callers && can_write_to(&all->places[index], f, s, which) ? all->places[index].data : NULL;
+  *address = NULL;
+  if (is_the_callers) {
+    const output_place *place = &all->places[index];
+    TRY(ask_for_place(all, index, &output->shape));
+    if (!place->is_an_input || can_write_to(place->data, f, s, which)) *address = place->data;
+  }
+  if (home->is_carried && !can_write_to(home->sides[home->side].bytes, f, s, which)) home->side = !home->side;
   if (*address == NULL) TRY(grow_home(all, home, output->bytes, address));
   f->values[output->id].data = *address;
   return KERN_OK;

@@ -9,7 +9,8 @@
 typedef struct {
   growing_buffer sides[2];
   size_t side;
-  size_t output; /* which of the main graph's outputs it is, from 1; or 0 */
+  size_t output;   /* which of the main graph's outputs it is, from 1; or 0 */
+  bool is_carried; /* by a loop, whose body writes it while reading the value of the turn before */
 } tensor_home;
 
 typedef struct {

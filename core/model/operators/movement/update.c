@@ -36,7 +36,8 @@ static void check_item(const step *given, const step_args *args) {
 static void run_update(const step *given, const step_args *args) {
   const update_step *s = given->details;
   char *first = args->outputs[0];
-  copy_in_parts(first, args->inputs[WHOLE], elements_in(&s->whole) * s->element_size);
+  if (first != args->inputs[WHOLE])
+    copy_in_parts(first, args->inputs[WHOLE], elements_in(&s->whole) * s->element_size);
   for (size_t i = 0; i < s->corner_count; i++) {
     const int64_t wanted = integer_in(args->inputs[CORNER], s->corner_type, i),
                   most = (int64_t)(s->whole.dims[i] - s->box.dims[i]);
@@ -68,7 +69,8 @@ static kern_status lower(planner *p, const node *n) {
                                     DETAILS(s),
                                     .inputs = OPERANDS(whole(x), whole(box), whole(corner)),
                                     .outputs = OPERANDS(whole(output_of(n))),
-                                    .division.items = 1});
+                                    .division.items = 1,
+                                    .can_run_in_place = true});
 }
 
 const node_kind update_kind = {.options_size = sizeof(update_options),
