@@ -52,6 +52,19 @@ class FloatTest(unittest.TestCase):
             y = run(one_operator("SOFTMAX", [x.shape], options="Softmax", beta=1), x, ctx=ctx)
             np.testing.assert_allclose(y.sum(1, np.float64), 1, 1e-6)
 
+    def test_transforms_of_every_length_keep_their_error_bound(self):
+        for bits in range(1, 21):
+            w, x = Writer(), floats(3, 1, 1 << bits)
+            given, shape = w.tensor(x.shape, np.float32), (3, 1, x.shape[2] // 2 + 1)
+            lengths = w.constant(np.int32(x.shape[1:]))
+            spectrum = w.operator("RFFT2D", [given, lengths], w.tensor(shape, np.complex64))
+            parts = [w.operator(part, [spectrum], w.tensor(shape, np.float32)) for part in ("REAL", "IMAG")]
+            content, expected = w.finish([given], parts), np.fft.rfft(x.astype(np.float64))
+            bound = 2**-21 * (bits + 1) * np.linalg.norm(x, axis=2, keepdims=True)
+            for ctx in CONTEXTS:
+                errors = np.subtract(Model(content, ctx=ctx).run([x]), [expected.real, expected.imag])
+                self.assertLess(abs(errors / bound).max(), 1, bits)
+
     def test_long_means_do_not_drift(self):
         for shape, axes in (
             ((1, 1080, 1920, 3), (1, 2)),
