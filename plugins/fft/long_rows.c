@@ -4,15 +4,15 @@
  *   for each row
  *     transform the matrix's columns
  *     multiply the point in line k and column c by root k * c, its twiddle factor
- *     for each LANES lines: transpose them, and transform them too. Result c of line k is output k + c *
- * lines
+ *     for each LANES lines: transpose them, and transform them too
+ *     result c of line k is output k + c * lines
  *
  * The scratch holds the matrix, and then the twiddle factors. */
 #include "fft/butterflies.h"
 
-/* ---- Between complex values and a point. The shuffles stay within pieces, so the lanes are out of order
- * ---- */
+/* ---- Between LANES complex values and a point ---- */
 
+/* The shuffles stay within pieces, so the values are out of order. */
 INLINE size_t index_in_lane(size_t lane) { return lane / 4 * 2 + lane % 2 + lane / 2 % 2 * (LANES / 2); }
 
 INLINE point load_point(const float *from) {
@@ -28,7 +28,7 @@ INLINE void store_point(float *to, point p) {
   UNROLLED (half, 2) store_half(to, p, half);
 }
 
-/* That also reverses the order of its indices. */
+/* In that order of the lanes, this reverses the values too. */
 INLINE point with_lanes_reversed(point p) {
   return (point){reverse_lanes(p.real), reverse_lanes(p.imaginary)};
 }
@@ -49,7 +49,7 @@ INLINE size_t with_bits_reversed(size_t column) {
   return reversed;
 }
 
-/* Of one part, real or imaginary, of LANES lines: a vector for each column, in the order that fft_transform
+/* Of one part, real or imaginary, of LANES lines: a vector for each column, in the order that transform_few
  * takes. */
 INLINE void transpose_lines(const vf32 *from, vf32 *to) {
   UNROLLED (piece, PIECES) {

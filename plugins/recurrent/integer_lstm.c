@@ -13,7 +13,7 @@ INLINE vi16 all(int32_t x) { return (vi16){0} + (int16_t)x; }
 INLINE vi16 chosen(vi16 mask, vi16 yes, vi16 no) { return (yes & mask) | (no & ~mask); }
 INLINE vi16 at_most(vi16 x, int32_t max) { return chosen(x > all(max), all(max), x); }
 
-/* Of an x that is not negative, or only just. */
+/* It saturates only upward, since no x here is far below 0. */
 INLINE vi16 saturating_shift(vi16 x, int bits) {
   return chosen(x > all(ONE >> bits), all(ONE), (vi16)((vu16)x << bits));
 }
@@ -129,8 +129,8 @@ INLINE void update_bundle(const kern_integer_lstm_args *a, const cells halves[2]
 static void run(const kern_call *call) {
   const kern_integer_lstm_args a = *(const kern_integer_lstm_args *)call;
   for (size_t first = 0; first < a.cells; first += Q_BUNDLE) {
-    const size_t second =
-        first + LANES < a.cells ? first + LANES : first; /* a short bundle repeats its half */
+    /* A bundle that has no second half repeats its first. */
+    const size_t second = first + LANES < a.cells ? first + LANES : first;
     update_bundle(&a, (cells[]){{first, min_size(a.cells - first, LANES)},
                                 {second, min_size(a.cells - second, LANES)}});
   }

@@ -52,7 +52,7 @@ static bool has_window(const basis *b, const float *taper) {
   return isfinite(largest);
 }
 
-/* A .tflite convolution always has a bias, if only of zeros. */
+/* Converters often give a layer a bias of zeros. */
 static bool adds_bias(const node *n) {
   const tensor *bias = n->inputs[BIAS_INPUT];
   for (size_t i = 0; bias && i < element_count(bias); i++)
