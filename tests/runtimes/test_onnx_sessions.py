@@ -140,6 +140,17 @@ class Runs(unittest.TestCase):
         self.assertEqual(session.get_overridable_initializers(), [])
         self.assertRaises(errors.InvalidArgument, session.run, None, {"x": X, "bias": bias})
 
+    def test_an_initializer_that_cannot_be_fed_leaves_the_others_as_they_are(self):
+        w, expected = OnnxWriter(), []
+        y = w.input(X)
+        for _ in range(6):
+            unused, bias = w.name_of(np.float32([1])), w.name_of(np.float32([5, 6]))
+            w.inputs += [declare(unused, shape=[1] * 9), declare(bias, shape=[2])]
+            y = w("Add", y, bias)
+            expected.append((bias, "tensor(float)", [2]))
+        session = kern.InferenceSession(w.finish(declare(y)))
+        self.assertEqual(described(session.get_overridable_initializers()), expected)
+
     def test_weights_that_are_fed_take_the_place_of_packed_ones(self):
         w, random = OnnxWriter(), np.random.default_rng(1)
         x, weights = w.input(np.ones((1, 8, 6, 6), np.float32)), w.name_of(np.ones((8, 8, 3, 3), np.float16))

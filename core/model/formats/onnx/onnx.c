@@ -104,9 +104,11 @@ static kern_status read_input(scope *s, message value) {
 static kern_status list_optional_input(const scope *s, message value) {
   network *net = s->file->net;
   const char *lacking = NULL;
+  kern_tensor_info info = {0};
+  TRY(read_value_info(s, value, &info, &lacking));
+  if (lacking) return KERN_OK;
   TRY(ARENA_APPEND(&net->memory, net->optional_inputs, net->optional_input_count));
-  TRY(read_value_info(s, value, &net->optional_inputs[net->optional_input_count - 1], &lacking));
-  net->optional_input_count -= lacking != NULL;
+  net->optional_inputs[net->optional_input_count - 1] = info;
   return KERN_OK;
 }
 
