@@ -70,12 +70,13 @@ typedef uint64_t long_bits __attribute__((vector_size(SIMD_BYTES)));
 
 /* The product takes 64 bits. A result past 17 bits saturates whatever follows. */
 NOINLINE vi32 rescaled(vi32 x, const kern_scale *scale) {
-  const int64_t half = INT64_C(1) << (scale->shift - 1), nudge = scale->shift > 31 ? 1 << 30 : 0;
+  const int64_t offset = q_rounding_offset(scale->shift, KERN_ROUNDING_TWICE, false),
+                less_if_negative = offset - q_rounding_offset(scale->shift, KERN_ROUNDING_TWICE, true);
   const int32_t limit = scale->shift < 44 ? 1 << (scale->shift - 13) : INT32_MAX;
   const long_lanes pairs = (long_lanes)within(x, -limit, limit);
   long_lanes y[2] = {(long_lanes)((long_bits)pairs << 32) >> 32, pairs >> 32};
   UNROLLED (i, 2)
-    y[i] = (y[i] * scale->multiplier + half + nudge - (y[i] >> 63 & 2 * nudge)) >> (int64_t)scale->shift;
+    y[i] = (y[i] * scale->multiplier + offset - (y[i] >> 63 & less_if_negative)) >> (int64_t)scale->shift;
   return (vi32)(((long_bits)y[0] & UINT32_MAX) | (long_bits)y[1] << 32);
 }
 

@@ -20,14 +20,6 @@ TEST(every_kernel_matches_the_reference_on_random_cases) {
   assert_true(count >= 8);
 }
 
-static void run_on(kern_context *ctx, const problem *p) {
-  instance made;
-  problem_reset_output(p);
-  ASSERT_OK(instance_create(p, ctx, &made));
-  ASSERT_OK(instance_run(&made));
-  instance_destroy(&made);
-}
-
 static void compare_integer_cells(kern_context *ctx, void *scalar) {
   rng r = {1};
   for (size_t index = 0; index < 35; index++) {
@@ -36,9 +28,9 @@ static void compare_integer_cells(kern_context *ctx, void *scalar) {
     p.n += is_quick_run() ? 64 : 1 << 14;
     assert_true(problem_allocate(&p, PLACE_BEFORE_GUARD));
     problem_fill_with_edge_values(&p, &r);
-    run_on(scalar, &p);
-    void *expected = memcpy(checked_calloc(p.output.bytes, 1), p.output.data, p.output.bytes);
-    run_on(ctx, &p);
+    run_once(&p, scalar);
+    void *expected = copy_of_output(&p);
+    run_once(&p, ctx);
     assert_memory_equal(p.output.data, expected, p.output.bytes);
     free(expected);
     problem_destroy(&p);

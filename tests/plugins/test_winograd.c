@@ -76,7 +76,7 @@ TEST(weights_of_one_sign_and_sparse_ones_get_direct_sums) {
   problem_destroy(&p);
 }
 
-static void *run_once(void *run) { return instance_run(run) == KERN_OK ? run : NULL; }
+static void *run_in_thread(void *run) { return instance_run(run) == KERN_OK ? run : NULL; }
 
 /* The second caller shares the operator, whose scratch the first may have. */
 static void same_bits_on_any_threads(const problem *p) {
@@ -94,7 +94,7 @@ static void same_bits_on_any_threads(const problem *p) {
     void *result = NULL;
     problem_reset_output(p);
     problem_reset_output(&other);
-    assert_int_equal(pthread_create(&caller, NULL, run_once, &runs[1]), 0);
+    assert_int_equal(pthread_create(&caller, NULL, run_in_thread, &runs[1]), 0);
     ASSERT_OK(instance_run(&runs[0]));
     assert_int_equal(pthread_join(caller, &result), 0);
     assert_non_null(result);

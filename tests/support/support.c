@@ -74,6 +74,14 @@ void prepare(problem *p) {
   problem_fill(p, &(rng){7});
 }
 
+void run_once(const problem *p, kern_context *ctx) {
+  instance i;
+  ASSERT_OK(instance_create(p, ctx, &i));
+  problem_reset_output(p);
+  ASSERT_OK(instance_run(&i));
+  instance_destroy(&i);
+}
+
 void *copy_of_output(const problem *p) {
   return memcpy(checked_calloc(p->output.bytes, 1), p->output.data, p->output.bytes);
 }

@@ -66,6 +66,8 @@ problem with_residual(problem p, bool in_place);
 problem with_activation(problem p, kern_activation kind);
 /* Allocates between guard pages, and fills. */
 void prepare(problem *p);
+/* Resets the output, and computes it. */
+void run_once(const problem *p, kern_context *ctx);
 /* Release with free(). */
 void *copy_of_output(const problem *p);
 /* Fails the test unless the output equals the reference's. Returns the kernel's name. */

@@ -147,7 +147,7 @@ static kern_status append_rows(const frame_set *all, frame *f, const tensor *t, 
  * writes to the value's own home, since a copy in each turn would take quadratic time. */
 static bool is_updated_in_place(const node *n, size_t index) {
   const loop_options *o = n->options;
-  if (index >= n->input_count || (o->is_appended && o->is_appended[index])) return false;
+  if (o->is_appended && o->is_appended[index]) return false;
   const tensor *before = o->body->inputs[index], *after = o->body->outputs[index];
   const node *last = after->producer;
   /* TensorFlow casts a list to the type that it already has. */
@@ -160,11 +160,9 @@ static void lend_homes(const frame_set *all, const frame *f, const node *n, bool
   const graph *body = ((const loop_options *)n->options)->body;
   frame *called = &all->frames[body->index];
   for (size_t i = 0; i < n->input_count; i++) {
-    if (!is_updated_in_place(n, i)) continue;
     tensor_home *home = f->homes[n->outputs[i]->id];
     const size_t id = body->outputs[i]->id;
-    home->is_carried = lends;
-    called->homes[id] = lends ? home : &called->own_homes[id];
+    if (home->is_carried) called->homes[id] = lends ? home : &called->own_homes[id];
   }
 }
 
@@ -172,7 +170,8 @@ static kern_status take_result(const frame_set *all, frame *f, const node *n, si
   const loop_options *o = n->options;
   const value_view result = result_of(all, o->body, index);
   const bool is_stacked = index >= n->input_count;
-  if (is_updated_in_place(n, index)) return assign(&f->values[n->outputs[index]->id], result), KERN_OK;
+  const size_t id = n->outputs[index]->id;
+  if (f->homes[id]->is_carried) return assign(&f->values[id], result), KERN_OK;
   if (!is_stacked && !(o->is_appended && o->is_appended[index]))
     return carry_result(all, f, n->outputs[index], result);
   extents shape = *result.shape;
@@ -189,6 +188,8 @@ kern_status run_loop(frame_set *all, frame *f, const node *n) {
     assign(&f->values[n->outputs[i]->id], i < n->input_count
                                               ? value_of(f, n->inputs[i])
                                               : (value_view){&n->outputs[i]->shape, n->outputs[i]->name, 0});
+  for (size_t i = 0; i < n->input_count; i++)
+    f->homes[n->outputs[i]->id]->is_carried = is_updated_in_place(n, i);
   for (;;) {
     bool holds = false;
     TRY(take_turn(all));

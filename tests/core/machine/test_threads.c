@@ -41,14 +41,6 @@ static size_t live_threads(void) {
   return count;
 }
 
-static void run_once(const problem *p, kern_context *ctx) {
-  instance i;
-  ASSERT_OK(instance_create(p, ctx, &i));
-  problem_reset_output(p);
-  ASSERT_OK(instance_run(&i));
-  instance_destroy(&i);
-}
-
 static void *one_thread_output(const problem *p) {
   run_once(p, NULL);
   return copy_of_output(p);
